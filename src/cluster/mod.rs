@@ -1,0 +1,19 @@
+//! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a writer.
+
+pub mod kafka;
+pub mod paste;
+mod reader;
+pub mod rehearsal;
+pub mod sampling;
+mod writer;
+
+use std::sync::Arc;
+
+pub use reader::{Budget, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, only};
+pub use writer::{WriteFault, Writer, Written};
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub reader: Arc<dyn Reader>,
+    pub writer: Arc<dyn Writer>,
+}

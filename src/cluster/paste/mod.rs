@@ -1,0 +1,1 @@
+//! Other tools' output, pasted as text.

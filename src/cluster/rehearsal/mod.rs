@@ -1,0 +1,1 @@
+//! A simulated cluster for demos, training and runbook tests.

@@ -1,0 +1,1 @@
+//! Turns a reader's answers into evidence.

@@ -1,0 +1,37 @@
+//! Changes to a cluster.
+
+use std::time::Duration;
+
+use crate::model::group::Commit;
+use crate::model::partition::TopicPartition;
+use crate::model::reading::Fault;
+use crate::model::record::Record;
+
+/// Each call returns by `within`, with one answer per item in the order given.
+pub trait Writer: Send + Sync {
+    /// One request, which the caller keeps under Kafka's size limit. It creates the group if there is none.
+    fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>>;
+
+    /// Removing a commit that does not exist succeeds.
+    fn remove_commits(&self, group: &str, partitions: &[TopicPartition], within: Duration) -> Vec<Written<()>>;
+
+    /// Appends the records in order, acknowledged by all in-sync replicas, and gives where each landed. Without a
+    /// `partition`, a keyed record goes where the Java client would put it. A record's `offset` is ignored.
+    fn produce(
+        &self,
+        topic: &str,
+        partition: Option<i32>,
+        records: &[Record],
+        within: Duration,
+    ) -> Vec<Written<(i32, i64)>>;
+}
+
+pub type Written<T> = Result<T, WriteFault>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WriteFault {
+    /// It did not happen and never will.
+    Rejected(Fault),
+    /// It may have happened, or may still.
+    Unanswered(Fault),
+}

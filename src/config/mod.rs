@@ -1,0 +1,1 @@
+//! Connection settings, profiles and the sources of secrets.

@@ -1,0 +1,1 @@
+//! Gets reports to ticket systems.

@@ -1,0 +1,85 @@
+//! Runs a program from an argument list, never through a shell, with a deadline.
+
+use std::io::{self, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::interrupt::Interrupt;
+
+/// How much of each stream is kept.
+pub const OUTPUT_LIMIT: u64 = 64 * 1024;
+const POLL: Duration = Duration::from_millis(5);
+
+#[derive(Debug)]
+pub struct Output {
+    pub end: End,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    Signalled,
+    TimedOut,
+    Interrupted,
+}
+
+/// An error means that the program never started, or that its output could not be read.
+pub fn run(argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
+    let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("the argument list is empty"))?;
+    // Files, since a daemon that the program leaves behind would hold a pipe open for ever.
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut child = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .process_group(0)
+        .spawn()?;
+    let start = Instant::now();
+    let end = loop {
+        if let Some(status) = child.try_wait()? {
+            break status.code().map_or(End::Signalled, End::Exited);
+        }
+        let interrupted = interrupt.check().is_err();
+        if interrupted || start.elapsed() >= within {
+            // It may have ended by itself just now, which is as good.
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            child.wait()?;
+            break if interrupted { End::Interrupted } else { End::TimedOut };
+        }
+        std::thread::sleep(POLL);
+    };
+    Ok(Output { end, stdout: head(stdout)?, stderr: head(stderr)? })
+}
+
+fn head(mut file: std::fs::File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run_words(words: &[&str], within: Duration) -> io::Result<Output> {
+        run(&words.iter().map(ToString::to_string).collect::<Vec<_>>(), within, &Interrupt::default())
+    }
+
+    #[test]
+    fn arguments_reach_the_program_as_they_are() {
+        let output = run_words(&["echo", "$HOME; *"], Duration::from_secs(60)).unwrap();
+        assert_eq!((output.end, output.stdout.as_str()), (End::Exited(0), "$HOME; *\n"));
+    }
+
+    #[test]
+    fn a_program_that_outlasts_its_deadline_is_ended() {
+        assert_eq!(run_words(&["sleep", "600"], Duration::from_millis(20)).unwrap().end, End::TimedOut);
+    }
+}

@@ -1,0 +1,177 @@
+//! Durations and times as people type and read them.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use regex::Regex;
+
+use super::words::code;
+
+pub type Timestamp = DateTime<Utc>;
+
+/// A century, which keeps all arithmetic on times far from overflow.
+const LONGEST_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
+const UNIT_SECONDS: [f64; 5] = [86_400.0, 3600.0, 60.0, 1.0, 0.001];
+
+static DURATION_FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let n = r"([0-9]+(?:[.][0-9]+)?)";
+    [
+        format!(r"^(?:{n} ?d ?)?(?:{n} ?h ?)?(?:{n} ?(?:min|m) ?)?(?:{n} ?s ?)?(?:{n} ?ms)?$"),
+        format!(r"(?i)^P(?:{n}D)?(?:T(?:{n}H)?(?:{n}M)?(?:{n}S)?)?$"),
+    ]
+    .map(|pattern| Regex::new(&pattern).expect("the pattern is fixed"))
+});
+
+/// Reads `90s`, `1h30m`, `500ms`, `2d`, and ISO 8601 such as `PT30M`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let trimmed = text.trim();
+    if trimmed.starts_with('-') || trimmed.to_ascii_uppercase().starts_with('P') && trimmed.contains('-') {
+        return Err(format!(
+            "{} is negative; a duration counts back from now, so leave out the minus sign",
+            code(text)
+        ));
+    }
+    let seconds = DURATION_FORMS.iter().find_map(|form| {
+        let parts = form.captures(trimmed)?;
+        let amounts = parts.iter().skip(1).zip(UNIT_SECONDS);
+        amounts.filter_map(|(part, unit)| Some(part?.as_str().parse::<f64>().ok()? * unit)).reduce(|a, b| a + b)
+    });
+    match seconds {
+        Some(seconds) if seconds <= LONGEST_SECONDS => Ok(Duration::from_millis((seconds * 1000.0).round() as u64)),
+        Some(_) => Err(format!("{} is longer than the limit of 100 years", code(text))),
+        None if trimmed == "0" => Ok(Duration::ZERO),
+        None => Err(format!("{} is not a duration; write it like 30s, 5m, 1h30m, 2d or PT30M", code(text))),
+    }
+}
+
+/// Reads RFC 3339 and Kafka's `2026-03-09T03:00:00.000`. A time with no zone is UTC, as in Kafka.
+pub fn parse_datetime(text: &str) -> Result<Timestamp, String> {
+    let trimmed = text.trim().to_ascii_uppercase();
+    let bare = trimmed.strip_suffix("UTC").or(trimmed.strip_suffix('Z')).unwrap_or(&trimmed);
+    let bare = bare.trim_end().replacen(' ', "T", 1);
+    let time = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"].iter().find_map(|form| {
+        let zoned = DateTime::parse_from_str(&bare, &format!("{form}%#z")).map(|time| time.to_utc());
+        zoned.or_else(|_| NaiveDateTime::parse_from_str(&bare, form).map(|time| time.and_utc())).ok()
+    });
+    let midnight = || Some(NaiveDate::parse_from_str(&bare, "%Y-%m-%d").ok()?.and_time(NaiveTime::MIN).and_utc());
+    match time.or_else(midnight) {
+        Some(time) if time.timestamp() >= 0 && time.year() <= 9999 => Ok(time),
+        Some(_) => Err(format!("{} is outside the years 1970 to 9999", code(text))),
+        None => Err(format!(
+            "{} is not a date and time; write it like 2026-03-09T03:00:00Z or 2026-03-09T08:30:00+05:30",
+            code(text)
+        )),
+    }
+}
+
+/// The exact form that [`parse_duration`] reads back: `1h30m`.
+pub fn spell_duration(duration: Duration) -> String {
+    let mut rest = duration.as_millis();
+    let mut text = String::new();
+    for (unit, millis) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)] {
+        if rest >= millis {
+            text += &format!("{}{unit}", rest / millis);
+            rest %= millis;
+        }
+    }
+    if text.is_empty() { "0s".into() } else { text }
+}
+
+/// The two largest units, for reading: "3 h 10 min".
+pub fn roughly(duration: Duration) -> String {
+    let seconds = duration.as_secs_f64().round() as u64;
+    let pair = |large: u64, large_unit: &str, small: u64, small_unit: &str| match small {
+        0 => format!("{large} {large_unit}"),
+        _ => format!("{large} {large_unit} {small} {small_unit}"),
+    };
+    match seconds {
+        0 if !duration.is_zero() => "under 1 s".into(),
+        0..60 => format!("{seconds} s"),
+        60..3600 => pair(seconds / 60, "min", seconds % 60, "s"),
+        3600..86_400 => pair(seconds / 3600, "h", seconds % 3600 / 60, "min"),
+        _ => pair(seconds / 86_400, "d", seconds % 86_400 / 3600, "h"),
+    }
+}
+
+/// "2026-03-09 03:00:00 UTC".
+pub fn utc(time: Timestamp) -> String {
+    time.format("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+/// From `earlier` to `later`, and zero when they are the other way round.
+pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+    (later - earlier).to_std().unwrap_or_default()
+}
+
+pub fn after(time: Timestamp, duration: Duration) -> Timestamp {
+    TimeDelta::from_std(duration).ok().and_then(|delta| time.checked_add_signed(delta)).unwrap_or(Timestamp::MAX_UTC)
+}
+
+/// Stops at 1970, where Kafka's timestamps begin.
+pub fn before(time: Timestamp, duration: Duration) -> Timestamp {
+    let earlier = TimeDelta::from_std(duration).ok().and_then(|delta| time.checked_sub_signed(delta));
+    earlier.unwrap_or(Timestamp::UNIX_EPOCH).max(Timestamp::UNIX_EPOCH)
+}
+
+/// For `#[serde(with = "…")]` on a [`Duration`] written as `30m`.
+pub mod duration_text {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&super::spell_duration(*duration))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        super::parse_duration(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_in_both_spellings() {
+        for (text, millis) in [
+            ("30m", 1_800_000),
+            ("PT30M", 1_800_000),
+            ("p1dt0.5s", 86_400_500),
+            ("1h 30min", 5_400_000),
+            ("250ms", 250),
+        ] {
+            let duration = parse_duration(text).unwrap();
+            assert_eq!(duration, Duration::from_millis(millis), "{text}");
+            assert_eq!(parse_duration(&spell_duration(duration)), Ok(duration));
+        }
+        for text in ["", "30", "P", "PT", "P1M", "1M", "-5m", "PT-5M", "999999999999999999999d"] {
+            assert!(parse_duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_time_without_a_zone_is_utc() {
+        for text in [
+            "2026-03-09T03:00:00.000",
+            "2026-03-09T03:00:00Z",
+            "2026-03-09 03:00",
+            "2026-03-09 03:00:00 UTC",
+            "2026-03-09T08:30:00+05:30",
+            "2026-03-09T05:00:00.000+02",
+            "2026-03-09T01:00:00.000-0200",
+        ] {
+            assert_eq!(parse_datetime(text).map(utc).as_deref(), Ok("2026-03-09 03:00:00 UTC"), "{text}");
+        }
+        for text in ["09/03/2026", "2026-02-30T00:00:00", "1969-12-31T23:59:59Z"] {
+            assert!(parse_datetime(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn rough_durations_keep_two_units() {
+        let rough = |seconds| roughly(Duration::from_secs(seconds));
+        assert_eq!([rough(45), rough(120), rough(11_405), rough(90_000)], ["45 s", "2 min", "3 h 10 min", "1 d 1 h"]);
+    }
+}

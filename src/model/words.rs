@@ -1,0 +1,98 @@
+//! Names and numbers as they appear in sentences.
+//!
+//! Every sentence that lagbook writes is plain text with code spans. A name from a user or a cluster goes through
+//! [`code`], and so stays inert in Markdown, in tickets and at a terminal.
+
+const MOST_LISTED: usize = 5;
+
+/// Spells out control, invisible and direction-changing characters, so that text cannot move a cursor or hide.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unprintable(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// A Markdown code span on one line that no content can close.
+pub fn code(text: impl ToString) -> String {
+    let text = printable(&text.to_string());
+    let fence = "`".repeat(longest_backtick_run(&text) + 1);
+    let padded = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
+    let pad = if padded { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+pub fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// The first few items joined by commas, and how many more there are.
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        rest => format!("{shown} and {} more", number(rest)),
+    }
+}
+
+/// A whole number with thousands separators.
+pub fn number(value: impl TryInto<i128>) -> String {
+    let value = value.try_into().unwrap_or(i128::MAX);
+    let digits = value.unsigned_abs().to_string();
+    let mut text = String::from(if value < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// "1 record", "2,500 records".
+pub fn counted(value: impl TryInto<i128>, noun: &str) -> String {
+    let value = value.try_into().unwrap_or(i128::MAX);
+    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+/// Records a second, with a decimal only where it matters.
+pub fn rate(per_second: f64) -> String {
+    if per_second != 0.0 && per_second.abs() < 10.0 {
+        format!("{per_second:.1}/s")
+    } else {
+        format!("{}/s", number(per_second.round() as i64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_span_holds_any_name() {
+        assert_eq!(code("orders"), "`orders`");
+        assert_eq!(code("a`b"), "``a`b``");
+        assert_eq!(code("`a"), "`` `a ``");
+        assert_eq!(code("a\n\u{1b}[2J\u{202e}"), r"`a\n\u{1b}[2J\u{202e}`");
+    }
+
+    #[test]
+    fn numbers_read_at_a_glance() {
+        assert_eq!(number(-1_234_567), "-1,234,567");
+        assert_eq!(counted(1, "record"), "1 record");
+        assert_eq!(counted(1000, "record"), "1,000 records");
+        assert_eq!([rate(0.0), rate(2.25), rate(1500.4)], ["0/s", "2.2/s", "1,500/s"]);
+        assert_eq!(listed((1..=7).map(number)), "1, 2, 3, 4, 5 and 2 more");
+    }
+}

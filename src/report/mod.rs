@@ -1,0 +1,4 @@
+//! Turns a journal into a report.
+
+pub mod pictures;
+pub mod terminal;

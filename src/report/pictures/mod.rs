@@ -1,0 +1,1 @@
+//! Charts, and the report as a web page.

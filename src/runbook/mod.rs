@@ -1,0 +1,3 @@
+//! Runbooks: their YAML syntax, expressions and static checks.
+
+pub mod spec;
