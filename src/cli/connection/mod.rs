@@ -1,0 +1,44 @@
+//! The flags that name a cluster, and the verb that checks the way to it.
+
+use std::path::PathBuf;
+
+use crate::config::ConnectionRequest;
+use crate::host::secret::Secret;
+
+// The environment is read when the request is resolved, so that a run's own connection can come before it.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionFlags {
+    /// Brokers to start from, separated by commas [env: LAGBOOK_BOOTSTRAP_SERVER]
+    #[arg(long, value_name = "HOST:PORT")]
+    pub bootstrap_server: Option<String>,
+
+    /// Client settings: a Java `client.properties`, or a librdkafka or kcat file [env: LAGBOOK_COMMAND_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    pub command_config: Option<PathBuf>,
+
+    /// One client setting, over those in files; may be repeated [env: LAGBOOK_X_SASL_PASSWORD and the like]
+    #[arg(short = 'X', value_name = "KEY=VALUE")]
+    pub settings: Vec<String>,
+
+    /// A profile from the config file [env: LAGBOOK_PROFILE]
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+}
+
+impl ConnectionFlags {
+    pub fn request(&self) -> Result<ConnectionRequest, String> {
+        // Split here and not by clap, whose error would quote the value.
+        let overrides = self.settings.iter().enumerate().map(|(index, setting)| match setting.split_once('=') {
+            Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), Secret::new(value))),
+            _ => Err(format!("`-X` number {} is not `KEY=VALUE`; write it like `-X security.protocol=SSL`", index + 1)),
+        });
+        Ok(ConnectionRequest {
+            bootstrap: self.bootstrap_server.clone(),
+            command_config: self.command_config.clone(),
+            overrides: overrides.collect::<Result<_, _>>()?,
+            profile: self.profile.clone(),
+            earlier: None,
+        })
+    }
+}

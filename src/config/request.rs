@@ -1,0 +1,166 @@
+//! What the user asked to connect to, and what a run remembers of that.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::connection::Connection;
+use super::keys;
+use super::profile::{self, Profile, absolute};
+use crate::host::secret::Secret;
+use crate::model::limits::Limits;
+
+const REMEMBERED_VERSION: u32 = 1;
+
+/// The connection flags as given. The environment and the profile fill the gaps when it is resolved.
+#[derive(Clone, Debug, Default)]
+pub struct ConnectionRequest {
+    pub bootstrap: Option<String>,
+    pub command_config: Option<PathBuf>,
+    pub overrides: Vec<(String, Secret)>,
+    pub profile: Option<String>,
+    /// Set by [`Self::or_remembered`].
+    pub earlier: Option<Earlier>,
+}
+
+/// What an earlier run used besides its flags.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Earlier {
+    config_file: Option<PathBuf>,
+    /// The `-X` keys whose values were secrets, and so were not kept.
+    withheld: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    version: u32,
+    bootstrap: Option<String>,
+    command_config: Option<PathBuf>,
+    profile: Option<String>,
+    settings: Vec<(String, String)>,
+    #[serde(flatten)]
+    earlier: Earlier,
+}
+
+/// All that flags, environment and profile say about one run.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    /// `None` when nothing names a broker.
+    pub connection: Option<Connection>,
+    pub expected_cluster_id: Option<String>,
+    pub limits: Limits,
+    pub runbooks_dir: Option<PathBuf>,
+    /// As written in the profile, for `delivery` to read.
+    pub destinations: BTreeMap<String, Value>,
+}
+
+impl ConnectionRequest {
+    /// What the journal keeps so that `resume` and `undo` reach the same cluster. It holds no secret.
+    pub fn remembered(&self) -> Value {
+        let request = self.with_environment();
+        let mut earlier = self.earlier.clone().unwrap_or_default();
+        let profile = request.load_profile().map_or(request.profile.clone(), |profile| profile.name);
+        earlier.config_file = profile.as_ref().and(request.config_file()).as_deref().map(absolute);
+        let mut settings = Vec::new();
+        for (key, value) in &request.overrides {
+            let value = value.expose();
+            if !keys::is_public(key, value) {
+                if !earlier.withheld.contains(key) {
+                    earlier.withheld.push(key.clone());
+                }
+            } else if keys::is_path(key) && !value.is_empty() {
+                settings.push((key.clone(), absolute(Path::new(value)).display().to_string()));
+            } else {
+                settings.push((key.clone(), value.to_owned()));
+            }
+        }
+        let command_config = request.command_config.as_deref().map(absolute);
+        let bootstrap = request.bootstrap.filter(|servers| keys::is_public(keys::BOOTSTRAP, servers));
+        let kept = Remembered { version: REMEMBERED_VERSION, bootstrap, command_config, profile, settings, earlier };
+        serde_json::to_value(kept).unwrap_or(Value::Null)
+    }
+
+    /// Fills the gaps from an earlier run, which then also stands in for the environment's choice of cluster.
+    /// Naming another profile starts afresh.
+    pub fn or_remembered(self, remembered: &Value) -> Result<Self, String> {
+        if remembered.is_null() {
+            return Ok(self);
+        }
+        let kept = Remembered::deserialize(remembered)
+            .ok()
+            .filter(|kept| kept.version == REMEMBERED_VERSION)
+            .ok_or("this lagbook cannot read the run's connection; use the version that started the run")?;
+        if self.profile.is_some() && self.profile != kept.profile {
+            return Ok(self);
+        }
+        let mut earlier = kept.earlier;
+        if self.command_config.is_some() && self.command_config.as_deref().map(absolute) != kept.command_config {
+            earlier.withheld.clear();
+        }
+        let kept_bootstrap = kept.bootstrap.filter(|_| !self.overrides_bootstrap());
+        let settings = kept.settings.into_iter().map(|(key, value)| (key, Secret::new(value)));
+        Ok(Self {
+            bootstrap: self.bootstrap.or(kept_bootstrap),
+            command_config: self.command_config.or(kept.command_config),
+            overrides: settings.chain(self.overrides).collect(),
+            profile: kept.profile,
+            earlier: Some(earlier),
+        })
+    }
+
+    /// Reads the files and fetches the secrets that the connection needs. It does not touch the network.
+    pub fn resolve(&self) -> Result<Setup, String> {
+        let request = self.with_environment();
+        let profile = request.load_profile()?;
+        let connection = request.connection(&profile)?;
+        Ok(Setup { connection, ..profile.into() })
+    }
+
+    /// The profile's part alone, for work that needs no cluster and so none of its secrets.
+    pub fn resolve_without_connection(&self) -> Result<Setup, String> {
+        self.with_environment().load_profile().map(Setup::from)
+    }
+
+    fn connection(&self, profile: &Profile) -> Result<Option<Connection>, String> {
+        let bootstrap = self.bootstrap.clone().or(profile.bootstrap_server.clone());
+        Ok(bootstrap.map(|bootstrap| Connection { bootstrap, settings: self.overrides.iter().cloned().collect() }))
+    }
+
+    fn with_environment(&self) -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty() && self.earlier.is_none());
+        let mut request = self.clone();
+        if !self.overrides_bootstrap() {
+            request.bootstrap = request.bootstrap.or(variable("LAGBOOK_BOOTSTRAP_SERVER"));
+        }
+        request.command_config = request.command_config.or(variable("LAGBOOK_COMMAND_CONFIG").map(PathBuf::from));
+        request.profile = request.profile.or(variable("LAGBOOK_PROFILE"));
+        request
+    }
+
+    fn overrides_bootstrap(&self) -> bool {
+        self.overrides.iter().any(|(key, _)| key == keys::BOOTSTRAP)
+    }
+
+    fn config_file(&self) -> Option<PathBuf> {
+        let earlier = self.earlier.as_ref().and_then(|earlier| earlier.config_file.clone());
+        earlier.filter(|path| path.exists()).or_else(profile::locate)
+    }
+
+    fn load_profile(&self) -> Result<Profile, String> {
+        profile::load(self.config_file().as_deref(), self.profile.as_deref())
+    }
+}
+
+impl From<Profile> for Setup {
+    fn from(profile: Profile) -> Self {
+        Self {
+            connection: None,
+            expected_cluster_id: profile.cluster_id,
+            limits: profile.limits,
+            runbooks_dir: profile.runbooks,
+            destinations: profile.destinations,
+        }
+    }
+}
