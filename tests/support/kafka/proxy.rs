@@ -1,0 +1,104 @@
+//! A Kafka-aware proxy that adds latency, counts requests and loses answers.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+#[derive(Default)]
+pub struct Proxy(Mutex<Behaviour>);
+
+#[derive(Default)]
+struct Behaviour {
+    latency: Duration,
+    cut_after: Option<i16>,
+    requests: BTreeMap<i16, usize>,
+}
+
+impl Proxy {
+    pub const PRODUCE: i16 = 0;
+    pub const LIST_OFFSETS: i16 = 2;
+    pub const OFFSET_COMMIT: i16 = 8;
+    pub const OFFSET_FETCH: i16 = 9;
+    pub const JOIN_GROUP: i16 = 11;
+    pub const OFFSET_DELETE: i16 = 47;
+
+    /// Added to every round trip. Requests that overlap wait together, as on a long link.
+    pub fn set_latency(&self, latency: Duration) {
+        self.0.lock().unwrap().latency = latency;
+    }
+
+    /// The next request with this API key reaches the broker, and its client's connection is cut before the answer.
+    pub fn cut_after_next(&self, api_key: i16) {
+        self.0.lock().unwrap().cut_after = Some(api_key);
+    }
+
+    /// The requests since the last call, counted by API key.
+    pub fn take_requests(&self) -> BTreeMap<i16, usize> {
+        std::mem::take(&mut self.0.lock().unwrap().requests)
+    }
+
+    /// Starts to forward to a broker's port, and gives the port to advertise.
+    pub(super) fn forward_to(self: &Arc<Self>, broker_port: u16) -> u16 {
+        let (listener, proxy) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::clone(self));
+        let port = listener.local_addr().unwrap().port();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let proxy = Arc::clone(&proxy);
+                thread::spawn(move || proxy.serve(&client, &TcpStream::connect(("127.0.0.1", broker_port))?));
+            }
+        });
+        port
+    }
+
+    fn serve(&self, client: &TcpStream, broker: &TcpStream) -> io::Result<()> {
+        client.set_nodelay(true)?;
+        broker.set_nodelay(true)?;
+        let (delay, delayed) = mpsc::channel::<(Instant, Vec<u8>)>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                while let Ok(answer) = read_frame(broker) {
+                    let _ = delay.send((Instant::now() + self.0.lock().unwrap().latency, answer));
+                }
+            });
+            scope.spawn(move || {
+                for (due, answer) in delayed {
+                    thread::sleep(due.saturating_duration_since(Instant::now()));
+                    let _ = { client }.write_all(&answer);
+                }
+                client.shutdown(Shutdown::Both)
+            });
+            let _ = self.pass_requests(client, broker);
+            // Only this half, so that the broker still reads what was sent.
+            broker.shutdown(Shutdown::Write)
+        })
+    }
+
+    fn pass_requests(&self, client: &TcpStream, mut broker: &TcpStream) -> io::Result<()> {
+        loop {
+            let request = read_frame(client)?;
+            let api_key = request.get(4..6).map_or(-1, |key| i16::from_be_bytes([key[0], key[1]]));
+            let cut = {
+                let mut behaviour = self.0.lock().unwrap();
+                *behaviour.requests.entry(api_key).or_default() += 1;
+                behaviour.cut_after.take_if(|key| *key == api_key).is_some()
+            };
+            if cut {
+                client.shutdown(Shutdown::Both)?;
+                return broker.write_all(&request);
+            }
+            broker.write_all(&request)?;
+        }
+    }
+}
+
+/// One message with its length prefix.
+pub(super) fn read_frame(mut stream: &TcpStream) -> io::Result<Vec<u8>> {
+    let mut length = [0; 4];
+    stream.read_exact(&mut length)?;
+    let mut frame = length.to_vec();
+    stream.take(u32::from_be_bytes(length).into()).read_to_end(&mut frame)?;
+    Ok(frame)
+}

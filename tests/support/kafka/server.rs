@@ -1,0 +1,219 @@
+//! A running cluster: its brokers' lives and Kafka's own tools.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output};
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::builder::{Builder, PLAIN, PROXIED, Port, Ports, reserve_port};
+use super::clients::Clients;
+use super::java::{Sandbox, java, major, succeed};
+use super::{Proxy, wait_for};
+
+const ZOOKEEPER: i32 = 0;
+
+/// Dropping it stops the cluster and removes its data, and so does the end of the process.
+pub struct Kafka {
+    shape: Builder,
+    ports: BTreeMap<i32, Ports>,
+    proxy: Arc<Proxy>,
+    pub(super) clients: Clients,
+    pub(super) users_handed_out: AtomicUsize,
+    processes: Mutex<BTreeMap<i32, Child>>,
+    sandbox: Sandbox,
+}
+
+impl Kafka {
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    /// One broker, with ACL users and a proxy, for all the tests of a binary. Do not stop or freeze it.
+    pub fn shared() -> &'static Self {
+        static SHARED: OnceLock<Kafka> = OnceLock::new();
+        SHARED.get_or_init(|| Self::builder().acls().proxied().start())
+    }
+
+    pub(super) fn launch(shape: Builder) -> Self {
+        let (proxy, mut reserved) = (Arc::new(Proxy::default()), Vec::new());
+        let mut reserve = || {
+            let (port, socket) = reserve_port();
+            reserved.push(socket);
+            port
+        };
+        let quorum = reserve();
+        let mut listen = |(name, _): &(String, String)| {
+            let bound = reserve();
+            (name.clone(), Port { bound, advertised: if name == PROXIED { proxy.forward_to(bound) } else { bound } })
+        };
+        let ports = (1..=shape.brokers).map(|node| (node, shape.listeners.iter().map(&mut listen).collect())).collect();
+        let kafka = Self {
+            shape,
+            ports,
+            proxy,
+            clients: Clients::default(),
+            users_handed_out: AtomicUsize::new(0),
+            processes: Mutex::default(),
+            sandbox: Sandbox::new(),
+        };
+        kafka.prepare(quorum);
+        drop(reserved);
+        if major() == 2 {
+            kafka.start_zookeeper(quorum);
+        }
+        kafka.ports.keys().for_each(|&node| kafka.spawn(node));
+        kafka.ports.keys().for_each(|&node| kafka.wait_until_listening(node));
+        kafka.wait_until_ready(kafka.ports.len());
+        kafka
+    }
+
+    fn prepare(&self, quorum: u16) {
+        let cluster_id: String = std::iter::repeat_with(fastrand::alphanumeric).take(21).chain(['A']).collect();
+        std::thread::scope(|scope| {
+            for (&node, ports) in &self.ports {
+                fs::write(self.config(node), self.shape.properties(node, ports, quorum, self.folder())).unwrap();
+                if major() > 2 {
+                    let mut format = java("kafka.tools.StorageTool", "256m");
+                    format.args(["format", "--cluster-id", &cluster_id, "--config"]).arg(self.config(node));
+                    scope.spawn(move || succeed(&mut format));
+                }
+            }
+        });
+    }
+
+    fn start_zookeeper(&self, port: u16) {
+        let data = self.folder().join("zookeeper");
+        let settings = "clientPortAddress=127.0.0.1\nadmin.enableServer=false\nforceSync=no";
+        fs::write(self.config(ZOOKEEPER), format!("dataDir={}\nclientPort={port}\n{settings}\n", data.display()))
+            .unwrap();
+        self.run(ZOOKEEPER, java("org.apache.zookeeper.server.ZooKeeperServerMain", "256m"));
+    }
+
+    fn spawn(&self, node: i32) {
+        let mut broker = java("kafka.Kafka", "2g");
+        if !self.shape.java_options.is_empty() {
+            broker.env("JDK_JAVA_OPTIONS", self.shape.java_options.join(" "));
+        }
+        self.run(node, broker);
+    }
+
+    fn run(&self, node: i32, mut server: Command) {
+        let process = self.sandbox.spawn(server.arg(self.config(node)), &format!("{node}.log"));
+        self.processes.lock().unwrap().insert(node, process);
+    }
+
+    fn wait_until_listening(&self, node: i32) {
+        wait_for("a broker to listen", || {
+            let ended = self.processes.lock().unwrap().get_mut(&node).unwrap().try_wait().unwrap();
+            assert!(ended.is_none(), "broker {node} did not start:\n{}", self.log(node));
+            self.ports[&node].values().all(|port| TcpStream::connect(("127.0.0.1", port.bound)).is_ok())
+        });
+    }
+
+    fn config(&self, node: i32) -> PathBuf {
+        self.folder().join(format!("{node}.properties"))
+    }
+
+    /// For files that should vanish with the cluster.
+    pub fn folder(&self) -> &Path {
+        &self.sandbox.folder
+    }
+
+    pub fn log(&self, node: i32) -> String {
+        fs::read_to_string(self.folder().join(format!("{node}.log"))).unwrap_or_default()
+    }
+
+    /// Broker 1's plaintext listener.
+    pub fn bootstrap(&self) -> String {
+        self.address(PLAIN)
+    }
+
+    /// Broker 1's address on the named listener.
+    pub fn address(&self, listener: &str) -> String {
+        format!("127.0.0.1:{}", self.ports[&1][listener].advertised)
+    }
+
+    /// Bootstrap from here to send all traffic through [`Self::proxy`].
+    pub fn proxied_bootstrap(&self) -> String {
+        self.address(PROXIED)
+    }
+
+    pub fn proxy(&self) -> &Proxy {
+        &self.proxy
+    }
+
+    /// A controlled shutdown.
+    pub fn stop(&self, node: i32) {
+        self.end(node, Signal::TERM);
+    }
+
+    pub fn kill(&self, node: i32) {
+        self.end(node, Signal::KILL);
+    }
+
+    /// Starts a stopped broker again, and waits until it listens.
+    pub fn start(&self, node: i32) {
+        self.spawn(node);
+        self.wait_until_listening(node);
+    }
+
+    pub fn freeze(&self, node: i32) {
+        self.signal(node, Signal::STOP);
+    }
+
+    pub fn thaw(&self, node: i32) {
+        self.signal(node, Signal::CONT);
+    }
+
+    fn signal(&self, node: i32, signal: Signal) {
+        kill_process(Pid::from_child(&self.processes.lock().unwrap()[&node]), signal).unwrap();
+    }
+
+    fn end(&self, node: i32, signal: Signal) {
+        self.signal(node, signal);
+        let mut process = self.processes.lock().unwrap().remove(&node).unwrap();
+        process.wait().unwrap();
+    }
+
+    /// Runs one of Kafka's own tools, named as in `kafka-NAME.sh`, against the plaintext listener.
+    pub fn tool(&self, name: &str, arguments: &[&str]) -> String {
+        succeed(tool(name).args(["--bootstrap-server", &self.bootstrap()]).args(arguments))
+    }
+
+    /// The same against any address, whatever the outcome.
+    pub fn try_tool(&self, name: &str, address: &str, arguments: &[&str]) -> Output {
+        tool(name).args(["--bootstrap-server", address]).args(arguments).output().unwrap()
+    }
+}
+
+fn tool(name: &str) -> Command {
+    let class = match (name, major()) {
+        ("consumer-groups", 2) => "kafka.admin.ConsumerGroupCommand",
+        ("consumer-groups", _) => "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+        ("topics", 2) => "kafka.admin.TopicCommand",
+        ("topics", _) => "org.apache.kafka.tools.TopicCommand",
+        ("reassign-partitions", 2) => "kafka.admin.ReassignPartitionsCommand",
+        ("reassign-partitions", _) => "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
+        ("acls", 2 | 3) => "kafka.admin.AclCommand",
+        ("acls", _) => "org.apache.kafka.tools.AclCommand",
+        ("configs", _) => "kafka.admin.ConfigCommand",
+        ("share-groups", _) => "org.apache.kafka.tools.consumer.group.ShareGroupCommand",
+        _ => panic!("the harness does not know the tool {name}"),
+    };
+    java(class, "512m")
+}
+
+impl Drop for Kafka {
+    fn drop(&mut self) {
+        self.clients = Clients::default();
+        for process in self.processes.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner()).values_mut() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+}
