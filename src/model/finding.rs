@@ -11,6 +11,9 @@ pub struct Diagnosis {
     pub shape: Shape,
     pub trend: Trend,
     pub began: Option<Timestamp>,
+    /// The trouble began at `began` or earlier.
+    #[serde(default)]
+    pub began_is_bound: bool,
     /// Records a second.
     pub rate_in: Option<f64>,
     pub rate_out: Option<f64>,
@@ -20,6 +23,29 @@ pub struct Diagnosis {
     pub gaps: Vec<String>,
     /// Most urgent first; the first one is the verdict's.
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub outlook: Outlook,
+}
+
+/// The numbers that people decide by. Each is `None` when it is unknown or does not apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outlook {
+    pub oldest_unread_seconds: Option<u64>,
+    pub catch_up_seconds: Option<u64>,
+    /// Until retention may delete the first unread record, at this pace.
+    pub expiry_seconds: Option<u64>,
+    /// Deleted before the group committed them.
+    pub deleted_records: Option<i64>,
+    /// Unread, and still in the log.
+    pub readable_records: Option<i64>,
+    /// How many consumers would match the input.
+    pub consumers_needed: Option<u64>,
+    pub commit_interval_seconds: Option<f64>,
+    /// The `--window` that would settle an inconclusive verdict.
+    pub window_needed_seconds: Option<u64>,
+    /// Those of the numbers that matter now, a sentence each.
+    pub sentences: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +89,13 @@ pub enum FindingKind {
     InputStopped,
     UnderReplicated,
     CompactedTopic,
+}
+
+impl FindingKind {
+    /// Whether the group needs attention for it.
+    pub fn is_trouble(self) -> bool {
+        self < Self::Inconclusive
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,1 +1,7 @@
 //! Turns a reader's answers into evidence.
+
+mod deadline;
+mod logs;
+mod sample;
+
+pub use sample::sample;
