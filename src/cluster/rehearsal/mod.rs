@@ -1,1 +1,65 @@
-//! A simulated cluster for demos, training and runbook tests.
+//! A simulated cluster on a simulated clock, for the demo, for training and for tests of runbooks.
+//!
+//! The cluster at any moment is a function of the scenario, the time, and what was done to it. A state file holds
+//! the last two, so another process can rebuild the same cluster.
+
+mod catalog;
+mod change;
+mod group;
+mod log;
+mod offsets_topic;
+mod reads;
+mod scenario;
+mod session;
+mod topic;
+mod validate;
+mod world;
+mod writes;
+pub mod yaml;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use change::{Change, WriteFate};
+pub use scenario::{GroupSpec, Protocol, Scenario, TopicSpec};
+use session::Session;
+
+use super::Cluster;
+use crate::host::clock::Clock;
+
+#[derive(Clone)]
+pub struct Rehearsal(Arc<Session>);
+
+impl Rehearsal {
+    /// Goes on from `state_file` if that was saved for this very scenario, and starts afresh otherwise.
+    pub fn open(scenario: &Scenario, state_file: Option<&Path>) -> Result<Self, String> {
+        Session::open(scenario, state_file).map(|session| Self(Arc::new(session)))
+    }
+
+    pub fn cluster(&self) -> Cluster {
+        Cluster { reader: self.0.clone(), writer: self.0.clone() }
+    }
+
+    /// Its `sleep` returns at once, with the cluster moved on by that long.
+    pub fn clock(&self) -> Arc<dyn Clock> {
+        self.0.clone()
+    }
+
+    /// Makes something happen now, as an event in a scenario would.
+    pub fn stage(&self, change: Change) -> Result<(), String> {
+        self.0.stage(change)
+    }
+
+    /// Like [`Self::stage`], from an event's YAML: `stop: { group: billing }`.
+    pub fn stage_yaml(&self, change: &str) -> Result<(), String> {
+        self.stage(yaml::read::<change::Event>(change)?.change)
+    }
+
+    pub fn advance(&self, by: Duration) -> Result<(), String> {
+        self.0.advance(by)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,90 @@
+//! One partition's log, as a curve of offsets over time. Only records written through the writer are stored.
+
+use std::collections::BTreeMap;
+
+use crate::model::record::Record;
+
+/// Counts are in millionths of a record, so that a count and its time convert both ways without rounding.
+const WHOLE: i128 = 1_000_000;
+
+/// Milliseconds since 1970.
+pub type Millis = i64;
+
+#[derive(Clone, Copy)]
+struct Knot {
+    at: Millis,
+    count: i128,
+    per_milli: i128,
+}
+
+pub struct Log {
+    /// Never empty, and in order of time and of count.
+    knots: Vec<Knot>,
+    pub start: i64,
+    /// The first offset of an open transaction.
+    pub open_transaction: Option<i64>,
+    pub written: BTreeMap<i64, Record>,
+}
+
+impl Log {
+    pub fn new(created: Millis) -> Self {
+        let knots = vec![Knot { at: created, count: 0, per_milli: 0 }];
+        Self { knots, start: 0, open_transaction: None, written: BTreeMap::new() }
+    }
+
+    fn count(&self, at: Millis) -> i128 {
+        let last = self.knots.len() - 1;
+        let index = if self.knots[last].at <= at { last + 1 } else { self.knots.partition_point(|knot| knot.at <= at) };
+        let Some(knot) = self.knots[..index].last() else { return 0 };
+        knot.count + knot.per_milli * i128::from(at - knot.at)
+    }
+
+    pub fn end(&self, at: Millis) -> i64 {
+        (self.count(at) / WHOLE) as i64
+    }
+
+    pub fn stable_end(&self, at: Millis) -> i64 {
+        self.open_transaction.map_or_else(|| self.end(at), |first| first.max(self.start))
+    }
+
+    pub fn set_rate(&mut self, now: Millis, per_second: f64) {
+        self.knots.push(Knot { at: now, count: self.count(now), per_milli: (per_second * 1000.0).round() as i128 });
+    }
+
+    /// Adds records at once, and gives the offset of the first.
+    pub fn grow(&mut self, now: Millis, records: u32) -> i64 {
+        let first = self.end(now);
+        let per_milli = self.knots.last().map_or(0, |knot| knot.per_milli);
+        self.knots.push(Knot { at: now, count: self.count(now) + i128::from(records) * WHOLE, per_milli });
+        first
+    }
+
+    /// When the record at `offset` reached the log.
+    pub fn arrival(&self, offset: i64) -> Millis {
+        let count = (i128::from(offset) + 1) * WHOLE;
+        let index = self.knots.partition_point(|knot| knot.count < count);
+        let next = self.knots.get(index).map_or(Millis::MAX, |knot| knot.at);
+        match self.knots[..index].last() {
+            Some(knot) if knot.per_milli > 0 => {
+                let wait = (count - knot.count + knot.per_milli - 1) / knot.per_milli;
+                (i128::from(knot.at) + wait).min(i128::from(next)) as Millis
+            }
+            _ => next,
+        }
+    }
+
+    /// The first record stamped at or after `time`, and its stamp. A written record carries its producer's stamp.
+    pub fn first_since(&self, time: Millis, now: Millis) -> Option<(i64, Millis)> {
+        let from = self.end((time - 1).min(now)).max(self.start);
+        let generated = (from..self.end(now)).find(|offset| !self.written.contains_key(offset));
+        let written = self.written.range(self.start..).find_map(|(&offset, record)| {
+            let stamp = record.time?.timestamp_millis();
+            (stamp >= time).then_some((offset, stamp))
+        });
+        generated.map(|offset| (offset, self.arrival(offset))).into_iter().chain(written).min()
+    }
+
+    pub fn delete_before(&mut self, offset: i64, now: Millis) {
+        self.start = self.start.max(offset.min(self.end(now)));
+    }
+}

@@ -1,0 +1,162 @@
+//! A scenario file: a cluster, its past, and what happens to it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::change::Event;
+use super::{validate, yaml};
+use crate::model::time::{Timestamp, duration_text, parse_datetime};
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub description: String,
+    /// The group that the page was about.
+    pub group: String,
+    pub(super) spec: Spec,
+    text: String,
+}
+
+impl Scenario {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let spec: Spec = yaml::read_versioned(text)?;
+        validate::scenario(&spec)?;
+        let group = spec.group.clone().or_else(|| spec.groups.keys().next().cloned()).unwrap_or_default();
+        Ok(Self {
+            name: spec.name.clone(),
+            description: spec.description.trim().into(),
+            group,
+            spec,
+            text: text.into(),
+        })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Differs between scenarios, so that a plan made on one is refused on another.
+    pub(super) fn cluster_id(&self) -> String {
+        format!("rehearsal-{}", hex::encode(&Sha256::digest(&self.text)[..6]))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Spec {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    pub group: Option<String>,
+    #[serde(default = "default_now", deserialize_with = "datetime")]
+    pub now: Timestamp,
+    #[serde(default = "an_hour", with = "duration_text")]
+    pub past: Duration,
+    #[serde(default = "three")]
+    pub brokers: i32,
+    #[serde(default)]
+    pub topics: BTreeMap<String, TopicSpec>,
+    #[serde(default)]
+    pub groups: BTreeMap<String, GroupSpec>,
+    #[serde(default)]
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TopicSpec {
+    pub partitions: i32,
+    /// Three, or as many as there are brokers.
+    pub replication_factor: Option<i32>,
+    /// Records a second, over all partitions.
+    pub rate: f64,
+    /// The share of the input that a partition takes; the others split the rest.
+    pub skew: BTreeMap<i32, f64>,
+    /// How far each partition's rate strays from minute to minute, as a share.
+    pub noise: f64,
+    /// How long the topic had been taking input when the scenario's past begins.
+    #[serde(with = "duration_text")]
+    pub age: Duration,
+    pub settings: BTreeMap<String, String>,
+}
+
+impl Default for TopicSpec {
+    fn default() -> Self {
+        Self {
+            partitions: 1,
+            replication_factor: None,
+            rate: 0.0,
+            skew: BTreeMap::new(),
+            noise: 0.0,
+            age: Duration::from_secs(3 * 86_400),
+            settings: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupSpec {
+    pub topics: Vec<String>,
+    pub members: usize,
+    /// The most records a second that one member handles.
+    pub pace: f64,
+    #[serde(with = "duration_text")]
+    pub commit_every: Duration,
+    pub commits: bool,
+    /// Java's auto-commit sends an unchanged offset again; librdkafka does not.
+    pub repeats_commits: bool,
+    pub protocol: Protocol,
+    #[serde(rename = "static")]
+    pub static_members: bool,
+    /// How many records each partition is behind at first.
+    pub backlog: u32,
+}
+
+impl Default for GroupSpec {
+    fn default() -> Self {
+        Self {
+            topics: Vec::new(),
+            members: 1,
+            pace: 1000.0,
+            commit_every: Duration::from_secs(5),
+            commits: true,
+            repeats_commits: false,
+            protocol: Protocol::Classic,
+            static_members: false,
+            backlog: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    Classic,
+    /// KIP-848.
+    Consumer,
+    /// Consumers that commit without joining, and so never show as members.
+    Assign,
+}
+
+fn datetime<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+    parse_datetime(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+/// 2026-03-09 03:00:00 UTC.
+fn default_now() -> Timestamp {
+    Timestamp::from_timestamp(1_773_025_200, 0).unwrap_or_default()
+}
+
+fn an_hour() -> Duration {
+    Duration::from_secs(3600)
+}
+
+fn three() -> i32 {
+    3
+}

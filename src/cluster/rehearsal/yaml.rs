@@ -1,0 +1,61 @@
+//! Reads the YAML of scenarios and runbook tests, within limits.
+
+use saphyr_parser::{Event, Parser};
+use serde::de::DeserializeOwned;
+
+use crate::model::names::did_you_mean;
+use crate::model::words::{code, printable};
+
+pub const LARGEST_FILE: u64 = 1 << 20;
+const DEEPEST_NESTING: usize = 32;
+
+pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    check_shape(text)?;
+    serde_yaml::from_str(text).map_err(|error| explain(&error.to_string()))
+}
+
+/// Reads a file that must say `version: 1`. The version is looked at first, since a later one may have other keys.
+pub fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let document: serde_yaml::Value = read(text)?;
+    match document.get("version") {
+        Some(version) if version.as_u64() == Some(1) => read(text),
+        Some(version) => {
+            let version = serde_yaml::to_string(version).unwrap_or_default();
+            Err(format!("this lagbook reads `version: 1`, not {}; a newer one may read it", code(version.trim())))
+        }
+        None => Err("it must be a YAML mapping that starts with `version: 1`".into()),
+    }
+}
+
+/// Aliases are refused, since a few kilobytes of them can expand to gigabytes.
+fn check_shape(text: &str) -> Result<(), String> {
+    let mut depth = 0;
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| format!("it is not YAML: {}", printable(&error.to_string())))?;
+        let line = span.start.line();
+        match event {
+            Event::Alias(_) => return Err(format!("line {line} has a YAML alias; write the value out")),
+            Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            _ => {}
+        }
+        if depth > DEEPEST_NESTING {
+            return Err(format!("line {line} is nested deeper than the limit of {DEEPEST_NESTING} levels"));
+        }
+    }
+    Ok(())
+}
+
+/// Adds a suggestion to serde's "unknown field `a`, expected one of `b`, `c`".
+fn explain(error: &str) -> String {
+    let error = printable(error).replace("unknown field", "unknown key").replace("missing field", "missing key");
+    let suggestion = error.split_once("unknown ").and_then(|(_, rest)| {
+        let mut names = rest.split('`').skip(1).step_by(2);
+        did_you_mean(names.next()?, names)
+    });
+    match suggestion {
+        Some(suggestion) => format!("{error}; {suggestion}"),
+        None => error,
+    }
+}
