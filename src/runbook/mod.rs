@@ -1,3 +1,68 @@
 //! Runbooks: their YAML syntax, expressions and static checks.
 
+pub mod bounds;
+mod coerce;
+mod expression;
+mod fault;
+mod input;
+mod load;
 pub mod spec;
+mod step;
+mod value;
+mod yaml;
+
+pub use expression::{Scope, condition};
+pub use fault::{Fault, Faults};
+pub use input::{Input, InputType};
+pub use load::load;
+pub use step::{Action, Retry, Step};
+
+use crate::model::limits::Limits;
+use crate::model::sources::Sources;
+use crate::model::words::code;
+use spec::Type;
+use value::Written;
+
+pub type Map = serde_json::Map<String, serde_json::Value>;
+
+/// A runbook that has passed every static check.
+#[derive(Clone, Debug, Default)]
+pub struct Runbook {
+    pub name: String,
+    pub description: String,
+    pub inputs: Vec<Input>,
+    pub steps: Vec<Step>,
+    pub on_failure: Vec<Step>,
+    /// The text of the report template.
+    pub template: Option<String>,
+    /// Its own limits, tightened by those of every runbook that it includes.
+    pub limits: Limits,
+    tickets: Vec<Written>,
+    /// Empty in an included runbook: the outermost one holds every file.
+    pub sources: Sources,
+}
+
+impl Runbook {
+    /// Gives each input its declared type or its default. The error has a line for each fault.
+    pub fn bind_inputs(&self, given: &Map) -> Result<Map, String> {
+        input::bind(&self.inputs, given)
+    }
+
+    /// Each as `DESTINATION:ID`. One that comes out empty, or is an unset input, is left out.
+    pub fn tickets(&self, scope: &Scope) -> Result<Vec<String>, String> {
+        let mut tickets = Vec::new();
+        for written in &self.tickets {
+            let Some(ticket) = written.text(Type::String, scope)?.filter(|ticket| !ticket.is_empty()) else { continue };
+            check_ticket(&ticket).map_err(|cause| written.located(&cause))?;
+            tickets.push(ticket);
+        }
+        Ok(tickets)
+    }
+}
+
+fn check_ticket(ticket: &str) -> Result<(), String> {
+    match ticket.split_once(':') {
+        Some((destination, id)) if !destination.is_empty() && !id.is_empty() => Ok(()),
+        _ => Err(format!("the ticket {} is not DESTINATION:ID, as in `jira:OPS-12`", code(ticket))),
+    }
+}

@@ -1,0 +1,155 @@
+//! minijinja expressions and templates, made strict about values that are not known.
+//!
+//! minijinja lets an undefined value through comparisons and many filters, so that an unknown lag would pass for a
+//! small one. Before a template runs, [`analysis`] puts a check on every value that it does not guard.
+
+mod analysis;
+mod environment;
+mod scope;
+mod syntax;
+
+use std::io;
+
+use minijinja::machinery::ast::Stmt;
+use minijinja::{Error, ErrorKind};
+use serde_json::Value;
+
+pub(super) use analysis::{Analysis, Reference};
+pub(super) use environment::{filters, tests};
+pub use scope::Scope;
+pub(super) use syntax::check_syntax;
+
+use super::bounds::{TEMPLATE_FUEL, VALUE_BYTES};
+use super::coerce::{mismatch, shortened};
+use super::spec::Type;
+use crate::model::words::{code, number, printable};
+
+/// Names that an input cannot have.
+pub(super) const RESERVED: [&str; 5] = ["steps", "item", "run", "range", "loop"];
+
+/// What becomes of a value that is exactly one unset input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unset {
+    Omitted,
+    Refused,
+}
+
+pub(super) fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
+}
+
+/// Evaluates a bare expression, which must give a boolean.
+pub fn condition(source: &str, scope: &Scope) -> Result<bool, String> {
+    match Template::expression(source)?.value(scope)?.unwrap_or_default() {
+        Value::Bool(holds) => Ok(holds),
+        other => Err(format!("the condition {}: {}", code(shortened(source.trim())), mismatch(&other, Type::Boolean))),
+    }
+}
+
+pub(super) struct Template {
+    /// The source with its checks put in.
+    checked: String,
+    /// It is exactly one `{{ expression }}`, and so keeps its type.
+    sole: bool,
+    pub analysis: Analysis,
+}
+
+impl Template {
+    pub fn parse(source: &str, unset: Unset) -> Result<Self, String> {
+        let tree = syntax::parse(source).map_err(|(_, cause)| cause)?;
+        let sole = match &tree {
+            Stmt::Template(whole) if source.starts_with("{{") && source.trim_end().ends_with("}}") => {
+                match whole.children.as_slice() {
+                    [Stmt::EmitExpr(emit)] => Some(&emit.expr),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        let analysis = match sole {
+            Some(expression) => Analysis::of_value(source, expression, unset),
+            None => Analysis::of_text(source, &tree)?,
+        };
+        Ok(Self { checked: analysis.with_checks(source), sole: sole.is_some(), analysis })
+    }
+
+    /// An expression, with or without its braces.
+    pub fn expression(source: &str) -> Result<Self, String> {
+        let source = source.trim();
+        let braced = if source.starts_with("{{") { source.into() } else { format!("{{{{ {source} }}}}") };
+        match Self::parse(&braced, Unset::Refused) {
+            Ok(template) if template.sole => Ok(template),
+            Err(cause) if source.starts_with("{{") || !is_template(source) => Err(cause),
+            _ => Err("expected one expression; leave out the `{{ }}` inside it, as in `lag > limit`".into()),
+        }
+    }
+
+    pub fn reads(&self, name: &str) -> bool {
+        self.analysis.references.iter().any(|reference| reference.path[0] == name)
+    }
+
+    /// No value means that it is left out.
+    pub fn value(&self, scope: &Scope) -> Result<Option<Value>, String> {
+        if !self.sole {
+            return self.render(&environment::PLAIN, scope).map(|text| Some(text.into()));
+        }
+        let value = scope::to_json(&self.evaluate(scope)?)?;
+        Ok(Some(value).filter(|value| !value.is_null()))
+    }
+
+    /// Text for people, in which each value put in is inert.
+    pub fn message(&self, scope: &Scope) -> Result<Option<Value>, String> {
+        if self.sole && self.value(scope)?.is_none() {
+            return Ok(None);
+        }
+        self.render(&environment::INERT, scope).map(|text| Some(text.trim_end().into()))
+    }
+
+    fn evaluate(&self, scope: &Scope) -> Result<minijinja::Value, String> {
+        let braced = self.checked.trim_end();
+        let inner = &braced[2..braced.len() - 2];
+        let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner).trim_end_matches(['-', '+']);
+        let expression = environment::PLAIN.compile_expression(inner).map_err(explain)?;
+        expression.eval(scope.context(&self.analysis.references)).map_err(explain)
+    }
+
+    fn render(&self, environment: &minijinja::Environment, scope: &Scope) -> Result<String, String> {
+        let template = environment.template_from_str(&self.checked).map_err(explain)?;
+        let mut text = Bounded(Vec::new());
+        template.render_captured_to(scope.context(&self.analysis.references), &mut text).map_err(explain)?;
+        // minijinja drops one final newline.
+        let ending = if self.checked.ends_with('\n') { "\n" } else { "" };
+        Ok(format!("{}{ending}", String::from_utf8_lossy(&text.0)))
+    }
+}
+
+struct Bounded(Vec<u8>);
+
+impl io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > VALUE_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn too_large() -> String {
+    format!("the value is larger than the limit of {} bytes", number(VALUE_BYTES))
+}
+
+fn explain(error: Error) -> String {
+    match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => {
+            format!("the expression takes more than the limit of {} instructions", number(TEMPLATE_FUEL))
+        }
+        (ErrorKind::WriteFailure, _) => too_large(),
+        (ErrorKind::UndefinedError | ErrorKind::InvalidOperation, Some(detail)) => printable(detail),
+        (kind, Some(detail)) => format!("{kind}: {}", printable(detail)),
+        (kind, None) => kind.to_string(),
+    }
+}

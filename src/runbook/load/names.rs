@@ -1,0 +1,196 @@
+//! Checks that an expression uses only what exists at its place in the runbook.
+
+use serde_json::Value;
+
+use crate::model::words::code;
+use crate::runbook::coerce::{coerce, wanted};
+use crate::runbook::expression::{self, Analysis, Template, Unset};
+use crate::runbook::fault::{Place, Problem};
+use crate::runbook::input::{Input, InputType};
+use crate::runbook::spec::{Role, Type};
+use crate::runbook::value::{Filler, Resolved};
+use crate::runbook::yaml::Node;
+use crate::runbook::{Action, Step};
+
+const KEYWORDS: [&str; 13] =
+    ["true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if", "else"];
+
+/// What is known of a value before a run.
+#[derive(Clone)]
+pub(super) enum Shape {
+    Unknown,
+    Fields(Vec<(String, Shape)>),
+    Looped(Box<Shape>),
+}
+
+impl Shape {
+    pub fn of(step: &Step) -> Self {
+        let fields = match &step.action {
+            Action::Kind(spec) => spec.outputs.iter().map(|output| (output.name.into(), Self::Unknown)).collect(),
+            Action::Include(runbook) => runbook.steps.iter().map(|step| (step.id.clone(), Self::of(step))).collect(),
+        };
+        let plans = matches!(step.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets));
+        if step.for_each.is_some() && !plans {
+            Self::Looped(Box::new(Self::Fields(fields)))
+        } else {
+            Self::Fields(fields)
+        }
+    }
+
+    /// Follows `path` from its field at `depth`.
+    fn follow(&self, path: &[String], depth: usize, place: &Place) -> Option<Problem> {
+        let (field, holder) = (path.get(depth)?, code(path[..depth].join(".")));
+        match self {
+            Self::Unknown => None,
+            Self::Looped(each) if field.parse::<i64>().is_ok() => each.follow(path, depth + 1, place),
+            Self::Looped(_) => Some(
+                place
+                    .problem(format!("{holder} is a list, because its step has `for_each`"))
+                    .help("pick one with `[0]`, or use `| map(attribute=…)`")
+                    .focus(field),
+            ),
+            Self::Fields(fields) => match fields.iter().find(|(name, _)| name == field) {
+                Some((_, shape)) => shape.follow(path, depth + 1, place),
+                None => Some(
+                    place
+                        .problem(format!("{holder} has no field {}", code(field)))
+                        .suggest(field, fields.iter().map(|(name, _)| name.as_str()))
+                        .focus(field),
+                ),
+            },
+        }
+    }
+}
+
+pub(super) struct Names<'a> {
+    inputs: &'a [Input],
+    faulty_inputs: Vec<String>,
+    pub earlier: Vec<(String, Shape)>,
+    /// The ids of all the file's steps.
+    pub all: Vec<String>,
+    pub looping: bool,
+    pub failing: bool,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(inputs: &'a [Input], faulty_inputs: Vec<String>) -> Self {
+        Self { inputs, faulty_inputs, earlier: Vec::new(), all: Vec::new(), looping: false, failing: false }
+    }
+
+    /// Checks a bare expression that must give this type.
+    pub fn expression(&self, node: &Node, source: &str, of: Type) -> Vec<Problem> {
+        self.template(&node.place, Template::expression(source), of, true)
+    }
+
+    fn template(&self, place: &Place, template: Result<Template, String>, of: Type, exact: bool) -> Vec<Problem> {
+        let analysis = match template {
+            Ok(template) => template.analysis,
+            Err(cause) => return vec![place.problem(cause)],
+        };
+        let mut problems = vocabulary(&analysis, place);
+        problems.extend(analysis.references.iter().filter_map(|reference| self.reference(&reference.path, place)));
+        let input = self.inputs.iter().find(|input| Some(&input.name) == analysis.sole_name.as_ref());
+        problems.extend(input.filter(|input| !fits(input, of, exact)).map(|input| {
+            let (name, declared) = (code(&input.name), input.type_name());
+            place.problem(format!("expected {}, but the input {name} has the type {declared}", wanted(of)))
+        }));
+        problems
+    }
+
+    fn reference(&self, path: &[String], place: &Place) -> Option<Problem> {
+        let name = path[0].as_str();
+        let inputs = || self.inputs.iter().map(|input| &input.name).chain(&self.faulty_inputs).map(String::as_str);
+        let problem = match name {
+            "steps" => return self.step(path.get(1)?, place).map_or_else(Some, |shape| shape.follow(path, 2, place)),
+            "run" => {
+                let fields = &["id", "operator", "status", "reason"][..if self.failing { 4 } else { 2 }];
+                let fields = fields.iter().map(|field| (field.to_string(), Shape::Unknown));
+                return Shape::Fields(fields.collect()).follow(path, 1, place);
+            }
+            "item" if self.looping => return None,
+            "item" => place.problem("`item` exists only inside a step that has `for_each`"),
+            _ if inputs().any(|input| input == name) => return None,
+            _ => {
+                let problem = place.problem(format!("nothing is called {}", code(name)));
+                match path.get(1) {
+                    _ if self.all.iter().any(|id| id == name) => problem.help(format!("did you mean `steps.{name}`?")),
+                    Some(input) if name == "inputs" => {
+                        problem.help(format!("an input goes by its name: {}", code(input)))
+                    }
+                    _ => problem.suggest(name, inputs().chain(["steps", "run"]).chain(self.looping.then_some("item"))),
+                }
+            }
+        };
+        Some(problem.focus(name))
+    }
+
+    fn step(&self, id: &str, place: &Place) -> Result<&Shape, Problem> {
+        if let Some((_, shape)) = self.earlier.iter().find(|(earlier, _)| earlier == id) {
+            return Ok(shape);
+        }
+        let problem = if self.all.iter().any(|later| later == id) {
+            place.problem(format!("the step {} has not run yet at this point", code(id))).help("refer to a step above")
+        } else {
+            let problem = place.problem(format!("there is no step {} before this point", code(id)));
+            problem.suggest(id, self.earlier.iter().map(|(id, _)| id.as_str()))
+        };
+        Err(problem.focus(id))
+    }
+}
+
+impl Filler for Names<'_> {
+    fn fill(&self, node: &Node, text: &str, of: Type, unset: Unset) -> Resolved {
+        let problems = match of {
+            Type::Condition => self.expression(node, text, Type::Boolean),
+            Type::StepId => self.step(text.trim(), &node.place).err().into_iter().collect(),
+            _ => self.template(&node.place, Template::parse(text, unset), of, false),
+        };
+        if problems.is_empty() { Ok(None) } else { Err(problems) }
+    }
+}
+
+fn vocabulary(analysis: &Analysis, place: &Place) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (what, used, known) in [
+        ("filter", &analysis.filters, expression::filters().collect::<Vec<_>>()),
+        ("test", &analysis.tests, expression::tests().collect()),
+    ] {
+        problems.extend(used.iter().filter(|name| !known.contains(&name.as_str())).map(|name| {
+            place.problem(format!("there is no {what} {}", code(name))).suggest(name, known.iter().copied()).focus(name)
+        }));
+    }
+    problems.extend(analysis.calls.iter().filter(|name| *name != "range").map(|name| {
+        let problem = place.problem(format!("there is no function or method {}", code(name)));
+        problem.help("use a filter or a test, as in `topics | length` or `group is startingwith(\"a\")`").focus(name)
+    }));
+    problems
+}
+
+/// Whether some value of the input could serve as this type. Unless `exact`, text is read as whatever is wanted.
+fn fits(input: &Input, of: Type, exact: bool) -> bool {
+    if exact {
+        return if of == Type::Boolean { input.of == InputType::Boolean && !input.list } else { input.list };
+    }
+    let samples: &[&str] = match input.of {
+        _ if matches!(of, Type::Message | Type::Enum(_)) => return true,
+        InputType::String | InputType::Enum => return !input.list || matches!(of, Type::List(_) | Type::Any),
+        InputType::Integer | InputType::Number => &["1"],
+        InputType::Boolean => &["true"],
+        InputType::Duration => &["1s"],
+        InputType::Datetime => &["2026-01-01"],
+        InputType::Moment => &["1s", "2026-01-01"],
+    };
+    let shaped = |sample: &str| if input.list { Value::from(vec![sample]) } else { Value::from(sample) };
+    samples.iter().any(|sample| coerce(&shaped(sample), of).is_ok())
+}
+
+/// An input's name and a step's id must be usable in an expression.
+pub(super) fn check_name(name: &str, place: &Place) -> Option<Problem> {
+    let usable = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !KEYWORDS.contains(&name);
+    (!usable).then(|| {
+        let problem = place.problem(format!("{} cannot be written in an expression", code(name)));
+        problem.help("use letters, digits and `_`, begin with a letter, and avoid words such as `not` and `true`")
+    })
+}

@@ -1,0 +1,116 @@
+//! The top level of a runbook file.
+
+use std::path::Path;
+
+use super::Loader;
+use super::fields::Fields;
+use super::names::Names;
+use crate::model::limits::Limits;
+use crate::model::words::code;
+use crate::runbook::expression::check_syntax;
+use crate::runbook::fault::Place;
+use crate::runbook::spec::Type;
+use crate::runbook::value::Written;
+use crate::runbook::yaml::{Content, Node};
+use crate::runbook::{Action, Runbook, check_ticket};
+
+const KEYS: [&str; 9] =
+    ["version", "name", "description", "inputs", "steps", "on_failure", "report", "limits", "tickets"];
+const LIMIT_KEYS: [&str; 4] = ["protected_groups", "protected_topics", "max_skipped", "second_approver"];
+
+impl Loader<'_, '_> {
+    pub(super) fn top(&mut self, root: &Node) -> Option<Runbook> {
+        if root.is_null() {
+            return self.fail(root.place.problem("the runbook is empty").help("begin with `version: 1` and `steps:`"));
+        }
+        let fields = self.fields(root, "a runbook", &KEYS)?;
+        match fields.get("version") {
+            Some(version) if version.text() == Some("1") => {}
+            Some(version) => {
+                let problem = version.place.problem("this lagbook reads runbooks of version 1 only");
+                return self.fail(problem.help("write `version: 1`, or upgrade lagbook"));
+            }
+            None => self.report([root.place.problem("the runbook has no `version`").help("add `version: 1`")]),
+        }
+        if fields.get("steps").is_none_or(|steps| matches!(&steps.content, Content::List(steps) if steps.is_empty())) {
+            let place = fields.entry("steps").map_or(&root.place, |entry| &entry.place);
+            self.report([place.problem("the runbook has no steps").help("list them under `steps:`")]);
+        }
+        let (inputs, faulty_inputs) = self.inputs(fields.get("inputs"));
+        let mut names = Names::new(&inputs, faulty_inputs);
+        let tickets = self.tickets(fields.get("tickets"), &names);
+        let [steps, on_failure] = self.steps([fields.get("steps"), fields.get("on_failure")], &mut names);
+        let mut limits = fields.get("limits").and_then(|node| self.limits(node)).unwrap_or_default();
+        for step in steps.iter().chain(&on_failure) {
+            if let Action::Include(included) = &step.action {
+                tighten(&mut limits, &included.limits);
+            }
+        }
+        Some(Runbook {
+            name: self.name(fields),
+            description: self.prose(fields.get("description")).unwrap_or_default(),
+            template: fields.get("report").and_then(|node| self.template(node)),
+            sources: Default::default(),
+            inputs,
+            steps,
+            on_failure,
+            limits,
+            tickets,
+        })
+    }
+
+    fn name(&mut self, fields: Fields) -> String {
+        let stem = Path::new(&*self.file()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        self.prose(fields.get("name")).unwrap_or(stem)
+    }
+
+    fn tickets(&mut self, node: Option<&Node>, names: &Names) -> Vec<Written> {
+        let nodes = match node.map(|node| &node.content) {
+            Some(Content::List(nodes)) => nodes.as_slice(),
+            _ => node.map(std::slice::from_ref).unwrap_or_default(),
+        };
+        for node in nodes {
+            let ticket = self.resolved(node, Type::String, names);
+            let cause = ticket.and_then(|ticket| check_ticket(ticket.as_str()?).err());
+            self.report(cause.map(|cause| node.place.problem(cause)));
+        }
+        nodes.iter().map(|node| self.written(node)).collect()
+    }
+
+    fn limits(&mut self, node: &Node) -> Option<Limits> {
+        let fields = self.fields(node, "`limits`", &LIMIT_KEYS)?;
+        let max_skipped = fields.get("max_skipped").and_then(|node| {
+            let most = self.constant(node, Type::Integer)?;
+            most.as_u64().or_else(|| self.fail(node.place.problem("`max_skipped` cannot be negative")))
+        });
+        Some(Limits {
+            protected_groups: self.constant_texts(fields.get("protected_groups")),
+            protected_topics: self.constant_texts(fields.get("protected_topics")),
+            max_skipped,
+            second_approver: self.flag(fields.get("second_approver")),
+        })
+    }
+
+    fn template(&mut self, node: &Node) -> Option<String> {
+        let named = self.fields(node, "`report`", &["template"])?.get("template")?;
+        let (path, text) = self.named_file(named)?;
+        if let Err((bytes, cause)) = check_syntax(&text) {
+            let problem = Place { bytes, line: 1 }.problem(cause);
+            self.problems.push((path, problem.help(format!("this is the report template of {}", code(self.file())))));
+        }
+        Some(text)
+    }
+}
+
+fn tighten(limits: &mut Limits, other: &Limits) {
+    for (patterns, more) in [
+        (&mut limits.protected_groups, &other.protected_groups),
+        (&mut limits.protected_topics, &other.protected_topics),
+    ] {
+        patterns.extend_from_slice(more);
+        patterns.sort_unstable();
+        patterns.dedup();
+    }
+    limits.max_skipped = limits.max_skipped.into_iter().chain(other.max_skipped).min();
+    limits.second_approver |= other.second_approver;
+}

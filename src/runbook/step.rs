@@ -1,0 +1,157 @@
+//! One step of a checked runbook, and its settings worked out for a run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::bounds::LOOP_ITEMS;
+use super::coerce::{coerce, mismatch};
+use super::expression::{Scope, Template, condition};
+use super::fault::{Place, choices};
+use super::spec::{Presence, StepSpec, Type};
+use super::value::Written;
+use super::{Map, Runbook};
+use crate::model::time::parse_duration;
+use crate::model::words::{code, number};
+
+/// Each error from a step's methods names the file and line.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Unique within its file.
+    pub id: String,
+    pub action: Action,
+    pub retry: Option<Retry>,
+    pub(super) file: Arc<str>,
+    /// Of the key that names its kind.
+    pub(super) place: Place,
+    pub(super) title: Option<Written>,
+    pub(super) when: Option<Written>,
+    pub(super) timeout: Option<Written>,
+    pub(super) for_each: Option<Written>,
+    /// For an include, its inputs.
+    pub(super) arguments: Vec<(String, Written)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Kind(&'static StepSpec),
+    Include(Box<Runbook>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retry {
+    /// Counting the first.
+    pub attempts: u32,
+    pub every: Duration,
+}
+
+impl Step {
+    /// With `for_each`, ask for each item.
+    pub fn wanted(&self, scope: &Scope) -> Result<bool, String> {
+        let Some(when) = &self.when else { return Ok(true) };
+        condition(when.node.text().unwrap_or_default(), scope).map_err(|cause| when.located(&cause))
+    }
+
+    /// What `for_each` loops over.
+    pub fn items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, String> {
+        let Some(for_each) = &self.for_each else { return Ok(None) };
+        // A `when` that ignores the item may be there to guard the list itself.
+        let when = self.when.as_ref().and_then(|when| Template::expression(when.node.text()?).ok());
+        if when.is_some_and(|when| !when.reads("item")) && !self.wanted(scope)? {
+            return Ok(Some(Vec::new()));
+        }
+        let list = match for_each.node.text() {
+            Some(source) => Template::expression(source)
+                .and_then(|expression| expression.value(scope))
+                .map_err(|cause| for_each.located(&cause))?,
+            None => for_each.value(Type::Any, scope)?,
+        };
+        match list.unwrap_or_default() {
+            Value::Array(items) if items.len() <= LOOP_ITEMS => Ok(Some(items)),
+            Value::Array(items) => Err(for_each.located(&format!(
+                "`for_each` has {} items, and the limit is {}",
+                number(items.len()),
+                number(LOOP_ITEMS)
+            ))),
+            other => Err(for_each.located(&mismatch(&other, Type::List(&Type::Any)))),
+        }
+    }
+
+    pub fn title(&self, scope: &Scope) -> Result<Option<String>, String> {
+        self.title.as_ref().map_or(Ok(None), |title| title.text(Type::Message, scope))
+    }
+
+    pub fn timeout(&self, scope: &Scope) -> Result<Option<Duration>, String> {
+        let Some(timeout) = &self.timeout else { return Ok(None) };
+        timeout.text(Type::Duration, scope)?.map(|text| parse_duration(&text)).transpose()
+    }
+
+    /// Typed as the kind declares, with defaults. For an include, its bound inputs.
+    pub fn arguments(&self, scope: &Scope) -> Result<Map, String> {
+        let mut values = Map::new();
+        for (name, written) in &self.arguments {
+            let of = self.action.type_of(name).unwrap_or(Type::Any);
+            values.extend(written.value(of, scope)?.map(|value| (name.clone(), value)));
+        }
+        let completed = match &self.action {
+            Action::Kind(spec) => complete(spec, values),
+            Action::Include(runbook) => runbook.bind_inputs(&values),
+        };
+        completed.map_err(|cause| self.place.problem(cause).located(&self.file))
+    }
+
+    pub(super) fn argument(&self, name: &str) -> Option<&Written> {
+        self.arguments.iter().find(|(given, _)| given == name).map(|(_, written)| written)
+    }
+}
+
+impl Action {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Kind(spec) => spec.kind,
+            Self::Include(_) => "include",
+        }
+    }
+
+    pub(super) fn type_of(&self, name: &str) -> Option<Type> {
+        match self {
+            Self::Kind(spec) => {
+                spec.arguments.iter().find(|argument| argument.name == name).map(|argument| argument.of)
+            }
+            Self::Include(runbook) => {
+                runbook.inputs.iter().find(|input| input.name == name).map(|input| input.read_as())
+            }
+        }
+    }
+}
+
+fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, String> {
+    for rivals in spec.one_of {
+        let given: Vec<&str> = rivals.iter().copied().filter(|name| values.get(*name).is_some_and(is_given)).collect();
+        if given.len() != 1 {
+            return Err(rivalry(spec, rivals, &given));
+        }
+    }
+    for argument in spec.arguments {
+        match argument.presence {
+            _ if values.contains_key(argument.name) => {}
+            Presence::Required => return Err(format!("{} needs {}", code(spec.kind), code(argument.name))),
+            Presence::Default(text) => drop(values.insert(argument.name.into(), coerce(&text.into(), argument.of)?)),
+            Presence::Optional => {}
+        }
+    }
+    Ok(values)
+}
+
+/// For `one_of`, a switch that is off and an empty list choose nothing.
+pub(super) fn is_given(value: &Value) -> bool {
+    *value != Value::Bool(false) && !value.as_array().is_some_and(Vec::is_empty)
+}
+
+pub(super) fn rivalry(spec: &StepSpec, rivals: &[&str], given: &[&str]) -> String {
+    match given {
+        [] => format!("{} needs one of {}", code(spec.kind), choices(rivals.iter().copied())),
+        _ => format!("{} takes only one of {}", code(spec.kind), choices(given.iter().copied())),
+    }
+}
