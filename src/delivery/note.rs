@@ -1,0 +1,150 @@
+//! A report as a ticket note: parsed once, signed with its marker, and shortened to a service's size limit.
+
+use serde_json::Value;
+
+use super::Message;
+use super::markup::{Block, Dialect, Span, parse, plain};
+use crate::model::words::{code, counted, listed};
+
+const ROWS_KEPT: usize = 10;
+/// What a name or a block of the first screen is cut to, when that screen alone is too large.
+const LONGEST_TEXTS: [usize; 3] = [1000, 250, 60];
+
+pub(super) struct Note<'a> {
+    pub message: &'a Message,
+    pub marker: &'a str,
+    blocks: Vec<Block>,
+}
+
+pub(super) struct Written {
+    pub content: Value,
+    /// In the dialect's own unit.
+    pub size: usize,
+    pub left_out: Vec<String>,
+}
+
+struct Section {
+    heading: String,
+    blocks: Vec<Block>,
+    kept: bool,
+}
+
+/// The order in which sections get room.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Backup,
+    Plan,
+    Other,
+    Chart,
+}
+
+impl<'a> Note<'a> {
+    pub fn new(message: &'a Message, marker: &'a str) -> Self {
+        Self { message, marker, blocks: parse(&message.markdown) }
+    }
+
+    pub fn write(&self, dialect: Dialect, max_size: usize) -> Written {
+        let whole = self.signed(dialect, self.blocks.clone(), Vec::new());
+        if whole.size <= max_size {
+            return whole;
+        }
+        let (mut first_screen, mut sections) = self.split();
+        let fits = |screen: &[Block], sections: &[Section]| self.shortened(dialect, screen, sections).size <= max_size;
+        for longest in LONGEST_TEXTS {
+            if !fits(&first_screen, &sections) {
+                first_screen.iter_mut().for_each(|block| cut_texts(block, longest));
+            }
+        }
+        while !fits(&first_screen, &sections) && drop_last(&mut first_screen) {}
+        let mut order: Vec<usize> = (0..sections.len()).collect();
+        order.sort_by_key(|&index| rank(&sections[index].heading));
+        for index in order {
+            sections[index].kept = true;
+            sections[index].kept = fits(&first_screen, &sections);
+        }
+        self.shortened(dialect, &first_screen, &sections)
+    }
+
+    /// The first screen is everything above the first second-level heading.
+    fn split(&self) -> (Vec<Block>, Vec<Section>) {
+        let (mut first_screen, mut sections) = (Vec::new(), Vec::<Section>::new());
+        for block in &self.blocks {
+            if let Block::Heading(2, spans) = block {
+                sections.push(Section { heading: plain(spans), blocks: Vec::new(), kept: false });
+            }
+            match sections.last_mut() {
+                None => first_screen.push(block.clone()),
+                Some(section) if rank(&section.heading) == Rank::Backup => section.blocks.push(block.clone()),
+                Some(section) => section.blocks.extend(with_fewer_rows(block)),
+            }
+        }
+        (first_screen, sections)
+    }
+
+    fn shortened(&self, dialect: Dialect, first_screen: &[Block], sections: &[Section]) -> Written {
+        let kept = sections.iter().filter(|section| section.kept).flat_map(|section| &section.blocks);
+        let mut blocks: Vec<Block> = first_screen.iter().chain(kept).cloned().collect();
+        let left_out: Vec<String> =
+            sections.iter().filter(|section| !section.kept).map(|section| section.heading.clone()).collect();
+        let without = match listed(left_out.iter().map(|heading| code(cut(heading, 30)))) {
+            names if names.is_empty() => names,
+            names => format!(", without {names}"),
+        };
+        let (command, location) = (code(format!("lagbook report {}", self.message.run)), &self.message.location);
+        blocks
+            .extend(parse(&format!("Shortened to fit{without}. {command} shows all of it, from {}.", code(location))));
+        self.signed(dialect, blocks, left_out)
+    }
+
+    fn signed(&self, dialect: Dialect, mut blocks: Vec<Block>, left_out: Vec<String>) -> Written {
+        blocks.extend(parse(&format!("Note {}", code(self.marker))));
+        let (content, size) = dialect.write(&blocks);
+        Written { content, size, left_out }
+    }
+}
+
+fn rank(heading: &str) -> Rank {
+    let heading = heading.to_lowercase();
+    let ranks = [("backup", Rank::Backup), ("plan", Rank::Plan), ("chart", Rank::Chart)];
+    ranks.into_iter().find(|(word, _)| heading.contains(word)).map_or(Rank::Other, |(_, rank)| rank)
+}
+
+fn with_fewer_rows(block: &Block) -> Vec<Block> {
+    match block {
+        Block::Table { head, rows } if rows.len() > ROWS_KEPT => vec![
+            Block::Table { head: head.clone(), rows: rows[..ROWS_KEPT].to_vec() },
+            Block::Paragraph(vec![Span::text(format!("And {}.", counted(rows.len() - ROWS_KEPT, "more row")))]),
+        ],
+        other => vec![other.clone()],
+    }
+}
+
+fn cut_texts(block: &mut Block, longest: usize) {
+    let cut_span = |span: &mut Span| span.text = cut(&span.text, longest);
+    match block {
+        Block::Heading(_, spans) | Block::Paragraph(spans) => spans.iter_mut().for_each(cut_span),
+        Block::Code { text, .. } => *text = cut(text, longest),
+        Block::List { items, .. } => items.iter_mut().flatten().for_each(|block| cut_texts(block, longest)),
+        Block::Table { head, rows } => head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span),
+        Block::Quote(blocks) => blocks.iter_mut().for_each(|block| cut_texts(block, longest)),
+        Block::Rule => {}
+    }
+}
+
+/// Takes about a quarter off the end: of the last list or table, or else of the blocks. False when nothing is left.
+fn drop_last(blocks: &mut Vec<Block>) -> bool {
+    match blocks.last_mut() {
+        None => return false,
+        Some(Block::List { items, .. }) if items.len() > 1 => items.truncate(items.len() * 3 / 4),
+        Some(Block::Table { rows, .. }) if rows.len() > 1 => rows.truncate(rows.len() * 3 / 4),
+        Some(_) => blocks.truncate(blocks.len() * 3 / 4),
+    }
+    true
+}
+
+pub(super) fn cut(text: &str, longest: usize) -> String {
+    match text.char_indices().nth(longest) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

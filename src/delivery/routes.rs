@@ -1,0 +1,89 @@
+//! Where a run's reports go.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::services::Target;
+use crate::host::http::{origin, parse_url};
+use crate::host::secret::Secret;
+use crate::model::names::did_you_mean;
+use crate::model::words::{code, listed};
+
+/// The `destinations` of a profile, by name.
+pub type Destinations = BTreeMap<String, Value>;
+
+/// Routes as a person gives them.
+#[derive(Clone, Debug, Default)]
+pub struct Routes {
+    pub webhooks: Vec<Secret>,
+    /// Each is `DESTINATION:ID`.
+    pub tickets: Vec<String>,
+}
+
+/// A route with its destination's settings, so that a later process needs no profile. They may hold secrets.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Route {
+    /// Safe to print, and unique among a run's routes.
+    pub name: String,
+    pub id: String,
+    pub destination: Value,
+}
+
+impl Routes {
+    pub fn is_empty(&self) -> bool {
+        self.webhooks.is_empty() && self.tickets.is_empty()
+    }
+
+    /// Finds bad usage without reading a secret or sending anything.
+    pub fn check(&self, destinations: &Destinations) -> Result<(), String> {
+        self.resolve(destinations).map(drop)
+    }
+
+    pub(super) fn resolve(&self, destinations: &Destinations) -> Result<Vec<Route>, String> {
+        let tickets = self.tickets.iter().map(|ticket| Route::to_ticket(ticket, destinations));
+        self.webhooks.iter().map(Route::to_webhook).chain(tickets).collect()
+    }
+}
+
+impl Route {
+    fn to_webhook(secret: &Secret) -> Result<Self, String> {
+        let url = parse_url(secret.expose()).map_err(|cause| format!("cannot use the webhook: {cause}"))?;
+        // Tells two webhooks on one host apart, and is too short to confirm a guess at the URL.
+        let tag = hex::encode(&Sha256::digest(url.as_str())[..3]);
+        Ok(Self {
+            name: format!("webhook {tag} at {}", origin(&url)),
+            id: String::new(),
+            destination: json!({ "type": "webhook", "url": url.as_str().replace('{', "%7B") }),
+        })
+    }
+
+    fn to_ticket(ticket: &str, destinations: &Destinations) -> Result<Self, String> {
+        if ticket.contains("://") {
+            return Err("a ticket is `DESTINATION:ID`, such as `jira:OPS-123`; give a URL with `--webhook`".into());
+        }
+        let (name, id) = ticket.split_once(':').unwrap_or((ticket, ""));
+        let Some(destination) = destinations.get(name) else {
+            let names = || destinations.keys().map(String::as_str);
+            let hint = did_you_mean(name, names()).unwrap_or_else(|| match destinations.len() {
+                0 => "a ticket is `DESTINATION:ID`, and destinations are set under `destinations` in a profile".into(),
+                _ => format!("there are {}", listed(names().map(code))),
+            });
+            return Err(format!("no destination is named {}; {hint}", code(name)));
+        };
+        let route = Self { name: ticket.trim_end_matches(':').into(), id: id.into(), destination: destination.clone() };
+        route.target().map_err(|cause| format!("cannot post to {}: {cause}", code(ticket)))?;
+        Ok(route)
+    }
+
+    pub fn target(&self) -> Result<Target, String> {
+        Target::open(&self.destination, &self.id)
+    }
+
+    /// The name without the ticket's id. Routes that share it share a rate limit.
+    pub fn destination_name(&self) -> &str {
+        self.name.strip_suffix(&self.id).unwrap_or(&self.name)
+    }
+}

@@ -1,0 +1,156 @@
+//! The ticket systems. A new one is a file here and a line in [`KINDS`].
+
+mod github;
+mod jira;
+mod pagerduty;
+mod settings;
+mod slack;
+mod webhook;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub(super) use self::settings::Setting;
+use self::settings::Settings;
+use super::attempt::{Session, Trouble};
+use super::markup::Dialect;
+use super::note::Note;
+use super::pacing::retry_after;
+use crate::host::http::{Request, Response, Url};
+use crate::model::names::did_you_mean;
+use crate::model::time::parse_duration;
+use crate::model::words::{code, number};
+
+/// Room for a title and for the line that says where the rest is.
+pub(super) const SMALLEST_SIZE: usize = 1500;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Ends the search on a server whose pages never do.
+const MOST_PAGES: usize = 100;
+
+type Open = fn(&mut Settings, &str) -> Result<Box<dyn Service>, String>;
+
+/// The type, its default size limit in bytes, and how to open it.
+const KINDS: [(&str, usize, Open); 6] = [
+    ("github", 65_000, github::open),
+    ("jira-cloud", 32_000, jira::open_cloud),
+    ("jira-data-center", 32_000, jira::open_data_center),
+    ("pagerduty", 24_000, pagerduty::open),
+    ("slack", 12_000, slack::open),
+    ("webhook", usize::MAX, webhook::open),
+];
+
+/// One ticket in one system.
+pub(super) trait Service {
+    fn dialect(&self) -> Dialect;
+
+    /// The request that posts `content`, which is the note in this service's dialect.
+    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble>;
+
+    /// Looks for the note's marker on the ticket. A service that cannot be asked finds nothing.
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble>;
+
+    /// Where a person can see the note, given the service's JSON for it.
+    fn link(&self, _posted: &Value) -> Option<String> {
+        None
+    }
+
+    /// Whether a shorter note would pass.
+    fn is_too_large(&self, _refusal: &Response) -> bool {
+        false
+    }
+
+    fn pause(&self, refusal: &Response) -> Option<Duration> {
+        retry_after(refusal)
+    }
+}
+
+pub(super) struct Found {
+    pub link: Option<String>,
+}
+
+/// A service, with the settings that every type has.
+pub(super) struct Target {
+    pub service: Box<dyn Service>,
+    pub max_size: usize,
+    pub timeout: Duration,
+}
+
+impl Target {
+    pub fn open(destination: &Value, id: &str) -> Result<Self, String> {
+        let mut settings = Settings::of(destination)?;
+        let kind: String = settings.required("type")?;
+        let Some((_, default_size, open)) = KINDS.iter().find(|(name, ..)| *name == kind) else {
+            let names = KINDS.map(|(name, ..)| name);
+            let all = || format!("the types are {}", names.map(code).join(", "));
+            return Err(format!(
+                "there is no type {}; {}",
+                code(&kind),
+                did_you_mean(&kind, names).unwrap_or_else(all)
+            ));
+        };
+        let max_size = settings.optional("max_size")?.unwrap_or(*default_size);
+        if max_size < SMALLEST_SIZE {
+            return Err(format!("`max_size` must be at least {} bytes", number(SMALLEST_SIZE)));
+        }
+        let timeout =
+            settings.optional::<String>("timeout")?.map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))?;
+        let service = open(&mut settings, id)?;
+        settings.finish()?;
+        Ok(Self { service, max_size, timeout })
+    }
+}
+
+/// An id becomes part of a URL and may come from an alert, so it must have exactly the expected form.
+fn check_id(id: &str, pattern: &str, example: &str) -> Result<(), String> {
+    match regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|form| form.is_match(id)) {
+        true => Ok(()),
+        false => Err(format!("after the colon comes the ticket's id, such as {}", code(example))),
+    }
+}
+
+fn joined(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url
+}
+
+fn with_query(mut url: Url, pairs: &[(&str, &str)]) -> Url {
+    url.query_pairs_mut().extend_pairs(pairs);
+    url
+}
+
+/// The item of a list of notes that holds the marker.
+fn marked<'a>(list: &'a Value, note: &Note) -> Result<Option<&'a Value>, String> {
+    let items = list.as_array().ok_or("the answer holds no list of notes")?;
+    Ok(items.iter().find(|item| item.to_string().contains(note.marker)))
+}
+
+/// Follows `Link: <…>; rel="next"` until `search` finds something.
+fn search_pages(
+    session: &Session,
+    mut request: Request,
+    search: impl Fn(&Response) -> Result<Option<Found>, String>,
+) -> Result<Option<Found>, Trouble> {
+    for _ in 0..MOST_PAGES {
+        let page = session.read(&request)?;
+        let found = search(&page)?;
+        match next_page(&page, &request.url) {
+            Some(next) if found.is_none() && next.origin() != request.url.origin() => {
+                return Err("the next page is on another host, and the credentials do not go there".to_owned().into());
+            }
+            Some(next) if found.is_none() => request.url = next,
+            _ => return Ok(found),
+        }
+    }
+    Err(too_many_pages())
+}
+
+fn too_many_pages() -> Trouble {
+    format!("the ticket has more than {MOST_PAGES} pages of notes").into()
+}
+
+fn next_page(page: &Response, current: &Url) -> Option<Url> {
+    let mut links = page.header("Link")?.split('<').filter_map(|link| link.split_once('>'));
+    current.join(links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next"))?.0).ok()
+}

@@ -1,0 +1,48 @@
+//! Messages through a Slack incoming webhook, whose URL is the credential and fixes the channel.
+
+use serde_json::{Value, json};
+
+use super::{Found, Service, Setting, Settings, check_id};
+use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::markup::Dialect;
+use crate::delivery::note::{Note, cut};
+use crate::host::http::{Method, Request, Response};
+use crate::model::words::printable;
+
+const LONGEST_NOTIFICATION: usize = 200;
+
+struct Slack {
+    url: Setting,
+}
+
+pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+    check_id(id, "[#A-Za-z0-9_.-]{0,100}", "").map_err(|_| "the webhook fixes the channel, so leave out the id")?;
+    Ok(Box::new(Slack { url: settings.required::<Setting>("url")?.checked_as_url()? }))
+}
+
+impl Service for Slack {
+    fn dialect(&self) -> Dialect {
+        Dialect::Slack
+    }
+
+    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble> {
+        let title = cut(&printable(&note.message.title), LONGEST_NOTIFICATION);
+        let body = json!({
+            "text": title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+            "mrkdwn": false,
+            "blocks": content,
+            "unfurl_links": false,
+            "unfurl_media": false,
+        });
+        Ok(Request::new(Method::POST, session.secret_url(&self.url)?).json(&body))
+    }
+
+    /// A webhook cannot read its channel.
+    fn find(&self, _: &Session, _: &Note) -> Result<Option<Found>, Trouble> {
+        Ok(None)
+    }
+
+    fn is_too_large(&self, refusal: &Response) -> bool {
+        refusal.status == 400 && ["too_long", "invalid_blocks"].iter().any(|word| refusal.text().contains(word))
+    }
+}
