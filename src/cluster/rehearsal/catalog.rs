@@ -12,7 +12,27 @@ macro_rules! scenarios {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../../scenarios/", $name, ".yaml")))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] = scenarios!["stopped-group", "stuck-partition"];
+const BUILT_IN: &[(&str, &str)] = scenarios![
+    "broker-fault",
+    "data-loss",
+    "offset-beyond-end",
+    "retention-risk",
+    "crash-loop",
+    "no-consumers",
+    "rebalancing",
+    "open-transaction",
+    "stuck-partition",
+    "stalled-group",
+    "hot-partition",
+    "slow-member",
+    "producer-surge",
+    "under-provisioned",
+    "never-committed",
+    "catching-up",
+    "healthy",
+    "inconclusive",
+    "stopped-group"
+];
 
 impl Scenario {
     pub fn names() -> Vec<&'static str> {

@@ -1,0 +1,9 @@
+version: 1
+name: rebalancing
+description: Slow batches overrun the poll interval, so the group spends its time rebalancing.
+topics:
+  orders: { partitions: 6, rate: 240, noise: 0.08 }
+groups:
+  billing: { topics: [orders], members: 3, pace: 120 }
+events:
+  - { at: -15m, churn: { group: billing, every: 30s, lasts: 20s } }
