@@ -8,6 +8,8 @@ mod input;
 mod load;
 pub mod spec;
 mod step;
+#[cfg(test)]
+mod tests;
 mod value;
 mod yaml;
 

@@ -30,7 +30,7 @@ enum Demand {
     Nothing,
     /// The whole value of an argument, which an unset input omits.
     KnownOrUnset,
-    /// The whole of a value, which `| default(none)` omits.
+    /// The whole of a `{{ }}`, which `| default(none)` or an `if` with no `else` omits.
     KnownOrNone,
     Known,
     /// An operand of `<` and its like.
@@ -80,7 +80,7 @@ impl Walk<'_> {
             match statement {
                 Stmt::Template(whole) => self.statements(&whole.children)?,
                 Stmt::EmitRaw(_) => {}
-                Stmt::EmitExpr(emit) => self.expression(&emit.expr, Demand::Known),
+                Stmt::EmitExpr(emit) => self.expression(&emit.expr, Demand::KnownOrNone),
                 Stmt::IfCond(branch) => {
                     self.expression(&branch.expr, Demand::Known);
                     self.statements(&branch.true_body)?;
@@ -146,6 +146,10 @@ impl Walk<'_> {
             Expr::IfExpr(choice) => {
                 self.expression(&choice.test_expr, Demand::Known);
                 self.each([&choice.true_expr].into_iter().chain(&choice.false_expr), demand);
+                if choice.false_expr.is_none() && matches!(demand, Demand::Known | Demand::Ordered | Demand::Numeric) {
+                    let end = choice.span().end_offset as usize;
+                    self.found.insertions.push((end, " else none|_known('an `if` with no `else`')".into()));
+                }
             }
             Expr::BinOp(pair) => {
                 let orders = matches!(pair.op, BinOpKind::Lt | BinOpKind::Lte | BinOpKind::Gt | BinOpKind::Gte);
