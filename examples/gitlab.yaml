@@ -1,0 +1,16 @@
+# GitLab issue notes, through the templated webhook. Use it as `--ticket gitlab:42`.
+# Copy the destination into your config file, with your own host and project (`group%2Fproject`, or its number).
+version: 1
+profiles:
+  production:
+    destinations:
+      gitlab:
+        type: webhook
+        url: "https://gitlab.example.com/api/v4/projects/sre%2Fincidents/issues/{{ id }}/notes"
+        headers:
+          PRIVATE-TOKEN: { env: GITLAB_TOKEN } # needs the scope `api`
+        # `note` is the report with mentions and quick actions made inert. `markdown` is not, so do not use it here.
+        body: { body: "{{ note }}", internal: true }
+        max_size: 1000000
+        # Read after a timeout, so that the note is not posted twice.
+        notes_url: "https://gitlab.example.com/api/v4/projects/sre%2Fincidents/issues/{{ id }}/notes?per_page=100"
