@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::log::{Log, Millis};
 use super::offsets_topic::{OffsetsLog, SESSION_TIMEOUT};
+use super::recording::Playback;
 use super::scenario::{GroupSpec, Protocol};
 use super::topic::{Topic, identity};
 use crate::model::group::{Commit, GroupInfo, GroupKind, GroupState, Member};
@@ -22,9 +23,10 @@ pub struct Group {
     pub churn: Option<Churn>,
     /// Paces that differ from the group's, by member number.
     pub paces: BTreeMap<usize, f64>,
+    pub playback: Option<Playback>,
     consumers: Vec<Consumer>,
     /// Each member's partitions as of the last rebalance.
-    members: Vec<Member>,
+    pub members: Vec<Member>,
     generation: i32,
     incarnations: u32,
     rebalancing_until: Option<Millis>,
@@ -77,7 +79,7 @@ pub struct Surroundings<'a> {
 }
 
 impl<'a> Surroundings<'a> {
-    fn readable(&self, id: &TopicPartition) -> Option<&'a Log> {
+    pub fn readable(&self, id: &TopicPartition) -> Option<&'a Log> {
         let partition = self.topics.get(&id.topic)?.partition(id.partition)?;
         partition.replicas.iter().any(|broker| !self.down.contains(broker)).then_some(&partition.log)
     }
@@ -95,6 +97,7 @@ impl Group {
             poison: Vec::new(),
             churn: None,
             paces: BTreeMap::new(),
+            playback: None,
             consumers: Vec::new(),
             members: Vec::new(),
             generation: 0,
@@ -115,6 +118,7 @@ impl Group {
                 GroupState::PreparingRebalance
             }
         };
+        let state = self.playback.as_ref().map_or(state, |playback| playback.state);
         GroupInfo { group: self.name.clone(), state, kind: self.kind(), members, coordinator }
     }
 
@@ -140,6 +144,7 @@ impl Group {
 
     pub fn start(&mut self, count: usize, around: &mut Surroundings) {
         self.commit_all(around);
+        self.playback = None;
         self.spec.members = count;
         let every = self.commit_interval();
         self.consumers = (1..=count)
@@ -158,17 +163,21 @@ impl Group {
 
     pub fn stop(&mut self, around: &mut Surroundings) {
         self.commit_all(around);
-        if self.spec.static_members {
+        if self.playback.take().is_none() && self.spec.static_members {
             for consumer in &mut self.consumers {
                 consumer.life = Life::Lingering(around.now + SESSION_TIMEOUT);
             }
-        } else if !self.consumers.is_empty() {
+        } else if self.has_members() || !self.consumers.is_empty() {
             self.consumers.clear();
             self.rebalance(around);
         }
     }
 
     pub fn tick(&mut self, elapsed: Millis, around: &mut Surroundings) {
+        if let Some(mut playback) = self.playback.take() {
+            playback.play(self, around);
+            self.playback = Some(playback);
+        }
         let mut reshuffle = self.rebalancing_until.is_some_and(|until| until <= around.now);
         for index in 0..self.consumers.len() {
             match self.consumers[index].life {
@@ -249,7 +258,7 @@ impl Group {
         }
     }
 
-    fn commit_interval(&self) -> Millis {
+    pub fn commit_interval(&self) -> Millis {
         self.spec.commit_every.as_millis() as Millis
     }
 
@@ -296,7 +305,7 @@ impl Group {
         }
     }
 
-    fn announce(&mut self, members: Vec<Member>, around: &mut Surroundings) {
+    pub fn announce(&mut self, members: Vec<Member>, around: &mut Surroundings) {
         self.generation += 1;
         let (now, group, history) = (around.now, &self.name, &mut *around.history);
         if self.spec.protocol == Protocol::Classic {

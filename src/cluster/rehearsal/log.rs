@@ -1,11 +1,16 @@
 //! One partition's log, as a curve of offsets over time. Only records written through the writer are stored.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use super::recording::RecordedLog;
 use crate::model::record::Record;
 
 /// Counts are in millionths of a record, so that a count and its time convert both ways without rounding.
 const WHOLE: i128 = 1_000_000;
+
+/// A week.
+const LONGEST_FILLING: i128 = 604_800_000;
 
 /// Milliseconds since 1970.
 pub type Millis = i64;
@@ -23,13 +28,41 @@ pub struct Log {
     pub start: i64,
     /// The first offset of an open transaction.
     pub open_transaction: Option<i64>,
+    pub no_records: Range<i64>,
     pub written: BTreeMap<i64, Record>,
+}
+
+fn per_milli(per_second: f64) -> i128 {
+    (per_second * 1000.0).round() as i128
 }
 
 impl Log {
     pub fn new(created: Millis) -> Self {
         let knots = vec![Knot { at: created, count: 0, per_milli: 0 }];
-        Self { knots, start: 0, open_transaction: None, written: BTreeMap::new() }
+        Self { knots, start: 0, open_transaction: None, no_records: 0..0, written: BTreeMap::new() }
+    }
+
+    /// Before its first point, the log is taken to have filled at its first known rate.
+    pub fn recorded(recorded: &RecordedLog, origin: Millis) -> Self {
+        let then = per_milli(recorded.end.then);
+        let knot = |&(at, offset): &(Millis, i64)| Knot {
+            at: origin + at,
+            count: i128::from(offset) * WHOLE,
+            per_milli: then,
+        };
+        let mut knots: Vec<Knot> = recorded.end.points.iter().map(knot).collect();
+        for index in 1..knots.len() {
+            let (earlier, later) = (knots[index - 1], knots[index]);
+            knots[index - 1].per_milli = (later.count - earlier.count) / i128::from(later.at - earlier.at);
+        }
+        let first = knots.first().copied().unwrap_or(Knot { at: origin, count: 0, per_milli: 0 });
+        let start = (i128::from(recorded.start) * WHOLE).min(first.count);
+        let filling = ((first.count - start) / first.per_milli.max(1)).min(LONGEST_FILLING);
+        let at = first.at - filling as Millis;
+        knots.insert(0, Knot { at, count: start, per_milli: (first.count - start) / filling.max(1) });
+        let (from, until) = recorded.no_records.unwrap_or_default();
+        let RecordedLog { start, open_transaction, .. } = *recorded;
+        Self { knots, start, open_transaction, no_records: from..until, written: BTreeMap::new() }
     }
 
     fn count(&self, at: Millis) -> i128 {
@@ -48,14 +81,20 @@ impl Log {
     }
 
     pub fn set_rate(&mut self, now: Millis, per_second: f64) {
-        self.knots.push(Knot { at: now, count: self.count(now), per_milli: (per_second * 1000.0).round() as i128 });
+        self.bend(Knot { at: now, count: self.count(now), per_milli: per_milli(per_second) });
+    }
+
+    /// What a recording held for later no longer applies.
+    fn bend(&mut self, knot: Knot) {
+        self.knots.truncate(self.knots.partition_point(|earlier| earlier.at <= knot.at));
+        self.knots.push(knot);
     }
 
     /// Adds records at once, and gives the offset of the first.
     pub fn grow(&mut self, now: Millis, records: u32) -> i64 {
         let first = self.end(now);
-        let per_milli = self.knots.last().map_or(0, |knot| knot.per_milli);
-        self.knots.push(Knot { at: now, count: self.count(now) + i128::from(records) * WHOLE, per_milli });
+        let per_milli = self.knots.iter().rfind(|knot| knot.at <= now).map_or(0, |knot| knot.per_milli);
+        self.bend(Knot { at: now, count: self.count(now) + i128::from(records) * WHOLE, per_milli });
         first
     }
 

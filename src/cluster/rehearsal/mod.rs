@@ -9,6 +9,8 @@ mod group;
 mod log;
 mod offsets_topic;
 mod reads;
+mod recording;
+mod replay;
 mod scenario;
 mod session;
 mod topic;

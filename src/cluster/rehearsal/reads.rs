@@ -142,7 +142,9 @@ impl World {
                 let poison: Vec<i64> =
                     poison.filter(|poison| poison.partition == *id).map(|poison| poison.offset).collect();
                 let record = |offset| topic.record(id.partition, log, offset, poison.contains(&offset));
-                within_budget((*from..visible.min(*until)).map(record), range.budget)
+                let (until, gap) = (visible.min(*until), &log.no_records);
+                let offsets = (*from..until.min(gap.start)).chain(gap.end.max(*from)..until);
+                within_budget(offsets.map(record), range.budget)
             }
             Source::Offsets(log) => {
                 let records = log.records.range((from - start) as usize..);

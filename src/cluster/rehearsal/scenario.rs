@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::change::Event;
+use super::recording::{RecordedGroup, RecordedLog};
 use super::{validate, yaml};
 use crate::model::time::{Timestamp, duration_text, parse_datetime};
 
@@ -83,6 +84,8 @@ pub struct TopicSpec {
     #[serde(with = "duration_text")]
     pub age: Duration,
     pub settings: BTreeMap<String, String>,
+    /// Partitions that follow a recording, in place of `rate`.
+    pub recorded: BTreeMap<i32, RecordedLog>,
 }
 
 impl Default for TopicSpec {
@@ -95,6 +98,7 @@ impl Default for TopicSpec {
             noise: 0.0,
             age: Duration::from_secs(3 * 86_400),
             settings: BTreeMap::new(),
+            recorded: BTreeMap::new(),
         }
     }
 }
@@ -116,6 +120,8 @@ pub struct GroupSpec {
     pub static_members: bool,
     /// How many records each partition is behind at first.
     pub backlog: u32,
+    /// What the group does until it is stopped or started.
+    pub recorded: Option<RecordedGroup>,
 }
 
 impl Default for GroupSpec {
@@ -130,6 +136,7 @@ impl Default for GroupSpec {
             protocol: Protocol::Classic,
             static_members: false,
             backlog: 0,
+            recorded: None,
         }
     }
 }

@@ -43,6 +43,16 @@ impl Topic {
         topic
     }
 
+    pub fn follow_recording(&mut self, origin: Millis) {
+        for (&number, recorded) in &self.spec.recorded {
+            let partition = &mut self.partitions[number as usize];
+            partition.log = Log::recorded(recorded, origin);
+            if !recorded.replicas.is_empty() {
+                partition.replicas.clone_from(&recorded.replicas);
+            }
+        }
+    }
+
     pub fn partition(&self, partition: i32) -> Option<&Partition> {
         self.partitions.get(usize::try_from(partition).ok()?)
     }
@@ -75,7 +85,7 @@ impl Topic {
 
     pub fn expire(&mut self, now: Millis) {
         let retention = self.setting("retention.ms").parse::<Millis>().unwrap_or(-1);
-        if retention >= 0 && self.setting("cleanup.policy").contains("delete") {
+        if retention >= 0 && self.spec.recorded.is_empty() && self.setting("cleanup.policy").contains("delete") {
             for Partition { log, .. } in &mut self.partitions {
                 log.delete_before(log.end(now.saturating_sub(retention)), now);
             }

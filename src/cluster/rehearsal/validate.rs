@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::change::Change;
 use super::offsets_topic;
+use super::recording::{RecordedGroup, RecordedLog, Trace};
 use super::scenario::{GroupSpec, Spec, TopicSpec};
 use crate::model::names::did_you_mean;
 use crate::model::time::spell_duration;
@@ -18,6 +19,7 @@ const MOST_EVENTS: usize = 10_000;
 const FASTEST_RATE: f64 = 10_000_000.0;
 const LARGEST_OFFSET: i64 = 1 << 60;
 const LONGEST_PAST: Duration = Duration::from_secs(14 * 86_400);
+const FARTHEST_RECORDED: i64 = 400 * 86_400_000;
 const LONGEST_NAME: usize = 249;
 
 pub fn scenario(spec: &Spec) -> Result<(), String> {
@@ -123,6 +125,9 @@ impl Known {
             return Err(format!("`retention.ms` is {}, not a whole number of milliseconds", code(retention)));
         }
         self.topics.insert(topic.into(), spec.partitions);
+        for (&partition, log) in &spec.recorded {
+            self.partition(topic, partition).and(self.recorded_log(log))?;
+        }
         let total = self.topics.values().map(|&count| i64::from(count)).sum();
         within("the number of partitions in all topics", total, 0, MOST_PARTITIONS)
     }
@@ -137,9 +142,31 @@ impl Known {
         }
         within("members", spec.members, 0, MOST_MEMBERS)?;
         rate("pace", spec.pace).and(at_least_a_second("commit_every", spec.commit_every))?;
+        spec.recorded.iter().try_for_each(|recorded| self.recorded_group(recorded))?;
         let read = spec.topics.iter().map(|topic| self.topic(topic).map(i64::from)).sum::<Result<_, _>>()?;
         self.groups.insert(group.into(), read);
         within("the number of partitions that all groups read", self.groups.values().sum(), 0, MOST_PARTITIONS)
+    }
+
+    fn recorded_log(&self, log: &RecordedLog) -> Result<(), String> {
+        log.replicas.iter().try_for_each(|&broker| within("a broker in `replicas`", broker, 1, self.brokers))?;
+        let (from, until) = log.no_records.unwrap_or_default();
+        [log.start, log.open_transaction.unwrap_or(0), from, until].into_iter().try_for_each(recorded_offset)?;
+        if from > until || !log.end.points.is_sorted_by_key(|point| point.1) {
+            return Err("the offsets of a recorded log cannot go back".into());
+        }
+        trace(&log.end)
+    }
+
+    fn recorded_group(&self, group: &RecordedGroup) -> Result<(), String> {
+        for (topic, partitions) in &group.commits {
+            partitions.iter().try_for_each(|(&number, commits)| self.partition(topic, number).and(trace(commits)))?;
+        }
+        if group.rosters.is_sorted_by_key(|roster| roster.at) {
+            Ok(())
+        } else {
+            Err("put the `rosters` in order of time".into())
+        }
     }
 
     fn topic(&self, topic: &str) -> Result<i32, String> {
@@ -153,6 +180,20 @@ impl Known {
     fn group(&self, group: &str) -> Result<(), String> {
         self.groups.get(group).map(drop).ok_or_else(|| missing("group", group, self.groups.keys()))
     }
+}
+
+fn trace(trace: &Trace) -> Result<(), String> {
+    for &(time, offset) in &trace.points {
+        within("a recorded time", time, -FARTHEST_RECORDED, FARTHEST_RECORDED).and(recorded_offset(offset))?;
+    }
+    if !trace.points.is_sorted_by(|a, b| a.0 < b.0) {
+        return Err("each of the recorded `points` must be later than the one before".into());
+    }
+    rate("then", trace.then)
+}
+
+fn recorded_offset(offset: i64) -> Result<(), String> {
+    within("a recorded offset", offset, 0, LARGEST_OFFSET)
 }
 
 fn missing<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {

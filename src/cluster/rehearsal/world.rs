@@ -6,6 +6,7 @@ use super::change::{Change, WriteFate};
 use super::group::{Churn, Group, Poison, Surroundings};
 use super::log::{Log, Millis};
 use super::offsets_topic::{self, OffsetsLog};
+use super::recording::Playback;
 use super::scenario::{GroupSpec, Scenario, TopicSpec};
 use super::topic::Topic;
 use super::validate::Known;
@@ -146,13 +147,19 @@ impl World {
     pub fn add_topic(&mut self, name: &str, spec: &TopicSpec, created: Millis) {
         self.serial += 1;
         let mut topic = Topic::new(name, spec, self.brokers, created, self.serial);
+        topic.follow_recording(self.origin);
         topic.expire(self.now);
         self.topics.insert(name.into(), topic);
     }
 
     pub fn add_group(&mut self, name: &str, spec: &GroupSpec) {
         self.groups.insert(name.into(), Group::new(name, spec.clone()));
+        let playback = spec.recorded.as_ref().map(|recorded| Playback::new(recorded, self.origin));
         self.with_group(name, |group, around| {
+            if playback.is_some() {
+                group.playback = playback;
+                return group.tick(0, around);
+            }
             let topics = around.topics;
             for topic in spec.topics.iter().filter_map(|name| topics.get(name)).filter(|_| spec.commits) {
                 for (number, partition) in (0..).zip(&topic.partitions) {
@@ -237,7 +244,7 @@ impl World {
             Change::AddGroup { group, with } => self.add_group(group, with),
             Change::RecreateTopic { topic, keep_commits } => {
                 if let Some(old) = self.topics.remove(topic) {
-                    self.add_topic(topic, &old.spec, now);
+                    self.add_topic(topic, &TopicSpec { recorded: BTreeMap::new(), ..old.spec }, now);
                 }
                 if !keep_commits {
                     self.forget_commits(topic);
