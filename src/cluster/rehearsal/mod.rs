@@ -13,6 +13,7 @@ mod recording;
 mod replay;
 mod scenario;
 mod session;
+mod stand_ins;
 mod topic;
 mod validate;
 mod world;
@@ -23,9 +24,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use change::{Change, WriteFate};
+pub use change::{Change, Event, WriteFate};
 pub use scenario::{GroupSpec, Protocol, Scenario, TopicSpec};
 use session::Session;
+pub use stand_ins::{CommandStandIn, RequestStandIn, StandIns};
 
 use super::Cluster;
 use crate::host::clock::Clock;
@@ -48,6 +50,10 @@ impl Rehearsal {
         self.0.clone()
     }
 
+    pub fn stand_ins(&self) -> StandIns {
+        StandIns(self.0.clone())
+    }
+
     /// Makes something happen now, as an event in a scenario would.
     pub fn stage(&self, change: Change) -> Result<(), String> {
         self.0.stage(change)
@@ -55,7 +61,7 @@ impl Rehearsal {
 
     /// Like [`Self::stage`], from an event's YAML: `stop: { group: billing }`.
     pub fn stage_yaml(&self, change: &str) -> Result<(), String> {
-        self.stage(yaml::read::<change::Event>(change)?.change)
+        self.stage(yaml::read::<Event>(change)?.change)
     }
 
     pub fn advance(&self, by: Duration) -> Result<(), String> {

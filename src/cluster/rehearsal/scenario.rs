@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::change::Event;
 use super::recording::{RecordedGroup, RecordedLog};
+use super::stand_ins::{CommandStandIn, RequestStandIn};
 use super::{validate, yaml};
 use crate::model::time::{Timestamp, duration_text, parse_datetime};
 
@@ -39,6 +41,21 @@ impl Scenario {
         &self.text
     }
 
+    /// Whether it lets a real program run, or a real request leave.
+    pub fn reaches_outside(&self) -> bool {
+        self.spec.commands.iter().any(|command| command.real) || self.spec.requests.iter().any(|request| request.real)
+    }
+
+    /// With more `events`, `commands` and `requests` from a mapping. The added stand-ins are tried first.
+    pub fn with(&self, more: &Value) -> Result<Self, String> {
+        let mut document: Value = yaml::read(&self.text)?;
+        for key in ["events", "commands", "requests"] {
+            let [own, added] = [&document, more].map(|map| map[key].as_array().cloned().unwrap_or_default());
+            document[key] = if key == "events" { [own, added] } else { [added, own] }.concat().into();
+        }
+        Self::parse(&yaml::write(&document))
+    }
+
     /// Differs between scenarios, so that a plan made on one is refused on another.
     pub(super) fn cluster_id(&self) -> String {
         format!("rehearsal-{}", hex::encode(&Sha256::digest(&self.text)[..6]))
@@ -66,6 +83,10 @@ pub(super) struct Spec {
     pub groups: BTreeMap<String, GroupSpec>,
     #[serde(default)]
     pub events: Vec<Event>,
+    #[serde(default)]
+    pub commands: Vec<CommandStandIn>,
+    #[serde(default)]
+    pub requests: Vec<RequestStandIn>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

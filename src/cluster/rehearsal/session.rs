@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::change::Change;
 use super::log::Millis;
 use super::scenario::Scenario;
-use super::world::World;
+use super::world::{Due, World};
 use super::writes::{Outcome, Write};
 use crate::host::clock::Clock;
 use crate::host::interrupt::{Interrupt, Interrupted};
@@ -19,11 +19,12 @@ use crate::model::time::Timestamp;
 use crate::model::words::code;
 
 const VERSION: u32 = 1;
+const LONGEST_WAIT: Millis = 3_600_000;
 /// The clock stops ten years on, which bounds the time that a state file takes to replay.
 const HORIZON: Millis = 3650 * 86_400_000;
 
 pub struct Session {
-    scenario: Scenario,
+    pub scenario: Scenario,
     file: Option<PathBuf>,
     state: Mutex<State>,
 }
@@ -53,15 +54,27 @@ struct Timed {
 #[serde(rename_all = "snake_case")]
 enum Act {
     Stage(Change),
-    Write { write: Write, within: Millis },
+    /// One of the scenario's `commands`.
+    Command(usize),
+    Write {
+        write: Write,
+        within: Millis,
+    },
 }
 
 impl State {
-    fn perform(&mut self, act: Act) -> Outcome {
+    fn perform(&mut self, act: Act, scenario: &Scenario) -> Outcome {
         let at = self.world.now;
         let outcome = match &act {
             Act::Stage(change) => {
                 self.world.apply(change);
+                Vec::new()
+            }
+            Act::Command(index) => {
+                for event in scenario.spec.commands.get(*index).iter().flat_map(|command| &command.does) {
+                    self.world.schedule(at + event.at, Due::Change(event.change.clone()));
+                }
+                self.world.run_until(at);
                 Vec::new()
             }
             Act::Write { write, within } => self.world.write(write, (*within).clamp(0, LONGEST_WAIT)),
@@ -70,8 +83,6 @@ impl State {
         outcome
     }
 }
-
-const LONGEST_WAIT: Millis = 3_600_000;
 
 impl Session {
     pub fn open(scenario: &Scenario, file: Option<&Path>) -> Result<Self, String> {
@@ -91,13 +102,17 @@ impl Session {
     pub fn stage(&self, change: Change) -> Result<(), String> {
         self.update(|state| {
             state.world.known().admit(&change)?;
-            state.perform(Act::Stage(change));
+            state.perform(Act::Stage(change), &self.scenario);
             Ok(())
         })?
     }
 
     pub fn write(&self, write: Write, within: Duration) -> Result<Outcome, String> {
-        self.update(|state| state.perform(Act::Write { write, within: millis(within) }))
+        self.update(|state| state.perform(Act::Write { write, within: millis(within) }, &self.scenario))
+    }
+
+    pub fn run_command(&self, index: usize) -> Result<(), String> {
+        self.update(|state| drop(state.perform(Act::Command(index), &self.scenario)))
     }
 
     pub fn advance(&self, by: Duration) -> Result<(), String> {
@@ -158,7 +173,7 @@ impl Session {
                 if let Act::Stage(change) = &act {
                     state.world.known().admit(change).map_err(unreadable)?;
                 }
-                state.perform(act);
+                state.perform(act, &self.scenario);
             }
             state.world.run_until(self.bounded(saved.now));
         }

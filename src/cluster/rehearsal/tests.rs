@@ -145,3 +145,21 @@ fn a_faulty_scenario_names_its_fault() {
     assert!(Scenario::parse("version: 2\nnew_key: 1").unwrap_err().contains("newer"));
     assert!(Scenario::find("stuck-partiton").unwrap_err().contains("did you mean `stuck-partition`?"));
 }
+
+#[test]
+fn a_command_gets_its_stand_in_and_never_the_real_program() {
+    let more = super::yaml::read(
+        "commands: [{ match: 'kubectl * --replicas=0', stdout: scaled, does: [{ at: 10s, stop: { group: billing } }] }]",
+    );
+    let scenario = Scenario::built_in("hot-partition").unwrap().with(&more.unwrap()).unwrap();
+    let rehearsal = Rehearsal::open(&scenario, None).unwrap();
+    let run =
+        |line: &str| rehearsal.stand_ins().command(&line.split(' ').map(String::from).collect::<Vec<_>>()).unwrap();
+    let members = || only(rehearsal.cluster().reader.groups(&["billing".into()], WAIT)).unwrap().members.len();
+    assert!(run("kubectl scale --replicas=3").unwrap_err().to_string().contains("runs no real program"));
+    assert_eq!(run("kubectl scale --replicas=0").unwrap().stdout, "scaled");
+    assert_eq!(members(), 3);
+    rehearsal.advance(MINUTE).unwrap();
+    assert_eq!(members(), 0);
+    assert!(rehearsal.stand_ins().request("POST", "http://127.0.0.1/").unwrap().is_err());
+}

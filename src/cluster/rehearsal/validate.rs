@@ -48,6 +48,13 @@ pub fn scenario(spec: &Spec) -> Result<(), String> {
         }
         known.admit(&event.change).map_err(|cause| format!("event {}: {cause}", index + 1))?;
     }
+    for (index, command) in spec.commands.iter().enumerate() {
+        let admitted = command.does.iter().try_for_each(|event| match event.change {
+            Change::AddTopic { .. } | Change::AddGroup { .. } => Err("a command cannot add a topic or a group".into()),
+            _ => known.admit(&event.change),
+        });
+        admitted.map_err(|cause| format!("command {}: {cause}", index + 1))?;
+    }
     spec.group.as_ref().map_or(Ok(()), |group| known.group(group))
 }
 
