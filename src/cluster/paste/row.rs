@@ -1,0 +1,225 @@
+//! One row of a table. Names may hold spaces and push a row out of line, so a row is read outwards from the cells that
+//! can be recognised: its run of numbers, and its host.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::header::{Column, Header};
+use super::{line, pattern};
+use crate::model::evidence::{Committed, PartitionSample};
+use crate::model::group::{GroupState, Member};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind};
+
+const LONGEST_TOPIC: usize = 249;
+const ADDRESS: &str = r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[?[0-9a-f]*(?::[0-9a-f]*){2,7}(?:%\w+)?\]?)";
+
+static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^(?:/\S+|{ADDRESS})$")));
+static ENDS_IN_HOST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("/{ADDRESS}$")));
+static GROUPED_DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern("^[0-9]{1,3}(?:,[0-9]{3})+$"));
+
+/// A row's cells under their columns.
+#[derive(Default)]
+pub(super) struct Row(Vec<(Column, String)>);
+
+impl Row {
+    pub fn of_offsets(header: &Header, cells: &[&str]) -> Option<Self> {
+        let columns = &header.columns;
+        let first = columns.iter().position(|column| column.is_numeric())?;
+        let run = columns[first..].iter().take_while(|column| column.is_numeric()).count();
+        let fits = |at: &usize| cells.get(*at..at + run).is_some_and(|run| run.iter().all(|cell| is_figure(cell)));
+        let row_at = |at: usize| {
+            let mut row = Self::default();
+            row.spread(&columns[..first], &cells[..at]);
+            row.spread(&columns[first..first + run], &cells[at..at + run]);
+            row.spread_round_host(&columns[first + run..], &cells[at + run..]);
+            row
+        };
+        // A number in the group's name, or as the topic's, can pass for the partition. The lag shows which is right.
+        let mut rows = (first..cells.len()).filter(fits).take(2).map(row_at).filter(Self::is_plausible);
+        let row = rows.next()?;
+        let better = (row.lag_agrees() == Some(false)).then(|| rows.find(|row| row.lag_agrees() == Some(true)));
+        Some(better.flatten().unwrap_or(row))
+    }
+
+    /// With no header to go by, only a row whose lag adds up is believed.
+    pub fn without_header(line: &str) -> Option<Self> {
+        [true, false].into_iter().find_map(|with_group| {
+            let header = Header::assumed(with_group);
+            Self::of_offsets(&header, &header.cells(line)).filter(|row| {
+                let uncommitted = row.get(Column::Committed).is_none() && row.get(Column::Lag).is_none();
+                row.lag_agrees() == Some(true) || uncommitted && row.number(Column::LogEnd).is_some()
+            })
+        })
+    }
+
+    pub fn of_member(header: &Header, cells: &[&str]) -> Option<Self> {
+        // From the count of partitions on, nothing is needed, and assignments hold spaces.
+        let wanted = header.columns.iter().take_while(|column| **column != Column::Figure).count();
+        let count = cells.iter().skip(wanted).position(|cell| cell.parse::<u32>().is_ok());
+        let end = count.filter(|_| wanted < header.columns.len()).map_or(cells.len(), |at| wanted + at);
+        let mut row = Self::default();
+        row.spread_round_host(&header.columns[..wanted], &cells[..end]);
+        row.get(Column::Host).is_some_and(|host| HOST.is_match(host) || ENDS_IN_HOST.is_match(host)).then_some(row)
+    }
+
+    /// The group, its state and its number of members. The strategy's cell may be empty.
+    pub fn of_state(header: &Header, cells: &[&str]) -> Option<(Option<String>, GroupState, usize)> {
+        let (count, rest) = cells.split_last()?;
+        let state = rest.iter().skip(1).rev().find_map(|cell| line::state(cell))?;
+        Some((header.has(Column::Group).then(|| cells[0].into()), state, count.parse().ok()?))
+    }
+
+    /// What is left of a row whose numbers cannot be read: enough to say which partition is unknown.
+    pub fn damaged(header: &Header, cells: &[&str]) -> Option<Self> {
+        let first = header.columns.iter().position(|column| *column == Column::Partition)?;
+        let at = (first..cells.len()).find(|at| cells[*at].parse::<u32>().is_ok())?;
+        let mut row = Self::default();
+        row.spread(&header.columns[..=first], &cells[..=at]);
+        row.id().is_some().then_some(row)
+    }
+
+    /// Nothing when the cell is missing or holds a placeholder.
+    pub fn get(&self, column: Column) -> Option<&str> {
+        self.cell(column).filter(|cell| *cell != "-" && !(column == Column::Owner && is_placeholder(cell)))
+    }
+
+    pub fn number(&self, column: Column) -> Option<i64> {
+        number(self.cell(column)?)
+    }
+
+    pub fn id(&self) -> Option<TopicPartition> {
+        let topic = self.get(Column::Topic).filter(|topic| is_topic(topic))?;
+        Some(TopicPartition::new(topic, i32::try_from(self.offset(Column::Partition)?).ok()?))
+    }
+
+    pub fn partition(&self) -> Option<PartitionSample> {
+        let error = self.get(Column::Error).map(|error| format!("the paste says {}", line::quoted(error)));
+        let committed = match self.offset(Column::Committed) {
+            Some(offset) => Committed::At(offset),
+            None if error.is_some() || self.is_damaged() => Committed::Unknown,
+            None => Committed::Never,
+        };
+        Some(PartitionSample {
+            committed,
+            log_start: self.offset(Column::LogStart),
+            log_end: self.offset(Column::LogEnd),
+            member: self.member_id().map(str::to_owned),
+            fault: error.map(|error| Fault::new(FaultKind::Other, error)),
+            ..PartitionSample::unknown(self.id()?)
+        })
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.cell(Column::Committed).is_none()
+    }
+
+    /// Whether the row says who owns it, if only that nobody does.
+    pub fn shows_owner(&self) -> bool {
+        self.0.iter().any(|(column, _)| column.names_member())
+    }
+
+    pub fn member_id(&self) -> Option<&str> {
+        [Column::ConsumerId, Column::MemberId, Column::Owner].into_iter().find_map(|column| self.get(column))
+    }
+
+    pub fn member(&self, id: &str) -> Member {
+        let (client, host) = self
+            .get(Column::Owner)
+            .and_then(|owner| owner.rsplit_once('_'))
+            .filter(|(_, host)| HOST.is_match(host))
+            .unzip();
+        Member {
+            id: id.into(),
+            client_id: self.get(Column::Client).or(client).unwrap_or_default().into(),
+            host: self.get(Column::Host).or(host).unwrap_or_default().into(),
+            instance_id: self.get(Column::Instance).map(str::to_owned),
+            assignment: Vec::new(),
+        }
+    }
+
+    /// Some tools print a negative lag, and some print 0 for it.
+    pub fn lag_agrees(&self) -> Option<bool> {
+        let lag = self.offset(Column::LogEnd)? - self.offset(Column::Committed)?;
+        Some([lag, lag.max(0)].contains(&self.number(Column::Lag)?))
+    }
+
+    fn cell(&self, wanted: Column) -> Option<&str> {
+        self.0.iter().find(|(column, _)| *column == wanted).map(|(_, cell)| cell.as_str())
+    }
+
+    /// Tools print -1 for no offset.
+    fn offset(&self, column: Column) -> Option<i64> {
+        self.number(column).filter(|offset| *offset >= 0)
+    }
+
+    /// It is a partition, or a member that has none.
+    fn is_plausible(&self) -> bool {
+        self.id().is_some() || self.get(Column::Topic).is_none() && self.number(Column::LogEnd).is_none()
+    }
+
+    fn spread_round_host(&mut self, columns: &[Column], cells: &[&str]) {
+        let Some(column) = columns.iter().position(|column| *column == Column::Host) else {
+            return self.spread(columns, cells);
+        };
+        let mut cells = cells.to_vec();
+        // Older tools leave no space between a long id and the host.
+        if !cells.iter().any(|cell| HOST.is_match(cell)) && cells.len() != columns.len() {
+            let glued = cells.iter().enumerate().find_map(|(at, cell)| Some((at, ENDS_IN_HOST.find(cell)?.start())));
+            if let Some((at, (id, host))) = glued.map(|(at, start)| (at, cells[at].split_at(start))) {
+                cells.splice(at..=at, [id, host]);
+            }
+        }
+        // A client may be named after its address.
+        let hosts = || (column.min(1)..cells.len()).filter(|at| HOST.is_match(cells[*at]));
+        match hosts().find(|at| *at >= column).or(hosts().next_back()) {
+            Some(at) => {
+                self.spread(&columns[..column], &cells[..at]);
+                self.spread(&columns[column..=column], &cells[at..=at]);
+                self.spread(&columns[column + 1..], &cells[at + 1..]);
+            }
+            None if columns.contains(&Column::Error) && cells.first().is_some_and(|cell| cell.ends_with(':')) => {
+                self.spread(&[Column::Error], &cells);
+            }
+            None => self.spread(columns, &cells),
+        }
+    }
+
+    /// Shares the cells out. Spare ones go in equal parts to the columns whose text can hold spaces: a member's id
+    /// begins with its client's, and so has as many.
+    fn spread(&mut self, columns: &[Column], mut cells: &[&str]) {
+        let filled = |column: &Column| *column != Column::Instance || cells.len() >= columns.len();
+        let columns: Vec<Column> = columns.iter().copied().filter(filled).collect();
+        let mut stretchy: Vec<Column> = columns.clone();
+        stretchy.retain(|column| column.names_member() || matches!(column, Column::Client | Column::Error));
+        let spare = cells.len().saturating_sub(columns.len());
+        match columns.first() {
+            Some(Column::Group) if stretchy.is_empty() => stretchy.push(Column::Group),
+            Some(Column::Topic) => cells = &cells[spare..],
+            _ => {}
+        }
+        for column in columns {
+            let width = 1 + if stretchy.contains(&column) { spare / stretchy.len() } else { 0 };
+            let Some((taken, rest)) = cells.split_at_checked(width) else { return };
+            self.0.push((column, taken.join(" ")));
+            cells = rest;
+        }
+    }
+}
+
+fn number(cell: &str) -> Option<i64> {
+    cell.parse().ok().or_else(|| GROUPED_DIGITS.is_match(cell).then(|| cell.replace(',', "").parse().ok())?)
+}
+
+fn is_placeholder(cell: &str) -> bool {
+    ["-", "unknown", "none", "null", "n/a"].iter().any(|placeholder| cell.eq_ignore_ascii_case(placeholder))
+}
+
+fn is_figure(cell: &str) -> bool {
+    is_placeholder(cell) || number(cell).is_some()
+}
+
+fn is_topic(name: &str) -> bool {
+    name.len() <= LONGEST_TOPIC && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
