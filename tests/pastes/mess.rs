@@ -122,3 +122,13 @@ fn a_command_line_names_the_group_of_a_table_that_does_not() {
     assert_eq!(named("$ kafka-consumer-groups.sh --describe \\\n  --group press").as_deref(), Some("press"));
     assert_eq!(named("$ kafka-consumer-groups.sh --describe --group $GROUP"), None);
 }
+
+#[test]
+fn what_follows_a_table_without_a_final_newline_is_not_part_of_its_last_row() {
+    for row in ["g t 0 5 9 4 - - -", "g t 0 5 9 4 c-1 /192.0.2.1 c"] {
+        let clean = table(row);
+        for next in ["[kafka@broker-0 ~]$ ", "bash-5.1# exit", "SLF4J: Class path contains multiple bindings."] {
+            assert_eq!(only_sample(&format!("{}    {next}", clean.trim_end())), only_sample(&clean), "{next}");
+        }
+    }
+}

@@ -53,6 +53,9 @@ static COMMAND_GROUP: LazyLock<Regex> = LazyLock::new(|| {
 /// The lines above the table of rpk and kcl.
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(GROUP|STATE|MEMBERS|TOTAL-LAG|TOTAL LAG|ERROR)\s+(\S.*)$"));
+static GLUED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"[0-9-] .*? ((?:\[[^\]]+\]|\S*)[$#](?: |$)|SLF4J|Error: Consumer|Warning: Consumer|Consumer group ')")
+});
 static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\[(<| ]*(?:\.\.\.|…|snip|truncated)"));
 
 pub(super) fn cleaned(line: &str) -> Cow<'_, str> {
@@ -63,6 +66,12 @@ pub(super) fn cleaned(line: &str) -> Cow<'_, str> {
         }
     }
     line
+}
+
+/// Kafka 3.x ends its table without a newline, so that a prompt or the next message lands on the last row.
+pub(super) fn unglued(line: &str) -> [&str; 2] {
+    let glued = GLUED.captures(line).and_then(|found| found.get(1));
+    line.split_at(glued.map_or(line.len(), |glued| glued.start())).into()
 }
 
 pub(super) enum Remark {

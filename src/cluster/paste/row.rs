@@ -182,6 +182,7 @@ impl Row {
             None if columns.contains(&Column::Error) && cells.first().is_some_and(|cell| cell.ends_with(':')) => {
                 self.spread(&[Column::Error], &cells);
             }
+            None if cells.first() == Some(&"-") => self.spread(columns, &cells[..1]),
             None => self.spread(columns, &cells),
         }
     }

@@ -44,7 +44,9 @@ pub(super) struct Table {
 
 pub(super) fn scan(text: &str) -> Vec<Statement> {
     let mut scanner = Scanner::default();
-    text.lines().for_each(|line| scanner.line(&line::cleaned(line)));
+    for line in text.lines().map(line::cleaned) {
+        line::unglued(&line).into_iter().for_each(|line| scanner.line(line));
+    }
     scanner.statements
 }
 
