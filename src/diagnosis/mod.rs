@@ -1,1 +1,67 @@
-//! Evidence in, findings out.
+//! Evidence in, findings out. Nothing here reads a cluster or a clock.
+
+mod facts;
+mod fleet;
+mod outlook;
+mod phrases;
+mod rules;
+mod shape;
+mod thresholds;
+
+pub use fleet::{shared_causes, urgency};
+pub use thresholds::Thresholds;
+
+use crate::model::evidence::{Evidence, Sample};
+use crate::model::finding::{Diagnosis, FindingKind};
+use facts::Facts;
+
+/// Long enough to see whether a log that looks idle is being written with old timestamps.
+const SECOND_LOOK_SECONDS: f64 = 2.0;
+
+pub fn classify(evidence: &Evidence, thresholds: &Thresholds) -> Diagnosis {
+    let nothing = Sample::default();
+    diagnose(&Facts::of(evidence, evidence.latest().unwrap_or(&nothing), thresholds))
+}
+
+/// Whether more samples would be unlikely to change the verdict.
+pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
+    let Some(latest) = evidence.latest() else { return false };
+    let facts = Facts::of(evidence, latest, thresholds);
+    let looked_twice = facts.watched >= SECOND_LOOK_SECONDS;
+    let watched_a_stall = facts.watched >= facts.stall_limit();
+    let is_quiet = facts.total.rate_in == 0.0;
+    match diagnose(&facts).verdict {
+        FindingKind::BrokerFault | FindingKind::DataLoss | FindingKind::OffsetBeyondEnd => true,
+        FindingKind::Inconclusive => facts.parts.is_empty() && facts.is_foreign(),
+        // A group that has only just started has had no time to commit.
+        FindingKind::NeverCommitted => facts.members.quiet_for(&facts) >= facts.stall_limit(),
+        FindingKind::Healthy if latest.total_lag() == Some(0) => facts.has_commit_history || looked_twice,
+        FindingKind::NoConsumers if facts.has_commit_history => facts.members.quiet_for(&facts) >= facts.stall_limit(),
+        _ if facts.has_commit_history => !is_quiet || looked_twice,
+        // Between restarts a crash loop looks like either, so they get the whole window.
+        FindingKind::NoConsumers | FindingKind::StalledGroup => false,
+        _ => watched_a_stall && facts.members.cycles.is_empty() == facts.members.churn().is_none(),
+    }
+}
+
+fn diagnose(facts: &Facts) -> Diagnosis {
+    let found = rules::apply(facts);
+    let verdict = found[0].finding.kind;
+    // A finding such as a retention risk has no start of its own, and takes that of its cause.
+    let began = found.iter().find_map(|found| found.began).filter(|_| !facts.latest.pasted);
+    let findings: Vec<_> = found.into_iter().map(|found| found.finding).collect();
+    let (rate_in, rate_out) = facts.rates();
+    Diagnosis {
+        verdict,
+        shape: shape::shape(facts, verdict),
+        trend: shape::trend(facts, verdict),
+        began: began.and_then(|began| facts.time(began.at)),
+        began_is_bound: began.is_some_and(|began| began.is_bound),
+        rate_in,
+        rate_out,
+        data_risk: outlook::data_risk(facts),
+        gaps: outlook::gaps(facts),
+        outlook: outlook::outlook(facts, &findings),
+        findings,
+    }
+}

@@ -1,0 +1,187 @@
+//! Gives each partition its flow and its status.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::flow::{Flow, Gauge};
+use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
+use crate::model::evidence::Change;
+use crate::model::group::GroupKind;
+
+/// A busy consumer works through one partition's fetched records before the next, but not for longer than this.
+const LONGEST_TURN: f64 = 300.0;
+
+impl Facts<'_> {
+    pub(super) fn judge(&mut self) {
+        if self.commit_interval.is_none() && !self.is_sparse() {
+            self.commit_interval = self.sampled_commit_interval();
+        }
+        self.mark_abandoned();
+        let mut standing: Vec<bool> = self.parts.iter().map(|part| self.stands(part)).collect();
+        self.is_deserted = self.is_deserted(standing.contains(&true));
+        if self.is_deserted {
+            standing = self.parts.iter().map(|part| part.status == Status::Unclear && part.unread > 0.0).collect();
+        }
+
+        let gauge = Gauge {
+            thresholds: self.thresholds,
+            from: -self.window(),
+            progress_from: self.progress_from(),
+            grace: (self.commit_interval.is_some() || self.has_commit_history).then(|| self.grace()),
+            sparse: self.is_sparse(),
+            timed: self.timed,
+        };
+        for (part, stands) in self.parts.iter_mut().zip(standing) {
+            if part.status == Status::Unclear {
+                part.flow = Flow::measure(&part.trace, part.unread, &gauge);
+                part.status = match part.flow {
+                    _ if stands => Status::Standing,
+                    flow if flow.is_behind() => Status::Behind,
+                    flow if flow.keeps_up() => Status::KeepingUp,
+                    _ => Status::Unclear,
+                };
+            } else if part.status != Status::Abandoned {
+                part.flow = Flow::standing(&part.trace, 0.0, &gauge);
+            }
+        }
+        self.excuse_waiting_turns(gauge.from);
+        for part in self.parts.iter_mut().filter(|part| part.status == Status::Standing) {
+            part.flow = Flow::standing(&part.trace, part.unread, &gauge);
+        }
+        self.mark_lagging_owners();
+        self.total = self.parts.iter().map(|part| part.flow).sum();
+    }
+
+    fn sampled_commit_interval(&self) -> Option<f64> {
+        let gaps = self.parts.iter().flat_map(|part| {
+            let moves = || part.trace.moves().filter(|commit| commit.at > -self.watched);
+            moves().zip(moves().skip(1)).map(|(earlier, later)| later.at - earlier.at)
+        });
+        median(gaps.collect())
+    }
+
+    fn mark_abandoned(&mut self) {
+        if is_rebalancing(self.latest) || self.parts.iter().all(|part| part.row.member.is_none()) {
+            return;
+        }
+        let is_idle = |part: &Part| part.row.member.is_none() && part.trace.moves().next().is_none();
+        for topic in self.parts.chunk_by_mut(|a, b| a.row.id.topic == b.row.id.topic) {
+            if topic.iter().all(is_idle) {
+                topic.iter_mut().for_each(|part| part.status = Status::Abandoned);
+            }
+        }
+    }
+
+    fn stands(&self, part: &Part) -> bool {
+        if part.status != Status::Unclear || part.unread == 0.0 {
+            return false;
+        }
+        if !self.timed {
+            return self.stands_between_pastes(part);
+        }
+        let longest = self.thresholds.longest_commit_interval.as_secs_f64();
+        let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
+        if part.stood_for() < self.stall_limit().max(own_limit) {
+            return false;
+        }
+        // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog older than
+        // any likely interval, or one that was already there at the last commit.
+        let was_there = part.trace.moves().next_back().is_some_and(|commit| {
+            part.trace.end_at(commit.at + 2.0).is_some_and(|end| end - commit.offset >= part.unread / 2.0)
+        });
+        self.commit_interval.is_some() || -part.waiting_since() >= longest || self.has_commit_history && was_there
+    }
+
+    /// Without times, a commit only stands if its peers moved further than a sawtooth of its height would take.
+    fn stands_between_pastes(&self, part: &Part) -> bool {
+        let first_lag = part.trace.ends.first().zip(part.trace.commits.first()).map(|(end, at)| end.offset - at.offset);
+        let Some(first_lag) = first_lag.filter(|&lag| lag > self.thresholds.small_lag.into()) else { return false };
+        let has_moved = |part: &Part| part.trace.moves().next().is_some();
+        let mut peers = self.parts.iter().filter(|peer| has_moved(peer));
+        self.samples.len() > 1
+            && !has_moved(part)
+            && peers.any(|peer| {
+                let same_owner = peer.row.member.is_some() && peer.row.member == part.row.member;
+                same_owner || first_lag > peer.unread * self.thresholds.hot_ratio
+            })
+    }
+
+    fn is_deserted(&self, any_stands: bool) -> bool {
+        if !self.latest.has_no_members() || self.members.cycles.len() > 1 {
+            return false;
+        }
+        if self.commits_without_members() {
+            let is_fresh = |part: &Part| part.trace.moves().any(|commit| -commit.at <= self.stall_limit());
+            return any_stands && !self.parts.iter().any(is_fresh);
+        }
+        // Such a group never has members, so only its commits can show that it has stopped.
+        let never_has_members = self.latest.kind == GroupKind::Simple;
+        let has_backlog = self.parts.iter().any(|part| part.unread > 0.0);
+        !never_has_members || any_stands || self.has_commit_history && has_backlog
+    }
+
+    /// One move alone may be a reset, unless it happened while we watched.
+    pub fn commits_without_members(&self) -> bool {
+        let occupied = self.samples.iter().rev().position(|(_, sample)| !sample.has_no_members());
+        let first_empty = occupied.map(|index| self.samples[self.samples.len() - index.max(1)].0);
+        let since = self.members.last(Change::Left).into_iter().chain(first_empty).fold(f64::NEG_INFINITY, f64::max);
+        self.latest.has_no_members()
+            && self.parts.iter().any(|part| {
+                let mut moves = part.trace.moves().rev().take_while(|commit| commit.at > since);
+                moves.next().is_some_and(|last| last.at > -self.watched) || moves.next().is_some()
+            })
+    }
+
+    /// Progress from before the latest join or stall says nothing of the pace now.
+    fn progress_from(&self) -> f64 {
+        let from = -self.window();
+        let limit = self.stall_limit();
+        let commits = || self.parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at);
+        let was_stalled = |at: f64| {
+            let was_due = |part: &Part| {
+                let committed = part.trace.committed_at(at - limit);
+                committed.is_some() && part.trace.end_before(at - limit).map(|end| end - 1.0) > committed
+            };
+            !commits().any(|commit| at - limit < commit && commit <= at) && self.parts.iter().any(was_due)
+        };
+        let readings = self.parts.first().into_iter().flat_map(|part| &part.trace.ends).map(|point| point.at);
+        let stalled = readings.rev().take_while(|&at| at >= from).find(|&at| self.timed && was_stalled(at));
+        let resumed = stalled.and_then(|stalled| commits().filter(|&at| at > stalled).reduce(f64::min));
+        let joined = self.members.last(Change::Joined).filter(|_| self.members.cycles.len() < 2 && !self.is_sparse());
+        resumed.into_iter().chain(joined).fold(from, f64::max)
+    }
+
+    /// A standing partition is not stuck while its owner is busy with another partition's backlog.
+    fn excuse_waiting_turns(&mut self, from: f64) {
+        if self.is_deserted || self.members.cycles.len() > 1 {
+            return;
+        }
+        let limit = self.stall_limit();
+        let works_on_backlog = |part: &&Part| {
+            let had_waited = |at: f64, offset| part.trace.end_before(at - limit).is_some_and(|end| end > offset);
+            let mut lately = part.trace.moves().rev().take_while(|commit| commit.at >= from.max(-limit * 2.0));
+            part.status != Status::Standing
+                && lately.any(|commit| part.status == Status::Behind || had_waited(commit.at, commit.offset))
+        };
+        let busy: HashSet<_> = self.parts.iter().filter(works_on_backlog).map(|part| &part.row.member).collect();
+        for part in &mut self.parts {
+            let waits = part.status == Status::Standing && busy.contains(&part.row.member);
+            if waits && part.stood_for() < LONGEST_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
+                part.status = Status::Behind;
+            }
+        }
+    }
+
+    /// Slow partitions are noisy one by one, so each owner's are also judged together.
+    fn mark_lagging_owners(&mut self) {
+        let is_open = |part: &Part| matches!(part.status, Status::Behind | Status::KeepingUp | Status::Unclear);
+        let owners = by_owner(self.parts.iter().filter(|part| is_open(part)));
+        let lagging: BTreeSet<_> =
+            owners.into_iter().filter(|(_, parts)| flow(parts).is_behind()).map(|(owner, _)| owner).collect();
+        for part in &mut self.parts {
+            let has_backlog = part.flow.backlog > part.flow.tolerance() / 4.0 + f64::from(self.thresholds.marker_lag);
+            if is_open(part) && has_backlog && lagging.contains(&part.row.member.as_deref()) {
+                part.status = Status::Behind;
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Members coming and going.
+
+use std::collections::BTreeSet;
+
+use super::Facts;
+use crate::model::evidence::{Change, Evidence, MemberChange, Sample};
+use crate::model::group::GroupState;
+
+/// A crash loop's back-off and the default `max.poll.interval.ms` both come round within this.
+const LONGEST_PERIOD: f64 = 360.0;
+/// However quick the rhythm, a pause this short does not end it.
+const SHORTEST_CALM: f64 = 15.0;
+/// A cooperative rebalance takes a second round, which is part of the same event.
+const SECOND_ROUND: f64 = 10.0;
+
+#[derive(Debug, Default)]
+pub struct Membership {
+    /// Oldest first.
+    pub changes: Vec<(f64, Change)>,
+    /// The latest unbroken run of them, oldest first. It is empty once the group has calmed down.
+    pub cycles: Vec<Cycle>,
+    needed: usize,
+}
+
+/// A member left and one joined, or the group rebalanced with no newcomer. Growing or shrinking alone is neither.
+#[derive(Clone, Copy, Debug)]
+pub struct Cycle {
+    pub began: f64,
+    pub at: f64,
+}
+
+impl Membership {
+    pub fn of(evidence: &Evidence, samples: &[(f64, &Sample)], needed: usize) -> Self {
+        let now = evidence.latest().and_then(|sample| sample.at).unwrap_or_default();
+        let dated = |change: &MemberChange| ((change.at - now).as_seconds_f64(), change.change);
+        let mut changes: Vec<_> = evidence.history.iter().flat_map(|history| &history.changes).map(dated).collect();
+        let past_is_known = !changes.is_empty();
+        let until = samples.first().map_or(0.0, |&(at, _)| at);
+        let watched: Vec<_> = evidence.changes.iter().map(dated).filter(|&(at, _)| at > until).collect();
+        if watched.is_empty() {
+            changes.extend(samples.windows(2).flat_map(|pair| between(pair[0].1, pair[1].1, pair[1].0)));
+        }
+        changes.extend(watched);
+
+        // In a group found empty, somebody must have left before.
+        let left = samples.first().filter(|(_, first)| !past_is_known && first.has_no_members()).map(|&(at, _)| at);
+        Self { cycles: latest_run(cycles(&changes, left)), changes, needed }
+    }
+
+    /// The cycles, if there are enough of them to say that membership keeps changing.
+    pub fn churn(&self) -> Option<&[Cycle]> {
+        (self.cycles.len() >= self.needed.max(1)).then_some(&self.cycles)
+    }
+
+    pub fn last(&self, wanted: Change) -> Option<f64> {
+        self.changes.iter().rev().find(|&&(_, change)| change == wanted).map(|&(at, _)| at)
+    }
+
+    /// How long the membership is known to have stayed as it is.
+    pub fn quiet_for(&self, facts: &Facts) -> f64 {
+        self.changes.last().map_or(facts.seen, |&(at, _)| -at)
+    }
+}
+
+fn between(before: &Sample, after: &Sample, at: f64) -> Vec<(f64, Change)> {
+    fn ids(sample: &Sample) -> Option<BTreeSet<&String>> {
+        Some(sample.members.as_ref()?.iter().map(|member| &member.id).collect())
+    }
+    let Some((earlier, later)) = ids(before).zip(ids(after)) else { return Vec::new() };
+    let changes = MemberChange::between(&earlier, &later, Default::default());
+    changes.into_iter().map(|change| (at, change.change)).collect()
+}
+
+fn cycles(changes: &[(f64, Change)], mut left: Option<f64>) -> Vec<Cycle> {
+    let mut cycles = Vec::new();
+    let mut last_change = f64::NEG_INFINITY;
+    for &(at, change) in changes {
+        match change {
+            Change::Left => left = Some(at),
+            Change::Joined => cycles.extend(left.take().map(|began| Cycle { began, at })),
+            Change::Rebalanced if at - last_change > SECOND_ROUND => cycles.push(Cycle { began: at, at }),
+            Change::Rebalanced => {}
+        }
+        if change != Change::Rebalanced {
+            last_change = at;
+        }
+    }
+    // Members that restart together are one cycle.
+    cycles.dedup_by(|later, earlier| later.at - earlier.at < 1.0);
+    cycles
+}
+
+fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
+    let gaps = |cycles: &[Cycle]| cycles.windows(2).map(|pair| pair[1].at - pair[0].at).collect::<Vec<_>>();
+    let all = gaps(&cycles);
+    let latest_gap = all.last().copied().unwrap_or(0.0);
+    let longest = (latest_gap * 5.0).clamp(SHORTEST_CALM * 2.0, LONGEST_PERIOD);
+    let run = cycles.split_off(all.iter().rposition(|&gap| gap > longest).map_or(0, |index| index + 1));
+    let period = gaps(&run).into_iter().rev().take(3).fold(0.0, f64::max);
+    let goes_on = run.last().is_some_and(|last| -last.at <= (period * 2.0).max(SHORTEST_CALM));
+    if goes_on { run } else { Vec::new() }
+}
+
+pub fn is_rebalancing(sample: &Sample) -> bool {
+    matches!(sample.state, GroupState::PreparingRebalance | GroupState::CompletingRebalance)
+}

@@ -1,0 +1,169 @@
+//! The measurements that every rule shares.
+
+mod flow;
+mod judging;
+mod membership;
+mod onset;
+mod part;
+mod trace;
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::TimeDelta;
+
+pub use flow::Flow;
+pub use membership::{Membership, is_rebalancing};
+pub use onset::{Began, Surge};
+pub use part::{Part, Status};
+use trace::Trace;
+
+use super::Thresholds;
+use crate::model::evidence::{Evidence, Sample};
+use crate::model::group::GroupKind;
+use crate::model::time::Timestamp;
+
+/// Pastes without times are laid out this far apart, and no rate or duration that follows from it is ever shown.
+const UNTIMED_SPACING: f64 = 60.0;
+
+pub struct Facts<'a> {
+    pub evidence: &'a Evidence,
+    pub thresholds: &'a Thresholds,
+    pub latest: &'a Sample,
+    /// The samples since the history, each with its time.
+    pub samples: Vec<(f64, &'a Sample)>,
+    pub timed: bool,
+    /// The seconds that the samples span, and that samples and commit history span together.
+    pub watched: f64,
+    pub seen: f64,
+    pub has_commit_history: bool,
+    pub commit_interval: Option<f64>,
+    pub members: Membership,
+    /// No members, and nothing else commits for the group.
+    pub is_deserted: bool,
+    pub parts: Vec<Part<'a>>,
+    pub total: Flow,
+}
+
+impl<'a> Facts<'a> {
+    pub fn of(evidence: &'a Evidence, latest: &'a Sample, thresholds: &'a Thresholds) -> Self {
+        let recent = evidence.samples_since_history();
+        let timed = recent.iter().all(|sample| sample.at.is_some());
+        let now = latest.at.unwrap_or_default();
+        let relative = |time: Timestamp| (time - now).as_seconds_f64();
+        let place = |(index, sample): (usize, &'a Sample)| match sample.at.filter(|_| timed) {
+            Some(at) => (relative(at).min(0.0), sample),
+            None => ((index + 1) as f64 * UNTIMED_SPACING - recent.len() as f64 * UNTIMED_SPACING, sample),
+        };
+        let samples: Vec<_> = recent.iter().enumerate().map(place).collect();
+        let history = evidence.history.as_ref().filter(|_| timed);
+        let commits_from = history.and_then(|history| history.commits_from);
+
+        let owners: HashMap<_, _> = latest.members.iter().flatten().map(|member| (&member.id, member)).collect();
+        let parts = latest.partitions.iter().map(|row| {
+            let rows: Vec<_> =
+                samples.iter().filter_map(|&(at, sample)| Some((at, sample.partition(&row.id)?))).collect();
+            let trace = Trace::new(history.map(|history| (history, relative(history.until))), &rows);
+            let owner = row.member.as_ref().and_then(|id| owners.get(id).copied());
+            let mut part = Part::new(row, owner, trace, thresholds.marker_lag);
+            if let Some(inspection) = &evidence.inspection {
+                part.apply(inspection, now);
+            }
+            part
+        });
+        let watched = samples.first().map_or(0.0, |&(at, _)| at.abs());
+        let mut facts = Self {
+            evidence,
+            thresholds,
+            latest,
+            timed,
+            watched,
+            seen: commits_from.map_or(watched, |from| -relative(from)),
+            has_commit_history: commits_from.is_some(),
+            commit_interval: history.and_then(|history| history.commit_interval_ms).map(|ms| ms as f64 / 1000.0),
+            members: Membership::of(evidence, &samples, thresholds.rebalances as usize),
+            is_deserted: false,
+            parts: parts.collect(),
+            total: Flow::default(),
+            samples,
+        };
+        facts.judge();
+        facts
+    }
+
+    pub fn with(&self, status: Status) -> Vec<&Part<'a>> {
+        self.matching(|part| part.status == status)
+    }
+
+    /// The most lag first.
+    pub fn matching(&self, wanted: impl Fn(&Part<'a>) -> bool) -> Vec<&Part<'a>> {
+        let mut parts: Vec<_> = self.parts.iter().filter(|part| wanted(part)).collect();
+        parts.sort_by_key(|part| std::cmp::Reverse(part.lag()));
+        parts
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &[Part<'a>]> {
+        self.parts.chunk_by(|a, b| a.row.id.topic == b.row.id.topic)
+    }
+
+    /// The group's commit interval, or the assumed one.
+    pub fn rhythm(&self) -> f64 {
+        self.commit_interval.unwrap_or(self.thresholds.commit_interval.as_secs_f64())
+    }
+
+    /// The longest that a commit can be expected to take.
+    pub fn grace(&self) -> f64 {
+        self.rhythm() * 1.5 + 1.0
+    }
+
+    /// A commit that has not moved for this long is standing.
+    pub fn stall_limit(&self) -> f64 {
+        (self.rhythm() * self.thresholds.stall_commits).max(self.thresholds.shortest_stall.as_secs_f64())
+    }
+
+    /// The seconds over which rates are measured.
+    pub fn window(&self) -> f64 {
+        let wanted = self.thresholds.rate_window.as_secs_f64().max(self.rhythm() * 4.0);
+        if self.latest.pasted || self.is_sparse() { wanted.max(self.watched) } else { wanted }
+    }
+
+    /// The samples are too far apart to show single commits.
+    fn is_sparse(&self) -> bool {
+        let spacing = self.watched / self.samples.len().saturating_sub(1).max(1) as f64;
+        !self.has_commit_history && spacing >= self.thresholds.commit_interval.as_secs_f64() * 2.0
+    }
+
+    /// Rates in and out, where they could be measured.
+    pub fn rates(&self) -> (Option<f64>, Option<f64>) {
+        let has_input = self.timed && self.parts.iter().any(|part| part.trace.ends.len() > 1);
+        let has_output = has_input && self.seen > 0.0 && self.total.knows_rate_out();
+        let has_commits = self.parts.iter().any(|part| part.row.lag().is_some());
+        (has_input.then_some(self.total.rate_in), (has_output && has_commits).then_some(self.total.rate_out))
+    }
+
+    pub fn time(&self, at: f64) -> Option<Timestamp> {
+        self.latest.at?.checked_add_signed(TimeDelta::try_milliseconds((at * 1000.0) as i64)?)
+    }
+
+    /// A kind of group whose members Kafka's client cannot list.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.latest.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams)
+    }
+}
+
+pub fn flow(parts: &[&Part]) -> Flow {
+    parts.iter().map(|part| part.flow).sum()
+}
+
+/// Partitions without an owner come together under `None`.
+pub fn by_owner<'p, 'a>(parts: impl IntoIterator<Item = &'p Part<'a>>) -> BTreeMap<Option<&'a str>, Vec<&'p Part<'a>>> {
+    let mut owners: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for part in parts {
+        owners.entry(part.row.member.as_deref()).or_default().push(part);
+    }
+    owners
+}
+
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}

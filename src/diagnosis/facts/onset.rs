@@ -1,0 +1,99 @@
+//! When a trouble started.
+
+use super::{Facts, Part, flow, median};
+
+/// The share of its peak at which a backlog has clearly left its usual level.
+const RISEN: f64 = 0.12;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Began {
+    pub at: f64,
+    /// It began then or earlier.
+    pub is_bound: bool,
+}
+
+/// Input now against input before it rose.
+#[derive(Clone, Copy, Debug)]
+pub struct Surge {
+    pub began: Began,
+    pub baseline: f64,
+    pub baseline_seconds: f64,
+}
+
+impl Facts<'_> {
+    /// When these partitions, taken as one, stopped: at their last commit, or at the first record to arrive after it.
+    pub fn stopped(&self, parts: &[&Part]) -> Option<Began> {
+        let last = parts.iter().filter_map(|part| part.trace.commits.last()).max_by(|a, b| a.at.total_cmp(&b.at))?;
+        let waiting = parts.iter().map(|part| part.waiting_since()).reduce(f64::min)?;
+        let at = last.at.max(waiting);
+        // A client that repeats an unchanged commit shows one at the very start of the history.
+        let commit_is_dated = last.blur.is_some() && last.at > self.grace() - self.seen;
+        let is_exact = commit_is_dated || waiting > last.at;
+        if self.has_commit_history || is_exact {
+            return Some(Began { at, is_bound: !is_exact || !self.has_commit_history });
+        }
+        (self.watched > 0.0).then_some(Began { at, is_bound: true })
+    }
+
+    /// When these partitions' backlog left its usual level: its rise, drawn back to that level.
+    pub fn fell_behind(&self, parts: &[&Part]) -> Option<Began> {
+        let backlog = |part: &&Part, at| Some(part.trace.end_at(at)? - part.trace.position_at(at, self.grace())?);
+        let total = |at| parts.iter().map(|part| backlog(part, at)).sum::<Option<f64>>();
+        let settled = readings(parts).filter(|&at| at <= -self.rhythm());
+        let series: Vec<(f64, f64)> = settled.filter_map(|at| Some((at, total(at)?.max(0.0)))).collect();
+        let bound = |at| Some(Began { at, is_bound: true });
+        let Some(&(first, _)) = series.first().filter(|_| self.has_commit_history) else {
+            return bound(-self.watched).filter(|_| self.watched > 0.0);
+        };
+
+        let least = series.iter().map(|&(_, lag)| lag).fold(f64::INFINITY, f64::min);
+        let (tolerance, now) = (flow(parts).tolerance(), series[series.len() - 1].1);
+        if least > tolerance {
+            return bound(first);
+        }
+        // Earlier incidents that were worked off play no part.
+        let calm = series.iter().rposition(|&(_, lag)| lag <= least + (now - least) * RISEN).unwrap_or(0);
+        let peak = series[calm..].iter().map(|&(_, lag)| lag).fold(0.0, f64::max);
+        let usual = median(series[..=calm].iter().map(|&(_, lag)| lag).collect())?.min(series[calm].1);
+        let height = |index: usize| series[index].1 - usual;
+        let Some(rise) = (calm..series.len()).find(|&index| height(index) > (peak - usual) * RISEN) else {
+            return bound(-self.rhythm());
+        };
+        let further = (rise..series.len()).find(|&index| height(index) >= height(rise) * 2.0);
+        let earliest = series[calm.saturating_sub(1)].0;
+        let at = match further {
+            Some(further) => {
+                let slope = (height(further) - height(rise)) / (series[further].0 - series[rise].0);
+                (series[rise].0 - height(rise) / slope).max(earliest)
+            }
+            None => series[rise.saturating_sub(1)].0,
+        };
+        Some(Began { at, is_bound: false })
+    }
+
+    /// Whether the input to these partitions is far above what it was. A young topic has nothing to compare with.
+    pub fn surge(&self, parts: &[&Part]) -> Option<Surge> {
+        let total = |at| parts.iter().map(|part| part.trace.end_at(at)).sum::<Option<f64>>();
+        let input: Vec<(f64, f64)> = readings(parts).filter_map(|at| Some((at, total(at)?))).collect();
+        let (&(start, first), &(_, last)) = (input.first()?, input.last()?);
+        let began = self.fell_behind(parts).filter(|began| !began.is_bound).or_else(|| {
+            // The input turned upwards where it lies furthest below the straight line from then to now.
+            let sag = |&(at, end): &(f64, f64)| first + (last - first) * (1.0 - at / start) - end;
+            let knee = input.iter().enumerate().max_by(|a, b| sag(a.1).total_cmp(&sag(b.1)))?.0;
+            Some(Began { at: input.get(knee + 1)?.0, is_bound: true })
+        })?;
+        let &(calm, end) = input.iter().rev().find(|&&(at, _)| at < began.at)?;
+        let baseline_seconds = calm - start;
+        let baseline = (end - first) / baseline_seconds;
+        let has_baseline = began.at - start >= self.thresholds.surge_baseline.as_secs_f64() && baseline_seconds > 0.0;
+        let rate_in = flow(parts).rate_in;
+        let is_surge = has_baseline && rate_in > 0.0 && rate_in >= baseline * self.thresholds.surge_ratio;
+        is_surge.then_some(Surge { began, baseline, baseline_seconds })
+    }
+}
+
+/// The times at which the log ends were read, which all partitions share.
+fn readings<'p>(parts: &[&'p Part]) -> impl Iterator<Item = f64> + use<'p> {
+    let fullest = parts.iter().map(|part| &part.trace.ends[..]).max_by_key(|ends| ends.len());
+    fullest.unwrap_or_default().iter().map(|point| point.at)
+}

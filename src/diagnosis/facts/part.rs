@@ -1,0 +1,121 @@
+//! What is known of one partition.
+
+use super::flow::Flow;
+use super::trace::Trace;
+use crate::model::evidence::{Committed, Inspection, PartitionSample, Unread};
+use crate::model::group::Member;
+use crate::model::time::Timestamp;
+
+/// Producers' clocks may run this far ahead before their timestamps count as being in the future.
+const CLOCK_TOLERANCE: f64 = 2.0;
+
+pub struct Part<'a> {
+    pub row: &'a PartitionSample,
+    pub owner: Option<&'a Member>,
+    pub trace: Trace,
+    pub status: Status,
+    pub flow: Flow,
+    /// The lag, or zero when only transaction markers are known or presumed to be left.
+    pub unread: f64,
+    /// When the oldest unread record was stamped, if it was inspected and its timestamp makes sense.
+    pub head_time: Option<f64>,
+    /// The inspection found a record, or found none, at the offset that is still committed.
+    pub head_is_current: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// An offset could not be read, or the commit lies beyond the end.
+    Unknown,
+    Uncommitted,
+    /// Its topic has commits from the past, and no member subscribes to it now.
+    Abandoned,
+    /// It has a backlog, and its commit has not moved for too long.
+    Standing,
+    /// It moves, and does not catch up.
+    Behind,
+    KeepingUp,
+    /// Too little has been seen of it.
+    Unclear,
+}
+
+impl<'a> Part<'a> {
+    pub fn new(row: &'a PartitionSample, owner: Option<&'a Member>, trace: Trace, marker_lag: u32) -> Self {
+        let status = match row.committed {
+            Committed::Never if row.log_end.is_some() => Status::Uncommitted,
+            _ if row.lag().is_none() || row.is_beyond_end() => Status::Unknown,
+            _ => Status::Unclear,
+        };
+        let unread = row.lag().filter(|&lag| lag > marker_lag.into()).unwrap_or(0) as f64;
+        Self { row, owner, trace, status, flow: Flow::default(), unread, head_time: None, head_is_current: false }
+    }
+
+    pub fn apply(&mut self, inspection: &Inspection, now: Timestamp) {
+        let Some(head) = inspection.head(&self.row.id) else { return };
+        let first_readable = self.row.committed.offset().max(self.row.log_start);
+        self.head_is_current = first_readable == Some(head.from);
+        match head.unread {
+            Unread::Record(time) => {
+                let is_past = |&time: &Timestamp| (time - inspection.at).as_seconds_f64() <= CLOCK_TOLERANCE;
+                self.head_time = time.filter(is_past).map(|time| (time.min(inspection.at) - now).as_seconds_f64());
+                if self.head_is_current {
+                    self.unread = self.lag() as f64;
+                } else {
+                    // The commit has moved on since, so only the age as it was then is known.
+                    self.head_time = self.head_time.map(|time| time - (inspection.at - now).as_seconds_f64());
+                }
+            }
+            Unread::Nothing if self.head_is_current && self.row.log_end == Some(head.until) => self.unread = 0.0,
+            Unread::Nothing => {}
+        }
+    }
+
+    pub fn lag(&self) -> i64 {
+        self.row.lag().unwrap_or(0)
+    }
+
+    /// How long the commit is known not to have changed.
+    pub fn unmoved_for(&self) -> f64 {
+        self.trace.commits.last().map_or(0.0, |commit| -commit.at)
+    }
+
+    /// The earliest and the latest time at which the oldest unread record can have arrived.
+    pub fn arrival(&self) -> (Option<f64>, Option<f64>) {
+        let first_unread = self.row.committed.offset().or(self.row.log_start).unwrap_or(0);
+        self.trace.arrival(first_unread as f64)
+    }
+
+    /// The best estimate of when the oldest unread record arrived. A static backlog of unknown age counts as ancient.
+    pub fn waiting_since(&self) -> f64 {
+        let stamped = self.head_time.filter(|_| self.head_is_current);
+        match (self.arrival(), stamped) {
+            ((_, None), _) => 0.0,
+            ((Some(earliest), Some(latest)), Some(stamped)) => stamped.clamp(earliest, latest),
+            ((Some(_), Some(latest)), None) => latest,
+            ((None, Some(latest)), Some(stamped)) => stamped.min(latest),
+            ((None, Some(latest)), None) => {
+                let rate_in = self.trace.rate_in(f64::NEG_INFINITY);
+                rate_in.map_or(latest, |rate_in| latest.min(-self.unread / rate_in))
+            }
+        }
+    }
+
+    /// How long it has had something to commit and has not.
+    pub fn stood_for(&self) -> f64 {
+        self.unmoved_for().min(-self.waiting_since())
+    }
+
+    pub fn has_records(&self) -> bool {
+        self.row.log_end > self.row.log_start.or(Some(0))
+    }
+
+    pub fn is_troubled(&self) -> bool {
+        matches!(self.status, Status::Standing | Status::Behind)
+    }
+
+    /// An open transaction hides the rest of the log from a `read_committed` consumer at this commit.
+    pub fn waits_for_transaction(&self, marker_lag: u32) -> bool {
+        let gap = self.row.stable_end.zip(self.row.committed.offset()).map(|(stable, at)| stable.saturating_sub(at));
+        self.status == Status::Standing && gap.is_some_and(|gap| (0..=marker_lag.into()).contains(&gap))
+    }
+}

@@ -1,0 +1,50 @@
+//! Members keep joining and leaving while a commit stays frozen.
+
+use super::Found;
+use crate::diagnosis::facts::{Facts, Part, Status};
+use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, agree, names, offset, records, span, stood};
+use crate::model::evidence::Change;
+use crate::model::finding::FindingKind;
+use crate::model::words::{code, number};
+
+/// One restart that does not help is a person trying; two are a loop.
+const RESTARTS: usize = 2;
+
+/// The partitions that stayed frozen through the restarts, the longest frozen first.
+pub fn frozen<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
+    let cycles = &facts.members.cycles;
+    let Some(restart) = cycles.len().checked_sub(RESTARTS).map(|index| cycles[index]) else { return Vec::new() };
+    let members_left = facts.members.last(Change::Left).is_some_and(|left| left >= restart.began);
+    let mut frozen = facts.matching(|part| {
+        let stands = part.status == Status::Standing && !part.waits_for_transaction(facts.thresholds.marker_lag);
+        members_left && stands && part.stood_for() >= -restart.at
+    });
+    frozen.sort_by(|a, b| b.stood_for().total_cmp(&a.stood_for()));
+    frozen
+}
+
+pub fn find(facts: &Facts) -> Option<Found> {
+    let frozen = frozen(facts);
+    let first = *frozen.first()?;
+    let cycles = &facts.members.cycles;
+    let summary =
+        format!("Consumers keep restarting, and {} {} no further.", names(&frozen), agree(&frozen, "gets", "get"));
+    let period = if facts.timed { format!(" in {}", span(-cycles[0].began)) } else { String::new() };
+    let evidence = format!(
+        "Members left and rejoined {} times{period}. {} has stayed at offset {} {}; {} wait.",
+        number(cycles.len()),
+        code(&first.row.id),
+        offset(first),
+        stood(facts, &[first]),
+        records(&frozen),
+    );
+    let advice = format!(
+        "Read the consumer's crash log, and the records of {} from offset {} (`lagbook run read-records`). \
+         The commit is where the failing batch starts, so the culprit may come later.",
+        code(&first.row.id),
+        offset(first),
+    );
+    let found = Found::new(FindingKind::CrashLoop, &frozen, summary, evidence, advice);
+    let avoid = format!("{NO_RESET_TO_LATEST} An empty group is only between restarts.");
+    Some(found.avoid(avoid).began(facts.stopped(&[first])))
+}

@@ -1,0 +1,54 @@
+//! Members alive, a backlog, and nothing moves.
+
+use super::{Found, crash_loop, no_consumers};
+use crate::diagnosis::facts::{Facts, Part, Status, by_owner, is_rebalancing};
+use crate::diagnosis::phrases::{NO_LONGER_POLL_INTERVAL, NO_RESET_TO_LATEST, owned, records, span, stood};
+use crate::model::finding::FindingKind;
+use crate::model::words::counted;
+
+/// The standing partitions that no missing consumer, rebalance or transaction explains.
+pub fn standing<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
+    let is_unsettled = facts.members.churn().is_some() || is_rebalancing(facts.latest);
+    if facts.is_deserted || is_unsettled || !crash_loop::frozen(facts).is_empty() {
+        return Vec::new();
+    }
+    facts.matching(|part| {
+        part.status == Status::Standing
+            && !part.waits_for_transaction(facts.thresholds.marker_lag)
+            && !no_consumers::is_orphan(facts, part)
+    })
+}
+
+/// Nothing else has moved since they stopped, and it is not just that the others have nothing to do.
+pub fn is_whole_group(facts: &Facts, standing: &[&Part]) -> bool {
+    let stood_for = standing.iter().map(|part| part.stood_for()).fold(f64::INFINITY, f64::min);
+    let since = (facts.grace() - stood_for).min(-facts.grace());
+    let others = facts.matching(|part| !matches!(part.status, Status::Standing | Status::Abandoned));
+    let others_move = others.iter().any(|part| part.trace.moves().any(|commit| commit.at > since));
+    let several_owners = by_owner(standing.iter().copied()).len() > 1;
+    let others_wait = others.iter().any(|part| part.status != Status::KeepingUp && part.unread > 0.0);
+    !standing.is_empty() && !others_move && (standing.len() > others.len() || several_owners || others_wait)
+}
+
+pub fn find(facts: &Facts) -> Option<Found> {
+    let standing = standing(facts);
+    if !is_whole_group(facts, &standing) {
+        return None;
+    }
+    let who = match &facts.latest.members {
+        Some(members) if !members.is_empty() => format!("The group has {}", counted(members.len(), "member")),
+        _ => "The group exists".into(),
+    };
+    let summary = format!("{who}, but nothing moves, and {} wait.", records(&standing));
+    let doubt = match facts.commit_interval {
+        None if !facts.has_commit_history => {
+            format!(" A slow group that commits less often than every {} would look the same.", span(facts.watched))
+        }
+        _ => String::new(),
+    };
+    let evidence = format!("No commit on {} {}.{doubt}", owned(&standing), stood(facts, &standing));
+    let advice = "Look for what all the consumers wait on: a database, an API, a lock. \
+                  A thread dump of any one member shows it.";
+    let found = Found::new(FindingKind::StalledGroup, &standing, summary, evidence, advice);
+    Some(found.avoid(format!("{NO_RESET_TO_LATEST} {NO_LONGER_POLL_INTERVAL}")).began(facts.stopped(&standing)))
+}
