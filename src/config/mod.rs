@@ -1,10 +1,18 @@
 //! Connection settings, profiles and the sources of secrets.
 
 mod connection;
+mod jaas;
+mod jks;
 mod keys;
+mod login;
 mod profile;
+mod properties;
 mod request;
 mod secret_source;
+mod settings;
+mod stores;
+mod tls;
+mod token;
 
 pub use connection::Connection;
 pub use request::{ConnectionRequest, Setup};

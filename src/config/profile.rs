@@ -3,9 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use saphyr_parser::{Event, Parser};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::keys;
+use super::secret_source::{SecretSource, scalar_text};
+use super::settings::Settings;
+use crate::host::secret::Secret;
 use crate::host::text;
 use crate::model::limits::Limits;
 use crate::model::names::did_you_mean;
@@ -13,6 +18,10 @@ use crate::model::words::{code, listed, printable};
 
 const VERSION: u64 = 1;
 const SIZE_LIMIT: u64 = 256 * 1024;
+const EXPANDED_LIMIT: usize = 4 * 1024 * 1024;
+const DEPTH_LIMIT: usize = 32;
+/// What a node counts for besides its text.
+const NODE_SIZE: usize = 32;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -77,11 +86,35 @@ fn parse(text: &str) -> Result<ConfigFile, String> {
     struct Versioned {
         version: Option<u64>,
     }
+    check_size(text)?;
     match serde_yaml::from_str::<Versioned>(text).map_err(without_values)?.version {
         Some(VERSION) => serde_yaml::from_str(text).map_err(without_values),
         Some(other) => Err(format!("this lagbook reads `version: {VERSION}`, and the file is version {other}")),
         None => Err(format!("add `version: {VERSION}` at the top")),
     }
+}
+
+/// Aliases let a small file stand for a huge one. Faults of syntax are left to the real parser.
+fn check_size(text: &str) -> Result<(), String> {
+    let (mut anchors, mut open, mut size) = (BTreeMap::new(), Vec::new(), 0_usize);
+    for (event, _) in Parser::new_from_str(text).map_while(Result::ok) {
+        let before = size;
+        size += NODE_SIZE;
+        match event {
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, before)),
+            Event::SequenceEnd | Event::MappingEnd => anchors.extend(open.pop().map(|(it, start)| (it, size - start))),
+            Event::Scalar(value, _, anchor, _) => {
+                size += value.len();
+                anchors.insert(anchor, size - before);
+            }
+            Event::Alias(anchor) => size += anchors.get(&anchor).copied().unwrap_or(EXPANDED_LIMIT),
+            _ => {}
+        }
+        if size > EXPANDED_LIMIT || open.len() > DEPTH_LIMIT {
+            return Err(format!("it nests deeper than {DEPTH_LIMIT} levels, or its aliases expand to over 4 MiB"));
+        }
+    }
+    Ok(())
 }
 
 /// Serde quotes a value of the wrong type, and that value may be a secret in the wrong place.
@@ -103,18 +136,41 @@ fn missing(name: &str, profiles: &BTreeMap<String, Profile>) -> String {
 }
 
 impl Profile {
+    /// A secret that is `overridden` elsewhere is not fetched.
+    pub fn add_settings(&self, settings: &mut Settings, overridden: impl Fn(&str) -> bool) -> Result<(), String> {
+        for (key, value) in self.properties.iter().filter(|(key, _)| !overridden(key)) {
+            let added = setting_value(key, value).and_then(|value| settings.add(key, value.expose()));
+            let name = self.name.as_deref().unwrap_or_default();
+            added.map_err(|cause| format!("in the profile {}, for {}: {cause}", code(name), code(key)))?;
+        }
+        self.bootstrap_server.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
+    }
+
     fn anchor_paths(&mut self, folder: &Path) {
         for path in [&mut self.command_config, &mut self.runbooks].into_iter().flatten() {
             *path = anchored(path, folder);
         }
         for (key, value) in &mut self.properties {
             match value {
-                Value::String(path) if super::keys::is_path(key) => anchor_text(path, folder),
+                Value::String(path) if keys::is_path(key, path) => anchor_text(path, folder),
                 other => anchor_secret_files(other, folder),
             }
         }
         self.destinations.values_mut().for_each(|destination| anchor_secret_files(destination, folder));
     }
+}
+
+fn setting_value(key: &str, value: &Value) -> Result<Secret, String> {
+    let text = match value {
+        _ if keys::is_secret(key) || value.is_object() => return SecretSource::try_from(value.clone())?.fetch(),
+        Value::Null => Some(String::new()),
+        Value::Array(words) if key == keys::TOKEN_COMMAND => {
+            (words.iter().map(scalar_text).collect::<Option<Vec<_>>>())
+                .and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok())
+        }
+        other => scalar_text(other),
+    };
+    text.map(Secret::new).ok_or_else(|| "the value must be text".to_owned())
 }
 
 fn anchor_secret_files(value: &mut Value, folder: &Path) {

@@ -1,6 +1,6 @@
 //! What the user asked to connect to, and what a run remembers of that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::connection::Connection;
 use super::keys;
 use super::profile::{self, Profile, absolute};
+use super::settings::Settings;
 use crate::host::secret::Secret;
 use crate::model::limits::Limits;
 
@@ -30,7 +31,7 @@ pub struct ConnectionRequest {
 pub struct Earlier {
     config_file: Option<PathBuf>,
     /// The `-X` keys whose values were secrets, and so were not kept.
-    withheld: Vec<String>,
+    withheld: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,15 +66,13 @@ impl ConnectionRequest {
         earlier.config_file = profile.as_ref().and(request.config_file()).as_deref().map(absolute);
         let mut settings = Vec::new();
         for (key, value) in &request.overrides {
-            let value = value.expose();
+            let (Some(key), value) = (keys::canonical(key), value.expose()) else { continue };
             if !keys::is_public(key, value) {
-                if !earlier.withheld.contains(key) {
-                    earlier.withheld.push(key.clone());
-                }
-            } else if keys::is_path(key) && !value.is_empty() {
-                settings.push((key.clone(), absolute(Path::new(value)).display().to_string()));
+                earlier.withheld.insert(key.to_owned());
+            } else if keys::is_path(key, value) {
+                settings.push((key.to_owned(), absolute(Path::new(value)).display().to_string()));
             } else {
-                settings.push((key.clone(), value.to_owned()));
+                settings.push((key.to_owned(), value.to_owned()));
             }
         }
         let command_config = request.command_config.as_deref().map(absolute);
@@ -124,8 +123,20 @@ impl ConnectionRequest {
     }
 
     fn connection(&self, profile: &Profile) -> Result<Option<Connection>, String> {
-        let bootstrap = self.bootstrap.clone().or(profile.bootstrap_server.clone());
-        Ok(bootstrap.map(|bootstrap| Connection { bootstrap, settings: self.overrides.iter().cloned().collect() }))
+        let explicit: Vec<(String, Secret)> = settings_in_environment().chain(self.overrides.iter().cloned()).collect();
+        let is_given = |key: &str| explicit.iter().any(|(name, _)| keys::canonical(name) == keys::canonical(key));
+        if let Some(key) = self.earlier.iter().flat_map(|earlier| &earlier.withheld).find(|key| !is_given(key)) {
+            return Err(format!("the run was given `{key}` with `-X`, and did not keep it; give `-X {key}=…` again"));
+        }
+        let mut settings = Settings::default();
+        if let Some(path) = profile.command_config.as_ref().filter(|_| self.command_config.is_none()) {
+            settings.add_file(path)?;
+        }
+        profile.add_settings(&mut settings, |key| keys::canonical(key).is_some() && is_given(key))?;
+        self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
+        explicit.iter().try_for_each(|(key, value)| settings.add(key, value.expose()))?;
+        self.bootstrap.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))?;
+        Connection::from_settings(&settings)
     }
 
     fn with_environment(&self) -> Self {
@@ -140,7 +151,7 @@ impl ConnectionRequest {
     }
 
     fn overrides_bootstrap(&self) -> bool {
-        self.overrides.iter().any(|(key, _)| key == keys::BOOTSTRAP)
+        self.overrides.iter().any(|(key, _)| keys::canonical(key) == Some(keys::BOOTSTRAP))
     }
 
     fn config_file(&self) -> Option<PathBuf> {
@@ -151,6 +162,14 @@ impl ConnectionRequest {
     fn load_profile(&self) -> Result<Profile, String> {
         profile::load(self.config_file().as_deref(), self.profile.as_deref())
     }
+}
+
+/// `LAGBOOK_X_SASL_PASSWORD` is `-X sasl.password`.
+fn settings_in_environment() -> impl Iterator<Item = (String, Secret)> {
+    std::env::vars_os().filter_map(|(name, value)| {
+        let key = name.to_str()?.strip_prefix("LAGBOOK_X_")?.to_lowercase().replace('_', ".");
+        Some((key, Secret::new(value.to_string_lossy())))
+    })
 }
 
 impl From<Profile> for Setup {

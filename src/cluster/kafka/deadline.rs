@@ -1,0 +1,30 @@
+//! The end of the time that one call may take.
+
+use std::time::{Duration, Instant};
+
+/// Well short of the hour after which librdkafka would time a request out itself.
+const LONGEST: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    start: Instant,
+    pub allowed: Duration,
+}
+
+impl Deadline {
+    pub fn after(allowed: Duration) -> Self {
+        Self { start: Instant::now(), allowed: allowed.min(LONGEST) }
+    }
+
+    pub fn left(self) -> Duration {
+        self.allowed.saturating_sub(self.start.elapsed())
+    }
+
+    pub fn passed(self) -> bool {
+        self.left().is_zero()
+    }
+
+    pub fn at_most(self, longest: Duration) -> Self {
+        Self::after(self.left().min(longest))
+    }
+}

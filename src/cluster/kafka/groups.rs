@@ -1,0 +1,199 @@
+//! Groups and their commits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::client::{Client, Failed, Outcome};
+use super::deadline::Deadline;
+use super::faults::Subject;
+use super::ffi::{Answer, Code, Request, Row};
+use super::names::{check_group, check_partition};
+use crate::model::group::{Commit, Commits, GroupInfo, GroupKind, GroupListing, GroupState};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+
+/// librdkafka's work on a list of partitions grows with its square.
+pub const PARTITIONS_PER_REQUEST: usize = 500;
+/// The old list request waits for every broker, a dead one too.
+const OLD_LIST_PATIENCE: Duration = Duration::from_secs(2);
+
+impl Client {
+    pub fn list_groups(&self, deadline: Deadline) -> Reading<Vec<GroupListing>> {
+        let mut kinds = self.consumer_groups(deadline)?;
+        let (all, whole) = self.handle()?.native().groups_of_any_kind(None, deadline.left());
+        if !whole {
+            return Err(Fault::new(FaultKind::Timeout, "a broker did not list its groups; check the brokers"));
+        }
+        let (unnamed, named): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .filter(|(group, _)| !kinds.contains_key(group))
+            .partition(|(_, protocol)| protocol.is_empty());
+        kinds.extend(named.into_iter().map(|(group, protocol)| (group, kind_of_protocol(&protocol))));
+        kinds.extend(self.newer_kinds(unnamed.into_iter().map(|(group, _)| group).collect(), deadline)?);
+        Ok(kinds.into_iter().map(|(group, kind)| GroupListing { group, kind }).collect())
+    }
+
+    fn consumer_groups(&self, deadline: Deadline) -> Reading<BTreeMap<String, GroupKind>> {
+        match self.ask_one(Request::ConsumerGroups, deadline).map_err(|failed| Subject::CLUSTER.failed(&failed))? {
+            Answer::ConsumerGroups(groups) => Ok(groups.into_iter().map(|it| (it.group, it.kind)).collect()),
+            _ => Err(Subject::CLUSTER.unanswered()),
+        }
+    }
+
+    /// For groups that exist, yet that no request of librdkafka's describes. A share group holds no commits.
+    fn newer_kinds(&self, groups: Vec<String>, deadline: Deadline) -> Reading<Vec<(String, GroupKind)>> {
+        if groups.is_empty() {
+            return Ok(Vec::new());
+        }
+        // One may be an ordinary group that was created a moment ago.
+        let ordinary = self.consumer_groups(deadline)?;
+        let kinds = self.commits(&groups, deadline).into_iter().zip(groups).map(|(commits, group)| {
+            let kind = ordinary.get(&group).copied().unwrap_or(match commits {
+                Ok(commits) if commits.is_empty() => GroupKind::Share,
+                Ok(_) => GroupKind::Streams,
+                Err(_) => GroupKind::Unknown,
+            });
+            (group, kind)
+        });
+        Ok(kinds.collect())
+    }
+
+    pub fn groups(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<GroupInfo>> {
+        let request = |group| Request::Group { group, rights: false };
+        let mut answers = self.ask_each_group(groups, request, deadline, described);
+        let is_dead = |answer: &Reading<GroupInfo>| answer.as_ref().is_ok_and(|info| info.state == GroupState::Dead);
+        let dead: BTreeSet<&String> =
+            groups.iter().zip(&answers).filter(|(_, it)| is_dead(it)).map(|it| it.0).collect();
+        if dead.is_empty() {
+            return answers;
+        }
+        // Kafka calls a missing group dead, and a live share or streams group too.
+        let existing = self.existing_among(&dead, deadline);
+        for (group, answer) in groups.iter().zip(&mut answers).filter(|(_, answer)| is_dead(answer)) {
+            *answer = existing.clone().and_then(|kinds| match kinds.into_iter().find(|(name, _)| name == group) {
+                Some((_, kind @ (GroupKind::Share | GroupKind::Streams | GroupKind::Unknown))) => {
+                    Ok(opaque(group, kind))
+                }
+                _ => Err(Subject::group(group).fault(Code::GroupIdNotFound)),
+            });
+        }
+        answers
+    }
+
+    fn existing_among(&self, groups: &BTreeSet<&String>, deadline: Deadline) -> Reading<Vec<(String, GroupKind)>> {
+        let only = groups.first().filter(|_| groups.len() == 1).map(|group| group.as_str());
+        let (listed, whole) =
+            self.handle()?.native().groups_of_any_kind(only, deadline.at_most(OLD_LIST_PATIENCE).left());
+        let listed: Vec<String> = listed.into_iter().map(|(name, _)| name).filter(|it| groups.contains(it)).collect();
+        if !whole && listed.len() < groups.len() {
+            let detail = "no consumer group has this name, and a broker did not list its groups; check the brokers";
+            return Err(Fault::new(FaultKind::Timeout, detail));
+        }
+        self.newer_kinds(listed, deadline)
+    }
+
+    pub fn commits(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Commits>> {
+        self.ask_each_group(
+            groups,
+            |group| Request::AllCommits { group },
+            deadline,
+            |group, outcome| {
+                let commits = commit_rows(group, outcome)?.into_iter().filter_map(|row| {
+                    let partition = row.partition.clone();
+                    Some((partition, commit(group, row).transpose()?))
+                });
+                Ok(commits.collect())
+            },
+        )
+    }
+
+    pub fn stable_commits(
+        &self,
+        group: &str,
+        partitions: &[TopicPartition],
+        deadline: Deadline,
+    ) -> Vec<Reading<Option<Commit>>> {
+        let check = |partition| check_group(group).and(check_partition(partition));
+        let distinct: BTreeSet<&TopicPartition> = partitions.iter().filter(|it| check(it).is_ok()).collect();
+        let distinct: Vec<TopicPartition> = distinct.into_iter().cloned().collect();
+        let request = |chunk: &[_]| Request::StableCommits { group: group.to_owned(), partitions: chunk.to_vec() };
+        let requests: Vec<Request> = distinct.chunks(PARTITIONS_PER_REQUEST).map(request).collect();
+        let mut found = HashMap::new();
+        for (chunk, outcome) in distinct.chunks(PARTITIONS_PER_REQUEST).zip(self.ask(&requests, deadline)) {
+            match commit_rows(group, outcome) {
+                Ok(rows) if rows.is_empty() => found.extend(chunk.iter().map(|it| (it.clone(), Ok(None)))),
+                Ok(rows) => found.extend(rows.into_iter().map(|row| (row.partition.clone(), commit(group, row)))),
+                Err(fault) => found.extend(chunk.iter().map(|it| (it.clone(), Err(fault.clone())))),
+            }
+        }
+        let answer = |partition| {
+            check(partition)?;
+            found.get(partition).cloned().unwrap_or_else(|| Err(Subject::group(group).on(partition).unanswered()))
+        };
+        partitions.iter().map(answer).collect()
+    }
+
+    /// One request for each group, so that a silent coordinator holds up only its own.
+    fn ask_each_group<T>(
+        &self,
+        groups: &[String],
+        request: impl Fn(String) -> Request,
+        deadline: Deadline,
+        read: impl Fn(&str, Outcome) -> Reading<T>,
+    ) -> Vec<Reading<T>> {
+        let requests: Vec<Request> = groups.iter().filter(|it| check_group(it).is_ok()).cloned().map(request).collect();
+        let mut outcomes = self.ask(&requests, deadline).into_iter();
+        let answer = |group: &String| {
+            check_group(group)?;
+            read(group, outcomes.next().ok_or_else(|| Subject::group(group).unanswered())?)
+        };
+        groups.iter().map(answer).collect()
+    }
+}
+
+fn described(group: &str, outcome: Outcome) -> Reading<GroupInfo> {
+    match outcome {
+        Ok(Answer::Group(mut info, _)) => {
+            info.members.sort_by(|a, b| a.id.cmp(&b.id));
+            info.members.iter_mut().for_each(|member| member.assignment.sort());
+            Ok(info)
+        }
+        Ok(_) => Err(Subject::group(group).unanswered()),
+        // librdkafka names another protocol only in its words: "… is not a consumer group (connect)."
+        Err(Failed::Refused(refusal)) if refusal.code == Code::InvalidArgument => {
+            let protocol = refusal.text.rsplit_once('(').map_or("", |(_, rest)| rest.trim_end_matches([')', '.']));
+            Ok(opaque(group, kind_of_protocol(protocol)))
+        }
+        Err(failed) => Err(Subject::group(group).failed(&failed)),
+    }
+}
+
+fn kind_of_protocol(protocol: &str) -> GroupKind {
+    match protocol {
+        "connect" => GroupKind::Connect,
+        "consumer" => GroupKind::Classic,
+        _ => GroupKind::Unknown,
+    }
+}
+
+/// A group whose state and members cannot be read.
+fn opaque(group: &str, kind: GroupKind) -> GroupInfo {
+    GroupInfo { group: group.to_owned(), state: GroupState::Unknown, kind, members: Vec::new(), coordinator: None }
+}
+
+fn commit_rows(group: &str, outcome: Outcome) -> Reading<Vec<Row>> {
+    match outcome {
+        Ok(Answer::Rows(rows)) => Ok(rows),
+        Ok(_) => Err(Subject::group(group).unanswered()),
+        Err(Failed::Refused(refusal)) if refusal.code == Code::GroupIdNotFound => Ok(Vec::new()),
+        Err(failed) => Err(Subject::group(group).failed(&failed)),
+    }
+}
+
+fn commit(group: &str, row: Row) -> Reading<Option<Commit>> {
+    if let Some(error) = row.error {
+        return Err(Subject::group(group).on(&row.partition).fault(error));
+    }
+    let leader_epoch = Some(row.leader_epoch).filter(|epoch| *epoch >= 0);
+    Ok((row.offset >= 0).then_some(Commit { offset: row.offset, metadata: row.metadata, leader_epoch }))
+}

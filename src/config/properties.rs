@@ -1,0 +1,158 @@
+//! Files of client settings: Java properties, and the plainer files of librdkafka and kcat.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use java_properties::PropertiesIter;
+use regex::Regex;
+
+use super::secret_source::SecretSource;
+use crate::host::secret::Secret;
+use crate::host::text;
+use crate::model::words::code;
+
+const SIZE_LIMIT: u64 = 1024 * 1024;
+
+/// Starts of keys that only one of the two families of clients has.
+const ONLY_JAVA: [&str; 4] = ["sasl.jaas.", "ssl.truststore.", "ssl.keystore.type", "config.providers"];
+const ONLY_LIBRDKAFKA: [&str; 8] = [
+    "metadata.broker.list",
+    "sasl.mechanisms",
+    "sasl.username",
+    "sasl.password",
+    "sasl.oauthbearer.client.secret",
+    "ssl.ca.",
+    "ssl.certificate.",
+    "ssl.key.location",
+];
+
+type Entries = Vec<(String, String)>;
+
+/// The settings in the file's order, with the `${…}` references of Kafka's config providers filled in.
+pub fn read(path: &Path) -> Result<Vec<(String, Secret)>, String> {
+    let entries = entries_of(path)?;
+    let fill = |(key, value): &(String, String)| {
+        // What lagbook ignores may refer to things that this machine does not have.
+        let value =
+            if super::keys::canonical(key).is_some() { fill_references(value, &entries) } else { Ok(value.clone()) };
+        let value = value.map_err(|cause| format!("in {}, for {}: {cause}", code(path.display()), code(key)))?;
+        Ok((key.clone(), Secret::new(value)))
+    };
+    entries.iter().map(fill).collect()
+}
+
+fn entries_of(path: &Path) -> Result<Entries, String> {
+    parse(&text::read_file(path, SIZE_LIMIT)?).map_err(|cause| format!("in {}: {cause}", code(path.display())))
+}
+
+fn parse(text: &str) -> Result<Entries, String> {
+    // An editor may have put non-breaking spaces around the separator or at the start of a line.
+    let lines = text.lines().map(|line| line.trim_start());
+    let has = |starts: &[&str]| lines.clone().any(|line| starts.iter().any(|start| line.starts_with(start)));
+    let mut entries = Vec::new();
+    let mut add = |key: &str, value: &str| entries.push((key.trim().to_owned(), value.trim().to_owned()));
+    if has(&ONLY_LIBRDKAFKA) && !has(&ONLY_JAVA) {
+        // Here a backslash is only a backslash.
+        for (index, line) in
+            lines.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', '!', '[']))
+        {
+            let (key, value) = line.split_once('=').ok_or_else(|| format!("line {} is not `key=value`", index + 1))?;
+            add(key, value);
+        }
+    } else {
+        let text = lines.collect::<Vec<_>>().join("\n");
+        let outcome =
+            PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).read_into(|k, v| add(&k, &v));
+        outcome.map_err(|error| {
+            format!(
+                "line {} has a malformed `\\u` escape; write a backslash as `\\\\`",
+                error.line_number().unwrap_or(1)
+            )
+        })?;
+    }
+    Ok(entries)
+}
+
+fn fill_references(value: &str, entries: &Entries) -> Result<String, String> {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}").expect("the pattern is valid"));
+    let setting = |key: &str| entries.iter().rfind(|(name, _)| name == key).map_or("", |(_, value)| value);
+    let (mut filled, mut done) = (String::new(), 0);
+    for reference in REFERENCE.captures_iter(value) {
+        let (provider, path, key) = (&reference[1], reference.get(2).map_or("", |it| it.as_str()), &reference[3]);
+        if !setting("config.providers").split(',').any(|name| name.trim() == provider && !provider.is_empty()) {
+            continue;
+        }
+        let class = setting(&format!("config.providers.{provider}.class"));
+        filled += &value[done..reference.get_match().start()];
+        filled += provide(class, Path::new(path), key)?.expose();
+        done = reference.get_match().end();
+    }
+    Ok(filled + &value[done..])
+}
+
+fn provide(class: &str, path: &Path, key: &str) -> Result<Secret, String> {
+    match class.rsplit('.').next() {
+        Some("EnvVarConfigProvider") => SecretSource::Env(key.to_owned()).fetch(),
+        Some("DirectoryConfigProvider") => SecretSource::File(path.join(key)).fetch(),
+        Some("FileConfigProvider") => {
+            let found = entries_of(path)?.into_iter().rfind(|(name, _)| name == key);
+            found
+                .map(|(_, value)| Secret::new(value))
+                .ok_or_else(|| format!("{} has no {}", code(path.display()), code(key)))
+        }
+        _ => Err(format!(
+            "the config provider {} is not supported; fetch the secret with `{{ command: […] }}` in a profile",
+            code(class)
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pairs(text: &str) -> Vec<String> {
+        parse(text).unwrap().iter().map(|(key, value)| format!("{key}|{value}")).collect()
+    }
+
+    #[test]
+    fn java_syntax_is_read_in_full() {
+        let text =
+            "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    two\ne\\=f=\\u00e9\\t\\\\x\n\u{a0}g\u{a0}=\u{a0}ü\n";
+        assert_eq!(pairs(text), ["a|1", "b|2", "c|3", "d|one two", "e=f|é\t\\x", "g|ü"]);
+        assert_eq!(
+            parse("a=1\nb=C:\\users").unwrap_err(),
+            "line 2 has a malformed `\\u` escape; write a backslash as `\\\\`"
+        );
+    }
+
+    #[test]
+    fn a_librdkafka_file_keeps_its_backslashes() {
+        assert_eq!(pairs("sasl.password=a\\nb=c\\\nx=1"), ["sasl.password|a\\nb=c\\", "x|1"]);
+        assert_eq!(parse("sasl.username=a\nhunter2").unwrap_err(), "line 2 is not `key=value`");
+    }
+
+    #[test]
+    fn only_declared_providers_are_filled_in() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("secrets"), "password=hunter2\n").unwrap();
+        let entries = parse("config.providers=f\nconfig.providers.f.class=org.apache.FileConfigProvider").unwrap();
+        let value = format!("a ${{f:{}/secrets:password}} ${{env:HOME}}", folder.path().display());
+        assert_eq!(fill_references(&value, &entries).unwrap(), "a hunter2 ${env:HOME}");
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn no_text_panics_the_readers(text in r#"(sasl\.password|\\u|[a0dé😀=: \\\n#"';${}/*]){0,40}"#) {
+            let _ = parse(&text).map(|entries| fill_references(&text, &entries));
+            let _ = crate::config::jaas::settings(&format!("PlainLoginModule required {text}"));
+        }
+    }
+}
