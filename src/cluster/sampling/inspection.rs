@@ -1,0 +1,152 @@
+//! Looks at unread records, and at how long their topics keep them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::deadline::{Deadline, together};
+use crate::cluster::{Budget, Fetched, Reader, RecordRange};
+use crate::host::clock::Clock;
+use crate::model::evidence::{Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+use crate::model::topic::Settings;
+use crate::model::words::code;
+
+/// The records fetched from the heads of backlogs, over all groups, unless that leaves a group none.
+const MOST_HEADS: usize = 64;
+const ONE_RECORD: Budget = Budget { records: 1, bytes: 1 };
+const KEY_SAMPLE: Budget = Budget { records: 500, bytes: 2 << 20 };
+const TOP_KEYS: usize = 3;
+const LONGEST_KEY_SHOWN: usize = 60;
+
+/// What to look at in one group.
+pub struct Wanted<'a> {
+    pub sample: &'a Sample,
+    /// These come before the partitions with the most lag.
+    pub suspects: BTreeSet<TopicPartition>,
+    pub keys_of: Option<TopicPartition>,
+}
+
+pub fn inspect(
+    reader: &dyn Reader,
+    clock: &dyn Clock,
+    groups: &[Wanted],
+    show_keys: bool,
+    within: Duration,
+) -> Vec<Inspection> {
+    let deadline = Deadline::after(within);
+    let heads_each = (MOST_HEADS / groups.len().max(1)).max(1);
+    let plans: Vec<_> = groups.iter().map(|wanted| (heads(wanted, heads_each), key_sample(wanted))).collect();
+    let ranges: Vec<_> = plans.iter().flat_map(|(heads, keys)| heads.iter().chain(keys)).cloned().collect();
+    let topics: BTreeSet<_> = groups.iter().flat_map(|wanted| lagging_topics(wanted.sample)).cloned().collect();
+    let topics: Vec<_> = topics.into_iter().collect();
+    let (settings, fetched) =
+        together(|| reader.topic_settings(&topics, deadline.left()), || reader.records(&ranges, deadline.left()));
+    let retention: BTreeMap<_, _> = topics.iter().zip(settings.into_iter().map(|read| retention(&read?))).collect();
+    let mut fetched = fetched.into_iter();
+    let at = clock.now();
+
+    let inspection = |(wanted, (heads, keys)): (&Wanted, (Vec<RecordRange>, Option<RecordRange>))| {
+        let mut found = Inspection { at, ..Inspection::default() };
+        let (mut no_record, mut no_settings) = (None, None);
+        for (range, answer) in heads.into_iter().zip(fetched.by_ref()) {
+            match answer.and_then(|fetched| unread(&fetched)) {
+                Ok(unread) => {
+                    found.heads.push(Head { id: range.partition, from: range.from, until: range.until, unread })
+                }
+                Err(fault) => no_record = no_record.or(Some((range.partition, fault))),
+            }
+        }
+        found.heads.sort_by(|a, b| a.id.cmp(&b.id));
+        let keyed = keys.into_iter().zip(fetched.by_ref());
+        found.keys =
+            keyed.filter_map(|(range, answer)| Some(shares(range.partition, &answer.ok()?, show_keys))).collect();
+        for topic in lagging_topics(wanted.sample) {
+            match &retention[topic] {
+                Ok(retention) => drop(found.retention.insert(topic.clone(), *retention)),
+                Err(fault) => no_settings = no_settings.or(Some((topic, fault))),
+            }
+        }
+        let record_gap = |(id, fault)| format!("The oldest unread record of {} could not be read: {fault}.", code(id));
+        let settings_gap = |(topic, fault)| format!("The retention of {} could not be read: {fault}.", code(topic));
+        found.gaps = no_record.map(record_gap).into_iter().chain(no_settings.map(settings_gap)).collect();
+        found
+    };
+    groups.iter().zip(plans).map(inspection).collect()
+}
+
+fn lagging_topics(sample: &Sample) -> BTreeSet<&String> {
+    sample.partitions.iter().filter(|row| row.lag() > Some(0)).map(|row| &row.id.topic).collect()
+}
+
+fn heads(wanted: &Wanted, most: usize) -> Vec<RecordRange> {
+    let mut rows: Vec<_> = wanted.sample.partitions.iter().filter(|row| row.lag() > Some(0)).collect();
+    rows.sort_by_key(|row| std::cmp::Reverse((wanted.suspects.contains(&row.id), row.lag())));
+    let range = |row: &PartitionSample| {
+        let (from, until) = (row.committed.offset().max(row.log_start)?, row.log_end?);
+        // Behind an open transaction the records exist all the same, and their age counts.
+        let committed_only = row.stable_end.is_none();
+        (from < until).then(|| RecordRange {
+            partition: row.id.clone(),
+            from,
+            until,
+            committed_only,
+            budget: ONE_RECORD,
+        })
+    };
+    rows.into_iter().filter_map(range).take(most).collect()
+}
+
+fn key_sample(wanted: &Wanted) -> Option<RecordRange> {
+    let row = wanted.sample.partition(wanted.keys_of.as_ref()?)?;
+    let until = row.log_end?;
+    let from = (until - KEY_SAMPLE.records as i64).max(row.log_start?);
+    (from < until).then(|| RecordRange {
+        partition: row.id.clone(),
+        from,
+        until,
+        committed_only: false,
+        budget: KEY_SAMPLE,
+    })
+}
+
+fn unread(fetched: &Fetched) -> Reading<Unread> {
+    match fetched.records.first() {
+        Some(record) => Ok(Unread::Record(record.time.filter(|time| time.timestamp_millis() > 0))),
+        None if fetched.complete => Ok(Unread::Nothing),
+        None => Err(Fault::new(FaultKind::Timeout, "no record came in time")),
+    }
+}
+
+fn shares(id: TopicPartition, fetched: &Fetched, show_keys: bool) -> KeyShares {
+    let mut counts: HashMap<Option<&[u8]>, usize> = HashMap::new();
+    for record in &fetched.records {
+        *counts.entry(record.key.as_deref()).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|&(key, count)| (std::cmp::Reverse(count), key));
+    let label = |key: &[u8]| match show_keys {
+        true => String::from_utf8_lossy(key).chars().take(LONGEST_KEY_SHOWN).collect(),
+        false => hex::encode(&Sha256::digest(key)[..4]),
+    };
+    // A key with under a twentieth of the records explains nothing, but the top one shows that none stands out.
+    let sampled = fetched.records.len();
+    let top =
+        counts.into_iter().enumerate().take(TOP_KEYS).filter(|&(rank, (_, count))| rank == 0 || count * 20 >= sampled);
+    KeyShares { id, sampled, top: top.map(|(_, (key, count))| (key.map(label), count)).collect(), hashed: !show_keys }
+}
+
+fn retention(settings: &Settings) -> Reading<Retention> {
+    let text = |name: &str| settings.get(name)?.value.as_deref();
+    let limit = |name: &str| text(name)?.parse::<i64>().ok();
+    let hidden = || Fault::new(FaultKind::Unsupported, "the broker does not show it");
+    let (policy, ms) = text("cleanup.policy").zip(limit("retention.ms")).ok_or_else(hidden)?;
+    let applies = |&limit: &i64| limit >= 0 && policy.contains("delete");
+    Ok(Retention {
+        ms: Some(ms).filter(applies),
+        bytes: limit("retention.bytes").filter(applies),
+        compacted: policy.contains("compact"),
+    })
+}

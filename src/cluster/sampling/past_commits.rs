@@ -1,0 +1,74 @@
+//! Single questions to a group's commit log.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use super::deadline::Deadline;
+use super::entry::{self, Entry};
+use super::offsets_log::{OffsetsLog, Scan};
+use crate::cluster::{Reader, only};
+use crate::model::evidence::Change;
+use crate::model::partition::TopicPartition;
+use crate::model::reading::Reading;
+use crate::model::time::{Timestamp, after};
+
+/// The last commit at or before `at`, for the partitions where the log still holds it.
+///
+/// Compaction removes a partition's older commits before its newer ones, so a commit that is found is the right one,
+/// and a partition whose commit of that time is gone is left out.
+pub fn committed_at(
+    reader: &dyn Reader,
+    group: &str,
+    at: Timestamp,
+    within: Duration,
+) -> Reading<BTreeMap<TopicPartition, i64>> {
+    let deadline = Deadline::after(within);
+    let log = OffsetsLog::open(reader, deadline)?;
+    let mut missing = only(reader.commits(&[group.to_owned()], deadline.half()))?;
+    let mut found = BTreeMap::new();
+    let scan = Scan {
+        from: None,
+        before: Some(after(at, Duration::from_millis(1))),
+        settled_only: true,
+        patience: within / 2,
+    };
+    only(log.scan(&[log.partition_of(group)], &scan, deadline, |record, time| {
+        let own = Some(record).filter(|record| time <= at && entry::group_of(record) == Some(group));
+        if let Some(Entry::Commit { topic, partition, offset }) = own.and_then(entry::decode) {
+            let id = TopicPartition::new(topic, partition);
+            if missing.remove(&id).is_some() {
+                found.extend(offset.map(|offset| (id, offset)));
+            }
+        }
+        if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }))?;
+    Ok(found)
+}
+
+/// When a member last joined, if one did since `since`.
+pub fn recent_joins(
+    reader: &dyn Reader,
+    group: &str,
+    since: Timestamp,
+    within: Duration,
+) -> Reading<Option<Timestamp>> {
+    let deadline = Deadline::after(within);
+    let log = OffsetsLog::open(reader, deadline)?;
+    let mut records = Vec::new();
+    let scan = Scan {
+        from: Some(since),
+        before: None,
+        settled_only: false,
+        patience: (within / 2).min(Duration::from_secs(1)),
+    };
+    only(log.scan(&[log.partition_of(group)], &scan, deadline, |record, time| {
+        let own = Some(record).filter(|record| entry::group_of(record) == Some(group));
+        if let Some(Entry::Membership(membership)) = own.and_then(entry::decode) {
+            records.push((time, membership));
+        }
+        ControlFlow::Continue(())
+    }))?;
+    let changes = entry::changes(records.into_iter().rev());
+    Ok(changes.iter().rev().find(|change| change.change == Change::Joined).map(|change| change.at))
+}

@@ -1,0 +1,144 @@
+//! Log ends in the past, from look-ups by record timestamp.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::deadline::Deadline;
+use crate::cluster::{OffsetAt, OffsetQuery, Reader};
+use crate::model::evidence::{EarlierDay, PartitionSample};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+use crate::model::time::{Timestamp, after, before, between};
+
+/// The look-ups that one history may cost the brokers, unless that leaves fewer than `FEWEST_TIMES` a partition.
+const MOST_LOOKUPS: usize = 8000;
+const FEWEST_TIMES: usize = 4;
+const MOST_TIMES: usize = 48;
+const EARLIER_DAYS: [u32; 3] = [1, 2, 7];
+/// An hour's quarters have five edges.
+const EDGES: usize = 5;
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
+
+pub struct PastEnds {
+    pub times: Vec<Timestamp>,
+    has_earlier_days: bool,
+    /// At each of `times`, and then at the edges of each earlier day's hour.
+    ends: BTreeMap<TopicPartition, Reading<Vec<Option<i64>>>>,
+}
+
+impl PastEnds {
+    /// `rows` are sorted, and each has a log end. They were read at `until`, and it is `now`.
+    pub fn read(
+        reader: &dyn Reader,
+        rows: &[&PartitionSample],
+        [from, until, now]: [Timestamp; 3],
+        deadline: Deadline,
+    ) -> Self {
+        let edges = look_up(reader, rows, &[from, after(now, CLOCK_TOLERANCE)], deadline.half());
+        let mut ends = BTreeMap::new();
+        let mut usable = Vec::new();
+        for (&row, answers) in rows.iter().zip(edges) {
+            match answers.as_deref() {
+                Err(fault) => drop(ends.insert(row.id.clone(), Err(fault.clone()))),
+                Ok([_, Some(future)]) if Some(future.offset) < row.log_end => {
+                    let fault = Fault::new(FaultKind::Other, "some of its records are stamped in the future");
+                    ends.insert(row.id.clone(), Err(fault));
+                }
+                Ok(answers) => usable.push((row, oldest_record(row, answers[0], from))),
+            }
+        }
+
+        // A young topic's times are spread over its own life.
+        let first = usable.iter().filter_map(|&(_, oldest)| oldest).min().unwrap_or(from).clamp(from, until);
+        let times = spread(first, until, (MOST_LOOKUPS / rows.len().max(1)).clamp(FEWEST_TIMES, MOST_TIMES));
+        let has_earlier_days = first == from && rows.len() * EARLIER_DAYS.len() * EDGES <= MOST_LOOKUPS;
+        let asked: Vec<_> = times.iter().copied().chain(earlier_hours(until).filter(|_| has_earlier_days)).collect();
+        let usable: Vec<_> = usable.into_iter().map(|(row, _)| row).collect();
+        let answers = look_up(reader, &usable, &asked, deadline.left());
+        let answered: Vec<_> = usable.into_iter().zip(answers).collect();
+        for topic in answered.chunk_by(|a, b| a.0.id.topic == b.0.id.topic) {
+            let existed: Vec<bool> = (0..asked.len()).map(|index| existed(topic, index, asked[index])).collect();
+            for (row, answers) in topic {
+                let known = |(&answer, &existed)| end(row, answer).filter(|_| existed);
+                let read = answers.as_ref().map(|answers| answers.iter().zip(&existed).map(known).collect());
+                ends.insert(row.id.clone(), read.map_err(Fault::clone));
+            }
+        }
+        Self { times, has_earlier_days, ends }
+    }
+
+    pub fn of(&self, id: &TopicPartition) -> Option<Result<&[Option<i64>], &Fault>> {
+        Some(self.ends.get(id)?.as_ref().map(|ends| &ends[..self.times.len()]))
+    }
+
+    /// The days for which every one of these partitions still holds its records.
+    pub fn earlier_days(&self, rows: &[PartitionSample]) -> Vec<EarlierDay> {
+        let day = |(day, &days_ago): (usize, &u32)| {
+            let end = |row: &PartitionSample, edge| {
+                self.ends.get(&row.id)?.as_ref().ok()?[self.times.len() + day * EDGES + edge]
+            };
+            let written = |quarter| rows.iter().map(|row| end(row, quarter + 1)?.checked_sub(end(row, quarter)?)).sum();
+            let quarters: Option<Vec<i64>> = (0..EDGES - 1).map(written).collect();
+            Some(EarlierDay { days_ago, busiest_quarter: quarters?.into_iter().max()? })
+        };
+        EARLIER_DAYS.iter().enumerate().filter(|_| self.has_earlier_days && !rows.is_empty()).filter_map(day).collect()
+    }
+}
+
+type Answers = Reading<Vec<Option<OffsetAt>>>;
+
+fn look_up(reader: &dyn Reader, rows: &[&PartitionSample], times: &[Timestamp], within: Duration) -> Vec<Answers> {
+    let ask = |row: &&PartitionSample| {
+        times.iter().map(|&time| (row.id.clone(), OffsetQuery::Time(time))).collect::<Vec<_>>()
+    };
+    let queries: Vec<_> = rows.iter().flat_map(ask).collect();
+    let mut answers = reader.offsets(&queries, within).into_iter();
+    let of_one = |_| answers.by_ref().take(times.len()).collect::<Vec<_>>().into_iter().collect();
+    rows.iter().map(of_one).collect()
+}
+
+/// The time of the partition's first record, or `from` if there are older ones; `None` when it has none at all.
+fn oldest_record(row: &PartitionSample, first_since: Option<OffsetAt>, from: Timestamp) -> Option<Timestamp> {
+    match first_since {
+        Some(found) if Some(found.offset) <= row.log_start => found.time,
+        _ => (row.log_end > row.log_start).then_some(from),
+    }
+}
+
+/// Before its first record a topic was not idle: it has no past, and so no baseline.
+fn existed(topic: &[(&PartitionSample, Answers)], index: usize, time: Timestamp) -> bool {
+    let oldest =
+        topic.iter().filter_map(|(row, answers)| oldest_record(row, answers.as_ref().ok()?[index], time)).min();
+    oldest.is_none_or(|oldest| oldest <= time)
+}
+
+fn end(row: &PartitionSample, answer: Option<OffsetAt>) -> Option<i64> {
+    match answer {
+        // Nothing was written since.
+        None => row.log_end,
+        // The records of that time have been deleted.
+        Some(found) if found.offset > 0 && Some(found.offset) <= row.log_start => None,
+        Some(found) => row.log_end.map(|end| end.min(found.offset)),
+    }
+}
+
+/// At most `count` times from `first` on, each a fixed share closer to `until` than the one before.
+fn spread(first: Timestamp, until: Timestamp, count: usize) -> Vec<Timestamp> {
+    let span = between(first, until).as_secs_f64();
+    let nearest = (40.0 / count as f64).clamp(1.0, 10.0);
+    let ratio = (span / nearest).powf(1.0 / (count - 1) as f64);
+    let ages = std::iter::successors(Some(nearest), |age| Some((age * ratio).max(age + 1.0)));
+    let ages = ages.take(count - 1).take_while(|&age| age < span - 0.5);
+    let mut times: Vec<_> = ages.map(|age| before(until, Duration::from_millis((age * 1000.0) as u64))).collect();
+    times.extend((first < until).then_some(first));
+    times.reverse();
+    times
+}
+
+fn earlier_hours(until: Timestamp) -> impl Iterator<Item = Timestamp> {
+    let edges = move |days: u32| {
+        let start = before(until, Duration::from_secs(u64::from(days) * 86_400 + 1800));
+        (0..EDGES as u64).map(move |edge| after(start, Duration::from_secs(edge * 900)))
+    };
+    EARLIER_DAYS.into_iter().flat_map(edges)
+}
