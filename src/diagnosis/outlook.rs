@@ -16,7 +16,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
         |finding: &Finding| matches!(finding.kind, FindingKind::UnderProvisioned | FindingKind::ProducerSurge);
 
     let mut sentences = Vec::new();
-    if facts.parts.iter().any(|part| part.unread > 0.0) && verdict != FindingKind::Healthy {
+    if facts.parts.iter().any(|part| part.is_troubled() || part.status == Status::Unclear) {
         sentences.extend(match oldest {
             Some((part, age)) => Some(format!("The oldest unread record is {} old, on {}.", span(age), names(&[part]))),
             None => {

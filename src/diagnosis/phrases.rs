@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::facts::{Facts, Flow, Part, by_owner};
 use crate::model::group::Member;
 use crate::model::time::roughly;
-use crate::model::words::{code, counted, listed, number, rate};
+use crate::model::words::{code, counted, number, rate};
 
 pub const NO_RESET_TO_LATEST: &str = "Do not reset to latest: that drops every unread record and leaves the cause.";
 pub const NO_NEW_PARTITIONS: &str =
@@ -55,7 +55,11 @@ pub fn owner(part: &Part) -> Option<String> {
 
 pub fn owners(parts: &[&Part]) -> Option<String> {
     let named: Vec<_> = by_owner(parts.iter().copied()).values().filter_map(|owned| owner(owned[0])).collect();
-    (!named.is_empty()).then(|| listed(named))
+    match &named[..] {
+        [] => None,
+        [_] | [_, _] => Some(named.join(" and ")),
+        all => Some(counted(all.len(), "member")),
+    }
 }
 
 /// The partitions' names, followed by their owners in brackets.

@@ -9,7 +9,9 @@ const MOST: f64 = 0.8;
 
 pub fn shape(facts: &Facts, verdict: FindingKind) -> Shape {
     let known = facts.matching(|part| part.status != Status::Abandoned && part.row.lag().is_some());
-    if verdict == FindingKind::Healthy || known.iter().all(|part| part.unread == 0.0) {
+    if verdict == FindingKind::Healthy
+        || known.iter().all(|part| part.unread == 0.0 || part.status == Status::KeepingUp)
+    {
         return Shape::None;
     }
     // The sawtooth of partitions that keep up is no part of the trouble's shape.
@@ -46,7 +48,9 @@ pub fn trend(facts: &Facts, verdict: FindingKind) -> Trend {
     let open = facts.matching(|part| part.is_troubled() || part.status == Status::Unclear);
     match verdict {
         FindingKind::Healthy => Trend::Flat,
-        _ if open.is_empty() && facts.latest.unknown_partitions() > 0 => Trend::Unknown,
+        _ if open.is_empty() && facts.parts.iter().any(|part| part.row.lag().is_none() || part.row.is_beyond_end()) => {
+            Trend::Unknown
+        }
         _ => flow(&open).trend(),
     }
 }

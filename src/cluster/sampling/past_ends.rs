@@ -74,10 +74,12 @@ impl PastEnds {
     /// The days for which every one of these partitions still holds its records.
     pub fn earlier_days(&self, rows: &[PartitionSample]) -> Vec<EarlierDay> {
         let day = |(day, &days_ago): (usize, &u32)| {
-            let end = |row: &PartitionSample, edge| {
+            let end = |row: &PartitionSample, edge: usize| -> Option<i64> {
                 self.ends.get(&row.id)?.as_ref().ok()?[self.times.len() + day * EDGES + edge]
             };
-            let written = |quarter| rows.iter().map(|row| end(row, quarter + 1)?.checked_sub(end(row, quarter)?)).sum();
+            let written = |quarter: usize| {
+                rows.iter().map(|row| end(row, quarter + 1)?.checked_sub(end(row, quarter)?)).sum::<Option<i64>>()
+            };
             let quarters: Option<Vec<i64>> = (0..EDGES - 1).map(written).collect();
             Some(EarlierDay { days_ago, busiest_quarter: quarters?.into_iter().max()? })
         };

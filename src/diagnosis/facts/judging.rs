@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::flow::{Flow, Gauge};
 use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
+use crate::diagnosis::Thresholds;
 use crate::model::evidence::Change;
 use crate::model::group::GroupKind;
 
@@ -36,7 +37,7 @@ impl Facts<'_> {
                 part.status = match part.flow {
                     _ if stands => Status::Standing,
                     flow if flow.is_behind() => Status::Behind,
-                    flow if flow.keeps_up() => Status::KeepingUp,
+                    flow if flow.keeps_up() && !outgrew_its_commits(part, self.thresholds) => Status::KeepingUp,
                     _ => Status::Unclear,
                 };
             } else if part.status != Status::Abandoned {
@@ -82,6 +83,14 @@ impl Facts<'_> {
         let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
         if part.stood_for() < self.stall_limit().max(own_limit) {
             return false;
+        }
+        let has_moved = |part: &&Part| part.trace.moves().next().is_some();
+        if self.commit_interval.is_none() && !self.has_commit_history && !self.is_sparse() {
+            // Others committed just once in all this time, so this owner's turn may be yet to come.
+            let mut movers = self.parts.iter().filter(has_moved).peekable();
+            if movers.peek().is_some() && !movers.any(|mover| mover.row.member == part.row.member) {
+                return false;
+            }
         }
         // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog older than
         // any likely interval, or one that was already there at the last commit.
@@ -134,6 +143,9 @@ impl Facts<'_> {
     /// Progress from before the latest join or stall says nothing of the pace now.
     fn progress_from(&self) -> f64 {
         let from = -self.window();
+        if self.members.cycles.len() > 1 {
+            return from;
+        }
         let limit = self.stall_limit();
         let commits = || self.parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at);
         let was_stalled = |at: f64| {
@@ -146,7 +158,7 @@ impl Facts<'_> {
         let readings = self.parts.first().into_iter().flat_map(|part| &part.trace.ends).map(|point| point.at);
         let stalled = readings.rev().take_while(|&at| at >= from).find(|&at| self.timed && was_stalled(at));
         let resumed = stalled.and_then(|stalled| commits().filter(|&at| at > stalled).reduce(f64::min));
-        let joined = self.members.last(Change::Joined).filter(|_| self.members.cycles.len() < 2 && !self.is_sparse());
+        let joined = self.members.last(Change::Joined).filter(|_| !self.is_sparse());
         resumed.into_iter().chain(joined).fold(from, f64::max)
     }
 
@@ -184,4 +196,14 @@ impl Facts<'_> {
             }
         }
     }
+}
+
+/// A group that commits seldom may just have had little to read. Its long interval excuses no more lag than one of
+/// its commits usually covers.
+fn outgrew_its_commits(part: &Part, thresholds: &Thresholds) -> bool {
+    let covered = match part.trace.commits[..] {
+        [.., before, last] => last.offset - before.offset,
+        _ => 0.0,
+    };
+    part.unread > covered * 2.0 && part.stood_for() > thresholds.longest_commit_interval.as_secs_f64()
 }

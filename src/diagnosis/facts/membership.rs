@@ -52,6 +52,14 @@ impl Membership {
         (self.cycles.len() >= self.needed.max(1)).then_some(&self.cycles)
     }
 
+    /// The mean time from one cycle to the next, and zero when there are not two.
+    pub fn period(&self) -> f64 {
+        match self.cycles[..] {
+            [first, .., last] => (last.at - first.at) / (self.cycles.len() - 1) as f64,
+            _ => 0.0,
+        }
+    }
+
     pub fn last(&self, wanted: Change) -> Option<f64> {
         self.changes.iter().rev().find(|&&(_, change)| change == wanted).map(|&(at, _)| at)
     }

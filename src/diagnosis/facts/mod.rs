@@ -122,8 +122,9 @@ impl<'a> Facts<'a> {
 
     /// The seconds over which rates are measured.
     pub fn window(&self) -> f64 {
-        let wanted = self.thresholds.rate_window.as_secs_f64().max(self.rhythm() * 4.0);
-        if self.latest.pasted || self.is_sparse() { wanted.max(self.watched) } else { wanted }
+        let period = self.rhythm().max(self.members.period());
+        let wanted = self.thresholds.rate_window.as_secs_f64().max(period * 4.0);
+        if self.is_sparse() { wanted.max(self.watched) } else { wanted }
     }
 
     /// The samples are too far apart to show single commits.

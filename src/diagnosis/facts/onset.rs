@@ -24,15 +24,14 @@ impl Facts<'_> {
     /// When these partitions, taken as one, stopped: at their last commit, or at the first record to arrive after it.
     pub fn stopped(&self, parts: &[&Part]) -> Option<Began> {
         let last = parts.iter().filter_map(|part| part.trace.commits.last()).max_by(|a, b| a.at.total_cmp(&b.at))?;
-        let waiting = parts.iter().map(|part| part.waiting_since()).reduce(f64::min)?;
-        let at = last.at.max(waiting);
+        let waiting = parts.iter().map(|part| part.likely_arrival()).reduce(f64::min)?;
+        // The last commit can come up to an interval after the work stopped.
+        let at =
+            if waiting >= last.at - self.rhythm() && self.has_commit_history { waiting } else { last.at.max(waiting) };
         // A client that repeats an unchanged commit shows one at the very start of the history.
         let commit_is_dated = last.blur.is_some() && last.at > self.grace() - self.seen;
         let is_exact = commit_is_dated || waiting > last.at;
-        if self.has_commit_history || is_exact {
-            return Some(Began { at, is_bound: !is_exact || !self.has_commit_history });
-        }
-        (self.watched > 0.0).then_some(Began { at, is_bound: true })
+        (self.seen > 0.0).then_some(Began { at, is_bound: !is_exact || !self.has_commit_history })
     }
 
     /// When these partitions' backlog left its usual level: its rise, drawn back to that level.

@@ -85,7 +85,19 @@ impl<'a> Part<'a> {
         self.trace.arrival(first_unread as f64)
     }
 
-    /// The best estimate of when the oldest unread record arrived. A static backlog of unknown age counts as ancient.
+    /// When the oldest unread record arrived, if input was even between the readings on either side.
+    pub fn likely_arrival(&self) -> f64 {
+        let (Some(earliest), Some(latest)) = self.arrival() else { return self.waiting_since() };
+        let ends = self.trace.end_at(earliest).zip(self.trace.end_at(latest));
+        match (ends, self.row.committed.offset()) {
+            (Some((before, after)), Some(offset)) if !self.head_is_current || self.head_time.is_none() => {
+                earliest + (latest - earliest) * (offset as f64 + 1.0 - before) / (after - before)
+            }
+            _ => self.waiting_since(),
+        }
+    }
+
+    /// By when the oldest unread record had arrived. A static backlog of unknown age counts as ancient.
     pub fn waiting_since(&self) -> f64 {
         let stamped = self.head_time.filter(|_| self.head_is_current);
         match (self.arrival(), stamped) {

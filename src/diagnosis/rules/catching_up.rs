@@ -12,7 +12,7 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
         return None;
     }
     let summary = format!("The backlog of {} on {} is shrinking.", records(parts), names(parts));
-    let evidence = format!("There are {}.", in_and_out(facts, &flow(parts)));
+    let evidence = format!("The pace is {}.", in_and_out(facts, &flow(parts)));
     let advice = match catch_up(facts) {
         Some(seconds) => format!("Wait about {}. `lagbook triage --watch` follows the recovery.", span(seconds)),
         None => "Wait, and triage again to see that it goes on shrinking.".into(),

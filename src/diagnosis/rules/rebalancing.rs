@@ -28,8 +28,7 @@ fn churns(facts: &Facts) -> Option<(&'static str, String, Began)> {
     };
     let evidence =
         format!("Members left and rejoined, or the group rebalanced, {} times {when}.", number(cycles.len()));
-    let period = (last.at - first.at) / cycles.len() as f64;
-    let is_bound = !facts.has_commit_history || first.began - period * 2.0 < -facts.seen;
+    let is_bound = !facts.has_commit_history || first.began - facts.members.period() * 2.0 < -facts.seen;
     Some(("The group keeps rebalancing, and reading stops each time.", evidence, Began { at: first.began, is_bound }))
 }
 

@@ -42,7 +42,9 @@ pub fn scaling(facts: &Facts) -> String {
         Some(needed) if needed > most => format!(
             "It would take {needed} consumers, but {partitions} can feed only {most}: scale to that and make each faster."
         ),
-        Some(needed) => format!("Scale from {members} to at least {needed} consumers; up to {most} can help."),
+        Some(needed) => {
+            format!("Scale from {members} to at least {needed} consumers to match the input; up to {most} can help.")
+        }
         None => format!("Add consumers; up to {most} can help."),
     }
 }

@@ -1,0 +1,7 @@
+//! The rules and the sampling behind them, on the rehearsal cluster. `kafka_triage` tests them on Kafka itself.
+
+mod history;
+mod pastes;
+mod sampling;
+mod scene;
+mod verdicts;

@@ -1,0 +1,215 @@
+use lagbook::internals::cluster::rehearsal::Scenario;
+use lagbook::internals::diagnosis::{Thresholds, classify, is_decided};
+use lagbook::internals::model::finding::FindingKind::{self, *};
+use lagbook::internals::model::finding::{Shape, Trend};
+
+use crate::scene::Scene;
+
+const ORDERS: &str = "partitions: 6, rate: 240, noise: 0.08";
+const POISON: &str = "at: -10m, poison: { group: billing, topic: orders, partition: 3 }";
+const DENY_HISTORY: &str = "at: -1h, deny: { topic: __consumer_offsets }";
+
+const VERDICTS: [FindingKind; 17] = [
+    BrokerFault,
+    DataLoss,
+    OffsetBeyondEnd,
+    RetentionRisk,
+    CrashLoop,
+    NoConsumers,
+    Rebalancing,
+    OpenTransaction,
+    StuckPartition,
+    StalledGroup,
+    HotPartition,
+    SlowMember,
+    ProducerSurge,
+    UnderProvisioned,
+    NeverCommitted,
+    CatchingUp,
+    Healthy,
+];
+
+fn scenario(kind: FindingKind) -> Scene {
+    let name = serde_json::to_value(kind).unwrap().as_str().unwrap().replace('_', "-");
+    Scene::of(&Scenario::built_in(&name).unwrap())
+}
+
+#[test]
+fn history_decides_every_verdict_without_a_second_sample() {
+    for kind in VERDICTS {
+        let scene = scenario(kind).with_history().inspected(false);
+        assert_eq!(scene.diagnosis().verdict, kind, "{:#?}", scene.diagnosis());
+        assert!(is_decided(&scene.evidence, &Thresholds::default()), "{kind:?}");
+    }
+}
+
+#[test]
+fn four_samples_show_every_verdict_that_needs_no_past() {
+    let needs_more = [RetentionRisk, CrashLoop, Rebalancing, ProducerSurge];
+    for kind in VERDICTS.into_iter().filter(|kind| !needs_more.contains(kind)) {
+        let diagnosis = scenario(kind).sampled(3, "5s").diagnosis();
+        assert_eq!(diagnosis.verdict, kind, "{diagnosis:#?}");
+    }
+}
+
+#[test]
+fn one_sample_of_a_group_with_lag_is_never_healthy_and_has_no_trend() {
+    for kind in VERDICTS.into_iter().filter(|&kind| kind != Healthy) {
+        let diagnosis = scenario(kind).diagnosis();
+        assert_ne!(diagnosis.verdict, Healthy, "{kind:?}");
+        assert_eq!((diagnosis.trend, diagnosis.rate_in, diagnosis.rate_out), (Trend::Unknown, None, None), "{kind:?}");
+    }
+}
+
+#[test]
+fn a_sawtooth_is_neither_growth_nor_a_stall_at_any_interval_phase_or_window() {
+    for (interval, phase) in
+        [1, 4, 5, 7, 15, 30, 55].into_iter().flat_map(|interval| (0..4).map(move |phase| (interval, phase)))
+    {
+        for (samples, every, history) in
+            [(1, "1s", false), (3, "5s", false), (20, "1s", false), (0, "1s", true), (9, "2s", true)]
+        {
+            let start = format!("at: -{}ms, start: {{ group: billing }}", 900_000 + interval * phase * 270);
+            let scene = Scene::new(ORDERS, &format!("members: 3, commit_every: {interval}s"), &[&start]);
+            let diagnosis = if history { scene.with_history() } else { scene }.sampled(samples, every).diagnosis();
+            let case = format!("interval {interval}, phase {phase}, {samples} samples every {every}: {diagnosis:#?}");
+            let must_know = history || interval <= 5 && samples > 1;
+            assert!(diagnosis.verdict == Healthy || diagnosis.verdict == Inconclusive && !must_know, "{case}");
+            assert!(matches!(diagnosis.trend, Trend::Flat | Trend::Unknown), "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_window_that_is_too_short_names_the_one_that_is_enough() {
+    let scene = || Scene::new(ORDERS, "members: 6, commit_every: 30s", &[POISON, DENY_HISTORY]).with_history();
+    let short = scene().sampled(20, "1s").diagnosis();
+    assert_eq!((short.verdict, short.outlook.window_needed_seconds), (Inconclusive, Some(120)), "{short:#?}");
+    assert_eq!(short.findings[0].advice, "Triage again with `--window 2m`.");
+    let long = scene().sampled(60, "2s").diagnosis();
+    assert_eq!((long.verdict, long.began_is_bound), (StuckPartition, true));
+}
+
+#[test]
+fn a_stuck_partition_is_named_with_its_owner() {
+    let scene = Scene::new(ORDERS, "members: 6", &[POISON]).sampled(3, "5s");
+    let (diagnosis, sample) = (scene.diagnosis(), scene.evidence.latest().unwrap());
+    let owner = sample
+        .members
+        .iter()
+        .flatten()
+        .find(|member| Some(&member.id) == sample.partitions[3].member.as_ref())
+        .unwrap();
+    let expected =
+        format!("`orders:3` (owned by `{}` on `{}`) is stuck", owner.client_id, owner.host.trim_start_matches('/'));
+    assert!(diagnosis.findings[0].summary.starts_with(&expected), "{diagnosis:#?}");
+    assert_eq!((diagnosis.shape, diagnosis.trend), (Shape::Skewed, Trend::Growing));
+}
+
+#[test]
+fn peers_are_compared_with_only_two_partitions() {
+    let skew = "at: -5m, input: { topic: orders, rate: 300, skew: { 0: 0.85 } }";
+    let slow = "at: -5m, pace: { group: billing, member: 2, pace: 25 }";
+    for (event, kind) in [(skew, HotPartition), (slow, SlowMember)] {
+        assert_eq!(
+            Scene::new("partitions: 2, rate: 100", "members: 2, pace: 150", &[event]).with_history().kinds(),
+            [kind]
+        );
+    }
+}
+
+#[test]
+fn skew_that_keeps_up_is_healthy() {
+    assert_eq!(
+        Scene::new("partitions: 6, rate: 300, skew: { 0: 0.9 }", "members: 3", &[]).with_history().kinds(),
+        [Healthy]
+    );
+}
+
+#[test]
+fn two_troubles_give_two_findings() {
+    let slow = "at: -5m, pace: { group: billing, member: 1, pace: 15 }";
+    assert_eq!(Scene::new(ORDERS, "members: 6", &[POISON, slow]).with_history().kinds(), [StuckPartition, SlowMember]);
+}
+
+#[test]
+fn a_young_topic_has_no_surge() {
+    let events = ["at: -4m, input: { topic: orders, rate: 50 }", "at: -220s, input: { topic: orders, rate: 600 }"];
+    assert_eq!(
+        Scene::new("partitions: 6", "members: 3, pace: 100", &events).with_history().kinds(),
+        [UnderProvisioned]
+    );
+}
+
+#[test]
+fn a_backlog_that_changed_hands_is_not_blamed_on_its_owner() {
+    let events = ["at: -9m, pace: { group: billing, member: 1, pace: 15 }", "at: 7s, start: { group: billing }"];
+    let kinds = Scene::new(ORDERS, "members: 3", &events).sampled(20, "1s").kinds();
+    assert!(!kinds.contains(&SlowMember) && !kinds.contains(&Healthy), "{kinds:?}");
+}
+
+#[test]
+fn a_group_that_has_just_resumed_is_catching_up() {
+    let events = ["at: -10m, pace: { group: billing, pace: 0 }", "at: -20s, pace: { group: billing, pace: 160 }"];
+    let diagnosis = Scene::new("partitions: 6, rate: 240", "members: 3", &events).with_history().diagnosis();
+    assert_eq!((diagnosis.verdict, diagnosis.trend), (CatchingUp, Trend::Shrinking));
+    // 580 s of input are worked off at twice the input's rate, and 20 s of that have passed.
+    assert!((500..620).contains(&diagnosis.outlook.catch_up_seconds.unwrap()), "{diagnosis:#?}");
+}
+
+#[test]
+fn the_consumers_needed_follow_from_their_pace_and_stop_at_the_partitions() {
+    let slow = "at: -5m, pace: { group: billing, pace: 55 }";
+    let advice = |partitions, members| {
+        let scene =
+            Scene::new(&format!("partitions: {partitions}, rate: 240"), &format!("members: {members}"), &[slow]);
+        let diagnosis = scene.with_history().diagnosis();
+        assert_eq!(diagnosis.outlook.consumers_needed, Some(5));
+        diagnosis.findings[0].advice.clone()
+    };
+    assert!(advice(12, 2).starts_with("Scale from 2 to at least 5 consumers to match the input; up to 12"));
+    assert!(advice(4, 2).starts_with("It would take 5 consumers, but 4 partitions"));
+    assert!(advice(3, 3).starts_with("More consumers cannot help"));
+}
+
+#[test]
+fn expiry_is_retention_less_the_age_of_the_oldest_unread_record() {
+    let topic = "partitions: 2, rate: 20, settings: { retention.ms: '7200000' }";
+    let scene =
+        Scene::new(topic, "members: 1", &["at: -30m, stop: { group: billing }"]).with_history().inspected(false);
+    let outlook = scene.diagnosis().outlook;
+    assert_eq!(scene.kinds(), [RetentionRisk, NoConsumers]);
+    assert!(outlook.oldest_unread_seconds.unwrap().abs_diff(1800) <= 5, "{outlook:?}");
+    assert!(outlook.expiry_seconds.unwrap().abs_diff(5400) <= 5, "{outlook:?}");
+    assert_eq!(outlook.catch_up_seconds, None);
+}
+
+#[test]
+fn consumers_that_never_join_are_judged_by_their_commits() {
+    let scene = |events: &[&str]| Scene::new(ORDERS, "protocol: assign", events);
+    assert_eq!(scene(&[]).with_history().kinds(), [Healthy, CommitsWithoutMembers]);
+    assert_eq!(scene(&[]).sampled(3, "5s").kinds(), [Healthy, CommitsWithoutMembers]);
+    assert_eq!(scene(&["at: -5m, stop: { group: billing }"]).with_history().kinds(), [NoConsumers]);
+}
+
+#[test]
+fn notes_stand_beside_the_verdict() {
+    assert_eq!(Scene::new("partitions: 2, rate: 20", "members: 3", &[]).with_history().kinds(), [Healthy, IdleMembers]);
+    let silence = "at: -10m, input: { topic: orders, rate: 0 }";
+    assert_eq!(Scene::new(ORDERS, "members: 1", &[silence]).with_history().kinds(), [Healthy, InputStopped]);
+    let compacted = format!("{ORDERS}, settings: {{ cleanup.policy: compact }}");
+    let scene = Scene::new(&compacted, "members: 6", &[POISON]).with_history().inspected(false);
+    assert_eq!(scene.kinds(), [StuckPartition, CompactedTopic]);
+    let old_topic = [
+        "at: -1h, add_topic: { topic: legacy, with: { rate: 5 } }",
+        "at: -50m, commit: { group: billing, topic: legacy, partition: 0, offset: 3 }",
+    ];
+    assert_eq!(Scene::new(ORDERS, "members: 1", &old_topic).sampled(3, "5s").kinds(), [Healthy, AbandonedTopic]);
+}
+
+#[test]
+fn a_threshold_moves_the_line() {
+    let scene = scenario(ProducerSurge).with_history();
+    let strict = Thresholds { surge_ratio: 20.0, ..Thresholds::default() };
+    assert_eq!(classify(&scene.evidence, &strict).verdict, UnderProvisioned);
+}
