@@ -2,7 +2,10 @@
 
 pub mod clock;
 pub mod http;
+pub mod identity;
 pub mod interrupt;
+pub mod person;
 pub mod secret;
 pub mod subprocess;
 pub mod text;
+pub mod threads;

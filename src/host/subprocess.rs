@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Seek};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -28,13 +29,30 @@ pub enum End {
     Interrupted,
 }
 
+impl std::fmt::Display for End {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with status {code}"),
+            Self::Signalled => f.write_str("was ended by a signal"),
+            Self::TimedOut => f.write_str("ran past its deadline and was ended"),
+            Self::Interrupted => f.write_str("was interrupted"),
+        }
+    }
+}
+
 /// An error means that the program never started, or that its output could not be read.
 pub fn run(argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
+    run_in(Path::new("."), argv, within, interrupt)
+}
+
+/// Like [`run`], with `folder` as the working folder.
+pub fn run_in(folder: &Path, argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
     let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("the argument list is empty"))?;
     // Files, since a daemon that the program leaves behind would hold a pipe open for ever.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut child = Command::new(program)
         .args(arguments)
+        .current_dir(folder)
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)

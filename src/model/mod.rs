@@ -1,12 +1,17 @@
 //! Plain data that every other layer shares.
 
+pub mod backup;
 pub mod cluster;
+pub mod digest;
 pub mod evidence;
+pub mod exhibit;
 pub mod finding;
 pub mod group;
 pub mod limits;
 pub mod names;
+pub mod offsets_export;
 pub mod partition;
+pub mod plan;
 pub mod reading;
 pub mod record;
 pub mod sources;

@@ -65,6 +65,11 @@ pub fn parse_datetime(text: &str) -> Result<Timestamp, String> {
     }
 }
 
+/// Reads a time, or a duration back from `now`.
+pub fn parse_moment(text: &str, now: Timestamp) -> Result<Timestamp, String> {
+    parse_duration(text).map(|ago| before(now, ago)).or_else(|_| parse_datetime(text))
+}
+
 /// The exact form that [`parse_duration`] reads back: `1h30m`.
 pub fn spell_duration(duration: Duration) -> String {
     let mut rest = duration.as_millis();
@@ -126,6 +131,15 @@ pub mod duration_text {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
         super::parse_duration(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// For `#[serde(default, with = "…")]` on an optional [`Duration`] that is only read.
+pub mod optional_duration_text {
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<std::time::Duration>, D::Error> {
+        super::duration_text::deserialize(deserializer).map(Some)
     }
 }
 

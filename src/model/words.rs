@@ -32,6 +32,21 @@ pub fn code(text: impl ToString) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
+/// A member as people know it.
+pub fn member(member: &super::group::Member) -> String {
+    format!("{} at {}", code(&member.client_id), code(&member.host))
+}
+
+/// A command as a shell would need it typed.
+pub fn command_line<S: AsRef<str>>(argv: &[S]) -> String {
+    let words: Vec<String> = argv.iter().map(|word| printable(word.as_ref())).collect();
+    let plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./:,+@".contains(c));
+    let quoted =
+        words.iter().map(|word| if plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
 pub fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

@@ -1,0 +1,12 @@
+//! Offsets in the CSV form that `kafka-consumer-groups.sh --from-file` reads.
+
+/// Rows are group, topic, partition and offset. Kafka wants the group's column only when there are several groups.
+pub fn export_csv<'a>(with_group: bool, rows: impl Iterator<Item = (&'a str, &'a str, i32, i64)>) -> String {
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    for (group, topic, partition, offset) in rows {
+        let cells = [group, topic, &partition.to_string(), &offset.to_string()];
+        // Writing rows of one length to memory cannot fail.
+        let _ = csv.write_record(&cells[usize::from(!with_group)..]);
+    }
+    String::from_utf8_lossy(&csv.into_inner().unwrap_or_default()).into_owned()
+}
