@@ -1,0 +1,250 @@
+//! Everything that can happen in a run. These shapes are stored: add to them, and never rename or remove.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::backup::Backup;
+use crate::model::cluster::{ClusterInfo, Source};
+use crate::model::evidence::Observation;
+use crate::model::exhibit::Exhibit;
+use crate::model::finding::Diagnosis;
+use crate::model::limits::Limits;
+use crate::model::plan::Plan;
+use crate::model::sources::Sources;
+
+/// A `step` is a path of ids: `describe`, `describe[2]` in a loop, `triage.describe` in an include.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Started(Box<Start>),
+    Resumed(Operator),
+    Connected(ClusterInfo),
+    StepStarted {
+        step: String,
+        kind: String,
+        title: Option<String>,
+    },
+    StepFinished {
+        step: String,
+        output: Value,
+    },
+    StepSkipped {
+        step: String,
+    },
+    /// An attempt failed, and another follows.
+    StepRetried {
+        step: String,
+        reason: String,
+    },
+    /// Later steps work on this group unless they name another.
+    Focused {
+        group: String,
+    },
+    Observed {
+        group: String,
+        observation: Observation,
+    },
+    Diagnosed {
+        group: String,
+        diagnosis: Diagnosis,
+    },
+    Exhibited {
+        step: String,
+        exhibit: Exhibit,
+    },
+    /// `markdown` is the runbook author's own.
+    Noted {
+        markdown: String,
+    },
+    /// What a person did by hand, in their words.
+    NoteAdded {
+        by: Operator,
+        text: String,
+    },
+    Answered {
+        step: String,
+        question: String,
+        by: String,
+        answer: Value,
+    },
+    BackedUp(StoredBackup),
+    Planned(Plan),
+    /// Something that the gate saw, which is no reason to refuse.
+    Cautioned {
+        plan: String,
+        caution: String,
+    },
+    Approved {
+        plan: String,
+        by: String,
+    },
+    Declined {
+        plan: String,
+        by: String,
+    },
+    /// Written and synced before the request leaves.
+    WriteBegun {
+        plan: String,
+        action: usize,
+        items: Vec<usize>,
+    },
+    WriteRead {
+        plan: String,
+        action: usize,
+        items: Vec<usize>,
+        outcome: Outcome,
+    },
+    InverseBegun {
+        plan: String,
+        action: usize,
+    },
+    InverseRead {
+        plan: String,
+        action: usize,
+        outcome: Outcome,
+    },
+    /// The runbook's steps are over for good; `on_failure` and the inverses may follow.
+    Abandoned(Stop),
+    /// An `on_failure` step or an inverse went wrong in its turn.
+    CleanUpFailed(Stop),
+    Stopped(Stop),
+    /// Another run began to undo this one, which therefore writes no more.
+    UndoneBy {
+        run: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub run: String,
+    pub operator: Operator,
+    pub state_dir: PathBuf,
+    /// Relative paths and commands start from here, also on resume.
+    pub working_dir: PathBuf,
+    pub runbook: String,
+    pub description: String,
+    pub sources: Sources,
+    pub template: Option<String>,
+    pub inputs: Map<String, Value>,
+    pub limits: Vec<Limits>,
+    pub source: Source,
+    /// The bootstrap servers, or the scenario's name.
+    pub address: Option<String>,
+    /// Where the connection's settings and secrets come from.
+    pub connection: Value,
+    pub rehearsal: Option<RehearsalStart>,
+    /// The tickets that the report goes to, as `DESTINATION:ID`.
+    pub tickets: Vec<String>,
+    pub undoes: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RehearsalStart {
+    pub scenario: String,
+    /// The run whose folder holds the simulated cluster's state.
+    pub state_of: String,
+}
+
+/// Who started or resumed a run. It is a record, not authentication.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operator {
+    /// From `--as`, or else the account's name.
+    pub name: String,
+    pub account: String,
+    pub host: String,
+    /// The Kafka login.
+    pub principal: Option<String>,
+    pub reason: Option<String>,
+    /// lagbook's version.
+    pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredBackup {
+    /// Names within the run's folder.
+    pub file: String,
+    pub csv_file: String,
+    /// Of the files' bytes.
+    pub sha256: String,
+    pub csv_sha256: String,
+    pub backup: Backup,
+}
+
+/// What became of an item. The text says why.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Read back as planned.
+    Applied,
+    /// Known to be as it was.
+    Unchanged(String),
+    /// Neither as it was nor as planned, and asking again will not tell more.
+    Diverged(String),
+    /// The write may have landed, or may still.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    pub cause: Cause,
+    pub step: Option<String>,
+    pub reason: Option<String>,
+    /// The plan that waits for approval.
+    pub plan: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Finished,
+    Waiting,
+    Declined,
+    Refused,
+    Failed,
+    BadInput,
+    Interrupted,
+}
+
+impl Outcome {
+    /// `None` when it was applied.
+    pub fn cause(&self) -> Option<&str> {
+        match self {
+            Self::Applied => None,
+            Self::Unchanged(cause) | Self::Diverged(cause) | Self::Unknown(cause) => Some(cause),
+        }
+    }
+}
+
+impl Cause {
+    /// The `status` of JSON output and webhooks.
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Finished => "finished",
+            Self::Waiting => "waiting",
+            Self::Declined | Self::Refused => "refused",
+            Self::Failed | Self::BadInput => "failed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl Event {
+    /// Whether it must survive a power cut. Syncing one event also syncs all before it.
+    pub(super) fn must_sync(&self) -> bool {
+        !matches!(
+            self,
+            Self::Started(_)
+                | Self::Resumed(_)
+                | Self::Connected(_)
+                | Self::StepStarted { .. }
+                | Self::StepFinished { .. }
+                | Self::StepSkipped { .. }
+                | Self::Focused { .. }
+                | Self::Observed { .. }
+                | Self::Diagnosed { .. }
+                | Self::Exhibited { .. }
+        )
+    }
+}

@@ -1,0 +1,191 @@
+//! What a run's events add up to. A live run and a replay go through the same `apply`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value};
+
+use super::event::{Cause, Event, Operator, Outcome, Start, Stop, StoredBackup};
+use super::file::JournalError;
+use super::line::Entry;
+use super::outputs;
+use super::writes::{Change, PlanState};
+use crate::model::cluster::ClusterInfo;
+use crate::model::evidence::Evidence;
+use crate::model::exhibit::Exhibit;
+use crate::model::finding::Diagnosis;
+use crate::model::time::Timestamp;
+
+#[derive(Clone, Debug)]
+pub struct RunState {
+    pub start: Start,
+    pub started: Timestamp,
+    /// The time, count and hash of the last event.
+    pub updated: Timestamp,
+    pub events: usize,
+    pub head: String,
+    /// Who last started or resumed it.
+    pub operator: Operator,
+    pub cluster: Option<ClusterInfo>,
+    /// The `steps` of expressions and JSON output; always an object.
+    pub outputs: Value,
+    done: BTreeSet<String>,
+    /// The step that began last.
+    pub current_step: Option<String>,
+    pub group: Option<String>,
+    pub evidence: BTreeMap<String, Evidence>,
+    /// For each group that the run wrote to, how many samples it had by the last write.
+    pub samples_before_write: BTreeMap<String, usize>,
+    /// The latest for each group.
+    pub diagnoses: BTreeMap<String, Diagnosis>,
+    /// With the step that made each.
+    pub exhibits: Vec<(String, Exhibit)>,
+    pub backups: Vec<StoredBackup>,
+    pub plans: Vec<PlanState>,
+    /// The events that a person would want in a timeline, without bulky contents.
+    pub timeline: Vec<(Timestamp, Event)>,
+    pub abandoned: Option<Stop>,
+    /// `None` while the run is under way, and after a crash.
+    pub stop: Option<Stop>,
+    pub undone_by: Option<String>,
+}
+
+impl RunState {
+    pub(super) fn begin(first: Entry) -> Result<Self, JournalError> {
+        let Event::Started(start) = first.event else {
+            return Err(JournalError::Damaged { seq: 1, problem: "is not the start of a run".into() });
+        };
+        Ok(Self {
+            operator: start.operator.clone(),
+            start: *start,
+            started: first.at,
+            updated: first.at,
+            events: first.seq,
+            head: first.hash,
+            cluster: None,
+            outputs: Value::Object(Map::new()),
+            done: BTreeSet::new(),
+            current_step: None,
+            group: None,
+            evidence: BTreeMap::new(),
+            samples_before_write: BTreeMap::new(),
+            diagnoses: BTreeMap::new(),
+            exhibits: Vec::new(),
+            backups: Vec::new(),
+            plans: Vec::new(),
+            timeline: Vec::new(),
+            abandoned: None,
+            stop: None,
+            undone_by: None,
+        })
+    }
+
+    pub(super) fn apply(&mut self, Entry { seq, at, event, hash, .. }: Entry) {
+        (self.updated, self.events, self.head) = (at, seq, hash);
+        match event {
+            Event::Started(_) => {}
+            Event::Connected(cluster) => self.cluster = Some(cluster),
+            Event::StepFinished { step, output } => self.finish(step, output),
+            Event::Focused { group } => self.group = Some(group),
+            Event::Observed { group, observation } => {
+                self.evidence.entry(group).or_insert_with_key(|group| Evidence::new(group)).add(observation);
+            }
+            Event::Diagnosed { group, diagnosis } => _ = self.diagnoses.insert(group, diagnosis),
+            Event::Exhibited { step, exhibit } => self.exhibits.push((step, exhibit)),
+            Event::BackedUp(backup) => self.backups.push(backup),
+            Event::Planned(plan) => self.plans.push(PlanState::new(plan)),
+            event => {
+                self.apply_timed(at, &event);
+                self.timeline.push((at, event));
+            }
+        }
+    }
+
+    fn apply_timed(&mut self, at: Timestamp, event: &Event) {
+        match event {
+            Event::Resumed(operator) => (self.operator, self.stop) = (operator.clone(), None),
+            Event::StepStarted { step, .. } => self.current_step = Some(step.clone()),
+            Event::StepSkipped { step } => self.finish(step.clone(), Value::Null),
+            Event::Cautioned { plan, caution } => self.change_plan(plan, |plan| plan.cautions.push(caution.clone())),
+            Event::Approved { plan, by } => self.change_plan(plan, |plan| plan.approved = Some((by.clone(), at))),
+            Event::Declined { plan, by } => self.change_plan(plan, |plan| plan.declined_by = Some(by.clone())),
+            Event::WriteBegun { plan, action, items } => {
+                self.change_plan(plan, |plan| plan.set(*action, items, &not_read_back()));
+                self.samples_before_write =
+                    self.evidence.iter().map(|(group, evidence)| (group.clone(), evidence.samples.len())).collect();
+            }
+            Event::WriteRead { plan, action, items, outcome } => {
+                self.change_plan(plan, |plan| plan.set(*action, items, outcome));
+            }
+            Event::InverseBegun { plan, action } => {
+                self.change_plan(plan, |plan| _ = plan.inverses.insert(*action, not_read_back()));
+            }
+            Event::InverseRead { plan, action, outcome } => {
+                self.change_plan(plan, |plan| _ = plan.inverses.insert(*action, outcome.clone()));
+            }
+            Event::Abandoned(stop) => self.abandoned = Some(stop.clone()),
+            Event::Stopped(stop) => self.stop = Some(stop.clone()),
+            Event::UndoneBy { run } => self.undone_by = Some(run.clone()),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, step: String, output: Value) {
+        *outputs::slot(&mut self.outputs, &step) = output;
+        self.done.insert(step);
+    }
+
+    fn change_plan(&mut self, id: &str, change: impl FnOnce(&mut PlanState)) {
+        if let Some(plan) = self.plans.iter_mut().find(|state| state.plan.id == id) {
+            change(plan);
+        }
+    }
+
+    pub fn plan(&self, id: &str) -> Option<&PlanState> {
+        self.plans.iter().find(|state| state.plan.id == id)
+    }
+
+    /// Whether the step has finished or was skipped.
+    pub fn is_done(&self, step: &str) -> bool {
+        self.done.contains(step)
+    }
+
+    pub fn output(&self, step: &str) -> Option<&Value> {
+        outputs::find(&self.outputs, step)
+    }
+
+    /// A run with no recorded stop was cut off, as far as its journal can tell.
+    pub fn cause(&self) -> Cause {
+        self.stop.as_ref().map_or(Cause::Interrupted, |stop| stop.cause)
+    }
+
+    pub fn change(&self) -> Change {
+        self.plans.iter().map(PlanState::change).max().unwrap_or(Change::None)
+    }
+
+    /// Whether `resume` has anything left to do.
+    pub fn is_over(&self) -> bool {
+        match self.cause() {
+            Cause::Finished => true,
+            Cause::Waiting | Cause::Interrupted => false,
+            _ => self.abandoned.is_some() && self.change() != Change::Unknown,
+        }
+    }
+
+    /// The diagnosed groups, the most urgent first.
+    pub fn ranked(&self) -> Vec<(&str, &Diagnosis, Option<i64>)> {
+        let lag = |group: &str| self.evidence.get(group)?.latest()?.total_lag();
+        let mut groups: Vec<_> =
+            self.diagnoses.iter().map(|(group, found)| (group.as_str(), found, lag(group))).collect();
+        groups.sort_by_key(|&(group, diagnosis, lag)| (diagnosis.verdict, std::cmp::Reverse(lag), group));
+        groups
+    }
+
+    /// The latest backup that covers the group.
+    pub fn backup_of(&self, group: &str) -> Option<&StoredBackup> {
+        self.backups.iter().rfind(|stored| stored.backup.groups.iter().any(|name| name == group))
+    }
+}
+
+fn not_read_back() -> Outcome {
+    Outcome::Unknown("the run ended before it was read back".into())
+}

@@ -1,0 +1,9 @@
+//! The state folder: a folder per run, backups, and claims on groups.
+
+pub mod backup;
+mod claim;
+mod files;
+mod runs;
+
+pub use claim::{Claim, ClaimError};
+pub use runs::{RunFolder, Store};
