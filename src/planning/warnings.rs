@@ -1,0 +1,65 @@
+//! What an approver should know before saying yes.
+
+use std::time::Duration;
+
+use crate::model::group::Member;
+use crate::model::plan::{Move, Plan, amount};
+use crate::model::time::{between, roughly};
+use crate::model::words::{code, counted, listed, rate};
+
+pub(super) fn of_totals(plan: &Plan) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(skipped @ 1..) = plan.skipped() {
+        let amount = amount(skipped, plan.moves());
+        warnings.push(format!("This skips {amount}, which the consumers will never process."));
+    }
+    if let Some(replayed @ 1..) = plan.replayed() {
+        let amount = amount(replayed, plan.moves());
+        warnings.push(format!("This replays {amount}. Their side effects (writes, payments, messages) will repeat."));
+    }
+    warnings
+}
+
+pub fn live_group(group: &str, members: &[Member]) -> Option<String> {
+    (!members.is_empty()).then(|| {
+        let (group, count) = (code(group), counted(members.len(), "member"));
+        format!("{group} has {count}. The consumers must stop first, and the plan must then be made again.")
+    })
+}
+
+pub fn forward_in_a_rewind(moves: &[Move]) -> Option<String> {
+    let forward = || moves.iter().filter(|row| row.skipped().is_some_and(|skipped| skipped > 0));
+    forward().next()?;
+    let names = listed(forward().map(|row| code(&row.id)));
+    Some(format!("This rewind moves {names} FORWARD: the group had not got that far, so unread records are skipped."))
+}
+
+pub fn first_commits(moves: &[Move]) -> Option<String> {
+    let first = || moves.iter().filter(|row| row.from.is_none() && row.to.is_some());
+    first().next()?;
+    let passed = counted(first().map(Move::most_skipped).fold(0, i64::saturating_add), "older record");
+    let names = listed(first().map(|row| code(&row.id)));
+    Some(format!(
+        "There was no commit on {names}, so the totals leave that out. The group will start there after {passed}."
+    ))
+}
+
+/// `pace` is the most records a second that the group was seen to commit.
+pub fn replay_time(moves: &[Move], pace: Option<f64>) -> Option<String> {
+    let replays = || moves.iter().filter(|row| row.replayed().is_some_and(|replayed| replayed > 0));
+    let records = replays().filter_map(Move::replayed).reduce(i64::saturating_add)?;
+    if let Some((pace, time)) =
+        pace.and_then(|pace| Some((pace, Duration::try_from_secs_f64(records as f64 / pace).ok()?)))
+    {
+        let (time, pace) = (roughly(time), rate(pace));
+        return Some(format!("The replay should take about {time} at the best pace seen of the group, {pace}."));
+    }
+    let spans = || replays().filter_map(|row| row.span);
+    Some(match spans().map(|span| span.0).min().zip(spans().map(|span| span.1).max()) {
+        Some((first, last)) => format!(
+            "The group's pace was not seen. If it kept up with these records when they were written, the replay takes {} at most.",
+            roughly(between(first, last).max(Duration::from_secs(1)))
+        ),
+        None => "How long the replay takes is unknown: the group's pace was not seen.".into(),
+    })
+}
