@@ -1,4 +1,160 @@
-//! Turns a journal into a report.
+//! Turns a journal into a report. Nothing else goes in: no clock, no cluster, no file.
 
+mod first_screen;
+mod groups;
+mod inert;
+mod json;
+mod layout;
 pub mod pictures;
+mod plans;
+mod standing;
 pub mod terminal;
+mod timeline;
+
+use serde::Serialize;
+
+pub use inert::inert;
+pub use json::json;
+pub use layout::{Section, section_markdown};
+pub use standing::{lagbook_line, outcome, resume_line};
+pub use timeline::describe_event;
+
+use crate::journal::{Event, RunState};
+use crate::model::exhibit::Exhibit;
+use crate::model::words::code;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// Plain text with code spans.
+    pub title: String,
+    pub status: &'static str,
+    pub verdict: Option<String>,
+    pub markdown: String,
+}
+
+/// What the templates see as `report`.
+#[derive(Serialize)]
+struct View {
+    #[serde(flatten)]
+    first_screen: first_screen::FirstScreen,
+    sections: Vec<Section>,
+    /// The journal's length and last hash.
+    seal: String,
+}
+
+/// The report of a run that has stopped, or was cut off.
+pub fn render(state: &RunState) -> Report {
+    build(state, false)
+}
+
+/// The report so far of a run that is known to be under way.
+pub fn render_so_far(state: &RunState) -> Report {
+    build(state, state.stop.is_none())
+}
+
+/// A terminal keeps its last lines in view, so the first screen comes last. What only the record needs is left out.
+pub fn render_for_terminal(state: &RunState) -> String {
+    if state.start.template.is_some() {
+        return render(state).markdown;
+    }
+    let mut view = view(state, false);
+    let findings = state.diagnoses.values().map(|diagnosis| diagnosis.findings.len()).sum::<usize>();
+    view.sections
+        .retain(|section| !matches!(section.key, "backup" | "timeline") && (section.key != "findings" || findings > 1));
+    view.seal = format!("The whole report: {}", code(lagbook_line(state, "report", &[])));
+    layout::terminal_markdown(&view)
+}
+
+fn build(state: &RunState, under_way: bool) -> Report {
+    let view = view(state, under_way);
+    Report {
+        title: view.first_screen.title.clone(),
+        status: if under_way { "running" } else { state.cause().status() },
+        verdict: state.ranked().first().map(|(_, diagnosis, _)| name_of(diagnosis.verdict)),
+        markdown: layout::report_markdown(state, view),
+    }
+}
+
+fn view(state: &RunState, under_way: bool) -> View {
+    let sections = [
+        groups::sections(state),
+        exhibits(state),
+        notes(state).into_iter().collect(),
+        state.plans.iter().map(|plan| plans::section(plan, plans::ROWS_IN_REPORT)).collect(),
+        state.backups.iter().map(|backup| plans::backup_section(state, backup)).collect(),
+        vec![timeline::section(state)],
+    ];
+    View {
+        first_screen: first_screen::of(state, under_way),
+        sections: sections.into_iter().flatten().collect(),
+        seal: format!(
+            "Run {}: {} journal events, ending in {}.",
+            code(&state.start.run),
+            state.events,
+            code(&state.head)
+        ),
+    }
+}
+
+/// The whole report as a web page.
+pub fn html(state: &RunState) -> String {
+    let charted = groups::detailed(state);
+    let charted: Vec<_> = charted.iter().map(|evidence| (*evidence, state.diagnoses.get(&evidence.group))).collect();
+    pictures::html_page(&render(state).markdown, &charted)
+}
+
+pub fn plan_for_approval(state: &RunState, plan: &str) -> String {
+    state.plan(plan).map(|plan| section_markdown(&plans::section(plan, plans::ROWS_FOR_APPROVAL))).unwrap_or_default()
+}
+
+/// What the step before this one showed, which a question is likely to be about.
+pub fn latest_exhibit(state: &RunState) -> String {
+    let started = state.timeline.iter().rev().filter_map(|(_, event)| match event {
+        Event::StepStarted { step, .. } => Some(step),
+        _ => None,
+    });
+    let previous = started.into_iter().find(|step| Some(*step) != state.current_step.as_ref());
+    let latest = state.exhibits.last().filter(|(step, _)| Some(step) == previous);
+    latest.map(|(_, exhibit)| section_markdown(&exhibit_section(exhibit))).unwrap_or_default()
+}
+
+/// Exhibits in a row with one title share a heading.
+fn exhibits(state: &RunState) -> Vec<Section> {
+    let runs = state.exhibits.chunk_by(|(_, one), (_, next)| one.title == next.title);
+    runs.flat_map(|run| {
+        run.iter().enumerate().map(|(index, (_, exhibit))| Section { continues: index > 0, ..exhibit_section(exhibit) })
+    })
+    .collect()
+}
+
+fn exhibit_section(exhibit: &Exhibit) -> Section {
+    Section {
+        sentences: exhibit.sentences.clone(),
+        table: exhibit.table.clone(),
+        verbatim: exhibit.verbatim.clone(),
+        ..Section::new("exhibits", &exhibit.title)
+    }
+}
+
+fn notes(state: &RunState) -> Option<Section> {
+    let notes = state.timeline.iter().filter_map(|(_, event)| match event {
+        Event::Noted { markdown } => Some(markdown.trim().to_owned()),
+        _ => None,
+    });
+    let markdown: Vec<String> = notes.collect();
+    (!markdown.is_empty()).then(|| Section { markdown, ..Section::new("notes", "Notes") })
+}
+
+/// An enum's variant as JSON spells it.
+fn name_of(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+/// "Like this."
+fn sentence(text: &str) -> String {
+    let text = text.trim();
+    let mut letters = text.chars();
+    let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
+    let stop = if text.is_empty() || text.ends_with(['.', '?', '!']) { "" } else { "." };
+    format!("{first}{}{stop}", letters.as_str())
+}

@@ -1,0 +1,175 @@
+//! The first 20 lines: enough to act on from a phone.
+
+use serde::Serialize;
+
+use super::layout::Fact;
+use super::{groups, name_of, sentence, standing};
+use crate::journal::{Cause, Change, RunState};
+use crate::model::cluster::Source;
+use crate::model::evidence::Sample;
+use crate::model::finding::{Diagnosis, Finding};
+use crate::model::time::{between, roughly, utc};
+use crate::model::words::{code, counted, listed, number, rate};
+
+const MOST_GAPS: usize = 3;
+
+#[derive(Serialize)]
+pub(super) struct FirstScreen {
+    pub title: String,
+    /// What must not be missed, whatever else is said.
+    pub alerts: Vec<String>,
+    /// The verdict in a sentence.
+    lead: Option<String>,
+    evidence: Option<String>,
+    facts: Vec<Fact>,
+}
+
+pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
+    let ranked = state.ranked();
+    let diagnosis = ranked.first().map(|(_, diagnosis, _)| *diagnosis);
+    let finding = diagnosis.and_then(|diagnosis| diagnosis.findings.first());
+    let group = groups::main_group(state);
+    let sample = group.and_then(|group| state.evidence.get(group)?.latest());
+    let headlines: Vec<&str> = state.exhibits.iter().filter_map(|(_, exhibit)| exhibit.headline.as_deref()).collect();
+    let headline = (!headlines.is_empty()).then(|| headlines.join(" "));
+    let ended_badly = !under_way && !matches!(state.cause(), Cause::Finished | Cause::Waiting);
+
+    let mut alerts: Vec<String> = ended_badly.then(|| standing::outcome(state)).into_iter().collect();
+    alerts.extend(standing::alerts(state));
+    let (lead, evidence, also) = match finding {
+        Some(finding) if ranked.len() > 1 => {
+            (Some(fleet_lead(state, finding)), Some(finding.evidence.clone()), headline)
+        }
+        Some(finding) => (Some(finding.summary.clone()), Some(finding.evidence.clone()), headline),
+        None => (headline, None, None),
+    };
+    let others =
+        diagnosis.iter().flat_map(|diagnosis| diagnosis.findings.iter().skip(1)).map(|other| other.summary.clone());
+    let advice = finding.filter(|_| state.change() == Change::None);
+    let facts = [
+        ("Where", Some(place(state, group))),
+        ("Run", Some(standing::run_line(state, under_way))),
+        ("Changed", Some(standing::changes(state))),
+        ("Data", diagnosis.map(|diagnosis| diagnosis.data_risk.clone()).or_else(|| sample.and_then(deleted))),
+        (
+            if is_from_before_write(state, group) { "Lag before the change" } else { "Lag" },
+            sample.map(|sample| lag(sample, diagnosis)),
+        ),
+        ("Timing", diagnosis.and_then(|diagnosis| timing(diagnosis, sample))),
+        ("Also", joined(also.into_iter().chain(others.take(2)))),
+        ("Not seen", gaps(diagnosis.map(|diagnosis| &diagnosis.gaps).or(sample.map(|sample| &sample.gaps)))),
+        ("Next", standing::next_step(state, under_way).or(advice.map(|finding| finding.advice.clone()))),
+        ("Avoid", advice.and_then(|finding| finding.avoid.clone())),
+        ("Undo", standing::undo(state)),
+    ];
+    FirstScreen {
+        title: title(state, group, diagnosis, under_way),
+        alerts,
+        lead,
+        evidence,
+        facts: facts
+            .into_iter()
+            .filter_map(|(label, text)| Some(Fact::new(label, text.filter(|text| !text.is_empty())?)))
+            .collect(),
+    }
+}
+
+fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, under_way: bool) -> String {
+    let subject = match state.diagnoses.len() {
+        0 | 1 => group.or(state.start.inputs.get("topic").and_then(|topic| topic.as_str())).map(code),
+        several => Some(counted(several, "group")),
+    };
+    let outcome = match (state.change(), state.cause()) {
+        (Change::Unknown, _) => Some("outcome unknown"),
+        (Change::Partial, _) => Some("partly applied"),
+        _ if under_way => Some("under way"),
+        (Change::Applied, Cause::Finished) => Some("applied"),
+        (_, Cause::Finished) if state.plans.iter().any(|plan| plan.plan.changes() > 0 && !plan.is_begun()) => {
+            Some("dry run")
+        }
+        (_, Cause::Finished) => None,
+        (_, Cause::Declined) => Some("declined"),
+        (_, cause) => Some(cause.status()),
+    };
+    let what = diagnosis.map_or_else(|| state.start.runbook.clone(), |diagnosis| name_of(diagnosis.verdict));
+    let rehearsal = if state.start.source == Source::Rehearsal { "Rehearsal: " } else { "" };
+    let subject = subject.map_or_else(String::new, |subject| format!(" in {subject}"));
+    format!("{rehearsal}{what}{subject}{}", outcome.map_or_else(String::new, |outcome| format!(", {outcome}")))
+}
+
+fn fleet_lead(state: &RunState, worst: &Finding) -> String {
+    let ranked = state.ranked();
+    let troubled = ranked.iter().filter(|(_, diagnosis, _)| diagnosis.verdict.is_trouble()).count();
+    let first = ranked.first().map(|(group, ..)| code(group)).unwrap_or_default();
+    format!("Trouble in {} of {}. First, {first}: {}", number(troubled), counted(ranked.len(), "group"), worst.summary)
+}
+
+fn place(state: &RunState, group: Option<&str>) -> String {
+    let address = state.start.address.as_ref().map(code);
+    let cluster = state.cluster.as_ref().map(|cluster| code(&cluster.id));
+    let source = match (state.start.source, cluster, address) {
+        (Source::Paste, ..) => "from a paste, not from the cluster".into(),
+        (Source::Rehearsal, _, name) => format!("rehearsal {}, a simulated cluster", name.unwrap_or_default()),
+        (Source::Live, Some(cluster), Some(address)) => format!("live cluster {cluster} at {address}"),
+        (Source::Live, _, Some(address)) => format!("live cluster at {address}"),
+        (Source::Live, ..) => "no cluster".into(),
+    };
+    let group = group.map_or_else(String::new, |group| format!("group {}, ", code(group)));
+    format!("{group}{source}, {}", utc(state.started))
+}
+
+fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {
+    let samples = |group: &str| state.evidence.get(group).map(|evidence| evidence.samples.len());
+    state.change() != Change::None
+        && group.is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
+}
+
+fn lag(sample: &Sample, diagnosis: Option<&Diagnosis>) -> String {
+    let unknown = sample.unknown_partitions();
+    let mut text = match sample.total_lag() {
+        None => "unknown".to_owned(),
+        Some(total) if unknown > 0 => format!("at least {} ({} unknown)", number(total), counted(unknown, "partition")),
+        Some(total) => format!("{} in {}", number(total), counted(sample.partitions.len(), "partition")),
+    };
+    if let Some(worst) = groups::worst_first(sample).first().filter(|worst| worst.lag() > Some(0)) {
+        text += &format!(", worst {} with {}", code(&worst.id), number(worst.lag().unwrap_or(0)));
+    }
+    let members = sample.members.as_ref().map_or("members unknown".into(), |members| counted(members.len(), "member"));
+    text += &format!(". State {}, {members}.", name_of(sample.state));
+    if let Some(diagnosis) = diagnosis {
+        let [rate_in, rate_out] =
+            [diagnosis.rate_in, diagnosis.rate_out].map(|known| known.map_or("unknown".into(), rate));
+        text += &format!(" Trend {}: in {rate_in}, out {rate_out}.", name_of(diagnosis.trend));
+    }
+    text
+}
+
+fn deleted(sample: &Sample) -> Option<String> {
+    let lost = sample.partitions.iter().filter(|row| row.deleted() > Some(0));
+    let total = lost.clone().filter_map(|row| row.deleted()).reduce(i64::saturating_add)?;
+    Some(format!(
+        "Retention deleted {} unread, on {}.",
+        counted(total, "record"),
+        listed(lost.map(|row| code(&row.id)))
+    ))
+}
+
+fn timing(diagnosis: &Diagnosis, sample: Option<&Sample>) -> Option<String> {
+    let began = diagnosis.began.map(|began| {
+        let ago = sample
+            .and_then(|sample| sample.at)
+            .map_or_else(String::new, |now| format!(", {} earlier", roughly(between(began, now))));
+        format!("It began at {}{}{ago}.", if diagnosis.began_is_bound { "or before " } else { "" }, utc(began))
+    });
+    joined(began.into_iter().chain(diagnosis.outlook.sentences.iter().cloned()))
+}
+
+fn gaps(gaps: Option<&Vec<String>>) -> Option<String> {
+    let gaps = gaps?;
+    let rest = gaps.len().checked_sub(MOST_GAPS).filter(|&rest| rest > 0).map(|rest| format!("And {rest} more, below"));
+    joined(gaps.iter().take(MOST_GAPS).cloned().chain(rest))
+}
+
+fn joined(sentences: impl Iterator<Item = String>) -> Option<String> {
+    sentences.map(|text| sentence(&text)).reduce(|all, next| format!("{all} {next}"))
+}

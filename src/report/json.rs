@@ -1,0 +1,32 @@
+//! A run as `--format json` prints it.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::standing::resume_line;
+use crate::journal::{Cause, RunState};
+
+pub fn json(state: &RunState, journal: &Path) -> Value {
+    let stop = state.stop.as_ref();
+    let pending =
+        stop.filter(|stop| stop.cause == Cause::Waiting).map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));
+    let groups = state.ranked().into_iter().map(|(group, diagnosis, total_lag)| {
+        let summary = diagnosis.findings.first().map(|finding| &finding.summary);
+        json!({ "group": group, "verdict": diagnosis.verdict, "total_lag": total_lag, "summary": summary })
+    });
+    json!({
+        "format": 1,
+        "run": state.start.run,
+        "runbook": state.start.runbook,
+        "status": state.cause().status(),
+        "change": state.change(),
+        "step": stop.and_then(|stop| stop.step.as_ref()),
+        "reason": stop.and_then(|stop| stop.reason.as_ref()),
+        "journal": journal.display().to_string(),
+        "pending": pending,
+        "resume": resume_line(state),
+        "groups": groups.collect::<Vec<_>>(),
+        "steps": state.outputs,
+    })
+}

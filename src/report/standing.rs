@@ -1,0 +1,203 @@
+//! Where a run stands, what it changed, and the commands that go on from there.
+
+use super::sentence;
+use crate::journal::{Cause, Change, Outcome, PlanState, RunState};
+use crate::model::plan::{Action, Move};
+use crate::model::time::utc;
+use crate::model::words::{code, command_line, counted, number};
+
+/// Why a run did not finish.
+pub fn outcome(state: &RunState) -> String {
+    let stop = state.stop.as_ref();
+    let step = stop.and_then(|stop| stop.step.as_ref()).or(state.current_step.as_ref());
+    let place = step.map_or_else(String::new, |step| format!(" at {}", code(step)));
+    let what = match stop.map(|stop| stop.cause) {
+        None => return format!("The journal ends{place}: the run was cut off, or is still going."),
+        Some(Cause::Declined) => "Declined",
+        Some(Cause::Refused) => "Refused",
+        Some(Cause::Interrupted) => "Interrupted",
+        Some(_) => "Failed",
+    };
+    sentence(&format!(
+        "{what}{place}{}",
+        stop.and_then(|stop| stop.reason.as_ref()).map_or_else(String::new, |why| format!(": {why}"))
+    ))
+}
+
+pub(super) fn alerts(state: &RunState) -> Vec<String> {
+    let mut alerts = Vec::new();
+    for (plan, (index, command)) in state.plans.iter().flat_map(|plan| plan.in_effect().map(move |found| (plan, found)))
+    {
+        let effect = command
+            .effect
+            .clone()
+            .unwrap_or_else(|| format!("{} is still in effect", code(command_line(&command.run))));
+        let doubt = if plan.outcome(index, 0) == Some(&Outcome::Applied) { "" } else { "Possibly: " };
+        let inverse = code(command_line(command.inverse.as_deref().unwrap_or_default()));
+        let way_back = match plan.inverses.get(&index).and_then(Outcome::cause) {
+            Some(cause) => format!("Taking it back did not succeed: {cause}. Check, and run it by hand."),
+            None => format!("{inverse} has not run."),
+        };
+        alerts.push(format!("{doubt}{} {way_back}", sentence(&effect)));
+    }
+    alerts.extend(state.undone_by.as_ref().map(|run| format!("Run {} has since begun to undo this one.", code(run))));
+    alerts
+}
+
+pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
+    let start = &state.start;
+    let status = match state.cause() {
+        _ if under_way => "under way",
+        Cause::Declined => "declined",
+        cause => cause.status(),
+    };
+    let undoes = start.undoes.as_ref().map_or_else(String::new, |run| format!(", undoing {}", code(run)));
+    let reason = start.operator.reason.as_ref().map_or_else(String::new, |reason| format!(". Reason: {reason}"));
+    format!(
+        "{} of {} by {}{undoes}, {status}{reason}",
+        code(&start.run),
+        code(&start.runbook),
+        code(&start.operator.name)
+    )
+}
+
+pub(super) fn changes(state: &RunState) -> String {
+    let told: Vec<String> = state
+        .plans
+        .iter()
+        .flat_map(|plan| (0..plan.plan.actions.len()).filter_map(|index| change(plan, index)))
+        .collect();
+    let told = told.iter().take(4).map(|text| sentence(text)).collect::<Vec<_>>().join(" ");
+    match state.change() {
+        Change::None => {
+            let planned = state.plans.last().filter(|plan| plan.plan.moves().any(Move::changes)).map(|plan| {
+                let moved: Vec<&Move> = plan.plan.moves().filter(|row| row.changes()).collect();
+                format!(
+                    " Plan {} would move {}: {}.",
+                    code(&plan.plan.id),
+                    counted(moved.len(), "partition"),
+                    super::plans::totals(&moved)
+                )
+            });
+            format!("nothing. {told}{}", planned.unwrap_or_default()).replace("  ", " ")
+        }
+        Change::Applied => format!("applied and read back. {told}"),
+        Change::Partial => format!("only in part. {told}"),
+        Change::Unknown => format!("unknown. {told}"),
+    }
+}
+
+fn change(plan: &PlanState, index: usize) -> Option<String> {
+    let action = &plan.plan.actions[index];
+    let items = action.items();
+    if !items.iter().any(|&item| plan.is_touched(index, item)) {
+        return None;
+    }
+    let applied = plan.items_where(index, |outcome| outcome == Some(&Outcome::Applied));
+    let share = |noun| match applied.len() == items.len() {
+        true => counted(items.len(), noun),
+        false => format!("{} of {}", number(applied.len()), counted(items.len(), noun)),
+    };
+    let unknown = match plan.unsettled(index).len() {
+        0 => String::new(),
+        count => format!(", with {} unknown", number(count)),
+    };
+    Some(match action {
+        Action::Offsets(offsets) => {
+            let moved: Vec<&Move> = applied.iter().map(|&item| &offsets.moves[item]).collect();
+            let totals = if moved.is_empty() { String::new() } else { format!(": {}", super::plans::totals(&moved)) };
+            format!("moved {} of {}{unknown}{totals}", share("partition"), code(&offsets.group))
+        }
+        Action::Produce(copy) => format!("copied {} to {}{unknown}", share("record"), code(&copy.destination.topic)),
+        Action::Command(command) if plan.inverses.get(&index) == Some(&Outcome::Applied) => {
+            format!("ran {}, and took it back", code(command_line(&command.run)))
+        }
+        Action::Command(command) => format!("ran {}", code(command_line(&command.run))),
+    })
+}
+
+/// The command that goes on with a run that is not over, unquoted.
+pub fn resume_line(state: &RunState) -> Option<String> {
+    if state.is_over() || state.undone_by.is_some() {
+        return None;
+    }
+    let stop = state.stop.as_ref().filter(|stop| stop.cause == Cause::Waiting);
+    let reply = match stop.map(|stop| (&stop.plan, &stop.step)) {
+        Some((Some(plan), _)) => vec!["--approve".to_owned(), plan.clone()],
+        Some((None, Some(step))) => vec!["--answer".to_owned(), format!("{step}=VALUE")],
+        _ => Vec::new(),
+    };
+    Some(lagbook_line(state, "resume", &reply))
+}
+
+/// A command about this run that works from any folder.
+pub fn lagbook_line(state: &RunState, verb: &str, flags: &[String]) -> String {
+    let folder = state.start.state_dir.display().to_string();
+    let words = ["lagbook", verb, &state.start.run].into_iter().chain(flags.iter().map(String::as_str));
+    command_line(&words.chain(["--state-dir", &folder]).collect::<Vec<_>>())
+}
+
+fn on_host(state: &RunState, line: &str) -> String {
+    format!("{} on {}", code(line), code(&state.start.operator.host))
+}
+
+/// What the run itself needs next, which comes before any advice about the lag.
+pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
+    let stop = state.stop.as_ref();
+    let resume = resume_line(state).filter(|_| !under_way).map(|line| on_host(state, &line));
+    let asked = stop.and_then(|stop| stop.reason.as_deref()).map(sentence).unwrap_or_default();
+    let give_up =
+        if alerts(state).is_empty() { "" } else { " With `--decline` it gives up, and takes its commands back." };
+    let waiting_plan = stop.and_then(|stop| state.plan(stop.plan.as_ref()?));
+    Some(match (state.cause(), state.change(), resume, waiting_plan) {
+        (Cause::Waiting, _, Some(resume), Some(plan)) => {
+            format!("{asked} Read the plan below, and approve it by {} with {resume}.{give_up}", utc(plan.plan.expires))
+        }
+        (Cause::Waiting, _, Some(resume), None) => format!("{asked} Then run {resume}.{give_up}"),
+        (_, Change::Unknown, Some(resume), _) => {
+            format!("Keep the consumers stopped, and settle the write with {resume}.")
+        }
+        (_, Change::Partial, Some(resume), _) => {
+            format!("Mend the cause and finish the plan with {resume}, or undo it.")
+        }
+        (Cause::Interrupted, _, Some(resume), _) => format!("Go on with {resume}.{give_up}"),
+        (Cause::Failed, _, Some(resume), _) => format!("Mend the cause, then start again or go on with {resume}."),
+        (Cause::Finished, Change::None, ..) if state.diagnoses.is_empty() && state.plans.last()?.plan.changes() > 0 => {
+            let how = if state.start.runbook == "reset-offsets" {
+                " To apply such a plan, run again with `--execute`."
+            } else {
+                ""
+            };
+            format!("Nothing was executed.{how}")
+        }
+        (Cause::Finished, Change::Applied, ..) if leaves_group_stopped(state) => {
+            "Start the consumers, and watch the lag with `lagbook triage`.".into()
+        }
+        _ => return None,
+    })
+}
+
+fn leaves_group_stopped(state: &RunState) -> bool {
+    let restarted = state.plans.iter().any(|plan| !plan.inverses.is_empty());
+    let has_members = |group: &str| {
+        state.evidence.get(group).and_then(|evidence| evidence.latest()).is_some_and(|sample| !sample.has_no_members())
+    };
+    !restarted
+        && state
+            .plans
+            .iter()
+            .filter(|plan| plan.is_begun())
+            .flat_map(|plan| plan.plan.offsets())
+            .any(|action| !has_members(&action.group))
+}
+
+pub(super) fn undo(state: &RunState) -> Option<String> {
+    let is_reversible = |plan: &PlanState| {
+        let moved = |(index, action): (usize, &Action)| {
+            matches!(action, Action::Offsets(_)) && action.items().into_iter().any(|item| plan.is_touched(index, item))
+        };
+        plan.in_effect().next().is_some() && state.is_over() || plan.plan.actions.iter().enumerate().any(moved)
+    };
+    (state.undone_by.is_none() && state.plans.iter().any(is_reversible))
+        .then(|| on_host(state, &lagbook_line(state, "undo", &[])))
+}
