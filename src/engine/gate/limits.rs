@@ -1,0 +1,51 @@
+//! Holds a plan to the team's limits.
+
+use wildmatch::WildMatch;
+
+use crate::journal::RunState;
+use crate::model::limits::Limits;
+use crate::model::plan::{Action, Move, Plan};
+use crate::model::words::{code, counted, number};
+
+pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), String> {
+    let (mut groups, mut topics) = (Vec::new(), Vec::new());
+    for action in &plan.actions {
+        match action {
+            Action::Offsets(offsets) => {
+                groups.push(&offsets.group);
+                topics.extend(offsets.moves.iter().filter(|row| row.changes()).map(|row| &row.id.topic));
+            }
+            Action::Produce(copy) => topics.push(&copy.destination.topic),
+            Action::Command(_) => {}
+        }
+    }
+    topics.dedup();
+    let skipped = plan.moves().map(Move::most_skipped).fold(0, i64::saturating_add);
+    for limits in limits {
+        protect("group", &limits.protected_groups, &groups)?;
+        protect("topic", &limits.protected_topics, &topics)?;
+        if let Some(most) = limits.max_skipped.filter(|&most| skipped.unsigned_abs() > most) {
+            return Err(format!(
+                "the plan skips up to {}, and the limit `max_skipped` is {}",
+                counted(skipped, "record"),
+                number(most)
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn protect(what: &str, patterns: &[String], names: &[&String]) -> Result<(), String> {
+    for pattern in patterns {
+        let matcher = WildMatch::new(pattern);
+        if let Some(name) = names.iter().find(|name| matcher.matches(name)) {
+            return Err(format!("the {what} {} is protected by {} in `protected_{what}s`", code(name), code(pattern)));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn may_approve(limits: &[Limits], state: &RunState, name: &str) -> bool {
+    !(limits.iter().any(|limits| limits.second_approver)
+        && name.trim().eq_ignore_ascii_case(state.start.operator.name.trim()))
+}

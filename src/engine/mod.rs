@@ -1,0 +1,200 @@
+//! Walks a runbook. A resumed run walks it from the top again, and the journal says which steps are done.
+
+mod gate;
+mod perform;
+
+use serde_json::{Value, json};
+
+pub use gate::Gate;
+
+use crate::journal::{Cause, Change, Event, Journal, JournalError, Stop};
+use crate::model::cluster::ClusterInfo;
+use crate::model::time::{Timestamp, after};
+use crate::model::words::code;
+use crate::planning::Draft;
+use crate::runbook::{Action, Map, Runbook, Scope, Step};
+use crate::steps::{Context, Gatekeeper, Halt, World};
+
+/// Runs until the runbook ends or must stop. An error means that even the stop could not be journalled.
+pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<(), JournalError> {
+    let inputs = journal.state().start.inputs.clone();
+    let mut engine = Engine { world, gate, journal, cluster: None, drafts: Vec::new(), decline: world.replies.decline };
+    let stop = match engine.runbook(runbook, inputs, &Frame::default()) {
+        Ok(()) => Stop { cause: Cause::Finished, step: None, reason: None, plan: None },
+        Err(stop) => {
+            engine.wind_down(&stop)?;
+            stop
+        }
+    };
+    engine.record(Event::Stopped(stop))
+}
+
+struct Engine<'a> {
+    world: &'a World,
+    gate: &'a Gate,
+    journal: &'a mut Journal,
+    cluster: Option<ClusterInfo>,
+    drafts: Vec<Draft>,
+    decline: bool,
+}
+
+/// Where in the runbook a list of steps stands.
+#[derive(Clone, Default)]
+struct Frame {
+    /// The enclosing includes' path, with a final dot.
+    prefix: String,
+    deadline: Option<Timestamp>,
+    in_on_failure: bool,
+}
+
+impl Engine<'_> {
+    fn runbook(&mut self, runbook: &Runbook, inputs: Map, frame: &Frame) -> Result<(), Stop> {
+        let state = self.journal.state();
+        let facts = [("id", json!(state.start.run)), ("operator", json!(state.start.operator.name))];
+        let mut scope = Scope {
+            inputs,
+            run: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            ..Scope::default()
+        };
+        let Err(stop) = self.steps(&runbook.steps, &mut scope, frame) else { return Ok(()) };
+        if runbook.on_failure.is_empty() || !self.is_ending(&stop) {
+            return Err(stop);
+        }
+        self.abandon(&stop).map_err(|error| Halt::from(error).into_stop(None))?;
+        scope.run.extend([("status".into(), json!(stop.cause.status())), ("reason".into(), json!(stop.reason))]);
+        let frame = Frame { in_on_failure: true, deadline: None, ..frame.clone() };
+        match self.steps(&runbook.on_failure, &mut scope, &frame) {
+            Ok(()) => Err(stop),
+            Err(second) if !self.is_ending(&second) => Err(second),
+            Err(second) => {
+                self.record(Event::CleanUpFailed(second)).map_err(|error| Halt::from(error).into_stop(None))?;
+                Err(stop)
+            }
+        }
+    }
+
+    fn steps(&mut self, steps: &[Step], scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
+        for step in steps {
+            let path = format!("{}{}", frame.prefix, step.id);
+            let result = self.step(step, &path, scope, frame);
+            scope.item = None;
+            scope.steps.insert(step.id.clone(), self.journal.state().output(&path).cloned().unwrap_or_default());
+            result?;
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
+        if self.journal.state().is_done(path) {
+            return Ok(());
+        }
+        let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
+        let items = step.items(scope).map_err(|cause| here(Halt::Failed(cause)))?;
+        match items {
+            Some(items) if items.is_empty() => self.finish(path, json!([])).map_err(here),
+            Some(items) if perform::plans(step) => self.leaf(step, path, scope, frame, Some(items)),
+            Some(items) => items.into_iter().enumerate().try_for_each(|(index, item)| {
+                scope.item = Some(item);
+                self.once(step, &format!("{path}[{index}]"), scope, frame)
+            }),
+            None => self.once(step, path, scope, frame),
+        }
+    }
+
+    fn once(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
+        let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
+        let failed = |cause: String| here(Halt::Failed(cause));
+        if self.journal.state().is_done(path) {
+            return Ok(());
+        }
+        if !step.wanted(scope).map_err(failed)? {
+            return self.record(Event::StepSkipped { step: path.to_owned() }).map_err(|error| here(error.into()));
+        }
+        match &step.action {
+            Action::Kind(_) => self.leaf(step, path, scope, frame, None),
+            Action::Include(included) => {
+                let inputs = step.arguments(scope).map_err(|cause| here(Halt::BadInput(cause)))?;
+                let deadline = self.deadline(step, scope, frame).map_err(here)?;
+                self.runbook(included, inputs, &Frame { prefix: format!("{path}."), deadline, ..frame.clone() })
+            }
+        }
+    }
+
+    /// A step that is no include. It takes all its `items` at once when they make one plan.
+    fn leaf(
+        &mut self,
+        step: &Step,
+        path: &str,
+        scope: &mut Scope,
+        frame: &Frame,
+        items: Option<Vec<Value>>,
+    ) -> Result<(), Stop> {
+        if let Some(stop) = self.journal.state().abandoned.as_ref().filter(|_| !frame.in_on_failure) {
+            return Err(stop.clone());
+        }
+        let result = if std::mem::take(&mut self.decline) {
+            self.give_up()
+        } else {
+            self.perform(step, path, scope, frame, items)
+        };
+        result.map_err(|halt| halt.into_stop(Some(path.to_owned())))
+    }
+
+    fn give_up(&mut self) -> Result<(), Halt> {
+        let state = self.journal.state();
+        let by = state.operator.name.clone();
+        if let Some(open) = state.plans.last().filter(|plan| plan.approved.is_none()) {
+            self.record(Event::Declined { plan: open.plan.id.clone(), by: by.clone() })?;
+        }
+        Err(Halt::Declined(format!("{} gave the run up", code(by))))
+    }
+
+    /// Whether the run has gone wrong for good. One with an unsettled write has not: `resume` may yet complete it.
+    fn is_ending(&self, stop: &Stop) -> bool {
+        !matches!(stop.cause, Cause::Waiting | Cause::Interrupted) && self.journal.state().change() != Change::Unknown
+    }
+
+    fn abandon(&mut self, stop: &Stop) -> Result<(), JournalError> {
+        if self.journal.state().abandoned.is_some() { Ok(()) } else { self.record(Event::Abandoned(stop.clone())) }
+    }
+
+    /// Takes back the commands still in effect. A run with none stays open for `resume`, unless a person declined
+    /// it or the gate refused what a person had approved.
+    fn wind_down(&mut self, stop: &Stop) -> Result<(), JournalError> {
+        if !self.is_ending(stop) {
+            return Ok(());
+        }
+        let plans = &self.journal.state().plans;
+        let in_effect = plans.iter().rev().filter(|plan| plan.in_effect().next().is_some());
+        let in_effect: Vec<String> = in_effect.map(|plan| plan.plan.id.clone()).collect();
+        let approval_unused = plans.last().is_some_and(|plan| plan.approved.is_some() && plan.change() == Change::None);
+        if !in_effect.is_empty() || stop.cause == Cause::Declined || stop.cause == Cause::Refused && approval_unused {
+            self.abandon(stop)?;
+        }
+        for plan in in_effect {
+            let gate = self.gate;
+            if let Err(halt) = gate.revert(&mut self.context("revert", &Scope::default(), None), &plan) {
+                self.record(Event::CleanUpFailed(halt.into_stop(None)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn deadline(&self, step: &Step, scope: &Scope, frame: &Frame) -> Result<Option<Timestamp>, Halt> {
+        let own = step.timeout(scope).map_err(Halt::BadInput)?.map(|timeout| after(self.world.clock.now(), timeout));
+        Ok(own.into_iter().chain(frame.deadline).min())
+    }
+
+    fn context<'a>(&'a mut self, step: &'a str, scope: &'a Scope, deadline: Option<Timestamp>) -> Context<'a> {
+        let Self { world, gate, journal, cluster, drafts, .. } = self;
+        Context { world, gate: *gate, scope, step, deadline, journal, cluster, drafts }
+    }
+
+    fn finish(&mut self, path: &str, output: Value) -> Result<(), Halt> {
+        Ok(self.record(Event::StepFinished { step: path.to_owned(), output })?)
+    }
+
+    fn record(&mut self, event: Event) -> Result<(), JournalError> {
+        self.journal.append(self.world.clock.now(), event)
+    }
+}

@@ -1,0 +1,157 @@
+//! A `dry_run`'s target argument, and the readings that it needs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::reading;
+use crate::cluster::{OffsetQuery, sampling};
+use crate::host::text;
+use crate::model::partition::TopicPartition;
+use crate::model::time::{self, Timestamp, optional_duration_text};
+use crate::model::words::{code, listed, number};
+use crate::planning::offsets_csv;
+use crate::planning::target::{Offsets, Target};
+use crate::steps::{Arguments, Context, Halt};
+
+const FILE_LIMIT: u64 = 32 << 20;
+
+pub(super) enum Strategy {
+    Plain(Target),
+    Time(Timestamp),
+    CommittedAt(Timestamp),
+    File { name: String, by_group: BTreeMap<String, Offsets> },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Args {
+    to_earliest: bool,
+    to_latest: bool,
+    to_offset: Option<i64>,
+    shift_by: Option<i64>,
+    to_datetime: Option<Timestamp>,
+    #[serde(with = "optional_duration_text")]
+    by_duration: Option<Duration>,
+    from_file: Option<String>,
+    to_committed_at: Option<String>,
+}
+
+impl Strategy {
+    pub fn read(cx: &Context, arguments: Arguments, groups: &[String]) -> Result<Self, Halt> {
+        let now = cx.now();
+        let past = |time: Timestamp| {
+            if time <= now {
+                return Ok(time);
+            }
+            let (time, ahead) = (time::utc(time), time::roughly(time::between(now, time)));
+            Err(Halt::Refused(format!(
+                "{time} is {ahead} in the future, and would skip everything. A time with no zone is UTC; add yours, as in `+02:00`"
+            )))
+        };
+        Ok(match arguments.parse()? {
+            Args { to_earliest: true, .. } => Self::Plain(Target::Earliest),
+            Args { to_latest: true, .. } => Self::Plain(Target::Latest),
+            Args { to_offset: Some(offset), .. } => Self::Plain(Target::Offset(offset)),
+            Args { shift_by: Some(by), .. } => Self::Plain(Target::Shift(by)),
+            Args { to_datetime: Some(time), .. } => Self::Time(past(time)?),
+            Args { by_duration: Some(duration), .. } => Self::Time(time::before(now, duration)),
+            Args { to_committed_at: Some(moment), .. } => {
+                Self::CommittedAt(past(time::parse_moment(&moment, now).map_err(Halt::BadInput)?)?)
+            }
+            Args { from_file: Some(name), .. } => {
+                Self::File { by_group: read_file(cx, &name, groups).map_err(Halt::BadInput)?, name }
+            }
+            _ => Self::Plain(Target::Current),
+        })
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::File { .. })
+    }
+
+    /// Whether the person who asked expects every partition to go back.
+    pub fn is_rewind(&self) -> bool {
+        matches!(self, Self::Time(_) | Self::CommittedAt(_) | Self::Plain(Target::Shift(..0)))
+    }
+
+    pub fn listed_for(&self, group: &str) -> Option<&Offsets> {
+        if let Self::File { by_group, .. } = self { by_group.get(group) } else { None }
+    }
+
+    pub fn describe(&self, now: Timestamp) -> String {
+        let moment =
+            |time: &Timestamp| format!("{} ({} ago)", time::utc(*time), time::roughly(time::between(*time, now)));
+        let target = match self {
+            Self::Plain(Target::Earliest) => "the start of the log".into(),
+            Self::Plain(Target::Latest) => "the end of the log".into(),
+            Self::Plain(Target::Offset(offset)) => format!("offset {}", number(*offset)),
+            Self::Plain(Target::Shift(by)) => format!("each commit shifted by {}", number(*by)),
+            Self::Plain(_) => "the present commits".into(),
+            Self::Time(time) => format!("the first record written at or after {}", moment(time)),
+            Self::CommittedAt(time) => format!("what the group had committed at {}", moment(time)),
+            Self::File { name, .. } => format!("the offsets in {}", code(name)),
+        };
+        format!("Target: {target}.")
+    }
+
+    pub fn target(
+        &self,
+        cx: &mut Context,
+        group: &str,
+        partitions: &[TopicPartition],
+        warnings: &mut Vec<String>,
+    ) -> Result<Target, Halt> {
+        Ok(match self {
+            Self::Plain(target) => target.clone(),
+            Self::File { .. } => Target::Listed(self.listed_for(group).cloned().unwrap_or_default()),
+            Self::Time(time) => Target::Time(by_time(cx, partitions, *time)?),
+            Self::CommittedAt(time) => {
+                let history = sampling::committed_at(cx.reader()?, group, *time, cx.within()?);
+                let cause = history.as_ref().err().map_or_else(String::new, |fault| format!(" ({fault})"));
+                let proven = history.unwrap_or_default();
+                let rest: Vec<_> = partitions.iter().filter(|id| !proven.contains_key(id)).cloned().collect();
+                if !rest.is_empty() {
+                    warnings.push(format!(
+                        "The commit history does not show {} at that time{cause}, so record time is used. That misses \
+                         any backlog that was written before then and processed after; go back further if there was one.",
+                        listed(rest.iter().map(code))
+                    ));
+                }
+                Target::CommittedAt { proven, by_time: by_time(cx, &rest, *time)? }
+            }
+        })
+    }
+}
+
+fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> Result<Offsets, Halt> {
+    let queries: Vec<_> = partitions.iter().map(|id| (id.clone(), OffsetQuery::Time(time))).collect();
+    let mut found = Offsets::new();
+    for (id, answer) in partitions.iter().zip(cx.reader()?.offsets(&queries, cx.within()?)) {
+        found.extend(answer.map_err(reading::on(id))?.map(|at| (id.clone(), at.offset)));
+    }
+    Ok(found)
+}
+
+fn read_file(cx: &Context, name: &str, groups: &[String]) -> Result<BTreeMap<String, Offsets>, String> {
+    let file = code(name);
+    let rows = offsets_csv::parse(&text::read_file(&cx.path(name), FILE_LIMIT)?)
+        .map_err(|cause| format!("{file}: {cause}"))?;
+    let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
+    for row in rows {
+        let group = match (&row.group, groups) {
+            (Some(group), _) | (None, [group]) => group,
+            (None, _) => {
+                return Err(format!("{file}: line {} names no group, and there are several to reset", row.line));
+            }
+        };
+        if let Some(offsets) = by_group.get_mut(group) {
+            offsets.insert(row.partition, row.offset);
+        }
+    }
+    if by_group.values().all(Offsets::is_empty) {
+        return Err(format!("{file} has no row for {}", listed(groups.iter().map(code))));
+    }
+    Ok(by_group)
+}
