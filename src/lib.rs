@@ -1,13 +1,23 @@
 //! Runbooks for Kafka consumer lag. The product is the `lagbook` command; see the README.
 
+mod app;
+mod cli;
 mod cluster;
 mod config;
 mod delivery;
 mod diagnosis;
+mod engine;
 mod host;
+mod journal;
 mod model;
+mod planning;
 mod report;
 mod runbook;
+mod serve;
+mod steps;
+mod store;
+
+pub use cli::main;
 
 /// Opens the inside to this crate's own tests and benchmarks. Nothing here is stable.
 #[cfg(feature = "internals")]
@@ -17,5 +27,8 @@ pub mod internals {
     macro_rules! expose {
         ($($layer:ident),*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
-    expose!(cluster, config, delivery, diagnosis, host, model, report, runbook);
+    expose!(
+        app, cli, cluster, config, delivery, diagnosis, engine, host, journal, model, planning, report, runbook, serve,
+        steps, store
+    );
 }

@@ -1,0 +1,16 @@
+version: 1
+name: replay-after-bad-deploy
+description: Have a group process again everything that it has processed since a bad deploy.
+inputs:
+  group: { type: string }
+  since: { type: moment, description: "When the bad version started: a time, or how long ago." }
+  wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
+steps:
+  - describe: { group: "{{ group }}" }
+  - wait_for_empty: { within: "{{ wait }}" }
+    when: wait is defined
+  - backup_offsets:
+  # By what was committed then, not by record time, which would miss the backlog that the bad version also processed.
+  - dry_run: { all_topics: true, to_committed_at: "{{ since }}", never_forward: true }
+  - confirm: { message: Deploy the fixed version before the consumers start again. }
+  - execute:

@@ -1,0 +1,38 @@
+version: 1
+name: skip-poison-record
+description: Move one partition past a record that crashes its consumer, keeping a copy of all that is skipped.
+inputs:
+  group: { type: string }
+  topic: { type: string }
+  partition: { type: integer, min: 0 }
+  offset: { type: integer, min: 0, optional: true, description: The culprit; asked for if not given. }
+  dlq: { type: string, optional: true, description: A dead-letter topic. Without it the records are dropped. }
+  show_records: { type: boolean, default: false, description: Put keys and values in the report. }
+  wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
+steps:
+  - describe: { group: "{{ group }}" }
+  # The commit is only where the failing batch starts: the record there may be innocent.
+  - peek:
+      topic: "{{ topic }}"
+      partition: "{{ partition }}"
+      count: 20
+      show_key: "{{ show_records }}"
+      show_value: "{{ show_records }}"
+  - manual:
+      instructions: >-
+        Which offset crashes the consumer? Its error log has it. The commit is at {{ steps.peek.from }},
+        and the culprit may be further on than the records listed.
+      answer: integer
+    id: culprit
+    when: offset is not defined
+  - wait_for_empty: { within: "{{ wait }}" }
+    when: wait is defined
+  - backup_offsets:
+  - skip_record:
+      topic: "{{ topic }}"
+      partition: "{{ partition }}"
+      offset: "{{ offset if offset is defined else steps.culprit.answer }}"
+      dlq: "{{ dlq }}"
+    id: dry_run
+  - confirm:
+  - execute:

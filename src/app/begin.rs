@@ -1,0 +1,157 @@
+//! Starts new runs, undoing ones among them.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::outcome::{self, Outcome};
+use super::stage::Destination;
+use super::{Error, Options, library};
+use crate::delivery::{Outbox, Routes};
+use crate::engine::{self, Gate};
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::text;
+use crate::journal::{Change, Journal, RunState, Start};
+use crate::model::backup::BACKUP_FILE_LIMIT;
+use crate::model::limits::Limits;
+use crate::model::words::code;
+use crate::runbook::{Map, Runbook, Scope};
+use crate::steps::World;
+use crate::store::RunFolder;
+use crate::store::backup::{self, BackupFault};
+
+/// A run whose journal is open and locked, and whose steps are yet to run.
+pub struct Begun {
+    pub(super) runbook: Runbook,
+    pub(super) world: World,
+    pub(super) gate: Gate,
+    pub(super) journal: Journal,
+}
+
+impl Begun {
+    pub fn folder(&self) -> &RunFolder {
+        &self.world.folder
+    }
+
+    /// Runs the steps, renders the report and tries to deliver it.
+    pub fn run(mut self) -> Outcome {
+        let trouble = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal).err();
+        outcome::conclude(
+            self.world.folder,
+            self.journal,
+            trouble.map(|error| error.to_string()),
+            &*self.world.person,
+            self.world.hold_reports,
+        )
+    }
+}
+
+pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcome, Error> {
+    Ok(begin(options, runbook, inputs)?.run())
+}
+
+pub fn begin(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Begun, Error> {
+    begin_after(options, runbook, inputs, None)
+}
+
+fn begin_after(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
+    let inputs = runbook.bind_inputs(inputs).map_err(Error::Usage)?;
+    let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
+    let mut routes = options.routes.clone();
+    routes
+        .tickets
+        .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::Usage)?);
+    routes.check(&destination.setup.destinations).map_err(Error::Usage)?;
+    let working_dir =
+        std::env::current_dir().map_err(|error| Error::Failed(format!("the working folder is gone: {error}")))?;
+
+    // Undoing a replay skips records, so of the undone run's limits only this one carries over.
+    let second_approver = undone.is_some_and(|state| state.start.limits.iter().any(|limits| limits.second_approver));
+    let limits =
+        [runbook.limits.clone(), destination.setup.limits.clone(), Limits { second_approver, ..Limits::default() }];
+    let folder = options.store.create_run(SystemClock.now()).map_err(Error::Failed)?;
+    let start = Start {
+        run: folder.id.clone(),
+        operator: options.operator(Some(&destination.setup)),
+        state_dir: options.store.root().to_owned(),
+        working_dir,
+        runbook: runbook.name.clone(),
+        description: runbook.description.clone(),
+        sources: runbook.sources.clone(),
+        template: runbook.template.clone(),
+        inputs,
+        limits: limits.into_iter().filter(|limits| *limits != Limits::default()).collect(),
+        source: destination.source,
+        address: destination.address(),
+        connection: destination.connection.remembered(),
+        rehearsal: destination.rehearsal(&folder.id),
+        tickets: routes.tickets.clone(),
+        undoes: undone.map(|state| state.start.run.clone()),
+    };
+    let opened = open(options, &destination, &folder, &routes, start);
+    let (stage, journal) = opened.inspect_err(|_| _ = std::fs::remove_dir_all(&folder.path))?;
+    let (world, gate) = stage.split(options, destination, folder, &journal.state().start);
+    Ok(Begun { runbook, world, gate, journal })
+}
+
+fn open(
+    options: &Options,
+    destination: &Destination,
+    folder: &RunFolder,
+    routes: &Routes,
+    start: Start,
+) -> Result<(super::stage::Stage, Journal), Error> {
+    let stage = destination.stage(options, folder)?;
+    Outbox::at(&folder.outbox()).add_routes(routes, &destination.setup.destinations).map_err(Error::Failed)?;
+    let journal = Journal::begin(&folder.journal(), stage.clock.now(), start)?;
+    Ok((stage, journal))
+}
+
+pub enum UndoSource {
+    Run(String),
+    Backup(PathBuf),
+}
+
+/// Runs `restore-offsets`. `inputs` are its inputs besides those that name the source.
+pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<Outcome, Error> {
+    let mut options = options.clone();
+    let undone = match source {
+        UndoSource::Backup(path) => {
+            let backup =
+                backup::parse(&text::read_file(path, BACKUP_FILE_LIMIT).map_err(Error::Usage)?).map_err(|fault| {
+                    let error = if fault == BackupFault::Altered { Error::Refused } else { Error::Usage };
+                    error(format!("{} {fault}", code(path.display())))
+                })?;
+            inputs
+                .extend([("backup".into(), json!(path.display().to_string())), ("group".into(), json!(backup.groups))]);
+            None
+        }
+        UndoSource::Run(name) => {
+            let folder = options.store.find(name).map_err(Error::Usage)?;
+            let state = folder.state()?;
+            if folder.is_running() {
+                return Err(Error::Refused(format!("run {} is under way; wait for it to stop", code(&folder.id))));
+            }
+            if state.change() == Change::None {
+                return Err(Error::Usage(format!(
+                    "run {} changed nothing, so there is nothing to undo",
+                    code(&folder.id)
+                )));
+            }
+            if options.store.run(&folder.id).path.canonicalize().ok() != folder.path.canonicalize().ok() {
+                return Err(Error::Usage(
+                    "that run is in another state folder; name the folder with `--state-dir`".into(),
+                ));
+            }
+            if options.routes.is_empty() {
+                options.routes = Outbox::at(&folder.outbox()).routes();
+            }
+            let written = state.plans.iter().filter(|plan| plan.is_begun()).flat_map(|plan| plan.plan.offsets());
+            let groups: BTreeSet<&String> = written.map(|action| &action.group).collect();
+            inputs.extend([("of_run".into(), json!(folder.id)), ("group".into(), json!(groups))]);
+            Some(state)
+        }
+    };
+    Ok(begin_after(&options, library::built_in("restore-offsets")?, &inputs, undone.as_ref())?.run())
+}

@@ -1,0 +1,88 @@
+//! How a run ended: its report, its delivery and its exit code.
+
+use crate::delivery::{Delivery, Outbox};
+use crate::host::interrupt::Interrupt;
+use crate::host::person::Person;
+use crate::journal::{Cause, Change, Journal, RunState};
+use crate::report::{self, Report};
+use crate::steps::outside;
+use crate::store::RunFolder;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Finished = 0,
+    Failed = 1,
+    Usage = 2,
+    Waiting = 3,
+    Refused = 4,
+    PartialOrUnknown = 5,
+    Undelivered = 6,
+    AppliedThenStopped = 7,
+    Interrupted = 130,
+}
+
+pub struct Outcome {
+    pub folder: RunFolder,
+    pub state: RunState,
+    pub report: Report,
+    pub deliveries: Vec<Delivery>,
+    pub undelivered: bool,
+    /// Why the journal lacks the run's end.
+    pub journal_trouble: Option<String>,
+}
+
+impl Outcome {
+    pub fn exit(&self) -> Exit {
+        let cause = if self.journal_trouble.is_some() { Cause::Failed } else { self.state.cause() };
+        match (self.state.change(), cause) {
+            (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
+            (_, Cause::Waiting) => Exit::Waiting,
+            (_, Cause::Finished) if self.undelivered => Exit::Undelivered,
+            (_, Cause::Finished) => Exit::Finished,
+            (Change::Applied, _) => Exit::AppliedThenStopped,
+            (_, Cause::Interrupted) => Exit::Interrupted,
+            (_, Cause::Declined | Cause::Refused) => Exit::Refused,
+            (_, Cause::BadInput) => Exit::Usage,
+            (_, Cause::Failed) => Exit::Failed,
+        }
+    }
+}
+
+/// The report is in the outbox before the run is unlocked, and is sent after, so that an outage blocks nobody.
+pub(super) fn conclude(
+    folder: RunFolder,
+    journal: Journal,
+    journal_trouble: Option<String>,
+    person: &dyn Person,
+    hold_reports: bool,
+) -> Outcome {
+    let report = report::render(journal.state());
+    // `lagbook report` renders it again from the journal, so a full disk loses nothing here.
+    let _ = folder.save_report(&report.markdown);
+    if hold_reports {
+        return Outcome {
+            folder,
+            state: journal.into_state(),
+            report,
+            deliveries: Vec::new(),
+            undelivered: false,
+            journal_trouble,
+        };
+    }
+    let outbox = Outbox::at(&folder.outbox());
+    let stored = outbox.enqueue(&outside::message(journal.state(), &report));
+    let state = journal.into_state();
+    let mut deliveries = Vec::new();
+    if outbox.pending() {
+        person.progress("Posting the report");
+        // An interrupted run's report matters too, and the attempts take a few seconds at most.
+        deliveries = outbox.deliver(&Interrupt::default());
+    }
+    let undelivered = stored.is_err() || outbox.pending();
+    deliveries.extend(stored.err().map(|cause| Delivery {
+        destination: "the outbox".into(),
+        outcome: Err(cause),
+        left_out: Vec::new(),
+    }));
+    Outcome { folder, state, report, deliveries, undelivered, journal_trouble }
+}

@@ -1,0 +1,128 @@
+//! The cluster and the clock that a run works with.
+
+use std::sync::Arc;
+
+use super::{Error, Options};
+use crate::cluster::rehearsal::{Rehearsal, Scenario, StandIns};
+use crate::cluster::{Cluster, kafka};
+use crate::config::{ConnectionRequest, Setup};
+use crate::engine::Gate;
+use crate::host::clock::{Clock, SystemClock};
+use crate::journal::{RehearsalStart, Start};
+use crate::model::cluster::Source;
+use crate::model::words::code;
+use crate::steps::World;
+use crate::store::RunFolder;
+
+#[derive(Clone)]
+pub enum Target {
+    /// The cluster that the flags, the environment or the profile name. For `resume` and `undo`, the run's own.
+    Configured,
+    /// A fresh rehearsal, whose state is kept with the run.
+    Rehearse(Box<Scenario>),
+    /// A rehearsal that the caller holds and stages events on.
+    Staged(Box<Scenario>, Rehearsal),
+    /// No cluster: the runbook reads pasted text.
+    Paste,
+}
+
+/// Where a run is going, settled before its folder exists.
+pub(super) struct Destination {
+    pub source: Source,
+    pub connection: ConnectionRequest,
+    pub setup: Setup,
+    pub scenario: Option<Scenario>,
+    /// The earlier run whose rehearsal this one goes on with.
+    pub state_of: Option<String>,
+}
+
+pub(super) struct Stage {
+    cluster: Option<Cluster>,
+    stand_ins: Option<StandIns>,
+    pub clock: Arc<dyn Clock>,
+}
+
+impl Destination {
+    /// `earlier` is the start of the run being resumed or undone.
+    pub fn resolve(options: &Options, earlier: Option<&Start>) -> Result<Self, Error> {
+        let (source, scenario) = match (&options.target, earlier) {
+            (Target::Rehearse(_) | Target::Staged(..), Some(start)) if start.source != Source::Rehearsal => {
+                return Err(Error::Usage(format!("run {} was no rehearsal; leave out `--rehearse`", code(&start.run))));
+            }
+            (_, Some(start)) => {
+                let scenario = start.rehearsal.as_ref().map(|rehearsal| Scenario::parse(&rehearsal.scenario));
+                (start.source, scenario.transpose().map_err(Error::Failed)?)
+            }
+            (Target::Configured, None) => (Source::Live, None),
+            (Target::Paste, None) => (Source::Paste, None),
+            (Target::Rehearse(scenario) | Target::Staged(scenario, _), None) => {
+                (Source::Rehearsal, Some((**scenario).clone()))
+            }
+        };
+        if source != Source::Live && options.connection.bootstrap.is_some() {
+            return Err(Error::Usage(
+                "a rehearsal or a paste reaches no cluster; leave out `--bootstrap-server`".into(),
+            ));
+        }
+        let connection = match earlier {
+            Some(start) => options.connection.clone().or_remembered(&start.connection).map_err(Error::Usage)?,
+            None => options.connection.clone(),
+        };
+        let setup = if source == Source::Live { connection.resolve() } else { connection.resolve_without_connection() };
+        let state_of = earlier.and_then(|start| Some(start.rehearsal.as_ref()?.state_of.clone()));
+        Ok(Self { source, connection, setup: setup.map_err(Error::Usage)?, scenario, state_of })
+    }
+
+    pub fn address(&self) -> Option<String> {
+        let scenario = self.scenario.as_ref().map(|scenario| scenario.name.clone());
+        scenario.or_else(|| Some(self.setup.connection.as_ref()?.bootstrap().to_owned()))
+    }
+
+    pub fn rehearsal(&self, run: &str) -> Option<RehearsalStart> {
+        let state_of = self.state_of.clone().unwrap_or_else(|| run.to_owned());
+        self.scenario.as_ref().map(|scenario| RehearsalStart { scenario: scenario.text().to_owned(), state_of })
+    }
+
+    pub fn stage(&self, options: &Options, folder: &RunFolder) -> Result<Stage, Error> {
+        let rehearsal = match (&options.target, &self.scenario) {
+            (Target::Staged(_, rehearsal), _) => rehearsal.clone(),
+            (_, Some(scenario)) => {
+                let keeper = self.state_of.as_ref().filter(|run| **run != folder.id).map(|run| options.store.run(run));
+                Rehearsal::open(scenario, Some(&keeper.as_ref().unwrap_or(folder).rehearsal_state()))
+                    .map_err(Error::Failed)?
+            }
+            (_, None) => {
+                let connection = self.setup.connection.as_ref().filter(|_| self.source == Source::Live);
+                let cluster = connection.map(kafka::connect).transpose().map_err(|fault| Error::Usage(fault.detail))?;
+                return Ok(Stage { cluster, stand_ins: None, clock: Arc::new(SystemClock) });
+            }
+        };
+        Ok(Stage {
+            cluster: Some(rehearsal.cluster()),
+            stand_ins: Some(rehearsal.stand_ins()),
+            clock: rehearsal.clock(),
+        })
+    }
+}
+
+impl Stage {
+    /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those of the run's start.
+    pub fn split(self, options: &Options, destination: Destination, folder: RunFolder, start: &Start) -> (World, Gate) {
+        let Destination { setup, source, .. } = destination;
+        let (reader, writer) = self.cluster.map(|cluster| (cluster.reader, cluster.writer)).unzip();
+        let world = World {
+            reader,
+            expected_cluster_id: setup.expected_cluster_id.filter(|_| source == Source::Live),
+            clock: self.clock,
+            interrupt: options.interrupt.clone(),
+            person: options.person.clone(),
+            stand_ins: self.stand_ins,
+            hold_reports: options.hold_reports,
+            replies: options.replies.clone(),
+            store: options.store.clone(),
+            folder,
+            request_timeout: options.timeout,
+        };
+        (world, Gate::new(writer, start.limits.iter().cloned().chain([setup.limits]).collect()))
+    }
+}

@@ -1,0 +1,124 @@
+use clap::ArgGroup;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::app::{self, Error, Exit, Options, Outcome, library};
+use crate::cli::flags::RunFlags;
+use crate::cli::output;
+use crate::model::offsets_export::export_csv;
+
+/// Move a group's offsets, with the flags of `kafka-consumer-groups.sh --reset-offsets`
+///
+/// It is a dry run unless `--execute` is given. With `--execute` it takes a backup, shows the plan, and writes once a
+/// person has approved that plan.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --by-duration 30m
+  lagbook reset --bootstrap-server localhost:9092 --group billing --topic orders:0,2 --shift-by -100 --execute
+  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --to-earliest --wait 5m --execute")]
+pub struct Reset {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Only show the plan; this is the default
+    #[arg(long, conflicts_with = "execute")]
+    dry_run: bool,
+    /// Print the planned offsets as the CSV that `--from-file` reads, in place of the report
+    #[arg(long, conflicts_with = "format")]
+    export: bool,
+    /// Accepted so that Kafka's command lines work; it has no effect
+    #[arg(long)]
+    reset_offsets: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+/// The inputs of the `reset-offsets` runbook.
+#[derive(clap::Args, Serialize)]
+#[command(group(ArgGroup::new("target").required(true)), group(ArgGroup::new("who").required(true)))]
+struct Inputs {
+    /// The consumer group; repeat it for several
+    #[arg(long, group = "who")]
+    group: Vec<String>,
+    /// Every consumer group
+    #[arg(long, group = "who")]
+    all_groups: bool,
+    /// A topic, or some of its partitions as `orders:0,2`; repeat it for several
+    #[arg(long = "topic", value_name = "TOPIC", required_unless_present_any = ["all_topics", "from_file"])]
+    topics: Vec<String>,
+    /// Every partition on which the group has a commit
+    #[arg(long, conflicts_with = "topics")]
+    all_topics: bool,
+    /// To the log start
+    #[arg(long, group = "target")]
+    to_earliest: bool,
+    /// To the log end, skipping all that is unread
+    #[arg(long, group = "target")]
+    to_latest: bool,
+    /// To the present commits; with `--export`, this prints them
+    #[arg(long, group = "target")]
+    to_current: bool,
+    /// To this offset on every partition
+    #[arg(long, group = "target", value_name = "OFFSET", allow_negative_numbers = true)]
+    to_offset: Option<i64>,
+    /// Forward by this many offsets, or back if negative
+    #[arg(long, group = "target", value_name = "N", allow_negative_numbers = true)]
+    shift_by: Option<i64>,
+    /// To the first record written at or after this time; with no zone it is UTC
+    #[arg(long, group = "target", value_name = "TIME")]
+    to_datetime: Option<String>,
+    /// To the first record written within this long before now, as `30m` or `PT30M`
+    #[arg(long, group = "target", value_name = "DURATION", allow_hyphen_values = true)]
+    by_duration: Option<String>,
+    /// To the offsets in a CSV of `topic,partition,offset` or `group,topic,partition,offset`
+    #[arg(long, group = "target", value_name = "FILE")]
+    from_file: Option<String>,
+    /// To what the group had committed at this time, or this long ago
+    #[arg(long, group = "target", value_name = "TIME")]
+    to_committed_at: Option<String>,
+    /// Apply the plan once a person has approved it
+    #[arg(long)]
+    execute: bool,
+    /// First wait this long for the group's members to leave
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<String>,
+    /// Create the group if it does not exist, to choose where new consumers start
+    #[arg(long)]
+    new_group: bool,
+}
+
+impl Reset {
+    pub fn run(self) -> Result<Exit, Error> {
+        let work = |options: Options| {
+            let mut inputs = serde_json::to_value(&self.inputs)
+                .ok()
+                .and_then(|value| value.as_object().cloned())
+                .unwrap_or_default();
+            inputs.retain(|_, value| {
+                !matches!(value, Value::Null | Value::Bool(false)) && *value != Value::Array(Vec::new())
+            });
+            app::start(&options, library::built_in("reset-offsets")?, &inputs)
+        };
+        if !self.export {
+            return self.flags.perform(work);
+        }
+        let outcome = work(self.flags.options()?)?;
+        export(&outcome, self.inputs.group.len() != 1);
+        Ok(output::say_ending(&outcome))
+    }
+}
+
+/// Warnings go to standard error, so that a redirected export stays a clean CSV.
+fn export(outcome: &Outcome, with_group: bool) {
+    for plan in outcome.state.plans.iter().map(|state| &state.plan) {
+        let rows = plan.offsets().flat_map(|action| {
+            action
+                .moves
+                .iter()
+                .filter_map(|row| Some((&*action.group, &*row.id.topic, row.id.partition, row.new_offset()?)))
+        });
+        output::print(&export_csv(with_group, rows));
+        let notes = plan.moves().filter_map(|row| Some(format!("{}: {}", row.id, row.note.as_ref()?)));
+        plan.warnings.iter().cloned().chain(notes).for_each(|warning| output::say(&warning));
+    }
+}

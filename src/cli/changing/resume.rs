@@ -1,0 +1,38 @@
+use crate::app::{self, Error, Exit};
+use crate::cli::flags::{RunFlags, parse_pair};
+use crate::steps::Replies;
+
+/// Go on with a run that waits, was interrupted or was cut off
+///
+/// The connection and the tickets are the run's own unless flags name others. A password that was given as a flag
+/// must be given again.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook resume last --approve 3f9c2a71b0de
+  lagbook resume last --answer culprit=137")]
+pub struct Resume {
+    /// The run's id, a unique start or end of it, or `last`
+    run: String,
+    /// Approve this very plan
+    #[arg(long, value_name = "PLAN_ID")]
+    approve: Option<String>,
+    /// The answer to a `manual` step
+    #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
+    answers: Vec<(String, String)>,
+    /// Give the run up: its `on_failure` steps run, and its commands are taken back
+    #[arg(long, conflicts_with_all = ["approve", "answers"])]
+    decline: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Resume {
+    pub fn run(self) -> Result<Exit, Error> {
+        self.flags.perform(|mut options| {
+            options.replies =
+                Replies { approve: self.approve, decline: self.decline, answers: self.answers.into_iter().collect() };
+            app::resume(&options, &self.run)
+        })
+    }
+}

@@ -1,0 +1,48 @@
+use serde_json::Value;
+
+use crate::app::{self, Error, Exit, library};
+use crate::cli::flags::{RunFlags, parse_pair};
+use crate::runbook::Map;
+
+/// Run a runbook: a file, or a built-in one by name
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook run rewind.yaml --bootstrap-server localhost:9092 -i group=billing -i since=30m
+  lagbook run replay-after-bad-deploy --rehearse stopped-group -i group=billing -i since=45m")]
+pub struct Run {
+    /// A path, or a name from `lagbook runbooks`
+    runbook: String,
+    /// An input of the runbook; repeat a name to make a list
+    #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = parse_pair)]
+    inputs: Vec<(String, String)>,
+    /// The answer to a `manual` step, ahead of time
+    #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
+    answers: Vec<(String, String)>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Run {
+    pub fn run(self) -> Result<Exit, Error> {
+        self.flags.perform(|mut options| {
+            let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
+            let runbook = library::load(&self.runbook, team_folder.as_deref())?;
+            options.replies.answers = self.answers.into_iter().collect();
+            app::start(&options, runbook, &gather(self.inputs))
+        })
+    }
+}
+
+fn gather(pairs: Vec<(String, String)>) -> Map {
+    let mut inputs = Map::new();
+    for (name, value) in pairs {
+        let slot = inputs.entry(name).or_insert(Value::Null);
+        match slot {
+            Value::Null => *slot = value.into(),
+            Value::Array(values) => values.push(value.into()),
+            first => *first = Value::Array(vec![first.take(), value.into()]),
+        }
+    }
+    inputs
+}

@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+
+use crate::app::{self, Error, Exit, UndoSource};
+use crate::cli::flags::RunFlags;
+
+/// Put back what a run changed, as a new run with its own backup and approval
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook undo last
+  lagbook undo --backup backup-1.json --bootstrap-server localhost:9092")]
+pub struct Undo {
+    /// The run's id, a unique start or end of it, or `last`
+    #[arg(required_unless_present = "backup", conflicts_with = "backup")]
+    run: Option<String>,
+    /// Restore this backup file; the run that made it is not needed
+    #[arg(long, value_name = "FILE")]
+    backup: Option<PathBuf>,
+    /// First wait this long for the group's members to leave
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<String>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Undo {
+    pub fn run(self) -> Result<Exit, Error> {
+        let source = self.backup.map_or_else(|| UndoSource::Run(self.run.unwrap_or_default()), UndoSource::Backup);
+        let inputs = self.wait.map(|wait| ("wait".to_owned(), wait.into())).into_iter().collect();
+        self.flags.perform(|options| app::undo(&options, &source, inputs))
+    }
+}

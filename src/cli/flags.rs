@@ -1,0 +1,115 @@
+//! Flags that several verbs share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::connection::ConnectionFlags;
+use super::output::{self, Format};
+use super::terminal::Terminal;
+use super::tickets::TicketFlags;
+use crate::app::{self, Error, Exit, Options, Outcome, Target};
+use crate::cluster::rehearsal::Scenario;
+use crate::host::interrupt::Interrupt;
+use crate::model::time::parse_duration;
+use crate::model::words::code;
+use crate::store::Store;
+
+#[derive(Args)]
+#[command(next_help_heading = "Records")]
+pub struct StoreFlags {
+    /// Where runs are kept [default: $XDG_STATE_HOME/lagbook, or ~/.local/state/lagbook]
+    #[arg(long, value_name = "DIR", env = "LAGBOOK_STATE_DIR", hide_env_values = true)]
+    pub state_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Records")]
+pub struct OperatorFlags {
+    /// Your name for the record, where the account is shared. It is not authentication
+    #[arg(long = "as", value_name = "NAME", env = "LAGBOOK_AS", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+}
+
+/// Those of every verb that runs a runbook.
+#[derive(Args)]
+pub struct RunFlags {
+    /// How to print the result [default: text]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    #[command(flatten, next_help_heading = "Cluster")]
+    pub connection: ConnectionFlags,
+    /// Work on a simulated cluster: a built-in scenario, a scenario file or a run's journal
+    #[arg(long, value_name = "SCENARIO", help_heading = "Cluster")]
+    pub rehearse: Option<String>,
+    /// The most that one request to the cluster may take; a bare number is milliseconds [default: 8s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, help_heading = "Cluster")]
+    pub timeout: Option<Duration>,
+    #[command(flatten, next_help_heading = "Tickets")]
+    pub tickets: TicketFlags,
+    #[command(flatten)]
+    pub store: StoreFlags,
+    #[command(flatten)]
+    pub operator: OperatorFlags,
+}
+
+impl StoreFlags {
+    pub fn store(&self) -> Result<Store, Error> {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = || variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+        let root = self.state_dir.clone().or_else(|| Some(home()?.join("lagbook")));
+        root.map(|root| Store::at(&root))
+            .ok_or_else(|| Error::Usage("there is no home folder; name a `--state-dir`".into()))
+    }
+}
+
+impl RunFlags {
+    pub fn format(&self) -> Format {
+        self.format.unwrap_or(Format::Text)
+    }
+
+    /// With the person at this terminal, and stopped by its signals.
+    pub fn options(&self) -> Result<Options, Error> {
+        let scenario = self.rehearse.as_deref().map(Scenario::find).transpose().map_err(Error::Usage)?;
+        Ok(Options {
+            target: scenario.map_or(Target::Configured, |scenario| Target::Rehearse(Box::new(scenario))),
+            connection: self.connection.request().map_err(Error::Usage)?,
+            routes: self.tickets.routes(),
+            person: Arc::new(Terminal),
+            interrupt: Interrupt::on_signals()
+                .map_err(|error| Error::Failed(format!("cannot watch for signals: {error}")))?,
+            timeout: self.timeout.unwrap_or(app::DEFAULT_TIMEOUT),
+            name: self.operator.name.clone(),
+            reason: self.operator.reason.clone(),
+            ..Options::new(self.store.store()?)
+        })
+    }
+
+    /// Does the work, and prints its outcome in the chosen format, also when no run came of it.
+    pub fn perform(&self, work: impl FnOnce(Options) -> Result<Outcome, Error>) -> Result<Exit, Error> {
+        let outcome = self.options().and_then(work).inspect_err(|error| {
+            if self.format() == Format::Json {
+                output::print_json(&output::error_json(error));
+            }
+        })?;
+        Ok(output::print_outcome(&outcome, self.format()))
+    }
+}
+
+/// Kafka's tool takes milliseconds.
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let timeout =
+        text.parse::<u32>().map(|millis| Duration::from_millis(millis.into())).or_else(|_| parse_duration(text))?;
+    if timeout.is_zero() { Err("a timeout must be longer than 0".into()) } else { Ok(timeout) }
+}
+
+pub fn parse_pair(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or_else(|| format!("{} is not NAME=VALUE", code(text)))
+}

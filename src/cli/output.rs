@@ -1,0 +1,139 @@
+//! Prints results to standard output, and everything else to standard error. A closed pipe is no reason to fail.
+
+use std::io::{IsTerminal, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use serde_json::{Value, json};
+
+use super::terminal::clear_progress;
+use crate::app::{Error, Exit, Outcome};
+use crate::journal::{Cause, RunState};
+use crate::model::words::{is_unprintable, printable};
+use crate::report::{self, terminal};
+use crate::store::RunFolder;
+
+/// For a pipe or a file.
+const PLAIN_WIDTH: usize = 120;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Markdown,
+    Json,
+    Html,
+}
+
+pub fn print(text: &str) {
+    clear_progress();
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+/// A line on standard error.
+pub fn say(text: &str) {
+    clear_progress();
+    let lines: Vec<String> = text.lines().map(printable).collect();
+    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
+}
+
+pub fn print_markdown(markdown: &str) {
+    print(&terminal::render(markdown, width(std::io::stdout()), stdout_has_colour()));
+}
+
+pub fn say_markdown(markdown: &str) {
+    clear_progress();
+    let _ = write!(std::io::stderr(), "{}", terminal::render(markdown, width(std::io::stderr()), stderr_has_colour()));
+}
+
+/// Characters that could steer a terminal are escaped, which leaves the values the same.
+pub fn print_json(value: &Value) {
+    let mut text = String::new();
+    for c in format!("{value:#}\n").chars() {
+        match c {
+            c if c != '\n' && is_unprintable(c) => text += &format!("\\u{:04x}", c as u32),
+            c => text.push(c),
+        }
+    }
+    print(&text);
+}
+
+pub fn stdout_has_colour() -> bool {
+    AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
+}
+
+pub fn stderr_has_colour() -> bool {
+    AutoStream::choice(&std::io::stderr()) != ColorChoice::Never
+}
+
+pub fn width(stream: impl std::os::fd::AsFd + IsTerminal) -> usize {
+    terminal_size::terminal_size_of(stream).map_or(PLAIN_WIDTH, |(width, _)| usize::from(width.0))
+}
+
+pub fn print_error(error: &Error) {
+    match error {
+        Error::Runbook(faults) => _ = writeln!(std::io::stderr(), "{}", faults.render(stderr_has_colour()).trim_end()),
+        error => say(&format!("error: {error}")),
+    }
+}
+
+pub fn error_json(error: &Error) -> Value {
+    let status = if matches!(error, Error::Refused(_)) { "refused" } else { "failed" };
+    json!({
+        "format": 1, "run": null, "status": status, "change": "none", "reason": error.to_string(),
+        "journal": null, "pending": null, "steps": {},
+    })
+}
+
+pub fn print_report(folder: &RunFolder, state: &RunState, format: Format) {
+    match format {
+        Format::Text => print_markdown(&report::render(state).markdown),
+        Format::Markdown => print(&report::render(state).markdown),
+        Format::Json => print_json(&report::json(state, &folder.journal())),
+        Format::Html => print(&report::html(state)),
+    }
+}
+
+pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
+    match format {
+        Format::Text if std::io::stdout().is_terminal() => print_markdown(&report::render_for_terminal(&outcome.state)),
+        Format::Text => print_markdown(&outcome.report.markdown),
+        Format::Markdown => print(&outcome.report.markdown),
+        Format::Json => {
+            let mut json = report::json(&outcome.state, &outcome.folder.journal());
+            if let Some(trouble) = &outcome.journal_trouble {
+                (json["status"], json["reason"]) = (json!("failed"), json!(trouble));
+            }
+            print_json(&json);
+        }
+        Format::Html => print_report(&outcome.folder, &outcome.state, format),
+    }
+    say_ending(outcome)
+}
+
+/// What a person needs last, and needs even when the report went into a pipe.
+pub fn say_ending(outcome: &Outcome) -> Exit {
+    let state = &outcome.state;
+    for delivery in &outcome.deliveries {
+        say(&match &delivery.outcome {
+            Ok(link) => format!("Posted to {}. {}", delivery.destination, link.as_deref().unwrap_or_default())
+                .trim_end()
+                .to_owned(),
+            Err(cause) => format!("Not delivered to {}: {cause}", delivery.destination),
+        });
+    }
+    if outcome.undelivered {
+        say(&format!("The report is kept. Deliver it later with:\n  {}", report::lagbook_line(state, "post", &[])));
+    }
+    if let Some(trouble) = &outcome.journal_trouble {
+        say(&format!("error: {trouble}"));
+    }
+    match (state.cause(), report::resume_line(state)) {
+        (Cause::Finished, _) => {}
+        (Cause::Waiting, Some(line)) => {
+            say(&format!("Waiting for a person. Go on from {} with:\n  {line}", state.start.operator.host))
+        }
+        (Cause::Interrupted, Some(line)) => say(&format!("Interrupted. Go on with:\n  {line}")),
+        _ => say(&report::outcome(state)),
+    }
+    outcome.exit()
+}

@@ -1,0 +1,12 @@
+//! The verbs that read and add to stored runs.
+
+use crate::app::{Error, Exit};
+
+#[derive(clap::Subcommand)]
+pub enum Verb {}
+
+impl Verb {
+    pub fn run(self) -> Result<Exit, Error> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs runbooks on alerts.
