@@ -6,6 +6,8 @@ mod expression;
 mod fault;
 mod input;
 mod load;
+mod reference;
+mod schema;
 pub mod spec;
 mod step;
 #[cfg(test)]
@@ -17,6 +19,8 @@ pub use expression::{Scope, condition};
 pub use fault::{Fault, Faults};
 pub use input::{Input, InputType};
 pub use load::load;
+pub use reference::step_reference;
+pub use schema::schema;
 pub use step::{Action, Retry, Step};
 
 use crate::model::limits::Limits;
