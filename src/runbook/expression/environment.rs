@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::LazyLock;
 
+use minijinja::filters as stock;
 use minijinja::value::{Rest, Value, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior};
 
@@ -16,10 +17,7 @@ use crate::runbook::coerce::shortened;
 pub(super) static PLAIN: LazyLock<Environment> = LazyLock::new(|| environment(false));
 /// Writes values so that they cannot be taken for Markdown or move a cursor.
 pub(super) static INERT: LazyLock<Environment> = LazyLock::new(|| environment(true));
-static STOCK: LazyLock<Environment> = LazyLock::new(Environment::new);
 
-/// Filters that would pass over an unknown item, and so give an answer that looks known.
-const OVER_EVERY_ITEM: [&str; 4] = ["sum", "min", "max", "join"];
 type Comparison = fn(Ordering) -> bool;
 const COMPARISONS: [(&[&str], Comparison); 6] = [
     (&["eq", "equalto", "=="], Ordering::is_eq),
@@ -69,13 +67,30 @@ fn environment(inert: bool) -> Environment<'static> {
     environment.add_filter("thousands", |whole: i64| Value::from_safe_string(number(whole)));
     environment.add_test("duration", |value: Value| is_duration(&value));
     environment.add_test("none", |value: Value| is_unknown(&value));
-    for name in OVER_EVERY_ITEM {
-        environment.add_filter(name, move |state: &State, arguments: Rest<Value>| {
+    refuse_unknown_items(&mut environment);
+    environment
+}
+
+/// These would pass over an unknown item of a list, and so give an answer that looks known.
+fn refuse_unknown_items(environment: &mut Environment) {
+    for (name, stock) in [
+        ("sum", Value::from_function(stock::sum)),
+        ("min", Value::from_function(stock::min)),
+        ("max", Value::from_function(stock::max)),
+        ("join", Value::from_function(stock::join)),
+    ] {
+        environment.add_filter(name, move |state: &mut State, arguments: Rest<Value>| {
+            let what = format!("an item given to {}", code(name));
             for item in arguments.first().map(Value::try_iter).transpose()?.into_iter().flatten() {
                 state.consume_fuel(1)?;
-                known(item, &format!("an item given to {}", code(name)))?;
+                known(item, &what)?;
             }
-            STOCK.empty_state().apply_filter(name, &arguments)
+            stock.call(state, &arguments)
+        });
+    }
+    for (name, stock) in [("int", Value::from_function(stock::int)), ("float", Value::from_function(stock::float))] {
+        environment.add_filter(name, move |state: &mut State, value: Value| {
+            stock.call(state, &[known(value, &format!("an item given to {}", code(name)))?])
         });
     }
     for (names, holds) in COMPARISONS {
@@ -85,7 +100,6 @@ fn environment(inert: bool) -> Environment<'static> {
             });
         }
     }
-    environment
 }
 
 fn spell(value: &serde_json::Value, inert: bool) -> Result<String, Error> {

@@ -47,6 +47,9 @@ fn work_past_a_limit_is_refused_at_run_time() {
     for (body, limit) in [
         ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "limit of 2,000,000"),
         ("{% set s = \"x\" * 100000 %}{% for a in range(999) %}{{ s }}{% endfor %}", "limit of"),
+        ("{{ ([\"x\" * 20000] * 9999) | join }}", "limit of"),
+        ("{{ (\"x\" * 20000) | replace(\"x\", \"y\" * 20000) }}", "limit of"),
+        ("{{ \"a\\nb\" | indent(999999999) }}", "limit of"),
         ("{{ [[1] * 9999] * 9999 }}", "limit of"),
     ] {
         let book = runbook(&format!("steps:\n- http: '{body}'"));

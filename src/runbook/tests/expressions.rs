@@ -36,6 +36,7 @@ fn an_unknown_value_never_decides_a_condition() {
         "steps.describe.partitions | map(attribute='lag') | sum < 100",
         "steps.describe.partitions | map(attribute='lag') | max < 100",
         "steps.describe.partitions | selectattr('lag', 'gt', 100) | list | length == 0",
+        "steps.describe.partitions | map(attribute='lag') | map('int') | sum < 100",
         "[] | first < 100",
         "unset | default(steps.skipped) < 100",
         "(1 if not on) < 100",
