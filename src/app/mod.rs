@@ -4,7 +4,9 @@ mod begin;
 pub mod library;
 mod outcome;
 mod resume;
+pub mod scenario;
 mod stage;
+pub mod testing;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -11,7 +11,6 @@ use super::output::{self, Format};
 use super::terminal::Terminal;
 use super::tickets::TicketFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target};
-use crate::cluster::rehearsal::Scenario;
 use crate::host::interrupt::Interrupt;
 use crate::model::time::parse_duration;
 use crate::model::words::code;
@@ -75,7 +74,7 @@ impl RunFlags {
 
     /// With the person at this terminal, and stopped by its signals.
     pub fn options(&self) -> Result<Options, Error> {
-        let scenario = self.rehearse.as_deref().map(Scenario::find).transpose().map_err(Error::Usage)?;
+        let scenario = self.rehearse.as_deref().map(app::scenario::find).transpose()?;
         Ok(Options {
             target: scenario.map_or(Target::Configured, |scenario| Target::Rehearse(Box::new(scenario))),
             connection: self.connection.request().map_err(Error::Usage)?,

@@ -3,6 +3,7 @@
 mod authoring;
 mod changing;
 mod connection;
+mod doctor;
 mod flags;
 mod output;
 mod records;
@@ -45,6 +46,8 @@ enum Verb {
     Authoring(authoring::Verb),
     #[command(flatten)]
     Rehearsing(rehearsing::Verb),
+    #[command(flatten)]
+    Doctor(doctor::Verb),
 }
 
 /// The whole command tree, for completions, the man page and the reference.
@@ -60,6 +63,7 @@ pub fn main() -> ExitCode {
         Verb::Records(verb) => verb.run(),
         Verb::Authoring(verb) => verb.run(),
         Verb::Rehearsing(verb) => verb.run(),
+        Verb::Doctor(verb) => verb.run(),
     };
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);

@@ -7,6 +7,7 @@ mod json;
 mod layout;
 pub mod pictures;
 mod plans;
+pub mod postmortem;
 mod standing;
 pub mod terminal;
 mod timeline;

@@ -4,8 +4,10 @@ pub mod change;
 mod context;
 mod flow;
 mod halt;
+mod inspecting;
 pub mod looking;
 pub mod outside;
+pub mod topics;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,7 +25,10 @@ pub struct StepKind {
 }
 
 pub fn kinds() -> impl Iterator<Item = &'static StepKind> {
-    [looking::KINDS, change::KINDS, flow::KINDS, outside::KINDS].into_iter().flatten().copied()
+    [looking::KINDS, change::KINDS, flow::KINDS, outside::KINDS, topics::KINDS, inspecting::KINDS]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 pub fn catalog() -> Vec<&'static StepSpec> {

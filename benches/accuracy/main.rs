@@ -1,0 +1,3 @@
+//! How often the diagnosis names the right cause on real Kafka.
+
+fn main() {}

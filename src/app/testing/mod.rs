@@ -1,0 +1,1 @@
+//! Runs runbook tests.

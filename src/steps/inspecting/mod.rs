@@ -1,0 +1,5 @@
+//! Steps that read records and judge settings.
+
+use super::StepKind;
+
+pub const KINDS: &[&StepKind] = &[];

@@ -1,0 +1,1 @@
+//! Archives of runs, for a post-mortem.
