@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
 
 use crate::model::names::did_you_mean;
-use crate::model::words::{code, counted, printable};
+use crate::model::words::{code, counted, is_unprintable, printable};
 
 const MOST_SHOWN: usize = 50;
 const MOST_CHOICES: usize = 24;
@@ -94,7 +94,7 @@ impl Faults {
         let mut list: Vec<Fault> = problems.into_iter().map(|(file, problem)| pin(file, problem, &files)).collect();
         list.sort_by(|a, b| (&a.file, a.bytes.start, &a.message).cmp(&(&b.file, b.bytes.start, &b.message)));
         list.dedup();
-        Self { list, files }
+        Self { list, files: files.into_iter().map(|(file, text)| (file, defused(&text))).collect() }
     }
 
     pub fn render(&self, colour: bool) -> String {
@@ -141,6 +141,13 @@ fn pin(file: String, problem: Problem, files: &BTreeMap<String, String>) -> Faul
         help,
         bytes: before.len()..before.len() + length,
     }
+}
+
+/// Keeps the length in bytes, so that underlines stay where they are.
+fn defused(text: &str) -> String {
+    let shown =
+        |c: char| if is_unprintable(c) && !matches!(c, '\n' | '\t') { "?".repeat(c.len_utf8()) } else { c.into() };
+    text.chars().map(shown).collect()
 }
 
 fn find_word(text: &str, word: &str) -> Option<usize> {

@@ -20,7 +20,7 @@ pub fn step_reference(catalog: &[&StepSpec]) -> String {
 }
 
 fn section(spec: &StepSpec) -> String {
-    let mut text = format!("\n## {}\n\n{}{}\n", spec.kind, spec.about, place(spec.role));
+    let mut text = format!("\n## {}\n\n{}{}\n", spec.kind, spec.about, place(spec));
     if !spec.arguments.is_empty() {
         text += "\n| Argument | Type | Default | Meaning |\n|---|---|---|---|\n";
         text.extend(spec.arguments.iter().map(row));
@@ -35,8 +35,9 @@ fn section(spec: &StepSpec) -> String {
     text
 }
 
-fn place(role: Role) -> &'static str {
-    match role {
+fn place(spec: &StepSpec) -> &'static str {
+    match spec.role {
+        _ if spec.arguments.iter().any(|argument| argument.name == "read_only") => "",
         Role::PlansOffsets => "\n\nIt only makes a plan, which needs `backup_offsets`, `confirm` and `execute`.",
         Role::Plans => "\n\nIt only makes a plan, which needs `confirm` and `execute`.",
         _ => "",

@@ -9,7 +9,7 @@ use super::bounds::LOOP_ITEMS;
 use super::coerce::{coerce, mismatch};
 use super::expression::{Scope, Template, condition};
 use super::fault::{Place, choices};
-use super::spec::{Presence, StepSpec, Type};
+use super::spec::{Presence, Role, StepSpec, Type};
 use super::value::Written;
 use super::{Map, Runbook};
 use crate::model::time::parse_duration;
@@ -99,6 +99,14 @@ impl Step {
             Action::Include(runbook) => runbook.bind_inputs(&values),
         };
         completed.map_err(|cause| self.place.problem(cause).located(&self.file))
+    }
+
+    /// A kind that can plan makes no plan when it is marked `read_only`.
+    pub(super) fn plans(&self) -> bool {
+        let read_only =
+            self.argument("read_only").and_then(|flag| flag.value(Type::Boolean, &Scope::default()).ok()?);
+        matches!(self.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets))
+            && read_only != Some(Value::Bool(true))
     }
 
     pub(super) fn argument(&self, name: &str) -> Option<&Written> {

@@ -6,6 +6,7 @@ mod inputs;
 mod names;
 mod order;
 mod steps;
+mod template;
 mod top;
 
 use std::collections::BTreeMap;

@@ -7,7 +7,7 @@ use crate::runbook::coerce::{coerce, wanted};
 use crate::runbook::expression::{self, Analysis, Template, Unset};
 use crate::runbook::fault::{Place, Problem};
 use crate::runbook::input::{Input, InputType};
-use crate::runbook::spec::{Role, Type};
+use crate::runbook::spec::Type;
 use crate::runbook::value::{Filler, Resolved};
 use crate::runbook::yaml::Node;
 use crate::runbook::{Action, Step};
@@ -29,16 +29,19 @@ impl Shape {
             Action::Kind(spec) => spec.outputs.iter().map(|output| (output.name.into(), Self::Unknown)).collect(),
             Action::Include(runbook) => runbook.steps.iter().map(|step| (step.id.clone(), Self::of(step))).collect(),
         };
-        let plans = matches!(step.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets));
-        if step.for_each.is_some() && !plans {
+        if step.for_each.is_some() && !step.plans() {
             Self::Looped(Box::new(Self::Fields(fields)))
         } else {
             Self::Fields(fields)
         }
     }
 
+    pub fn named(fields: &[&str]) -> Self {
+        Self::Fields(fields.iter().map(|field| (field.to_string(), Self::Unknown)).collect())
+    }
+
     /// Follows `path` from its field at `depth`.
-    fn follow(&self, path: &[String], depth: usize, place: &Place) -> Option<Problem> {
+    pub fn follow(&self, path: &[String], depth: usize, place: &Place) -> Option<Problem> {
         let (field, holder) = (path.get(depth)?, code(path[..depth].join(".")));
         match self {
             Self::Unknown => None,
@@ -97,15 +100,14 @@ impl<'a> Names<'a> {
         problems
     }
 
-    fn reference(&self, path: &[String], place: &Place) -> Option<Problem> {
+    pub fn reference(&self, path: &[String], place: &Place) -> Option<Problem> {
         let name = path[0].as_str();
         let inputs = || self.inputs.iter().map(|input| &input.name).chain(&self.faulty_inputs).map(String::as_str);
         let problem = match name {
             "steps" => return self.step(path.get(1)?, place).map_or_else(Some, |shape| shape.follow(path, 2, place)),
             "run" => {
                 let fields = &["id", "operator", "status", "reason"][..if self.failing { 4 } else { 2 }];
-                let fields = fields.iter().map(|field| (field.to_string(), Shape::Unknown));
-                return Shape::Fields(fields.collect()).follow(path, 1, place);
+                return Shape::named(fields).follow(path, 1, place);
             }
             "item" if self.looping => return None,
             "item" => place.problem("`item` exists only inside a step that has `for_each`"),

@@ -56,6 +56,7 @@ impl<'a> Walk<'a> {
             Role::Other | Role::ReadsGroup => {}
             Role::Describes => self.done.described = true,
             Role::BacksUp => self.done.backed_up = true,
+            Role::Plans | Role::PlansOffsets if !step.plans() => {}
             Role::Plans | Role::PlansOffsets => {
                 self.done.plans.push(Plan { step, needs_backup: spec.role == Role::PlansOffsets, confirmed: false });
             }

@@ -6,9 +6,6 @@ use super::Loader;
 use super::fields::Fields;
 use super::names::Names;
 use crate::model::limits::Limits;
-use crate::model::words::code;
-use crate::runbook::expression::check_syntax;
-use crate::runbook::fault::Place;
 use crate::runbook::spec::Type;
 use crate::runbook::value::Written;
 use crate::runbook::yaml::{Content, Node};
@@ -46,10 +43,12 @@ impl Loader<'_, '_> {
                 tighten(&mut limits, &included.limits);
             }
         }
+        names.looping = false;
+        let template = fields.get("report").and_then(|node| self.template(node, &names));
         Some(Runbook {
             name: self.name(fields),
             description: self.prose(fields.get("description")).unwrap_or_default(),
-            template: fields.get("report").and_then(|node| self.template(node)),
+            template,
             sources: Default::default(),
             inputs,
             steps,
@@ -89,16 +88,6 @@ impl Loader<'_, '_> {
             max_skipped,
             second_approver: self.flag(fields.get("second_approver")),
         })
-    }
-
-    fn template(&mut self, node: &Node) -> Option<String> {
-        let named = self.fields(node, "`report`", &["template"])?.get("template")?;
-        let (path, text) = self.named_file(named)?;
-        if let Err((bytes, cause)) = check_syntax(&text) {
-            let problem = Place { bytes, line: 1 }.problem(cause);
-            self.problems.push((path, problem.help(format!("this is the report template of {}", code(self.file())))));
-        }
-        Some(text)
     }
 }
 

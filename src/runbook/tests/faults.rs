@@ -111,6 +111,7 @@ fn a_change_needs_backup_plan_and_approval_in_that_order() {
     ] {
         assert_only_fault(&format!("steps: [{{ describe: g }}, {steps}]"), expected);
     }
+    runbook(&format!("steps: [{other}, confirm, {{ command: {{ run: ls, read_only: true }}, id: look }}, execute]"));
     runbook(&format!("steps: [{{ describe: g }}, {other}, confirm, {plan}, {{ execute: {{ plan: command }} }}]"));
 }
 
@@ -136,7 +137,17 @@ fn an_include_is_checked_for_cycles_and_inputs() {
 }
 
 #[test]
-fn a_report_template_must_parse() {
+fn a_report_template_must_parse_and_use_what_exists() {
+    let book = ("a.yaml", "steps: [{ describe: g }]\nreport: { template: t.md }");
+    let text = "{% for p in steps.describe.partitions %}{{ p.lag | cell }}{{ loop.index }}{% endfor %}{{ run.change }}
+{{ steps.describe.totl_lag | thousand }}
+{{ report.first_scren }}";
+    let expected = [
+        "2: `steps.describe` has no field `totl_lag`; did you mean `total_lag`?",
+        "2: there is no filter `thousand`; did you mean `thousands`?",
+        "3: `report` has no field `first_scren`; did you mean `first_screen`?",
+    ];
+    assert_eq!(faults_of(&[book, ("t.md", text)]), expected);
     let faults = faults_of(&[("a.yaml", "steps: [http]\nreport: { template: t.md }"), ("t.md", "# Title\n{% if %}")]);
     assert!(faults[0].starts_with("2: syntax error"), "{faults:?}");
 }

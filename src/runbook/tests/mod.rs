@@ -45,7 +45,7 @@ static CATALOG: &[&StepSpec] = &[
     &kind(
         "command",
         Role::Plans,
-        &[Argument::required("run", Type::List(&Type::String), "")],
+        &[Argument::required("run", Type::List(&Type::String), ""), Argument::optional("read_only", Type::Boolean, "")],
         &[Output::new("out", "")],
     ),
     &kind("http", Role::Other, &[Argument::optional("body", Type::Any, "")], &[]),

@@ -1,0 +1,109 @@
+//! Completions and the man page, made from the command tree.
+
+use std::io;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Command, ValueHint};
+use clap_complete::Shell;
+
+use crate::app::{Error, library};
+use crate::cli::{command, output};
+
+/// Print a shell's completions
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook completions bash > ~/.local/share/bash-completion/completions/lagbook
+  lagbook completions zsh > ~/.zfunc/_lagbook
+  lagbook completions fish > ~/.config/fish/completions/lagbook.fish")]
+pub struct Completions {
+    /// The shell
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(self) {
+        let names = PossibleValuesParser::new(library::BUILT_IN.iter().map(|(name, _)| *name));
+        let mut command = command()
+            .mut_subcommands(|verb| verb.mut_args(with_path_hint))
+            .mut_subcommand("runbooks", |verb| verb.mut_arg("name", |name| name.value_parser(names)));
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut command, "lagbook", &mut script);
+        output::print(&String::from_utf8_lossy(&script));
+    }
+}
+
+fn with_path_hint(argument: Arg) -> Arg {
+    match argument.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()) {
+        Some("DIR") => argument.value_hint(ValueHint::DirPath),
+        Some("FILE") => argument.value_hint(ValueHint::FilePath),
+        _ => argument,
+    }
+}
+
+/// Print the man page
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook man | man -l -
+  lagbook man > ~/.local/share/man/man1/lagbook.1")]
+pub struct Man {}
+
+const EXIT_STATUS: [(u8, &str); 9] = [
+    (0, "Finished, whatever the verdict."),
+    (1, "Failed, and nothing changed. From test, verify and doctor: something did not pass."),
+    (2, "Bad usage, runbook or input."),
+    (3, "Waiting for a person."),
+    (4, "Declined, or refused by a safety check; nothing changed."),
+    (5, "A change is partial, or its outcome is unknown."),
+    (6, "Finished, but the report is not delivered yet."),
+    (7, "A change was applied, then the run failed or was stopped."),
+    (130, "Interrupted; nothing changed."),
+];
+
+impl Man {
+    pub fn run(self) -> Result<(), Error> {
+        let page = man_page(command()).map_err(|error| Error::Failed(format!("cannot make the man page: {error}")))?;
+        output::print(&page);
+        Ok(())
+    }
+}
+
+/// One page with a section for each verb, so that a single file installs it.
+fn man_page(command: Command) -> io::Result<String> {
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    let top = clap_mangen::Man::new(command.clone());
+    let mut page = section(|out| top.render_title(out))? + &section(|out| top.render_name_section(out))?;
+    page += &section(|out| top.render_synopsis_section(out))?;
+    page += &examples(&command, ".SH EXAMPLES\n");
+    for verb in command.get_subcommands().filter(|verb| !verb.is_hide_set()) {
+        let man = clap_mangen::Man::new(verb.clone());
+        page += &format!(".SH \"LAGBOOK {}\"\n", verb.get_name().to_uppercase());
+        let parts = [
+            section(|out| man.render_description_section(out))?,
+            section(|out| man.render_synopsis_section(out))?,
+            section(|out| man.render_options_section(out))?,
+        ];
+        page += &parts.concat().replace(".SH DESCRIPTION\n", "").replace("\n.SH ", "\n.SS ");
+        page += &examples(verb, ".SS EXAMPLES\n");
+    }
+    page += ".SH \"EXIT STATUS\"\nWhere several apply, the first of 5, 3, 7, 130, 4, 1 and 6 is given.\n";
+    page.extend(EXIT_STATUS.map(|(status, meaning)| format!(".TP\n{status}\n{meaning}\n")));
+    Ok(page)
+}
+
+fn section(render: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> io::Result<String> {
+    let mut roff = Vec::new();
+    render(&mut roff)?;
+    Ok(String::from_utf8_lossy(&roff).into_owned())
+}
+
+/// Unfilled, so that each command keeps its own line.
+fn examples(command: &Command, heading: &str) -> String {
+    let Some(text) = command.get_after_help().map(ToString::to_string) else { return String::new() };
+    let lines = text.lines().filter(|line| !matches!(*line, "Example:" | "Examples:"));
+    let escaped =
+        lines.map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq")));
+    format!("{heading}.nf\n{}.fi\n", escaped.collect::<String>())
+}

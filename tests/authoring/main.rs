@@ -1,0 +1,8 @@
+//! `check`, `runbooks`, and what fits lagbook into a shell and an editor.
+
+mod check;
+#[path = "../support/cli.rs"]
+mod cli;
+mod library;
+mod parsers;
+mod shell;
