@@ -9,13 +9,10 @@ use super::Message;
 use super::note::Note;
 use super::services::{SMALLEST_SIZE, Setting, Target};
 use crate::config::SecretSource;
-use crate::host::http::{Failure, Request, Response, Url, parse_url};
+use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, parse_url};
 use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
-pub(super) const HIDDEN: &str = "[secret]";
-const LONGEST_QUOTE: usize = 200;
 /// A shorter part of a URL is no secret, and hiding it would garble the quote.
 const SHORTEST_URL_SECRET: usize = 6;
 
@@ -147,26 +144,12 @@ impl<'a> Session<'a> {
             404 | 410 => "; check the address and the ticket's id, and that the credentials may see it",
             _ => "",
         };
+        let answer = excerpt(&request.without_secrets(&response.text(), &self.secrets.borrow()));
         Trouble {
-            cause: format!("{}{}{advice}", response.status_line(), self.quote(request, response)),
+            cause: format!("{}{answer}{advice}", response.status_line()),
             passing: pause.is_some() || matches!(response.status, 408 | 429 | 500..),
             may_have_arrived: matches!(response.status, 300..400 | 500..),
             pause,
-        }
-    }
-
-    /// The start of the answer. Servers echo what they were sent, so secrets are taken out first.
-    fn quote(&self, request: &Request, response: &Response) -> String {
-        let secrets = self.secrets.borrow();
-        let in_headers = request.headers.iter().filter(|header| header.secret).map(|header| &header.value);
-        let mut words: Vec<&str> =
-            secrets.iter().chain(in_headers).filter_map(|text| text.rsplit(' ').next()).collect();
-        words.retain(|word| !word.is_empty());
-        words.sort_by_key(|word| std::cmp::Reverse(word.len()));
-        let text = words.iter().fold(response.text().replace("\\/", "/"), |text, word| text.replace(word, HIDDEN));
-        match text.trim() {
-            page if page.is_empty() || page.starts_with('<') => String::new(),
-            text => format!(": {}", code(text.chars().take(LONGEST_QUOTE).collect::<String>())),
         }
     }
 }

@@ -28,7 +28,7 @@ struct Version {
 pub fn write_versioned(path: &Path, content: &impl Serialize) -> Result<(), String> {
     let write = || -> io::Result<()> {
         let dir = path.parent().unwrap_or(Path::new("."));
-        make_dir(dir)?;
+        make_private_dir(dir)?;
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
         file.write_all(&serde_json::to_vec(&Versioned { version: VERSION, content })?)?;
         file.as_file().sync_all()?;
@@ -53,7 +53,7 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Str
     }
 }
 
-pub(super) fn make_dir(dir: &Path) -> io::Result<()> {
+pub fn make_private_dir(dir: &Path) -> io::Result<()> {
     if dir.is_dir() {
         return Ok(());
     }

@@ -12,12 +12,14 @@ mod services;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::files::{read_versioned, write_versioned};
+pub use self::files::{make_private_dir, read_versioned, write_versioned};
+pub use self::note::BACKUP;
 pub use self::outbox::Outbox;
 pub use self::pacing::{Pacing, backoff};
 pub use self::preview::Preview;
 pub use self::routes::{Destinations, Routes};
 use crate::model::time::Timestamp;
+use crate::model::words::{code, listed};
 
 /// A report, as it waits in the outbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,4 +44,18 @@ pub struct Delivery {
     pub outcome: Result<Option<String>, String>,
     /// The headings of the sections that did not fit.
     pub left_out: Vec<String>,
+}
+
+impl std::fmt::Display for Delivery {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} to {}", if self.outcome.is_ok() { "Posted" } else { "Not delivered" }, self.destination)?;
+        if !self.left_out.is_empty() {
+            write!(f, ", without {}", listed(self.left_out.iter().map(code)))?;
+        }
+        match &self.outcome {
+            Ok(None) => write!(f, "."),
+            Ok(Some(link)) => write!(f, ". {link}"),
+            Err(cause) => write!(f, ": {cause}"),
+        }
+    }
 }

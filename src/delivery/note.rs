@@ -6,7 +6,10 @@ use super::Message;
 use super::markup::{Block, Dialect, Span, parse, plain};
 use crate::model::words::{code, counted, listed};
 
+/// Among what was left out whenever a backup was, whatever its heading.
+pub const BACKUP: &str = "Backup";
 const ROWS_KEPT: usize = 10;
+const LONGEST_SEAL: usize = 200;
 /// What a name or a block of the first screen is cut to, when that screen alone is too large.
 const LONGEST_TEXTS: [usize; 3] = [1000, 250, 60];
 
@@ -14,6 +17,8 @@ pub(super) struct Note<'a> {
     pub message: &'a Message,
     pub marker: &'a str,
     blocks: Vec<Block>,
+    /// The report's last line, where it gives the journal's hash. Every note keeps it, so that the ticket pins the journal.
+    seal: Option<Block>,
 }
 
 pub(super) struct Written {
@@ -25,12 +30,13 @@ pub(super) struct Written {
 
 struct Section {
     heading: String,
+    rank: Rank,
     blocks: Vec<Block>,
     kept: bool,
 }
 
 /// The order in which sections get room.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Backup,
     Plan,
@@ -40,7 +46,13 @@ enum Rank {
 
 impl<'a> Note<'a> {
     pub fn new(message: &'a Message, marker: &'a str) -> Self {
-        Self { message, marker, blocks: parse(&message.markdown) }
+        let mut blocks = parse(&message.markdown);
+        let is_hash = |span: &Span| span.text.len() == 64 && span.text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let seal = blocks.pop_if(|last| match last {
+            Block::Paragraph(spans) => spans.iter().any(is_hash) && plain(spans).len() < LONGEST_SEAL,
+            _ => false,
+        });
+        Self { message, marker, blocks, seal }
     }
 
     pub fn write(&self, dialect: Dialect, max_size: usize) -> Written {
@@ -57,7 +69,7 @@ impl<'a> Note<'a> {
         }
         while !fits(&first_screen, &sections) && drop_last(&mut first_screen) {}
         let mut order: Vec<usize> = (0..sections.len()).collect();
-        order.sort_by_key(|&index| rank(&sections[index].heading));
+        order.sort_by_key(|&index| sections[index].rank);
         for index in order {
             sections[index].kept = true;
             sections[index].kept = fits(&first_screen, &sections);
@@ -70,11 +82,15 @@ impl<'a> Note<'a> {
         let (mut first_screen, mut sections) = (Vec::new(), Vec::<Section>::new());
         for block in &self.blocks {
             if let Block::Heading(2, spans) = block {
-                sections.push(Section { heading: plain(spans), blocks: Vec::new(), kept: false });
+                let heading = plain(spans);
+                sections.push(Section { rank: rank(&heading), heading, blocks: Vec::new(), kept: false });
             }
             match sections.last_mut() {
                 None => first_screen.push(block.clone()),
-                Some(section) if rank(&section.heading) == Rank::Backup => section.blocks.push(block.clone()),
+                Some(section) if section.rank == Rank::Backup || is_backup(block) => {
+                    section.rank = Rank::Backup;
+                    section.blocks.push(block.clone());
+                }
                 Some(section) => section.blocks.extend(with_fewer_rows(block)),
             }
         }
@@ -84,8 +100,13 @@ impl<'a> Note<'a> {
     fn shortened(&self, dialect: Dialect, first_screen: &[Block], sections: &[Section]) -> Written {
         let kept = sections.iter().filter(|section| section.kept).flat_map(|section| &section.blocks);
         let mut blocks: Vec<Block> = first_screen.iter().chain(kept).cloned().collect();
-        let left_out: Vec<String> =
+        let mut left_out: Vec<String> =
             sections.iter().filter(|section| !section.kept).map(|section| section.heading.clone()).collect();
+        if self.blocks.iter().any(|block| is_backup(block) && !blocks.contains(block))
+            && !left_out.contains(&BACKUP.into())
+        {
+            left_out.push(BACKUP.into());
+        }
         let without = match listed(left_out.iter().map(|heading| code(cut(heading, 30)))) {
             names if names.is_empty() => names,
             names => format!(", without {names}"),
@@ -97,10 +118,15 @@ impl<'a> Note<'a> {
     }
 
     fn signed(&self, dialect: Dialect, mut blocks: Vec<Block>, left_out: Vec<String>) -> Written {
+        blocks.extend(self.seal.clone());
         blocks.extend(parse(&format!("Note {}", code(self.marker))));
         let (content, size) = dialect.write(&blocks);
         Written { content, size, left_out }
     }
+}
+
+fn is_backup(block: &Block) -> bool {
+    matches!(block, Block::Code { text, .. } if text.contains("\"lagbook_backup\""))
 }
 
 fn rank(heading: &str) -> Rank {

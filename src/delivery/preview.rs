@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Message;
-use super::attempt::{HIDDEN, Session};
+use super::attempt::Session;
 use super::note::Note;
 use super::routes::Route;
-use crate::host::http::origin;
+use crate::host::http::{HIDDEN, origin};
 
 /// As long as a real marker, so that the same sections fit.
 const MARKER: &str = "lagbook00000000000000000000";

@@ -16,6 +16,9 @@ use crate::model::time::spell_duration;
 use crate::model::words::{code, number, printable};
 
 pub const RESPONSE_LIMIT: usize = 16 * 1024 * 1024;
+/// What stands in a secret's place.
+pub const HIDDEN: &str = "[secret]";
+const LONGEST_EXCERPT: usize = 200;
 
 /// It has no `Debug`, since its URL, headers and body can all hold secrets.
 #[derive(Clone)]
@@ -71,6 +74,14 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
+/// The start of an answer, to follow its status line. A page of HTML is left out.
+pub fn excerpt(body: &str) -> String {
+    match body.trim() {
+        page if page.is_empty() || page.starts_with('<') => String::new(),
+        text => format!(": {}", code(text.chars().take(LONGEST_EXCERPT).collect::<String>())),
+    }
+}
+
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
         Self { method, url, headers: Vec::new(), body: String::new(), response_limit: RESPONSE_LIMIT }
@@ -110,6 +121,16 @@ impl Request {
         self.headers.retain(|header| !header.name.eq_ignore_ascii_case(name));
         self.headers.push(Header { name: name.to_owned(), value: value.to_owned(), secret });
         self
+    }
+
+    /// Servers echo what they were sent. This takes the secret headers and `more` out of an answer.
+    pub fn without_secrets(&self, answer: &str, more: &[String]) -> String {
+        let in_headers = self.headers.iter().filter(|header| header.secret).map(|header| &header.value);
+        let tokens =
+            in_headers.chain(more).filter_map(|text| text.rsplit(' ').next()).filter(|token| !token.is_empty());
+        let mut spellings: Vec<String> = tokens.flat_map(|token| [token.into(), token.replace('/', "\\/")]).collect();
+        spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+        spellings.iter().fold(answer.to_owned(), |text, spelling| text.replace(spelling, HIDDEN))
     }
 
     /// Any status is an answer. Not to be called from asynchronous code.

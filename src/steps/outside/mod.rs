@@ -1,11 +1,14 @@
 //! Steps that talk to the team's own systems.
 
+mod http;
+mod post;
+
 use super::StepKind;
 use crate::delivery::Message;
 use crate::journal::RunState;
 use crate::report::Report;
 
-pub const KINDS: &[&StepKind] = &[];
+pub const KINDS: &[&StepKind] = &[&post::KIND, &http::KIND];
 
 /// A report as the outbox takes it.
 pub fn message(state: &RunState, report: &Report) -> Message {

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::{Found, Service, Setting, Settings, check_id, search_pages};
 use crate::config::SecretSource;
-use crate::delivery::attempt::{HIDDEN, Session, Trouble};
+use crate::delivery::attempt::{Session, Trouble};
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::Note;
 use crate::host::clock::{Clock, SystemClock};
-use crate::host::http::{Method, Request, Response, Url, parse_url};
+use crate::host::http::{HIDDEN, Method, Request, Response, Url, parse_url};
 use crate::host::secret::Secret;
 use crate::model::words::code;
 

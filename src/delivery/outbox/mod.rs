@@ -2,22 +2,24 @@
 //!
 //! `routes.json` says where they go, and each `note-N.json` is one message on one route.
 
+mod sending;
+
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Sent, attempt};
-use super::files::{make_dir, read_versioned, write_versioned};
-use super::pacing::{Pacing, backoff};
+use super::attempt::Sent;
+use super::files::{make_private_dir, read_versioned, write_versioned};
 use super::preview::{Preview, preview};
 use super::routes::{Destinations, Route, Routes};
 use super::{Delivery, Message};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
 use crate::host::secret::Secret;
-use crate::model::time::{Timestamp, after, between, utc};
+use crate::model::time::Timestamp;
 use crate::model::words::code;
 
 const LOCK_WAIT: Duration = Duration::from_secs(30);
@@ -36,6 +38,8 @@ struct StoredRoutes {
 struct Entry {
     number: usize,
     route: String,
+    /// The `post` step that made it.
+    step: Option<String>,
     /// Random, so only a note that we posted can hold it.
     marker: String,
     state: State,
@@ -51,16 +55,11 @@ enum State {
     /// A request may have arrived. This is stored before the first one leaves.
     Unsure,
     Delivered(Sent),
-    Discarded,
 }
 
 impl Entry {
     fn is_pending(&self) -> bool {
         matches!(self.state, State::Unsent | State::Unsure)
-    }
-
-    fn carries(&self, message: &Message) -> bool {
-        self.state != State::Discarded && self.message.markdown == message.markdown
     }
 
     fn delivery(&self, outcome: Result<Sent, String>) -> Delivery {
@@ -106,17 +105,53 @@ impl Outbox {
 
     /// Stores the message for each route that has not had this very text, so a repeat doubles nothing.
     pub fn enqueue(&self, message: &Message) -> Result<(), String> {
+        self.enqueue_unless(message, None, |entry| entry.message.markdown == message.markdown)
+    }
+
+    /// Only for the routes that have not been told that the run stands so.
+    pub fn enqueue_news(&self, message: &Message) -> Result<(), String> {
+        let standing = |message: &Message| [&message.run, &message.status, &message.change].map(String::clone);
+        self.enqueue_unless(message, None, |entry| standing(&entry.message) == standing(message))
+    }
+
+    /// Once for each route, however often the step is tried.
+    pub fn enqueue_for_step(&self, step: &str, message: &Message) -> Result<(), String> {
+        self.enqueue_unless(message, Some(step), |entry| entry.step.as_deref() == Some(step))
+    }
+
+    /// The step's notes that have arrived, through this process or another.
+    pub fn delivered_for_step(&self, step: &str) -> Result<Vec<Delivery>, String> {
+        let delivered = |entry: Entry| match &entry.state {
+            State::Delivered(sent) if entry.step.as_deref() == Some(step) => Some(entry.delivery(Ok(sent.clone()))),
+            _ => None,
+        };
+        Ok(self.entries()?.into_iter().filter_map(delivered).collect())
+    }
+
+    fn enqueue_unless(
+        &self,
+        message: &Message,
+        step: Option<&str>,
+        has: impl Fn(&Entry) -> bool,
+    ) -> Result<(), String> {
         let routes = self.stored_routes()?;
         if routes.is_empty() {
             return Ok(());
         }
         let _lock = self.lock(&Interrupt::default())?;
         let entries = self.entries()?;
-        let has_it = |route: &Route| entries.iter().any(|entry| entry.route == route.name && entry.carries(message));
+        let has_it = |route: &Route| entries.iter().any(|entry| entry.route == route.name && has(entry));
         let next = entries.last().map_or(1, |entry| entry.number + 1);
         for (number, route) in (next..).zip(routes.into_iter().filter(|route| !has_it(route))) {
-            let (marker, message) = (new_marker()?, message.clone());
-            self.save(&Entry { number, route: route.name, marker, state: State::Unsent, not_before: None, message })?;
+            self.save(&Entry {
+                number,
+                route: route.name,
+                step: step.map(str::to_owned),
+                marker: new_marker()?,
+                state: State::Unsent,
+                not_before: None,
+                message: message.clone(),
+            })?;
         }
         Ok(())
     }
@@ -126,41 +161,20 @@ impl Outbox {
         self.entries().map_or(true, |entries| entries.iter().any(Entry::is_pending))
     }
 
-    /// Sends what is pending, with a few seconds of retries.
-    pub fn deliver(&self, interrupt: &Interrupt) -> Vec<Delivery> {
-        self.deliver_paced(&Pacing::default(), interrupt)
-    }
-
-    /// Routes go side by side, so that one outage does not delay another route. Each keeps its notes in order.
-    pub fn deliver_paced(&self, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
-        if !self.pending() {
-            return Vec::new();
-        }
-        let send_all = || {
-            let _lock = self.lock(interrupt)?;
-            let queues = self.queues()?;
-            Ok(std::thread::scope(|scope| {
-                let start = |(route, queue)| scope.spawn(move || self.send_queue(&route, queue, pacing, interrupt));
-                let senders: Vec<_> = queues.into_iter().map(start).collect();
-                let finish = |sender: std::thread::ScopedJoinHandle<'_, _>| {
-                    sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                };
-                senders.into_iter().flat_map(finish).collect()
-            }))
-        };
-        send_all().unwrap_or_else(|cause| {
-            vec![Delivery { destination: "outbox".into(), outcome: Err(cause), left_out: Vec::new() }]
-        })
-    }
-
-    /// Gives up on what is pending, and returns the routes that it was for.
+    /// Gives up on the routes that have notes pending, and returns their names.
     pub fn discard(&self) -> Result<Vec<String>, String> {
+        if !self.pending() {
+            return Ok(Vec::new());
+        }
         let _lock = self.lock(&Interrupt::default())?;
-        let give_up = |entry| {
-            let entry = Entry { state: State::Discarded, ..entry };
-            self.save(&entry).map(|()| entry.route)
-        };
-        self.entries()?.into_iter().filter(Entry::is_pending).map(give_up).collect()
+        let (mut routes, mut names) = (self.stored_routes()?, BTreeSet::new());
+        for entry in self.entries()?.into_iter().filter(Entry::is_pending) {
+            std::fs::remove_file(self.file_of(&entry)).map_err(|error| self.unusable(&error))?;
+            names.insert(entry.route);
+        }
+        routes.retain(|route| !names.contains(&route.name));
+        write_versioned(&self.dir.join("routes.json"), &StoredRoutes { routes })?;
+        Ok(names.into_iter().collect())
     }
 
     /// The requests that would carry `message` on the remembered routes and on `added`. Nothing is stored or sent.
@@ -174,68 +188,6 @@ impl Outbox {
         let mut routes = self.stored_routes()?;
         routes.retain(|known| added.iter().all(|route| route.name != known.name));
         routes.iter().chain(&added).map(|route| preview(route, message)).collect()
-    }
-
-    fn queues(&self) -> Result<Vec<(Route, Vec<Entry>)>, String> {
-        let mut queues: Vec<_> = self.stored_routes()?.into_iter().map(|route| (route, Vec::new())).collect();
-        for entry in self.entries()?.into_iter().filter(Entry::is_pending) {
-            let queue = queues.iter_mut().find(|(route, _)| route.name == entry.route);
-            queue.ok_or_else(|| format!("the route {} is gone; give it again", code(&entry.route)))?.1.push(entry);
-        }
-        Ok(queues)
-    }
-
-    fn send_queue(&self, route: &Route, queue: Vec<Entry>, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
-        let mut deliveries = Vec::new();
-        for mut entry in queue {
-            let outcome = self.send(route, &mut entry, pacing, interrupt);
-            let failed = outcome.is_err();
-            deliveries.push(entry.delivery(outcome));
-            if failed {
-                break;
-            }
-        }
-        deliveries
-    }
-
-    fn send(&self, route: &Route, entry: &mut Entry, pacing: &Pacing, interrupt: &Interrupt) -> Result<Sent, String> {
-        let target = route.target()?;
-        let give_up = after(SystemClock.now(), pacing.patience);
-        let (mut failures, mut wait, mut cause) = (0, Duration::ZERO, "not sent yet".to_owned());
-        loop {
-            let now = SystemClock.now();
-            if let Some(until) = entry.not_before.max(pacing.paused_until(route)).filter(|until| *until > now) {
-                if until > give_up {
-                    return Err(format!("{cause}; the service asks for a pause until {}", utc(until)));
-                }
-                wait = wait.max(between(now, until));
-            }
-            if failures > 0 && after(now, wait) > give_up || SystemClock.sleep(wait, interrupt).is_err() {
-                return Err(cause);
-            }
-            let was_unsure = entry.state == State::Unsure;
-            if !was_unsure {
-                entry.state = State::Unsure;
-                self.save(entry)?;
-            }
-            let trouble = match attempt(&target, &entry.message, &entry.marker, was_unsure, interrupt) {
-                Ok(sent) => {
-                    entry.state = State::Delivered(sent.clone());
-                    return self.save(entry).map(|()| sent);
-                }
-                Err(trouble) => trouble,
-            };
-            if !was_unsure && !trouble.may_have_arrived {
-                entry.state = State::Unsent;
-            }
-            entry.not_before = trouble.pause.map(|pause| pacing.pause(route, pause));
-            self.save(entry)?;
-            if !trouble.passing {
-                return Err(trouble.cause);
-            }
-            failures += 1;
-            (wait, cause) = (backoff(failures), trouble.cause);
-        }
     }
 
     fn stored_routes(&self) -> Result<Vec<Route>, String> {
@@ -259,11 +211,16 @@ impl Outbox {
     }
 
     fn save(&self, entry: &Entry) -> Result<(), String> {
-        write_versioned(&self.dir.join(format!("note-{}.json", entry.number)), entry)
+        write_versioned(&self.file_of(entry), entry)
+    }
+
+    fn file_of(&self, entry: &Entry) -> PathBuf {
+        self.dir.join(format!("note-{}.json", entry.number))
     }
 
     fn lock(&self, interrupt: &Interrupt) -> Result<File, String> {
-        let folder = make_dir(&self.dir).and_then(|()| File::open(&self.dir)).map_err(|error| self.unusable(&error))?;
+        let folder =
+            make_private_dir(&self.dir).and_then(|()| File::open(&self.dir)).map_err(|error| self.unusable(&error))?;
         let start = Instant::now();
         loop {
             match folder.try_lock() {

@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::config::SecretSource;
+use crate::host::http::{Failure, Method, Request, Response, excerpt, origin, parse_url};
+use crate::host::secret::Secret;
+use crate::model::words::code;
+use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::steps::{Arguments, Context, Halt, StepKind};
+
+/// The answer goes into the journal.
+const RESPONSE_LIMIT: usize = 1024 * 1024;
+/// The journal nests the answer further, and its reader stops at 128 levels.
+const DEEPEST: usize = 32;
+
+pub const KIND: StepKind = StepKind {
+    spec: StepSpec {
+        kind: "http",
+        about: "Reads JSON from a URL with a GET request. The answer is kept in the journal, and may have 1 MiB. \
+                Any status but 2xx fails the step, and no redirect is followed.",
+        role: Role::Other,
+        arguments: &[
+            Argument::required("url", Type::String, "Starts with `http://` or `https://`."),
+            Argument::optional(
+                "query",
+                Type::Map(&Type::String),
+                "Parameters, which are encoded and added to the URL.",
+            ),
+            Argument::optional(
+                "headers",
+                Type::Map(&Type::Any),
+                "Each is text, or a secret given as `{ env: NAME }` or `{ file: PATH }`.",
+            ),
+            Argument::optional("token", Type::Any, "A bearer token, given as `{ env: NAME }` or `{ file: PATH }`."),
+        ],
+        one_of: &[],
+        outputs: &[Output::new("status", "The HTTP status."), Output::new("json", "The answer.")],
+    },
+    run,
+};
+
+#[derive(Deserialize)]
+struct Args {
+    url: String,
+    #[serde(default)]
+    query: BTreeMap<String, String>,
+    #[serde(default)]
+    headers: BTreeMap<String, Value>,
+    token: Option<Value>,
+}
+
+fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
+    let args: Args = arguments.parse()?;
+    let mut url = parse_url(&args.url).map_err(Halt::BadInput)?;
+    if !args.query.is_empty() {
+        url.query_pairs_mut().extend_pairs(&args.query);
+    }
+    let host = code(origin(&url));
+    let failed = |cause: String| Halt::Failed(format!("cannot read from {host}: {cause}"));
+    cx.progress(&format!("Reading from {host}"));
+    let response = match cx.world.stand_ins.as_ref().and_then(|stand_ins| stand_ins.request("GET", url.as_str())) {
+        Some(answer) => {
+            let (status, body) = answer.map_err(failed)?;
+            Response { status, headers: Default::default(), body: body.into_bytes() }
+        }
+        None => {
+            let request = with_headers(cx, Request::new(Method::GET, url), &args)?;
+            let request = Request { response_limit: RESPONSE_LIMIT, ..request };
+            let response = request.send(cx.within()?, &cx.world.interrupt).map_err(|failure| match failure {
+                Failure::Interrupted => Halt::Interrupted,
+                other => failed(other.to_string()),
+            })?;
+            Response { body: request.without_secrets(&response.text(), &[]).into_bytes(), ..response }
+        }
+    };
+    if !response.is_success() {
+        return Err(failed(format!("{}{}", response.status_line(), excerpt(&response.text()))));
+    }
+    let json = response.json().map_err(failed)?;
+    if depth(&json) > DEEPEST {
+        return Err(failed(format!("the answer is nested more than {DEEPEST} levels deep")));
+    }
+    Ok(json!({ "status": response.status, "json": json }))
+}
+
+fn with_headers(cx: &Context, request: Request, args: &Args) -> Result<Request, Halt> {
+    let mut request = request.header("Accept", "application/json");
+    if let Some(token) = &args.token {
+        request = request.authorization("Bearer ", &secret(cx, token)?);
+    }
+    args.headers.iter().try_fold(request, |request, (name, value)| match value {
+        Value::String(text) => Ok(request.header(name, text)),
+        Value::Number(_) | Value::Bool(_) => Ok(request.header(name, &value.to_string())),
+        source => Ok(request.secret_header(name, &secret(cx, source)?)),
+    })
+}
+
+/// Not from a command: an argument can be built from data, and data must not get to run a program.
+fn secret(cx: &Context, source: &Value) -> Result<Secret, Halt> {
+    let source = match SecretSource::try_from(source.clone()) {
+        Ok(SecretSource::File(path)) => SecretSource::File(cx.path(&path.to_string_lossy())),
+        Ok(source @ SecretSource::Env(_)) => source,
+        _ => return Err(Halt::BadInput("give the secret as `{ env: NAME }` or `{ file: PATH }`".into())),
+    };
+    source.fetch().map_err(Halt::Failed)
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
