@@ -1,1 +1,157 @@
-//! Archives of runs, for a post-mortem.
+//! The evidence of one or more runs: checked in place, or packed into one archive for another machine.
+//!
+//! An archive is laid out like a state folder, so an unpacked one works as `--state-dir`.
+
+mod archive;
+mod check;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::check::Checked;
+use super::RunFolder;
+use crate::journal;
+use crate::model::digest::sha256;
+use crate::model::words::code;
+
+const FORMAT: u32 = 1;
+const MANIFEST: &str = "manifest.json";
+const JOURNAL: &str = "journal.jsonl";
+pub const POSTMORTEM: &str = "postmortem.md";
+
+/// Files by their path in the archive. Nothing is ever unpacked to disk, so no path can lead anywhere.
+#[derive(Default)]
+pub struct Bundle {
+    files: BTreeMap<String, Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    lagbook_export: u32,
+    /// Oldest first.
+    runs: Vec<Pin>,
+    /// The SHA-256 of every other file.
+    files: BTreeMap<String, String>,
+}
+
+/// Where a journal ended when it was exported. The chain alone cannot show that its end was cut off.
+#[derive(Serialize, Deserialize)]
+struct Pin {
+    run: String,
+    events: usize,
+    head: String,
+}
+
+pub struct Verified {
+    pub runs: Vec<Checked>,
+    /// Those that are not one run's.
+    pub faults: Vec<String>,
+}
+
+impl Bundle {
+    /// Whether `path` is an archive or an unpacked one, and not a run's name, folder or journal.
+    pub fn is_at(path: &Path) -> bool {
+        path.is_file() && !path.ends_with(JOURNAL) || path.join(MANIFEST).is_file()
+    }
+
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let files = if path.is_dir() { archive::read_folder(path) } else { archive::read(path) };
+        files
+            .map(|files| Self { files })
+            .map_err(|error| format!("cannot read the export {}: {error}", code(path.display())))
+    }
+
+    /// Takes a run's journal and backups, and never its outbox, which may hold secrets.
+    pub fn add_run(&mut self, folder: &RunFolder) -> Result<Checked, String> {
+        let mut read = |name: &str| {
+            let mut bytes = std::fs::read(folder.path.join(name)).ok()?;
+            // A line that is being written, or that a crash cut short, is no event.
+            if let Some(Ok(reading)) = (name == JOURNAL).then(|| journal::parse(&bytes)) {
+                bytes.truncate(bytes.len() - reading.torn_bytes);
+                bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
+            }
+            self.files.insert(format!("runs/{}/{name}", folder.id), bytes.clone());
+            Some(bytes)
+        };
+        let checked = Checked::of(&folder.id, &mut read);
+        match checked.faults.first() {
+            Some(fault) => Err(format!("the run {} does not verify: {fault}", code(&folder.id))),
+            None => Ok(checked),
+        }
+    }
+
+    pub fn add_text(&mut self, path: &str, text: String) {
+        self.files.insert(path.to_owned(), text.into_bytes());
+    }
+
+    /// Fails if the file exists.
+    pub fn write(mut self, runs: &[Checked], path: &Path) -> io::Result<()> {
+        let pin = |run: &Checked| Pin { run: run.id.clone(), events: run.entries.len(), head: run.head().to_owned() };
+        let files = self.files.iter().map(|(name, bytes)| (name.clone(), sha256(bytes))).collect();
+        let manifest = Manifest { lagbook_export: FORMAT, runs: runs.iter().map(pin).collect(), files };
+        self.add_text(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n");
+        let made = runs.iter().filter_map(|run| run.entries.last()).map(|entry| entry.at.timestamp()).max();
+        archive::write(path, &self.files, made.unwrap_or(0).unsigned_abs())
+    }
+
+    pub fn verify(&self) -> Result<Verified, String> {
+        let manifest =
+            Manifest::parse(self.files.get(MANIFEST).ok_or("it has no `manifest.json`, so it is no export")?)?;
+        let check = |pin: &Pin| {
+            let mut read = |name: &str| self.files.get(&format!("runs/{}/{name}", pin.run)).cloned();
+            pin.check(Checked::of(&pin.run, &mut read))
+        };
+        let mut faults = Vec::from_iter(manifest.runs.is_empty().then(|| "the manifest lists no run".to_owned()));
+        for (name, expected) in &manifest.files {
+            match self.files.get(name) {
+                None => faults.push(format!("{} is missing", code(name))),
+                Some(bytes) if sha256(bytes) != *expected => faults.push(format!("{} was changed", code(name))),
+                Some(_) => {}
+            }
+        }
+        let added = self.files.keys().filter(|name| *name != MANIFEST && !manifest.files.contains_key(*name));
+        faults.extend(added.map(|name| format!("{} was added", code(name))));
+        Ok(Verified { runs: manifest.runs.iter().map(check).collect(), faults })
+    }
+}
+
+/// Checks a run where it is, against the manifest too if it is in an unpacked export.
+pub fn verify_run(folder: &RunFolder) -> Result<Checked, String> {
+    let checked = Checked::of(&folder.id, &mut |name| std::fs::read(folder.path.join(name)).ok());
+    let Ok(manifest) = std::fs::read(folder.path.join("../..").join(MANIFEST)) else { return Ok(checked) };
+    let pins = Manifest::parse(&manifest)?.runs;
+    Ok(pins.iter().filter(|pin| pin.run == folder.id).fold(checked, |checked, pin| pin.check(checked)))
+}
+
+impl Manifest {
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let damaged = |error: serde_json::Error| format!("{} is damaged: {}", code(MANIFEST), code(error));
+        let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
+        match json["lagbook_export"].as_u64() {
+            Some(format) if format > FORMAT.into() => {
+                Err(format!("it was written by a newer lagbook (export format {format}); upgrade to read it"))
+            }
+            _ => serde_json::from_value(json).map_err(damaged),
+        }
+    }
+}
+
+impl Pin {
+    fn check(&self, mut run: Checked) -> Checked {
+        let (found, exported) = (run.entries.len(), self.events);
+        let fault = match found.cmp(&exported) {
+            _ if !run.faults.is_empty() => return run,
+            std::cmp::Ordering::Less => {
+                format!("event {} of the journal was dropped: {exported} were exported", found + 1)
+            }
+            std::cmp::Ordering::Greater => format!("event {} of the journal was added after the export", exported + 1),
+            std::cmp::Ordering::Equal if run.head() == self.head => return run,
+            std::cmp::Ordering::Equal => "the journal was rewritten: it ends in another hash than at the export".into(),
+        };
+        run.faults.push(fault);
+        run
+    }
+}

@@ -1,0 +1,163 @@
+//! What an incident cost one group: delay, and the offsets that were skipped, replayed and lost.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::journal::{Outcome, RunState};
+use crate::model::evidence::{Evidence, Unread};
+use crate::model::partition::TopicPartition;
+use crate::model::plan::{Action, Move};
+use crate::model::time::{Timestamp, between};
+
+#[derive(Default)]
+pub struct Impact {
+    pub longest_delay: Option<Delay>,
+    pub highest_lag: Option<(i64, Option<Timestamp>)>,
+    pub ranges: Vec<Offsets>,
+    /// Writes whose effect on the group cannot be stated, with the run and the reason.
+    pub unclear: Vec<(TopicPartition, String, String)>,
+}
+
+/// A record had waited at least this long at `at`.
+pub struct Delay {
+    pub length: Duration,
+    pub id: TopicPartition,
+    pub at: Timestamp,
+}
+
+pub struct Offsets {
+    pub fate: Fate,
+    pub id: TopicPartition,
+    pub range: Range<i64>,
+    /// Some of the offsets may hold no record.
+    pub up_to: bool,
+    pub run: String,
+    pub undone_by: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Skipped,
+    Replayed,
+    /// Deleted before the group committed them.
+    Lost,
+}
+
+impl Offsets {
+    pub fn count(&self) -> i64 {
+        self.range.end.saturating_sub(self.range.start)
+    }
+}
+
+impl Impact {
+    /// The runs are of one cluster, oldest first.
+    pub fn of(group: &str, runs: &[&RunState]) -> Self {
+        let evidence = || runs.iter().filter_map(|run| run.evidence.get(group));
+        let lags = evidence().flat_map(Evidence::series).filter_map(|moment| Some((moment.lag?, moment.at)));
+        let mut impact = Self {
+            longest_delay: evidence().flat_map(delays).max_by_key(|delay| delay.length),
+            highest_lag: lags.max_by_key(|(lag, _)| *lag),
+            ranges: lost(group, runs),
+            unclear: Vec::new(),
+        };
+        for run in runs {
+            for (change, outcome) in moves(group, run) {
+                impact.add_move(run, change, outcome);
+            }
+        }
+        impact
+    }
+
+    fn add_move(&mut self, run: &RunState, change: &Move, outcome: &Outcome) {
+        let reason = match outcome {
+            Outcome::Unchanged(_) => return,
+            Outcome::Diverged(reason) | Outcome::Unknown(reason) => reason,
+            Outcome::Applied if change.skipped().is_none() => "a commit was made or removed, not moved",
+            Outcome::Applied => {
+                return self.ranges.extend(change.range().map(|range| Offsets {
+                    fate: if change.skipped() > Some(0) { Fate::Skipped } else { Fate::Replayed },
+                    id: change.id.clone(),
+                    range,
+                    up_to: change.up_to,
+                    run: run.start.run.clone(),
+                    undone_by: run.undone_by.clone(),
+                }));
+            }
+        };
+        self.unclear.push((change.id.clone(), run.start.run.clone(), reason.to_owned()));
+    }
+}
+
+/// The group's moves that were sent.
+fn moves<'a>(group: &str, run: &'a RunState) -> Vec<(&'a Move, &'a Outcome)> {
+    let mut sent = Vec::new();
+    for state in &run.plans {
+        for (index, action) in state.plan.actions.iter().enumerate() {
+            if let Action::Offsets(offsets) = action
+                && offsets.group == group
+            {
+                let items = offsets.moves.iter().enumerate();
+                sent.extend(items.filter_map(|(item, change)| Some((change, state.outcome(index, item)?))));
+            }
+        }
+    }
+    sent
+}
+
+/// Every sample of a lasting loss shows it again, so ranges that overlap are joined.
+fn lost(group: &str, runs: &[&RunState]) -> Vec<Offsets> {
+    let mut by_partition: BTreeMap<&TopicPartition, Vec<(Range<i64>, &str)>> = BTreeMap::new();
+    for run in runs {
+        let samples = run.evidence.get(group).into_iter().flat_map(|evidence| &evidence.samples);
+        for row in samples.flat_map(|sample| &sample.partitions) {
+            let range = row.committed.offset().zip(row.log_start).map(|(committed, start)| committed..start);
+            let seen = range.filter(|range| !range.is_empty()).map(|range| (range, run.start.run.as_str()));
+            by_partition.entry(&row.id).or_default().extend(seen);
+        }
+    }
+    let mut joined: Vec<Offsets> = Vec::new();
+    for (id, mut ranges) in by_partition {
+        ranges.sort_by_key(|(range, _)| range.start);
+        for (range, run) in ranges {
+            match joined.last_mut().filter(|last| last.id == *id && range.start <= last.range.end) {
+                Some(last) => last.range.end = last.range.end.max(range.end),
+                None => {
+                    let (id, run) = (id.clone(), run.to_owned());
+                    joined.push(Offsets { fate: Fate::Lost, id, range, up_to: true, run, undone_by: None });
+                }
+            }
+        }
+    }
+    joined
+}
+
+/// From the oldest unread record's own time, and from how long the commit stayed below an earlier log end.
+fn delays(evidence: &Evidence) -> Vec<Delay> {
+    let mut delays = Vec::new();
+    let mut add = |id: &TopicPartition, since: Timestamp, at: Timestamp| {
+        delays.extend((since < at).then(|| Delay { length: between(since, at), id: id.clone(), at }));
+    };
+    if let Some(inspection) = &evidence.inspection {
+        for head in &inspection.heads {
+            if let Unread::Record(Some(written)) = head.unread {
+                add(&head.id, written, inspection.at);
+            }
+        }
+    }
+    // A transaction marker stays ahead of a commit for ever, and nobody waits for it.
+    let is_empty = |id| {
+        evidence.inspection.as_ref().and_then(|seen| seen.head(id)).is_some_and(|head| head.unread == Unread::Nothing)
+    };
+    let is_pasted = evidence.samples.iter().any(|sample| sample.pasted);
+    let timeline = evidence.timeline();
+    for track in timeline.tracks.iter().filter(|track| !is_pasted && !is_empty(&track.id)) {
+        for (committed, at) in track.committed.iter().zip(&timeline.times) {
+            let first_beyond = committed.and_then(|committed| track.ends.iter().position(|&end| end > Some(committed)));
+            if let Some((since, at)) = first_beyond.and_then(|index| timeline.times[index]).zip(*at) {
+                add(&track.id, since, at);
+            }
+        }
+    }
+    delays
+}
