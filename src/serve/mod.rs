@@ -1,1 +1,146 @@
-//! Runs runbooks on alerts.
+//! Runs runbooks on alerts, and posts what they find.
+//!
+//! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into runs, and the runs
+//! into notes. Each hand-over is one atomic write of the incident's file, so a crash can repeat a run but not a note.
+
+mod alert;
+mod incident;
+mod metrics;
+mod notes;
+mod queue;
+mod rules;
+mod runner;
+mod web;
+mod work;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::thread::ScopedJoinHandle;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::metrics::Metrics;
+use self::queue::Queue;
+pub use self::rules::{Rules, RunbookChoice};
+pub use self::runner::{Runner, TRIAGE};
+use crate::delivery::Pacing;
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::interrupt::{Interrupt, POLL};
+use crate::host::secret::Secret;
+use crate::model::words::is_unprintable;
+
+const SENDERS: usize = 4;
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Options {
+    pub listen: SocketAddr,
+    pub token: Option<Secret>,
+    /// How many runs may be under way at once.
+    pub concurrency: usize,
+    /// How many runs may wait.
+    pub queue: usize,
+    /// For a request's headers, and again for its body.
+    pub read_timeout: Duration,
+    /// How long work may go on after the signal to stop.
+    pub drain: Duration,
+    /// Takes one line of JSON.
+    pub log: fn(&str),
+}
+
+struct Server {
+    options: Options,
+    runner: Runner,
+    queue: Queue,
+    metrics: Metrics,
+    pacing: Pacing,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Info,
+    Warn,
+    Error,
+}
+
+/// Returns after `stop` is raised and the work under way has drained. What still waits is on disk.
+pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), String> {
+    let address = options.listen;
+    check_exposure(address, options.token.as_ref())?;
+    let (queue, faults) = Queue::open(&runner.store().root().join("incidents"), options.queue)?;
+    let cannot_listen = |error| format!("cannot listen on {address}: {error}; name another address with `--listen`");
+    let listener = TcpListener::bind(address).map_err(cannot_listen)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_listen)?;
+    // A sender tries once and moves on; the queue brings the note back later.
+    let pacing = Pacing::with_patience(Duration::ZERO);
+    let server = Arc::new(Server { options, runner, queue, metrics: Metrics::default(), pacing });
+    server.log(Level::Info, "listening", json!({ "address": listener.local_addr().map_err(cannot_listen)? }));
+    for error in faults {
+        server.log(Level::Error, "incident_unreadable", json!({ "error": error }));
+    }
+    let (last_round, abort) = (Interrupt::default(), Interrupt::default());
+    let listened = std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..server.options.concurrency).map(|_| scope.spawn(|| work::run_jobs(&server, stop, &abort))).collect();
+        let senders: Vec<_> =
+            (0..SENDERS).map(|_| scope.spawn(|| work::send_letters(&server, &last_round, &abort))).collect();
+        scope.spawn(|| {
+            while SystemClock.sleep(SWEEP_EVERY, stop).is_ok() {
+                server.queue.sweep(SystemClock.now());
+            }
+        });
+        let listened = runtime.block_on(web::listen(listener, Arc::clone(&server), stop));
+        stop.raise();
+        server.log(Level::Info, "draining", json!({}));
+        let deadline = Instant::now() + server.options.drain;
+        wait_for(&workers, deadline);
+        last_round.raise();
+        wait_for(&senders, deadline);
+        abort.raise();
+        listened
+    });
+    let left = server.queue.depth();
+    server.log(Level::Info, "stopped", json!({ "queued_runs": left.jobs, "pending_notes": left.letters }));
+    listened.map_err(cannot_listen)
+}
+
+fn check_exposure(address: SocketAddr, token: Option<&Secret>) -> Result<(), String> {
+    if address.ip().is_loopback() || token.is_some() {
+        return Ok(());
+    }
+    Err(format!("{address} can be reached from other hosts; give a token with `--token-file` or `LAGBOOK_SERVE_TOKEN`"))
+}
+
+fn wait_for(threads: &[ScopedJoinHandle<'_, ()>], deadline: Instant) {
+    while Instant::now() < deadline && !threads.iter().all(ScopedJoinHandle::is_finished) {
+        std::thread::sleep(POLL);
+    }
+}
+
+impl Server {
+    fn log(&self, level: Level, event: &str, fields: Value) {
+        let mut line = json!({ "time": SystemClock.now(), "level": level, "event": event });
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            line[name] = value.clone();
+        }
+        // JSON leaves some characters as they are that a terminal would act on.
+        let escaped = |c: char| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+        (self.options.log)(&line.to_string().chars().map(escaped).collect::<String>());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_needs_no_token() {
+        let allowed = |address: &str, token| check_exposure(address.parse().unwrap(), token).is_ok();
+        assert!(
+            allowed("127.0.0.1:1", None) && allowed("[::1]:1", None) && allowed("0.0.0.0:1", Some(&Secret::new("t")))
+        );
+        assert!(!allowed("0.0.0.0:1", None) && !allowed("[::]:1", None));
+    }
+}

@@ -6,10 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
+use crate::site::HOSTILE;
 use crate::{Office, every_ticket};
-
-const NAME: &str = "**a** `b` <img src=x> @all <!channel>\n/close\r../x\u{1b}[2J [~root] {noformat} [code]x[/code] \
-                    !a.png! http://x.example #12 a|b \\";
 
 /// The name in each place that a report has for one.
 fn report(name: &str) -> String {
@@ -21,7 +19,7 @@ fn report(name: &str) -> String {
 }
 
 fn note(ticket: &str) -> String {
-    Office::new().posted(ticket, &report(NAME))
+    Office::new().posted(ticket, &report(HOSTILE))
 }
 
 fn spans(blocks: &[Block]) -> Vec<Span> {
@@ -58,7 +56,7 @@ fn in_markdown_the_name_is_only_ever_code() {
     for ticket in ["github:sre/pages#3", "gitlab:5"] {
         let (names, prose): (Vec<_>, Vec<_>) =
             spans(&parse(&note(ticket))).into_iter().partition(|span| span.style.code);
-        assert_eq!(names.iter().filter(|span| span.text == printable(NAME)).count(), 4);
+        assert_eq!(names.iter().filter(|span| span.text == printable(HOSTILE)).count(), 4);
         assert_eq!(plain(&prose), "Lag of  is stuck.GroupNote ");
     }
 }
@@ -67,7 +65,7 @@ fn in_markdown_the_name_is_only_ever_code() {
 fn in_adf_and_slack_the_name_is_only_ever_a_text_node() {
     for (ticket, whole_names) in [("jira:OPS-1", 4), ("slack", 3)] {
         let body: Value = serde_json::from_str(&note(ticket)).unwrap();
-        assert_eq!(nodes(&body).iter().filter(|node| node["text"] == printable(NAME)).count(), whole_names);
+        assert_eq!(nodes(&body).iter().filter(|node| node["text"] == printable(HOSTILE)).count(), whole_names);
         assert!(nodes(&body).iter().all(|node| node["type"] != "link"));
     }
 }

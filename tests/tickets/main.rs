@@ -1,11 +1,14 @@
 //! Delivery to every kind of destination, against a stand-in on loopback.
 
+mod commands;
 mod desk;
 mod inert;
 mod outbox;
 mod services;
 mod settings;
+mod site;
 mod sizes;
+mod steps;
 
 use std::time::Duration;
 

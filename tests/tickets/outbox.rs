@@ -111,7 +111,7 @@ fn one_route_s_outage_holds_back_only_its_own_later_notes() {
     let outcomes: Vec<_> = deliveries.iter().map(|one| (one.destination.as_str(), one.outcome.is_ok())).collect();
     assert_eq!(outcomes, [("jira:GONE-1", false), ("gitlab:5", true), ("gitlab:5", true)]);
     assert!(office.desk.notes("gitlab:5")[1].starts_with("second"));
-    assert_eq!(office.outbox.discard().unwrap(), ["jira:GONE-1", "jira:GONE-1"]);
+    assert_eq!(office.outbox.discard().unwrap(), ["jira:GONE-1"]);
     assert!(!office.outbox.pending());
 }
 

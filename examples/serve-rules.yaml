@@ -1,0 +1,19 @@
+# For `lagbook serve --rules FILE`. Every key but `version` may be left out.
+version: 1
+
+# The labels to read, where yours are not those of the usual exporters.
+labels:
+  cluster: [kafka_cluster]
+
+# From the cluster label's value to a profile. Alerts about any other cluster are ignored.
+clusters:
+  eu-1: production
+
+# From the value of `lagbook_runbook`, or else of `alertname`, to a runbook. Other alerts run `lag-triage`.
+runbooks:
+  KafkaConsumerLagSlowGroup:
+    runbook: lag-triage
+    inputs: { window: 2m }
+  # This one stops before its change, and posts the command with which a person approves it.
+  KafkaConsumerStuck:
+    runbook: skip-poison-record

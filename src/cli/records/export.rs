@@ -1,0 +1,82 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{draft, tickets_of};
+use crate::app::{Error, Exit};
+use crate::cli::flags::StoreFlags;
+use crate::cli::output;
+use crate::model::words::{code, counted};
+use crate::report;
+use crate::store::bundle::{Bundle, POSTMORTEM};
+use crate::store::{RunFolder, Store};
+
+/// Pack runs and a post-mortem draft into one archive that verifies and renders anywhere
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook export --ticket jira:OPS-123 --output OPS-123.tar.gz
+  lagbook export 20260309-030000-ab12 last")]
+pub struct Export {
+    /// Each is a run's id, a unique start or end of one, `last`, or the path of a run
+    #[arg(value_name = "RUN", required_unless_present = "ticket")]
+    runs: Vec<String>,
+    /// Take every run that posts to this ticket; may be repeated
+    #[arg(long, value_name = "DESTINATION:ID")]
+    ticket: Vec<String>,
+    /// The new archive [default: lagbook-RUN.tar.gz, after the first run]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+impl Export {
+    pub fn run(self) -> Result<Exit, Error> {
+        let (mut bundle, mut runs) = (Bundle::default(), Vec::new());
+        for folder in self.chosen(&self.store.store()?)? {
+            let run = bundle.add_run(&folder).map_err(Error::Failed)?;
+            let state = run.state().map_err(Error::Failed)?;
+            bundle.add_text(&format!("runs/{}/report.md", run.id), report::render(&state).markdown);
+            runs.push(run);
+        }
+        runs.sort_by_key(|run| run.entries.first().map(|entry| entry.at));
+        bundle.add_text(POSTMORTEM, draft(&runs)?);
+        let first = runs.first().map_or("", |run| &run.id);
+        let path = self.output.unwrap_or_else(|| format!("lagbook-{first}.tar.gz").into());
+        let name = code(path.display());
+        bundle.write(&runs, &path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::AlreadyExists => {
+                Error::Usage(format!("{name} exists; name another file with `--output`"))
+            }
+            _ => Error::Failed(format!("cannot write {name}: {error}")),
+        })?;
+        output::print(&format!("Wrote {name}, with {} and a post-mortem draft.\n", counted(runs.len(), "run")));
+        Ok(Exit::Finished)
+    }
+
+    fn chosen(&self, store: &Store) -> Result<Vec<RunFolder>, Error> {
+        let mut chosen =
+            self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>().map_err(Error::Usage)?;
+        let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
+        for folder in if self.ticket.is_empty() { Vec::new() } else { store.runs().map_err(Error::Failed)? } {
+            let Ok(state) = folder.state() else {
+                output::say(&format!(
+                    "warning: run {} cannot be read, so it is left out; `lagbook verify` says why",
+                    code(&folder.id)
+                ));
+                continue;
+            };
+            let tickets = tickets_of(&folder, &state);
+            unseen.retain(|ticket| !tickets.contains(ticket));
+            if self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
+                chosen.push(folder);
+            }
+        }
+        if let Some(ticket) = unseen.first() {
+            return Err(Error::Usage(format!("no run in {} posts to {}", code(store.root().display()), code(ticket))));
+        }
+        let mut ids = BTreeSet::new();
+        chosen.retain(|folder| ids.insert(folder.id.clone()));
+        Ok(chosen)
+    }
+}

@@ -1,0 +1,46 @@
+use crate::app::{Error, Exit, Options};
+use crate::cli::flags::{OperatorFlags, StoreFlags};
+use crate::cli::output;
+use crate::host::clock::{Clock, SystemClock};
+use crate::journal::{Event, Journal};
+use crate::model::cluster::Source;
+use crate::model::words::{code, number};
+use crate::report;
+
+const LONGEST: usize = 10_000;
+
+/// Add what someone did by hand to a run's timeline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lagbook note last 'Restarted billing-2 at 03:12'")]
+pub struct Note {
+    /// A run's id, a unique start or end of one, or `last`
+    run: String,
+    /// What was done. It is kept as plain text
+    #[arg(required = true)]
+    text: Vec<String>,
+    #[command(flatten)]
+    store: StoreFlags,
+    #[command(flatten)]
+    operator: OperatorFlags,
+}
+
+impl Note {
+    pub fn run(self) -> Result<Exit, Error> {
+        let text = self.text.join(" ").trim().to_owned();
+        if text.is_empty() || text.chars().count() > LONGEST {
+            return Err(Error::Usage(format!("a note has between 1 and {} characters", number(LONGEST))));
+        }
+        let options =
+            Options { name: self.operator.name, reason: self.operator.reason, ..Options::new(self.store.store()?) };
+        let folder = options.store.find(&self.run).map_err(Error::Usage)?;
+        let mut journal = Journal::open(&folder.journal())?;
+        let is_simulated = journal.state().start.source == Source::Rehearsal;
+        let at = if is_simulated { journal.state().updated } else { SystemClock.now() };
+        journal.append(at, Event::NoteAdded { by: options.operator(None), text })?;
+        let state = journal.state();
+        // It can always be rendered again.
+        let _ = folder.save_report(&report::render(state).markdown);
+        output::say(&format!("Added to run {} as event {}.", code(&folder.id), state.events));
+        Ok(Exit::Finished)
+    }
+}

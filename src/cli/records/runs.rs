@@ -1,0 +1,194 @@
+use serde::Serialize;
+use serde_json::json;
+
+use super::tickets_of;
+use crate::app::{Error, Exit};
+use crate::cli::flags::StoreFlags;
+use crate::cli::output::{self, Format};
+use crate::delivery::Outbox;
+use crate::host::clock::{Clock, SystemClock};
+use crate::journal::RunState;
+use crate::model::cluster::Source;
+use crate::model::exhibit::Table;
+use crate::model::finding::FindingKind;
+use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
+use crate::model::words::{code, listed};
+use crate::report::{self, Section, pictures};
+use crate::store::RunFolder;
+
+/// List runs, the newest last, with the commands for those that wait for someone
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook runs --waiting
+  lagbook runs --group billing --since 2d --change applied")]
+pub struct Runs {
+    /// Only runs about this group
+    #[arg(long)]
+    group: Option<String>,
+    /// Only runs that started at or after this time, or within this duration
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    since: Option<Timestamp>,
+    /// Only runs that started before this time, or longer ago than this duration
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    until: Option<Timestamp>,
+    /// Only runs with one of these statuses
+    #[arg(long, value_delimiter = ',', value_parser = ["running", "finished", "waiting", "refused", "failed", "interrupted"])]
+    status: Vec<String>,
+    /// Only runs with one of these changes
+    #[arg(long, value_delimiter = ',', value_parser = ["none", "applied", "partial", "unknown"])]
+    change: Vec<String>,
+    /// Only runs with this verdict
+    #[arg(long, value_parser = parse_verdict)]
+    verdict: Option<FindingKind>,
+    /// Only runs that post to this ticket
+    #[arg(long, value_name = "DESTINATION:ID")]
+    ticket: Option<String>,
+    /// Only runs that wait for an approval or an answer
+    #[arg(long)]
+    waiting: bool,
+    /// The most runs to list
+    #[arg(long, value_name = "COUNT", default_value_t = 100)]
+    limit: usize,
+    /// How to print the list
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+#[derive(Serialize)]
+struct Row {
+    run: String,
+    started: Timestamp,
+    runbook: String,
+    source: Source,
+    operator: String,
+    groups: Vec<String>,
+    verdict: Option<FindingKind>,
+    status: &'static str,
+    change: &'static str,
+    tickets: Vec<String>,
+    /// The command that goes on with it.
+    resume: Option<String>,
+    /// The command that delivers its pending notes.
+    post: Option<String>,
+}
+
+impl Runs {
+    pub fn run(self) -> Result<Exit, Error> {
+        let store = self.store.store()?;
+        let read = |folder: RunFolder| match folder.state() {
+            Ok(state) => Some(Row::of(&folder, &state, self.group.as_deref())),
+            Err(error) => {
+                output::say(&format!("warning: run {} is left out: {error}", code(&folder.id)));
+                None
+            }
+        };
+        let mut newest_first =
+            store.runs().map_err(Error::Failed)?.into_iter().rev().filter_map(read).filter(|row| self.admits(row));
+        let mut rows: Vec<Row> = newest_first.by_ref().take(self.limit).collect();
+        rows.reverse();
+        let more = newest_first.next().is_some();
+        match self.format {
+            Format::Json => output::print_json(&json!({ "format": 1, "runs": rows, "more": more })),
+            _ if rows.is_empty() && !more => {
+                output::say(&format!("No run in {} matches.", code(store.root().display())))
+            }
+            Format::Text => output::print_markdown(&markdown(&rows, more)),
+            Format::Markdown => output::print(&markdown(&rows, more)),
+            Format::Html => output::print(&pictures::html_page(&markdown(&rows, more), &[])),
+        }
+        Ok(Exit::Finished)
+    }
+
+    fn admits(&self, row: &Row) -> bool {
+        let among = |wanted: &[String], value: &str| wanted.is_empty() || wanted.iter().any(|one| one == value);
+        self.group.as_ref().is_none_or(|group| row.groups.contains(group))
+            && self.ticket.as_ref().is_none_or(|ticket| row.tickets.contains(ticket))
+            && self.since.is_none_or(|since| row.started >= since)
+            && self.until.is_none_or(|until| row.started < until)
+            && self.verdict.is_none_or(|verdict| row.verdict == Some(verdict))
+            && among(&self.status, row.status)
+            && among(&self.change, row.change)
+            && (!self.waiting || row.is_waiting())
+    }
+}
+
+impl Row {
+    /// The verdict is that of `group` where one is asked for, and else the most urgent.
+    fn of(folder: &RunFolder, state: &RunState, group: Option<&str>) -> Self {
+        let start = &state.start;
+        // A run that failed early has only its inputs to say what it was about.
+        let given =
+            start.inputs.get("group").map(|given| given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice));
+        let given = given.into_iter().flatten().filter_map(|name| name.as_str());
+        let mut groups: Vec<String> =
+            state.evidence.keys().map(String::as_str).chain(given).map(str::to_owned).collect();
+        groups.sort();
+        groups.dedup();
+        let diagnoses = state.diagnoses.iter().filter(|(name, _)| group.is_none_or(|group| group == *name));
+        let running = state.stop.is_none() && folder.is_running();
+        Self {
+            run: folder.id.clone(),
+            started: started(folder).unwrap_or(state.started),
+            runbook: start.runbook.clone(),
+            source: start.source,
+            operator: start.operator.name.clone(),
+            groups,
+            verdict: diagnoses.map(|(_, diagnosis)| diagnosis.verdict).min(),
+            status: if running { "running" } else { state.cause().status() },
+            change: state.change().name(),
+            tickets: tickets_of(folder, state),
+            resume: report::resume_line(state).filter(|_| !running),
+            post: is_undelivered(folder).then(|| report::lagbook_line(state, "post", &[])),
+        }
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.status == "waiting" && self.resume.is_some()
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let rehearsed = if self.source == Source::Rehearsal { " (rehearsal)" } else { "" };
+        vec![
+            code(&self.run),
+            format!("{}{rehearsed}", code(&self.runbook)),
+            listed(self.groups.iter().map(code)),
+            json!(self.verdict).as_str().unwrap_or_default().into(),
+            self.status.into(),
+            self.change.into(),
+        ]
+    }
+}
+
+/// From the id, since a rehearsal's journal has simulated times.
+fn started(folder: &RunFolder) -> Option<Timestamp> {
+    chrono::NaiveDateTime::parse_and_remainder(&folder.id, "%Y%m%d-%H%M%S").ok().map(|(time, _)| time.and_utc())
+}
+
+/// A colleague's outbox cannot be read, which is no sign of an outage.
+fn is_undelivered(folder: &RunFolder) -> bool {
+    folder.outbox().read_dir().is_ok() && Outbox::at(&folder.outbox()).pending()
+}
+
+fn markdown(rows: &[Row], more: bool) -> String {
+    let mut footnotes = Vec::from_iter(more.then(|| "There are older ones; raise `--limit` to see them.".to_owned()));
+    for row in rows {
+        let need = if row.is_waiting() { "Waiting for a person" } else { "Unsettled" };
+        let resume = row.resume.as_ref().filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
+        footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
+        footnotes.extend(row.post.as_ref().map(|line| format!("Not delivered: {}", code(line))));
+    }
+    let table = Table::new(&["Run", "Runbook", "Group", "Verdict", "Status", "Change"], rows.iter().map(Row::cells));
+    report::section_markdown(&Section { continues: true, table: Some(table), footnotes, ..Section::default() })
+}
+
+fn parse_moment(text: &str) -> Result<Timestamp, String> {
+    let ago = parse_duration(text).map(|ago| before(SystemClock.now(), ago));
+    ago.or_else(|_| parse_datetime(text).map_err(|cause| format!("{cause}, or give a duration such as 2h")))
+}
+
+fn parse_verdict(text: &str) -> Result<FindingKind, String> {
+    serde_json::from_value(json!(text)).map_err(|error| error.to_string().replace("variant", "verdict"))
+}

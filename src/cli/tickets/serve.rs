@@ -1,0 +1,87 @@
+use std::io::Write;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::{NonZeroU8, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::app::{Error, Exit, Options};
+use crate::cli::flags::{RunFlags, parse_pair};
+use crate::config::SecretSource;
+use crate::host::person::Nobody;
+use crate::model::time::parse_duration;
+use crate::serve::{self, Rules, RunbookChoice, Runner, TRIAGE};
+
+const TOKEN_VARIABLE: &str = "LAGBOOK_SERVE_TOKEN";
+
+/// Run a runbook on each alert that Alertmanager or Grafana posts to /alerts, and post the report
+#[derive(clap::Args)]
+#[command(mut_arg("format", |format| format.hide(true)), after_help = "\
+Examples:
+  lagbook serve --profile production --ticket slack
+  lagbook serve --rules rules.yaml --listen 0.0.0.0:9479 --token-file /etc/lagbook/token")]
+pub struct Serve {
+    /// Any address but loopback needs a token
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9479", value_parser = parse_address)]
+    listen: SocketAddr,
+    /// A file with the token that senders must give [default: $LAGBOOK_SERVE_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// A file that maps labels to clusters and runbooks
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// The runbook for alerts that the rules give no other
+    #[arg(long, default_value = TRIAGE)]
+    runbook: String,
+    /// An input of that runbook
+    #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = parse_pair)]
+    inputs: Vec<(String, String)>,
+    /// Short for `--input window=DURATION`
+    #[arg(long, value_name = "DURATION")]
+    window: Option<String>,
+    /// How many runs may be under way at once
+    #[arg(long, value_name = "COUNT", default_value = "4")]
+    concurrency: NonZeroU8,
+    /// How many runs may wait
+    #[arg(long, value_name = "COUNT", default_value = "10000")]
+    queue: NonZeroUsize,
+    /// How long a sender may take for its headers, and again for its body
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
+    read_timeout: Duration,
+    /// How long work under way may go on after SIGTERM
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    drain: Duration,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<Exit, Error> {
+        let options = self.flags.options()?;
+        let stop = options.interrupt.clone();
+        let reason = options.reason.clone().or(Some("an alert".into()));
+        let rules = self.rules.as_deref().map(Rules::load).transpose().map_err(Error::Usage)?.unwrap_or_default();
+        let inputs = self.inputs.into_iter().chain(self.window.map(|window| ("window".into(), window)));
+        let default =
+            RunbookChoice { runbook: self.runbook, inputs: inputs.map(|(name, value)| (name, value.into())).collect() };
+        let runner = Runner::new(Options { person: Arc::new(Nobody), reason, ..options }, rules, &default)?;
+        let from_variable = || std::env::var_os(TOKEN_VARIABLE).map(|_| SecretSource::Env(TOKEN_VARIABLE.into()));
+        let token = self.token_file.map(SecretSource::File).or_else(from_variable).map(|source| source.fetch());
+        let options = serve::Options {
+            listen: self.listen,
+            token: token.transpose().map_err(Error::Usage)?,
+            concurrency: self.concurrency.get().into(),
+            queue: self.queue.get(),
+            read_timeout: self.read_timeout,
+            drain: self.drain,
+            log: |line| _ = std::io::stderr().write_all(format!("{line}\n").as_bytes()),
+        };
+        serve::serve(options, runner, &stop).map_err(Error::Usage)?;
+        Ok(Exit::Finished)
+    }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let first = text.to_socket_addrs().ok().and_then(|found| found.min());
+    first.ok_or_else(|| "give a host and a port, such as 127.0.0.1:9479".into())
+}

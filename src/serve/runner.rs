@@ -1,0 +1,176 @@
+//! Turns a subject into a run, with the clusters and runbooks that were checked at the start.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::alert::Alert;
+use super::incident::{Ran, Seen};
+use super::rules::{Rules, RunbookChoice, Subject};
+use crate::app::{self, Error, Options, Outcome, Target, library};
+use crate::config::ConnectionRequest;
+use crate::delivery::{Destinations, Message, Outbox, Routes};
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::interrupt::Interrupt;
+use crate::journal::Cause;
+use crate::model::words::code;
+use crate::runbook::{Map, Runbook};
+use crate::steps::outside;
+use crate::store::Store;
+
+pub const TRIAGE: &str = "lag-triage";
+const FROM_ALERTS: [&str; 3] = ["group", "topic", "partition"];
+
+pub struct Runner {
+    options: Options,
+    rules: Rules,
+    /// Keyed as in a [`Subject`].
+    clusters: BTreeMap<Option<String>, Cluster>,
+    runbooks: BTreeMap<Option<String>, Prepared>,
+    triage: Prepared,
+}
+
+struct Cluster {
+    connection: ConnectionRequest,
+    destinations: Destinations,
+}
+
+struct Prepared {
+    runbook: Runbook,
+    inputs: Map,
+}
+
+impl Runner {
+    /// `options` and `default` are the command line's. All that can be wrong with them or the rules is found here.
+    pub fn new(options: Options, rules: Rules, default: &RunbookChoice) -> Result<Self, Error> {
+        let open = |connection: ConnectionRequest| {
+            let is_live = matches!(options.target, Target::Configured);
+            let setup = if is_live { connection.resolve() } else { connection.resolve_without_connection() }?;
+            let is_named = !is_live || setup.connection.is_some();
+            let cluster = Cluster { connection, destinations: setup.destinations };
+            is_named.then(|| options.routes.check(&cluster.destinations).map(|()| cluster)).transpose()
+        };
+        let mut clusters =
+            BTreeMap::from_iter(open(options.connection.clone()).map_err(Error::Usage)?.map(|cluster| (None, cluster)));
+        for (name, profile) in &rules.clusters {
+            let cluster = open(profile_alone(profile)).map_err(Error::Usage)?;
+            let unnamed = || Error::Usage(format!("the profile {} names no cluster", code(profile)));
+            clusters.insert(Some(name.clone()), cluster.ok_or_else(unnamed)?);
+        }
+        if clusters.is_empty() {
+            let ways = "give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` with `clusters`";
+            return Err(Error::Usage(format!("no cluster is named; {ways}")));
+        }
+
+        let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
+        let choices = rules.runbooks.iter().map(|(name, choice)| (Some(name.clone()), choice)).chain([(None, default)]);
+        let mut runbooks = BTreeMap::new();
+        for (name, choice) in choices {
+            let runbook = library::load(&choice.runbook, team_folder.as_deref())?;
+            runbooks.insert(name, Prepared::new(runbook, choice.inputs.clone().into_iter().collect())?);
+        }
+        let triage_inputs = if default.runbook == TRIAGE { runbooks[&None].inputs.clone() } else { Map::new() };
+        let triage = Prepared { runbook: library::built_in(TRIAGE)?, inputs: triage_inputs };
+        Ok(Self { options, rules, clusters, runbooks, triage })
+    }
+
+    pub(super) fn store(&self) -> &Store {
+        &self.options.store
+    }
+
+    /// A ticket that cannot be used is left out with a warning, since the other routes still want the diagnosis.
+    pub(super) fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, String> {
+        let mut subject = self.rules.subject(alert)?;
+        let (cluster, prepared) = (self.cluster(&subject)?, self.prepared(&subject)?);
+        subject.topic = subject.topic.filter(|_| prepared.needs("topic"));
+        subject.partition = subject.partition.filter(|_| prepared.needs("partition"));
+        subject.tickets.retain(|ticket| {
+            let checked = Routes { tickets: vec![ticket.clone()], ..Routes::default() }.check(&cluster.destinations);
+            checked.map_err(|cause| warnings.push(format!("a ticket is ignored: {cause}"))).is_ok()
+        });
+        Ok(subject)
+    }
+
+    /// Nobody is there to ask, so the run stops where it needs a person.
+    pub(super) fn run(&self, subject: &Subject, only_triage: bool, interrupt: &Interrupt) -> Result<Ran, String> {
+        let prepared = if only_triage { &self.triage } else { self.prepared(subject)? };
+        let options = Options {
+            connection: self.cluster(subject)?.connection.clone(),
+            routes: self.routes(subject),
+            interrupt: interrupt.clone(),
+            hold_reports: true,
+            ..self.options.clone()
+        };
+        let started = app::start(&options, prepared.runbook.clone(), &prepared.inputs_for(subject));
+        let Outcome { folder, state, report, .. } = started.map_err(|error| error.to_string())?;
+        let sample = state.evidence.get(&subject.group).and_then(|evidence| evidence.latest());
+        // A rehearsal's own times are simulated, and the queue goes by real ones.
+        let message = Message { at: SystemClock.now(), ..outside::message(&state, &report) };
+        let seen = Seen {
+            run: Some(folder.id.clone()),
+            at: message.at,
+            status: message.status.clone(),
+            verdict: message.verdict.clone(),
+            lag: sample.and_then(|sample| sample.total_lag()),
+            lag_is_partial: sample.is_some_and(|sample| sample.unknown_partitions() > 0),
+        };
+        let acted = !state.plans.is_empty() || state.cause() == Cause::Waiting;
+        Ok(Ran { acted, seen, message, outbox: folder.outbox() })
+    }
+
+    /// With today's settings, so that a restart with a mended profile mends the notes that wait.
+    pub(super) fn add_routes(&self, subject: &Subject, outbox: &Outbox) -> Result<(), String> {
+        outbox.add_routes(&self.routes(subject), &self.cluster(subject)?.destinations)
+    }
+
+    fn routes(&self, subject: &Subject) -> Routes {
+        let mut routes = self.options.routes.clone();
+        routes.tickets.extend(subject.tickets.iter().cloned());
+        routes
+    }
+
+    fn cluster(&self, subject: &Subject) -> Result<&Cluster, String> {
+        self.clusters.get(&subject.cluster).ok_or_else(|| match &subject.cluster {
+            Some(name) => format!("its cluster {} is no longer in the rules", code(name)),
+            None => "it names no cluster, and neither does the command line".into(),
+        })
+    }
+
+    fn prepared(&self, subject: &Subject) -> Result<&Prepared, String> {
+        self.runbooks.get(&subject.runbook).ok_or_else(|| "its runbook is no longer in the rules".into())
+    }
+}
+
+/// `LAGBOOK_BOOTSTRAP_SERVER` must not send every cluster's alerts to one cluster, and `earlier` shuts it out.
+fn profile_alone(profile: &str) -> ConnectionRequest {
+    ConnectionRequest { profile: Some(profile.to_owned()), earlier: Some(Default::default()), ..Default::default() }
+}
+
+impl Prepared {
+    fn new(runbook: Runbook, inputs: Map) -> Result<Self, Error> {
+        let fault = |cause: String| Error::Usage(format!("cannot serve the runbook {}: {cause}", code(&runbook.name)));
+        // Those that alerts fill are checked when there is an alert.
+        let mut fixed = runbook.clone();
+        fixed.inputs.retain(|input| !FROM_ALERTS.contains(&input.name.as_str()) || inputs.contains_key(&input.name));
+        fixed.bind_inputs(&inputs).map_err(fault)?;
+        if runbook.inputs.iter().all(|input| input.name != "group") {
+            return Err(fault("it needs an input `group`, which each alert fills".into()));
+        }
+        Ok(Self { runbook, inputs })
+    }
+
+    fn needs(&self, name: &str) -> bool {
+        !self.inputs.contains_key(name)
+            && self.runbook.inputs.iter().any(|input| input.name == name && input.required())
+    }
+
+    /// Each value is a list of one, so that a comma in a name splits nothing.
+    fn inputs_for(&self, subject: &Subject) -> Map {
+        let mut inputs = self.inputs.clone();
+        for (name, value) in [("topic", &subject.topic), ("partition", &subject.partition)] {
+            inputs.extend(value.as_ref().filter(|_| self.needs(name)).map(|value| (name.to_owned(), json!([value]))));
+        }
+        inputs.insert("group".into(), json!([subject.group]));
+        inputs
+    }
+}

@@ -1,0 +1,150 @@
+//! The HTTP side: `/alerts`, `/healthz` and `/metrics`, with every read bounded.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+use super::alert::Notification;
+use super::metrics::{ALERTS, REQUESTS};
+use super::{Level, Server};
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::interrupt::{Interrupt, POLL};
+use crate::host::secret::Secret;
+use crate::model::words::number;
+
+const BODY_LIMIT: usize = 4 * 1024 * 1024;
+const MOST_CONNECTIONS: u32 = 64;
+/// Also ends a client that does not read its answer.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(120);
+/// How many reasons for ignoring alerts one request may put into the log.
+const MOST_REASONS: usize = 5;
+
+type Refusal = (StatusCode, String);
+
+/// Returns once `stop` is raised and the open requests are answered.
+pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: &Interrupt) -> std::io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let mut http = hyper::server::conn::http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(server.options.read_timeout).keep_alive(false);
+    let routes = Router::new()
+        .route("/alerts", post(alerts))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/metrics", get(metrics))
+        .fallback(async || (StatusCode::NOT_FOUND, "alerts go to POST /alerts\n"))
+        .with_state(Arc::clone(&server));
+    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+    while stop.check().is_ok() {
+        let next = async { Some((Arc::clone(&places).acquire_owned().await.ok()?, listener.accept().await.ok()?)) };
+        match timeout(POLL, next).await {
+            Ok(Some((place, (stream, _)))) => {
+                let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+                tokio::spawn(async move { (timeout(LONGEST_CONNECTION, connection).await, drop(place)) });
+            }
+            // Out of file descriptors, most likely; some will come free.
+            Ok(None) => sleep(POLL).await,
+            Err(_) => {}
+        }
+    }
+    drop(listener);
+    let _ = timeout(server.options.read_timeout, places.acquire_many(MOST_CONNECTIONS)).await;
+    Ok(())
+}
+
+async fn metrics(State(server): State<Arc<Server>>) -> Result<String, StatusCode> {
+    let render = move || server.metrics.render(&server.queue.depth());
+    tokio::task::spawn_blocking(render).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let (status, body) = receive(&server, request).await.map_or_else(
+        |(status, error)| {
+            server.log(Level::Warn, "request_refused", json!({ "status": status.as_u16(), "error": error }));
+            (status, json!({ "error": error }))
+        },
+        |counts| (StatusCode::OK, counts),
+    );
+    let mut response = (status, [("Content-Type", "application/json")], format!("{body}\n")).into_response();
+    let outcome = match status {
+        StatusCode::OK => "accepted",
+        StatusCode::SERVICE_UNAVAILABLE => "unavailable",
+        StatusCode::UNAUTHORIZED => {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            "unauthorized"
+        }
+        _ => "invalid",
+    };
+    server.metrics.add(&REQUESTS, outcome, 1);
+    response
+}
+
+async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusal> {
+    match &server.options.token {
+        Some(token) if !presents(request.headers(), token) => {
+            return Err((StatusCode::UNAUTHORIZED, "send the token as a bearer token or as a Basic password".into()));
+        }
+        // Any web page can make a browser post to loopback.
+        None if request.headers().contains_key(ORIGIN) => {
+            return Err((StatusCode::FORBIDDEN, "requests from a browser need a token".into()));
+        }
+        _ => {}
+    }
+    let too_large = || format!("the body broke off or is over {} bytes; set `max_alerts`", number(BODY_LIMIT));
+    let body = timeout(server.options.read_timeout, axum::body::to_bytes(request.into_body(), BODY_LIMIT))
+        .await
+        .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".to_owned()))?
+        .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, too_large()))?;
+    let server = Arc::clone(server);
+    let stored = tokio::task::spawn_blocking(move || store(&server, &body)).await;
+    stored.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?
+}
+
+fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
+    let notification = Notification::parse(body).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
+    let (mut usable, mut reasons) = (Vec::new(), Vec::new());
+    for alert in &notification.alerts {
+        match server.runner.subject(alert, &mut reasons) {
+            Ok(subject) => usable.push((subject, alert)),
+            Err(reason) => reasons.push(format!("an alert is ignored: {reason}")),
+        }
+    }
+    if notification.truncated_alerts > 0 {
+        reasons.insert(0, format!("the sender left out {}; raise `max_alerts`", number(notification.truncated_alerts)));
+    }
+    reasons.dedup();
+    reasons.truncate(MOST_REASONS);
+    // Alertmanager sends again after a 503, and not after a 429.
+    server.queue.accept(&usable, SystemClock.now()).map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    let ignored = notification.alerts.len() - usable.len();
+    server.metrics.add(&ALERTS, "stored", usable.len());
+    server.metrics.add(&ALERTS, "ignored", ignored);
+    let counts = json!({ "stored": usable.len(), "ignored": ignored, "warnings": reasons });
+    server.log(if reasons.is_empty() { Level::Info } else { Level::Warn }, "alerts_received", counts.clone());
+    Ok(counts)
+}
+
+fn presents(headers: &HeaderMap, token: &Secret) -> bool {
+    let given = || {
+        let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        if scheme.eq_ignore_ascii_case("basic") {
+            let pair = String::from_utf8(BASE64_STANDARD.decode(credentials.trim()).ok()?).ok()?;
+            return Some(pair.split_once(':')?.1.to_owned());
+        }
+        scheme.eq_ignore_ascii_case("bearer").then(|| credentials.trim().to_owned())
+    };
+    given().is_some_and(|given| openssl::memcmp::eq(&Sha256::digest(given), &Sha256::digest(token.expose())))
+}
