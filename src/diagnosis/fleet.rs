@@ -1,22 +1,18 @@
-//! Many groups at once: which comes first, and what they have in common.
+//! Many groups at once: what their troubles have in common.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::evidence::{Evidence, Sample};
+use crate::model::evidence::Evidence;
 use crate::model::finding::{Diagnosis, FindingKind};
 use crate::model::words::{code, listed, number};
 
 /// Fewer groups than this are a coincidence.
 const MANY: usize = 2;
-
-/// Sorts the most urgent group first: by verdict, then by lag.
-pub fn urgency(evidence: &Evidence, diagnosis: &Diagnosis) -> impl Ord + use<> {
-    (diagnosis.verdict, Reverse(evidence.latest().and_then(Sample::total_lag)))
-}
+const MOST_CAUSES: usize = 5;
 
 /// A sentence for each broker or topic that lies behind several groups' trouble.
-pub fn shared_causes(groups: &[(&Evidence, &Diagnosis)]) -> Vec<String> {
+pub fn shared_causes(groups: &[(&Evidence, Diagnosis)]) -> Vec<String> {
     let mut down = Tally::default();
     let mut leaders = Tally::default();
     let mut topics = Tally::default();
@@ -64,8 +60,6 @@ pub fn shared_causes(groups: &[(&Evidence, &Diagnosis)]) -> Vec<String> {
     });
     down.chain(leaders).chain(topics).take(MOST_CAUSES).collect()
 }
-
-const MOST_CAUSES: usize = 5;
 
 /// The groups under each suspect.
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Evidence in, findings out. Nothing here reads a cluster or a clock.
 
+mod aftermath;
 mod facts;
 mod fleet;
 mod outlook;
@@ -8,12 +9,13 @@ mod rules;
 mod shape;
 mod thresholds;
 
-pub use fleet::{shared_causes, urgency};
+pub use aftermath::{Aftermath, aftermath};
+pub use fleet::shared_causes;
 pub use thresholds::Thresholds;
 
-use crate::model::evidence::{Evidence, Sample};
+use crate::model::evidence::{Evidence, Sample, is_foreign};
 use crate::model::finding::{Diagnosis, FindingKind};
-use facts::Facts;
+use facts::{Facts, Status, is_rebalancing};
 
 /// Long enough to see whether a log that looks idle is being written with old timestamps.
 const SECOND_LOOK_SECONDS: f64 = 2.0;
@@ -31,8 +33,17 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
     let watched_a_stall = facts.watched >= facts.stall_limit();
     let is_quiet = facts.total.rate_in == 0.0;
     match diagnose(&facts).verdict {
-        FindingKind::BrokerFault | FindingKind::DataLoss | FindingKind::OffsetBeyondEnd => true,
-        FindingKind::Inconclusive => facts.parts.is_empty() && facts.is_foreign(),
+        FindingKind::DataLoss | FindingKind::OffsetBeyondEnd => true,
+        // One request that timed out, or an election, may be over by the next sample.
+        FindingKind::BrokerFault => {
+            !latest.brokers_down.is_empty()
+                || facts.samples.iter().rev().nth(1).is_some_and(|(_, earlier)| earlier.has_outage())
+        }
+        FindingKind::Inconclusive => {
+            facts.parts.iter().all(|part| part.status == Status::Unknown)
+                && !is_rebalancing(latest)
+                && (is_foreign(latest.kind) || looked_twice)
+        }
         // A group that has only just started has had no time to commit.
         FindingKind::NeverCommitted => facts.members.quiet_for(&facts) >= facts.stall_limit(),
         FindingKind::Healthy if latest.total_lag() == Some(0) => facts.has_commit_history || looked_twice,

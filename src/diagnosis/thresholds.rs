@@ -53,3 +53,18 @@ impl Default for Thresholds {
         }
     }
 }
+
+impl Thresholds {
+    /// Refuses the values under which a rule would always or never hold.
+    pub fn check(&self) -> Result<(), String> {
+        let limits = [
+            (self.hot_ratio > 1.0, "`hot_ratio` must be above 1"),
+            (self.surge_ratio > 1.0, "`surge_ratio` must be above 1"),
+            (self.stall_commits >= 1.0, "`stall_commits` must be at least 1"),
+            ((0.0..0.3).contains(&self.trend_share), "`trend_share` must be at least 0 and below 0.3"),
+            (self.rebalances >= 2, "`rebalances` must be at least 2"),
+            (!self.commit_interval.is_zero(), "`commit_interval` must be longer than 0"),
+        ];
+        limits.into_iter().find(|&(holds, _)| !holds).map_or(Ok(()), |(_, broken)| Err(broken.into()))
+    }
+}

@@ -91,6 +91,16 @@ pub enum FindingKind {
     CompactedTopic,
 }
 
+impl Diagnosis {
+    /// Sorts the most urgent first. A cluster is full of groups that were retired, so one that has no consumers and
+    /// no input either comes after the other troubles.
+    pub fn urgency(&self) -> impl Ord + use<> {
+        let has_nothing_to_do = self.rate_in == Some(0.0) || self.outlook.readable_records == Some(0);
+        let is_retired = self.verdict == FindingKind::NoConsumers && has_nothing_to_do;
+        (if is_retired { FindingKind::CatchingUp } else { self.verdict }, is_retired)
+    }
+}
+
 impl FindingKind {
     /// Whether the group needs attention for it.
     pub fn is_trouble(self) -> bool {
@@ -115,4 +125,9 @@ pub enum Trend {
     Shrinking,
     Flat,
     Unknown,
+}
+
+/// A verdict, shape, trend or state as JSON and reports spell it.
+pub fn name_of(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
 }

@@ -1,12 +1,104 @@
 //! The verb that diagnoses.
 
-use crate::app::{Error, Exit};
+use std::io::Write;
+use std::time::Duration;
+
+use clap::ArgGroup;
+use serde_json::{Map, Value};
+use tempfile::NamedTempFile;
+
+use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
+use crate::cli::flags::RunFlags;
+use crate::cluster::paste::LARGEST_PASTE;
+use crate::host::text;
+use crate::model::time::{parse_duration, spell_duration};
 
 #[derive(clap::Subcommand)]
-pub enum Verb {}
+pub enum Verb {
+    Triage(Triage),
+}
 
 impl Verb {
     pub fn run(self) -> Result<Exit, Error> {
-        match self {}
+        let Self::Triage(triage) = self;
+        triage.flags.perform(|options| triage.start(options))
     }
+}
+
+/// Say why a group lags, since when, and what to do. It changes nothing
+///
+/// It rebuilds the last hour from the cluster's own commit log, and samples only while that does not decide. The exit
+/// code is 0 whatever the verdict.
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("subject").required(true).multiple(true)), after_help = "\
+Examples:
+  lagbook triage --bootstrap-server localhost:9092 --group billing
+  lagbook triage --bootstrap-server localhost:9092 --group billing --watch
+  lagbook triage --bootstrap-server localhost:9092 --all-groups --match 'billing-*'
+  lagbook triage --paste first.txt second.txt --apart 60s")]
+pub struct Triage {
+    /// The consumer group; with `--paste`, the one to pick
+    #[arg(long, group = "subject")]
+    group: Option<String>,
+    /// Every group of the cluster, the most urgent first
+    #[arg(long, group = "subject", conflicts_with_all = ["group", "paste", "watch"])]
+    all_groups: bool,
+    /// With `--all-groups`, only those whose name fits this, with `*` and `?`
+    #[arg(long = "match", value_name = "PATTERN", conflicts_with_all = ["group", "paste"])]
+    pattern: Option<String>,
+    /// Diagnose other tools' output, oldest first, in place of a cluster; `-` is standard input
+    #[arg(long, group = "subject", value_name = "FILE", num_args = 1.., conflicts_with_all = ["window", "since", "watch", "show_keys", "rehearse"])]
+    paste: Vec<String>,
+    /// The time from one paste to the next, which gives rates
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "paste", conflicts_with = "all_groups")]
+    apart: Option<Duration>,
+    /// The longest to sample; `0s` takes one sample, and reads no history unless `--since` asks [default: 20s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    window: Option<Duration>,
+    /// How far back to rebuild the past [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    since: Option<Duration>,
+    /// Then follow lag, trend and time to catch up, until the group is healthy or this long has passed [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, num_args = 0..=1, default_missing_value = "1h")]
+    watch: Option<Duration>,
+    /// Report a hot partition's top keys, not their hashes
+    #[arg(long)]
+    show_keys: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Triage {
+    fn start(&self, mut options: Options) -> Result<Outcome, Error> {
+        let durations = [("apart", self.apart), ("window", self.window), ("since", self.since), ("watch", self.watch)];
+        let texts = [("group", self.group.clone()), ("match", self.pattern.clone())];
+        let given = durations.map(|(name, value)| (name, value.map(spell_duration))).into_iter().chain(texts);
+        let mut inputs: Map<_, _> =
+            given.filter_map(|(name, value)| Some((name.into(), Value::from(value?)))).collect();
+        inputs.extend(self.show_keys.then(|| ("show_keys".into(), true.into())));
+        if self.paste.is_empty() {
+            let runbook = if self.all_groups { "fleet-triage" } else { "lag-triage" };
+            return app::start(&options, library::built_in(runbook)?, &inputs);
+        }
+
+        let piped = match self.paste.iter().filter(|file| *file == "-").count() {
+            0 => None,
+            1 => Some(spool_standard_input()?),
+            _ => return Err(Error::Usage("standard input can be read only once; give `-` once".into())),
+        };
+        let path = |file: &String| match &piped {
+            Some(piped) if file == "-" => piped.path().display().to_string(),
+            _ => file.clone(),
+        };
+        inputs.insert("files".into(), self.paste.iter().map(path).collect());
+        options.target = Target::Paste;
+        app::start(&options, library::built_in("paste-triage")?, &inputs)
+    }
+}
+
+/// A paste may hold a command line with a password, so it goes through a private file and not into the journal.
+fn spool_standard_input() -> Result<NamedTempFile, Error> {
+    let text = text::read(std::io::stdin().lock(), "standard input", LARGEST_PASTE).map_err(Error::Usage)?;
+    let spooled = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+    spooled.map_err(|error| Error::Failed(format!("cannot keep standard input in a temporary file: {error}")))
 }

@@ -23,12 +23,3 @@ impl Deadline {
         self.left() / 2
     }
 }
-
-/// Runs both at once, so that their round trips overlap.
-pub fn together<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
-    std::thread::scope(|scope| {
-        let first = scope.spawn(first);
-        let second = second();
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
-    })
-}

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::deadline::{Deadline, together};
+use super::deadline::Deadline;
 use super::entry::{self, Entry, Membership};
 use super::offsets_log::{OffsetsLog, Reach, Scan, TOPIC};
 use super::past_ends::PastEnds;
 use crate::cluster::Reader;
 use crate::host::clock::Clock;
+use crate::host::threads::together;
 use crate::model::evidence::{History, Move, PartitionHistory, PartitionSample, Sample};
 use crate::model::reading::Reading;
 use crate::model::time::{Timestamp, after, before, between, roughly};
@@ -25,11 +26,14 @@ const MOST_CLOCK_SKEW: Duration = Duration::from_secs(5);
 /// With less than this of the past, commits say no more than a few samples will.
 const SHORTEST_PAST: Duration = Duration::from_secs(15);
 
+/// A time in milliseconds, and the offset unless the commit was deleted.
+type Logged = (i64, Option<i64>);
+
 /// One group's records, the newest first.
 #[derive(Default)]
 struct GroupLog {
-    /// By topic and partition: a time in milliseconds, and the offset unless the commit was deleted.
-    commits: HashMap<String, HashMap<i32, Vec<(i64, Option<i64>)>>>,
+    /// By topic and partition.
+    commits: HashMap<String, HashMap<i32, Vec<Logged>>>,
     membership: Vec<(Timestamp, Membership)>,
     newest: Option<Timestamp>,
 }
@@ -156,7 +160,7 @@ fn assemble(mut history: History, sample: &Sample, log: GroupLog, ends: &PastEnd
 }
 
 /// The commits since the last deletion, oldest first. Newer offsets than the sample's came after it or were aborted.
-fn up_to_sample(logged: &[(i64, Option<i64>)], row: &PartitionSample, until: i64) -> Vec<Move> {
+fn up_to_sample(logged: &[Logged], row: &PartitionSample, until: i64) -> Vec<Move> {
     let Some(committed) = row.committed.offset() else { return Vec::new() };
     let live = logged.iter().map_while(|&(time, offset)| Some(Move((until - time).max(0), offset?)));
     let mut commits: Vec<_> = live.skip_while(|commit| commit.1 > committed).collect();

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::deadline::{Deadline, together};
+use super::deadline::Deadline;
 use crate::cluster::{Budget, Fetched, Reader, RecordRange};
 use crate::host::clock::Clock;
+use crate::host::threads::together;
 use crate::model::evidence::{Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::deadline::{Deadline, together};
+use super::deadline::Deadline;
 use super::logs::Logs;
 use crate::cluster::Reader;
 use crate::host::clock::Clock;
-use crate::model::evidence::{Committed, PartitionSample, Sample, is_outage};
-use crate::model::group::{Commits, GroupInfo, GroupKind};
+use crate::host::threads::together;
+use crate::model::evidence::{Committed, PartitionSample, Sample, is_foreign, is_outage};
+use crate::model::group::{Commits, GroupInfo};
 use crate::model::names::did_you_mean;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -48,7 +49,7 @@ fn begin(info: Reading<GroupInfo>, commits: Reading<Commits>) -> Reading<Sample>
         (Err(fault), _) => return Err(fault),
     }
     // Kafka's client cannot list the members of these kinds, and an empty list would call them dead.
-    let is_foreign = matches!(sample.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams);
+    let is_foreign = is_foreign(sample.kind);
     if is_foreign && sample.has_no_members() {
         sample.members = None;
     }
@@ -93,8 +94,7 @@ fn explain_failures(reader: &dyn Reader, groups: &[String], samples: &mut [Readi
             });
             fault.detail = format!("the cluster has no group {}; {hint}", code(group));
         } else if is_outage(fault) && *cluster_answers.get_or_insert_with(|| reader.cluster(deadline.half()).is_ok()) {
-            let gaps = vec![format!("The group's members and commits could not be read: {fault}.")];
-            *sample = Ok(Sample { gaps, fault: Some(fault.clone()), ..Sample::default() });
+            *sample = Ok(Sample::unread(fault.clone()));
         }
     }
 }

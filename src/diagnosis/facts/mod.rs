@@ -19,7 +19,7 @@ use trace::Trace;
 
 use super::Thresholds;
 use crate::model::evidence::{Evidence, Sample};
-use crate::model::group::GroupKind;
+
 use crate::model::time::Timestamp;
 
 /// Pastes without times are laid out this far apart, and no rate or duration that follows from it is ever shown.
@@ -143,11 +143,6 @@ impl<'a> Facts<'a> {
 
     pub fn time(&self, at: f64) -> Option<Timestamp> {
         self.latest.at?.checked_add_signed(TimeDelta::try_milliseconds((at * 1000.0) as i64)?)
-    }
-
-    /// A kind of group whose members Kafka's client cannot list.
-    pub fn is_foreign(&self) -> bool {
-        matches!(self.latest.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams)
     }
 }
 

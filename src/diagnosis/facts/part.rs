@@ -8,6 +8,8 @@ use crate::model::time::Timestamp;
 
 /// Producers' clocks may run this far ahead before their timestamps count as being in the future.
 const CLOCK_TOLERANCE: f64 = 2.0;
+/// After this long, the age of a record that has since been read says nothing of the backlog.
+const STALE: f64 = 60.0;
 
 pub struct Part<'a> {
     pub row: &'a PartitionSample,
@@ -62,7 +64,8 @@ impl<'a> Part<'a> {
                     self.unread = self.lag() as f64;
                 } else {
                     // The commit has moved on since, so only the age as it was then is known.
-                    self.head_time = self.head_time.map(|time| time - (inspection.at - now).as_seconds_f64());
+                    let since = (now - inspection.at).as_seconds_f64();
+                    self.head_time = self.head_time.filter(|_| since <= STALE).map(|time| time + since);
                 }
             }
             Unread::Nothing if self.head_is_current && self.row.log_end == Some(head.until) => self.unread = 0.0,

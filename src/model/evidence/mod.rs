@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use description::Description;
 pub use history::{Change, EarlierDay, History, MemberChange, Move, PartitionHistory};
 pub use inspection::{Head, Inspection, KeyShares, Retention, Unread};
-pub use sample::{Committed, PartitionSample, Sample, is_outage};
+pub use sample::{Committed, PartitionSample, Sample, is_foreign, is_outage};
 pub use timeline::{Moment, Timeline};
 
 /// One addition to a group's evidence, as the journal stores it.

@@ -117,6 +117,12 @@ impl Default for Sample {
 }
 
 impl Sample {
+    /// A group that is known to exist, and no more.
+    pub fn unread(fault: Fault) -> Self {
+        let gaps = vec![format!("The group's members and commits could not be read: {fault}.")];
+        Self { gaps, fault: Some(fault), ..Self::default() }
+    }
+
     /// A lower bound when some partitions are unknown, and `None` when all are.
     pub fn total_lag(&self) -> Option<i64> {
         self.partitions.iter().filter_map(PartitionSample::lag).reduce(i64::saturating_add)
@@ -131,6 +137,11 @@ impl Sample {
         self.partitions.get(index)
     }
 
+    /// Whether a broker failed to answer for the group or for any partition.
+    pub fn has_outage(&self) -> bool {
+        self.partitions.iter().filter_map(|row| row.fault.as_ref()).chain(&self.fault).any(is_outage)
+    }
+
     /// False also when the members could not be read.
     pub fn has_no_members(&self) -> bool {
         self.members.as_ref().is_some_and(Vec::is_empty)
@@ -140,4 +151,9 @@ impl Sample {
 /// Whether a broker is to blame for the fault, and not a right or a name.
 pub fn is_outage(fault: &Fault) -> bool {
     matches!(fault.kind, FaultKind::Unreachable | FaultKind::Timeout | FaultKind::NoLeader)
+}
+
+/// A kind of group whose members Kafka's client cannot list.
+pub fn is_foreign(kind: GroupKind) -> bool {
+    matches!(kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams)
 }

@@ -7,6 +7,19 @@ use crate::model::evidence::{Description, Observation};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
+pub const OUTPUTS: [Output; 7] = [
+    Output::new("group", "Its name."),
+    Output::new("state", "As Kafka spells it, such as `Stable` or `Empty`."),
+    Output::new("kind", "Its protocol, such as `classic` or `consumer`."),
+    Output::new("members", "Each has `id`, `client_id`, `host`, `instance_id` and `assignment`."),
+    Output::new("total_lag", "Over the partitions whose lag is known."),
+    Output::new("unknown_partitions", "How many have no known lag."),
+    Output::new(
+        "partitions",
+        "Each has `topic`, `partition`, `committed`, `log_start`, `log_end`, `lag` and `member`.",
+    ),
+];
+
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "describe",
@@ -14,18 +27,7 @@ pub const KIND: StepKind = StepKind {
         role: Role::Describes,
         arguments: &[Argument::required("group", Type::String, "The consumer group.")],
         one_of: &[],
-        outputs: &[
-            Output::new("group", "Its name."),
-            Output::new("state", "As Kafka spells it, such as `Stable` or `Empty`."),
-            Output::new("kind", "Its protocol, such as `classic` or `consumer`."),
-            Output::new("members", "Each has `id`, `client_id`, `host`, `instance_id` and `assignment`."),
-            Output::new("total_lag", "Over the partitions whose lag is known."),
-            Output::new("unknown_partitions", "How many have no known lag."),
-            Output::new(
-                "partitions",
-                "Each has `topic`, `partition`, `committed`, `log_start`, `log_end`, `lag` and `member`.",
-            ),
-        ],
+        outputs: &OUTPUTS,
     },
     run,
 };

@@ -1,0 +1,71 @@
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wildmatch::WildMatch;
+
+use crate::cluster::sampling;
+use crate::model::evidence::{Observation, Sample, is_foreign};
+use crate::model::group::GroupListing;
+use crate::model::reading::FaultKind;
+use crate::model::words::{code, counted, listed};
+use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::steps::{Arguments, Context, Halt, StepKind};
+
+pub const KIND: StepKind = StepKind {
+    spec: StepSpec {
+        kind: "describe_all",
+        about: "Describes every group of the cluster, and reads each partition's offsets once. Later `history`, \
+                `inspect_backlog`, `resample` and `classify` steps work on all of them.",
+        role: Role::Describes,
+        arguments: &[Argument::optional(
+            "match",
+            Type::String,
+            "Only the groups whose name fits this, with `*` and `?`.",
+        )],
+        one_of: &[],
+        outputs: &[Output::new("groups", "Their names, sorted.")],
+    },
+    run,
+};
+
+#[derive(Deserialize)]
+struct Args {
+    #[serde(rename = "match")]
+    pattern: Option<String>,
+}
+
+fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
+    let Args { pattern } = arguments.parse()?;
+    let listed = matching(cx.reader()?.list_groups(cx.within()?)?, pattern.as_deref())?;
+    cx.progress(&format!("Describing {}", counted(listed.len(), "group")));
+    let names: Vec<String> = listed.iter().map(|listing| listing.group.clone()).collect();
+    let samples = sampling::sample(cx.reader()?, &*cx.world.clock, &names, cx.within()?);
+    let mut groups = Vec::new();
+    for (GroupListing { group, kind }, sample) in listed.into_iter().zip(samples) {
+        let sample = match sample {
+            Ok(sample) => sample,
+            // It was deleted since it was listed.
+            Err(fault) if fault.kind == FaultKind::NotFound && !is_foreign(kind) => continue,
+            Err(fault) => Sample { at: Some(cx.now()), kind, ..Sample::unread(fault) },
+        };
+        cx.observe(&group, Observation::Sample(sample))?;
+        groups.push(group);
+    }
+    Ok(json!({ "groups": groups }))
+}
+
+fn matching(mut all: Vec<GroupListing>, pattern: Option<&str>) -> Result<Vec<GroupListing>, Halt> {
+    all.sort_by(|a, b| a.group.cmp(&b.group));
+    let wanted = WildMatch::new(pattern.unwrap_or("*"));
+    let (matched, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|listing| wanted.matches(&listing.group));
+    match pattern {
+        _ if !matched.is_empty() => Ok(matched),
+        Some(pattern) if !others.is_empty() => Err(Halt::BadInput(format!(
+            "no group fits {}, where `*` stands for any text and `?` for one character; the groups are {}",
+            code(pattern),
+            listed(others.iter().map(|listing| code(&listing.group)))
+        ))),
+        _ => Err(Halt::Failed(
+            "the cluster lists no group; check its address, and that your ACLs allow DESCRIBE on groups".into(),
+        )),
+    }
+}
