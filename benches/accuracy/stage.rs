@@ -1,0 +1,224 @@
+//! Plays one case: its producer, its consumers, and what is done to it at the onset.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{Scope, sleep};
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use fastrand::Rng;
+use rdkafka::TopicPartitionList;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::message::Message as _;
+use rdkafka::producer::{BaseRecord, DefaultProducerContext, Producer, ThreadedProducer};
+
+use crate::cases::{Case, Kind};
+use crate::kafka::{Kafka, Message, PATIENCE};
+
+pub type SharedProducer = ThreadedProducer<DefaultProducerContext>;
+
+const TICK: f64 = 0.25;
+const QUIET_SECONDS: f64 = 45.0;
+
+pub struct Stage<'a> {
+    pub case: Case,
+    kafka: &'a Kafka,
+    start: &'a OnceLock<(Instant, DateTime<Utc>)>,
+    /// When the trouble really began, where that is only the first record after the onset.
+    struck: OnceLock<DateTime<Utc>>,
+    is_over: AtomicBool,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(case: Case, kafka: &'a Kafka, start: &'a OnceLock<(Instant, DateTime<Utc>)>) -> Self {
+        Self { case, kafka, start, struck: OnceLock::new(), is_over: AtomicBool::new(false) }
+    }
+
+    /// Zero until the run's clock starts.
+    fn now(&self) -> f64 {
+        self.start.get().map_or(0.0, |(start, _)| start.elapsed().as_secs_f64())
+    }
+
+    pub fn wait_until(&self, time: f64) {
+        while self.now() < time && self.goes_on() {
+            sleep(Duration::from_secs_f64((time - self.now()).clamp(0.0, TICK)));
+        }
+    }
+
+    fn goes_on(&self) -> bool {
+        !self.is_over.load(SeqCst)
+    }
+
+    pub fn end(&self) {
+        self.is_over.store(true, SeqCst);
+    }
+
+    fn onset(&self) -> Option<DateTime<Utc>> {
+        Some(self.start.get()?.1 + TimeDelta::milliseconds((self.case.onset * 1000.0) as i64))
+    }
+
+    pub fn began(&self) -> Option<DateTime<Utc>> {
+        self.struck.get().copied().or(self.onset()).filter(|_| self.case.has_start())
+    }
+
+    pub fn play<'s>(&'s self, scope: &'s Scope<'s, '_>, producer: &'s SharedProducer, seed: u64) {
+        scope.spawn(move || self.produce(producer, Rng::with_seed(seed)));
+        scope.spawn(|| self.intervene());
+        for member in 0..self.case.members {
+            scope.spawn(move || self.run_member(member));
+        }
+    }
+
+    fn produce(&self, shared: &SharedProducer, mut rng: Rng) {
+        let case = &self.case;
+        let transactional = (case.kind == Kind::Markers).then(|| self.transactional_producer());
+        let producer = transactional.as_ref().unwrap_or(shared);
+        let period = match case.kind {
+            Kind::Bursty => case.scaled(5.0, 15.0),
+            Kind::Markers => 2.0,
+            _ => TICK,
+        };
+        let send = |partition: i32, key: &str| {
+            // A partition on the stopped broker takes nothing, which is that case's point.
+            let _ = producer.send(BaseRecord::to(&case.name).partition(partition).key(key).payload("event"));
+        };
+        let (mut owed, mut owed_to_target, mut turn, mut stray) = (0.0, 0.0, 0, 1.0);
+        let (mut last, mut last_quiet) = (Instant::now(), f64::NEG_INFINITY);
+        // Half of the transactional topics fall silent, which leaves only markers and aborted records as lag.
+        while self.goes_on() && !(transactional.is_some() && case.severity > 0.5 && self.now() > case.onset) {
+            sleep(Duration::from_secs_f64(period));
+            let seconds = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
+            if rng.f64() < period {
+                stray = 1.0 + case.noise * (2.0 * rng.f64() - 1.0);
+            }
+            let (even, targeted) = case.input(self.now());
+            (owed, owed_to_target) = (owed + even * stray * seconds, owed_to_target + targeted * stray * seconds);
+            transactional.iter().for_each(|producer| producer.begin_transaction().unwrap());
+            for _ in 0..owed as usize {
+                turn = if case.noise > 0.0 { rng.i32(0..case.partitions) } else { (turn + 1) % case.partitions };
+                let is_quiet = case.kind == Kind::QuietPartition && turn == case.target;
+                if !is_quiet || self.now() - last_quiet > QUIET_SECONDS {
+                    last_quiet = if is_quiet { self.now() } else { last_quiet };
+                    send(turn, &rng.u32(..1000).to_string());
+                }
+            }
+            (0..owed_to_target as usize).for_each(|_| send(case.target, "big-customer"));
+            (owed, owed_to_target) = (owed.fract(), owed_to_target.fract());
+            if let Some(producer) = &transactional {
+                producer.flush(PATIENCE).unwrap();
+                let ended = if rng.f64() < 0.3 {
+                    producer.abort_transaction(PATIENCE)
+                } else {
+                    producer.commit_transaction(PATIENCE)
+                };
+                ended.unwrap();
+            }
+        }
+    }
+
+    fn transactional_producer(&self) -> SharedProducer {
+        let producer: SharedProducer = self.kafka.client().set("transactional.id", &self.case.name).create().unwrap();
+        producer.init_transactions(PATIENCE).unwrap();
+        producer
+    }
+
+    fn intervene(&self) {
+        let (case, kafka) = (&self.case, self.kafka);
+        let end = || kafka.watermarks(&case.name, case.target).1;
+        match case.kind {
+            Kind::OpenTransaction => {
+                let transaction = kafka.transaction();
+                self.wait_until(case.onset);
+                transaction.send(&case.name, [Message::new(case.target, "uncommitted")]);
+                self.struck.get_or_init(Utc::now);
+                self.wait_until(f64::INFINITY);
+                transaction.abort();
+            }
+            Kind::DataLoss => {
+                self.wait_until(case.onset + 30.0);
+                kafka.delete_records(&case.name, case.target, end());
+            }
+            Kind::OffsetBeyondEnd => {
+                self.wait_until(case.onset + 10.0);
+                kafka.commit(&case.name, &case.name, &[(case.target, end() + 1_000_000)]);
+            }
+            _ => {}
+        }
+    }
+
+    fn run_member(&self, member: i32) {
+        let case = &self.case;
+        while self.goes_on() {
+            let leaves_at = match case.kind {
+                Kind::NoConsumers | Kind::OffsetBeyondEnd => case.onset,
+                Kind::Rebalancing if member == 0 => case.onset.max(self.now() + case.scaled(4.0, 2.0)),
+                _ => f64::INFINITY,
+            };
+            self.consume(&self.open(member), member, leaves_at);
+            match case.kind {
+                Kind::CrashLoop | Kind::Rebalancing => self.wait_until(self.now() + case.scaled(3.0, 1.0)),
+                _ => return,
+            }
+        }
+    }
+
+    fn open(&self, member: i32) -> BaseConsumer {
+        let case = &self.case;
+        let mut config = self.kafka.client();
+        config.set("group.id", &case.name).set("client.id", format!("worker-{member}")).set("log_level", "0");
+        config.set("auto.offset.reset", "earliest").set("enable.auto.offset.store", "false");
+        config.set("enable.auto.commit", (case.kind != Kind::NeverCommitted).to_string());
+        config.set("auto.commit.interval.ms", (case.commit_interval * 1000).to_string());
+        match case.kip_848 {
+            true => config.set("group.protocol", "consumer"),
+            false => config.set("heartbeat.interval.ms", "1000"),
+        };
+        let client: BaseConsumer = config.create().unwrap();
+        if case.kind == Kind::Assign {
+            let mut own = TopicPartitionList::new();
+            for partition in (member..case.partitions).step_by(case.members as usize) {
+                own.add_partition(&case.name, partition);
+            }
+            client.assign(&own).unwrap();
+        } else {
+            client.subscribe(&[&case.name]).unwrap();
+        }
+        client
+    }
+
+    /// Returns to leave the group, or to crash.
+    fn consume(&self, client: &BaseConsumer, member: i32, leaves_at: f64) {
+        let case = &self.case;
+        let (mut owned, mut counted_at) = (1, Instant::now());
+        let mut free_at = Instant::now();
+        while self.goes_on() && self.now() < leaves_at {
+            let capacity = case.capacity(member, self.now());
+            if capacity == 0.0 {
+                sleep(Duration::from_secs_f64(TICK));
+                continue;
+            }
+            let Some(Ok(record)) = client.poll(Duration::from_secs_f64(TICK)) else { continue };
+            let stamped = record.timestamp().to_millis().and_then(DateTime::from_timestamp_millis);
+            let is_poison = record.partition() == case.target && self.onset().is_some() && stamped >= self.onset();
+            if is_poison && matches!(case.kind, Kind::StuckPartition | Kind::CrashLoop) {
+                self.struck.get_or_init(Utc::now);
+                if case.kind == Kind::CrashLoop {
+                    return;
+                }
+                let mut stuck = TopicPartitionList::new();
+                stuck.add_partition(&case.name, case.target);
+                let _ = client.pause(&stuck);
+                continue;
+            }
+            if counted_at.elapsed().as_secs() > 0 {
+                (owned, counted_at) = (client.assignment().map_or(owned, |list| list.count().max(1)), Instant::now());
+            }
+            let pace = capacity * case.rate * owned as f64 / f64::from(case.partitions);
+            // Time lost to the machine's other work is made up, within a tick.
+            free_at = free_at.max(Instant::now() - Duration::from_secs_f64(TICK)) + Duration::from_secs_f64(1.0 / pace);
+            sleep(free_at.saturating_duration_since(Instant::now()));
+            // It fails when a rebalance has just taken the partition.
+            let _ = client.store_offset_from_message(&record);
+        }
+    }
+}
