@@ -10,12 +10,13 @@ use crate::model::words::{code, counted};
 
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 const LINES_SNIFFED: usize = 100;
+const MOST_TITLE_LINES: usize = 20;
 const LONGEST_TOPIC: usize = 249;
 const FORMS: &str = "a row is `topic,partition,offset` or `group,topic,partition,offset`";
 
-/// What Kafka's tool and its logger write among the rows, and Excel's hint.
+/// What Kafka's tool and its logger write among the rows, Excel's hint, and a ticket's code fence.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^"?(Warn: Partition |WARN: |SLF4J|\[[0-9: ,-]+\] (WARN|INFO) |Picked up _?JAVA_|sep=."?$)"#)
+    pattern(r#"^"?(```|Warn: Partition |WARN: |SLF4J|\[[0-9: ,-]+\] (WARN|INFO) |Picked up _?JAVA_|sep=."?$)"#)
 });
 static ENDS_IN_TWO_NUMBERS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[\s,;|"][0-9]+[\s,;|"]+-?[0-9]+[\s,;|"]*$"#));
 static ROUNDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]+([.,][0-9]+)?[eE][+-]?[0-9]+$"));
@@ -42,7 +43,10 @@ pub fn parse(text: &str) -> Result<Vec<OffsetRow>, String> {
     let records = records(text)?;
     let header = records.iter().position(Record::is_header);
     let first = header.or_else(|| records.iter().position(|record| record.filled() >= 3)).unwrap_or(records.len());
-    if let Some(row) = records[..first].iter().find(|above| !above.is_title()) {
+    if first > MOST_TITLE_LINES {
+        return Err(format!("it holds no offsets in its first {MOST_TITLE_LINES} lines; {FORMS}"));
+    }
+    if let Some(row) = records[..first].iter().find(|above| !above.is_title(&records[first..])) {
         return Err(row.fault(format!("this looks like a row, but not like the rest of the file; {FORMS}")));
     }
     let body: Vec<&Record> = records[first..].iter().filter(|record| !record.is_comment()).collect();
@@ -124,9 +128,11 @@ impl Record {
     }
 
     /// Dropping a real row in silence would leave its partition out of the reset.
-    fn is_title(&self) -> bool {
-        let numbered = self.cells.iter().skip(1).any(|cell| cell.parse::<u16>().is_ok());
-        self.is_comment() || !(numbered || ENDS_IN_TWO_NUMBERS.is_match(&self.cells.join(",")))
+    fn is_title(&self, below: &[Self]) -> bool {
+        let numbered = self.cells.iter().skip(1).any(|cell| WHOLE.is_match(cell) || ROUNDED.is_match(cell));
+        let familiar = || below.iter().any(|row| !self.cells[0].is_empty() && row.cells[0] == self.cells[0]);
+        self.is_comment()
+            || !(numbered || familiar() && !below[0].is_header() || ENDS_IN_TWO_NUMBERS.is_match(&self.cells.join(",")))
     }
 
     fn is_comment(&self) -> bool {
@@ -246,6 +252,7 @@ mod tests {
             "sep=;\n\"orders\";\"0\";\"1 234 567\"\n;;\n\"orders\";1;0;;",
             "Offsets for the rewind,,\nSaved 2026-03-09\n\nTopic,Partition,Offset\norders, 0, 1234567\n\n \"orders\" ,1,0",
             "note,NEW-OFFSET,partition,topic\nlate,1234567,0,orders\n,0,1,orders",
+            "```csv\norders,0,1234567\norders,1,0\n```",
             ",orders,0,\"1,234,567\"\n,orders,1,0\n,orders,1,0",
             "\nWarn: Partition 1 from topic orders is empty. Falling back to latest known offset.\n\
              [2026-03-09 03:00:00,123] WARN New offset (9) is lower\norders,0,1234567\n# orders,2,5\norders,1,0",
@@ -269,6 +276,8 @@ mod tests {
             ("orders,0,5\norders,0,6", "line 2: `orders:0` has offset 6 here and 5 on line 1"),
             ("orders,0,5\norders,1,", "line 2: the offset is missing"),
             ("orders,0,\norders,1,5", "line 1: this looks like a row"),
+            ("refunds,,2609999\norders,1,5", "line 1: this looks like a row"),
+            ("orders,,\norders,1,5", "line 1: this looks like a row"),
             ("orders,0,-1", "line 1: the offset `-1` is negative"),
             ("orders;0;5.000", "line 1: the offset `5.000` could have decimals or thousands"),
             ("orders,0,1,234", "line 1: this is either four fields"),

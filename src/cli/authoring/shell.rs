@@ -74,7 +74,8 @@ fn man_page(command: Command) -> io::Result<String> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let top = clap_mangen::Man::new(command.clone());
-    let mut page = section(|out| top.render_title(out))? + &section(|out| top.render_name_section(out))?;
+    let mut page =
+        section(|out| top.render_title(out))? + ".ad l\n.nh\n" + &section(|out| top.render_name_section(out))?;
     page += &section(|out| top.render_synopsis_section(out))?;
     page += &examples(&command, ".SH EXAMPLES\n");
     for verb in command.get_subcommands().filter(|verb| !verb.is_hide_set()) {
@@ -82,7 +83,7 @@ fn man_page(command: Command) -> io::Result<String> {
         page += &format!(".SH \"LAGBOOK {}\"\n", verb.get_name().to_uppercase());
         let parts = [
             section(|out| man.render_description_section(out))?,
-            section(|out| man.render_synopsis_section(out))?,
+            unfilled(".SH SYNOPSIS\n", &verb.clone().render_usage().to_string().replace("Usage:", " ")),
             section(|out| man.render_options_section(out))?,
         ];
         page += &parts.concat().replace(".SH DESCRIPTION\n", "").replace("\n.SH ", "\n.SS ");
@@ -99,9 +100,12 @@ fn section(render: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> io::Res
     Ok(String::from_utf8_lossy(&roff).into_owned())
 }
 
-/// Unfilled, so that each command keeps its own line.
 fn examples(command: &Command, heading: &str) -> String {
-    let Some(text) = command.get_after_help().map(ToString::to_string) else { return String::new() };
+    command.get_after_help().map(|text| unfilled(heading, &text.to_string())).unwrap_or_default()
+}
+
+/// Each command keeps its own line.
+fn unfilled(heading: &str, text: &str) -> String {
     let lines = text.lines().filter(|line| !matches!(*line, "Example:" | "Examples:"));
     let escaped =
         lines.map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq")));
