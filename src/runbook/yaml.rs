@@ -218,6 +218,8 @@ impl Builder<'_> {
         let problem = place.problem(format!("this is not valid YAML: {}", printable(cause)));
         if line.trim_start_matches(' ').starts_with('\t') {
             problem.help("indent with spaces, not tabs")
+        } else if line.starts_with("```") {
+            problem.help("remove the code fence that came with the copy")
         } else if line.contains(['“', '”', '‘', '’']) {
             problem.help("replace the curly quotes with straight ones")
         } else if line.contains("{{") && !line.contains(['"', '\'']) {
