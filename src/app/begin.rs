@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::outcome::{self, Outcome};
 use super::stage::Destination;
-use super::{Error, Options, library};
+use super::{Error, Options, Target, library};
 use crate::delivery::{Outbox, Routes};
 use crate::engine::{self, Gate};
 use crate::host::clock::{Clock, SystemClock};
@@ -59,9 +59,11 @@ fn begin_after(options: &Options, runbook: Runbook, inputs: &Map, undone: Option
     let inputs = runbook.bind_inputs(inputs).map_err(Error::Usage)?;
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
     let mut routes = options.routes.clone();
-    routes
-        .tickets
-        .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::Usage)?);
+    if !matches!(options.target, Target::Staged(..)) {
+        routes
+            .tickets
+            .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::Usage)?);
+    }
     routes.check(&destination.setup.destinations).map_err(Error::Usage)?;
     let working_dir =
         std::env::current_dir().map_err(|error| Error::Failed(format!("the working folder is gone: {error}")))?;

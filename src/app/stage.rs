@@ -68,7 +68,12 @@ impl Destination {
             Some(start) => options.connection.clone().or_remembered(&start.connection).map_err(Error::Usage)?,
             None => options.connection.clone(),
         };
-        let setup = if source == Source::Live { connection.resolve() } else { connection.resolve_without_connection() };
+        let setup = match (&options.target, source) {
+            // A demo or a test is the same on every machine, whatever its profile says.
+            (Target::Staged(..), _) => Ok(Setup::default()),
+            (_, Source::Live) => connection.resolve(),
+            _ => connection.resolve_without_connection(),
+        };
         let state_of = earlier.and_then(|start| Some(start.rehearsal.as_ref()?.state_of.clone()));
         Ok(Self { source, connection, setup: setup.map_err(Error::Usage)?, scenario, state_of })
     }

@@ -101,7 +101,7 @@ impl RunFlags {
 }
 
 /// Kafka's tool takes milliseconds.
-fn parse_timeout(text: &str) -> Result<Duration, String> {
+pub fn parse_timeout(text: &str) -> Result<Duration, String> {
     let timeout =
         text.parse::<u32>().map(|millis| Duration::from_millis(millis.into())).or_else(|_| parse_duration(text))?;
     if timeout.is_zero() { Err("a timeout must be longer than 0".into()) } else { Ok(timeout) }

@@ -173,8 +173,10 @@ impl Engine<'_> {
         }
         for plan in in_effect {
             let gate = self.gate;
-            if let Err(halt) = gate.revert(&mut self.context("revert", &Scope::default(), None), &plan) {
-                self.record(Event::CleanUpFailed(halt.into_stop(None)))?;
+            let failure = gate.revert(&mut self.context("revert", &Scope::default(), None), &plan).err();
+            if let Some(second) = failure.map(|halt| halt.into_stop(None)).filter(|second| second.reason != stop.reason)
+            {
+                self.record(Event::CleanUpFailed(second))?;
             }
         }
         Ok(())

@@ -38,9 +38,13 @@ pub(super) fn revert(cx: &mut Context, state: &PlanState, index: usize, action: 
             run(cx, action, inverse)
         }
         Some(Outcome::Unknown(_)) => untold(inverse),
-        Some(settled) => settled.clone(),
+        Some(settled) => return failure(settled),
     };
     cx.record(Event::InverseRead { plan: plan.clone(), action: index, outcome: outcome.clone() })?;
+    failure(&outcome)
+}
+
+fn failure(outcome: &Outcome) -> Result<(), Halt> {
     outcome.cause().map_or(Ok(()), |cause| Err(Halt::Failed(cause.to_owned())))
 }
 

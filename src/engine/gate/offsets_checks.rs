@@ -42,9 +42,9 @@ fn no_members(cx: &mut Context, group: &str) -> Result<(), Halt> {
         info => info?,
     };
     let name = code(group);
-    if matches!(info.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams) {
+    if matches!(info.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams | GroupKind::Unknown) {
         return Err(Halt::Refused(format!(
-            "{name} is a {:?} group, whose members lagbook cannot see; use its own tools",
+            "{name} is no plain consumer group ({:?}), so its members cannot be seen; use its own tools",
             info.kind
         )));
     }
