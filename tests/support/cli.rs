@@ -41,7 +41,10 @@ impl Desk {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lagbook"));
         command.args(args).current_dir(self.path()).stdin(Stdio::null()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", self.path()).env("USER", "on-call");
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .env("HOME", self.path())
+            .env("USER", "on-call");
         command.env("LAGBOOK_STATE_DIR", self.state_dir());
         command
     }
@@ -107,5 +110,42 @@ impl Ran {
     #[track_caller]
     pub fn run(&self) -> String {
         self.text("/run")
+    }
+}
+
+/// The binary at a pseudo-terminal.
+pub struct Session(rexpect::session::PtySession);
+
+impl Desk {
+    pub fn at_terminal(&self, line: &str) -> Session {
+        Session::of(self.command(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+}
+
+impl Session {
+    pub fn of(mut command: Command) -> Self {
+        command.stdin(Stdio::inherit());
+        Self(rexpect::session::spawn_command(command, Some(180_000)).unwrap())
+    }
+
+    /// Gives what came before the text.
+    #[track_caller]
+    pub fn expect(&mut self, text: &str) -> String {
+        self.0.exp_string(text).unwrap()
+    }
+
+    pub fn send(&mut self, keys: &str) -> &mut Self {
+        self.0.send(keys).and_then(|_| self.0.flush()).unwrap();
+        self
+    }
+
+    /// The exit code, and what was printed since the last `expect`.
+    #[track_caller]
+    pub fn end(&mut self) -> (i32, String) {
+        let rest = self.0.exp_eof().unwrap();
+        match self.0.process().wait().unwrap() {
+            rexpect::process::WaitStatus::Exited(_, code) => (code, rest),
+            other => panic!("{other:?}: {rest}"),
+        }
     }
 }
