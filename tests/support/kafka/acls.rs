@@ -1,11 +1,9 @@
 //! Logins with narrow rights. ACLs are written on the wire, since Kafka's tool takes seconds for each.
 
-use std::io::Write;
-use std::net::TcpStream;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use super::proxy::read_frame;
+use super::wire::string;
 use super::{Kafka, wait_for};
 
 pub const LISTENER: &str = "USERS";
@@ -79,20 +77,8 @@ impl Kafka {
         let acl =
             [&[kind][..], &string(name), &[LITERAL], &principal, &string("*"), &[operation as u8, ALLOW]].concat();
         wait_for("an ACL to take effect", || {
-            self.request(CREATE_ACLS, &[&1_i32.to_be_bytes()[..], &acl].concat());
-            self.request(DESCRIBE_ACLS, &acl).windows(principal.len()).any(|bytes| bytes == principal)
+            self.request(CREATE_ACLS, 1, &[&1_i32.to_be_bytes()[..], &acl].concat());
+            self.request(DESCRIBE_ACLS, 1, &acl).windows(principal.len()).any(|bytes| bytes == principal)
         });
     }
-
-    /// Sends version 1 of a request, which every Kafka since 2.0 takes.
-    fn request(&self, api_key: i16, body: &[u8]) -> Vec<u8> {
-        let request = [&api_key.to_be_bytes()[..], &[0, 1], &[0; 4], &string("harness"), body].concat();
-        let mut broker = TcpStream::connect(self.bootstrap()).unwrap();
-        broker.write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat()).unwrap();
-        read_frame(&broker).unwrap()
-    }
-}
-
-fn string(text: &str) -> Vec<u8> {
-    [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
 }

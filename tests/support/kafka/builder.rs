@@ -9,6 +9,7 @@ use super::{Kafka, acls};
 
 pub const PLAIN: &str = "PLAINTEXT";
 pub const PROXIED: &str = "PROXIED";
+pub const MISADVERTISED: &str = "MISADVERTISED";
 
 #[derive(Clone)]
 pub struct Builder {
@@ -59,6 +60,11 @@ impl Builder {
     /// A plaintext listener that is reached through [`Kafka::proxy`].
     pub fn proxied(self) -> Self {
         self.listener(PROXIED, PLAIN)
+    }
+
+    /// A plaintext listener that advertises a port on which nothing listens.
+    pub fn misadvertised(self) -> Self {
+        self.listener(MISADVERTISED, PLAIN)
     }
 
     /// Enforces ACLs on the logins that [`Kafka::new_user`] hands out. The plaintext listener may still do anything.

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::builder::{Builder, PLAIN, PROXIED, Port, Ports, reserve_port};
+use super::builder::{Builder, MISADVERTISED, PLAIN, PROXIED, Port, Ports, reserve_port};
 use super::clients::Clients;
 use super::java::{Sandbox, java, major, succeed};
 use super::{Proxy, wait_for};
@@ -49,7 +49,12 @@ impl Kafka {
         let quorum = reserve();
         let mut listen = |(name, _): &(String, String)| {
             let bound = reserve();
-            (name.clone(), Port { bound, advertised: if name == PROXIED { proxy.forward_to(bound) } else { bound } })
+            let advertised = match name.as_str() {
+                PROXIED => proxy.forward_to(bound),
+                MISADVERTISED => reserve(),
+                _ => bound,
+            };
+            (name.clone(), Port { bound, advertised })
         };
         let ports = (1..=shape.brokers).map(|node| (node, shape.listeners.iter().map(&mut listen).collect())).collect();
         let kafka = Self {
@@ -95,11 +100,14 @@ impl Kafka {
     }
 
     fn spawn(&self, node: i32) {
-        let mut broker = java("kafka.Kafka", "2g");
+        self.run(node, self.with_options(java("kafka.Kafka", "2g")));
+    }
+
+    fn with_options(&self, mut java: Command) -> Command {
         if !self.shape.java_options.is_empty() {
-            broker.env("JDK_JAVA_OPTIONS", self.shape.java_options.join(" "));
+            java.env("JDK_JAVA_OPTIONS", self.shape.java_options.join(" "));
         }
-        self.run(node, broker);
+        java
     }
 
     fn run(&self, node: i32, mut server: Command) {
@@ -143,6 +151,10 @@ impl Kafka {
         self.address(PROXIED)
     }
 
+    pub fn misadvertised_bootstrap(&self) -> String {
+        format!("127.0.0.1:{}", self.ports[&1][MISADVERTISED].bound)
+    }
+
     pub fn proxy(&self) -> &Proxy {
         &self.proxy
     }
@@ -182,12 +194,19 @@ impl Kafka {
 
     /// Runs one of Kafka's own tools, named as in `kafka-NAME.sh`, against the plaintext listener.
     pub fn tool(&self, name: &str, arguments: &[&str]) -> String {
-        succeed(tool(name).args(["--bootstrap-server", &self.bootstrap()]).args(arguments))
+        succeed(&mut self.tool_command(name, arguments))
+    }
+
+    /// The same, not yet started. It is the caller's to stop.
+    pub fn tool_command(&self, name: &str, arguments: &[&str]) -> Command {
+        let mut command = tool(name);
+        command.args(["--bootstrap-server", &self.bootstrap()]).args(arguments);
+        command
     }
 
     /// The same against any address, whatever the outcome.
     pub fn try_tool(&self, name: &str, address: &str, arguments: &[&str]) -> Output {
-        tool(name).args(["--bootstrap-server", address]).args(arguments).output().unwrap()
+        self.with_options(tool(name)).args(["--bootstrap-server", address]).args(arguments).output().unwrap()
     }
 }
 
@@ -201,8 +220,10 @@ fn tool(name: &str) -> Command {
         ("reassign-partitions", _) => "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
         ("acls", 2 | 3) => "kafka.admin.AclCommand",
         ("acls", _) => "org.apache.kafka.tools.AclCommand",
-        ("configs", _) => "kafka.admin.ConfigCommand",
-        ("share-groups", _) => "org.apache.kafka.tools.consumer.group.ShareGroupCommand",
+        ("configs", 2 | 3) => "kafka.admin.ConfigCommand",
+        ("configs", _) => "org.apache.kafka.tools.ConfigCommand",
+        ("console-consumer", 2) => "kafka.tools.ConsoleConsumer",
+        ("console-consumer", _) => "org.apache.kafka.tools.consumer.ConsoleConsumer",
         _ => panic!("the harness does not know the tool {name}"),
     };
     java(class, "512m")

@@ -1,0 +1,79 @@
+//! What goes over the wire, seen through the proxy.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use lagbook::internals::cluster::{OffsetQuery, WriteFault};
+use lagbook::internals::model::partition::TopicPartition;
+use lagbook::internals::model::record::Record;
+
+use super::Real;
+use crate::kafka::{Kafka, Proxy, wait_for};
+use crate::stage::{Stage, WITHIN, connect_to, range};
+
+/// There is one proxy, so these tests take turns.
+fn proxied() -> (Real, MutexGuard<'static, ()>) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    Kafka::shared().proxy().take_requests();
+    (Real::through(connect_to(&Kafka::shared().proxied_bootstrap())), turn)
+}
+
+#[test]
+fn looking_sends_only_questions_and_not_one_for_each_partition() {
+    // Fetch, ListOffsets, Metadata, OffsetFetch, FindCoordinator, DescribeGroups, ListGroups, ApiVersions,
+    // DescribeConfigs and ConsumerGroupDescribe.
+    const QUESTIONS: [i16; 10] = [1, 2, 3, 9, 10, 15, 16, 18, 32, 69];
+    let (stage, _turn) = proxied();
+    let (partitions, groups, reader) = (stage.partitions::<40>(), [stage.name()], stage.reader());
+    let topics = [partitions[0].topic.clone()];
+    stage.kafka.produce(&topics[0], 0, 3);
+    stage.kafka.commit(&groups[0], &topics[0], &[(0, 1)]);
+
+    let ends = |partition: &TopicPartition| [OffsetQuery::Start, OffsetQuery::End].map(|it| (partition.clone(), it));
+    assert!(reader.offsets(&partitions.iter().flat_map(ends).collect::<Vec<_>>(), WITHIN).iter().all(Result::is_ok));
+    assert!(reader.stable_commits(&groups[0], &partitions, WITHIN).iter().all(Result::is_ok));
+    assert!(reader.groups(&groups, WITHIN)[0].is_ok() && reader.commits(&groups, WITHIN)[0].is_ok());
+    assert!(reader.list_groups(WITHIN).is_ok() && reader.list_topics(WITHIN).is_ok());
+    assert!(reader.topic_settings(&topics, WITHIN)[0].is_ok());
+    assert!(reader.records(&[range(&partitions[0], 0, 3)], WITHIN)[0].is_ok());
+
+    let requests = stage.kafka.proxy().take_requests();
+    // On a slow machine, silence makes lagbook check the listener with an empty SaslHandshake.
+    assert!(requests.keys().all(|key| QUESTIONS.contains(key) || *key == 17), "{requests:?}");
+    assert!(requests[&Proxy::LIST_OFFSETS] + requests[&Proxy::OFFSET_FETCH] < partitions.len(), "{requests:?}");
+}
+
+#[test]
+fn a_write_whose_answer_is_lost_is_unanswered_and_never_sent_again() {
+    let (stage, _turn) = proxied();
+    let ([partition], group, kafka) = (stage.partitions(), stage.name(), stage.kafka);
+    let lose_answer = |api_key, write: &dyn Fn() -> Option<WriteFault>| {
+        kafka.proxy().cut_after_next(api_key);
+        let fault = write();
+        assert!(matches!(fault, Some(WriteFault::Unanswered(_))), "{fault:?}");
+        assert_eq!(kafka.proxy().take_requests()[&api_key], 1);
+    };
+
+    lose_answer(Proxy::OFFSET_COMMIT, &|| stage.commit(&group, &partition, 5).err());
+    wait_for("the commit to land", || stage.committed(&group, &partition) == Ok(Some(5)));
+    let partitions = [partition.clone()];
+    lose_answer(Proxy::OFFSET_DELETE, &|| stage.writer().remove_commits(&group, &partitions, WITHIN).remove(0).err());
+    wait_for("the removal to land", || stage.committed(&group, &partition) == Ok(None));
+    let records = [Record::default()];
+    lose_answer(Proxy::PRODUCE, &|| {
+        stage.writer().produce(&partition.topic, Some(0), &records, WITHIN).remove(0).err()
+    });
+    wait_for("the record to land", || stage.offset(&partition, OffsetQuery::End) == Ok(Some(1)));
+}
+
+#[test]
+fn a_question_whose_answer_is_lost_is_asked_again() {
+    let (stage, _turn) = proxied();
+    let ([partition], group) = (stage.partitions(), stage.name());
+    stage.kafka.produce(&partition.topic, 0, 2);
+    stage.kafka.commit(&group, &partition.topic, &[(0, 1)]);
+    stage.kafka.proxy().cut_after_next(Proxy::LIST_OFFSETS);
+    assert_eq!(stage.offset(&partition, OffsetQuery::End), Ok(Some(2)));
+    stage.kafka.proxy().cut_after_next(Proxy::OFFSET_FETCH);
+    assert_eq!(stage.committed(&group, &partition), Ok(Some(1)));
+}

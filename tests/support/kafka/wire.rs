@@ -1,0 +1,66 @@
+//! A few requests written by hand, for things that rdkafka cannot do.
+
+use std::io::Write;
+use std::net::TcpStream;
+
+use super::proxy::read_frame;
+use super::{Kafka, retry};
+
+const JOIN_GROUP: i16 = 11;
+const SHARE_GROUP_HEARTBEAT: i16 = 76;
+const STREAMS_GROUP_HEARTBEAT: i16 = 88;
+/// In the newer encoding: a null string or list, and also "no tagged fields".
+const NOTHING: &[u8] = &[0];
+const EMPTY_LIST: &[u8] = &[1];
+const ONE_ITEM: &[u8] = &[2];
+const ZERO: &[u8] = &[0; 4];
+const FIVE_MINUTES: &[u8] = &300_000_i32.to_be_bytes();
+
+impl Kafka {
+    /// Sends one request to broker 1, and gives the answer from after its correlation id.
+    pub(super) fn request(&self, api_key: i16, version: i16, body: &[u8]) -> Vec<u8> {
+        let request = [&api_key.to_be_bytes(), &version.to_be_bytes(), ZERO, &string("harness"), body].concat();
+        let mut broker = TcpStream::connect(self.bootstrap()).unwrap();
+        broker.write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat()).unwrap();
+        read_frame(&broker).unwrap().split_off(8)
+    }
+
+    /// Joins a classic group under another protocol type, such as `connect`.
+    pub fn join_as(&self, group: &str, protocol: &str) {
+        let (group, protocol, one) = (string(group), string(protocol), 1_i32.to_be_bytes());
+        let body = [&group, FIVE_MINUTES, FIVE_MINUTES, &string(""), &protocol, &one, &string("default"), ZERO];
+        self.join(JOIN_GROUP, 2, &body, 4);
+    }
+
+    pub fn join_share_group(&self, group: &str, topic: &str) {
+        let (group, member, topic) = (compact(group), compact("member"), compact(topic));
+        self.join(SHARE_GROUP_HEARTBEAT, 1, &[NOTHING, &group, &member, ZERO, NOTHING, ONE_ITEM, &topic, NOTHING], 5);
+    }
+
+    pub fn join_streams_group(&self, group: &str, topic: &str) {
+        const NO_ENDPOINT: &[u8] = &[0xff];
+        let member =
+            [NOTHING, &compact(group), &compact("member"), ZERO, ZERO, NOTHING, NOTHING, FIVE_MINUTES].concat();
+        let subtopology = [&compact("0"), ONE_ITEM, &compact(topic), &EMPTY_LIST.repeat(5), NOTHING].concat();
+        let topology = [&[1], ZERO, ONE_ITEM, &subtopology, NOTHING].concat();
+        let rest =
+            [&EMPTY_LIST.repeat(3), &compact("process")[..], NO_ENDPOINT, EMPTY_LIST, &NOTHING.repeat(4)].concat();
+        self.join(STREAMS_GROUP_HEARTBEAT, 0, &[&member, &topology, &rest], 5);
+    }
+
+    fn join(&self, api_key: i16, version: i16, body: &[&[u8]], error_at: usize) {
+        retry("the group to take its member", || {
+            let answer = self.request(api_key, version, &body.concat());
+            if answer[error_at..][..2] == [0, 0] { Ok(()) } else { Err(String::from_utf8_lossy(&answer).into_owned()) }
+        });
+    }
+}
+
+pub fn string(text: &str) -> Vec<u8> {
+    [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
+}
+
+/// For text shorter than 127 bytes.
+fn compact(text: &str) -> Vec<u8> {
+    [&[text.len() as u8 + 1], text.as_bytes()].concat()
+}
