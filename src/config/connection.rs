@@ -78,6 +78,10 @@ impl Connection {
         self.tls.is_some()
     }
 
+    pub fn describe_tls(&self) -> String {
+        self.tls.as_ref().map_or("not used", Tls::describe).to_owned()
+    }
+
     pub fn has_client_certificate(&self) -> bool {
         self.tls.as_ref().is_some_and(|tls| tls.subject().is_some())
     }

@@ -15,5 +15,6 @@ mod tls;
 mod token;
 
 pub use connection::Connection;
+pub use properties::parse as parse_properties;
 pub use request::{ConnectionRequest, Setup};
 pub use secret_source::SecretSource;

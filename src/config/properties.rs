@@ -45,9 +45,9 @@ fn entries_of(path: &Path) -> Result<Entries, String> {
     parse(&text::read_file(path, SIZE_LIMIT)?).map_err(|cause| format!("in {}: {cause}", code(path.display())))
 }
 
-fn parse(text: &str) -> Result<Entries, String> {
-    // An editor may have put non-breaking spaces around the separator or at the start of a line.
-    let lines = text.lines().map(|line| line.trim_start());
+pub fn parse(text: &str) -> Result<Entries, String> {
+    // A space after the backslash of a continued line is invisible, and never meant.
+    let lines = text.lines().map(str::trim);
     let has = |starts: &[&str]| lines.clone().any(|line| starts.iter().any(|start| line.starts_with(start)));
     let mut entries = Vec::new();
     let mut add = |key: &str, value: &str| entries.push((key.trim().to_owned(), value.trim().to_owned()));
@@ -118,8 +118,7 @@ mod tests {
 
     #[test]
     fn java_syntax_is_read_in_full() {
-        let text =
-            "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    two\ne\\=f=\\u00e9\\t\\\\x\n\u{a0}g\u{a0}=\u{a0}ü\n";
+        let text = "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    two\ne\\=f=\\u00e9\\t\\\\x\n g = ü\n";
         assert_eq!(pairs(text), ["a|1", "b|2", "c|3", "d|one two", "e=f|é\t\\x", "g|ü"]);
         assert_eq!(
             parse("a=1\nb=C:\\users").unwrap_err(),

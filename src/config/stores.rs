@@ -94,7 +94,7 @@ pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, String> {
     static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----").expect("the pattern is valid")
     });
-    let text = text.replace("\\n", "\n").replace('\u{a0}', " ");
+    let text = text.replace("\\n", "\n");
     if !BLOCK.is_match(&text) {
         return Err("it is not PEM, PKCS12 or JKS".to_owned());
     }

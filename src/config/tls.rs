@@ -71,6 +71,15 @@ impl Tls {
         Ok(())
     }
 
+    /// What a successful handshake has shown.
+    pub fn describe(&self) -> &'static str {
+        match (self.verify_certificate, self.verify_host) {
+            (true, true) => "the broker's certificate is trusted and names its host",
+            (true, false) => "the broker's certificate is trusted; its host name is not checked",
+            (false, _) => "encrypted, but the broker's certificate is not checked",
+        }
+    }
+
     /// The client certificate's name, in the order in which Kafka spells it.
     pub fn subject(&self) -> Option<String> {
         let parts = self.identity.as_ref()?.1.first()?.subject_name().entries().map(|entry| {

@@ -1,4 +1,4 @@
-//! The flags that name a cluster, and the verb that checks the way to it.
+//! The flags that name a cluster.
 
 use std::path::PathBuf;
 

@@ -215,8 +215,7 @@ impl<'a> Exchange<'a> {
         let other_broker = attempt.checked_sub(1).and_then(|turn| brokers.iter().cycle().nth(turn)).map(|it| it.id);
         for &index in &indices {
             let (request, replies) = (&self.requests[index], self.channel.0.clone());
-            let any_broker =
-                matches!(request, Request::Cluster { .. } | Request::Topics { .. } | Request::Settings { .. });
+            let any_broker = matches!(request, Request::Cluster | Request::Topics { .. } | Request::Settings { .. });
             let number = handle.expect(move |answer| drop(replies.send((attempt, index, answer))));
             handle.native().send(request, number, other_broker.filter(|_| any_broker));
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::client::{Client, Failed, Outcome};
 use super::deadline::Deadline;
 use super::faults::Subject;
-use super::ffi::{Answer, Code, Request, Row};
+use super::ffi::{Answer, Code, Request, Rights, Row};
 use super::names::{check_group, check_partition};
 use crate::model::group::{Commit, Commits, GroupInfo, GroupKind, GroupListing, GroupState};
 use crate::model::partition::TopicPartition;
@@ -90,6 +90,14 @@ impl Client {
             return Err(Fault::new(FaultKind::Timeout, detail));
         }
         self.newer_kinds(listed, deadline)
+    }
+
+    pub fn rights_on_groups(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Rights>> {
+        let request = |group| Request::Group { group, rights: true };
+        self.ask_each_group(groups, request, deadline, |group, outcome| match outcome {
+            Ok(Answer::Group(_, rights)) => Ok(rights),
+            other => described(group, other).map(|_| None),
+        })
     }
 
     pub fn commits(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Commits>> {

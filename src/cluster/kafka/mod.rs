@@ -1,5 +1,6 @@
 //! Apache Kafka, through librdkafka.
 
+pub mod checkup;
 mod client;
 mod deadline;
 mod faults;
@@ -38,7 +39,7 @@ struct Kafka(Client);
 
 impl Reader for Kafka {
     fn cluster(&self, within: Duration) -> Reading<ClusterInfo> {
-        self.0.cluster(false, Deadline::after(within)).map(|(info, _)| info)
+        self.0.cluster(Deadline::after(within))
     }
 
     fn list_groups(&self, within: Duration) -> Reading<Vec<GroupListing>> {

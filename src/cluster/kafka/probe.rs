@@ -2,7 +2,8 @@
 //! client certificate.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use openssl::ssl::{HandshakeError, SslConnector, SslMethod, SslStream, SslVerifyMode};
@@ -36,28 +37,43 @@ fn obstacle(stage: Stage, what: String, remedy: impl Into<String>) -> Obstacle {
     Obstacle { stage, what, remedy: remedy.into() }
 }
 
-/// Walks to all addresses at once. A name look-up cannot be given a deadline, so a slow one is left behind.
+/// Walks to all addresses at once.
 pub fn walk_all(connection: &Connection, addresses: &[String], within: Duration) -> Vec<Result<(), Obstacle>> {
-    let (deadline, grace) = (Deadline::after(within), Deadline::after(within + Duration::from_millis(300)));
+    // The sockets' own timeouts end a walk, unless a server sends a byte now and then.
+    let (deadline, last_call) = (Deadline::after(within), Deadline::after(within + Duration::from_secs(2)));
     let start = |address: &String| {
-        let ((sender, receiver), connection, address) =
-            (std::sync::mpsc::channel(), connection.clone(), address.clone());
-        std::thread::spawn(move || sender.send(walk(&connection, &address, deadline)));
-        receiver
+        let (connection, address) = (connection.clone(), address.clone());
+        in_background(move || walk(&connection, &address, deadline))
     };
     let walks: Vec<_> = addresses.iter().map(start).collect();
-    let finish = |(walk, address): (std::sync::mpsc::Receiver<_>, &String)| {
-        walk.recv_timeout(grace.left()).unwrap_or_else(|_| {
-            let what = format!("the name look-up for {} got no answer", code(address));
-            Err(obstacle(Stage::LookUp, what, "check DNS and the VPN"))
-        })
+    let finish = |(walk, address): (Receiver<_>, &String)| {
+        walk.recv_timeout(last_call.left())
+            .unwrap_or_else(|_| Err(not_kafka(&code(address), &io::ErrorKind::TimedOut.into())))
     };
     walks.into_iter().zip(addresses).map(finish).collect()
 }
 
+/// For work that cannot be given a deadline, and may have to be left behind.
+fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || drop(sender.send(work())));
+    receiver
+}
+
+fn look_up(host: &str, port: u16, deadline: Deadline) -> Result<Vec<SocketAddr>, Obstacle> {
+    let name = (host.to_owned(), port);
+    let (what, remedy) = match in_background(move || name.to_socket_addrs()).recv_timeout(deadline.left()) {
+        Ok(Ok(sockets)) => return Ok(sockets.collect()),
+        Ok(Err(_)) => ("found no host", "check the spelling, DNS and the VPN"),
+        Err(_) => ("got no answer about", "check DNS and the VPN"),
+    };
+    Err(obstacle(Stage::LookUp, format!("the name look-up {what} {}", code(host)), remedy))
+}
+
 fn walk(connection: &Connection, address: &str, deadline: Deadline) -> Result<(), Obstacle> {
     let (host, port) = split(address);
-    let listener = Listener { connection, host, port, name: code(address), deadline };
+    let listener =
+        Listener { connection, host, sockets: look_up(host, port, deadline)?, name: code(address), deadline };
     let offered = if connection.uses_tls() { listener.ask_over_tls()? } else { listener.ask_in_plaintext()? };
     listener.compare_logins(offered.as_deref())
 }
@@ -74,7 +90,7 @@ type Mechanisms = Option<Vec<String>>;
 struct Listener<'a> {
     connection: &'a Connection,
     host: &'a str,
-    port: u16,
+    sockets: Vec<SocketAddr>,
     name: String,
     deadline: Deadline,
 }
@@ -82,13 +98,9 @@ struct Listener<'a> {
 impl Listener<'_> {
     fn connect(&self) -> Result<TcpStream, Obstacle> {
         let name = &self.name;
-        let found: Vec<_> = (self.host, self.port).to_socket_addrs().map(Iterator::collect).map_err(|_| {
-            let what = format!("the name look-up found no host {}", code(self.host));
-            obstacle(Stage::LookUp, what, "check the spelling, DNS and the VPN")
-        })?;
         let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);
-        for (tried, socket) in found.iter().enumerate() {
-            let share = self.deadline.left() / u32::try_from(found.len() - tried).unwrap_or(1);
+        for (tried, socket) in self.sockets.iter().enumerate() {
+            let share = self.deadline.left() / u32::try_from(self.sockets.len() - tried).unwrap_or(1);
             let patience = Some(self.deadline.left().max(Duration::from_millis(1)));
             let stream = TcpStream::connect_timeout(socket, share.max(Duration::from_millis(1)));
             match stream.and_then(|it| it.set_read_timeout(patience).and(it.set_write_timeout(patience)).map(|()| it)) {
@@ -110,8 +122,8 @@ impl Listener<'_> {
 
     fn ask_in_plaintext(&self) -> Result<Mechanisms, Obstacle> {
         ask_for_mechanisms(&mut self.connect()?).map_err(|error| {
-            let Some(offered) = self.mechanisms_behind_tls().filter(|_| !is_timeout(&error)) else {
-                return self.not_kafka(&error);
+            let Some(offered) = (!is_timeout(&error)).then(|| self.mechanisms_behind_tls()).flatten() else {
+                return not_kafka(&self.name, &error);
             };
             let what = format!("{} expects TLS, and the settings say plaintext", self.name);
             obstacle(Stage::Tls, what, format!("set {}", protocol_setting(true, offered.is_some())))
@@ -132,8 +144,8 @@ impl Listener<'_> {
 
     fn ask_over_tls(&self) -> Result<Mechanisms, Obstacle> {
         ask_for_mechanisms(&mut self.shake_hands()?).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => self.not_kafka(&error),
-            _ if is_timeout(&error) => self.not_kafka(&error),
+            io::ErrorKind::InvalidData => not_kafka(&self.name, &error),
+            _ if is_timeout(&error) => not_kafka(&self.name, &error),
             // In TLS 1.3 the handshake seems to succeed, and the first read brings the refusal.
             _ => self.certificate_refused(),
         })
@@ -149,7 +161,7 @@ impl Listener<'_> {
         let stream = match session.connect(self.host, self.connect()?) {
             Ok(stream) => return Ok(stream),
             Err(HandshakeError::SetupFailure(error)) => return Err(failed(error.to_string())),
-            Err(HandshakeError::WouldBlock(_)) => return Err(self.not_kafka(&io::ErrorKind::TimedOut.into())),
+            Err(HandshakeError::WouldBlock(_)) => return Err(not_kafka(&self.name, &io::ErrorKind::TimedOut.into())),
             Err(HandshakeError::Failure(stream)) => stream,
         };
         let verdict = stream.ssl().verify_result();
@@ -199,17 +211,6 @@ impl Listener<'_> {
         obstacle(Stage::Tls, format!("{} {what}", self.name), remedy)
     }
 
-    fn not_kafka(&self, error: &io::Error) -> Obstacle {
-        let (what, remedy) = match error.kind() {
-            _ if is_timeout(error) => {
-                ("then said nothing", "the broker may be frozen or still starting, or this is not Kafka's port")
-            }
-            io::ErrorKind::InvalidData => ("does not speak Kafka's protocol", "check the port"),
-            _ => ("closed it without an answer", "check the port, and any tunnel or load balancer on the way"),
-        };
-        obstacle(Stage::Protocol, format!("{} took the connection and {what}", self.name), remedy)
-    }
-
     fn compare_logins(&self, offered: Option<&[String]>) -> Result<(), Obstacle> {
         let protocol = protocol_setting(self.connection.uses_tls(), offered.is_some());
         let choice = listed(offered.unwrap_or_default().iter().map(code));
@@ -230,6 +231,17 @@ impl Listener<'_> {
         };
         Err(obstacle(Stage::Protocol, format!("{} {what}", self.name), remedy))
     }
+}
+
+fn not_kafka(name: &str, error: &io::Error) -> Obstacle {
+    let (what, remedy) = match error.kind() {
+        _ if is_timeout(error) => {
+            ("then said nothing", "the broker may be frozen or still starting, or this is not Kafka's port")
+        }
+        io::ErrorKind::InvalidData => ("does not speak Kafka's protocol", "check the port"),
+        _ => ("closed it without an answer", "check the port, and any tunnel or load balancer on the way"),
+    };
+    obstacle(Stage::Protocol, format!("{name} took the connection and {what}"), remedy)
 }
 
 fn protocol_setting(tls: bool, sasl: bool) -> String {

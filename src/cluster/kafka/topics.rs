@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::client::Client;
 use super::deadline::Deadline;
 use super::faults::Subject;
-use super::ffi::{Answer, Code, Request, Rights};
+use super::ffi::{Answer, Code, OfTopic, Request, Rights};
 use super::handle::lock;
 use super::names::check_topic;
 use crate::model::cluster::ClusterInfo;
@@ -16,19 +16,19 @@ use crate::model::topic::{Settings, TopicInfo};
 const TOPICS_PER_REQUEST: usize = 500;
 
 impl Client {
-    pub fn cluster(&self, rights: bool, deadline: Deadline) -> Reading<(ClusterInfo, Rights)> {
-        let outcome = self.ask_one(Request::Cluster { rights }, deadline);
-        let Answer::Cluster(mut info, rights) = outcome.map_err(|failed| Subject::CLUSTER.failed(&failed))? else {
+    pub fn cluster(&self, deadline: Deadline) -> Reading<ClusterInfo> {
+        let outcome = self.ask_one(Request::Cluster, deadline);
+        let Answer::Cluster(mut info) = outcome.map_err(|failed| Subject::CLUSTER.failed(&failed))? else {
             return Err(Subject::CLUSTER.unanswered());
         };
         info.brokers.sort_by_key(|broker| broker.id);
         lock(&self.brokers).clone_from(&info.brokers);
-        Ok((info, rights))
+        Ok(info)
     }
 
     pub fn list_topics(&self, deadline: Deadline) -> Reading<Vec<String>> {
         // This finds a handle that works, or the reason why none does; the call below could only time out.
-        self.cluster(false, deadline)?;
+        self.cluster(deadline)?;
         let names = self.handle()?.native().topic_names(deadline.left());
         let mut names = names.inspect_err(|_| self.start_afresh()).map_err(|error| Subject::CLUSTER.fault(error))?;
         names.sort();
@@ -81,7 +81,7 @@ impl Client {
         topics: &[String],
         operation: &'static str,
         request: impl Fn(Vec<String>) -> Request,
-        rows: impl Fn(Answer) -> Vec<(String, Result<T, Code>)>,
+        rows: impl Fn(Answer) -> Vec<OfTopic<T>>,
         deadline: Deadline,
     ) -> Vec<Reading<T>> {
         let distinct: BTreeSet<&String> = topics.iter().filter(|topic| check_topic(topic).is_ok()).collect();

@@ -18,12 +18,15 @@ use crate::model::topic::{PartitionInfo, Setting, Settings, TopicInfo};
 /// Kafka's numbers for the ACL operations allowed. `None` unless asked for and given.
 pub type Rights = Option<BTreeSet<i32>>;
 
+/// A topic's name, and what is said about it.
+pub type OfTopic<T> = (String, Result<T, Code>);
+
 pub enum Answer {
-    Cluster(ClusterInfo, Rights),
+    Cluster(ClusterInfo),
     ConsumerGroups(Vec<GroupListing>),
     Group(GroupInfo, Rights),
-    Topics(Vec<(String, Result<(TopicInfo, Rights), Code>)>),
-    Settings(Vec<(String, Result<Settings, Code>)>),
+    Topics(Vec<OfTopic<(TopicInfo, Rights)>>),
+    Settings(Vec<OfTopic<Settings>>),
     Rows(Vec<Row>),
     Delivered { partition: i32, offset: i64 },
 }
@@ -131,7 +134,7 @@ unsafe fn cluster(result: *const sys::rd_kafka_event_t) -> Answer {
         brokers: brokers.collect(),
         controller: node_id(sys::rd_kafka_DescribeCluster_result_controller(result)),
     };
-    Answer::Cluster(info, rights(result, sys::rd_kafka_DescribeCluster_result_authorized_operations))
+    Answer::Cluster(info)
 }
 
 fn kind(simple: c_int, protocol: sys::rd_kafka_consumer_group_type_t) -> GroupKind {
@@ -183,7 +186,7 @@ unsafe fn member(member: *const sys::rd_kafka_MemberDescription_t) -> Member {
     }
 }
 
-unsafe fn topic(topic: *const sys::rd_kafka_TopicDescription_t) -> (String, Result<(TopicInfo, Rights), Code>) {
+unsafe fn topic(topic: *const sys::rd_kafka_TopicDescription_t) -> OfTopic<(TopicInfo, Rights)> {
     let name = text(sys::rd_kafka_TopicDescription_name(topic));
     if let Err(refusal) = check(sys::rd_kafka_TopicDescription_error(topic)) {
         return (name, Err(refusal.code));
@@ -207,7 +210,7 @@ unsafe fn topic(topic: *const sys::rd_kafka_TopicDescription_t) -> (String, Resu
     (name, Ok((info, rights(topic, sys::rd_kafka_TopicDescription_authorized_operations))))
 }
 
-unsafe fn settings(resource: *const sys::rd_kafka_ConfigResource_t) -> (String, Result<Settings, Code>) {
+unsafe fn settings(resource: *const sys::rd_kafka_ConfigResource_t) -> OfTopic<Settings> {
     let on_topic = sys::rd_kafka_ConfigSource_t::RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG as c_int;
     let settings = items(resource, sys::rd_kafka_ConfigResource_configs).iter().map(|&entry| {
         let value = optional_text(sys::rd_kafka_ConfigEntry_value(entry));

@@ -16,7 +16,7 @@ use std::time::Duration;
 use rdkafka::bindings as sys;
 pub use rdkafka::types::RDKafkaErrorCode as Code;
 
-pub use answers::{Answer, Refusal, Rights, Row};
+pub use answers::{Answer, OfTopic, Refusal, Rights, Row};
 pub use records::Fetcher;
 pub use requests::Request;
 

@@ -16,9 +16,7 @@ const LONGEST_TIMEOUT_MS: c_int = 3_600_000;
 /// No list may be empty or name an item twice. `rights` asks what the caller may do with the thing described.
 #[derive(Clone)]
 pub enum Request {
-    Cluster {
-        rights: bool,
-    },
+    Cluster,
     ConsumerGroups,
     Group {
         group: String,
@@ -71,9 +69,7 @@ impl Native {
             if let Some(broker) = broker {
                 sys::rd_kafka_AdminOptions_set_broker(options, broker, buffer, size);
             }
-            if let Request::Cluster { rights } | Request::Group { rights, .. } | Request::Topics { rights, .. } =
-                request
-            {
+            if let Request::Group { rights, .. } | Request::Topics { rights, .. } = request {
                 sys::rd_kafka_AdminOptions_set_include_authorized_operations(options, c_int::from(*rights));
             }
             let list_commits = |group: &str, partitions| {
@@ -82,7 +78,7 @@ impl Native {
                 sys::rd_kafka_ListConsumerGroupOffsets(client, &mut query.0, 1, options, queue);
             };
             match request {
-                Request::Cluster { .. } => sys::rd_kafka_DescribeCluster(client, options, queue),
+                Request::Cluster => sys::rd_kafka_DescribeCluster(client, options, queue),
                 Request::ConsumerGroups => sys::rd_kafka_ListConsumerGroups(client, options, queue),
                 Request::Group { group, .. } => {
                     sys::rd_kafka_DescribeConsumerGroups(client, &mut c(group).as_ptr(), 1, options, queue);

@@ -1,0 +1,150 @@
+//! What `doctor` checks, from the name look-up to the rights of each built-in runbook.
+
+mod clock;
+mod rights;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::client::{Client, address};
+use super::deadline::Deadline;
+use super::probe::{Obstacle, Stage, walk_all};
+use super::trouble::{WALK_PATIENCE, is_about_login};
+use crate::config::Connection;
+use crate::host::clock::Clock;
+use crate::model::cluster::ClusterInfo;
+use crate::model::words::{code, counted, listed};
+
+#[cfg(test)]
+pub use rights::covers;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub check: String,
+    pub status: Status,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    /// Triage works, and something else may not.
+    Warning,
+    Failed,
+    Skipped,
+}
+
+/// What to check besides the connection. With no group and no topic, rights are checked on groups that can be seen.
+#[derive(Default)]
+pub struct Scope {
+    pub cluster_id: Option<String>,
+    pub groups: Vec<String>,
+    pub topics: Vec<String>,
+    pub dead_letter_topic: Option<String>,
+}
+
+/// In the order in which they are checked; `rights` stands for one check for each runbook.
+const STEPS: [&str; 8] =
+    ["name look-up", "TCP", "TLS", "login", "advertised listeners", "cluster id", "clock", "rights"];
+
+fn check(name: &str, status: Status, detail: impl Into<String>) -> Check {
+    Check { check: name.to_owned(), status, detail: detail.into() }
+}
+
+/// It changes nothing: rights are asked about, not tried. Each request may take `within`.
+pub fn check_up(connection: &Connection, scope: &Scope, clock: &dyn Clock, within: Duration) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if let Err(failure) = walk(connection, scope, clock, within, &mut checks) {
+        let rest = STEPS.iter().skip_while(|step| **step != failure.check).skip(1);
+        let skipped: Vec<Check> = rest.map(|step| check(step, Status::Skipped, "")).collect();
+        checks.push(failure);
+        checks.extend(skipped);
+    }
+    checks
+}
+
+/// An error is the failed check that ends the walk.
+fn walk(
+    connection: &Connection,
+    scope: &Scope,
+    clock: &dyn Clock,
+    within: Duration,
+    checks: &mut Vec<Check>,
+) -> Result<(), Check> {
+    let addresses = connection.addresses();
+    let walks = walk_all(connection, &addresses, within.min(WALK_PATIENCE));
+    let all = listed(addresses.iter().map(code));
+    checks.push(stage(&walks, Stage::LookUp, "name look-up", format!("found {all}"))?);
+    checks.push(stage(&walks, Stage::Tcp, "TCP", "the port is open".to_owned())?);
+    checks.push(stage(&walks, Stage::Tls, "TLS", connection.describe_tls())?);
+    let login = stage(&walks, Stage::Protocol, "login", describe_login(connection))?;
+
+    let client = Client::new(connection).map_err(|fault| check("login", Status::Failed, fault.detail))?;
+    let cluster = client.cluster(Deadline::after(within));
+    if let Some(fault) = cluster.as_ref().err().filter(|fault| is_about_login(fault)) {
+        return Err(check("login", Status::Failed, &fault.detail));
+    }
+    let cluster = cluster.map_err(|fault| check("advertised listeners", Status::Failed, fault.detail));
+    // A token that is slow to come, or a frozen broker, leaves the login untried.
+    let got_in =
+        cluster.is_ok() || client.handle().is_ok_and(|it| it.failures().connections.iter().any(|f| f.broker.is_some()));
+    checks.push(if got_in { login } else { check("login", Status::Skipped, "no broker answered") });
+    let cluster = cluster?;
+    checks.push(advertised_listeners(connection, &cluster, within));
+    checks.push(cluster_id(&cluster, scope.cluster_id.as_deref()));
+    checks.push(clock::compare(&client, clock, within));
+    checks.extend(rights::of_runbooks(&client, scope, within));
+    Ok(())
+}
+
+/// A stage fails when no address gets past it.
+fn stage(walks: &[Result<(), Obstacle>], stage: Stage, name: &str, success: String) -> Result<Check, Check> {
+    let obstacles = || walks.iter().filter_map(|walk| walk.as_ref().err());
+    let here: Vec<&Obstacle> = obstacles().filter(|obstacle| obstacle.stage == stage).collect();
+    let Some(first) = here.first() else { return Ok(check(name, Status::Ok, success)) };
+    let detail = format!("{}; {}", listed(here.iter().map(|obstacle| obstacle.what.clone())), first.remedy);
+    match obstacles().filter(|obstacle| obstacle.stage <= stage).count() == walks.len() {
+        true => Err(check(name, Status::Failed, detail)),
+        false => Ok(check(name, Status::Warning, detail)),
+    }
+}
+
+fn describe_login(connection: &Connection) -> String {
+    match (connection.mechanism(), connection.principal().map(code)) {
+        (Some(mechanism), Some(principal)) => format!("{mechanism}, as {principal}"),
+        (Some(mechanism), None) => format!("{mechanism} was accepted"),
+        (None, Some(principal)) => format!("by certificate, as {principal}"),
+        (None, None) => "none is needed".to_owned(),
+    }
+}
+
+fn advertised_listeners(connection: &Connection, cluster: &ClusterInfo, within: Duration) -> Check {
+    let addresses: Vec<String> = cluster.brokers.iter().map(address).collect();
+    let walks = cluster.brokers.iter().zip(walk_all(connection, &addresses, within.min(WALK_PATIENCE)));
+    let blocked: Vec<(i32, Obstacle)> = walks.filter_map(|(broker, walk)| Some((broker.id, walk.err()?))).collect();
+    let Some((_, first)) = blocked.first() else {
+        let detail = format!("reached {}: {}", counted(addresses.len(), "broker"), listed(addresses.iter().map(code)));
+        return check("advertised listeners", Status::Ok, detail);
+    };
+    let causes = listed(blocked.iter().map(|(id, obstacle)| format!("for broker {id}, {}", obstacle.what)));
+    let detail = format!("{causes}; {}, or correct its `advertised.listeners`", first.remedy);
+    check("advertised listeners", Status::Failed, detail)
+}
+
+fn cluster_id(cluster: &ClusterInfo, expected: Option<&str>) -> Check {
+    let id = code(&cluster.id);
+    let (status, detail) = match expected {
+        None => (Status::Ok, id),
+        Some(expected) if expected == cluster.id => (Status::Ok, format!("{id}, as the profile expects")),
+        Some(expected) => (
+            Status::Failed,
+            format!(
+                "this is cluster {id}, and the profile expects {}; check the address and `cluster_id`",
+                code(expected)
+            ),
+        ),
+    };
+    check("cluster id", status, detail)
+}
