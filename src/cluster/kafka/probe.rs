@@ -169,7 +169,10 @@ impl Listener<'_> {
             return Err(self.untrusted(verdict));
         }
         if stream.ssl().peer_cert_chain().is_some() {
-            return Err(self.certificate_refused());
+            let cause = stream.error().to_string();
+            let ended_by_broker =
+                stream.error().ssl_error().is_none() || cause.contains("alert") || cause.contains("eof");
+            return Err(if ended_by_broker { self.certificate_refused() } else { failed(cause) });
         }
         Err(match ask_for_mechanisms(&mut self.connect()?) {
             Ok(offered) => obstacle(

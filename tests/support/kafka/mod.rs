@@ -19,7 +19,7 @@ pub use acls::{Operation, Resource, User};
 pub use builder::Builder;
 pub use clients::{Message, Transaction};
 pub use consumers::{Consumer, ConsumerBuilder, Outcome, Seen};
-pub use java::{has_kip_848, major, succeed, version};
+pub use java::{has_kip_848, java, major, succeed, version};
 pub use proxy::Proxy;
 pub use server::Kafka;
 

@@ -220,6 +220,7 @@ fn tool(name: &str) -> Command {
         ("reassign-partitions", _) => "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
         ("acls", 2 | 3) => "kafka.admin.AclCommand",
         ("acls", _) => "org.apache.kafka.tools.AclCommand",
+        ("transactions", _) => "org.apache.kafka.tools.TransactionsCommand",
         ("configs", 2 | 3) => "kafka.admin.ConfigCommand",
         ("configs", _) => "org.apache.kafka.tools.ConfigCommand",
         ("console-consumer", 2) => "kafka.tools.ConsoleConsumer",
