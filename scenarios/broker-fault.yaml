@@ -7,3 +7,11 @@ groups:
   billing: { topics: [orders], members: 3, pace: 500 }
 events:
   - { at: -7m, broker_down: { broker: 2 } }
+demo:
+  page: Consumer lag in group `billing` cannot be measured on some partitions.
+  remedy:
+    - title: The recovery
+      say: Broker 2 had run out of disk. Its owners free some and start it, and you look again five minutes later.
+      does: [{ broker_up: { broker: 2 } }]
+      wait: 5m
+      run: lag-triage

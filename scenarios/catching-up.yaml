@@ -8,3 +8,10 @@ groups:
 events:
   - { at: -40m, stop: { group: billing } }
   - { at: -10m, start: { group: billing } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000.
+  remedy:
+    - title: The recovery
+      say: You do nothing, and look again twenty minutes later.
+      wait: 20m
+      run: lag-triage

@@ -10,3 +10,17 @@ groups:
   billing: { topics: [orders], members: 3, pace: 500 }
 events:
   - { at: -45m, stop: { group: billing } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000 and rising.
+  remedy:
+    - title: The change
+      say: >-
+        You tell the data's owner what is gone. Then you move the group to the oldest records that are left, since
+        `auto.offset.reset` might skip those too.
+      run: reset-offsets
+      inputs: { group: billing, all_topics: true, to_earliest: true, execute: true }
+    - title: The recovery
+      say: You start the consumers, and look again twelve minutes later.
+      does: [{ start: { group: billing } }]
+      wait: 12m
+      run: lag-triage

@@ -5,3 +5,5 @@ topics:
   orders: { partitions: 6, rate: 240, noise: 0.08 }
 groups:
   billing: { topics: [orders], members: 3, pace: 500 }
+demo:
+  page: Consumer lag in group `billing` is above 500.

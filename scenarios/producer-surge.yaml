@@ -7,3 +7,15 @@ groups:
   billing: { topics: [orders], members: 3, pace: 250 }
 events:
   - { at: -11m, input: { topic: orders, rate: 1440 } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000 and rising.
+  remedy:
+    - title: The recovery
+      say: >-
+        The sale will last all night. You scale to one consumer for each partition and give each more threads, then
+        look again six minutes later.
+      does:
+        - { start: { group: billing, members: 6 } }
+        - { pace: { group: billing, pace: 400 } }
+      wait: 6m
+      run: lag-triage

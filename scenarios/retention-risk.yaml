@@ -11,3 +11,13 @@ groups:
   billing: { topics: [orders], members: 3, pace: 500 }
 events:
   - { at: -45m, pace: { group: billing, pace: 16 } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000 and rising.
+  remedy:
+    - title: The recovery
+      say: >-
+        A missing index had made each write slow. It is back well before the records expire, and you look again five
+        minutes later.
+      does: [{ pace: { group: billing, pace: 400 } }]
+      wait: 5m
+      run: lag-triage

@@ -7,3 +7,11 @@ groups:
   billing: { topics: [orders], members: 3, pace: 500 }
 events:
   - { at: -9m, pace: { group: billing, pace: 0 } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000 and rising.
+  remedy:
+    - title: The recovery
+      say: The database's owners end the query that held a lock, and you look again five minutes later.
+      does: [{ pace: { group: billing, pace: 500 } }]
+      wait: 5m
+      run: lag-triage

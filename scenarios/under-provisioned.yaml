@@ -7,3 +7,11 @@ groups:
   billing: { topics: [orders], members: 4, pace: 80 }
 events:
   - { at: -35m, start: { group: billing, members: 2 } }
+demo:
+  page: Consumer lag in group `billing` is above 10,000 and rising.
+  remedy:
+    - title: The recovery
+      say: You scale to one consumer for each partition, and look again six minutes later.
+      does: [{ start: { group: billing, members: 6 } }]
+      wait: 6m
+      run: lag-triage

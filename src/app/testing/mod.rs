@@ -1,1 +1,54 @@
-//! Runs runbook tests.
+//! Runs runbook tests, and gives them and the demo a place to run in.
+
+mod case;
+mod discover;
+mod expect;
+mod sandbox;
+mod script;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use case::Case;
+pub use case::Suite;
+pub use discover::{SUFFIX, discover};
+pub use sandbox::Sandbox;
+use script::Script;
+
+use super::{Error, UndoSource, library, scenario};
+use crate::host::interrupt::Interrupt;
+use crate::runbook::Map;
+
+impl Suite {
+    /// Runs one of its cases, and gives a sentence for each thing that was not as expected. Paths count from the
+    /// working folder.
+    pub fn run(&self, case: &Case, interrupt: &Interrupt) -> Vec<String> {
+        self.attempt(case, interrupt).unwrap_or_else(|error| vec![error.to_string()])
+    }
+
+    fn attempt(&self, case: &Case, interrupt: &Interrupt) -> Result<Vec<String>, Error> {
+        let named = |key: &str, own: &Option<String>, shared: &Option<String>| {
+            let missing = || Error::Usage(format!("name a `{key}`, in the test or at the top of its file"));
+            own.clone().or_else(|| shared.clone()).ok_or_else(missing)
+        };
+        let runbook = library::load(&named("runbook", &case.runbook, &self.runbook)?, None)?;
+        let scenario = scenario::find(&named("scenario", &case.scenario, &self.scenario)?)?;
+        let scenario = scenario.with(&self.additions(case)).map_err(Error::Usage)?;
+        let script = Arc::new(Script::new(case));
+        let sandbox = Sandbox::open(scenario, script.clone(), interrupt)?;
+
+        let mut inputs = self.inputs.clone();
+        inputs.extend(case.inputs.clone());
+        inputs.retain(|_, value| *value != Value::Null);
+        let result = super::start(&sandbox.options, runbook, &inputs);
+        let mut faults = case.expect.faults(&result);
+        faults.extend(script.unasked());
+        if let (Some(expected), Ok(outcome)) = (&case.undo, &result) {
+            script.approve_everything();
+            let undone = super::undo(&sandbox.options, &UndoSource::Run(outcome.folder.id.clone()), Map::new());
+            faults.extend(expected.faults(&undone).into_iter().map(|fault| format!("in the undo: {fault}")));
+        }
+        Ok(faults)
+    }
+}

@@ -51,6 +51,9 @@ pub enum Change {
         offset: Option<i64>,
         #[serde(default)]
         crash: bool,
+        /// How many sound records come before it in its batch, and so stay uncommitted too.
+        #[serde(default)]
+        bystanders: u16,
     },
     /// Sets a commit whatever the group's state, or removes it when there is no `offset`.
     Commit {

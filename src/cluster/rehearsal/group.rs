@@ -34,6 +34,8 @@ pub struct Group {
 
 pub struct Poison {
     pub partition: TopicPartition,
+    /// Where the batch that holds it starts.
+    pub batch: i64,
     pub offset: i64,
     pub crash: bool,
 }
@@ -231,17 +233,13 @@ impl Group {
                 cursor.position = log.start;
             }
             let mut limit = log.stable_end(now);
-            for poison in self.poison.iter().filter(|poison| poison.partition == cursor.partition) {
-                if poison.crash
-                    && poison.offset == cursor.position
-                    && poison.offset < limit
-                    && consumer.life == Life::Running
-                {
+            let ahead = |poison: &&Poison| poison.partition == cursor.partition && poison.offset >= cursor.position;
+            for poison in self.poison.iter().filter(ahead) {
+                let is_met = poison.batch <= cursor.position && poison.offset < log.stable_end(now);
+                if poison.crash && is_met && consumer.life == Life::Running {
                     consumer.life = Life::Crashing(now + CRASH_AFTER);
                 }
-                if poison.offset >= cursor.position {
-                    limit = limit.min(poison.offset);
-                }
+                limit = limit.min(poison.batch);
             }
             waiting.push(((limit - cursor.position).max(0), slot));
         }

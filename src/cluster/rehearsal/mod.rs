@@ -14,6 +14,7 @@ mod replay;
 mod scenario;
 mod session;
 mod stand_ins;
+mod story;
 mod topic;
 mod validate;
 mod world;
@@ -27,7 +28,8 @@ use std::time::Duration;
 pub use change::{Change, Event, WriteFate};
 pub use scenario::{GroupSpec, Protocol, Scenario, TopicSpec};
 use session::Session;
-pub use stand_ins::{CommandStandIn, RequestStandIn, StandIns};
+pub use stand_ins::StandIns;
+pub use story::Chapter;
 
 use super::Cluster;
 use crate::host::clock::Clock;
@@ -62,6 +64,19 @@ impl Rehearsal {
     /// Like [`Self::stage`], from an event's YAML: `stop: { group: billing }`.
     pub fn stage_yaml(&self, change: &str) -> Result<(), String> {
         self.stage(yaml::read::<Event>(change)?.change)
+    }
+
+    /// Stages each event `at` its time from now, and moves on until `wait` has passed.
+    pub fn play(&self, events: &[Event], wait: Duration) -> Result<(), String> {
+        let mut events: Vec<_> = events.iter().collect();
+        events.sort_by_key(|event| event.at);
+        let mut passed = Duration::ZERO;
+        for event in events {
+            let at = Duration::from_millis(event.at.try_into().unwrap_or(0));
+            self.advance(at - std::mem::replace(&mut passed, at))?;
+            self.stage(event.change.clone())?;
+        }
+        self.advance(wait.saturating_sub(passed))
     }
 
     pub fn advance(&self, by: Duration) -> Result<(), String> {

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::change::Event;
 use super::recording::{RecordedGroup, RecordedLog};
 use super::stand_ins::{CommandStandIn, RequestStandIn};
+use super::story::Story;
 use super::{validate, yaml};
 use crate::model::time::{Timestamp, duration_text, parse_datetime};
 
@@ -39,6 +40,10 @@ impl Scenario {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub fn story(&self) -> &Story {
+        &self.spec.demo
     }
 
     /// Whether it lets a real program run, or a real request leave.
@@ -87,6 +92,8 @@ pub(super) struct Spec {
     pub commands: Vec<CommandStandIn>,
     #[serde(default)]
     pub requests: Vec<RequestStandIn>,
+    #[serde(default)]
+    pub demo: Story,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,6 +55,10 @@ pub fn scenario(spec: &Spec) -> Result<(), String> {
         });
         admitted.map_err(|cause| format!("command {}: {cause}", index + 1))?;
     }
+    for chapter in &spec.demo.remedy {
+        let admitted = chapter.does.iter().try_for_each(|event| known.admit(&event.change));
+        admitted.map_err(|cause| format!("chapter {}: {cause}", code(&chapter.title)))?;
+    }
     spec.group.as_ref().map_or(Ok(()), |group| known.group(group))
 }
 

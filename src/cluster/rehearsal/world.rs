@@ -201,11 +201,12 @@ impl World {
                     Some(Churn { next: now, every: every.as_millis() as Millis, lasts: lasts.as_millis() as Millis });
             }),
             Change::Settle { group } => self.with_group(group, |group, _| group.churn = None),
-            Change::Poison { group, topic, partition, offset, crash } => {
+            Change::Poison { group, topic, partition, offset, crash, bystanders } => {
                 let mut next = 0;
                 self.with_log(topic, *partition, |log| next = log.end(now));
                 let partition = TopicPartition::new(topic, *partition);
-                let poison = Poison { partition, offset: offset.unwrap_or(next), crash: *crash };
+                let offset = offset.unwrap_or(next + i64::from(*bystanders));
+                let poison = Poison { partition, batch: offset - i64::from(*bystanders), offset, crash: *crash };
                 self.with_group(group, |group, _| group.poison.push(poison));
             }
             Change::Commit { group, topic, partition, offset, metadata } => self.with_group(group, |group, around| {

@@ -1,0 +1,68 @@
+//! A file of runbook tests.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::expect::Expectation;
+use crate::cluster::rehearsal::yaml;
+use crate::host::text::read_file;
+use crate::runbook::Map;
+
+/// What stands beside `tests` serves each of them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suite {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub(super) runbook: Option<String>,
+    pub(super) scenario: Option<String>,
+    #[serde(default)]
+    pub(super) inputs: Map,
+    #[serde(default)]
+    commands: Vec<Value>,
+    #[serde(default)]
+    requests: Vec<Value>,
+    pub tests: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    pub(super) runbook: Option<String>,
+    pub(super) scenario: Option<String>,
+    #[serde(default)]
+    pub(super) inputs: Map,
+    #[serde(default)]
+    events: Vec<Value>,
+    #[serde(default)]
+    commands: Vec<Value>,
+    #[serde(default)]
+    requests: Vec<Value>,
+    /// By the id of a `manual` step.
+    #[serde(default)]
+    pub(super) answers: BTreeMap<String, String>,
+    /// By the id of a `confirm` step.
+    #[serde(default)]
+    pub(super) approvals: BTreeMap<String, bool>,
+    pub(super) expect: Expectation,
+    /// Undoes the run afterwards, and expects this of the undo.
+    pub(super) undo: Option<Expectation>,
+}
+
+impl Suite {
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let suite: Self = yaml::read_versioned(&read_file(path, yaml::LARGEST_FILE)?)?;
+        if suite.tests.is_empty() { Err("it has no `tests`".into()) } else { Ok(suite) }
+    }
+
+    /// What the case adds to its scenario.
+    pub(super) fn additions(&self, case: &Case) -> Value {
+        let commands = [&case.commands[..], &self.commands].concat();
+        let requests = [&case.requests[..], &self.requests].concat();
+        json!({ "events": case.events, "commands": commands, "requests": requests })
+    }
+}

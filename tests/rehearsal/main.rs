@@ -1,0 +1,7 @@
+//! The demo, the scenarios and runbook tests, through the binary.
+
+#[path = "../support/cli.rs"]
+mod cli;
+mod demo;
+mod runbook_tests;
+mod scenarios;
