@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::terminal::clear_progress;
 use crate::app::{Error, Exit, Outcome};
 use crate::journal::{Cause, RunState};
-use crate::model::words::{is_unprintable, printable};
+use crate::model::words::{printable, printable_json};
 use crate::report::{self, terminal};
 use crate::store::RunFolder;
 
@@ -47,14 +47,7 @@ pub fn say_markdown(markdown: &str) {
 
 /// Characters that could steer a terminal are escaped, which leaves the values the same.
 pub fn print_json(value: &Value) {
-    let mut text = String::new();
-    for c in format!("{value:#}\n").chars() {
-        match c {
-            c if c != '\n' && is_unprintable(c) => text += &format!("\\u{:04x}", c as u32),
-            c => text.push(c),
-        }
-    }
-    print(&text);
+    print(&printable_json(&format!("{value:#}\n")));
 }
 
 pub fn stdout_has_colour() -> bool {
@@ -114,12 +107,7 @@ pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
 pub fn say_ending(outcome: &Outcome) -> Exit {
     let state = &outcome.state;
     for delivery in &outcome.deliveries {
-        say(&match &delivery.outcome {
-            Ok(link) => format!("Posted to {}. {}", delivery.destination, link.as_deref().unwrap_or_default())
-                .trim_end()
-                .to_owned(),
-            Err(cause) => format!("Not delivered to {}: {cause}", delivery.destination),
-        });
+        say(&delivery.to_string());
     }
     if outcome.undelivered {
         say(&format!("The report is kept. Deliver it later with:\n  {}", report::lagbook_line(state, "post", &[])));

@@ -176,7 +176,7 @@ impl RunState {
         let lag = |group: &str| self.evidence.get(group)?.latest()?.total_lag();
         let mut groups: Vec<_> =
             self.diagnoses.iter().map(|(group, found)| (group.as_str(), found, lag(group))).collect();
-        groups.sort_by_key(|&(group, diagnosis, lag)| (diagnosis.verdict, std::cmp::Reverse(lag), group));
+        groups.sort_by_key(|&(group, diagnosis, lag)| (diagnosis.urgency(), std::cmp::Reverse(lag), group));
         groups
     }
 

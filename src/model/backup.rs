@@ -9,7 +9,7 @@ use super::group::Commit;
 use super::partition::TopicPartition;
 use super::plan::TopicIds;
 use super::time::Timestamp;
-use super::words::is_unprintable;
+use super::words::printable_json;
 
 pub const BACKUP_FORMAT: u32 = 1;
 pub const BACKUP_FILE_LIMIT: u64 = 256 << 20;
@@ -64,7 +64,5 @@ impl Backup {
 
 /// JSON in which nothing is invisible, so that it survives a terminal and a copy.
 fn compact(value: &impl Serialize) -> String {
-    let json = serde_json::to_string(value).unwrap_or_default();
-    let escaped = |c: char| if is_unprintable(c) || c == '\u{a0}' { format!("\\u{:04x}", c as u32) } else { c.into() };
-    if json.is_ascii() && !json.contains('\u{7f}') { json } else { json.chars().map(escaped).collect() }
+    printable_json(&serde_json::to_string(value).unwrap_or_default())
 }

@@ -18,6 +18,19 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// The same JSON, with every character that is unprintable, or that a copy could turn into a space, as an escape.
+pub fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if !matches!(c, ' ' | '\n') && (is_unprintable(c) || c.is_whitespace()) {
+            shown += &format!("\\u{:04x}", c as u32);
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')

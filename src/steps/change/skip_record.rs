@@ -69,23 +69,26 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         row.span = records.first().and_then(|first| first.time).zip(records.last().and_then(|last| last.time));
         row.up_to = row.most_skipped() != records.len() as i64;
     }
-    let (all, bystanders) = (counted(records.len(), "record"), counted(records.len() - 1, "bystander"));
+    let passed = match records.len() {
+        1 => "the culprit alone".into(),
+        count => format!("the culprit and {} before it", counted(count - 1, "bystander")),
+    };
+    let all = counted(records.len(), "record");
     let mut draft = Draft {
         subject: name.clone(),
         cluster_id: Some(cx.cluster()?.id),
         valid_for: args.valid_for,
-        remarks: vec![format!("Target: just past the culprit at offset {} of {}.", args.offset, code(&id))],
+        remarks: vec![format!(
+            "Target: just past offset {} of {}, which passes over {passed}.",
+            args.offset,
+            code(&id)
+        )],
         warnings: warnings::live_group(&name, &group.members).into_iter().collect(),
         actions: Vec::new(),
     };
     match args.dlq {
-        Some(dlq) => {
-            draft.remarks.push(format!("Copied to {} first: {all}, the culprit and {bystanders}.", code(&dlq)));
-            draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?));
-        }
-        None => {
-            draft.warnings.push(format!("With no dead-letter topic this drops {all}: the culprit and {bystanders}."))
-        }
+        Some(dlq) => draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?)),
+        None => draft.warnings.push(format!("With no dead-letter topic this drops {all}: {passed}.")),
     }
     draft.actions.push(Action::Offsets(OffsetsAction { group: name, topic_ids: reading::topic_ids(&topics), moves }));
     cx.drafts.push(draft);

@@ -1,6 +1,6 @@
 //! A `dry_run`'s target argument, and the readings that it needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -21,7 +21,7 @@ pub(super) enum Strategy {
     Plain(Target),
     Time(Timestamp),
     CommittedAt(Timestamp),
-    File { name: String, by_group: BTreeMap<String, Offsets> },
+    File { name: String, by_group: BTreeMap<String, Offsets>, strangers: BTreeSet<String> },
 }
 
 #[derive(Default, Deserialize)]
@@ -60,9 +60,7 @@ impl Strategy {
             Args { to_committed_at: Some(moment), .. } => {
                 Self::CommittedAt(past(time::parse_moment(&moment, now).map_err(Halt::BadInput)?)?)
             }
-            Args { from_file: Some(name), .. } => {
-                Self::File { by_group: read_file(cx, &name, groups).map_err(Halt::BadInput)?, name }
-            }
+            Args { from_file: Some(name), .. } => read_file(cx, name, groups).map_err(Halt::BadInput)?,
             _ => Self::Plain(Target::Current),
         })
     }
@@ -105,7 +103,13 @@ impl Strategy {
     ) -> Result<Target, Halt> {
         Ok(match self {
             Self::Plain(target) => target.clone(),
-            Self::File { .. } => Target::Listed(self.listed_for(group).cloned().unwrap_or_default()),
+            Self::File { name, strangers, .. } => {
+                if !strangers.is_empty() {
+                    let (file, groups) = (code(name), listed(strangers.iter().map(code)));
+                    warnings.push(format!("The rows of {file} for other groups are left out: {groups}."));
+                }
+                Target::Listed(self.listed_for(group).cloned().unwrap_or_default())
+            }
             Self::Time(time) => Target::Time(by_time(cx, partitions, *time)?),
             Self::CommittedAt(time) => {
                 let history = sampling::committed_at(cx.reader()?, group, *time, cx.within()?);
@@ -134,9 +138,9 @@ fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> 
     Ok(found)
 }
 
-fn read_file(cx: &Context, name: &str, groups: &[String]) -> Result<BTreeMap<String, Offsets>, String> {
-    let file = code(name);
-    let rows = offsets_csv::parse(&text::read_file(&cx.path(name), FILE_LIMIT)?)
+fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, String> {
+    let (file, mut strangers) = (code(&name), BTreeSet::new());
+    let rows = offsets_csv::parse(&text::read_file(&cx.path(&name), FILE_LIMIT)?)
         .map_err(|cause| format!("{file}: {cause}"))?;
     let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
     for row in rows {
@@ -146,12 +150,13 @@ fn read_file(cx: &Context, name: &str, groups: &[String]) -> Result<BTreeMap<Str
                 return Err(format!("{file}: line {} names no group, and there are several to reset", row.line));
             }
         };
-        if let Some(offsets) = by_group.get_mut(group) {
-            offsets.insert(row.partition, row.offset);
+        match by_group.get_mut(group) {
+            Some(offsets) => _ = offsets.insert(row.partition, row.offset),
+            None => _ = strangers.insert(group.clone()),
         }
     }
     if by_group.values().all(Offsets::is_empty) {
         return Err(format!("{file} has no row for {}", listed(groups.iter().map(code))));
     }
-    Ok(by_group)
+    Ok(Strategy::File { name, by_group, strangers })
 }
