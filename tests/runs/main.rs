@@ -1,0 +1,13 @@
+//! The engine and the verbs, on the rehearsal cluster.
+
+#[path = "../support/cli.rs"]
+mod cli;
+mod commands;
+mod cuts;
+mod formats;
+mod language;
+mod layers;
+mod limits;
+mod promises;
+mod rig;
+mod terminal;
