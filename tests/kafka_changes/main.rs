@@ -1,0 +1,16 @@
+//! Changes to offsets on real Kafka, checked with clients and tools that share no code with lagbook.
+#![cfg(feature = "broker-tests")]
+
+#[path = "../support/cli.rs"]
+mod cli;
+mod crashes;
+mod faults;
+mod fixture;
+#[path = "../support/kafka/mod.rs"]
+mod kafka;
+mod parity;
+mod poison;
+mod refusals;
+mod restart;
+mod seven_steps;
+mod undo;
