@@ -2,6 +2,7 @@
 
 mod export;
 mod note;
+mod prune;
 mod report;
 mod runs;
 mod verify;

@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::json;
 
-use super::tickets_of;
+use super::{prune, tickets_of};
 use crate::app::{Error, Exit};
 use crate::cli::flags::StoreFlags;
 use crate::cli::output::{self, Format};
@@ -21,7 +23,8 @@ use crate::store::RunFolder;
 #[command(after_help = "\
 Examples:
   lagbook runs --waiting
-  lagbook runs --group billing --since 2d --change applied")]
+  lagbook runs --group billing --since 2d --change applied
+  lagbook runs --prune 90d --dry-run")]
 pub struct Runs {
     /// Only runs about this group
     #[arg(long)]
@@ -47,6 +50,12 @@ pub struct Runs {
     /// Only runs that wait for an approval or an answer
     #[arg(long)]
     waiting: bool,
+    /// Delete the runs, backups included, that have been idle for this long and owe nothing
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with_all = ["waiting", "limit"])]
+    prune: Option<Duration>,
+    /// With --prune: only say what it would delete
+    #[arg(long, requires = "prune")]
+    dry_run: bool,
     /// The most runs to list
     #[arg(long, value_name = "COUNT", default_value_t = 100)]
     limit: usize,
@@ -78,6 +87,11 @@ struct Row {
 impl Runs {
     pub fn run(self) -> Result<Exit, Error> {
         let store = self.store.store()?;
+        if let Some(idle) = self.prune {
+            let chosen =
+                |folder: &RunFolder, state: &RunState| self.admits(&Row::of(folder, state, self.group.as_deref()));
+            return Ok(prune::prune(&store, idle, chosen, self.dry_run)?.print(self.format));
+        }
         let read = |folder: RunFolder| match folder.state() {
             Ok(state) => Some(Row::of(&folder, &state, self.group.as_deref())),
             Err(error) => {

@@ -76,7 +76,7 @@ impl Bundle {
             self.files.insert(format!("runs/{}/{name}", folder.id), bytes.clone());
             Some(bytes)
         };
-        let checked = Checked::of(&folder.id, &mut read);
+        let checked = check_in_place(folder, &mut read);
         match checked.faults.first() {
             Some(fault) => Err(format!("the run {} does not verify: {fault}", code(&folder.id))),
             None => Ok(checked),
@@ -120,10 +120,29 @@ impl Bundle {
 
 /// Checks a run where it is, against the manifest too if it is in an unpacked export.
 pub fn verify_run(folder: &RunFolder) -> Result<Checked, String> {
-    let checked = Checked::of(&folder.id, &mut |name| std::fs::read(folder.path.join(name)).ok());
+    let checked = check_in_place(folder, &mut |name| std::fs::read(folder.path.join(name)).ok());
     let Ok(manifest) = std::fs::read(folder.path.join("../..").join(MANIFEST)) else { return Ok(checked) };
     let pins = Manifest::parse(&manifest)?.runs;
     Ok(pins.iter().filter(|pin| pin.run == folder.id).fold(checked, |checked, pin| pin.check(checked)))
+}
+
+/// The saved report's last line says where the journal ended then, which the chain alone cannot.
+fn check_in_place(folder: &RunFolder, read: &mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Checked {
+    // Read first, since a run that is under way writes its journal before its report.
+    let report = std::fs::read_to_string(folder.report()).unwrap_or_default();
+    let mut run = Checked::of(&folder.id, read);
+    let is_hash = |word: &&str| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let seal = report.lines().last().filter(|line| line.contains("journal events, ending in"));
+    if let Some(hash) = seal.and_then(|line| line.rsplit('`').find(is_hash))
+        && run.faults.is_empty()
+        && run.event_with_hash(hash).is_none()
+    {
+        let next = run.entries.len() + 1;
+        run.faults.push(format!(
+            "event {next} of the journal was dropped, or it was rewritten: `report.md` ends in a hash that it lacks"
+        ));
+    }
+    run
 }
 
 impl Manifest {
