@@ -81,6 +81,12 @@ pub struct Letter {
     pub message: Message,
 }
 
+impl Heard {
+    fn is_remembered(&self, now: Timestamp) -> bool {
+        between(self.last, now) < if self.firing { FORGOTTEN_AFTER } else { LATE_COPIES }
+    }
+}
+
 impl Told {
     fn is_outdated_by(&self, seen: &Seen) -> bool {
         match (&self.last.verdict, &seen.verdict) {
@@ -98,7 +104,7 @@ impl Incident {
 
     /// Takes the alerts of one notification together, so that one ending as another starts closes nothing.
     pub fn hear(&mut self, alerts: &[&Alert], now: Timestamp) {
-        self.forget(now);
+        self.alerts.retain(|_, heard| heard.is_remembered(now));
         let firing_before: Vec<(String, Option<Timestamp>)> =
             self.alerts.iter().filter(|(_, heard)| heard.firing).map(|(id, heard)| (id.clone(), heard.began)).collect();
         let mut fired = false;
@@ -165,13 +171,12 @@ impl Incident {
         true
     }
 
-    pub fn forget(&mut self, now: Timestamp) {
-        self.alerts
-            .retain(|_, heard| between(heard.last, now) < if heard.firing { FORGOTTEN_AFTER } else { LATE_COPIES });
+    pub fn is_idle(&self) -> bool {
+        self.jobs.is_empty() && self.letters.is_empty()
     }
 
-    pub fn is_over(&self) -> bool {
-        self.alerts.is_empty() && self.jobs.is_empty() && self.letters.is_empty()
+    pub fn is_over(&self, now: Timestamp) -> bool {
+        self.is_idle() && !self.alerts.values().any(|heard| heard.is_remembered(now))
     }
 }
 

@@ -47,7 +47,6 @@ impl Metrics {
             }
         }
         for (name, help, value) in [
-            ("lagbook_incidents", "Incidents that are open or have just closed.", depth.incidents),
             ("lagbook_queued_runs", "Runs that wait or are under way.", depth.jobs),
             ("lagbook_pending_notes", "Notes that have not reached all their tickets.", depth.letters),
         ] {

@@ -32,14 +32,14 @@ use crate::host::secret::Secret;
 use crate::model::words::is_unprintable;
 
 const SENDERS: usize = 4;
-const SWEEP_EVERY: Duration = Duration::from_secs(60);
+const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub struct Options {
     pub listen: SocketAddr,
     pub token: Option<Secret>,
     /// How many runs may be under way at once.
     pub concurrency: usize,
-    /// How many runs may wait.
+    /// How many runs and notes may wait.
     pub queue: usize,
     /// For a request's headers, and again for its body.
     pub read_timeout: Duration,

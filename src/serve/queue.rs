@@ -1,6 +1,7 @@
-//! The incidents, a file each. Memory changes only after the file has.
+//! The incidents, a file each. Memory holds only those with work to do, and changes only after the file has.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -13,13 +14,12 @@ use crate::delivery::{backoff, make_private_dir, read_versioned, write_versioned
 use crate::model::time::Timestamp;
 use crate::model::words::{code, number};
 
-const MOST_INCIDENTS: usize = 100_000;
 /// How often an idle thread looks for a retry that has come due.
 const IDLE: Duration = Duration::from_millis(100);
 
 pub struct Queue {
     dir: PathBuf,
-    most_jobs: usize,
+    most_waiting: usize,
     slots: Mutex<BTreeMap<String, Slot>>,
     changed: Condvar,
     _lock: File,
@@ -46,7 +46,6 @@ pub struct Task {
 }
 
 pub struct Depth {
-    pub incidents: usize,
     pub jobs: usize,
     pub letters: usize,
 }
@@ -62,32 +61,22 @@ impl Turn {
     }
 }
 
-impl Slot {
-    fn new(incident: Incident) -> Self {
-        Self { incident, running: Turn::default(), sending: Turn::default() }
-    }
-}
-
 impl Queue {
     /// Also returns why any file could not be read. Such a file must not keep the other alerts waiting.
-    pub fn open(dir: &Path, most_jobs: usize) -> Result<(Self, Vec<String>), String> {
+    pub fn open(dir: &Path, most_waiting: usize) -> Result<(Self, Vec<String>), String> {
         let unusable = |error| format!("cannot use {}: {error}; name another `--state-dir`", code(dir.display()));
         let lock = make_private_dir(dir).and_then(|()| File::open(dir)).map_err(unusable)?;
         lock.try_lock().map_err(|_| format!("another `lagbook serve` is using {}", code(dir.display())))?;
-        let (mut slots, mut faults) = (BTreeMap::new(), Vec::new());
-        for file in std::fs::read_dir(dir).map_err(unusable)? {
-            let path = file.map_err(unusable)?.path();
-            if path.extension().is_some_and(|extension| extension == "json") {
-                match read_versioned::<Incident>(&path) {
-                    Ok(read) => slots.extend(read.map(|incident| (incident.subject.key(), Slot::new(incident)))),
-                    Err(fault) => faults.push(fault),
-                }
+        let queue =
+            Self { dir: dir.to_owned(), most_waiting, slots: Mutex::default(), changed: Condvar::new(), _lock: lock };
+        let mut faults = Vec::new();
+        for path in queue.files() {
+            match read_versioned::<Incident>(&path) {
+                Ok(read) => read.into_iter().for_each(|incident| queue.keep(&mut queue.slots(), incident)),
+                Err(fault) => faults.push(fault),
             }
         }
-        Ok((
-            Self { dir: dir.to_owned(), most_jobs, slots: Mutex::new(slots), changed: Condvar::new(), _lock: lock },
-            faults,
-        ))
+        Ok((queue, faults))
     }
 
     /// Returns once all are on disk. After an error some may be; hearing those again does no harm.
@@ -97,21 +86,19 @@ impl Queue {
             by_key.entry(subject.key()).or_insert((subject, Vec::new())).1.push(alert);
         }
         let mut slots = self.slots();
-        let mut jobs = depth(&slots).jobs;
+        let Depth { jobs, letters } = depth(&slots);
+        // A notification is taken whole: one larger than the limit would otherwise never get its last alerts in.
+        if jobs + letters >= self.most_waiting && !alerts.is_empty() {
+            return Err(format!("the queue is full, with {} waiting; send it again later", number(jobs + letters)));
+        }
         for (key, (subject, alerts)) in by_key {
-            let known = slots.get(&key).map(|slot| slot.incident.clone());
-            let is_new = known.is_none();
+            // A damaged file is replaced: a second diagnosis is better than none.
+            let known =
+                slots.get(&key).map(|slot| slot.incident.clone()).or_else(|| read_versioned(&self.file(&key)).ok()?);
             let mut incident = known.unwrap_or_else(|| Incident::new(subject.clone()));
-            let before = incident.jobs.len();
             incident.hear(&alerts, now);
-            let added = incident.jobs.len() - before;
-            if added > 0 && jobs >= self.most_jobs || is_new && slots.len() >= MOST_INCIDENTS {
-                return Err(format!("the queue is full, with {} waiting; send the alert again later", number(jobs)));
-            }
             write_versioned(&self.file(&key), &incident)?;
-            jobs += added;
-            slots.entry(key).or_insert_with(|| Slot::new(Incident::new(subject.clone()))).incident = incident;
-            self.changed.notify_all();
+            self.keep(&mut slots, incident);
         }
         Ok(())
     }
@@ -156,10 +143,13 @@ impl Queue {
 
     /// Removes the incidents that are over.
     pub fn sweep(&self, now: Timestamp) {
-        self.slots().retain(|key, slot| {
-            slot.incident.forget(now);
-            !slot.incident.is_over() || std::fs::remove_file(self.file(key)).is_err()
-        });
+        for path in self.files() {
+            let _nobody_writes = self.slots();
+            if matches!(read_versioned::<Incident>(&path), Ok(Some(incident)) if incident.is_over(now)) {
+                // The next sweep tries again.
+                let _ = std::fs::remove_file(path);
+            }
+        }
     }
 
     pub fn depth(&self) -> Depth {
@@ -189,12 +179,28 @@ impl Queue {
         let mut incident = slot.incident.clone();
         change(&mut incident);
         let stored = if incident == slot.incident { Ok(()) } else { write_versioned(&self.file(&key), &incident) };
-        if stored.is_ok() {
-            slot.incident = incident;
-        }
         turn(slot).end(succeeded && stored.is_ok());
-        self.changed.notify_all();
+        if stored.is_ok() {
+            self.keep(&mut slots, incident);
+        }
         stored
+    }
+
+    fn keep(&self, slots: &mut BTreeMap<String, Slot>, incident: Incident) {
+        match slots.entry(incident.subject.key()) {
+            Entry::Occupied(slot) if incident.is_idle() => drop(slot.remove()),
+            Entry::Occupied(slot) => slot.into_mut().incident = incident,
+            Entry::Vacant(_) if incident.is_idle() => {}
+            Entry::Vacant(place) => {
+                _ = place.insert(Slot { incident, running: Turn::default(), sending: Turn::default() })
+            }
+        }
+        self.changed.notify_all();
+    }
+
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = std::fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|file| file.path());
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"))
     }
 
     fn file(&self, key: &str) -> PathBuf {
@@ -208,9 +214,5 @@ impl Queue {
 
 fn depth(slots: &BTreeMap<String, Slot>) -> Depth {
     let sum = |count: fn(&Incident) -> usize| slots.values().map(|slot| count(&slot.incident)).sum();
-    Depth {
-        incidents: slots.len(),
-        jobs: sum(|incident| incident.jobs.len()),
-        letters: sum(|incident| incident.letters.len()),
-    }
+    Depth { jobs: sum(|incident| incident.jobs.len()), letters: sum(|incident| incident.letters.len()) }
 }

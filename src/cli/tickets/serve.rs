@@ -42,7 +42,7 @@ pub struct Serve {
     /// How many runs may be under way at once
     #[arg(long, value_name = "COUNT", default_value = "4")]
     concurrency: NonZeroU8,
-    /// How many runs may wait
+    /// How many runs and notes may wait
     #[arg(long, value_name = "COUNT", default_value = "10000")]
     queue: NonZeroUsize,
     /// How long a sender may take for its headers, and again for its body

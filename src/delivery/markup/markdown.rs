@@ -78,7 +78,11 @@ fn styled(spans: &[Span]) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    text.chars().flat_map(|c| r"\`*_[]<>~&$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let is_sign = |at: usize, c: char| match c {
+        '_' => !(text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)),
+        _ => r"\`*[]<>~&$".contains(c),
+    };
+    text.char_indices().flat_map(|(at, c)| is_sign(at, c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 /// Keeps a line's first characters from starting a block or a quick action.

@@ -1,0 +1,36 @@
+//! What `serve` holds on to after many alerts about a group on real Kafka.
+
+use serde_json::Value;
+
+use crate::kafka::Kafka;
+use crate::site::Site;
+use crate::{Serving, billing};
+
+/// Resident memory in kB, threads, and open files and sockets.
+fn footprint(serving: &Serving) -> [usize; 3] {
+    let process = format!("/proc/{}", serving.child.id());
+    let status = std::fs::read_to_string(format!("{process}/status")).unwrap();
+    let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
+    [field("VmRSS:").unwrap(), field("Threads:").unwrap(), std::fs::read_dir(format!("{process}/fd")).unwrap().count()]
+}
+
+#[test]
+#[ignore = "a measurement that takes many minutes; see docs/serve.md"]
+fn the_footprint_after_10_000_alerts() {
+    let kafka = Kafka::builder().start();
+    let topic = kafka.topic(3);
+    kafka.commit("billing", &topic, &[(0, 0), (1, 0), (2, 0)]);
+    let site = Site::new();
+    let serving = Serving::start(&site, &format!("--bootstrap-server {} --window 0s", kafka.bootstrap()));
+    for end in (100..=10_000).step_by(100) {
+        let alerts: Vec<Value> =
+            (end - 100..end).map(|number| billing("firing", &format!("gitlab:{number}"))).collect();
+        serving.hear(&alerts);
+        if end == 100 || end % 1000 == 0 {
+            let [memory, threads, files] = footprint(&serving);
+            eprintln!("after {end} alerts: {memory} kB, {threads} threads, {files} files and sockets");
+        }
+    }
+    assert_eq!(serving.metric(r#"lagbook_runs_total{outcome="finished"}"#), 10_000);
+    assert_eq!(site.desk.state().notes.len(), 10_000);
+}
