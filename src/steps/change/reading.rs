@@ -48,7 +48,7 @@ pub(super) fn groups(cx: &mut Context, names: &[String], may_be_new: bool) -> Re
     read.collect()
 }
 
-pub fn topics(cx: &mut Context, names: &[String]) -> Result<Vec<TopicInfo>, Halt> {
+pub(super) fn topics(cx: &mut Context, names: &[String]) -> Result<Vec<TopicInfo>, Halt> {
     let reader = cx.reader()?;
     let read = names.iter().zip(reader.topics(names, cx.within()?)).map(|(name, topic)| match topic {
         Err(fault) if fault.kind == FaultKind::NotFound => {

@@ -1,12 +1,5 @@
-//! Steps that judge settings, read records and test a round trip.
-
-mod audit;
-mod produce;
-mod records;
-mod round_trip;
-
-pub use records::listing;
+//! Steps that read records and judge settings.
 
 use super::StepKind;
 
-pub const KINDS: &[&StepKind] = &[&audit::KIND, &records::KIND, &produce::KIND, &round_trip::KIND];
+pub const KINDS: &[&StepKind] = &[];
