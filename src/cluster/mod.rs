@@ -1,5 +1,6 @@
 //! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a writer.
 
+pub mod admin;
 pub mod kafka;
 pub mod paste;
 mod reader;

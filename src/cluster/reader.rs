@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::admin::AdminReader;
 use crate::model::cluster::ClusterInfo;
 use crate::model::group::{Commit, Commits, GroupInfo, GroupListing};
 use crate::model::partition::TopicPartition;
@@ -43,6 +44,8 @@ pub trait Reader: Send + Sync {
 
     /// A range that starts outside the log is `NotFound`.
     fn records(&self, ranges: &[RecordRange], within: Duration) -> Vec<Reading<Fetched>>;
+
+    fn admin_reader(&self) -> &dyn AdminReader;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

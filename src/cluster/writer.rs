@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::admin::AdminWriter;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Fault;
@@ -24,6 +25,8 @@ pub trait Writer: Send + Sync {
         records: &[Record],
         within: Duration,
     ) -> Vec<Written<(i32, i64)>>;
+
+    fn admin_writer(&self) -> &dyn AdminWriter;
 }
 
 pub type Written<T> = Result<T, WriteFault>;

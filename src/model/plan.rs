@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::admin::AdminAction;
 use super::group::Commit;
 use super::partition::TopicPartition;
 use super::time::{Timestamp, duration_text};
@@ -38,6 +39,7 @@ pub enum Action {
     Offsets(OffsetsAction),
     Produce(CopyAction),
     Command(CommandAction),
+    Admin(AdminAction),
 }
 
 /// Moves one group's commits. Its items are its moves.
@@ -160,6 +162,7 @@ impl Action {
             Self::Offsets(action) => (0..action.moves.len()).filter(|&item| action.moves[item].changes()).collect(),
             Self::Produce(action) => (0..action.records.len()).collect(),
             Self::Command(_) => vec![0],
+            Self::Admin(action) => action.items(),
         }
     }
 }
@@ -168,6 +171,14 @@ impl Plan {
     pub fn offsets(&self) -> impl Iterator<Item = &OffsetsAction> {
         self.actions.iter().filter_map(|action| match action {
             Action::Offsets(offsets) => Some(offsets),
+            _ => None,
+        })
+    }
+
+    /// Each with its place among the actions.
+    pub fn admin(&self) -> impl Iterator<Item = (usize, &AdminAction)> {
+        self.actions.iter().enumerate().filter_map(|(index, action)| match action {
+            Action::Admin(admin) => Some((index, admin)),
             _ => None,
         })
     }

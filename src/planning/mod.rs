@@ -4,6 +4,7 @@ pub mod offsets_csv;
 pub mod restore;
 pub mod selection;
 pub mod target;
+pub mod topics;
 pub mod warnings;
 
 use std::collections::BTreeMap;

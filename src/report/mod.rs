@@ -1,5 +1,6 @@
 //! Turns a journal into a report. Nothing else goes in: no clock, no cluster, no file.
 
+mod admin;
 mod first_screen;
 mod groups;
 mod inert;

@@ -52,7 +52,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize) -> Section {
     Section {
         warnings: state.cautions.iter().chain(&plan.warnings).cloned().collect(),
         sentences,
-        table: (!moves.is_empty()).then(|| table(state, most_rows)),
+        table: (!moves.is_empty()).then(|| table(state, most_rows)).or_else(|| super::admin::table(state, most_rows)),
         footnotes: hidden
             .into_iter()
             .chain(causes.into_iter().take(MOST_CAUSES).map(sentence))
@@ -67,6 +67,7 @@ fn described(state: &PlanState, index: usize, action: &Action) -> Option<String>
         if state.is_begun() { format!(" Result: {}.", result(state.outcome(index, 0))) } else { String::new() };
     match action {
         Action::Offsets(_) => None,
+        Action::Admin(admin) => super::admin::described(state, index, admin),
         Action::Produce(copy) => {
             let (first, last) = (copy.records.first()?.offset, copy.records.last()?.offset);
             let done = copy.records.len() - state.not_applied(index).len();
@@ -94,7 +95,7 @@ fn described(state: &PlanState, index: usize, action: &Action) -> Option<String>
     }
 }
 
-fn result(outcome: Option<&Outcome>) -> &'static str {
+pub(super) fn result(outcome: Option<&Outcome>) -> &'static str {
     match outcome {
         None | Some(Outcome::Unchanged(_)) => "unchanged",
         Some(Outcome::Applied) => "applied",

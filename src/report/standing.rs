@@ -108,6 +108,7 @@ fn change(plan: &PlanState, index: usize) -> Option<String> {
             let totals = if moved.is_empty() { String::new() } else { format!(": {}", super::plans::totals(&moved)) };
             format!("moved {} of {}{unknown}{totals}", share("partition"), code(&offsets.group))
         }
+        Action::Admin(admin) => super::admin::done(admin, &applied),
         Action::Produce(copy) => format!("copied {} to {}{unknown}", share("record"), code(&copy.destination.topic)),
         Action::Command(command) if plan.inverses.get(&index) == Some(&Outcome::Applied) => {
             format!("ran {}, and took it back", code(command_line(&command.run)))
@@ -154,6 +155,9 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             format!("{asked} Read the plan below, and approve it by {} with {resume}.{give_up}", utc(plan.plan.expires))
         }
         (Cause::Waiting, _, Some(resume), None) => format!("{asked} Then run {resume}.{give_up}"),
+        (_, Change::Unknown, Some(resume), _) if state.plans.last()?.plan.admin().next().is_some() => {
+            format!("Follow the change to its end with {resume}.")
+        }
         (_, Change::Unknown, Some(resume), _) => {
             format!("Keep the consumers stopped, and settle the write with {resume}.")
         }
@@ -194,7 +198,8 @@ fn leaves_group_stopped(state: &RunState) -> bool {
 pub(super) fn undo(state: &RunState) -> Option<String> {
     let is_reversible = |plan: &PlanState| {
         let moved = |(index, action): (usize, &Action)| {
-            matches!(action, Action::Offsets(_)) && action.items().into_iter().any(|item| plan.is_touched(index, item))
+            (matches!(action, Action::Offsets(_)) || matches!(action, Action::Admin(admin) if admin.can_be_undone()))
+                && action.items().into_iter().any(|item| plan.is_touched(index, item))
         };
         plan.in_effect().next().is_some() && state.is_over() || plan.plan.actions.iter().enumerate().any(moved)
     };

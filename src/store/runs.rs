@@ -138,6 +138,12 @@ impl RunFolder {
         Journal::is_held(&self.journal())
     }
 
+    /// Keeps a file with the run, durably, and gives its path.
+    pub fn save(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let path = self.path.join(name);
+        files::replace(&path, text.as_bytes(), true).map(|()| path)
+    }
+
     /// The report is a convenience: it can always be rendered again.
     pub fn save_report(&self, markdown: &str) -> io::Result<()> {
         files::replace(&self.report(), markdown.as_bytes(), false)

@@ -1,5 +1,6 @@
 //! Apache Kafka, through librdkafka.
 
+mod admin;
 pub mod checkup;
 mod client;
 mod deadline;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 use self::client::Client;
 use self::deadline::Deadline;
+use super::admin::{AdminReader, AdminWriter};
 use super::{Cluster, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, Writer, Written};
 use crate::config::Connection;
 use crate::model::cluster::ClusterInfo;
@@ -38,6 +40,10 @@ pub fn connect(connection: &Connection) -> Reading<Cluster> {
 struct Kafka(Client);
 
 impl Reader for Kafka {
+    fn admin_reader(&self) -> &dyn AdminReader {
+        &self.0
+    }
+
     fn cluster(&self, within: Duration) -> Reading<ClusterInfo> {
         self.0.cluster(Deadline::after(within))
     }
@@ -86,6 +92,10 @@ impl Reader for Kafka {
 }
 
 impl Writer for Kafka {
+    fn admin_writer(&self) -> &dyn AdminWriter {
+        &self.0
+    }
+
     fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>> {
         self.0.commit(group, commits, Deadline::after(within))
     }

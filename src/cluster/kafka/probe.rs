@@ -70,10 +70,18 @@ fn look_up(host: &str, port: u16, deadline: Deadline) -> Result<Vec<SocketAddr>,
     Err(obstacle(Stage::LookUp, format!("the name look-up {what} {}", code(host)), remedy))
 }
 
+pub trait Stream: Read + Write {}
+
+impl<T: Read + Write> Stream for T {}
+
+/// A connection to one listener, over TLS where the settings ask for it, and not yet logged in.
+pub fn connect(connection: &Connection, address: &str, deadline: Deadline) -> Result<Box<dyn Stream>, Obstacle> {
+    let listener = Listener::new(connection, address, deadline)?;
+    Ok(if connection.uses_tls() { Box::new(listener.shake_hands()?) } else { Box::new(listener.connect()?) })
+}
+
 fn walk(connection: &Connection, address: &str, deadline: Deadline) -> Result<(), Obstacle> {
-    let (host, port) = split(address);
-    let listener =
-        Listener { connection, host, sockets: look_up(host, port, deadline)?, name: code(address), deadline };
+    let listener = Listener::new(connection, address, deadline)?;
     let offered = if connection.uses_tls() { listener.ask_over_tls()? } else { listener.ask_in_plaintext()? };
     listener.compare_logins(offered.as_deref())
 }
@@ -95,7 +103,12 @@ struct Listener<'a> {
     deadline: Deadline,
 }
 
-impl Listener<'_> {
+impl<'a> Listener<'a> {
+    fn new(connection: &'a Connection, address: &'a str, deadline: Deadline) -> Result<Self, Obstacle> {
+        let (host, port) = split(address);
+        Ok(Self { connection, host, sockets: look_up(host, port, deadline)?, name: code(address), deadline })
+    }
+
     fn connect(&self) -> Result<TcpStream, Obstacle> {
         let name = &self.name;
         let mut failure = io::Error::from(io::ErrorKind::AddrNotAvailable);

@@ -3,6 +3,7 @@
 //! The cluster at any moment is a function of the scenario, the time, and what was done to it. A state file holds
 //! the last two, so another process can rebuild the same cluster.
 
+mod admin;
 mod catalog;
 mod change;
 mod group;

@@ -11,6 +11,7 @@ use super::offsets_topic::{self, OffsetsLog};
 use super::session::Session;
 use super::topic::{self, Topic};
 use super::world::World;
+use crate::cluster::admin::AdminReader;
 use crate::cluster::{Budget, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange};
 use crate::model::cluster::{Broker, ClusterInfo};
 use crate::model::group::{Commit, Commits, GroupInfo, GroupListing};
@@ -193,6 +194,10 @@ impl Session {
 }
 
 impl Reader for Session {
+    fn admin_reader(&self) -> &dyn AdminReader {
+        self
+    }
+
     fn cluster(&self, _: Duration) -> Reading<ClusterInfo> {
         self.look(|world| {
             world.reachable()?;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::admin::Administration;
 use super::change::{Change, WriteFate};
 use super::group::{Churn, Group, Poison, Surroundings};
 use super::log::{Log, Millis};
@@ -34,6 +35,7 @@ pub struct World {
     /// With whether only writes are denied.
     pub denied_topics: BTreeMap<String, bool>,
     pub denied_groups: BTreeMap<String, bool>,
+    pub admin: Administration,
     pub fates: VecDeque<WriteFate>,
     /// By time, then in the order they were put in.
     agenda: BTreeMap<(Millis, u32), Due>,
@@ -63,6 +65,7 @@ impl World {
             history: vec![OffsetsLog::default(); offsets_topic::PARTITIONS as usize],
             denied_topics: BTreeMap::new(),
             denied_groups: BTreeMap::new(),
+            admin: Administration::default(),
             fates: VecDeque::new(),
             agenda: BTreeMap::new(),
             serial: 0,
@@ -111,6 +114,7 @@ impl World {
     fn tick(&mut self, now: Millis) {
         let elapsed = now - self.last_tick;
         (self.now, self.last_tick) = (now, now);
+        self.copy_replicas(elapsed);
         for group in self.groups.values_mut() {
             let history = &mut self.history[offsets_topic::partition_of(&group.name) as usize];
             group.tick(elapsed, &mut Surroundings { now, topics: &self.topics, down: &self.down, history });

@@ -11,7 +11,9 @@ use super::reads::{Access, not_found, size};
 use super::scenario::{GroupSpec, Protocol};
 use super::session::Session;
 use super::world::{Due, World};
+use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::{WriteFault, Writer, Written};
+use crate::model::admin::java_partition;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -33,6 +35,7 @@ pub enum Write {
     Commit { group: String, commits: Vec<(TopicPartition, Commit)> },
     RemoveCommits { group: String, partitions: Vec<TopicPartition> },
     Produce { topic: String, partition: Option<i32>, records: Vec<Stored> },
+    Admin(AdminRequest),
 }
 
 /// A produced record as the state file holds it.
@@ -50,6 +53,7 @@ impl Write {
             Self::Commit { commits, .. } => commits.len(),
             Self::RemoveCommits { partitions, .. } => partitions.len(),
             Self::Produce { records, .. } => records.len(),
+            Self::Admin(request) => request.items(),
         };
         vec![Err(fault); items]
     }
@@ -85,6 +89,7 @@ impl World {
             Write::RemoveCommits { group, partitions } => {
                 partitions.iter().map(|id| nowhere(self.remove_commit(group, id))).collect()
             }
+            Write::Admin(request) => self.administer(request).into_iter().map(nowhere).collect(),
             Write::Produce { topic, partition, records } => {
                 records.iter().map(|record| self.produce(topic, *partition, record)).collect()
             }
@@ -128,7 +133,7 @@ impl World {
             return Err(Fault::new(FaultKind::Denied, format!("{} is internal to Kafka", code(name))));
         }
         let topic = self.topic(name, Access::Write)?;
-        let by_key = |key: &[u8]| (murmur2(key) & 0x7fff_ffff) as i32 % topic.partitions.len() as i32;
+        let by_key = |key: &[u8]| java_partition(key, topic.partitions.len() as i32);
         let id = TopicPartition::new(name, partition.or(stored.key.as_deref().map(by_key)).unwrap_or(0));
         if self.led(&id, Access::Write)?.in_sync.len() < topic.setting("min.insync.replicas").parse().unwrap_or(1) {
             return Err(Fault::new(FaultKind::Other, format!("{} has too few replicas in sync", code(&id))));
@@ -152,22 +157,6 @@ fn active(group: &str) -> Fault {
     Fault::new(FaultKind::GroupActive, format!("group {} has members; stop its consumers first", code(group)))
 }
 
-/// The hash of the Java client's partitioner.
-fn murmur2(key: &[u8]) -> u32 {
-    const MIX: u32 = 0x5bd1_e995;
-    let (words, tail) = key.as_chunks::<4>();
-    let mut hash = 0x9747_b28c ^ key.len() as u32;
-    for word in words {
-        let mixed = u32::from_le_bytes(*word).wrapping_mul(MIX);
-        hash = hash.wrapping_mul(MIX) ^ (mixed ^ (mixed >> 24)).wrapping_mul(MIX);
-    }
-    if !tail.is_empty() {
-        hash = (hash ^ tail.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))).wrapping_mul(MIX);
-    }
-    hash = (hash ^ (hash >> 13)).wrapping_mul(MIX);
-    hash ^ (hash >> 15)
-}
-
 impl Session {
     /// A write whose state could not be saved has landed in this process only, so its fate is unknown.
     fn send(&self, write: Write, within: Duration) -> Outcome {
@@ -175,12 +164,16 @@ impl Session {
         self.write(write.clone(), within).unwrap_or_else(unsaved)
     }
 
-    fn send_plain(&self, write: Write, within: Duration) -> Vec<Written<()>> {
+    pub fn send_plain(&self, write: Write, within: Duration) -> Vec<Written<()>> {
         self.send(write, within).into_iter().map(|item| item.map(drop)).collect()
     }
 }
 
 impl Writer for Session {
+    fn admin_writer(&self) -> &dyn AdminWriter {
+        self
+    }
+
     fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>> {
         self.send_plain(Write::Commit { group: group.into(), commits: commits.to_vec() }, within)
     }
@@ -197,15 +190,5 @@ impl Writer for Session {
             headers: headers.into_iter().map(|header| (header.name, header.value)).collect(),
         });
         self.send(Write::Produce { topic: topic.into(), partition, records: records.collect() }, within)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn keys_hash_as_in_the_java_client() {
-        let hashes =
-            ["21", "foobar", "a-little-bit-long-string", "abc"].map(|key| super::murmur2(key.as_bytes()) as i32);
-        assert_eq!(hashes, [-973_932_308, -790_332_482, -985_981_536, 479_470_107]);
     }
 }

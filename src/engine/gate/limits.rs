@@ -17,6 +17,7 @@ pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), String> {
             }
             Action::Produce(copy) => topics.push(&copy.destination.topic),
             Action::Command(_) => {}
+            Action::Admin(admin) => topics.extend(admin.topics()),
         }
     }
     topics.dedup();

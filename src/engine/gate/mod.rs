@@ -1,5 +1,6 @@
 //! The one place that writes. Every action goes the same way: check, journal, write, read back.
 
+mod admin;
 mod command;
 mod copy;
 mod exclusion;
@@ -55,6 +56,7 @@ fn effect(action: &Action) -> &dyn Effect {
         Action::Offsets(action) => action,
         Action::Produce(action) => action,
         Action::Command(action) => action,
+        Action::Admin(action) => admin::effect(action),
     }
 }
 

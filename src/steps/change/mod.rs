@@ -17,7 +17,7 @@ mod strategy;
 
 pub use backup_offsets::GROUPS;
 pub use command::exhibit_output;
-pub use reading::{chosen_groups, fetch_all, refuse_leaderless};
+pub use reading::{chosen_groups, fetch_all, refuse_leaderless, topic_ids, topics};
 pub use skip_record::COPY_BUDGET;
 
 use super::StepKind;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::model::plan::Plan;
 use crate::runbook::spec::{Argument, Output, Type};
 
-pub(super) const PLAN_ID: Output = Output::new("plan_id", "The id that an approval names.");
+pub const PLAN_ID: Output = Output::new("plan_id", "The id that an approval names.");
 
 pub(super) const OUTPUTS: &[Output] = &[
     PLAN_ID,
@@ -19,9 +19,10 @@ pub(super) const OUTPUTS: &[Output] = &[
         "partitions",
         "Each has `group`, `topic`, `partition`, `from`, `to`, `skipped`, `replayed` and `note`.",
     ),
+    Output::new("actions", "The changes to topics and brokers, each with the state that it replaces."),
 ];
 
-pub(super) const VALID_FOR: Argument =
+pub const VALID_FOR: Argument =
     Argument::optional("valid_for", Type::Duration, "How long the plan stays valid; 30m if not given.");
 
 /// The argument of the steps that work on a plan.
@@ -46,6 +47,7 @@ pub fn of(plan: &Plan) -> Value {
         "up_to": plan.moves().any(|row| row.up_to && row.range().is_some()),
         "expires": plan.expires,
         "warnings": plan.warnings,
+        "actions": plan.admin().map(|(_, action)| action).collect::<Vec<_>>(),
         "partitions": partitions.collect::<Vec<_>>(),
     })
 }

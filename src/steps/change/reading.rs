@@ -48,7 +48,7 @@ pub(super) fn groups(cx: &mut Context, names: &[String], may_be_new: bool) -> Re
     read.collect()
 }
 
-pub(super) fn topics(cx: &mut Context, names: &[String]) -> Result<Vec<TopicInfo>, Halt> {
+pub fn topics(cx: &mut Context, names: &[String]) -> Result<Vec<TopicInfo>, Halt> {
     let reader = cx.reader()?;
     let read = names.iter().zip(reader.topics(names, cx.within()?)).map(|(name, topic)| match topic {
         Err(fault) if fault.kind == FaultKind::NotFound => {
@@ -60,7 +60,7 @@ pub(super) fn topics(cx: &mut Context, names: &[String]) -> Result<Vec<TopicInfo
     read.collect()
 }
 
-pub(super) fn topic_ids(topics: &[TopicInfo]) -> TopicIds {
+pub fn topic_ids(topics: &[TopicInfo]) -> TopicIds {
     topics.iter().map(|topic| (topic.topic.clone(), topic.id.clone())).collect()
 }
 

@@ -7,6 +7,7 @@ use super::plan_output::OUTPUTS;
 use super::{reading, record_facts};
 use crate::host::text;
 use crate::journal::RunState;
+use crate::model::admin::AdminAction;
 use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{Action, CommandAction, OffsetsAction, TopicIds, is_recreated};
@@ -51,6 +52,8 @@ struct Past {
     remark: String,
     warnings: Vec<String>,
     commands: Vec<CommandAction>,
+    /// Changes to topics and brokers, in the order in which they were made.
+    admin: Vec<AdminAction>,
 }
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
@@ -62,9 +65,10 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         let draft = plan_group(cx, &past, name)?;
         cx.drafts.push(draft);
     }
+    crate::steps::topics::plan_undo(cx, past.cluster_id.as_deref(), &past.admin)?;
     let program = past.commands.first().and_then(|command| command.run.first());
     cx.drafts.push(Draft {
-        subject: past.groups.keys().next().or(program).cloned().unwrap_or_default(),
+        subject: cx.drafts.first().map(|draft| &draft.subject).or(program).cloned().unwrap_or_default(),
         remarks: vec![past.remark],
         warnings: past.warnings,
         actions: past.commands.into_iter().map(Action::Command).collect(),
@@ -92,7 +96,7 @@ fn past_of_file(cx: &Context, name: &str) -> Result<Past, Halt> {
         whole: true,
         remark: format!("Target: the backup that run {} took at {}.", code(&backup.run), utc(backup.taken)),
         warnings: vec![SIDE_EFFECTS.into()],
-        commands: Vec::new(),
+        ..Past::default()
     })
 }
 
@@ -128,9 +132,12 @@ fn past_of_run(cx: &Context, run: &str) -> Result<Past, Halt> {
                 Action::Command(CommandAction { inverse: None, run, .. }) => {
                     past.warnings.push(format!("{} has no inverse, and stays done.", code(command_line(run))));
                 }
-                Action::Command(_) => {}
+                Action::Command(_) | Action::Admin(_) => {}
             }
         }
+        let admin = plan.plan.admin().filter_map(|(index, admin)| admin.only(|item| plan.is_touched(index, item)));
+        past.admin.splice(..0, admin);
+        past.cluster_id = past.cluster_id.or_else(|| plan.plan.cluster_id.clone());
         past.commands.extend(plan.in_effect().filter_map(|(_, command)| {
             Some(CommandAction {
                 run: command.inverse.clone()?,
@@ -141,7 +148,7 @@ fn past_of_run(cx: &Context, run: &str) -> Result<Past, Halt> {
             })
         }));
     }
-    if past.groups.is_empty() && past.commands.is_empty() {
+    if past.groups.is_empty() && past.commands.is_empty() && !past.admin.iter().any(AdminAction::can_be_undone) {
         return Err(Halt::BadInput(format!("run {} changed nothing that can be undone", code(&folder.id))));
     }
     past.warnings.extend((!past.groups.is_empty()).then(|| SIDE_EFFECTS.into()));

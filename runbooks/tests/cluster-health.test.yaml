@@ -1,0 +1,37 @@
+version: 1
+runbook: cluster-health
+tests:
+  - name: a sound cluster is healthy, and its topics and groups are listed
+    scenario: healthy
+    expect:
+      change: none
+      outputs:
+        steps.cluster_health: { verdict: healthy, findings: [], groups: [{ group: billing, members: 3, topics: [orders] }] }
+        steps.cluster_health.topics.1: { topic: orders, partitions: 6, replication_factor: 3 }
+
+  - name: a dead broker is named with its partitions and the group that they hold up
+    scenario: broker-fault
+    expect:
+      outputs:
+        steps.cluster_health.verdict: faulty
+        steps.cluster_health.findings:
+          - { kind: broker_down, brokers: [2] }
+          - { kind: offline, partitions: [{ partition: 1 }, { partition: 4 }], groups: [billing] }
+          - { kind: under_replicated, topics: [__consumer_offsets] }
+      report: ["Held up: `billing`", "`orders:1,4`", corrupt index]
+
+  - name: too few replicas in sync stop producers
+    scenario: healthy
+    events:
+      - add_topic: { topic: ledger, with: { settings: { min.insync.replicas: 3 } } }
+      - broker_down: { broker: 3 }
+    expect:
+      outputs:
+        steps.cluster_health.findings.1: { kind: below_minimum, topics: [ledger], brokers: [3] }
+
+  - name: a hanging transaction comes with the command that ends it
+    scenario: open-transaction
+    expect:
+      outputs:
+        steps.cluster_health.findings: [{ kind: hanging_transaction, groups: [billing] }]
+      report: [kafka-transactions.sh abort --topic orders --partition 1]

@@ -1,0 +1,87 @@
+//! Questions about brokers, and changes to topics and brokers. Only the gate can reach the changing half.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reader, Written};
+use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+use crate::model::topic::Settings;
+use crate::model::words::code;
+
+/// As with [`Reader`], no call changes anything, each returns by `within`, and a batch gets one answer per item.
+pub trait AdminReader: Send + Sync {
+    fn reassignments(&self, within: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>>;
+
+    /// Asks each broker itself, so one that is down is `Unreachable` even while the cluster still lists it.
+    fn log_folders(
+        &self,
+        brokers: &[i32],
+        sizes_of: &[TopicPartition],
+        within: Duration,
+    ) -> Vec<Reading<Vec<LogFolder>>>;
+
+    /// A setting counts as overridden when it was set on that one broker while it ran.
+    fn broker_settings(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Settings>>;
+
+    /// The groups that each broker coordinates.
+    fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>>;
+
+    /// Each partition comes with its leader.
+    fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>>;
+
+    /// By producer id, the `transactional.id` of each transaction that a coordinator has yet to end.
+    fn running_transactions(&self, within: Duration) -> Reading<BTreeMap<i64, String>>;
+
+    /// Whether the broker would take the request. Kafka offers that for no deletion and no reassignment.
+    fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()>;
+}
+
+pub trait AdminWriter: Send + Sync {
+    /// One answer for each of the request's items. A reassignment is answered once it has begun.
+    fn change(&self, request: &AdminRequest, within: Duration) -> Vec<Written<()>>;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdminRequest {
+    CreateTopic(NewTopic),
+    AddPartitions {
+        topic: String,
+        total: i32,
+    },
+    DeleteTopic(String),
+    /// Leaves every other setting as it is. `None` removes the resource's own value.
+    Configure {
+        resource: Resource,
+        values: Vec<(String, Option<String>)>,
+    },
+    Reassign(Vec<(TopicPartition, Vec<i32>)>),
+}
+
+impl AdminRequest {
+    pub fn items(&self) -> usize {
+        match self {
+            Self::Configure { values, .. } => values.len(),
+            Self::Reassign(moves) => moves.len(),
+            Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,
+        }
+    }
+}
+
+/// The bytes of each partition on the broker given with it.
+pub fn sizes(reader: &dyn Reader, replicas: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<u64>> {
+    let (partitions, brokers): (BTreeSet<_>, BTreeSet<_>) = replicas.iter().cloned().unzip();
+    let (partitions, brokers) = (Vec::from_iter(partitions), Vec::from_iter(brokers));
+    let folders: BTreeMap<_, _> =
+        brokers.iter().zip(reader.admin_reader().log_folders(&brokers, &partitions, within)).collect();
+    let size = |(id, broker): &(TopicPartition, i32)| {
+        let folders = folders.get(broker).map(Result::as_ref).transpose().map_err(Fault::clone)?;
+        let found = folders.into_iter().flatten().find_map(|folder| folder.sizes.get(id).copied());
+        found.ok_or_else(|| Fault::new(FaultKind::NotFound, format!("broker {broker} gives no size for {}", code(id))))
+    };
+    replicas.iter().map(size).collect()
+}

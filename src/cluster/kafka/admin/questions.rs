@@ -1,0 +1,174 @@
+//! Questions to the controller and to single brokers.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
+use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
+use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
+use kafka_protocol::messages::describe_producers_request::TopicRequest;
+use kafka_protocol::messages::describe_producers_response::ProducerState;
+use kafka_protocol::messages::{
+    DescribeConfigsRequest, DescribeLogDirsRequest, DescribeProducersRequest, ListGroupsRequest,
+    ListPartitionReassignmentsRequest, ListTransactionsRequest,
+};
+
+use super::super::client::Client;
+use super::super::deadline::Deadline;
+use super::changes::{BROKER_RESOURCE, sole};
+use super::wire::Wire;
+use super::{accepted, by_topic, left_out, reading, text};
+use crate::cluster::admin::{AdminReader, AdminRequest};
+use crate::cluster::{WriteFault, Written};
+use crate::model::admin::{LogFolder, OpenTransaction, RunningMove};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+use crate::model::time::Timestamp;
+use crate::model::topic::{Setting, Settings};
+
+const DESCRIBE_CLUSTER: &str = "DESCRIBE on the cluster";
+const SET_ON_BROKER: i8 = 2;
+const UNFINISHED_STATES: [&str; 4] = ["Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"];
+
+impl Client {
+    fn ask_each<T: Send + 'static>(
+        &self,
+        brokers: &[i32],
+        within: Duration,
+        talk: impl Fn(&mut Wire, i32) -> Written<T> + Send + Sync + 'static,
+    ) -> Vec<Reading<T>> {
+        self.talk_to_each(brokers, Deadline::after(within), talk).into_iter().map(reading).collect()
+    }
+}
+
+impl AdminReader for Client {
+    fn reassignments(&self, within: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>> {
+        reading(self.talk_to_controller(true, Deadline::after(within), |wire| {
+            let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(wire.timeout_ms());
+            let answer = wire.ask(&request.with_topics(None))?;
+            accepted(answer.error_code, answer.error_message.as_ref(), DESCRIBE_CLUSTER)?;
+            let mut running = BTreeMap::new();
+            for topic in &answer.topics {
+                for row in &topic.partitions {
+                    let staying = row.replicas.iter().filter(|broker| !row.removing_replicas.contains(broker));
+                    let (target, adding) =
+                        (staying.map(|id| id.0).collect(), row.adding_replicas.iter().map(|id| id.0).collect());
+                    let id = TopicPartition::new(topic.name.as_str(), row.partition_index);
+                    running.insert(id, RunningMove { target, adding });
+                }
+            }
+            Ok(running)
+        }))
+    }
+
+    fn log_folders(
+        &self,
+        brokers: &[i32],
+        sizes_of: &[TopicPartition],
+        within: Duration,
+    ) -> Vec<Reading<Vec<LogFolder>>> {
+        let topics = by_topic(sizes_of.iter().map(|id| (id, id.partition))).into_iter();
+        let topics =
+            topics.map(|(name, rows)| DescribableLogDirTopic::default().with_topic(name).with_partitions(rows));
+        let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
+        self.ask_each(brokers, within, move |wire, _| {
+            let answer = wire.ask(&request)?;
+            accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
+            // Older brokers have no error code here, and refuse by listing nothing.
+            if answer.results.is_empty() {
+                let detail = format!("the broker lists no log folder, which needs {DESCRIBE_CLUSTER}");
+                return Err(WriteFault::Rejected(Fault::new(FaultKind::Denied, detail)));
+            }
+            Ok(answer.results.iter().map(log_folder).collect())
+        })
+    }
+
+    fn broker_settings(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Settings>> {
+        self.ask_each(brokers, within, |wire, broker| {
+            let resource = DescribeConfigsResource::default()
+                .with_resource_type(BROKER_RESOURCE)
+                .with_resource_name(text(&broker.to_string()))
+                .with_configuration_keys(None);
+            let request = DescribeConfigsRequest::default().with_resources(vec![resource]);
+            let answer = sole(wire.ask(&request)?.results, "its settings")?;
+            accepted(answer.error_code, answer.error_message.as_ref(), "DESCRIBE_CONFIGS on the cluster")?;
+            let settings = answer.configs.iter().map(|entry| {
+                let value = entry.value.as_ref().map(ToString::to_string);
+                (entry.name.to_string(), Setting { value, overridden: entry.config_source == SET_ON_BROKER })
+            });
+            Ok(settings.collect())
+        })
+    }
+
+    fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>> {
+        self.ask_each(brokers, within, |wire, _| {
+            let answer = wire.ask(&ListGroupsRequest::default())?;
+            accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
+            Ok(answer.groups.iter().map(|group| group.group_id.to_string()).collect())
+        })
+    }
+
+    fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>> {
+        let (leaders, asked) = (Vec::from_iter(led.iter().map(|row| row.1).collect::<BTreeSet<_>>()), led.to_vec());
+        let answers = self.ask_each(&leaders, within, move |wire, broker| {
+            let own = asked.iter().filter(|(_, leader)| *leader == broker).map(|(id, _)| (id, id.partition));
+            let topics = by_topic(own).into_iter();
+            let topics =
+                topics.map(|(name, rows)| TopicRequest::default().with_name(name).with_partition_indexes(rows));
+            let mut found = HashMap::new();
+            for topic in wire.ask(&DescribeProducersRequest::default().with_topics(topics.collect()))?.topics {
+                for row in &topic.partitions {
+                    let open = reading(accepted(row.error_code, row.error_message.as_ref(), "READ on the topic"))
+                        .map(|()| row.active_producers.iter().filter_map(open_transaction).collect());
+                    found.insert(TopicPartition::new(topic.name.as_str(), row.partition_index), open);
+                }
+            }
+            Ok(found)
+        });
+        let answers: BTreeMap<_, _> = leaders.iter().zip(answers).collect();
+        let answer = |(id, leader): &(TopicPartition, i32)| {
+            let found = answers[leader].as_ref().map_err(Fault::clone)?;
+            found.get(id).cloned().unwrap_or_else(|| Err(left_out(id)))
+        };
+        led.iter().map(answer).collect()
+    }
+
+    fn running_transactions(&self, within: Duration) -> Reading<BTreeMap<i64, String>> {
+        let deadline = Deadline::after(within);
+        let brokers: Vec<i32> = self.cluster(deadline)?.brokers.iter().map(|broker| broker.id).collect();
+        let answers = self.ask_each(&brokers, deadline.left(), |wire, _| {
+            let request = ListTransactionsRequest::default().with_state_filters(UNFINISHED_STATES.map(text).into());
+            let answer = wire.ask(&request)?;
+            accepted(answer.error_code, None, "DESCRIBE on transactional ids").map(|()| answer.transaction_states)
+        });
+        let transactions = answers.into_iter().collect::<Reading<Vec<_>>>()?.into_iter().flatten();
+        Ok(transactions.map(|state| (state.producer_id.0, state.transactional_id.to_string())).collect())
+    }
+
+    fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()> {
+        reading(self.administer(request, true, Deadline::after(within))).map(drop)
+    }
+}
+
+fn log_folder(folder: &DescribeLogDirsResult) -> LogFolder {
+    let sizes = folder.topics.iter().flat_map(|topic| {
+        // A future log is a copy on its way from another of the broker's folders.
+        topic.partitions.iter().filter(|row| !row.is_future_key).filter_map(|row| {
+            Some((TopicPartition::new(topic.name.as_str(), row.partition_index), row.partition_size.try_into().ok()?))
+        })
+    });
+    LogFolder {
+        path: folder.log_dir.to_string(),
+        failed: folder.error_code != 0,
+        free_bytes: folder.usable_bytes.try_into().ok(),
+        sizes: sizes.collect(),
+    }
+}
+
+fn open_transaction(producer: &ProducerState) -> Option<OpenTransaction> {
+    (producer.current_txn_start_offset >= 0).then(|| OpenTransaction {
+        producer_id: producer.producer_id.0,
+        first_offset: producer.current_txn_start_offset,
+        last_write: Timestamp::from_timestamp_millis(producer.last_timestamp).filter(|_| producer.last_timestamp >= 0),
+    })
+}

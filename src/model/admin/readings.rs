@@ -1,0 +1,32 @@
+//! What brokers tell about their disks, their producers and the replicas that they are copying.
+
+use std::collections::BTreeMap;
+
+use crate::model::partition::TopicPartition;
+use crate::model::time::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogFolder {
+    pub path: String,
+    pub failed: bool,
+    /// Brokers before Kafka 3.3 do not say.
+    pub free_bytes: Option<u64>,
+    /// In bytes, for the partitions that were asked about.
+    pub sizes: BTreeMap<TopicPartition, u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenTransaction {
+    pub producer_id: i64,
+    pub first_offset: i64,
+    /// By the producer's clock.
+    pub last_write: Option<Timestamp>,
+}
+
+/// A partition whose reassignment is under way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunningMove {
+    /// The replicas that it will end with.
+    pub target: Vec<i32>,
+    pub adding: Vec<i32>,
+}

@@ -1,0 +1,217 @@
+//! What is wrong with a surveyed cluster, and whom it touches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::super::reading::partitions_of;
+use super::survey::Survey;
+use crate::model::admin::brokers_text;
+use crate::model::partition::TopicPartition;
+use crate::model::time::{between, roughly};
+use crate::model::topic::PartitionInfo;
+use crate::model::words::{code, counted, listed};
+
+/// Kafka's own `leader.imbalance.per.broker.percentage`.
+const IMBALANCE_PERCENT: usize = 10;
+
+const CRASHED: &str = "Read the end of its `server.log`, and check its disk, its memory and the way to it. Start it again \
+    with the same id and its log folders as they are: it recovers its logs and rebuilds damaged indexes by itself. If it \
+    stops on a corrupt index, move only that segment's `.index` and `.timeindex` files away and start it again. Never \
+    delete a `.log` file.";
+const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets as they are: the consumers go on by \
+    themselves. An unclean leader election restores service, and loses the records that only the lost replicas had.";
+const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and restart the broker. It copies \
+    replicated partitions back from their leaders.";
+const BELOW_MINIMUM: &str = "Bring the missing replicas back, or add some with `lagbook run raise-replication`. Lowering \
+    `min.insync.replicas` lets producers write again, at the risk of losing what they write.";
+const UNDER_REPLICATED: &str = "Restart no other broker until these have caught up. If the lagging broker is up, check \
+    its disk and network, and look for a replication throttle that was left on.";
+const IMBALANCE: &str = "Kafka moves leaders back within 5 minutes unless `auto.leader.rebalance.enable` is off. \
+    `kafka-leader-election.sh --election-type preferred --all-topic-partitions` does it now.";
+const REASSIGNING: &str = "The copying takes disk and network from clients. If lagbook began it, `lagbook resume` \
+    follows it and clears its throttle, and `lagbook undo` turns it back.";
+
+/// In falling order of urgency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    BrokerDown,
+    FailedLogFolder,
+    Offline,
+    BelowMinimum,
+    HangingTransaction,
+    UnderReplicated,
+    LeaderImbalance,
+    Reassigning,
+}
+
+impl Kind {
+    pub fn is_fault(self) -> bool {
+        !matches!(self, Self::LeaderImbalance | Self::Reassigning)
+    }
+
+    /// Whether consumers of the partitions cannot go on.
+    pub fn holds_up(self) -> bool {
+        matches!(self, Self::Offline | Self::HangingTransaction)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub summary: String,
+    pub advice: String,
+    pub brokers: BTreeSet<i32>,
+    pub partitions: BTreeSet<TopicPartition>,
+    pub topics: BTreeSet<String>,
+    pub groups: Vec<String>,
+}
+
+struct Judge<'a> {
+    survey: &'a Survey,
+    partitions: BTreeMap<TopicPartition, &'a PartitionInfo>,
+    findings: Vec<Finding>,
+}
+
+pub fn of(survey: &Survey) -> Vec<Finding> {
+    let mut judge = Judge { survey, partitions: partitions_of(&survey.topics), findings: Vec::new() };
+    judge.brokers();
+    judge.replicas();
+    judge.transactions();
+    judge.leaders();
+    judge.findings.sort_by_key(|finding| finding.kind as u8);
+    judge.findings
+}
+
+impl Judge<'_> {
+    fn add(
+        &mut self,
+        kind: Kind,
+        summary: String,
+        advice: &str,
+        brokers: BTreeSet<i32>,
+        partitions: BTreeSet<TopicPartition>,
+    ) {
+        let touched =
+            self.survey.groups.iter().filter(|group| group.partitions().iter().any(|id| partitions.contains(id)));
+        let (groups, topics) =
+            (touched.map(|group| group.name.clone()).collect(), partitions.iter().map(|id| id.topic.clone()).collect());
+        self.findings.push(Finding { kind, summary, advice: advice.into(), brokers, partitions, topics, groups });
+    }
+
+    fn matching(&self, test: impl Fn(&TopicPartition, &PartitionInfo) -> bool) -> BTreeSet<TopicPartition> {
+        self.partitions.iter().filter(|(id, info)| test(id, info)).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// The cluster's view lags behind a crash, so a broker that does not answer counts as out of sync.
+    fn in_sync(&self, info: &PartitionInfo) -> Vec<i32> {
+        let is_serving = |broker: &i32| info.leader.is_some() && !self.survey.down.contains_key(broker);
+        info.in_sync.iter().copied().filter(is_serving).collect()
+    }
+
+    /// A replica that a reassignment is adding is not expected to be in sync yet.
+    fn missing(&self, id: &TopicPartition, info: &PartitionInfo) -> Vec<i32> {
+        let (in_sync, running) = (self.in_sync(info), self.survey.running.get(id));
+        let is_new = |broker: &i32| running.is_some_and(|running| running.adding.contains(broker));
+        info.replicas.iter().copied().filter(|broker| !in_sync.contains(broker) && !is_new(broker)).collect()
+    }
+
+    fn brokers(&mut self) {
+        for (&broker, sign) in &self.survey.down {
+            let held = self.matching(|_, info| info.replicas.contains(&broker));
+            let summary = format!("Broker {broker} is down: {sign}. It holds {}.", counted(held.len(), "replica"));
+            self.add(Kind::BrokerDown, summary, CRASHED, [broker].into(), held);
+        }
+        for (&broker, folders) in &self.survey.folders {
+            let failed: Vec<String> = folders.iter().filter(|it| it.failed).map(|it| code(&it.path)).collect();
+            if !failed.is_empty() {
+                let lost = self.matching(|id, info| self.missing(id, info).contains(&broker));
+                let summary = format!("Broker {broker} has lost the log folder {}.", listed(failed));
+                self.add(Kind::FailedLogFolder, summary, FAILED_FOLDER, [broker].into(), lost);
+            }
+        }
+    }
+
+    /// Each partition is named under the worst of its states.
+    fn replicas(&mut self) {
+        let state = |id: &TopicPartition, info: &PartitionInfo| match self.in_sync(info).len() as i64 {
+            0 => Some(Kind::Offline),
+            in_sync if self.survey.minimums.get(&id.topic).is_some_and(|least| in_sync < *least) => {
+                Some(Kind::BelowMinimum)
+            }
+            _ => (!self.missing(id, info).is_empty()).then_some(Kind::UnderReplicated),
+        };
+        let states = [
+            (Kind::Offline, "Offline, with no leader to write to or read from", OFFLINE),
+            (Kind::BelowMinimum, "Below `min.insync.replicas`, which stops producers with `acks=all`", BELOW_MINIMUM),
+            (Kind::UnderReplicated, "Under-replicated, though still served", UNDER_REPLICATED),
+        ];
+        let states = states
+            .map(|(kind, what, advice)| (kind, what, advice, self.matching(|id, it| state(id, it) == Some(kind))));
+        for (kind, what, advice, partitions) in states.into_iter().filter(|(.., partitions)| !partitions.is_empty()) {
+            let brokers = partitions.iter().flat_map(|id| self.missing(id, self.partitions[id])).collect();
+            self.add(kind, format!("{what}: {}.", counted(partitions.len(), "partition")), advice, brokers, partitions);
+        }
+    }
+
+    fn transactions(&mut self) {
+        let mut by_producer: BTreeMap<i64, Vec<_>> = BTreeMap::new();
+        self.survey.transactions.iter().for_each(|row| by_producer.entry(row.1.producer_id).or_default().push(row));
+        for (producer, open) in by_producer {
+            let (id, first) = open[0];
+            let last_write = open.iter().filter_map(|(_, open)| open.last_write).max();
+            let silence =
+                last_write.map_or_else(|| "an unknown time".into(), |at| roughly(between(at, self.survey.at)));
+            let name = self.survey.transactional_ids.as_ref().and_then(|names| names.get(&producer));
+            let summary = format!(
+                "Producer {producer}{} has left a transaction open and written nothing for {silence}. Consumers with \
+                 `read_committed` stop at offset {} of {}.",
+                name.map_or_else(String::new, |name| format!(" ({})", code(name))),
+                first.first_offset,
+                code(id)
+            );
+            let advice = match name {
+                Some(_) => {
+                    "Restart that producer, which aborts the transaction; its `transaction.timeout.ms` will too. \
+                            Do not reset the consumers' offsets."
+                        .into()
+                }
+                None => format!(
+                    "No coordinator that could be seen is running it, so it may never time out. Confirm that with \
+                     `kafka-transactions.sh find-hanging`, then end it with {}.",
+                    code(format!(
+                        "kafka-transactions.sh abort --topic {} --partition {} --start-offset {}",
+                        id.topic, id.partition, first.first_offset
+                    ))
+                ),
+            };
+            let partitions = open.iter().map(|(id, _)| id.clone()).collect();
+            self.add(Kind::HangingTransaction, summary, &advice, BTreeSet::new(), partitions);
+        }
+    }
+
+    fn leaders(&mut self) {
+        let (mut brokers, mut misled) = (Vec::new(), BTreeSet::new());
+        for broker in self.survey.live() {
+            let own = self.matching(|_, info| info.replicas.first() == Some(&broker));
+            let is_ceded = |info: &PartitionInfo| info.leader != Some(broker) && self.in_sync(info).contains(&broker);
+            let ceded: Vec<_> = own.iter().filter(|id| is_ceded(self.partitions[*id])).cloned().collect();
+            if ceded.len() * 100 > own.len() * IMBALANCE_PERCENT {
+                brokers.push(broker);
+                misled.extend(ceded);
+            }
+        }
+        if !brokers.is_empty() {
+            let (count, names) = (counted(misled.len(), "partition"), brokers_text(&brokers));
+            let summary = format!("Leaders are out of balance: other brokers lead {count} that broker {names} should.");
+            self.add(Kind::LeaderImbalance, summary, IMBALANCE, brokers.into_iter().collect(), misled);
+        }
+        let running = &self.survey.running;
+        if !running.is_empty() {
+            let summary = format!("A reassignment is running on {}.", counted(running.len(), "partition"));
+            let brokers = running.values().flat_map(|running| running.adding.clone()).collect();
+            self.add(Kind::Reassigning, summary, REASSIGNING, brokers, running.keys().cloned().collect());
+        }
+    }
+}

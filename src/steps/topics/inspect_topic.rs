@@ -1,0 +1,275 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::groups::{Group, Groups};
+use super::{TOPIC, reading};
+use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
+use crate::model::admin::{brokers_text, own_settings, size_text};
+use crate::model::exhibit::{Exhibit, Table};
+use crate::model::group::GroupState;
+use crate::model::partition::TopicPartition;
+use crate::model::reading::Reading;
+use crate::model::time::{Timestamp, before, duration_text, roughly, utc};
+use crate::model::topic::TopicInfo;
+use crate::model::words::{code, counted, listed, number, rate};
+use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::steps::{Arguments, Context, Halt, StepKind, output};
+
+const MOST_ROWS: usize = 100;
+/// The last offsets may hold transaction markers, which are not records.
+const TAIL: Budget = Budget { records: 8, bytes: 8 << 20 };
+
+pub const KIND: StepKind = StepKind {
+    spec: StepSpec {
+        kind: "inspect_topic",
+        about: "Shows a topic's layout, contents, input and settings, and the groups that read it. What cannot be read \
+                is unknown.",
+        role: Role::Other,
+        arguments: &[
+            TOPIC,
+            Argument::with_default(
+                "window",
+                Type::Duration,
+                "5m",
+                "The input rate is that of records stamped this recently.",
+            ),
+        ],
+        one_of: &[],
+        outputs: &[
+            Output::new("topic", "Its name."),
+            Output::new("records", "The offsets between log starts and log ends: an upper bound on its records."),
+            Output::new("bytes", "The size of one copy."),
+            Output::new("rate", "Records a second."),
+            Output::new("skew", "The busiest partition's input, as a multiple of an even share."),
+            Output::new("settings", "Those set on the topic itself, by name."),
+            Output::new(
+                "partitions",
+                "Each has `partition`, `leader`, `replicas`, `in_sync`, `log_start`, `log_end`, `earliest`, `latest`, \
+                 `bytes` and `rate`.",
+            ),
+            Output::new("groups", "Each has `group`, `state`, `members` and `lag`."),
+            Output::new("gaps", "What could not be seen, a sentence each."),
+        ],
+    },
+    run,
+};
+
+#[derive(Deserialize)]
+struct Args {
+    topic: String,
+    #[serde(with = "duration_text")]
+    window: Duration,
+}
+
+#[derive(Serialize)]
+struct Inspection {
+    topic: String,
+    records: Option<i64>,
+    bytes: Option<u64>,
+    rate: Option<f64>,
+    skew: Option<f64>,
+    settings: Option<BTreeMap<String, String>>,
+    partitions: Vec<Partition>,
+    groups: Vec<Reader>,
+    gaps: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Partition {
+    partition: i32,
+    leader: Option<i32>,
+    replicas: Vec<i32>,
+    in_sync: Vec<i32>,
+    log_start: Option<i64>,
+    log_end: Option<i64>,
+    earliest: Option<Timestamp>,
+    latest: Option<Timestamp>,
+    bytes: Option<u64>,
+    rate: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Reader {
+    group: String,
+    state: Option<GroupState>,
+    members: Option<usize>,
+    lag: Option<i64>,
+}
+
+fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
+    let args: Args = arguments.parse()?;
+    if args.window.is_zero() {
+        return Err(Halt::BadInput("`window` must be longer than zero".into()));
+    }
+    let (topic, mut gaps) = (reading::topic(cx, &args.topic)?, Vec::new());
+    // Commits are read before log ends, so that a lag is never negative.
+    let groups = Groups::all(cx.reader()?, cx.within()?)?;
+    let partitions = partitions(cx, &topic, args.window, &mut gaps)?;
+    let settings = only(cx.reader()?.topic_settings(std::slice::from_ref(&args.topic), cx.within()?));
+    let rate: Option<f64> = partitions.iter().map(|row| row.rate).sum();
+    let busiest = partitions.iter().filter_map(|row| row.rate).reduce(f64::max);
+    let inspection = Inspection {
+        records: partitions.iter().try_fold(0_i64, |sum, row| Some(sum.saturating_add(row.log_end? - row.log_start?))),
+        bytes: partitions.iter().try_fold(0_u64, |sum, row| Some(sum.saturating_add(row.bytes?))),
+        skew: rate.filter(|rate| *rate > 0.0).zip(busiest).map(|(all, most)| most / all * partitions.len() as f64),
+        settings: known("Settings", vec![settings], &mut gaps).swap_remove(0).as_ref().map(own_settings),
+        groups: groups.reading(&args.topic).map(|group| reader(group, &args.topic, &partitions)).collect(),
+        gaps: [gaps, groups.gaps].concat(),
+        topic: args.topic,
+        rate,
+        partitions,
+    };
+    cx.exhibit(inspection.overview(args.window))?;
+    cx.exhibit(inspection.readers())?;
+    output(inspection)
+}
+
+/// Notes the first fault among the readings.
+fn known<T>(what: &str, readings: Vec<Reading<T>>, gaps: &mut Vec<String>) -> Vec<Option<T>> {
+    gaps.extend(
+        readings.iter().find_map(|it| it.as_ref().err()).map(|fault| format!("{what} are not all known: {fault}.")),
+    );
+    readings.into_iter().map(Result::ok).collect()
+}
+
+fn partitions(
+    cx: &mut Context,
+    topic: &TopicInfo,
+    window: Duration,
+    gaps: &mut Vec<String>,
+) -> Result<Vec<Partition>, Halt> {
+    let times = [Timestamp::UNIX_EPOCH, before(cx.now(), window)].map(OffsetQuery::Time);
+    let queries = [OffsetQuery::Start, times[0], times[1], OffsetQuery::End];
+    let asked: Vec<_> = reading::ids(topic).flat_map(|id| queries.map(|query| (id.clone(), query))).collect();
+    let offsets = known("Offsets", cx.reader()?.offsets(&asked, cx.within()?), gaps);
+    let sizes = known("Sizes", reading::leader_sizes(cx, topic)?, gaps);
+    let rows = topic.partitions.iter().zip(offsets.as_chunks().0).zip(sizes);
+    let rows = rows.map(|((info, [start, oldest, recent, end]), bytes)| {
+        let [log_start, log_end] = [start, end].map(|bound| bound.flatten().map(|found| found.offset));
+        let written = recent.zip(log_end).map(|(first, end)| first.map_or(0, |first| (end - first.offset).max(0)));
+        Partition {
+            partition: info.partition,
+            leader: info.leader,
+            replicas: info.replicas.clone(),
+            in_sync: info.in_sync.clone(),
+            log_start,
+            log_end,
+            earliest: oldest.flatten().and_then(|found| found.time),
+            latest: None,
+            bytes,
+            rate: written.map(|written| written as f64 / window.as_secs_f64()),
+        }
+    });
+    let mut rows: Vec<Partition> = rows.collect();
+    let tails = rows.iter_mut().filter_map(|row| {
+        let (partition, until) = (TopicPartition::new(&topic.topic, row.partition), row.log_end?);
+        let from = row.log_start.filter(|start| *start < until)?.max(until - TAIL.records as i64);
+        Some((RecordRange { partition, from, until, committed_only: false, budget: TAIL }, row))
+    });
+    let (ranges, filled): (Vec<_>, Vec<_>) = tails.unzip();
+    let tails = known("The latest records' times", cx.reader()?.records(&ranges, cx.within()?), gaps);
+    for (row, tail) in filled.into_iter().zip(tails) {
+        row.latest = tail.and_then(|tail| tail.records.last()?.time);
+    }
+    Ok(rows)
+}
+
+/// The lag is over the partitions that have a commit, and unknown when none has.
+fn reader(group: &Group, topic: &str, partitions: &[Partition]) -> Reader {
+    let lags = partitions.iter().filter_map(|row| {
+        let commit = *group.commits.get(&TopicPartition::new(topic, row.partition))?;
+        Some(row.log_start.zip(row.log_end).map(|(start, end)| (end - commit.max(start)).max(0)))
+    });
+    let lag = lags.reduce(|sum, lag| Some(sum?.saturating_add(lag?))).flatten();
+    Reader {
+        group: group.name.clone(),
+        state: group.info.as_ref().map(|info| info.state),
+        members: group.members(),
+        lag,
+    }
+}
+
+fn or_unknown<T>(value: Option<T>, text: impl Fn(T) -> String) -> String {
+    value.map_or_else(|| "unknown".into(), text)
+}
+
+impl Inspection {
+    fn overview(&self, window: Duration) -> Exhibit {
+        let copies: BTreeSet<usize> = self.partitions.iter().map(|row| row.replicas.len()).collect();
+        let short = self.partitions.iter().filter(|row| row.in_sync.len() < row.replicas.len() || row.leader.is_none());
+        let short: Vec<String> = short.map(|row| row.partition.to_string()).collect();
+        let mut headline = format!(
+            "{} has {}, replication factor {}. Records: {}. Size: {}. Input: {}.",
+            code(&self.topic),
+            counted(self.partitions.len(), "partition"),
+            copies.into_iter().map(number).collect::<Vec<_>>().join(" or "),
+            or_unknown(self.records, number),
+            or_unknown(self.bytes, size_text),
+            or_unknown(self.rate, rate),
+        );
+        if !short.is_empty() {
+            headline += &format!(" Short of replicas or a leader: partition {}.", listed(short));
+        }
+        let mut sentences = vec![format!("Input counts the records stamped in the last {}.", roughly(window))];
+        sentences.extend(self.skew.map(|skew| format!("The busiest partition takes {skew:.1} times an even share.")));
+        sentences.extend(self.settings.as_ref().map(|settings| {
+            let own: Vec<String> = settings.iter().map(|(key, value)| code(format!("{key}={value}"))).collect();
+            let own = if own.is_empty() { "none".into() } else { own.join(", ") };
+            format!("Settings in place of the brokers' defaults: {own}.")
+        }));
+        sentences.extend(self.gaps.iter().cloned());
+        let mut rows: Vec<&Partition> = self.partitions.iter().collect();
+        if rows.len() > MOST_ROWS {
+            rows.sort_by_key(|row| std::cmp::Reverse((row.in_sync.len() < row.replicas.len(), row.bytes)));
+            sentences.push(format!(
+                "The table has {MOST_ROWS} partitions, troubled and large ones first; `--format json` has all."
+            ));
+        }
+        let columns =
+            ["Partition", "Leader", "Replicas", "In sync", "Start", "End", "Earliest", "Latest", "Size", "Input"];
+        let table = Some(Table::new(&columns, rows.into_iter().take(MOST_ROWS).map(Partition::cells)));
+        Exhibit {
+            title: format!("Topic {}", code(&self.topic)),
+            headline: Some(headline),
+            sentences,
+            table,
+            verbatim: None,
+        }
+    }
+
+    fn readers(&self) -> Exhibit {
+        let rows = self.groups.iter().map(|Reader { group, state, members, lag }| {
+            let state = or_unknown(*state, |state| format!("{state:?}"));
+            vec![code(group), state, or_unknown(*members, number), or_unknown(*lag, number)]
+        });
+        let none = self.groups.is_empty().then(|| "No group that could be seen reads it or has commits on it.".into());
+        Exhibit {
+            title: format!("Groups that read {}", code(&self.topic)),
+            table: none.is_none().then(|| Table::new(&["Group", "State", "Members", "Lag"], rows)),
+            sentences: Vec::from_iter(none),
+            ..Exhibit::default()
+        }
+    }
+}
+
+impl Partition {
+    fn cells(&self) -> Vec<String> {
+        let is_empty = self.log_end.is_some() && self.log_start == self.log_end;
+        let time = |time| if is_empty { "none".into() } else { or_unknown(time, utc) };
+        vec![
+            self.partition.to_string(),
+            brokers_text(self.leader.as_slice()),
+            brokers_text(&self.replicas),
+            brokers_text(&self.in_sync),
+            or_unknown(self.log_start, |offset| offset.to_string()),
+            or_unknown(self.log_end, |offset| offset.to_string()),
+            time(self.earliest),
+            time(self.latest),
+            or_unknown(self.bytes, size_text),
+            or_unknown(self.rate, rate),
+        ]
+    }
+}

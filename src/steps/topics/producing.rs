@@ -1,0 +1,108 @@
+//! Plans records for a topic, and finds them once they are there.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::{draft, reading};
+use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
+use crate::host::text;
+use crate::model::admin::{AdminAction, PlannedRecord, Production, RecordSource, java_partition};
+use crate::model::partition::TopicPartition;
+use crate::model::record::{Header, Record};
+use crate::model::words::{code, number};
+use crate::planning::Draft;
+use crate::steps::change::topic_ids;
+use crate::steps::{Context, Halt};
+
+const FILE_LIMIT: u64 = 16 << 20;
+const MOST_RECORDS: usize = 10_000;
+const PAGE: Budget = Budget { records: 10_000, bytes: 32 << 20 };
+
+/// Without a `partition`, a key goes where the Java client would put it, and records with no key take turns.
+pub fn plan_produce(
+    cx: &mut Context,
+    topic: &str,
+    partition: Option<i32>,
+    source: RecordSource,
+) -> Result<Draft, Halt> {
+    let records = records_of(&source).map_err(Halt::BadInput)?;
+    let info = reading::topic(cx, topic)?;
+    reading::refuse_internal(&info)?;
+    let count = info.partitions.len() as i32;
+    let ends = reading::offsets(cx, &info, OffsetQuery::End)?;
+    let planned = (0..).zip(&records).map(|(turn, record)| {
+        let by_key = record.key.as_ref().map(|key| java_partition(key, count));
+        let partition = partition.or(by_key).unwrap_or(turn % count.max(1));
+        let absent =
+            || Halt::BadInput(format!("there is no partition {}", code(TopicPartition::new(topic, partition))));
+        let end = usize::try_from(partition).ok().and_then(|index| ends.get(index)).ok_or_else(absent)?.clone()?;
+        Ok(PlannedRecord { partition, log_end: end.map_or(0, |end| end.offset), sha256: record.sha256() })
+    });
+    let records = planned.collect::<Result<_, Halt>>()?;
+    let production = Production { topic: topic.to_owned(), topic_ids: topic_ids(&[info]), source, records };
+    draft(cx, topic, [AdminAction::Produce(production)])
+}
+
+pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, String> {
+    let record = |key: Option<&str>, value: &str| Record {
+        key: key.map(Vec::from),
+        value: Some(value.into()),
+        ..Record::default()
+    };
+    let (path, separator) = match source {
+        RecordSource::Given { key, value } => return Ok(vec![record(key.as_deref(), value)]),
+        RecordSource::File { path, key_separator } => (path, key_separator.as_deref()),
+    };
+    let (text, name) = (text::read_file(path, FILE_LIMIT)?, code(path.display()));
+    let lines: Vec<_> =
+        (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).take(MOST_RECORDS + 1).collect();
+    if !(1..=MOST_RECORDS).contains(&lines.len()) {
+        return Err(format!("{name} must hold 1 to {} records, one on each line", number(MOST_RECORDS)));
+    }
+    let parse = |(place, line): (usize, &str)| match separator {
+        None => Ok(record(None, line)),
+        Some(separator) => (line.split_once(separator).map(|(key, value)| record(Some(key), value)))
+            .ok_or_else(|| format!("line {place} of {name} has no {} between key and value", code(separator))),
+    };
+    lines.into_iter().map(parse).collect()
+}
+
+/// Tells a plan's records from equal ones that others have written.
+pub fn plan_header(plan: &str) -> Header {
+    Header { name: "lagbook.plan".into(), value: Some(plan.into()) }
+}
+
+/// The offset of each planned record that is in the topic, or in the one partition that is named.
+pub fn find_produced(
+    cx: &mut Context,
+    production: &Production,
+    plan: &str,
+    partition: Option<i32>,
+) -> Result<Vec<Option<i64>>, Halt> {
+    let (reader, within, mark) = (cx.reader()?, cx.world.request_timeout, plan_header(plan));
+    let mut awaited: BTreeMap<_, BTreeMap<&str, VecDeque<usize>>> = BTreeMap::new();
+    for (item, record) in production.records.iter().enumerate() {
+        if partition.is_none_or(|only| only == record.partition) {
+            let place = awaited.entry((record.partition, record.log_end)).or_default();
+            place.entry(&record.sha256).or_default().push_back(item);
+        }
+    }
+    let mut found = vec![None; production.records.len()];
+    for ((partition, log_end), mut awaited) in awaited {
+        let id = TopicPartition::new(&production.topic, partition);
+        let bound = |query| only(reader.offsets(&[(id.clone(), query)], within)).map(|it| it.map_or(0, |it| it.offset));
+        let (mut from, until) = (bound(OffsetQuery::Start)?.max(log_end), bound(OffsetQuery::End)?);
+        while from < until && awaited.values().any(|items| !items.is_empty()) {
+            let range = RecordRange { partition: id.clone(), from, until, committed_only: false, budget: PAGE };
+            let page = only(reader.records(&[range], within))?;
+            let next = if page.complete { Some(until) } else { page.records.last().map(|last| last.offset + 1) };
+            from = next.ok_or_else(|| Halt::Failed(format!("{} could not be read in time", code(&id))))?;
+            for record in page.records.into_iter().filter(|record| record.headers.contains(&mark)) {
+                let (offset, hash) = (record.offset, Record { headers: Vec::new(), ..record }.sha256());
+                if let Some(item) = awaited.get_mut(hash.as_str()).and_then(VecDeque::pop_front) {
+                    found[item] = Some(offset);
+                }
+            }
+        }
+    }
+    Ok(found)
+}
