@@ -7,6 +7,8 @@ inputs:
   wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
 steps:
   - describe: { group: "{{ group }}" }
+  # The group's past pace tells how long the replay takes.
+  - history:
   - wait_for_empty: { within: "{{ wait }}" }
     when: wait is defined
   - backup_offsets:

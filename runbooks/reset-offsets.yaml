@@ -25,6 +25,9 @@ steps:
     when: all_groups
   - describe: { group: "{{ group[0] }}" }
     when: not all_groups and not new_group
+  # The group's past pace tells how long a replay takes. Reading it is slow on very many partitions.
+  - history:
+    when: not (to_latest is defined or to_current is defined) and 0 < steps.describe.partitions | default([]) | length <= 500
   # If members remain, the gate refuses and names them.
   - wait_for_empty: { group: &groups "{{ steps.list_groups.groups if all_groups else group }}", within: "{{ wait }}" }
     when: wait is defined

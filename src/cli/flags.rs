@@ -74,7 +74,8 @@ impl RunFlags {
 
     /// With the person at this terminal, and stopped by its signals.
     pub fn options(&self) -> Result<Options, Error> {
-        let scenario = self.rehearse.as_deref().map(app::scenario::find).transpose()?;
+        let scenario =
+            self.rehearse.as_deref().map(|name| app::scenario::find_in(name, &self.store.store()?)).transpose()?;
         Ok(Options {
             target: scenario.map_or(Target::Configured, |scenario| Target::Rehearse(Box::new(scenario))),
             connection: self.connection.request().map_err(Error::Usage)?,
