@@ -75,3 +75,12 @@ impl Commit {
 
 /// Every partition on which a group has a commit.
 pub type Commits = BTreeMap<TopicPartition, Reading<Commit>>;
+
+/// Where Kafka keeps commits and memberships. The leader of a group's partition is its coordinator.
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
+/// Kafka places a group by Java's hash of its name.
+pub fn offsets_partition(group: &str, partitions: usize) -> i32 {
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    (hash.checked_abs().unwrap_or(0) as usize % partitions.max(1)) as i32
+}

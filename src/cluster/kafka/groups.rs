@@ -8,12 +8,17 @@ use super::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, Request, Rights, Row};
 use super::names::{check_group, check_partition};
-use crate::model::group::{Commit, Commits, GroupInfo, GroupKind, GroupListing, GroupState};
+use crate::cluster::only;
+use crate::model::group::{
+    Commit, Commits, GroupInfo, GroupKind, GroupListing, GroupState, OFFSETS_TOPIC, offsets_partition,
+};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 
 /// librdkafka's work on a list of partitions grows with its square.
 pub const PARTITIONS_PER_REQUEST: usize = 500;
+/// librdkafka remembers so many coordinators, and looks up any further one again and again.
+const COORDINATORS_REMEMBERED: usize = 10;
 /// The old list request waits for every broker, a dead one too.
 const OLD_LIST_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -141,6 +146,16 @@ impl Client {
         partitions.iter().map(answer).collect()
     }
 
+    /// For many groups, one look at the offsets topic saves most of the requests. It may be hidden from us.
+    fn likely_coordinators(&self, groups: &[&String], deadline: Deadline) -> Vec<Option<i32>> {
+        let describe = || self.topics(&[OFFSETS_TOPIC.to_owned()], false, deadline.at_most(deadline.left() / 2));
+        let Some(Ok((topic, _))) = (groups.len() > COORDINATORS_REMEMBERED).then(describe).map(only) else {
+            return Vec::new();
+        };
+        let partitions = topic.partitions;
+        groups.iter().map(|group| partitions.get(offsets_partition(group, partitions.len()) as usize)?.leader).collect()
+    }
+
     /// One request for each group, so that a silent coordinator holds up only its own.
     fn ask_each_group<T>(
         &self,
@@ -149,8 +164,9 @@ impl Client {
         deadline: Deadline,
         read: impl Fn(&str, Outcome) -> Reading<T>,
     ) -> Vec<Reading<T>> {
-        let requests: Vec<Request> = groups.iter().filter(|it| check_group(it).is_ok()).cloned().map(request).collect();
-        let mut outcomes = self.ask(&requests, deadline).into_iter();
+        let asked: Vec<&String> = groups.iter().filter(|group| check_group(group).is_ok()).collect();
+        let requests: Vec<Request> = asked.iter().map(|&group| request(group.clone())).collect();
+        let mut outcomes = self.ask_at(&requests, &self.likely_coordinators(&asked, deadline), deadline).into_iter();
         let answer = |group: &String| {
             check_group(group)?;
             read(group, outcomes.next().ok_or_else(|| Subject::group(group).unanswered())?)

@@ -4,6 +4,7 @@ mod admin;
 pub mod checkup;
 mod client;
 mod deadline;
+mod exchange;
 mod faults;
 mod ffi;
 mod groups;

@@ -46,6 +46,8 @@ fn frozen(kafka: &Kafka, cluster: &Cluster, group: &str) {
 /// Every reading stays right while the coordinator leaves and comes back.
 fn restarted(kafka: &Kafka, cluster: &Cluster, group: &str) {
     let (groups, partition) = ([group.to_owned()], TopicPartition::new(TOPIC, 0));
+    // So many are sent straight to where their coordinator was last seen.
+    let many = vec![group.to_owned(); 12];
     let mut coordinators = Vec::new();
     std::thread::scope(|scope| {
         let restart = scope.spawn(|| {
@@ -55,8 +57,11 @@ fn restarted(kafka: &Kafka, cluster: &Cluster, group: &str) {
         });
         while !restart.is_finished() {
             assert_eq!(only(cluster.reader.commits(&groups, WITHIN)).unwrap()[&partition], Ok(Commit::at(1)));
+            for commits in cluster.reader.commits(&many, WITHIN) {
+                assert_eq!(commits.unwrap()[&partition], Ok(Commit::at(1)));
+            }
             coordinators.push(only(cluster.reader.groups(&groups, WITHIN)).unwrap().coordinator);
-            std::thread::sleep(Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(20));
         }
     });
     assert!(coordinators.contains(&Some(1)), "the coordinator never moved");

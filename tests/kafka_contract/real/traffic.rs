@@ -77,3 +77,18 @@ fn a_question_whose_answer_is_lost_is_asked_again() {
     stage.kafka.proxy().cut_after_next(Proxy::OFFSET_FETCH);
     assert_eq!(stage.committed(&group, &partition), Ok(Some(1)));
 }
+
+#[test]
+fn many_groups_need_no_look_up_of_each_coordinator() {
+    let (stage, _turn) = proxied();
+    let ([partition], groups) = (stage.partitions(), [(); 60].map(|()| stage.name()));
+    groups.iter().zip(0..).for_each(|(group, offset)| stage.commit(group, &partition, offset).unwrap());
+    // A stall of the machine makes lagbook ask again, this time with look-ups.
+    wait_for("a scan without look-ups", || {
+        stage.kafka.proxy().take_requests();
+        assert!(stage.reader().groups(&groups, WITHIN).iter().all(Result::is_ok));
+        let commits = stage.reader().commits(&groups, WITHIN).into_iter();
+        assert!(commits.map(|commits| commits.unwrap()[&partition].clone().unwrap().offset).eq(0..60));
+        stage.kafka.proxy().take_requests().get(&Proxy::FIND_COORDINATOR).is_none_or(|count| *count < groups.len() / 2)
+    });
+}

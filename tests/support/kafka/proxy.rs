@@ -22,7 +22,7 @@ impl Proxy {
     pub const LIST_OFFSETS: i16 = 2;
     pub const OFFSET_COMMIT: i16 = 8;
     pub const OFFSET_FETCH: i16 = 9;
-    pub const JOIN_GROUP: i16 = 11;
+    pub const FIND_COORDINATOR: i16 = 10;
     pub const OFFSET_DELETE: i16 = 47;
 
     /// Added to every round trip. Requests that overlap wait together, as on a long link.

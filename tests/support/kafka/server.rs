@@ -40,6 +40,8 @@ impl Kafka {
     }
 
     pub(super) fn launch(shape: Builder) -> Self {
+        // If librdkafka came first, OpenSSL would tear itself down at exit under the threads of clients still closing.
+        openssl::init();
         let (proxy, mut reserved) = (Arc::new(Proxy::default()), Vec::new());
         let mut reserve = || {
             let (port, socket) = reserve_port();

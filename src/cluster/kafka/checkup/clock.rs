@@ -8,11 +8,11 @@ use crate::cluster::kafka::deadline::Deadline;
 use crate::cluster::{OffsetQuery, only};
 use crate::host::clock::Clock;
 use crate::host::interrupt::Interrupt;
+use crate::model::group::OFFSETS_TOPIC;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Reading;
 use crate::model::time::{after, before, spell_duration};
 
-pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 /// How long to wait for some group to commit.
 const WATCH: Duration = Duration::from_secs(1);
 /// The differences that are tried, the largest first. The last is what still counts as agreement.

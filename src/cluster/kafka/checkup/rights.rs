@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::clock::OFFSETS_TOPIC;
 use super::{Check, Scope, Status, check};
 use crate::cluster::kafka::client::Client;
 use crate::cluster::kafka::deadline::Deadline;
 use crate::cluster::kafka::ffi::Rights;
-use crate::model::group::GroupKind;
+use crate::model::group::{GroupKind, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
 use crate::model::words::{code, counted, listed};
 
@@ -20,6 +19,9 @@ enum On {
     Topic,
     OffsetsTopic,
     DeadLetterTopic,
+    /// librdkafka cannot ask about rights on these two.
+    Cluster,
+    NewTopic,
 }
 
 struct Need {
@@ -30,34 +32,68 @@ struct Need {
     only_for: Option<&'static str>,
 }
 
+impl Need {
+    const fn new(operation: (&'static str, i32), on: On) -> Self {
+        Self { operation, on, only_for: None }
+    }
+
+    const fn only_for(self, purpose: &'static str) -> Self {
+        Self { only_for: Some(purpose), ..self }
+    }
+}
+
 const READ: (&str, i32) = ("READ", 3);
+const WRITE: (&str, i32) = ("WRITE", 4);
+const CREATE: (&str, i32) = ("CREATE", 5);
+const DELETE: (&str, i32) = ("DELETE", 6);
+const ALTER: (&str, i32) = ("ALTER", 7);
 const DESCRIBE: (&str, i32) = ("DESCRIBE", 8);
 
-const SEE_GROUP: Need = Need { operation: DESCRIBE, on: On::Group, only_for: None };
-const SEE_TOPIC: Need = Need { operation: DESCRIBE, on: On::Topic, only_for: None };
-const COMMIT_GROUP: Need = Need { operation: READ, on: On::Group, only_for: None };
-const COMMIT_TOPIC: Need = Need { operation: READ, on: On::Topic, only_for: None };
-const HISTORY: Need = Need { operation: READ, on: On::OffsetsTopic, only_for: Some("the history of commits") };
-const AGES: Need = Need { operation: READ, on: On::Topic, only_for: Some("record ages and hot keys") };
-const RETENTION: Need = Need { operation: ("DESCRIBE_CONFIGS", 10), on: On::Topic, only_for: Some("retention") };
-const UNCOMMIT: Need =
-    Need { operation: ("DELETE", 6), on: On::Group, only_for: Some("removing a commit that was new") };
-const DEAD_LETTERS: Need = Need { operation: ("WRITE", 4), on: On::DeadLetterTopic, only_for: None };
-const TRIAGE: &[Need] = &[SEE_GROUP, SEE_TOPIC, HISTORY, AGES, RETENTION];
+const SEE_GROUP: Need = Need::new(DESCRIBE, On::Group);
+const SEE_TOPIC: Need = Need::new(DESCRIBE, On::Topic);
+const READ_GROUP: Need = Need::new(READ, On::Group);
+const READ_TOPIC: Need = Need::new(READ, On::Topic);
+const SEE_SETTINGS: Need = Need::new(("DESCRIBE_CONFIGS", 10), On::Topic);
+const ALTER_SETTINGS: Need = Need::new(("ALTER_CONFIGS", 11), On::Topic);
+const HISTORY: Need = Need::new(READ, On::OffsetsTopic).only_for("the history of commits");
+const TRIAGE: &[Need] = &[
+    SEE_GROUP,
+    SEE_TOPIC,
+    HISTORY,
+    READ_TOPIC.only_for("record ages and hot keys"),
+    SEE_SETTINGS.only_for("retention"),
+];
+const INSPECTION: &[Need] = &[
+    SEE_TOPIC,
+    SEE_SETTINGS.only_for("settings"),
+    READ_TOPIC.only_for("record times and transactions"),
+    Need::new(DESCRIBE, On::Cluster),
+];
+const REASSIGNMENT: &[Need] = &[SEE_SETTINGS, ALTER_SETTINGS.only_for("a throttle"), Need::new(ALTER, On::Cluster)];
 
-/// Each with what a missing right makes of its check: an operator who may only look has a sound setup.
-const RUNBOOKS: &[(&str, &[Need], Status)] = &[
-    ("lag-triage", TRIAGE, Status::Failed),
-    ("fleet-triage", TRIAGE, Status::Failed),
-    ("reset-offsets", &[COMMIT_GROUP, COMMIT_TOPIC], Status::Warning),
-    ("restore-offsets", &[COMMIT_GROUP, COMMIT_TOPIC, UNCOMMIT], Status::Warning),
-    ("replay-after-bad-deploy", &[COMMIT_GROUP, COMMIT_TOPIC, HISTORY], Status::Warning),
-    ("skip-poison-record", &[COMMIT_GROUP, COMMIT_TOPIC, DEAD_LETTERS], Status::Warning),
+const RUNBOOKS: &[(&str, &[Need])] = &[
+    ("lag-triage", TRIAGE),
+    ("fleet-triage", TRIAGE),
+    ("reset-offsets", &[READ_GROUP, READ_TOPIC]),
+    ("restore-offsets", &[READ_GROUP, READ_TOPIC, Need::new(DELETE, On::Group).only_for("removing a new commit")]),
+    ("replay-after-bad-deploy", &[READ_GROUP, READ_TOPIC, HISTORY]),
+    ("skip-poison-record", &[READ_GROUP, READ_TOPIC, Need::new(WRITE, On::DeadLetterTopic)]),
+    ("audit-consumer-config", &[SEE_GROUP.only_for("the group's pace"), READ_TOPIC.only_for("record sizes")]),
+    ("cluster-health", INSPECTION),
+    ("inspect-topic", INSPECTION),
+    ("read-records", &[READ_TOPIC]),
+    ("smoke-test", &[Need::new(WRITE, On::Topic), READ_TOPIC]),
+    ("create-topic", &[Need::new(CREATE, On::NewTopic)]),
+    ("add-partitions", &[Need::new(ALTER, On::Topic), READ_TOPIC.only_for("a sample of keys")]),
+    ("extend-retention", &[SEE_SETTINGS, ALTER_SETTINGS]),
+    ("delete-topic", &[Need::new(DELETE, On::Topic), SEE_SETTINGS, SEE_GROUP]),
+    ("raise-replication", REASSIGNMENT),
+    ("reassign-partitions", REASSIGNMENT),
 ];
 
 #[cfg(test)]
 pub fn covers(runbook: &str) -> bool {
-    RUNBOOKS.iter().any(|(name, ..)| *name == runbook)
+    RUNBOOKS.iter().any(|(name, _)| *name == runbook)
 }
 
 struct Resource {
@@ -81,13 +117,30 @@ pub fn of_runbooks(client: &Client, scope: &Scope, within: Duration) -> Vec<Chec
         }
         _ => check("rights", Status::Ok, format!("asked about {checked}")),
     };
-    let runbooks = RUNBOOKS.iter().map(|(name, needs, if_lacking)| match judge(needs, &resources) {
-        (lacking, limits) if !lacking.is_empty() => check(name, *if_lacking, [lacking, limits].concat().join("; ")),
-        (_, limits) if !limits.is_empty() => check(name, Status::Warning, format!("runs, but {}", limits.join("; "))),
-        _ if groups == 0 || topics == 0 => check(name, Status::Skipped, "lacks nothing on what could be checked"),
-        _ => check(name, Status::Ok, "has all that it needs"),
+    let runbooks = RUNBOOKS.iter().map(|(name, needs)| {
+        // An operator who may only look has a sound setup.
+        let if_lacking = if name.ends_with("-triage") { Status::Failed } else { Status::Warning };
+        match (judge(needs, &resources), needs.iter().find_map(unaskable)) {
+            ((lacking, limits), _) if !lacking.is_empty() => {
+                check(name, if_lacking, [lacking, limits].concat().join("; "))
+            }
+            ((_, limits), _) if !limits.is_empty() => {
+                check(name, Status::Warning, format!("runs, but {}", limits.join("; ")))
+            }
+            (_, Some(need)) => check(name, Status::Skipped, format!("needs {need}, which cannot be asked about")),
+            _ if groups == 0 || topics == 0 => check(name, Status::Skipped, "lacks nothing on what could be checked"),
+            _ => check(name, Status::Ok, "has all that it needs"),
+        }
     });
     [summary].into_iter().chain(runbooks).collect()
+}
+
+fn unaskable(need: &Need) -> Option<String> {
+    match need.on {
+        On::Cluster => Some(format!("{} on the cluster", need.operation.0)),
+        On::NewTopic => Some(format!("{} on the new topic", need.operation.0)),
+        _ => None,
+    }
 }
 
 /// What stops the runbook, and what only limits it.

@@ -53,7 +53,7 @@ pub enum Request {
 }
 
 impl Native {
-    /// The answer comes as an event that carries `number`. `broker` is for requests that any broker can answer.
+    /// The answer comes as an event that carries `number`. Without a `broker`, librdkafka finds the right one.
     pub fn send(&self, request: &Request, number: usize, broker: Option<i32>) {
         let (client, queue) = (self.client, self.events);
         let mut message = [0 as c_char; 256];
