@@ -1,6 +1,7 @@
 //! Evidence in, findings out. Nothing here reads a cluster or a clock.
 
 mod aftermath;
+pub mod consumer_config;
 mod facts;
 mod fleet;
 mod outlook;

@@ -3,14 +3,13 @@ use serde_json::{Value, json};
 
 use super::reading::{self, GroupNow};
 use crate::cluster::{Budget, RecordRange, only};
-use crate::model::exhibit::{Exhibit, Table};
+use crate::model::exhibit::Exhibit;
 use crate::model::partition::TopicPartition;
-use crate::model::record::Record;
-use crate::model::time::utc;
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted, number};
 use crate::planning::{Position, selection};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::steps::inspecting::listing::{Contents, Encoding};
 use crate::steps::{Arguments, Context, Halt, StepKind};
 
 pub const KIND: StepKind = StepKind {
@@ -44,7 +43,6 @@ pub const KIND: StepKind = StepKind {
 const MOST_RECORDS: i64 = 1000;
 const MOST_BYTES: usize = 64 << 20;
 const SHOWN_BYTES: usize = 1024;
-const SHOWN_HASH: usize = 12;
 
 #[derive(Deserialize)]
 struct Args {
@@ -79,6 +77,10 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let budget = Budget { records: args.count as usize, bytes: MOST_BYTES };
     let range = RecordRange { partition: id.clone(), from, until: position.log_end, committed_only: false, budget };
     let records = only(cx.reader()?.records(&[range], cx.within()?)).map_err(reading::on(&id))?.records;
+    let Args { show_key, show_value, .. } = args;
+    let contents =
+        Contents { show_key, show_value, show_headers: false, encoding: Encoding::Text, max_bytes: SHOWN_BYTES };
+    let records: Vec<_> = records.iter().map(|record| contents.list(id.partition, record)).collect();
     cx.exhibit(Exhibit {
         title: format!("Records of {}", code(&id)),
         sentences: vec![format!(
@@ -86,17 +88,10 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
             counted(records.len(), "record"),
             position.log_end
         )],
-        table: (!records.is_empty()).then(|| table(&args, &records)),
+        table: contents.table(&records, false),
         ..Exhibit::default()
     })?;
-    let listed = records.iter().map(|record| {
-        json!({
-            "offset": record.offset, "time": record.time, "size": record.size(), "sha256": record.sha256(),
-            "key": record.key.as_deref().filter(|_| args.show_key).map(as_text),
-            "value": record.value.as_deref().filter(|_| args.show_value).map(as_text),
-        })
-    });
-    Ok(json!({ "from": from, "records": listed.collect::<Vec<_>>() }))
+    Ok(json!({ "from": from, "records": records }))
 }
 
 /// One partition's topic and position.
@@ -109,27 +104,4 @@ pub(super) fn locate(
     let (partitions, _) = selection::resolve(&selection::of([id]), &topics).map_err(Halt::BadInput)?;
     let position = reading::positions(cx, group, &topics, &partitions)?.remove(id);
     Ok((topics, position.ok_or_else(|| Halt::BadInput(format!("there is no partition {}", code(id))))?))
-}
-
-fn table(args: &Args, records: &[Record]) -> Table {
-    let mut columns = vec!["Offset", "Written", "Bytes", "SHA-256"];
-    columns.extend(args.show_key.then_some("Key"));
-    columns.extend(args.show_value.then_some("Value"));
-    let shown = |bytes: &Option<Vec<u8>>| bytes.as_deref().map_or("none".into(), |bytes| code(as_text(bytes)));
-    let rows = records.iter().map(|record| {
-        let time = record.time.map_or("unknown".into(), utc);
-        let mut row =
-            vec![record.offset.to_string(), time, number(record.size()), code(&record.sha256()[..SHOWN_HASH])];
-        row.extend(args.show_key.then(|| shown(&record.key)));
-        row.extend(args.show_value.then(|| shown(&record.value)));
-        row
-    });
-    Table::new(&columns, rows)
-}
-
-/// Text as it is, and any other byte as `\xff`.
-fn as_text(bytes: &[u8]) -> String {
-    let (shown, cut) = bytes.split_at(bytes.len().min(SHOWN_BYTES));
-    let chunks = shown.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
-    chunks.chain((!cut.is_empty()).then(|| "…".to_owned())).collect()
 }

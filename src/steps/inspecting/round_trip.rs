@@ -1,0 +1,104 @@
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::journal::{Change, Event, Outcome, RunState};
+use crate::model::admin::{AdminAction, Production};
+use crate::model::exhibit::{Exhibit, Table};
+use crate::model::partition::TopicPartition;
+use crate::model::plan::{Action, Plan};
+use crate::model::words::{code, counted, number};
+use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::steps::topics::find_produced;
+use crate::steps::{Arguments, Context, Halt, StepKind};
+
+pub const KIND: StepKind = StepKind {
+    spec: StepSpec {
+        kind: "round_trip",
+        about: "Finds the records of an executed `produce` plan, and says where they are and how long each partition \
+                took from the start of the write to the end of the read-back.",
+        role: Role::Other,
+        arguments: &[Argument::optional("plan", Type::StepId, "The `produce` step; the latest plan if not given.")],
+        one_of: &[],
+        outputs: &[
+            Output::new("records", "In the order given. Each has `topic`, `partition` and `offset`."),
+            Output::new("milliseconds", "The slowest partition's round trip; unknown if a crash cut it in two."),
+        ],
+    },
+    run,
+};
+
+#[derive(Deserialize)]
+struct Args {
+    plan: Option<String>,
+}
+
+fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
+    let Args { plan } = arguments.parse()?;
+    let state = cx.plan(plan.as_deref())?;
+    let (plan, is_applied) = (state.plan.clone(), state.change() == Change::Applied);
+    if !is_applied || productions(&plan).next().is_none() {
+        return Err(Halt::Failed(
+            "nothing was produced; put `produce`, `confirm` and `execute` before this step".into(),
+        ));
+    }
+    let mut records = Vec::new();
+    let mut offsets: BTreeMap<TopicPartition, Vec<i64>> = BTreeMap::new();
+    for (_, production) in productions(&plan) {
+        for (planned, found) in production.records.iter().zip(find_produced(cx, production, &plan.id, None)?) {
+            let id = TopicPartition::new(&production.topic, planned.partition);
+            records.push(json!({ "topic": id.topic, "partition": id.partition, "offset": found }));
+            // The gate has read each one back. Since then, compaction or retention may have taken some.
+            offsets.entry(id).or_default().extend(found);
+        }
+    }
+    let times = times(cx.state(), &plan);
+    let slowest = times.values().max().filter(|_| times.len() == offsets.len());
+    let rows = offsets.iter().map(|(id, offsets)| {
+        let span = match (offsets.iter().min(), offsets.iter().max()) {
+            (Some(first), Some(last)) if first < last => format!("{first} to {last}"),
+            (only, _) => only.map_or("deleted since".into(), i64::to_string),
+        };
+        let time = times.get(id).map_or("unknown".into(), |&time| format!("{} ms", number(time)));
+        vec![code(id), number(offsets.len()), span, time]
+    });
+    let took = slowest.map_or("; the time is unknown, as the run was cut off".into(), |&time| {
+        format!(" in {}{} ms", if offsets.len() > 1 { "at most " } else { "" }, number(time))
+    });
+    let (all, partitions) = (counted(records.len(), "record"), counted(offsets.len(), "partition"));
+    cx.exhibit(Exhibit {
+        title: "Round trip".into(),
+        headline: Some(format!("{all} on {partitions} made the round trip{took}.")),
+        sentences: vec![
+            "A round trip covers connecting, the in-sync replicas' acknowledgement, and the read-back.".into(),
+        ],
+        table: Some(Table::new(&["Partition", "Records", "Offsets", "Round trip"], rows)),
+        ..Exhibit::default()
+    })?;
+    Ok(json!({ "records": records, "milliseconds": slowest }))
+}
+
+/// Each with its place among the plan's actions.
+fn productions(plan: &Plan) -> impl Iterator<Item = (usize, &Production)> {
+    plan.actions.iter().enumerate().filter_map(|(index, action)| match action {
+        Action::Admin(AdminAction::Produce(production)) => Some((index, production)),
+        _ => None,
+    })
+}
+
+/// In milliseconds. A write that `resume` settled has other events before its read-back, and so no time.
+fn times(state: &RunState, plan: &Plan) -> BTreeMap<TopicPartition, i64> {
+    let times = state.timeline.windows(2).filter_map(|pair| match pair {
+        [
+            (began, Event::WriteBegun { plan: id, action, items }),
+            (read, Event::WriteRead { outcome: Outcome::Applied, .. }),
+        ] if *id == plan.id => {
+            let (_, production) = productions(plan).find(|(index, _)| index == action)?;
+            let partition = production.records.get(*items.first()?)?.partition;
+            Some((TopicPartition::new(&production.topic, partition), (*read - *began).num_milliseconds().max(0)))
+        }
+        _ => None,
+    });
+    times.collect()
+}
