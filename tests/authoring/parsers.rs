@@ -11,11 +11,13 @@ use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
 use lagbook::internals::planning::offsets_csv;
 use lagbook::internals::runbook::{self, Map, Scope};
-use lagbook::internals::steps;
+use lagbook::internals::{delivery, journal, report, serve, steps, store};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
+
+use crate::cli::Desk;
 
 const SPLINTERS: &[&str] = &[
     "",
@@ -160,7 +162,12 @@ fn expressions_and_templates() {
 
 #[test]
 fn pastes() {
-    survives(files("fixtures/pastes", "txt"), |text| {
+    let mut samples = files("fixtures/pastes", "txt");
+    let wrapped = |text: &Vec<u8>| {
+        text.split(|byte| *byte == b'\n').flat_map(|line| line.chunks(80)).collect::<Vec<_>>().join(&b'\n')
+    };
+    samples.extend(samples.iter().map(wrapped).collect::<Vec<_>>());
+    survives(samples, |text| {
         for sample in paste::parse(&[text]).iter().flat_map(|paste| &paste.groups).flat_map(|group| &group.samples) {
             assert!(sample.partitions.is_sorted_by(|a, b| a.id < b.id));
             let journalled: Sample = serde_json::from_value(json!(sample)).unwrap();
@@ -207,4 +214,27 @@ fn client_properties_and_jaas_lines() {
 #[test]
 fn scenarios() {
     survives(files("scenarios", "yaml"), |text| drop(Scenario::parse(text)));
+}
+
+#[test]
+fn the_journal_backup_and_report_of_a_run() {
+    let desk = Desk::new();
+    let waiting = desk.json("reset --rehearse stopped-group --group billing --all-topics --to-earliest --execute");
+    let done = desk.approve(&waiting);
+    let saved = |pointer| [std::fs::read(desk.path().join(done.exits(0).text(pointer))).unwrap()];
+    survives_bytes(saved("/journal").into(), |bytes| drop(journal::parse(bytes).map(journal::Reading::into_state)));
+    survives(saved("/steps/backup_offsets/path"), |text| drop(store::backup::parse(text)));
+    let markdown = desk.line("report last --format markdown").stdout;
+    let parts = markdown.split("\n## ").chain(["> 1. a **b [c](d)**\n>    - `e`<br>\n\n|a|\n|-|\n|💥|\n"]);
+    survives(parts, |text| drop((report::terminal::render(text, 20, true), delivery::markup::parse(text))));
+}
+
+#[test]
+fn alert_rules_and_bundles() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let saved = |bytes: &[u8]| std::fs::write(file.path(), bytes).map(|()| file.path()).unwrap();
+    survives_bytes(files("examples", "yaml"), |bytes| drop(serve::Rules::load(saved(bytes))));
+    survives_bytes(files("fixtures", "gz"), |bytes| {
+        drop(store::bundle::Bundle::read(saved(bytes)).map(|bundle| bundle.verify().is_ok()))
+    });
 }

@@ -42,6 +42,7 @@ fn a_table_in_other_clothes_reads_the_same() {
     for variant in [
         each(&|line| format!("| {} |", line.replace(' ', " | "))).replacen('\n', "\n|---|---:|---|\n", 1),
         each(&|line| line.replace(' ', " | ")),
+        each(&|line| line.replace(' ', ",") + "\n,,,,,,,,"),
         each(&|line| format!("│ **{}** │", line.replace(' ', "** │ `"))),
         each(&|line| format!("|{}|", line.replace(' ', if line == HEADER { "||" } else { "|" }))),
         each(&|line| format!("\"{}\"", line.replace(' ', "\",\""))).replace("1500", "1,500"),
@@ -80,6 +81,7 @@ fn a_cut_paste_says_so() {
     let rpk: Vec<_> = fixture("rpk-2025").lines().filter(|line| !line.contains("5200")).map(String::from).collect();
     assert!(gaps(&rpk.join("\n")).contains("total lag is 335, and the rows shown add up to 5"));
     assert!(gaps(&table("g t 0 5 5 0 c /192.0.2.1 c\n...")).contains("left out"));
+    assert!(gaps(&table("g <b>t</b> 1 5 9 4 - - -\ng t 0 5 5 0 c /192.0.2.1 c")).contains("garbled"));
     assert!(gaps(&table("g t 2 5 5 0 c /192.0.2.1 c")).contains("Some partitions of `t`"));
     assert!(gaps(&table("g t 0 5 9 1 c /192.0.2.1 c")).contains("is not log end minus commit"));
     assert_eq!(only_sample(&table("g t 0 5 9 4")).members, None);
@@ -131,4 +133,34 @@ fn what_follows_a_table_without_a_final_newline_is_not_part_of_its_last_row() {
             assert_eq!(only_sample(&format!("{}    {next}", clean.trim_end())), only_sample(&clean), "{next}");
         }
     }
+}
+
+/// As a terminal does, or between words as a mail program does.
+fn wrapped(text: &str, width: usize, between_words: bool) -> String {
+    let mut lines = Vec::new();
+    for mut rest in text.lines() {
+        while rest.len() > width {
+            let space = rest[..=width].rfind(' ').filter(|_| between_words);
+            let (line, tail) = rest.split_at(space.unwrap_or(width));
+            lines.push(line.trim_end());
+            rest = if between_words { tail.trim_start() } else { tail };
+        }
+        lines.push(rest);
+    }
+    lines.join("\n")
+}
+
+#[test]
+fn a_wrapped_table_keeps_its_partitions_and_lag() {
+    let offsets =
+        |paste| figures(&paste).iter().map(|line| line.split(',').next().unwrap().into()).collect::<Vec<String>>();
+    for text in EXPECTED.into_iter().filter(|(name, _)| *name != "state-only").map(|(name, _)| fixture(name)) {
+        for width in [72, 75, 76, 80, 100, 120, 132, 153] {
+            for variant in [wrapped(&text, width, false), wrapped(&text, width, true)] {
+                assert_eq!(offsets(read(&variant)), offsets(read(&text)), "{variant}");
+            }
+        }
+    }
+    let text = fixture("multi-group");
+    assert_eq!(read(&wrapped(&text, 80, false)), read(&text));
 }

@@ -30,7 +30,7 @@ pub(super) struct Draft {
 
 const NO_HEADER: &str = "The paste has no header, so its columns were read as those of `kafka-consumer-groups.sh`, and \
                          rows may have been filtered out.";
-const SHORTENED: &str = "Rows were left out of the paste, so the total lag is a lower bound.";
+const SHORTENED: &str = "Rows of the paste were left out or garbled, so the total lag is a lower bound.";
 
 impl Draft {
     /// Whether the fact must be from a later run of the tool.

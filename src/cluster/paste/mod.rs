@@ -9,6 +9,7 @@ mod header;
 mod line;
 mod row;
 mod scan;
+mod wrap;
 
 use regex::Regex;
 

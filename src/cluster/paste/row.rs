@@ -37,10 +37,13 @@ impl Row {
             row
         };
         // A number in the group's name, or as the topic's, can pass for the partition. The lag shows which is right.
-        let mut rows = (first..cells.len()).filter(fits).take(2).map(row_at).filter(Self::is_plausible);
-        let row = rows.next()?;
-        let better = (row.lag_agrees() == Some(false)).then(|| rows.find(|row| row.lag_agrees() == Some(true)));
-        Some(better.flatten().unwrap_or(row))
+        let mut rows = (first..cells.len()).filter(fits).map(row_at);
+        let row = Some(rows.next()?).filter(Self::is_plausible);
+        if row.as_ref().is_some_and(|row| row.lag_agrees() != Some(false)) {
+            return row;
+        }
+        let is_behind = |row: &Self| row.number(Column::LogEnd) >= row.number(Column::Committed);
+        rows.next().filter(|next| next.is_plausible() && next.lag_agrees() == Some(true) && is_behind(next)).or(row)
     }
 
     /// With no header to go by, only a row whose lag adds up is believed.
@@ -78,6 +81,14 @@ impl Row {
         let mut row = Self::default();
         row.spread(&header.columns[..=first], &cells[..=at]);
         row.id().is_some().then_some(row)
+    }
+
+    /// Whether the cells hold a partition, a commit, a log end and the lag between them, whatever stands round that.
+    pub fn has_offsets(cells: &[&str]) -> bool {
+        let numbers: Vec<_> = cells.iter().map(|cell| number(cell)).collect();
+        numbers
+            .windows(4)
+            .any(|run| matches!(*run, [Some(_), Some(from), Some(to), Some(lag)] if to.checked_sub(from) == Some(lag)))
     }
 
     /// Nothing when the cell is missing or holds a placeholder.
@@ -156,7 +167,7 @@ impl Row {
 
     /// It is a partition, or a member that has none.
     fn is_plausible(&self) -> bool {
-        self.id().is_some() || self.get(Column::Topic).is_none() && self.number(Column::LogEnd).is_none()
+        self.id().is_some() || self.get(Column::Topic).is_none() && self.member_id().is_some()
     }
 
     fn spread_round_host(&mut self, columns: &[Column], cells: &[&str]) {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::header::{Column, Header, Subject};
 use super::line::{self, Remark};
 use super::row::Row;
+use super::wrap;
 use crate::model::group::GroupState;
 use crate::model::partition::TopicPartition;
 
@@ -37,14 +38,15 @@ pub(super) struct Table {
     pub rows: Vec<Row>,
     /// No header means that Kafka's columns were assumed.
     pub header: Option<Header>,
-    /// It has a mark such as `...` where rows were left out.
+    /// It has a mark such as `...`, or a row whose names are garbled.
     pub shortened: bool,
     seen: HashSet<TopicPartition>,
 }
 
 pub(super) fn scan(text: &str) -> Vec<Statement> {
     let mut scanner = Scanner::default();
-    for line in text.lines().map(line::cleaned) {
+    let lines: Vec<_> = text.lines().map(line::cleaned).collect();
+    for line in wrap::unwrapped(&lines) {
         line::unglued(&line).into_iter().for_each(|line| scanner.line(line));
     }
     scanner.statements
@@ -60,6 +62,7 @@ struct Scanner {
     open: HashMap<Option<String>, usize>,
     /// The groups and topics of the rows under this header.
     topics: HashSet<(Option<String>, String)>,
+    lacks_first_rows: bool,
 }
 
 impl Scanner {
@@ -79,6 +82,7 @@ impl Scanner {
     fn begin(&mut self, header: Option<Header>) {
         self.open.clear();
         self.topics.clear();
+        self.lacks_first_rows = false;
         self.header = header;
         // kafkactl shows that there are no members by a header with no rows.
         if self.header.as_ref().is_some_and(|header| header.has(Column::Assigned)) {
@@ -107,7 +111,11 @@ impl Scanner {
     fn damaged_row(&mut self, line: &str) {
         let Some(header) = self.header.as_ref().filter(|header| header.subject == Subject::Offsets) else { return };
         let cells = header.cells(line);
-        let Some((id, row)) = Row::damaged(header, &cells).and_then(|row| Some((row.id()?, row))) else { return };
+        let Some((id, row)) = Row::damaged(header, &cells).and_then(|row| Some((row.id()?, row))) else {
+            return if Row::has_offsets(&cells) {
+                self.shorten()
+            };
+        };
         let group = self.group_of(&row);
         let familiar = self.topics.contains(&(group.clone(), id.topic.clone())) && cells.len() <= header.columns.len();
         let figures = cells.iter().skip_while(|cell| cell.parse::<u32>().is_err());
@@ -116,6 +124,14 @@ impl Scanner {
         let repeats = self.table(&group).is_some_and(|table| table.seen.contains(&id));
         if !repeats && (familiar || numeric) {
             self.offsets(row);
+        }
+    }
+
+    /// Marks the table at hand, or the one about to begin, as lacking rows.
+    fn shorten(&mut self) {
+        match self.statements.last_mut().filter(|_| !self.open.is_empty()) {
+            Some(Statement::About(_, Fact::Offsets(table))) => table.shortened = true,
+            _ => self.lacks_first_rows = true,
         }
     }
 
@@ -146,7 +162,9 @@ impl Scanner {
         if self.table(&group).is_none_or(|table| id.as_ref().is_some_and(|id| table.seen.contains(id))) {
             self.open_fact(group.clone(), Fact::Offsets(Table { header: self.header.clone(), ..Table::default() }));
         }
+        let lacks_rows = std::mem::take(&mut self.lacks_first_rows);
         if let Some(table) = self.table(&group) {
+            table.shortened |= lacks_rows;
             table.seen.extend(id);
             table.rows.push(row);
         }
@@ -183,11 +201,7 @@ impl Scanner {
                 Some(group) => line::absent(&group, &format!("could not be described: {error}")),
                 None => format!("The paste says that a command failed: {error}."),
             })),
-            Remark::Ellipsis => {
-                if let Some(Statement::About(_, Fact::Offsets(table))) = self.statements.last_mut() {
-                    table.shortened = true;
-                }
-            }
+            Remark::Ellipsis => self.shorten(),
         }
     }
 
