@@ -14,9 +14,9 @@ use crate::model::words::printable;
 #[serde(rename_all = "camelCase")]
 pub struct Notification {
     pub alerts: Vec<Alert>,
-    /// How many the sender left out.
+    /// How many the sender left out. It only feeds a warning, so no form of it refuses the alerts.
     #[serde(default)]
-    pub truncated_alerts: u64,
+    pub truncated_alerts: Value,
 }
 
 #[derive(Debug, Deserialize)]

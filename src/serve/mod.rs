@@ -72,7 +72,9 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
     let (queue, faults) = Queue::open(&runner.store().root().join("incidents"), options.queue)?;
     let cannot_listen = |error| format!("cannot listen on {address}: {error}; name another address with `--listen`");
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_listen)?;
+    // All its blocking work takes the queue's lock, so a second thread would only wait.
+    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).enable_all().build();
+    let runtime = runtime.map_err(cannot_listen)?;
     // A sender tries once and moves on; the queue brings the note back later.
     let pacing = Pacing::with_patience(Duration::ZERO);
     let server = Arc::new(Server { options, runner, queue, metrics: Metrics::default(), pacing });

@@ -122,8 +122,8 @@ fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
             Err(reason) => reasons.push(format!("an alert is ignored: {reason}")),
         }
     }
-    if notification.truncated_alerts > 0 {
-        reasons.insert(0, format!("the sender left out {}; raise `max_alerts`", number(notification.truncated_alerts)));
+    if let Some(count @ 1..) = notification.truncated_alerts.as_u64() {
+        reasons.insert(0, format!("the sender left out {}; raise `max_alerts`", number(count)));
     }
     reasons.dedup();
     reasons.truncate(MOST_REASONS);
