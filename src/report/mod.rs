@@ -23,6 +23,7 @@ pub use timeline::describe_event;
 
 use crate::journal::{Event, RunState};
 use crate::model::exhibit::Exhibit;
+use crate::model::finding::name_of;
 use crate::model::words::code;
 
 #[derive(Clone, Debug)]
@@ -78,11 +79,16 @@ fn build(state: &RunState, under_way: bool) -> Report {
 }
 
 fn view(state: &RunState, under_way: bool) -> View {
+    let pending = state.stop.as_ref().and_then(|stop| stop.plan.as_ref());
     let sections = [
         groups::sections(state),
         exhibits(state),
         notes(state).into_iter().collect(),
-        state.plans.iter().map(|plan| plans::section(plan, plans::ROWS_IN_REPORT)).collect(),
+        state
+            .plans
+            .iter()
+            .map(|plan| plans::section(plan, plans::ROWS_IN_REPORT, pending == Some(&plan.plan.id)))
+            .collect(),
         state.backups.iter().map(|backup| plans::backup_section(state, backup)).collect(),
         vec![timeline::section(state)],
     ];
@@ -105,8 +111,24 @@ pub fn html(state: &RunState) -> String {
     pictures::html_page(&render(state).markdown, &charted)
 }
 
-pub fn plan_for_approval(state: &RunState, plan: &str) -> String {
-    state.plan(plan).map(|plan| section_markdown(&plans::section(plan, plans::ROWS_FOR_APPROVAL))).unwrap_or_default()
+/// The plan, after the preview that led to it if there was one, and where its backups are.
+pub fn plan_for_approval(state: &RunState, id: &str) -> String {
+    let Some(index) = state.plans.iter().position(|plan| plan.plan.id == id) else { return String::new() };
+    let (plan, before) = (&state.plans[index], state.plans[..index].last());
+    let preview =
+        before.filter(|before| before.approved.is_none() && plan.plan.moves().next().is_none()).map(|preview| {
+            let section = plans::section(preview, plans::ROWS_IN_REPORT, false);
+            Section {
+                title: "Preview, not for approval".into(),
+                warnings: Vec::new(),
+                footnotes: Vec::new(),
+                ..section
+            }
+        });
+    let mut section = plans::section(plan, plans::ROWS_FOR_APPROVAL, true);
+    let backup = plan.plan.offsets().find_map(|action| state.backup_of(&action.group));
+    section.footnotes.extend(backup.map(|stored| format!("The backup is in {}.", plans::backup_path(state, stored))));
+    preview.iter().chain([&section]).map(section_markdown).collect::<Vec<_>>().join("\n")
 }
 
 /// What the step before this one showed, which a question is likely to be about.
@@ -145,11 +167,6 @@ fn notes(state: &RunState) -> Option<Section> {
     });
     let markdown: Vec<String> = notes.collect();
     (!markdown.is_empty()).then(|| Section { markdown, ..Section::new("notes", "Notes") })
-}
-
-/// An enum's variant as JSON spells it.
-fn name_of(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
 /// "Like this."

@@ -25,7 +25,8 @@ pub(super) fn totals(moves: &[&Move]) -> String {
     format!("{} skipped, {} replayed", count(Move::skipped), count(Move::replayed))
 }
 
-pub(super) fn section(state: &PlanState, most_rows: usize) -> Section {
+/// `is_open` says that a person is being asked to approve it.
+pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Section {
     let plan = &state.plan;
     let moves: Vec<&Move> = plan.moves().collect();
     let mut sentences = plan.remarks.clone();
@@ -43,7 +44,8 @@ pub(super) fn section(state: &PlanState, most_rows: usize) -> Section {
         (_, Some(by)) => format!("Declined by {}.", code(by)),
         (Some((by, at)), _) => format!("Approved by {} at {}.", code(by), utc(*at)),
         _ if plan.changes() == 0 => "Everything is as asked already, so there is nothing to approve.".into(),
-        _ => format!("Not approved. It expires at {}.", utc(plan.expires)),
+        _ if !is_open => "Not approved.".into(),
+        _ => format!("It can be approved until {}.", utc(plan.expires)),
     };
     let hidden = moves.len().saturating_sub(most_rows);
     let hidden =
@@ -133,7 +135,8 @@ fn table(state: &PlanState, most_rows: usize) -> Table {
             let span = row.span.map(|(first, last)| {
                 let form =
                     if first.date_naive() == state.plan.made.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" };
-                format!("{} from {} UTC", roughly(between(first, last)), first.format(form))
+                let length = if first < last { format!("{} from", roughly(between(first, last))) } else { "at".into() };
+                format!("{length} {} UTC", first.format(form))
             });
             [
                 if several { code(group) } else { String::new() },
@@ -154,9 +157,13 @@ fn table(state: &PlanState, most_rows: usize) -> Table {
     Table::new(&used.iter().map(|&column| columns[column]).collect::<Vec<_>>(), rows)
 }
 
+pub(super) fn backup_path(state: &RunState, stored: &StoredBackup) -> String {
+    code(state.start.state_dir.join("runs").join(&state.start.run).join(&stored.file).display())
+}
+
 pub(super) fn backup_section(state: &RunState, stored: &StoredBackup) -> Section {
     let (start, backup) = (&state.start, &stored.backup);
-    let path = code(start.state_dir.join("runs").join(&start.run).join(&stored.file).display());
+    let path = backup_path(state, stored);
     let whereabouts = format!(
         "{} as of {}, in {path} on {}, with SHA-256 {}. {} beside it suits Kafka's own {}.",
         counted(backup.partitions.len(), "partition"),

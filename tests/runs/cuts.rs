@@ -69,6 +69,18 @@ fn a_run_that_was_undone_is_not_written_again() {
 }
 
 #[test]
+fn undoing_a_write_that_never_landed_closes_it_too() {
+    let rig = Rig::new().approving();
+    let before = rig.commits();
+    rig.stage("next_write: { is: lost }");
+    let unknown = rig.reset();
+    let undone = app::undo(&rig.options, &UndoSource::Run(unknown.folder.id.clone()), Default::default()).unwrap();
+    undone.ends(Exit::Finished).says("may still land");
+    rig.resume(&unknown).ends(Exit::Refused);
+    assert_eq!(rig.commits(), before);
+}
+
+#[test]
 fn a_copy_is_never_sent_twice() {
     let rig = Rig::new().approving();
     let before = rig.commits();

@@ -116,6 +116,11 @@ fn bad_usage_still_prints_one_json_object() {
 }
 
 #[test]
+fn a_replay_is_timed_by_the_pace_in_the_history() {
+    Rig::new().reset().says("The replay should take about 10 s");
+}
+
+#[test]
 fn a_replay_goes_by_what_was_committed_and_never_forward() {
     let rig = Rig::new().approving();
     let before = rig.commits();

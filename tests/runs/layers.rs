@@ -39,17 +39,15 @@ fn sources() -> Vec<(String, String)> {
 
 #[test]
 fn imports_go_one_way() {
-    let import = regex::Regex::new(r"crate::(\w+|\{)").unwrap();
+    let import = regex::Regex::new(r"crate::(?:(\w+)|\{([^}]*))").unwrap();
     let mut faults = Vec::new();
     for (name, text) in sources() {
         let layer = name.split('/').next().unwrap();
         let allowed = format!("model {layer} {}", allowed(layer));
-        let used = import.captures_iter(&text).map(|found| found[1].to_owned());
-        let is_allowed = |used: &String| {
-            used == "{" && !matches!(allowed.split_whitespace().count(), ..6)
-                || allowed.split(' ').any(|layer| layer == used)
-        };
-        faults.extend(used.filter(|used| !is_allowed(used)).map(|used| format!("{name} imports {used}")));
+        let listed = import.captures_iter(&text).filter_map(|found| found.get(1).or(found.get(2)));
+        let used = listed.flat_map(|list| list.as_str().split(',')).filter_map(|path| path.trim().split("::").next());
+        let strays = used.filter(|used| !allowed.split(' ').any(|layer| layer == *used));
+        faults.extend(strays.map(|used| format!("{name} imports {used}")));
     }
     assert_eq!(faults, [""; 0]);
 }

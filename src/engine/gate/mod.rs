@@ -142,6 +142,10 @@ impl Gatekeeper for Gate {
     fn execute(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
         self.settle(cx, plan)?;
         let state = plan_state(cx, plan)?;
+        if state.plan.changes() == 0 && cx.state().start.undoes.is_some() {
+            // There is nothing to put back, yet the undone run must never send its write again.
+            return exclusion::take_over(cx, &exclusion::claim(cx, &state.plan)?);
+        }
         if state.plan.changes() == 0 || state.change() == Change::Applied {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::plan_output::OUTPUTS;
 use super::{reading, record_facts};
 use crate::host::text;
-use crate::journal::RunState;
+use crate::journal::{Change, RunState};
 use crate::model::admin::AdminAction;
 use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::partition::TopicPartition;
@@ -110,6 +110,11 @@ fn past_of_run(cx: &Context, run: &str) -> Result<Past, Halt> {
         store::backup::verify(&folder, stored).unwrap_or_else(|fault| {
             past.warnings.push(format!("This plan comes from the run's journal, since {fault}."));
         });
+    }
+    if state.change() == Change::Unknown {
+        past.warnings.push(
+            "A write of that run was never read back, and may still land. Look at the result again in a minute.".into(),
+        );
     }
     // Latest first, so that the earliest state of a partition is the one that stays.
     for plan in state.plans.iter().rev() {
