@@ -44,3 +44,6 @@ steps:
   - revert: { plan: stop }
     title: Restart the consumers
   - verify_recovery: { window: "{{ watch }}" }
+  - assert:
+      that: steps.verify_recovery.verdict != "no_consumers"
+      message: The reset was applied, but the consumers have not come back. Look at the Deployment.

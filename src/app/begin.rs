@@ -18,8 +18,8 @@ use crate::model::limits::Limits;
 use crate::model::words::code;
 use crate::runbook::{Map, Runbook, Scope};
 use crate::steps::World;
-use crate::store::RunFolder;
 use crate::store::backup::{self, BackupFault};
+use crate::store::{RunFolder, Store};
 
 /// A run whose journal is open and locked, and whose steps are yet to run.
 pub struct Begun {
@@ -110,6 +110,13 @@ fn open(
     Ok((stage, journal))
 }
 
+/// People triage between a change and its undo, so here `last` is the last run that changed something.
+fn run_to_undo(store: &Store, name: &str) -> Result<RunFolder, Error> {
+    let changed = |run: &RunFolder| run.state().is_ok_and(|state| state.change() != Change::None);
+    let latest = if name == "last" { store.runs().map_err(Error::Failed)?.into_iter().rfind(changed) } else { None };
+    latest.map_or_else(|| store.find(name).map_err(Error::Usage), Ok)
+}
+
 pub enum UndoSource {
     Run(String),
     Backup(PathBuf),
@@ -130,7 +137,7 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
             None
         }
         UndoSource::Run(name) => {
-            let folder = options.store.find(name).map_err(Error::Usage)?;
+            let folder = run_to_undo(&options.store, name)?;
             let state = folder.state()?;
             if folder.is_running() {
                 return Err(Error::Refused(format!("run {} is under way; wait for it to stop", code(&folder.id))));

@@ -39,6 +39,8 @@ pub struct RunState {
     pub diagnoses: BTreeMap<String, Diagnosis>,
     /// With the step that made each.
     pub exhibits: Vec<(String, Exhibit)>,
+    /// How many exhibits and timeline events there were when a person last answered or approved.
+    pub seen: (usize, usize),
     pub backups: Vec<StoredBackup>,
     pub plans: Vec<PlanState>,
     /// The events that a person would want in a timeline, without bulky contents.
@@ -70,6 +72,7 @@ impl RunState {
             samples_before_write: BTreeMap::new(),
             diagnoses: BTreeMap::new(),
             exhibits: Vec::new(),
+            seen: (0, 0),
             backups: Vec::new(),
             plans: Vec::new(),
             timeline: Vec::new(),
@@ -101,6 +104,9 @@ impl RunState {
     }
 
     fn apply_timed(&mut self, at: Timestamp, event: &Event) {
+        if matches!(event, Event::Answered { .. } | Event::Approved { .. }) {
+            self.seen = (self.exhibits.len(), self.timeline.len());
+        }
         match event {
             Event::Resumed(operator) => (self.operator, self.stop) = (operator.clone(), None),
             Event::StepStarted { step, .. } => self.current_step = Some(step.clone()),

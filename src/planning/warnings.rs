@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::model::evidence::Evidence;
 use crate::model::group::Member;
 use crate::model::plan::{Move, Plan, amount};
 use crate::model::time::{between, roughly};
@@ -15,7 +16,7 @@ pub(super) fn of_totals(plan: &Plan) -> Vec<String> {
     }
     if let Some(replayed @ 1..) = plan.replayed() {
         let amount = amount(replayed, plan.moves());
-        warnings.push(format!("This replays {amount}. Their side effects (writes, payments, messages) will repeat."));
+        warnings.push(format!("This replays {amount}. Side effects (writes, payments, messages) will repeat."));
     }
     warnings
 }
@@ -42,6 +43,22 @@ pub fn first_commits(moves: &[Move]) -> Option<String> {
     Some(format!(
         "There was no commit on {names}, so the totals leave that out. The group will start there after {passed}."
     ))
+}
+
+/// The most records a second that the group kept up for a quarter of the time seen. Over a shorter stretch, one commit
+/// could pass for a burst of speed.
+pub fn best_pace(evidence: &Evidence) -> Option<f64> {
+    let moments: Vec<_> = evidence.series().into_iter().filter_map(|moment| moment.at.zip(moment.rate_out)).collect();
+    let stretch = between(moments.first()?.0, moments.last()?.0) / 4;
+    let pace_from = |first: usize| {
+        let (mut records, mut time) = (0.0, Duration::ZERO);
+        moments[first..].windows(2).find_map(|pair| {
+            let step = between(pair[0].0, pair[1].0);
+            (records, time) = (records + pair[1].1 * step.as_secs_f64(), time + step);
+            (time > stretch).then(|| records / time.as_secs_f64())
+        })
+    };
+    (0..moments.len()).filter_map(pace_from).reduce(f64::max).filter(|&pace| pace > 0.0)
 }
 
 /// `pace` is the most records a second that the group was seen to commit.

@@ -24,6 +24,7 @@ pub use timeline::describe_event;
 use crate::journal::{Event, RunState};
 use crate::model::exhibit::Exhibit;
 use crate::model::finding::name_of;
+use crate::model::time::Timestamp;
 use crate::model::words::code;
 
 #[derive(Clone, Debug)]
@@ -82,8 +83,8 @@ fn view(state: &RunState, under_way: bool) -> View {
     let pending = state.stop.as_ref().and_then(|stop| stop.plan.as_ref());
     let sections = [
         groups::sections(state),
-        exhibits(state),
-        notes(state).into_iter().collect(),
+        exhibits(&state.exhibits),
+        notes(&state.timeline).into_iter().collect(),
         state
             .plans
             .iter()
@@ -131,20 +132,16 @@ pub fn plan_for_approval(state: &RunState, id: &str) -> String {
     preview.iter().chain([&section]).map(section_markdown).collect::<Vec<_>>().join("\n")
 }
 
-/// What the step before this one showed, which a question is likely to be about.
-pub fn latest_exhibit(state: &RunState) -> String {
-    let started = state.timeline.iter().rev().filter_map(|(_, event)| match event {
-        Event::StepStarted { step, .. } => Some(step),
-        _ => None,
-    });
-    let previous = started.into_iter().find(|step| Some(*step) != state.current_step.as_ref());
-    let latest = state.exhibits.last().filter(|(step, _)| Some(step) == previous);
-    latest.map(|(_, exhibit)| section_markdown(&exhibit_section(exhibit))).unwrap_or_default()
+/// What the steps have shown and noted since a person last replied, which a question is likely to be about.
+pub fn since_last_reply(state: &RunState) -> String {
+    let (exhibits_seen, events_seen) = state.seen;
+    let sections = exhibits(&state.exhibits[exhibits_seen..]).into_iter().chain(notes(&state.timeline[events_seen..]));
+    sections.map(|section| section_markdown(&section) + "\n").collect()
 }
 
 /// Exhibits in a row with one title share a heading.
-fn exhibits(state: &RunState) -> Vec<Section> {
-    let runs = state.exhibits.chunk_by(|(_, one), (_, next)| one.title == next.title);
+fn exhibits(exhibits: &[(String, Exhibit)]) -> Vec<Section> {
+    let runs = exhibits.chunk_by(|(_, one), (_, next)| one.title == next.title);
     runs.flat_map(|run| {
         run.iter().enumerate().map(|(index, (_, exhibit))| Section { continues: index > 0, ..exhibit_section(exhibit) })
     })
@@ -160,8 +157,8 @@ fn exhibit_section(exhibit: &Exhibit) -> Section {
     }
 }
 
-fn notes(state: &RunState) -> Option<Section> {
-    let notes = state.timeline.iter().filter_map(|(_, event)| match event {
+fn notes(events: &[(Timestamp, Event)]) -> Option<Section> {
+    let notes = events.iter().filter_map(|(_, event)| match event {
         Event::Noted { markdown } => Some(markdown.trim().to_owned()),
         _ => None,
     });

@@ -44,7 +44,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
         (_, Some(by)) => format!("Declined by {}.", code(by)),
         (Some((by, at)), _) => format!("Approved by {} at {}.", code(by), utc(*at)),
         _ if plan.changes() == 0 => "Everything is as asked already, so there is nothing to approve.".into(),
-        _ if !is_open => "Not approved.".into(),
+        _ if !is_open => "Not approved, and not executed.".into(),
         _ => format!("It can be approved until {}.", utc(plan.expires)),
     };
     let hidden = moves.len().saturating_sub(most_rows);
@@ -78,11 +78,8 @@ fn described(state: &PlanState, index: usize, action: &Action) -> Option<String>
             } else {
                 String::new()
             };
-            Some(format!(
-                "Copy offsets {first} to {last} of {} to {}.{result}",
-                code(&copy.source),
-                code(&copy.destination)
-            ))
+            let offsets = if first == last { format!("offset {first}") } else { format!("offsets {first} to {last}") };
+            Some(format!("Copy {offsets} of {} to {}.{result}", code(&copy.source), code(&copy.destination)))
         }
         Action::Command(command) => {
             let line = |argv: &Vec<String>| code(command_line(argv));

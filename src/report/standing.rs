@@ -35,6 +35,9 @@ pub(super) fn alerts(state: &RunState) -> Vec<String> {
         let doubt = if plan.outcome(index, 0) == Some(&Outcome::Applied) { "" } else { "Possibly: " };
         let inverse = code(command_line(command.inverse.as_deref().unwrap_or_default()));
         let way_back = match plan.inverses.get(&index).and_then(Outcome::cause) {
+            Some(cause) if state.stop.as_ref().is_some_and(|stop| stop.reason.as_deref() == Some(cause)) => {
+                "Taking it back did not succeed. Check, and run it by hand.".into()
+            }
             Some(cause) => format!("Taking it back did not succeed: {cause}. Check, and run it by hand."),
             None => format!("{inverse} has not run."),
         };

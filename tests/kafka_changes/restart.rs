@@ -81,7 +81,7 @@ fn stop_reset_restart_declined_and_then_approved() {
     let stopped_and_planned = || {
         let waiting = approve(&lagbook(
             &fixture,
-            &format!("run example.yaml -i group={} -i deployment=billing -i watch=3s", fixture.group),
+            &format!("run example.yaml -i group={} -i deployment=billing -i watch=90s", fixture.group),
         ));
         assert_eq!((waiting.exits(3).at("/steps/dry_run/replayed"), replicas(&fixture)), (300.into(), "0".into()));
         fixture.desk.line("report last").says("The consumers are stopped");

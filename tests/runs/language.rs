@@ -121,6 +121,15 @@ fn a_replay_is_timed_by_the_pace_in_the_history() {
 }
 
 #[test]
+fn undo_last_passes_over_runs_that_only_looked() {
+    let desk = Desk::new();
+    let reset =
+        desk.approve(&desk.json("reset --rehearse stopped-group --group billing --all-topics --shift-by -1 --execute"));
+    desk.line("triage --rehearse stopped-group --group billing --window 0s").exits(0);
+    desk.line("undo last").exits(3).says(&format!("undoing `{}`", reset.run()));
+}
+
+#[test]
 fn a_replay_goes_by_what_was_committed_and_never_forward() {
     let rig = Rig::new().approving();
     let before = rig.commits();

@@ -15,6 +15,16 @@ fn only_the_name_approves() {
 }
 
 #[test]
+fn a_question_comes_after_what_earlier_steps_found() {
+    let desk = Desk::new();
+    desk.write("ask.yaml", "version: 1\nname: ask\nsteps:\n- command: { run: [expr, '40', +, '2'], read_only: true }\n- note: Mind the gap.\n- manual: Ask the DBA.");
+    let mut session = desk.at_terminal("run ask.yaml");
+    let before = session.expect("Answer in a line");
+    assert!(["42", "Mind the gap.", "Ask the DBA."].iter().all(|text| before.contains(text)), "{before}");
+    assert_eq!(session.send("fine\n").end().0, 0);
+}
+
+#[test]
 fn a_name_from_a_pipe_approves_nothing() {
     let desk = Desk::new();
     let name = std::fs::File::open(desk.write("name", "billing\n")).unwrap();

@@ -10,7 +10,7 @@ Examples:
   lagbook undo last
   lagbook undo --backup backup-1.json --bootstrap-server localhost:9092")]
 pub struct Undo {
-    /// The run's id, a unique start or end of it, or `last`
+    /// The run's id, a unique start or end of it, or `last` for the last run that changed something
     #[arg(required_unless_present = "backup", conflicts_with = "backup")]
     run: Option<String>,
     /// Restore this backup file; the run that made it is not needed

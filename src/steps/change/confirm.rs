@@ -57,8 +57,12 @@ fn seek_approval(cx: &mut Context, PlanState { plan, .. }: &PlanState, message: 
         return Ok(());
     }
     let name = printable(&plan.subject);
-    let markdown =
-        format!("{}\n{}", report::plan_for_approval(cx.state(), &plan.id), message.as_deref().unwrap_or_default());
+    let markdown = format!(
+        "{}{}\n{}",
+        report::since_last_reply(cx.state()),
+        report::plan_for_approval(cx.state(), &plan.id),
+        message.as_deref().unwrap_or_default()
+    );
     let prompt = format!("Type {} to approve; anything else declines", code(&name));
     let question = Question { step: cx.step, markdown: &markdown, prompt: &prompt, approving_answer: Some(&name) };
     let until = cx.deadline.map_or(plan.expires, |deadline| deadline.min(plan.expires));

@@ -8,7 +8,6 @@ use super::plan_output::{OUTPUTS, VALID_FOR};
 use super::reading::{self, GroupNow};
 use super::record_facts;
 use super::strategy::Strategy;
-use crate::model::evidence::Evidence;
 use crate::model::plan::{Action, OffsetsAction};
 use crate::model::time::optional_duration_text;
 use crate::model::words::{code, listed};
@@ -135,19 +134,8 @@ fn plan_group(
     } else if moves.is_empty() {
         draft.warnings.push(format!("No partition of {} is in scope.", code(name)));
     }
-    draft.remarks.extend(warnings::replay_time(&moves, cx.evidence(name).and_then(best_pace)));
+    draft.remarks.extend(warnings::replay_time(&moves, cx.evidence(name).and_then(warnings::best_pace)));
     let topic_ids = reading::topic_ids(&topics);
     draft.actions.push(Action::Offsets(OffsetsAction { group: name.to_owned(), topic_ids, moves }));
     Ok(draft)
-}
-
-/// The highest rate that the group held over a quarter of the time that was seen.
-fn best_pace(evidence: &Evidence) -> Option<f64> {
-    let rates: Vec<f64> = evidence.series().iter().filter_map(|moment| moment.rate_out).collect();
-    let stretch = (rates.len() / 4).max(3);
-    rates
-        .windows(stretch)
-        .map(|rates| rates.iter().sum::<f64>() / stretch as f64)
-        .reduce(f64::max)
-        .filter(|&pace| pace > 0.0)
 }

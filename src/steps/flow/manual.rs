@@ -72,7 +72,7 @@ fn obtain(cx: &Context, args: &Args) -> Result<Value, Halt> {
     if let Some(text) = cx.world.replies.answers.get(cx.step) {
         return args.read(text).ok_or_else(|| waiting(wrong(text)));
     }
-    let mut markdown = format!("{}\n{}", report::latest_exhibit(cx.state()), args.instructions);
+    let mut markdown = format!("{}\n{}", report::since_last_reply(cx.state()), args.instructions);
     for _ in 0..TRIES {
         let question = Question { step: cx.step, markdown: &markdown, prompt: &expected, approving_answer: None };
         let within = cx.time_left().unwrap_or(DEFAULT_PATIENCE);
