@@ -42,6 +42,7 @@ pub(super) fn described(state: &PlanState, index: usize, action: &AdminAction) -
     let worst = items.iter().filter_map(|&item| state.outcome(index, item)).max();
     Some(match applied {
         _ if !state.is_begun() => what,
+        0 if worst.is_none() => format!("{what} Result: not reached."),
         0 => format!("{what} Result: {}.", result(worst)),
         _ if applied == items.len() => format!("{what} Result: applied."),
         _ => format!("{what} Result: {} of {} applied.", number(applied), number(items.len())),
@@ -98,7 +99,8 @@ pub(super) fn done(action: &AdminAction, applied: &[usize]) -> String {
         false => format!("{} of {}", number(applied.len()), counted(action.items().len(), noun)),
     };
     let (did, tried, what) = match action {
-        AdminAction::Reassign(_) => return format!("finished reassigning {} of {topics}", share("partition")),
+        AdminAction::Reassign(_) if is_whole => return format!("reassigned {} of {topics}", share("partition")),
+        AdminAction::Reassign(_) => return format!("began to reassign {topics}: {} done", share("partition")),
         AdminAction::Produce(_) => return format!("produced {} to {topics}", share("record")),
         AdminAction::CreateTopic(_) => ("created", "create", topics),
         AdminAction::DeleteTopic(_) => ("deleted", "delete", topics),

@@ -59,14 +59,18 @@ pub enum AdminRequest {
         resource: Resource,
         values: Vec<(String, Option<String>)>,
     },
-    Reassign(Vec<(TopicPartition, Vec<i32>)>),
+    Reassign {
+        moves: Vec<(TopicPartition, Vec<i32>)>,
+        /// Those that may be on their way elsewhere.
+        cancel_first: Vec<TopicPartition>,
+    },
 }
 
 impl AdminRequest {
     pub fn items(&self) -> usize {
         match self {
             Self::Configure { values, .. } => values.len(),
-            Self::Reassign(moves) => moves.len(),
+            Self::Reassign { moves, .. } => moves.len(),
             Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,
         }
     }

@@ -76,7 +76,9 @@ impl World {
                 self.forget_commits(topic);
             }
             AdminRequest::Configure { resource, values } => self.configure(resource, values),
-            AdminRequest::Reassign(moves) => return moves.iter().map(|(id, to)| self.reassign(id, to)).collect(),
+            AdminRequest::Reassign { moves, .. } => {
+                return moves.iter().map(|(id, to)| self.reassign(id, to)).collect();
+            }
         }
         vec![Ok(()); request.items()]
     }
@@ -104,7 +106,7 @@ impl World {
                 self.topic(topic, Access::Write).map(drop)
             }
             AdminRequest::Configure { resource: Resource::Broker(broker), .. } => self.live(*broker),
-            AdminRequest::Reassign(_) => self.reachable(),
+            AdminRequest::Reassign { .. } => self.reachable(),
         }
     }
 

@@ -29,15 +29,16 @@ pub struct ReplicaMove {
     pub id: TopicPartition,
     pub from: Vec<i32>,
     pub to: Vec<i32>,
-    /// The partition is still on its way to `from`, and this move turns it back.
-    pub under_way: bool,
+    /// The replicas that it has meanwhile, if it is still on its way to `from` and this move turns it back.
+    pub under_way: Option<Vec<i32>>,
     /// The leader's copy, when the plan was made.
     pub bytes: Option<u64>,
 }
 
 impl ReplicaMove {
     pub fn added(&self) -> impl Iterator<Item = i32> {
-        self.to.iter().copied().filter(|broker| !self.from.contains(broker))
+        let present = self.under_way.as_ref().unwrap_or(&self.from);
+        self.to.iter().copied().filter(|broker| !present.contains(broker))
     }
 
     pub fn bytes_to_copy(&self) -> Option<u64> {

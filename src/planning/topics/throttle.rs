@@ -1,6 +1,6 @@
 //! The settings that slow a reassignment down. They are those of Kafka's own tool, whose `--verify` clears them too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::admin::{ReplicaMove, Resource, parse_size};
 use crate::model::words::code;
@@ -35,9 +35,21 @@ pub fn settings(moves: &[ReplicaMove], rate: u64) -> BTreeMap<(Resource, String)
     values.into_iter().map(|(key, value)| (key, value.join(","))).collect()
 }
 
+/// The throttled replicas of both lists.
+pub fn joined(present: &str, wanted: &str) -> String {
+    let entries = [present, wanted].into_iter().flat_map(|list| list.split(',')).map(str::trim);
+    let entries: BTreeSet<&str> = entries.filter(|entry| !entry.is_empty()).collect();
+    if entries.contains("*") { "*".into() } else { Vec::from_iter(entries).join(",") }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn replicas_that_are_throttled_stay_so() {
+        assert_eq!([joined("0:2,1:3", "1:1,0:2"), joined("", "0:1"), joined("*", "0:1")], ["0:2,1:1,1:3", "0:1", "*"]);
+    }
 
     #[test]
     fn a_rate_is_bytes_a_second_and_never_a_crawl() {

@@ -10,6 +10,8 @@ use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::words::{code, listed};
 
+const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
 pub struct Group {
     pub name: String,
     /// `None` when it could not be described.
@@ -69,6 +71,13 @@ impl Groups {
                 Ok(listing) => names.extend(listing),
                 Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
             }
+        }
+        let mut homes =
+            reader.topics(&[OFFSETS_TOPIC.into()], within).into_iter().flatten().flat_map(|it| it.partitions);
+        if homes.any(|home| home.leader.is_none()) {
+            gaps.push(format!(
+                "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
+            ));
         }
         let names = Vec::from_iter(names);
         let (infos, commits) = together(|| reader.groups(&names, within), || reader.commits(&names, within));

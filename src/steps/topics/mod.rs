@@ -17,7 +17,7 @@ mod usage;
 
 pub use moving::{refuse_other_moves, refuse_unfit_move};
 pub use producing::{find_produced, plan_header, plan_produce, records_of};
-pub use reading::{partitions_of, settings_of, validate};
+pub use reading::{existing, partitions_of, settings_of, validate};
 pub use undo::plan_undo;
 pub use usage::Usage;
 

@@ -74,7 +74,7 @@ pub(super) fn plan(cx: &mut Context, topics: &[TopicInfo], wanted: &Layout, mann
     let settings = manner.throttle.map(|rate| throttle::settings(&moves, rate)).unwrap_or_default();
     let changes = throttle_changes(cx, settings, &live)?;
     if changes.iter().any(|change| change.from.is_some()) && !manner.turning_back {
-        warnings.push("Throttle settings are in place already. The plan replaces them, and puts them back.".into());
+        warnings.push("Throttle settings are in place already. The plan changes them, and puts them back.".into());
     }
     let reassignment = AdminAction::Reassign(Reassignment {
         topic_ids: topic_ids.clone(),
@@ -110,7 +110,7 @@ fn moves(
         let now = partitions.get(id).ok_or_else(|| Halt::BadInput(format!("there is no partition {}", code(id))))?;
         let from = running.get(id).map_or(&now.replicas, |running| &running.target);
         if from != to {
-            let under_way = running.contains_key(id);
+            let under_way = running.contains_key(id).then(|| now.replicas.clone());
             let row = ReplicaMove { id: id.clone(), from: from.clone(), to: to.clone(), under_way, bytes: None };
             refuse_unfit_move(&row, now, live)?;
             moves.push(row);
@@ -230,6 +230,11 @@ fn throttle_changes(
                 "{resource} hides its {key}, so it could not be put back; remove it first"
             )));
         }
+        // A move that is being turned back must stay throttled, or it could finish first.
+        let value = match (&resource, &from) {
+            (Resource::Topic(_), Some(listed)) => throttle::joined(listed, &value),
+            _ => value,
+        };
         if from.as_ref() != Some(&value) {
             changes.push(SettingChange { resource, key, from, to: Some(value), inherited: None });
         }

@@ -19,6 +19,15 @@ pub(super) fn topic(cx: &mut Context, name: &str) -> Result<TopicInfo, Halt> {
     Ok(only(topics(cx, &[name.to_owned()])?.into_iter().map(Ok).collect())?)
 }
 
+/// `None` for a topic that does not exist.
+pub fn existing(cx: &mut Context, names: &[String]) -> Result<Vec<Option<TopicInfo>>, Halt> {
+    let answers = cx.reader()?.topics(names, cx.world.request_timeout).into_iter().map(|answer| match answer {
+        Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
+        answer => Ok(Some(answer?)),
+    });
+    answers.collect()
+}
+
 pub(super) fn topic_settings(cx: &mut Context, name: &str) -> Result<Settings, Halt> {
     Ok(only(cx.reader()?.topic_settings(&[name.to_owned()], cx.within()?))?)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::groups::Groups;
 use super::moving::{self, Manner};
 use super::{delete_topic, draft, reading};
-use crate::cluster::{OffsetQuery, only};
+use crate::cluster::OffsetQuery;
 use crate::model::admin::{
     AdminAction, Configuration, Purpose, Reassignment, Resource, SettingChange, holds, own_settings, whole_setting,
 };
@@ -18,7 +18,7 @@ use crate::model::words::{code, counted, listed};
 use crate::planning::Draft;
 use crate::planning::topics::Layout;
 use crate::planning::topics::retention::{BY_AGE, describe, reach};
-use crate::steps::change::topics;
+use crate::steps::change::topic_ids;
 use crate::steps::{Context, Halt};
 
 /// `done` holds the parts of a run's actions that may have landed, the earliest first.
@@ -62,19 +62,22 @@ pub fn plan_undo(cx: &mut Context, cluster_id: Option<&str>, done: &[AdminAction
     Ok(())
 }
 
-fn same_topics(cx: &mut Context, then: &TopicIds) -> Result<Vec<TopicInfo>, Halt> {
-    let topics = topics(cx, &then.keys().cloned().collect::<Vec<_>>())?;
-    match topics.iter().find(|topic| is_recreated(topic, then)) {
-        Some(topic) => Err(Halt::Refused(format!("{} was recreated since, and is another topic", code(&topic.topic)))),
-        None => Ok(topics),
-    }
+/// One that has been deleted since has nothing left to undo, though the brokers may still be throttled.
+fn surviving_topics(cx: &mut Context, then: &TopicIds) -> Result<Vec<TopicInfo>, Halt> {
+    let topics = reading::existing(cx, &then.keys().cloned().collect::<Vec<_>>())?.into_iter().flatten();
+    Ok(topics.filter(|topic| !is_recreated(topic, then)).collect())
 }
 
 fn move_back(cx: &mut Context, done: &[&Reassignment]) -> Result<Option<Draft>, Halt> {
     let Some(last) = done.last() else { return Ok(None) };
     let rows = || done.iter().flat_map(|it| &it.moves);
-    let earliest: Layout = rows().rev().map(|row| (row.id.clone(), row.from.clone())).collect();
-    let topics = same_topics(cx, &done.iter().flat_map(|it| it.topic_ids.clone()).collect())?;
+    let topics = surviving_topics(cx, &done.iter().flat_map(|it| it.topic_ids.clone()).collect())?;
+    let partitions = reading::partitions_of(&topics);
+    let surviving = rows().rev().filter(|row| partitions.contains_key(&row.id));
+    let earliest: Layout = surviving.map(|row| (row.id.clone(), row.from.clone())).collect();
+    if earliest.is_empty() {
+        return Ok(None);
+    }
     let manner = Manner { throttle: last.throttle, within: last.within, valid_for: None, turning_back: true };
     let mut draft = moving::plan(cx, &topics, &earliest, &manner)?;
     let latest: BTreeMap<_, _> = rows().map(|row| (&row.id, &row.to)).collect();
@@ -103,18 +106,23 @@ fn clear_throttles(cx: &mut Context, done: &[&Configuration], subject: Option<St
             // The run cleared it, so this one is someone else's.
             Ok(settings) if cleared.contains(&place) && !holds(settings, key, change.to.as_deref()) => {}
             Ok(settings) => left.push(SettingChange { from: own_settings(settings).remove(key), ..change.reversed() }),
+            Err(fault) if fault.kind == FaultKind::NotFound => {}
             Err(fault) => warnings
                 .push(format!("A throttle may stay on {resource}: {fault}. Once it answers, undo the same run again.")),
         }
     }
     let subject = subject.or_else(|| first.topic_ids.keys().next().cloned()).unwrap_or_default();
-    Ok(Some(Draft { warnings, ..draft(cx, &subject, moving::configure(Purpose::Unthrottle, &first.topic_ids, left))? }))
+    let throttled = done.iter().filter(|it| it.purpose == Purpose::Throttle).flat_map(|it| it.topic_ids.clone());
+    let topic_ids = topic_ids(&surviving_topics(cx, &throttled.collect())?);
+    left.retain(|change| !matches!(&change.resource, Resource::Topic(topic) if !topic_ids.contains_key(topic)));
+    Ok(Some(Draft { warnings, ..draft(cx, &subject, moving::configure(Purpose::Unthrottle, &topic_ids, left))? }))
 }
 
 fn restore_retention(cx: &mut Context, topic_ids: &TopicIds, done: &SettingChange) -> Result<Draft, Halt> {
-    let (key, topics) = (done.key.as_str(), same_topics(cx, topic_ids)?);
+    let (key, topics) = (done.key.as_str(), surviving_topics(cx, topic_ids)?);
     let topic = topics.iter().find(|topic| done.resource == Resource::Topic(topic.topic.clone()));
-    let topic = topic.ok_or_else(|| Halt::Failed(format!("the journal lacks the id of {}", done.resource)))?;
+    let topic =
+        topic.ok_or_else(|| Halt::Refused(format!("the {} has been deleted or recreated since", done.resource)))?;
     let settings = reading::topic_settings(cx, &topic.topic)?;
     if holds(&settings, key, done.from.as_deref()) {
         return draft(cx, &topic.topic, []);
@@ -180,10 +188,7 @@ fn losses(cx: &mut Context, topic: &TopicInfo, key: &str, limit: u64) -> Result<
 }
 
 fn delete_created(cx: &mut Context, name: &str) -> Result<Draft, Halt> {
-    let topic = match only(cx.reader()?.topics(&[name.to_owned()], cx.within()?)) {
-        Err(fault) if fault.kind == FaultKind::NotFound => return draft(cx, name, []),
-        topic => topic?,
-    };
+    let Some(topic) = reading::existing(cx, &[name.to_owned()])?.pop().flatten() else { return draft(cx, name, []) };
     match delete_topic::plan(cx, &topic, Duration::ZERO)? {
         (draft, 0) => Ok(draft),
         (_, records) => Err(Halt::Refused(format!(

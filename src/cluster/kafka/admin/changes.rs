@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
@@ -15,7 +16,7 @@ use kafka_protocol::messages::{
 use super::super::client::Client;
 use super::super::deadline::Deadline;
 use super::wire::Wire;
-use super::{accepted, by_topic, left_out, text};
+use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::{WriteFault, Written};
 use crate::model::admin::{NewTopic, Resource};
@@ -61,11 +62,11 @@ fn send(wire: &mut Wire, request: &AdminRequest, validate_only: bool) -> Written
         AdminRequest::CreateTopic(new) => create(wire, new, validate_only)?,
         AdminRequest::AddPartitions { topic, total } => grow(wire, topic, *total, validate_only)?,
         AdminRequest::Configure { resource, values } => configure(wire, resource, values, validate_only)?,
-        AdminRequest::DeleteTopic(_) | AdminRequest::Reassign(_) if validate_only => {
+        AdminRequest::DeleteTopic(_) | AdminRequest::Reassign { .. } if validate_only => {
             return Err(WriteFault::Rejected(Fault::new(FaultKind::Unsupported, "Kafka has no dry run for this")));
         }
         AdminRequest::DeleteTopic(topic) => delete(wire, topic)?,
-        AdminRequest::Reassign(moves) => return reassign(wire, moves),
+        AdminRequest::Reassign { moves, cancel_first } => return reassign(wire, moves, cancel_first),
     }
     Ok(vec![Ok(()); request.items()])
 }
@@ -132,10 +133,41 @@ fn configure(
     accepted(answer.error_code, answer.error_message.as_ref(), &format!("ALTER_CONFIGS on {guarded}"))
 }
 
-fn reassign(wire: &mut Wire, moves: &[(TopicPartition, Vec<i32>)]) -> Written<Vec<Written<()>>> {
+/// A KRaft controller that is sent back to the old replicas in mid-move never finishes. Hence the cancellation.
+fn reassign(
+    wire: &mut Wire,
+    moves: &[(TopicPartition, Vec<i32>)],
+    cancel_first: &[TopicPartition],
+) -> Written<Vec<Written<()>>> {
+    let cancelled = set_targets(wire, cancel_first.iter().map(|id| (id, None)).collect())?;
+    let is_free = |id: &TopicPartition| cancelled.get(id).is_none_or(Result::is_ok);
+    let started =
+        set_targets(wire, moves.iter().filter(|(id, _)| is_free(id)).map(|(id, to)| (id, Some(to))).collect());
+    let answers = moves.iter().map(|(id, _)| {
+        let start = || started.as_ref().map_err(WriteFault::clone).and_then(|answers| answers[id].clone());
+        match cancelled.get(id) {
+            None => start(),
+            Some(Err(fault)) => Err(fault.clone()),
+            // The cancellation has changed it already.
+            Some(Ok(())) => reading(start()).map_err(WriteFault::Unanswered),
+        }
+    });
+    Ok(answers.collect())
+}
+
+/// `None` cancels a move, if there is one. Every partition gets an answer.
+fn set_targets(
+    wire: &mut Wire,
+    targets: Vec<(&TopicPartition, Option<&Vec<i32>>)>,
+) -> Written<HashMap<TopicPartition, Written<()>>> {
     const NEEDS: &str = "ALTER on the cluster";
-    let rows = moves.iter().map(|(id, replicas)| {
-        let replicas = Some(replicas.iter().copied().map(BrokerId).collect());
+    let mut answers: HashMap<_, Written<()>> =
+        targets.iter().map(|&(id, _)| (id.clone(), Err(WriteFault::Unanswered(left_out(id))))).collect();
+    if targets.is_empty() {
+        return Ok(answers);
+    }
+    let rows = targets.into_iter().map(|(id, replicas)| {
+        let replicas = replicas.map(|replicas| replicas.iter().copied().map(BrokerId).collect());
         (id, ReassignablePartition::default().with_partition_index(id.partition).with_replicas(replicas))
     });
     let topics = by_topic(rows)
@@ -145,15 +177,14 @@ fn reassign(wire: &mut Wire, moves: &[(TopicPartition, Vec<i32>)]) -> Written<Ve
         AlterPartitionReassignmentsRequest::default().with_timeout_ms(wire.timeout_ms()).with_topics(topics.collect());
     let answer = wire.ask(&request)?;
     accepted(answer.error_code, answer.error_message.as_ref(), NEEDS)?;
-    let mut answers = HashMap::new();
     for topic in &answer.responses {
         for row in &topic.partitions {
-            let id = TopicPartition::new(topic.name.as_str(), row.partition_index);
-            answers.insert(id, accepted(row.error_code, row.error_message.as_ref(), NEEDS));
+            let had_ended = row.error_code == ResponseError::NoReassignmentInProgress.code();
+            let verdict = if had_ended { Ok(()) } else { accepted(row.error_code, row.error_message.as_ref(), NEEDS) };
+            answers.insert(TopicPartition::new(topic.name.as_str(), row.partition_index), verdict);
         }
     }
-    let answer = |id| answers.remove(id).unwrap_or_else(|| Err(WriteFault::Unanswered(left_out(id))));
-    Ok(moves.iter().map(|(id, _)| id).map(answer).collect())
+    Ok(answers)
 }
 
 pub fn sole<T>(answers: Vec<T>, about: &str) -> Written<T> {

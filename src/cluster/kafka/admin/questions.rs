@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
@@ -27,6 +28,7 @@ use crate::model::time::Timestamp;
 use crate::model::topic::{Setting, Settings};
 
 const DESCRIBE_CLUSTER: &str = "DESCRIBE on the cluster";
+const LOADING_PAUSE: Duration = Duration::from_millis(100);
 const SET_ON_BROKER: i8 = 2;
 const UNFINISHED_STATES: [&str; 4] = ["Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"];
 
@@ -102,7 +104,12 @@ impl AdminReader for Client {
 
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>> {
         self.ask_each(brokers, within, |wire, _| {
-            let answer = wire.ask(&ListGroupsRequest::default())?;
+            let mut answer = wire.ask(&ListGroupsRequest::default())?;
+            // For a moment after it has taken over another broker's groups. The deadline ends this.
+            while answer.error_code == ResponseError::CoordinatorLoadInProgress.code() {
+                std::thread::sleep(LOADING_PAUSE);
+                answer = wire.ask(&ListGroupsRequest::default())?;
+            }
             accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
             Ok(answer.groups.iter().map(|group| group.group_id.to_string()).collect())
         })

@@ -14,10 +14,10 @@ use crate::host::interrupt::Interrupt;
 use crate::journal::Outcome;
 use crate::model::admin::AdminAction;
 use crate::model::plan::{TopicIds, is_recreated};
-use crate::model::reading::FaultKind;
 use crate::model::time::between;
 use crate::model::topic::TopicInfo;
 use crate::model::words::code;
+use crate::steps::topics::existing;
 use crate::steps::{Context, Halt};
 
 /// How long a write that nobody confirmed is given to show.
@@ -115,7 +115,7 @@ fn conclusion(seen: Seen) -> Option<Outcome> {
 }
 
 /// Brokers learn of a change one by one, so any sight but the planned one is believed only after `patience`.
-fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], patience: Duration) -> Result<Vec<Seen>, Halt> {
+fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], mut patience: Duration) -> Result<Vec<Seen>, Halt> {
     let (began, mut last_moving) = (cx.now(), cx.now());
     loop {
         let seen = change.look(cx, items);
@@ -127,7 +127,7 @@ fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], patience: Du
                 if spent >= change.follow_for() || cx.sleep(pause).is_err() {
                     return seen;
                 }
-                last_moving = cx.now();
+                (last_moving, patience) = (cx.now(), patience.max(cx.world.request_timeout));
             }
             _ if between(last_moving, cx.now()) >= patience => return seen,
             _ => cx.world.clock.sleep(pause.min(patience / 4), &Interrupt::default())?,
@@ -135,19 +135,10 @@ fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], patience: Du
     }
 }
 
-/// `None` for a topic that does not exist.
-fn describe(cx: &mut Context, names: &[String]) -> Result<Vec<Option<TopicInfo>>, Halt> {
-    let answers = cx.reader()?.topics(names, cx.world.request_timeout).into_iter().map(|answer| match answer {
-        Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
-        answer => Ok(Some(answer?)),
-    });
-    answers.collect()
-}
-
 /// The topics, provided that they are still the ones that were planned for.
 fn same_topics(cx: &mut Context, then: &TopicIds) -> Result<Vec<TopicInfo>, Halt> {
     let names: Vec<String> = then.keys().cloned().collect();
-    let topics = names.iter().zip(describe(cx, &names)?).map(|(name, topic)| match topic {
+    let topics = names.iter().zip(existing(cx, &names)?).map(|(name, topic)| match topic {
         Some(topic) if !is_recreated(&topic, then) => Ok(topic),
         Some(_) => Err(drift(format!("the topic {} was recreated", code(name)))),
         None => Err(drift(format!("the topic {} was deleted", code(name)))),

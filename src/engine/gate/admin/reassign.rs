@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Absolute, Seen, describe, drift, same_topics};
+use super::{Absolute, Seen, drift, same_topics};
 use crate::cluster::admin::{AdminRequest, sizes};
 use crate::model::admin::{Reassignment, ReplicaMove, brokers_text, size_text};
 use crate::model::plan::is_recreated;
 use crate::model::words::{code, counted, number};
-use crate::steps::topics::{partitions_of, refuse_other_moves, refuse_unfit_move};
+use crate::steps::topics::{existing, partitions_of, refuse_other_moves, refuse_unfit_move};
 use crate::steps::{Context, Halt};
 
 /// Sizes only decorate the progress line.
@@ -21,12 +21,15 @@ impl Absolute for Reassignment {
         let running = reader.admin_reader().reassignments(cx.within()?)?;
         let own: BTreeMap<_, _> = self.moves.iter().map(|row| (&row.id, row)).collect();
         refuse_other_moves(running.iter().filter_map(|(id, running)| {
-            let is_own = |row: &&ReplicaMove| running.target == row.to || row.under_way && running.target == row.from;
+            let is_own =
+                |row: &&ReplicaMove| running.target == row.to || row.under_way.is_some() && running.target == row.from;
             (!own.get(id).is_some_and(is_own)).then_some(id)
         }))?;
         for row in items.iter().map(|&item| &self.moves[item]) {
             let now = partitions.get(&row.id).ok_or_else(|| drift(format!("{} has gone", code(&row.id))))?;
-            if !running.contains_key(&row.id) && now.replicas != row.from {
+            // A move that was to be turned back may have finished, and dropped a replica that the plan counts on.
+            let lacks = |broker: &i32| !now.replicas.contains(broker) && row.added().all(|added| added != *broker);
+            if !running.contains_key(&row.id) && (now.replicas != row.from || row.to.iter().any(lacks)) {
                 return Err(drift(elsewhere(row, &now.replicas)));
             }
             refuse_unfit_move(row, now, &live)?;
@@ -35,15 +38,17 @@ impl Absolute for Reassignment {
     }
 
     fn request(&self, items: &[usize]) -> AdminRequest {
-        AdminRequest::Reassign(
-            items.iter().map(|&item| (self.moves[item].id.clone(), self.moves[item].to.clone())).collect(),
-        )
+        let rows = items.iter().map(|&item| &self.moves[item]);
+        AdminRequest::Reassign {
+            moves: rows.clone().map(|row| (row.id.clone(), row.to.clone())).collect(),
+            cancel_first: rows.filter(|row| row.under_way.is_some()).map(|row| row.id.clone()).collect(),
+        }
     }
 
     /// The layout lists new replicas from the start, so it proves nothing without the controller's list and the ISR.
     fn look(&self, cx: &mut Context, items: &[usize]) -> Result<Vec<Seen>, Halt> {
         let running = cx.reader()?.admin_reader().reassignments(cx.world.request_timeout)?;
-        let topics = describe(cx, &self.topic_ids.keys().cloned().collect::<Vec<_>>())?.into_iter().flatten();
+        let topics = existing(cx, &self.topic_ids.keys().cloned().collect::<Vec<_>>())?.into_iter().flatten();
         let topics: Vec<_> = topics.filter(|topic| !is_recreated(topic, &self.topic_ids)).collect();
         let partitions = partitions_of(&topics);
         let rows: Vec<&ReplicaMove> = items.iter().map(|&item| &self.moves[item]).collect();

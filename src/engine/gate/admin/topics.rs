@@ -1,17 +1,17 @@
 //! Creates, grows and deletes a topic.
 
-use super::{Absolute, Seen, describe, drift, same_topics};
+use super::{Absolute, Seen, drift, same_topics};
 use crate::cluster::admin::AdminRequest;
 use crate::cluster::only;
 use crate::model::admin::{Growth, NewTopic, Removal, holds};
 use crate::model::plan::is_recreated;
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted};
-use crate::steps::topics::{Usage, validate};
+use crate::steps::topics::{Usage, existing, validate};
 use crate::steps::{Context, Halt};
 
 fn topic(cx: &mut Context, name: &str) -> Result<Option<TopicInfo>, Halt> {
-    Ok(describe(cx, &[name.to_owned()])?.pop().flatten())
+    Ok(existing(cx, &[name.to_owned()])?.pop().flatten())
 }
 
 impl Absolute for NewTopic {

@@ -154,7 +154,7 @@ fn explained(finding: &Finding) -> Vec<String> {
         many => format!("{} of {}", number(many), code(topic)),
     });
     let mut facts = vec![finding.summary.clone()];
-    facts.extend((!by_topic.is_empty()).then(|| format!("Partitions: {}.", listed(partitions))));
+    facts.extend((!by_topic.is_empty()).then(|| format!("Affected: {}.", listed(partitions))));
     let label = if finding.kind.holds_up() { "Groups held up" } else { "Groups that read them" };
     facts
         .extend((!finding.groups.is_empty()).then(|| format!("{label}: {}.", listed(finding.groups.iter().map(code)))));

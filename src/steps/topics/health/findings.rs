@@ -120,7 +120,7 @@ impl Judge<'_> {
     fn brokers(&mut self) {
         for (&broker, sign) in &self.survey.down {
             let held = self.matching(|_, info| info.replicas.contains(&broker));
-            let summary = format!("Broker {broker} is down: {sign}. It holds {}.", counted(held.len(), "replica"));
+            let summary = format!("Broker {broker} is down, with {}: {sign}.", counted(held.len(), "replica"));
             self.add(Kind::BrokerDown, summary, CRASHED, [broker].into(), held);
         }
         for (&broker, folders) in &self.survey.folders {
@@ -143,15 +143,27 @@ impl Judge<'_> {
             _ => (!self.missing(id, info).is_empty()).then_some(Kind::UnderReplicated),
         };
         let states = [
-            (Kind::Offline, "Offline, with no leader to write to or read from", OFFLINE),
-            (Kind::BelowMinimum, "Below `min.insync.replicas`, which stops producers with `acks=all`", BELOW_MINIMUM),
-            (Kind::UnderReplicated, "Under-replicated, though still served", UNDER_REPLICATED),
+            (Kind::Offline, ("Offline", "with no leader to write to or read from"), OFFLINE),
+            (
+                Kind::BelowMinimum,
+                ("Below `min.insync.replicas`", "on which producers with `acks=all` can fail"),
+                BELOW_MINIMUM,
+            ),
+            (Kind::UnderReplicated, ("Under-replicated", "still served"), UNDER_REPLICATED),
         ];
         let states = states
             .map(|(kind, what, advice)| (kind, what, advice, self.matching(|id, it| state(id, it) == Some(kind))));
-        for (kind, what, advice, partitions) in states.into_iter().filter(|(.., partitions)| !partitions.is_empty()) {
+        for (kind, (state, effect), advice, partitions) in
+            states.into_iter().filter(|(.., partitions)| !partitions.is_empty())
+        {
             let brokers = partitions.iter().flat_map(|id| self.missing(id, self.partitions[id])).collect();
-            self.add(kind, format!("{what}: {}.", counted(partitions.len(), "partition")), advice, brokers, partitions);
+            self.add(
+                kind,
+                format!("{state}: {}, {effect}.", counted(partitions.len(), "partition")),
+                advice,
+                brokers,
+                partitions,
+            );
         }
     }
 
@@ -213,5 +225,46 @@ impl Judge<'_> {
             let brokers = running.values().flat_map(|running| running.adding.clone()).collect();
             self.add(Kind::Reassigning, summary, REASSIGNING, brokers, running.keys().cloned().collect());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::admin::{LogFolder, RunningMove};
+    use crate::model::cluster::ClusterInfo;
+    use crate::model::topic::TopicInfo;
+
+    /// Broker 2 is up, and is not in sync on `orders:0`.
+    fn survey() -> Survey {
+        let partition = PartitionInfo { partition: 0, leader: Some(1), replicas: vec![1, 2], in_sync: vec![1] };
+        let cluster = ClusterInfo { id: String::new(), brokers: Vec::new(), controller: None };
+        let mut survey = Survey::new(Default::default(), cluster);
+        survey.topics.push(TopicInfo {
+            topic: "orders".into(),
+            id: None,
+            internal: false,
+            partitions: vec![partition],
+        });
+        survey
+    }
+
+    #[test]
+    fn a_failed_log_folder_comes_with_the_replicas_that_were_in_it() {
+        let mut survey = survey();
+        let folder = LogFolder { path: "/data".into(), failed: true, free_bytes: None, sizes: BTreeMap::new() };
+        survey.folders.insert(2, vec![folder]);
+        let findings = of(&survey);
+        assert_eq!(findings[0].summary, "Broker 2 has lost the log folder `/data`.");
+        assert_eq!(findings[0].partitions, [TopicPartition::new("orders", 0)].into());
+    }
+
+    #[test]
+    fn a_replica_that_is_being_added_is_no_fault() {
+        let mut survey = survey();
+        let kinds = |survey: &Survey| of(survey).iter().map(|finding| finding.kind).collect::<Vec<_>>();
+        assert_eq!(kinds(&survey), [Kind::UnderReplicated]);
+        survey.running.insert(TopicPartition::new("orders", 0), RunningMove { target: vec![1, 2], adding: vec![2] });
+        assert_eq!(kinds(&survey), [Kind::Reassigning]);
     }
 }

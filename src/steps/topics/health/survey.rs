@@ -38,10 +38,9 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(cx: &mut Context, failover_wait: Duration, hanging_after: Duration) -> Result<Self, Halt> {
-        let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
-        let mut survey = Self {
-            at: began,
+    pub fn new(at: Timestamp, cluster: ClusterInfo) -> Self {
+        Self {
+            at,
             cluster,
             down: BTreeMap::new(),
             folders: BTreeMap::new(),
@@ -52,7 +51,12 @@ impl Survey {
             transactional_ids: None,
             groups: Vec::new(),
             gaps: Vec::new(),
-        };
+        }
+    }
+
+    pub fn take(cx: &mut Context, failover_wait: Duration, hanging_after: Duration) -> Result<Self, Halt> {
+        let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
+        let mut survey = Self::new(began, cluster);
         survey.probe_brokers(cx)?;
         survey.await_failover(cx, after(began, failover_wait))?;
         survey.read_topics(cx)?;
@@ -121,7 +125,7 @@ impl Survey {
             settings.filter_map(|(topic, it)| Some((topic, whole_setting(&it, "min.insync.replicas")?))).collect();
         let holders = self.topics.iter().flat_map(|topic| &topic.partitions).flat_map(|info| &info.replicas);
         for broker in holders.filter(|id| self.cluster.brokers.iter().all(|listed| listed.id != **id)) {
-            self.down.insert(*broker, "it holds replicas, and the cluster does not list it".into());
+            self.down.insert(*broker, "the cluster no longer lists it".into());
         }
         Ok(())
     }

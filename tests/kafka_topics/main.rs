@@ -1,0 +1,15 @@
+//! The runbooks for topics and brokers: on the rehearsal always, and on three real brokers with `broker-tests`.
+
+#[cfg(feature = "broker-tests")]
+#[path = "../kafka_secured/certificates.rs"]
+#[allow(dead_code, reason = "only PEM is needed here")]
+mod certificates;
+#[path = "../support/cli.rs"]
+mod cli;
+#[cfg(feature = "broker-tests")]
+#[path = "../support/kafka/mod.rs"]
+mod kafka;
+
+#[cfg(feature = "broker-tests")]
+mod real;
+mod rehearsed;
