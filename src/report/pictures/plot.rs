@@ -103,6 +103,17 @@ impl Curve {
         (0..count).map(|column| self.at(column as f64 / (count - 1) as f64)).collect()
     }
 
+    /// Readings that crowd into one of `count` columns become their mean, since their jitter would draw as a blot.
+    pub fn averaged(&self, count: usize) -> Self {
+        let column = |place: f64| (place * count as f64).ceil();
+        let crowds = self.0.chunk_by(|a, b| column(a.0) == column(b.0) && a.1.is_some() == b.1.is_some());
+        let mean = |crowd: &[(f64, Option<f64>)]| {
+            let sum: Option<f64> = crowd.iter().map(|point| point.1).sum();
+            (crowd[crowd.len() - 1].0, sum.map(|sum| sum / crowd.len() as f64))
+        };
+        Self(crowds.map(mean).collect())
+    }
+
     pub fn peak(&self) -> f64 {
         self.0.iter().filter_map(|point| point.1).fold(0.0, f64::max)
     }

@@ -14,6 +14,7 @@ const FOOT: usize = 22;
 const ROW_HEIGHT: usize = 20;
 const MOST_ROWS: usize = 24;
 const HEAT_COLUMNS: usize = 60;
+const RATE_COLUMNS: usize = 60;
 const SHADES: f64 = 12.0;
 const LONGEST_LABEL: usize = 36;
 
@@ -30,7 +31,8 @@ fn lag(plot: &Plot) -> String {
 }
 
 fn rates(plot: &Plot) -> Option<String> {
-    let (input, output) = (plot.curve(|_, moment| moment.rate_in), plot.curve(|_, moment| moment.rate_out));
+    let curves = [plot.curve(|_, moment| moment.rate_in), plot.curve(|_, moment| moment.rate_out)];
+    let [input, output] = curves.map(|curve| curve.averaged(RATE_COLUMNS));
     input.0.iter().chain(&output.0).find_map(|point| point.1)?;
     let top = ceiling(input.peak().max(output.peak()));
     let shapes = path(&input, top, "line in") + &path(&output, top, "line out");

@@ -7,6 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::words::printable;
 
+/// These stay on the line of the number before them.
+const UNITS: [&str; 6] = ["ms", "s", "min", "h", "d", "UTC"];
+
 /// All text enters through [`Line::push`], which is what keeps control characters out.
 #[derive(Clone, Default)]
 pub struct Line {
@@ -67,6 +70,10 @@ impl Text {
     pub fn words(&mut self, text: &str, style: Style) {
         for (index, word) in text.split([' ', '\t', '\n']).enumerate() {
             self.joined &= index == 0;
+            if index > 0 && UNITS.contains(&word.trim_end_matches(['.', ',', ';'])) && self.ends_with_digit() {
+                self.joined = true;
+                self.unbroken(" ", style);
+            }
             if !word.is_empty() {
                 self.unbroken(word, style);
             }
@@ -96,7 +103,15 @@ impl Text {
     }
 
     pub fn ends_with(&self, text: &str) -> bool {
-        self.words.last().and_then(|word| word.runs.last()).is_some_and(|(last, _)| last.ends_with(text))
+        self.last_run().ends_with(text)
+    }
+
+    fn ends_with_digit(&self) -> bool {
+        self.last_run().ends_with(|c: char| c.is_ascii_digit())
+    }
+
+    fn last_run(&self) -> &str {
+        self.words.last().and_then(|word| word.runs.last()).map_or("", |(text, _)| text)
     }
 
     pub fn width(&self) -> usize {

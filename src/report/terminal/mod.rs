@@ -231,6 +231,11 @@ mod tests {
     }
 
     #[test]
+    fn a_number_keeps_its_unit() {
+        assert_eq!(render("It will expire in 23 h, or so.", 20, false), "It will expire in\n23 h, or so.\n");
+    }
+
+    #[test]
     fn tables_align_by_display_width_then_wrap_then_stack() {
         let wide = "Partition    Lag  Note\n─────────  ─────  ───────────────────────\n注文:0         5  moves at its usual pace\nb:1        1,200\n";
         assert_eq!(render(TABLE, 80, false), wide);
