@@ -1,128 +1,40 @@
-//! Writes what a run saw of its groups as a scenario, so that a real incident can be rehearsed.
+//! One group's evidence, on the scenario's clock.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use chrono::SecondsFormat;
 use serde_json::{Value, json};
 
-use super::log::Millis;
-use super::recording::{Point, RecordedGroup, RecordedLog, Roster, Trace};
-use super::scenario::Scenario;
-use super::{offsets_topic, yaml};
-use crate::model::evidence::{Change, Evidence, MemberChange, PartitionSample, Sample, Unread, is_outage};
+use super::Brokers;
+use crate::cluster::rehearsal::log::Millis;
+use crate::cluster::rehearsal::recording::{Point, RecordedGroup, RecordedLog, Roster, Trace};
+use crate::model::evidence::{Change, Evidence, MemberChange, PartitionSample, Sample, Unread};
 use crate::model::group::{GroupKind, GroupState, Member};
 use crate::model::time::{Timestamp, spell_duration};
-use crate::model::words::code;
 
 const USUAL_COMMIT_INTERVAL: Millis = 5000;
 /// The pace at which a trace goes on is that of its last minute, or of so many commits.
 const RECENT: Millis = 60_000;
 const RECENT_COMMITS: Millis = 4;
-/// The scenario begins this long before the earliest reading, so that its own beginning is not part of the incident.
-const LEAD_IN: Millis = 600_000;
 const OLDEST_RECORD: Millis = 365 * 86_400_000;
 
-impl Scenario {
-    /// The first group is the one that the page was about, and the scenario's `now` is when it was first read.
-    pub fn replaying(run: &str, groups: &[Evidence]) -> Result<Self, String> {
-        let first = groups.first().ok_or("the run looked at no group, so there is nothing to replay")?;
-        let now = first.samples_since_history().first().filter(|sample| !sample.pasted).and_then(|sample| sample.at);
-        let now = now.ok_or("the run read a paste, which does not say when things happened")?;
-        let seen: Vec<Seen> = groups.iter().filter_map(|evidence| Seen::of(evidence, now)).collect();
-        if seen.first().is_none_or(|seen| seen.evidence.group != first.group) {
-            return Err(format!("the run could not read group {}, so there is nothing to replay", code(&first.group)));
-        }
-        let beginning = seen.iter().map(Seen::earliest).min().unwrap_or(0) - LEAD_IN;
-        let brokers = Brokers::of(&seen);
-        let mut topics = BTreeMap::new();
-        for seen in &seen {
-            for rows in seen.last.partitions.chunk_by(|a, b| a.id.topic == b.id.topic) {
-                topics.entry(&rows[0].id.topic).or_insert_with(|| seen.topic(rows, &brokers));
-            }
-        }
-        let past = spell_duration(Duration::from_millis(beginning.unsigned_abs()));
-        let mut events: Vec<Value> =
-            brokers.down.iter().map(|broker| json!({ "broker_down": { "broker": broker } })).collect();
-        events.extend(denied_topics(&seen).into_iter().map(|topic| json!({ "deny": { "topic": topic } })));
-        let scenario = json!({
-            "version": 1,
-            "name": format!("replay-{run}"),
-            "description": format!("What run {run} saw."),
-            "group": first.group,
-            "now": now.to_rfc3339_opts(SecondsFormat::Millis, true),
-            "past": past,
-            "brokers": brokers.count,
-            "topics": topics,
-            "groups": BTreeMap::from_iter(seen.iter().map(|seen| (&seen.evidence.group, seen.group(beginning)))),
-            "events": events,
-        });
-        Self::parse(&yaml::write(&scenario))
-    }
-}
-
-fn denied_topics<'a>(seen: &[Seen<'a>]) -> BTreeSet<&'a str> {
-    let rows = seen.iter().flat_map(|seen| &seen.last.partitions);
-    let refused = rows.filter(|row| row.log_end.is_none() && !row.fault.as_ref().is_some_and(is_outage));
-    let no_history =
-        seen.iter().all(|seen| seen.evidence.history.as_ref().is_none_or(|past| past.commits_from.is_none()));
-    refused.map(|row| row.id.topic.as_str()).chain(no_history.then_some(offsets_topic::NAME)).collect()
-}
-
-/// A scenario's brokers are numbered from 1, so the real ones get their rank.
-struct Brokers {
-    ranks: BTreeMap<i32, i32>,
-    count: i32,
-    down: BTreeSet<i32>,
-    up: i32,
-}
-
-impl Brokers {
-    fn of(seen: &[Seen]) -> Self {
-        let rows = || seen.iter().flat_map(|seen| &seen.last.partitions);
-        let mut down: BTreeSet<i32> = seen.iter().flat_map(|seen| seen.last.brokers_down.clone()).collect();
-        let mut up: BTreeSet<i32> = rows().filter(|row| !is_offline(row)).filter_map(|row| row.leader).collect();
-        up.retain(|broker| !down.contains(broker));
-        if down.is_empty() && rows().any(|row| is_offline(row) || row.under_replicated) {
-            down.insert(i32::MAX);
-        }
-        if up.is_empty() {
-            up.insert(i32::MIN);
-        }
-        let ranks: BTreeMap<i32, i32> = up.union(&down).copied().zip(1..).collect();
-        let up = up.first().map_or(1, |broker| ranks[broker]);
-        Self { count: ranks.len() as i32, down: down.iter().map(|broker| ranks[broker]).collect(), up, ranks }
-    }
-
-    fn replicas(&self, row: &PartitionSample) -> Vec<i32> {
-        let leader = row.leader.and_then(|leader| self.ranks.get(&leader)).filter(|rank| !self.down.contains(rank));
-        let leader = (!is_offline(row)).then(|| *leader.unwrap_or(&self.up));
-        let missing = self.down.first().filter(|_| leader.is_none() || row.under_replicated);
-        leader.into_iter().chain(missing.copied()).collect()
-    }
-}
-
-fn is_offline(row: &PartitionSample) -> bool {
-    row.log_end.is_none() && row.fault.as_ref().is_some_and(is_outage)
-}
-
-/// One group's evidence, on the scenario's clock.
-struct Seen<'a> {
-    evidence: &'a Evidence,
+pub(super) struct Seen<'a> {
+    pub evidence: &'a Evidence,
     now: Timestamp,
     /// Only those that show the members.
     samples: Vec<(Millis, &'a Sample)>,
-    last: &'a Sample,
+    pub last: &'a Sample,
     commit_interval: Millis,
 }
 
 impl<'a> Seen<'a> {
-    fn of(evidence: &'a Evidence, now: Timestamp) -> Option<Self> {
+    pub fn of(evidence: &'a Evidence, now: Timestamp) -> Option<Self> {
         let usable =
             evidence.samples_since_history().iter().filter(|s| s.members.is_some() && !s.partitions.is_empty());
         let samples: Vec<_> =
             usable.filter_map(|sample| Some(((sample.at? - now).num_milliseconds(), sample))).collect();
         let interval = evidence.history.as_ref().and_then(|history| history.commit_interval_ms);
+        let interval = interval.or_else(|| sampled_interval(&samples));
         let commit_interval = (interval.unwrap_or(USUAL_COMMIT_INTERVAL).clamp(1000, 86_400_000) + 500) / 1000 * 1000;
         Some(Self { evidence, now, last: samples.last()?.1, samples, commit_interval })
     }
@@ -135,11 +47,11 @@ impl<'a> Seen<'a> {
         self.evidence.history.iter().flat_map(|history| &history.times).map(|&time| self.time(time))
     }
 
-    fn earliest(&self) -> Millis {
+    pub fn earliest(&self) -> Millis {
         self.history_times().chain([self.samples[0].0, 0]).min().unwrap_or(0)
     }
 
-    fn topic(&self, rows: &[PartitionSample], brokers: &Brokers) -> Value {
+    pub fn topic(&self, rows: &[PartitionSample], brokers: &Brokers) -> Value {
         let retention = self.evidence.inspection.as_ref().and_then(|seen| seen.retention.get(&rows[0].id.topic));
         let settings = retention.map_or(json!({}), |retention| {
             json!({
@@ -182,7 +94,7 @@ impl<'a> Seen<'a> {
         }
     }
 
-    fn group(&self, beginning: Millis) -> Value {
+    pub fn group(&self, beginning: Millis) -> Value {
         let mut recorded = RecordedGroup { rosters: self.rosters(beginning), ..RecordedGroup::default() };
         for row in self.last.partitions.iter().filter(|row| row.committed.offset().is_some()) {
             recorded
@@ -218,23 +130,31 @@ impl<'a> Seen<'a> {
                 self.add_commit(&mut points, waited, (time, commit.1));
             }
         }
-        let mut looked = beginning;
+        let mut looked: Option<Point> = None;
         for &(time, sample) in &self.samples {
+            let Some(PartitionSample { committed, log_end, .. }) = sample.partition(&row.id) else { continue };
             let last = points.last().copied();
-            let offset = sample.partition(&row.id).and_then(|row| row.committed.offset());
-            if let Some(offset) = offset.filter(|&offset| last.is_none_or(|last| last.1 != offset)) {
-                let at = match last {
-                    None => beginning,
-                    Some(_) if looked == beginning => time,
-                    Some(_) => looked.midpoint(time),
+            if let Some(offset) = committed.offset().filter(|&offset| last.is_none_or(|last| last.1 != offset)) {
+                let at = match (last, looked) {
+                    (None, _) => beginning,
+                    (Some(_), None) => time,
+                    (Some(_), Some(earlier)) => soonest_commit(earlier, (time, log_end.unwrap_or(0)), offset),
                 };
                 self.add_commit(&mut points, last, (at, offset));
             }
-            looked = time;
+            looked = Some((time, log_end.unwrap_or(0)));
         }
+        let looked = looked.map_or(0, |(time, _)| time);
         let recently = RECENT_COMMITS * self.commit_interval;
         let moving = points.last().is_some_and(|last| looked - last.0 < recently / 2);
-        let then = if moving { recent_rate(&points, recently.max(RECENT)) } else { 0.0 };
+        let mut paced = points.clone();
+        // A commit that was there before the first sample was made about one interval before the next.
+        if let [first, second, ..] = &mut paced[..]
+            && first.0 == beginning
+        {
+            first.0 = self.samples[0].0.min(second.0 - self.commit_interval);
+        }
+        let then = if moving { recent_rate(&paced, recently.max(RECENT)) } else { 0.0 };
         if let Some(&(_, offset)) = points.last().filter(|last| looked - last.0 > self.commit_interval) {
             points.push((looked - self.commit_interval + 1, offset));
         }
@@ -273,6 +193,25 @@ impl<'a> Seen<'a> {
         rosters.dedup_by(|b, a| !b.rebalanced && (a.state, &a.members) == (b.state, &b.members));
         rosters
     }
+}
+
+/// A commit came between two samples, and not before the log, whose ends they show, had reached it.
+fn soonest_commit((since, from): Point, (until, to): Point, offset: i64) -> Millis {
+    let share = (offset.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64).clamp(0.5, 1.0);
+    (since + ((until - since) as f64 * share) as Millis + 1).min(until)
+}
+
+/// The median time between two changes of a partition's commit.
+fn sampled_interval(samples: &[(Millis, &Sample)]) -> Option<Millis> {
+    let mut gaps = Vec::new();
+    for row in &samples.last()?.1.partitions {
+        let committed = |sample: &Sample| sample.partition(&row.id).map(|row| row.committed);
+        let changes = samples.windows(2).filter(|pair| committed(pair[0].1) != committed(pair[1].1));
+        let times: Vec<Millis> = changes.map(|pair| pair[1].0).collect();
+        gaps.extend(times.windows(2).map(|pair| pair[1] - pair[0]));
+    }
+    gaps.sort_unstable();
+    gaps.get(gaps.len() / 2).copied()
 }
 
 fn settled(at: Millis, rebalanced: bool, members: &[Member]) -> Roster {
