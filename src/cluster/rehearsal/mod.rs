@@ -26,8 +26,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use change::{Change, Event, WriteFate};
-pub use scenario::{GroupSpec, Protocol, Scenario, TopicSpec};
+use change::Event;
+pub use scenario::Scenario;
 use session::Session;
 pub use stand_ins::StandIns;
 pub use story::Chapter;
@@ -57,14 +57,10 @@ impl Rehearsal {
         StandIns(self.0.clone())
     }
 
-    /// Makes something happen now, as an event in a scenario would.
-    pub fn stage(&self, change: Change) -> Result<(), String> {
-        self.0.stage(change)
-    }
-
-    /// Like [`Self::stage`], from an event's YAML: `stop: { group: billing }`.
+    /// Makes an event happen now, from its YAML: `stop: { group: billing }`.
+    #[cfg(any(test, feature = "internals"))]
     pub fn stage_yaml(&self, change: &str) -> Result<(), String> {
-        self.stage(yaml::read::<Event>(change)?.change)
+        self.0.stage(yaml::read::<Event>(change)?.change)
     }
 
     /// Stages each event `at` its time from now, and moves on until `wait` has passed.
@@ -75,7 +71,7 @@ impl Rehearsal {
         for event in events {
             let at = Duration::from_millis(event.at.try_into().unwrap_or(0));
             self.advance(at - std::mem::replace(&mut passed, at))?;
-            self.stage(event.change.clone())?;
+            self.0.stage(event.change.clone())?;
         }
         self.advance(wait.saturating_sub(passed))
     }

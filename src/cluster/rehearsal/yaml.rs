@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::model::names::did_you_mean;
-use crate::model::words::{code, printable};
+use crate::model::words::printable;
 
 pub const LARGEST_FILE: u64 = 16 << 20;
 const DEEPEST_NESTING: usize = 32;
@@ -20,12 +20,10 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 /// Reads a file that must say `version: 1`. The version is looked at first, since a later one may have other keys.
 pub fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let document: serde_yaml::Value = read(text)?;
-    match document.get("version") {
-        Some(version) if version.as_u64() == Some(1) => read(text),
-        Some(version) => {
-            let version = serde_yaml::to_string(version).unwrap_or_default();
-            Err(format!("this lagbook reads `version: 1`, not {}; a newer one may read it", code(version.trim())))
-        }
+    match document.get("version").map(serde_yaml::Value::as_u64) {
+        Some(Some(1)) => read(text),
+        Some(Some(other)) => Err(format!("it has version {other}, and this lagbook reads 1; a newer one may read it")),
+        Some(None) => Err("write `version: 1` as a whole number, without quotes".into()),
         None => Err("it must be a YAML mapping that starts with `version: 1`".into()),
     }
 }
