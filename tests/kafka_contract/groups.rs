@@ -85,7 +85,8 @@ fn a_row_that_cannot_be_committed_fails_alone(stage: &impl Stage) {
     let written = stage.writer().commit(&group, &rows, WITHIN);
     assert_eq!((rejection(&written[0]), rejection(&written[2])), (FaultKind::NotFound, FaultKind::TooLarge));
     assert_eq!(written[1], Ok(()));
-    assert_eq!((stage.committed(&group, &good), stage.committed(&group, &wordy)), (Ok(Some(2)), Ok(None)));
+    // Not through stable commits, where Kafka 2.8 shows a row with too much metadata as pending for ever.
+    assert_eq!(only(stage.reader().commits(&[group], WITHIN)), Ok([(good, Ok(Commit::at(2)))].into()));
 }
 
 fn removing_commits_can_be_repeated(stage: &impl Stage) {

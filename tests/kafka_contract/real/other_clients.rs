@@ -38,6 +38,7 @@ fn a_topic_id_is_spelt_as_kafka_spells_it_and_changes_with_the_topic() {
     assert_eq!(stage.offset(&partition, OffsetQuery::End), Ok(Some(3)));
 
     stage.kafka.delete_topic(&partition.topic);
+    wait_for("the log to go", || stage.offset(&partition, OffsetQuery::End).is_err());
     assert_eq!(kind(&stage.offset(&partition, OffsetQuery::End)), FaultKind::NotFound);
     stage.kafka.create_topic(&partition.topic, 1, &[]);
     assert_eq!(stage.offset(&partition, OffsetQuery::End), Ok(Some(0)));

@@ -20,7 +20,11 @@ fn assert_lagbook_gets_in(flags: &str, login: &str) -> String {
 fn assert_both_get_in(listener: &str, properties: &str, login: &str) {
     let (kafka, file) = (&secured().kafka, secured().properties(properties));
     let group = assert_lagbook_gets_in(&secured().flags(listener, properties), login);
-    let listed = kafka.try_tool("consumer-groups", &kafka.address(listener), &["--command-config", &file, "--list"]);
+    let listed = kafka.try_tool(
+        "consumer-groups",
+        &kafka.address(listener),
+        &["--command-config", &file, "--list", "--timeout", "100000"],
+    );
     assert!(String::from_utf8_lossy(&listed.stdout).contains(&group), "Kafka's tool: {listed:?}");
 }
 

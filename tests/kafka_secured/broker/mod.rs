@@ -46,7 +46,7 @@ fn secured() -> &'static Secured {
         let on_secure = |key: &str| format!("listener.name.secure.{key}");
         let scram = format!("{MODULES}.scram.ScramLoginModule required;");
         let oauth = if has_oauth() { ",OAUTHBEARER" } else { "" };
-        let kafka = (Kafka::builder().acls().misadvertised())
+        let mut shape = (Kafka::builder().acls().misadvertised())
             .listener("TLS", "SSL")
             .listener("MUTUAL", "SSL")
             .listener("SECURE", "SASL_SSL")
@@ -68,16 +68,15 @@ fn secured() -> &'static Secured {
                 &on_secure("oauthbearer.sasl.jaas.config"),
                 format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required;"),
             )
-            .set(
-                &on_secure("oauthbearer.sasl.server.callback.handler.class"),
-                format!("{MODULES}.oauthbearer.OAuthBearerValidatorCallbackHandler"),
-            )
             .set("sasl.oauthbearer.jwks.endpoint.url", &jwks)
             .set("sasl.oauthbearer.expected.audience", "kafka")
             .set("sasl.oauthbearer.expected.issuer", "lagbook-tests")
-            .java_option(format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={jwks},{}", tokens.url))
-            .start();
-        let secured = Secured { kafka, client, authority, tokens };
+            .java_option(format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={jwks},{}", tokens.url));
+        if has_oauth() {
+            let validator = format!("{MODULES}.oauthbearer.OAuthBearerValidatorCallbackHandler");
+            shape = shape.set(&on_secure("oauthbearer.sasl.server.callback.handler.class"), validator);
+        }
+        let secured = Secured { kafka: shape.start(), client, authority, tokens };
         std::thread::scope(|scope| {
             scope.spawn(|| secured.add_scram_user());
             secured.make_stores();

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 
+const LOGGER: &str = "1.7.36";
+
 /// The Kafka release under test.
 pub fn version() -> String {
     std::env::var("LAGBOOK_TEST_KAFKA").unwrap_or_else(|_| "4.4.0".to_owned())
@@ -27,7 +29,10 @@ pub fn java(main_class: &str, heap: &str) -> Command {
         command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]);
     }
     command.arg(format!("-Xmx{heap}")).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
-    command.arg("-cp").arg(jars().join("*")).arg(main_class).stdin(Stdio::null());
+    // Kafka 2 brings a second logger, which prints nothing unless it is configured.
+    let class_path =
+        std::env::join_paths([format!("slf4j-simple-{LOGGER}.jar").as_str(), "*"].map(|it| jars().join(it)));
+    command.arg("-cp").arg(class_path.unwrap()).arg(main_class).stdin(Stdio::null());
     command
 }
 
@@ -50,7 +55,7 @@ fn fetch(cache: &Path) {
     let artifacts = [
         ("org.apache.kafka", "kafka_2.13", kafka.as_str()),
         ("org.apache.kafka", "kafka-tools", &kafka),
-        ("org.slf4j", "slf4j-simple", "1.7.36"),
+        ("org.slf4j", "slf4j-simple", LOGGER),
     ];
     let coordinates = |(group, artifact, version): (&str, &str, &str)| {
         format!("<groupId>{group}</groupId><artifactId>{artifact}</artifactId><version>{version}</version>")
