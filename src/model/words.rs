@@ -47,7 +47,7 @@ pub fn code(text: impl ToString) -> String {
 
 /// A member as people know it.
 pub fn member(member: &super::group::Member) -> String {
-    format!("{} at {}", code(&member.client_id), code(&member.host))
+    format!("{} on {}", code(&member.client_id), code(member.host.trim_start_matches('/')))
 }
 
 /// A command as a shell would need it typed.
