@@ -29,7 +29,7 @@ use crate::delivery::Pacing;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
 use crate::host::secret::Secret;
-use crate::model::words::is_unprintable;
+use crate::model::words::printable_json;
 
 const SENDERS: usize = 4;
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
@@ -127,9 +127,7 @@ impl Server {
         for (name, value) in fields.as_object().into_iter().flatten() {
             line[name] = value.clone();
         }
-        // JSON leaves some characters as they are that a terminal would act on.
-        let escaped = |c: char| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-        (self.options.log)(&line.to_string().chars().map(escaped).collect::<String>());
+        (self.options.log)(&printable_json(&line.to_string()));
     }
 }
 
