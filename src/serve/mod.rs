@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn only_loopback_needs_no_token() {
-        let allowed = |address: &str, token| check_exposure(address.parse().unwrap(), token).is_ok();
+        let allowed = |address: &str, token: Option<&Secret>| check_exposure(address.parse().unwrap(), token).is_ok();
         assert!(
             allowed("127.0.0.1:1", None) && allowed("[::1]:1", None) && allowed("0.0.0.0:1", Some(&Secret::new("t")))
         );

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::log::Millis;
-use crate::model::group::{Commit, Member};
+use crate::model::group::{Commit, Member, offsets_partition};
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::time::Timestamp;
@@ -23,8 +23,7 @@ const MEMBER: i16 = 5;
 const MEMBER_ASSIGNMENT: i16 = 8;
 
 pub fn partition_of(group: &str) -> i32 {
-    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(i32::from(unit)));
-    hash.checked_abs().unwrap_or(0) % PARTITIONS
+    offsets_partition(group, PARTITIONS as usize)
 }
 
 #[derive(Clone, Default)]
