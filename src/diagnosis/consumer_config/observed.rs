@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::diagnosis::facts::{Facts, Status, by_owner, flow};
+use crate::diagnosis::facts::{Facts, Part, Status, by_owner};
 use crate::diagnosis::{Thresholds, classify};
-use crate::model::evidence::{Evidence, Sample};
+use crate::model::evidence::{Change, Evidence, Sample};
 use crate::model::finding::FindingKind;
 use crate::model::topic::Settings;
+
+/// In seconds. Commits closer together than this give no pace.
+const SHORTEST_SPAN: f64 = 3.0;
 
 /// Whatever is `None` or empty was not seen.
 #[derive(Default)]
@@ -106,27 +109,41 @@ pub fn has_pace(evidence: &Evidence) -> bool {
 pub(super) fn measure(evidence: &Evidence) -> Measured {
     let (Some(latest), thresholds) = (evidence.latest(), Thresholds::default()) else { return Measured::default() };
     let facts = Facts::of(evidence, latest, &thresholds);
-    let (rate_in, rate_out) = facts.rates();
-    let (mut behind, mut keeping_up) = (Vec::new(), Vec::new());
-    for (_, parts) in by_owner(&facts.parts).into_iter().filter(|(owner, _)| owner.is_some() && rate_out.is_some()) {
-        let pace = Some(flow(&parts).rate_out).filter(|&pace| pace > 0.0);
-        let has = |status| parts.iter().any(|part| part.status == status);
-        match (has(Status::Behind), has(Status::KeepingUp)) {
-            (true, _) => behind.extend(pace),
-            (_, true) => keeping_up.extend(pace),
-            _ => {}
-        }
-    }
+    let since = facts.members.last(Change::Joined).unwrap_or(f64::MIN).max(-facts.window());
+    let owners = by_owner(&facts.parts).into_iter().filter(|(owner, _)| owner.is_some());
+    let paces: Vec<Pace> = owners.filter_map(|(_, parts)| pace(&parts, since)).collect();
+    let of = |flat_out: bool| paces.iter().filter(move |pace| pace.is_flat_out == flat_out).map(|pace| pace.rate);
     let findings = classify(evidence, &thresholds).findings;
     let found = |kinds: &[FindingKind]| findings.iter().any(|finding| kinds.contains(&finding.kind));
     let is_churning = found(&[FindingKind::Rebalancing, FindingKind::CrashLoop]);
     Measured {
         // Members that keep rebalancing spend much of their time not working.
-        flat_out: behind.into_iter().reduce(f64::min).filter(|_| !is_churning),
-        at_least: keeping_up.into_iter().reduce(f64::max),
-        rate_in,
-        rate_out,
+        flat_out: of(true).reduce(f64::min).filter(|_| !is_churning),
+        at_least: of(false).reduce(f64::max),
+        rate_in: facts.rates().0,
+        rate_out: paces.iter().map(|pace| pace.rate).reduce(|a, b| a + b),
         is_churning,
         is_stalled: found(&[FindingKind::StalledGroup, FindingKind::StuckPartition]),
     }
+}
+
+struct Pace {
+    rate: f64,
+    is_flat_out: bool,
+}
+
+/// One member's progress from its first commit since `since` to its last. It goes by commits alone, so that a burst of
+/// input cannot make the member look fast.
+fn pace(parts: &[&Part], since: f64) -> Option<Pace> {
+    let times = || parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at).filter(|&at| at >= since);
+    let (from, until) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
+    let progress = |part: &Part| {
+        let before = part.trace.committed_at(from).or(part.trace.commits.first().map(|commit| commit.offset));
+        part.trace.committed_at(until).zip(before).map_or(0.0, |(after, before)| after - before)
+    };
+    let never_ran_dry = |part: &Part| part.trace.end_before(from) > part.trace.committed_at(until);
+    let is_flat_out = |part: &&Part| progress(part) > 0.0 && (part.status == Status::Behind || never_ran_dry(part));
+    let records: f64 = parts.iter().map(|part| progress(part)).sum();
+    (until - from >= SHORTEST_SPAN && records > 0.0)
+        .then(|| Pace { rate: records / (until - from), is_flat_out: parts.iter().any(is_flat_out) })
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::cluster;
 use crate::cli::{Desk, Ran};
 use crate::clients::{CASES, assumed_defaults, is_said_to_fail};
-use crate::kafka::{Message, Outcome, has_kip_848, java, retry, unique};
+use crate::kafka::{Message, Outcome, has_kip_848, java, unique, wait_for};
 use crate::{faults, finding, has};
 
 fn audit(group: &str, settings: &str) -> Ran {
@@ -28,19 +28,18 @@ fn the_brokers_limits_the_records_and_the_commits_are_used() {
 }
 
 #[test]
-fn a_slow_consumers_pace_is_measured() {
+fn a_slow_consumers_pace_is_measured_right_after_a_burst() {
     let (kafka, topic, group) = (cluster(), cluster().topic(1), unique("slow"));
     kafka.produce(&topic, 0, 20_000);
     let work = |_: &_| {
         std::thread::sleep(Duration::from_millis(50));
         Outcome::Done
     };
-    let _consumer = kafka.consumer(&group, &[&topic]).start(work).owning(1);
-    let ran = retry("a pace", || {
-        let ran = audit(&group, "max.poll.records=2000 max.poll.interval.ms=60000");
-        if ran.stdout.contains("slowest member") { Ok(ran) } else { Err(ran.stdout) }
-    });
-    has(&finding(&ran, "poll_budget"), &["error"]);
+    let consumer = kafka.consumer(&group, &[&topic]).start(work).owning(1);
+    wait_for("some seconds of work", || consumer.processed() >= 160);
+    // At 20 records a second or fewer, 1,500 take over a minute.
+    let ran = audit(&group, "max.poll.records=1500 max.poll.interval.ms=60000");
+    has(&finding(&ran, "poll_budget"), &["error", "slowest member's"]);
 }
 
 #[test]
