@@ -1,6 +1,7 @@
 //! One walk over a template finds what it refers to, and where an unknown value must be stopped.
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Stmt};
+use minijinja::value::ValueKind;
 
 use super::{RESERVED, Unset};
 use crate::model::words::code;
@@ -37,6 +38,8 @@ enum Demand {
     Ordered,
     /// Such an operand, against a number.
     Numeric,
+    /// An operand of `==`, `!=` or `in`, against a constant of this kind.
+    Like(ValueKind),
 }
 
 impl Analysis {
@@ -146,19 +149,22 @@ impl Walk<'_> {
             Expr::IfExpr(choice) => {
                 self.expression(&choice.test_expr, Demand::Known);
                 self.each([&choice.true_expr].into_iter().chain(&choice.false_expr), demand);
-                if choice.false_expr.is_none() && matches!(demand, Demand::Known | Demand::Ordered | Demand::Numeric) {
+                if choice.false_expr.is_none()
+                    && !matches!(demand, Demand::Nothing | Demand::KnownOrUnset | Demand::KnownOrNone)
+                {
                     let end = choice.span().end_offset as usize;
                     self.found.insertions.push((end, " else none|_known('an `if` with no `else`')".into()));
                 }
             }
             Expr::BinOp(pair) => {
                 let orders = matches!(pair.op, BinOpKind::Lt | BinOpKind::Lte | BinOpKind::Gt | BinOpKind::Gte);
-                self.operands(&[&pair.left, &pair.right], orders);
+                let equates = matches!(pair.op, BinOpKind::Eq | BinOpKind::Ne | BinOpKind::In);
+                self.operands(&[&pair.left, &pair.right], orders, equates);
             }
             Expr::Compare(chain) => {
                 use CompareOpKind::{Gt, Gte, Lt, Lte};
                 let operands: Vec<_> = [&chain.expr].into_iter().chain(chain.ops.iter().map(|op| &op.expr)).collect();
-                self.operands(&operands, chain.ops.iter().all(|op| matches!(op.op, Lt | Lte | Gt | Gte)));
+                self.operands(&operands, chain.ops.iter().all(|op| matches!(op.op, Lt | Lte | Gt | Gte)), true);
             }
             Expr::UnaryOp(single) => self.expression(&single.expr, Demand::Known),
             Expr::Slice(slice) => {
@@ -179,9 +185,10 @@ impl Walk<'_> {
         }
     }
 
-    fn operands(&mut self, operands: &[&Expr], orders: bool) {
+    fn operands(&mut self, operands: &[&Expr], orders: bool, equates: bool) {
+        let constant = operands.iter().find_map(|operand| constant_kind(operand)).filter(|_| equates);
         let demand = match operands.iter().any(|operand| operand.as_const().is_some_and(|value| value.is_number())) {
-            _ if !orders => Demand::Known,
+            _ if !orders => constant.map_or(Demand::Known, Demand::Like),
             true => Demand::Numeric,
             false => Demand::Ordered,
         };
@@ -214,6 +221,9 @@ impl Walk<'_> {
             Demand::Nothing => return,
             Demand::Ordered => "_ordered",
             Demand::Numeric => "_numeric",
+            Demand::Like(ValueKind::String) => "_text",
+            Demand::Like(ValueKind::Number) => "_number",
+            Demand::Like(ValueKind::Bool) => "_boolean",
             _ => "_known",
         };
         let (start, end) = (start_of(expression), expression.span().end_offset as usize);
@@ -234,6 +244,16 @@ fn start_of(expression: &Expr) -> usize {
         _ => None,
     };
     holder.map_or(expression.span().start_offset as usize, start_of)
+}
+
+/// The kind of a constant, or of every item of a constant list.
+fn constant_kind(expression: &Expr) -> Option<ValueKind> {
+    let value = expression.as_const()?;
+    if value.kind() != ValueKind::Seq {
+        return Some(value.kind());
+    }
+    let mut kinds = value.try_iter().ok()?.map(|item| item.kind());
+    kinds.next().filter(|first| kinds.all(|kind| kind == *first))
 }
 
 fn is_input(expression: &Expr) -> bool {

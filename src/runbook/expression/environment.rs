@@ -63,6 +63,9 @@ fn environment(inert: bool) -> Environment<'static> {
     environment.add_filter("_known", known);
     environment.add_filter("_ordered", ordered);
     environment.add_filter("_numeric", numeric);
+    for (name, kind) in [("_text", ValueKind::String), ("_number", ValueKind::Number), ("_boolean", ValueKind::Bool)] {
+        environment.add_filter(name, move |value: Value, what: &str| like(value, what, kind));
+    }
     environment.add_filter("seconds", |text: &str| Ok(parse_duration(text).map_err(invalid)?.as_secs_f64()));
     environment.add_filter("thousands", |whole: i64| Value::from_safe_string(number(whole)));
     environment.add_test("duration", |value: Value| is_duration(&value));
@@ -143,6 +146,19 @@ fn numeric(value: Value, what: &str) -> Result<Value, Error> {
             value.as_str().map_or_else(|| format!("a {}", value.kind()), |text| code(shortened(text)))
         ))),
     }
+}
+
+/// `false != "no"` would hold, and so let a refusal pass for consent.
+fn like(value: Value, what: &str, other: ValueKind) -> Result<Value, Error> {
+    let value = known(value, what)?;
+    let advice = match value.kind() {
+        kind if kind == other => return Ok(value),
+        ValueKind::Bool => "is true or false; write it alone, or with `not` before it",
+        ValueKind::Number => "is a number; compare it with a number, without quotes",
+        ValueKind::String => "is text; compare it with text in quotes, or convert it with `| int`",
+        _ => return Ok(value),
+    };
+    Err(invalid(format!("{what} is compared with a {other}, but {advice}")))
 }
 
 fn undefined(what: &str) -> Error {

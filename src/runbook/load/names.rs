@@ -134,7 +134,7 @@ impl<'a> Names<'a> {
             place.problem(format!("the step {} has not run yet at this point", code(id))).help("refer to a step above")
         } else {
             let problem = place.problem(format!("there is no step {} before this point", code(id)));
-            problem.suggest(id, self.earlier.iter().map(|(id, _)| id.as_str()))
+            problem.suggest(id, self.earlier.iter().map(|(id, _)| id.as_str()).filter(|id| is_usable(id)))
         };
         Err(problem.focus(id))
     }
@@ -186,13 +186,18 @@ fn fits(input: &Input, of: Type, exact: bool) -> bool {
     samples.iter().any(|sample| coerce(&shaped(sample), of).is_ok())
 }
 
+fn is_usable(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !KEYWORDS.contains(&name)
+}
+
 /// An input's name and a step's id must be usable in an expression.
 pub(super) fn check_name(name: &str, place: &Place) -> Option<Problem> {
-    let usable = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !KEYWORDS.contains(&name);
-    (!usable).then(|| {
-        let problem = place.problem(format!("{} cannot be written in an expression", code(name)));
-        problem.help("use letters, digits and `_`, begin with a letter, and avoid words such as `not` and `true`")
-    })
+    let joined = name.replace(['-', ' ', '.'], "_");
+    let help = match is_usable(&joined) {
+        true => format!("call it {}", code(joined)),
+        false => "use letters, digits and `_`, begin with a letter, and avoid words such as `not` and `true`".into(),
+    };
+    (!is_usable(name)).then(|| place.problem(format!("{} cannot be written in an expression", code(name))).help(help))
 }

@@ -59,7 +59,7 @@ fn each_slip_gets_one_fault_that_names_it() {
         ("- http:\n  when: g > 1 and {{ g }}", "leave out the `{{ }}`"),
         ("- http:\n  when: g", "the input `g` has the type string"),
         ("- http:\n  when: g.startswith('a')", "no function or method `startswith`"),
-        ("- http:\n  id: my-call", "cannot be written in an expression"),
+        ("- http:\n  id: my-call", "cannot be written in an expression; call it `my_call`"),
         ("- http:\n  retry: 0", "from 1 to 100 attempts"),
         ("- http:\n  timeout: 30", "`30` is not a duration"),
         ("- when: true", "does not say what to do"),
