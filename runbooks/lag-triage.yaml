@@ -20,5 +20,8 @@ steps:
     when: window != "0s"
   - watch: { within: "{{ watch }}" }
     when: watch is defined
+  - inspect_backlog: { show_keys: "{{ show_keys }}" }
+    id: inspect_again
+    when: watch is defined
   # Thresholds go here, as in `classify: { healthy_delay: 2m }`.
   - classify:

@@ -6,7 +6,7 @@ use fastrand::Rng;
 const CALM_SECONDS: f64 = 90.0;
 /// One triage is timed at a time.
 const SECONDS_BETWEEN_TRIAGES: f64 = 1.8;
-const PARTITIONS: [i32; 9] = [1, 2, 3, 4, 6, 8, 12, 24, 48];
+const PARTITIONS: [i32; 13] = [1, 2, 2, 3, 3, 4, 4, 6, 6, 8, 12, 24, 48];
 const COMMIT_INTERVALS: [u64; 8] = [1, 1, 2, 3, 5, 5, 10, 30];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,7 +12,9 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use rdkafka::producer::Producer;
 
 use cases::Kind;
 use chrono::Utc;
@@ -26,12 +28,14 @@ fn main() {
     let seed = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(DEFAULT_SEED);
     let runs = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("accuracy-{seed}"));
     let _ = std::fs::remove_dir_all(&runs);
-    let kafka = Kafka::builder().brokers(2).acls().start();
-    let producer: SharedProducer = kafka.client().set("linger.ms", "100").set("log_level", "0").create().unwrap();
+    let kafka = Kafka::builder().brokers(2).acls().set("group.consumer.heartbeat.interval.ms", 1000).start();
+    let producer: SharedProducer =
+        kafka.client().set("linger.ms", "20").set("acks", "1").set("log_level", "0").create().unwrap();
     let start = OnceLock::new();
     let stages: Vec<Stage> = cases::draw(seed).into_iter().map(|case| Stage::new(case, &kafka, &start)).collect();
     let user = kafka.new_user();
 
+    let mut most_unsent = 0;
     let outcomes = thread::scope(|scope| {
         let _curtain = Curtain(&stages);
         let (doomed, rest): (Vec<_>, Vec<_>) = stages.iter().partition(|stage| stage.case.kind == Kind::BrokerFault);
@@ -57,8 +61,17 @@ fn main() {
         start.get_or_init(|| (Instant::now(), Utc::now()));
         let (kafka, user, runs) = (&kafka, &user, &runs);
         let judges: Vec<_> = stages.iter().map(|stage| scope.spawn(move || judge(stage, kafka, user, runs))).collect();
+        while !judges.iter().all(|judge| judge.is_finished()) {
+            most_unsent = most_unsent.max(producer.in_flight_count());
+            thread::sleep(Duration::from_millis(500));
+        }
         judges.into_iter().map(|judge| judge.join().unwrap()).collect::<Vec<_>>()
     });
+    // A machine that cannot keep up stages other troubles than those intended.
+    let backlog = f64::from(most_unsent) / stages.iter().map(|stage| stage.case.rate).sum::<f64>();
+    println!(
+        "The producers were at most {backlog:.1} s behind; over 5 s, the machine was too busy for the run to count.\n"
+    );
     print!("{}", score::report(seed, &outcomes));
 }
 

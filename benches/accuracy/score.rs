@@ -132,6 +132,9 @@ fn miss(outcome: &Outcome) -> Option<String> {
     let is_late = with_history.took > QUICK || outcome.began.is_some() && !outcome.start_is_close();
     (!is_right || is_late).then(|| {
         let (history, took, error) = (&with_history.verdict, with_history.took, outcome.start_error());
-        format!("- {history} in {took:.1?}, start off by {error:.1?} s; denied: {}; {case:.2?}\n", denied.verdict)
+        let error = error.map(|error| format!(", start off by {error:.1} s")).unwrap_or_default();
+        let Case { name, kind, partitions, members, commit_interval, .. } = case;
+        let shape = format!("{partitions} partitions, {members} members, commits every {commit_interval} s");
+        format!("- {name}, {kind:?}: {history} in {took:.1?}{error}; denied: {}; {shape}\n", denied.verdict)
     })
 }

@@ -73,24 +73,26 @@ impl<'a> Stage<'a> {
         let case = &self.case;
         let transactional = (case.kind == Kind::Markers).then(|| self.transactional_producer());
         let producer = transactional.as_ref().unwrap_or(shared);
+        // librdkafka sends a request for each partition, so a shorter period would overload a small machine.
         let period = match case.kind {
             Kind::Bursty => case.scaled(5.0, 15.0),
-            Kind::Markers => 2.0,
-            _ => TICK,
+            Kind::Markers => 3.0,
+            _ => 1.0,
         };
         let send = |partition: i32, key: &str| {
-            // A partition on the stopped broker takes nothing, which is that case's point.
-            let _ = producer.send(BaseRecord::to(&case.name).partition(partition).key(key).payload("event"));
+            if case.kind != Kind::BrokerFault || partition != case.target {
+                let record = BaseRecord::to(&case.name).partition(partition).key(key).payload("event");
+                producer.send(record).map_err(|(error, _)| error).expect("the broker keeps up with the input");
+            }
         };
-        let (mut owed, mut owed_to_target, mut turn, mut stray) = (0.0, 0.0, 0, 1.0);
+        let (mut owed, mut owed_to_target, mut turn) = (0.0, 0.0, 0);
         let (mut last, mut last_quiet) = (Instant::now(), f64::NEG_INFINITY);
+        sleep(Duration::from_secs_f64(rng.f64()));
         // Half of the transactional topics fall silent, which leaves only markers and aborted records as lag.
         while self.goes_on() && !(transactional.is_some() && case.severity > 0.5 && self.now() > case.onset) {
             sleep(Duration::from_secs_f64(period));
             let seconds = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
-            if rng.f64() < period {
-                stray = 1.0 + case.noise * (2.0 * rng.f64() - 1.0);
-            }
+            let stray = 1.0 + case.noise * (2.0 * rng.f64() - 1.0);
             let (even, targeted) = case.input(self.now());
             (owed, owed_to_target) = (owed + even * stray * seconds, owed_to_target + targeted * stray * seconds);
             transactional.iter().for_each(|producer| producer.begin_transaction().unwrap());
@@ -167,6 +169,7 @@ impl<'a> Stage<'a> {
         let mut config = self.kafka.client();
         config.set("group.id", &case.name).set("client.id", format!("worker-{member}")).set("log_level", "0");
         config.set("auto.offset.reset", "earliest").set("enable.auto.offset.store", "false");
+        config.set("fetch.min.bytes", "65536").set("fetch.wait.max.ms", "500");
         config.set("enable.auto.commit", (case.kind != Kind::NeverCommitted).to_string());
         config.set("auto.commit.interval.ms", (case.commit_interval * 1000).to_string());
         match case.kip_848 {

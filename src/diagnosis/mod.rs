@@ -20,6 +20,8 @@ use facts::{Facts, Status, is_rebalancing};
 
 /// Long enough to see whether a log that looks idle is being written with old timestamps.
 const SECOND_LOOK_SECONDS: f64 = 2.0;
+/// A log with nothing stamped in this long looks idle.
+const QUIET_SECONDS: f64 = 15.0;
 
 pub fn classify(evidence: &Evidence, thresholds: &Thresholds) -> Diagnosis {
     let nothing = Sample::default();
@@ -32,7 +34,8 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
     let facts = Facts::of(evidence, latest, thresholds);
     let looked_twice = facts.watched >= SECOND_LOOK_SECONDS;
     let watched_a_stall = facts.watched >= facts.stall_limit();
-    let is_quiet = facts.total.rate_in == 0.0;
+    let is_quiet = facts.parts.iter().all(|part| part.trace.rate_in(-QUIET_SECONDS).is_none_or(|rate| rate == 0.0));
+    let is_idle = is_quiet && latest.total_lag() == Some(0) && facts.members.cycles.is_empty();
     match diagnose(&facts).verdict {
         FindingKind::DataLoss | FindingKind::OffsetBeyondEnd => true,
         // One request that timed out, or an election, may be over by the next sample.
@@ -47,7 +50,7 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
         }
         // A group that has only just started has had no time to commit.
         FindingKind::NeverCommitted => facts.members.quiet_for(&facts) >= facts.stall_limit(),
-        FindingKind::Healthy if latest.total_lag() == Some(0) => facts.has_commit_history || looked_twice,
+        FindingKind::Healthy if is_idle => facts.has_commit_history || looked_twice,
         FindingKind::NoConsumers if facts.has_commit_history => facts.members.quiet_for(&facts) >= facts.stall_limit(),
         _ if facts.has_commit_history => !is_quiet || looked_twice,
         // Between restarts a crash loop looks like either, so they get the whole window.

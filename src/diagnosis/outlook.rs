@@ -1,7 +1,7 @@
 //! The numbers that people decide by, and what could not be seen.
 
 use super::facts::{Facts, Part, Status, by_owner, flow};
-use super::phrases::{names, span};
+use super::phrases::{about, names, span};
 use crate::model::finding::{Finding, FindingKind, Outlook, Trend};
 use crate::model::group::GroupKind;
 use crate::model::words::{code, counted, number};
@@ -25,7 +25,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
         });
         let troubled = facts.matching(Part::is_troubled);
         sentences.extend(match catch_up {
-            Some(seconds) => Some(format!("At this pace the group catches up in {}.", span(seconds))),
+            Some(seconds) => Some(format!("At this pace the group catches up in {}.", about(seconds))),
             None if troubled.is_empty() || flow(&troubled).trend() == Trend::Unknown => None,
             None if flow(&troubled).trend() == Trend::Shrinking && !facts.timed => None,
             None => Some("At this pace the group never catches up.".into()),
@@ -137,7 +137,7 @@ pub fn data_risk(facts: &Facts) -> String {
     if let Some(expiry) = first_expiry(facts) {
         text += &match expiry.seconds {
             ..1.0 => " Unread records may expire at any moment.".into(),
-            seconds => format!(" At this pace unread records may start to expire in {}.", span(seconds)),
+            seconds => format!(" At this pace unread records may start to expire in {}.", about(seconds)),
         };
     } else if troubled.first().is_some_and(|worst| expires_by_age(worst) && is_unchecked(worst)) {
         text += " When unread records expire is unknown.";

@@ -17,6 +17,11 @@ pub fn span(seconds: f64) -> String {
     roughly(Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX))
 }
 
+/// For a forecast, whose seconds would be false precision.
+pub fn about(seconds: f64) -> String {
+    span(if seconds >= 300.0 { (seconds / 60.0).round() * 60.0 } else { seconds })
+}
+
 pub fn total_lag(parts: &[&Part]) -> i64 {
     parts.iter().map(|part| part.lag()).fold(0, i64::saturating_add)
 }

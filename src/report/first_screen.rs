@@ -7,7 +7,7 @@ use super::{groups, name_of, sentence, standing};
 use crate::journal::{Cause, Change, RunState};
 use crate::model::cluster::Source;
 use crate::model::evidence::Sample;
-use crate::model::finding::{Diagnosis, Finding};
+use crate::model::finding::{Diagnosis, Finding, FindingKind};
 use crate::model::time::{between, roughly, utc};
 use crate::model::words::{code, counted, listed, number, rate};
 
@@ -38,7 +38,8 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
     alerts.extend(standing::alerts(state));
     let (lead, evidence, also) = match finding {
         Some(finding) if ranked.len() > 1 => {
-            (Some(fleet_lead(state, finding)), Some(finding.evidence.clone()), headline)
+            let (lead, first) = fleet_lead(state, finding, headline);
+            (Some(lead), Some(first), None)
         }
         Some(finding) => (Some(finding.summary.clone()), Some(finding.evidence.clone()), headline),
         None => (headline, None, None),
@@ -77,7 +78,7 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
 fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, under_way: bool) -> String {
     let subject = match state.diagnoses.len() {
         0 | 1 => group.or(state.start.inputs.get("topic").and_then(|topic| topic.as_str())).map(code),
-        several => Some(counted(several, "group")),
+        several => group.map(|group| format!("{}, the most urgent of {}", code(group), counted(several, "group"))),
     };
     let outcome = match (state.change(), state.cause()) {
         (Change::Unknown, _) => Some("outcome unknown"),
@@ -97,11 +98,23 @@ fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, u
     format!("{rehearsal}{what}{subject}{}", outcome.map_or_else(String::new, |outcome| format!(", {outcome}")))
 }
 
-fn fleet_lead(state: &RunState, worst: &Finding) -> String {
+/// How the fleet stands, with any cause that its groups share; and then the most urgent group.
+fn fleet_lead(state: &RunState, worst: &Finding, headline: Option<String>) -> (String, String) {
     let ranked = state.ranked();
-    let troubled = ranked.iter().filter(|(_, diagnosis, _)| diagnosis.verdict.is_trouble()).count();
+    let count = |wanted: fn(FindingKind) -> bool| ranked.iter().filter(|(_, found, _)| wanted(found.verdict)).count();
+    let (troubled, undecided) = (count(FindingKind::is_trouble), count(|verdict| verdict == FindingKind::Inconclusive));
+    let all = counted(ranked.len(), "group");
+    let standing = match (troubled, undecided) {
+        (0, 0) => format!("All {all} keep up."),
+        (0, _) => {
+            format!("No trouble is certain in {all}, but the evidence does not decide for {}.", number(undecided))
+        }
+        (_, 0) => format!("Trouble in {} of {all}.", number(troubled)),
+        _ => format!("Trouble in {} of {all}, and no verdict for {}.", number(troubled), number(undecided)),
+    };
     let first = ranked.first().map(|(group, ..)| code(group)).unwrap_or_default();
-    format!("Trouble in {} of {}. First, {first}: {}", number(troubled), counted(ranked.len(), "group"), worst.summary)
+    let lead = headline.map_or(standing.clone(), |headline| format!("{headline} {standing}"));
+    (lead, format!("First comes {first}. {} {}", worst.summary, worst.evidence))
 }
 
 fn place(state: &RunState, group: Option<&str>) -> String {
@@ -139,7 +152,8 @@ fn lag(sample: &Sample, diagnosis: Option<&Diagnosis>) -> String {
     if let Some(diagnosis) = diagnosis {
         let [rate_in, rate_out] =
             [diagnosis.rate_in, diagnosis.rate_out].map(|known| known.map_or("unknown".into(), rate));
-        text += &format!(" Trend {}: in {rate_in}, out {rate_out}.", name_of(diagnosis.trend));
+        let rates = diagnosis.rate_in.map(|_| format!(": in {rate_in}, out {rate_out}")).unwrap_or_default();
+        text += &format!(" Trend {}{rates}.", name_of(diagnosis.trend));
     }
     text
 }

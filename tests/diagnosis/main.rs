@@ -1,5 +1,8 @@
 //! The rules and the sampling behind them, on the rehearsal cluster. `kafka_triage` tests them on Kafka itself.
 
+#[path = "../support/cli.rs"]
+mod cli;
+mod commands;
 mod history;
 mod pastes;
 mod sampling;

@@ -83,8 +83,13 @@ impl Flow {
         match first_anchor(trace, gauge).filter(|first| last.at - first.at >= 1.0) {
             Some(first) => {
                 let span = last.at - first.at;
-                flow.growth = (last.lag - first.lag) / span;
-                flow.rate_out = (rate_in - flow.growth).max(0.0);
+                // A commit seen in a sample was made, on average, half a blur earlier, when less had been written.
+                let written_since = |anchor: Anchor| rate_in * anchor.blur.min(assumed_interval) / 2.0;
+                let is_behind = first.lag > written_since(first) && last.lag > written_since(last);
+                let bias = if is_behind { written_since(last) - written_since(first) } else { 0.0 };
+                flow.growth = (last.lag - first.lag - bias) / span;
+                let written = trace.end_at(last.at).zip(trace.end_at(first.at)).map(|(last, first)| last - first);
+                flow.rate_out = (written.map_or(rate_in, |written| written / span) - flow.growth).max(0.0);
                 let blur = first.blur.max(last.blur).min(assumed_interval);
                 flow.noise = rate_in.max(flow.rate_out) * thresholds.trend_share + flow.rate_out * blur / 2.0 / span;
                 let middle = first.at / 2.0;

@@ -178,7 +178,7 @@ impl Facts<'_> {
         for part in &mut self.parts {
             let waits = part.status == Status::Standing && busy.contains(&part.row.member);
             if waits && part.stood_for() < LONGEST_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
-                part.status = Status::Behind;
+                part.status = Status::Unclear;
             }
         }
     }

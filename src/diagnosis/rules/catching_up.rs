@@ -3,7 +3,7 @@
 use super::{Found, Lagging};
 use crate::diagnosis::facts::{Facts, flow};
 use crate::diagnosis::outlook::catch_up;
-use crate::diagnosis::phrases::{in_and_out, names, records, span};
+use crate::diagnosis::phrases::{about, in_and_out, names, records};
 use crate::model::finding::FindingKind;
 
 pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
@@ -14,7 +14,7 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
     let summary = format!("The backlog of {} on {} is shrinking.", records(parts), names(parts));
     let evidence = format!("The pace is {}.", in_and_out(facts, &flow(parts)));
     let advice = match catch_up(facts) {
-        Some(seconds) => format!("Wait about {}. `lagbook triage --watch` follows the recovery.", span(seconds)),
+        Some(seconds) => format!("Wait about {}. `lagbook triage --watch` follows the recovery.", about(seconds)),
         None => "Wait, and triage again to see that it goes on shrinking.".into(),
     };
     let avoid = "Do not reset to latest or restart the consumers: one drops unread records, the other pauses the work.";

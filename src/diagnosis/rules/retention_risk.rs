@@ -3,7 +3,7 @@
 use super::Found;
 use crate::diagnosis::facts::Facts;
 use crate::diagnosis::outlook::{catch_up, expiry, first_expiry};
-use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, names, span};
+use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, about, names, span};
 use crate::model::finding::FindingKind;
 use crate::model::words::code;
 
@@ -11,7 +11,7 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let horizon = facts.thresholds.retention_horizon.as_secs_f64();
     let first = first_expiry(facts).filter(|first| first.seconds < horizon)?;
     let at_risk = facts.matching(|part| expiry(facts, part).is_some_and(|expiry| expiry.seconds < horizon));
-    let when = if first.seconds < 1.0 { "at any moment".into() } else { format!("in {}", span(first.seconds)) };
+    let when = if first.seconds < 1.0 { "at any moment".into() } else { format!("in {}", about(first.seconds)) };
     let summary = format!("Unread records on {} may start to expire {when}.", names(&at_risk));
     let evidence = format!(
         "{} keeps records for {}, and the oldest unread one is {} old. {}",
@@ -19,7 +19,7 @@ pub fn find(facts: &Facts) -> Option<Found> {
         span(first.retention),
         span(-first.part.head_time?),
         catch_up(facts)
-            .map_or("The group is not catching up.".into(), |time| format!("Catching up takes {}.", span(time))),
+            .map_or("The group is not catching up.".into(), |time| format!("Catching up takes {}.", about(time))),
     );
     let advice = "Raise the topic's retention now (`lagbook run extend-retention`), if the brokers have the disk. \
                   Then fix the cause of the lag.";

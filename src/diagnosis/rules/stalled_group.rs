@@ -42,7 +42,7 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let summary = format!("{who}, but nothing moves, and {} wait.", records(&standing));
     let doubt = match facts.commit_interval {
         None if !facts.has_commit_history => {
-            format!(" A slow group that commits less often than every {} would look the same.", span(facts.watched))
+            format!(" A group that commits less often than every {} would look the same.", span(facts.watched))
         }
         _ => String::new(),
     };

@@ -119,6 +119,11 @@ pub const KIND: StepKind = StepKind {
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let named = arguments.0.get("group").and_then(Value::as_str).map(str::to_owned);
+    if let Some((name, _)) =
+        arguments.0.iter().find(|(_, value)| value.as_f64().is_some_and(|number| !(0.0..=1e9).contains(&number)))
+    {
+        return Err(Halt::BadInput(format!("`{name}` must be from 0 to 1,000,000,000")));
+    }
     let thresholds: Thresholds = arguments.parse()?;
     thresholds.check().map_err(Halt::BadInput)?;
     let groups = seen_groups(cx, named)?;
