@@ -172,7 +172,7 @@ fn thresholds_are_set_on_the_step_and_nonsense_is_refused() {
         desk.json("run own.yaml --rehearse hot-partition")
     };
     assert_eq!(run("classify:").at("/steps/classify/verdict"), "hot_partition");
-    assert_eq!(run("classify: { hot_ratio: 50 }").at("/steps/classify/verdict"), "slow_member");
+    assert_eq!(run("classify: { hot_ratio: 50 }").at("/steps/classify/verdict"), "producer_surge");
     run("classify: { hot_ratio: 0.5 }").exits(2).says("`hot_ratio` must be above 1");
     run("classify: { marker_lag: -1 }").exits(2).says("`marker_lag`");
     run("resample: { samples: 0 }").exits(2).says("`samples` must be from 1");

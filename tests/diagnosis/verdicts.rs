@@ -213,3 +213,25 @@ fn a_threshold_moves_the_line() {
     let strict = Thresholds { surge_ratio: 20.0, ..Thresholds::default() };
     assert_eq!(classify(&scene.evidence, &strict).verdict, UnderProvisioned);
 }
+
+#[test]
+fn a_storm_is_over_soon_after_the_restart_that_mended_it() {
+    let events = [
+        "at: -20m, churn: { group: billing, every: 14s, lasts: 2s }",
+        "at: -5m, settle: { group: billing }",
+        "at: -5m, stop: { group: billing }",
+        "at: -2m, start: { group: billing }",
+    ];
+    assert_eq!(Scene::new(ORDERS, "members: 3", &events).with_history().kinds(), [Healthy]);
+}
+
+#[test]
+fn a_backlog_that_has_only_just_stopped_is_not_called_slow() {
+    let events = [
+        "at: -3s, poison: { group: billing, topic: orders, partition: 1 }",
+        "at: -3s, burst: { topic: orders, partition: 1, records: 5000 }",
+    ];
+    let scene = Scene::new("partitions: 3, rate: 70", "commit_every: 200ms", &events).with_history();
+    assert_eq!(scene.kinds(), [Inconclusive]);
+    assert_eq!(scene.sampled(4, "1s").kinds(), [StuckPartition]);
+}

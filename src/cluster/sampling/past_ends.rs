@@ -14,6 +14,8 @@ use crate::model::time::{Timestamp, after, before, between};
 const MOST_LOOKUPS: usize = 8000;
 const FEWEST_TIMES: usize = 4;
 const MOST_TIMES: usize = 48;
+/// Where the look-ups are few enough, more are added so that no step is wider than this part of the whole.
+const FEWEST_STEPS: f64 = 30.0;
 const EARLIER_DAYS: [u32; 3] = [1, 2, 7];
 /// An hour's quarters have five edges.
 const EDGES: usize = 5;
@@ -124,13 +126,14 @@ fn end(row: &PartitionSample, answer: Option<OffsetAt>) -> Option<i64> {
     }
 }
 
-/// At most `count` times from `first` on, each a fixed share closer to `until` than the one before.
+/// About `count` times from `first` on, each a fixed share closer to `until` than the one before.
 fn spread(first: Timestamp, until: Timestamp, count: usize) -> Vec<Timestamp> {
     let span = between(first, until).as_secs_f64();
     let nearest = (40.0 / count as f64).clamp(1.0, 10.0);
     let ratio = (span / nearest).powf(1.0 / (count - 1) as f64);
-    let ages = std::iter::successors(Some(nearest), |age| Some((age * ratio).max(age + 1.0)));
-    let ages = ages.take(count - 1).take_while(|&age| age < span - 0.5);
+    let widest = if count == MOST_TIMES { span / FEWEST_STEPS } else { span };
+    let ages = std::iter::successors(Some(nearest), |age| Some((age * ratio).min(age + widest).max(age + 1.0)));
+    let ages = ages.take_while(|&age| age < span - 0.5);
     let mut times: Vec<_> = ages.map(|age| before(until, Duration::from_millis((age * 1000.0) as u64))).collect();
     times.extend((first < until).then_some(first));
     times.reverse();

@@ -1,6 +1,6 @@
 //! Gives each partition its flow and its status.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::flow::{Flow, Gauge};
 use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
@@ -23,11 +23,12 @@ impl Facts<'_> {
             standing = self.parts.iter().map(|part| part.status == Status::Unclear && part.unread > 0.0).collect();
         }
 
+        let grace = self.grace();
         let gauge = Gauge {
             thresholds: self.thresholds,
             from: -self.window(),
             progress_from: self.progress_from(),
-            grace: (self.commit_interval.is_some() || self.has_commit_history).then(|| self.grace()),
+            grace: (self.commit_interval.is_some() || self.has_commit_history).then_some(grace),
             sparse: self.is_sparse(),
             timed: self.timed,
         };
@@ -36,7 +37,7 @@ impl Facts<'_> {
                 part.flow = Flow::measure(&part.trace, part.unread, &gauge);
                 part.status = match part.flow {
                     _ if stands => Status::Standing,
-                    flow if flow.is_behind() => Status::Behind,
+                    flow if flow.is_behind() && part.stood_for() <= grace => Status::Behind,
                     flow if flow.keeps_up() && !outgrew_its_commits(part, self.thresholds) => Status::KeepingUp,
                     _ => Status::Unclear,
                 };
@@ -44,7 +45,7 @@ impl Facts<'_> {
                 part.flow = Flow::standing(&part.trace, 0.0, &gauge);
             }
         }
-        self.excuse_waiting_turns(gauge.from);
+        self.excuse_waiting_turns();
         for part in self.parts.iter_mut().filter(|part| part.status == Status::Standing) {
             part.flow = Flow::standing(&part.trace, part.unread, &gauge);
         }
@@ -162,21 +163,26 @@ impl Facts<'_> {
         resumed.into_iter().chain(joined).fold(from, f64::max)
     }
 
+    /// Whether one of these partitions has lately committed its way through records that had waited long.
+    fn works_on_backlog(&self, parts: &[&Part]) -> bool {
+        let limit = self.stall_limit();
+        parts.iter().filter(|part| part.status != Status::Standing).any(|part| {
+            let had_waited = |at: f64, offset| part.trace.end_before(at - limit).is_some_and(|end| end > offset);
+            let mut lately = part.trace.moves().rev().take_while(|commit| -commit.at <= limit * 2.0);
+            lately.any(|commit| part.status == Status::Behind || had_waited(commit.at, commit.offset))
+        })
+    }
+
     /// A standing partition is not stuck while its owner is busy with another partition's backlog.
-    fn excuse_waiting_turns(&mut self, from: f64) {
+    fn excuse_waiting_turns(&mut self) {
         if self.is_deserted || self.members.cycles.len() > 1 {
             return;
         }
-        let limit = self.stall_limit();
-        let works_on_backlog = |part: &&Part| {
-            let had_waited = |at: f64, offset| part.trace.end_before(at - limit).is_some_and(|end| end > offset);
-            let mut lately = part.trace.moves().rev().take_while(|commit| commit.at >= from.max(-limit * 2.0));
-            part.status != Status::Standing
-                && lately.any(|commit| part.status == Status::Behind || had_waited(commit.at, commit.offset))
-        };
-        let busy: HashSet<_> = self.parts.iter().filter(works_on_backlog).map(|part| &part.row.member).collect();
+        let owners = by_owner(&self.parts);
+        let busy = owners.into_iter().filter(|(_, parts)| self.works_on_backlog(parts));
+        let busy: BTreeSet<_> = busy.map(|(owner, _)| owner).collect();
         for part in &mut self.parts {
-            let waits = part.status == Status::Standing && busy.contains(&part.row.member);
+            let waits = part.status == Status::Standing && busy.contains(&part.row.member.as_deref());
             if waits && part.stood_for() < LONGEST_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
                 part.status = Status::Unclear;
             }
@@ -187,8 +193,13 @@ impl Facts<'_> {
     fn mark_lagging_owners(&mut self) {
         let is_open = |part: &Part| matches!(part.status, Status::Behind | Status::KeepingUp | Status::Unclear);
         let owners = by_owner(self.parts.iter().filter(|part| is_open(part)));
+        // An owner whose only backlog does not move is not slow: that partition may be about to prove stuck.
+        let is_slow = |parts: &[&Part]| {
+            let moving: Vec<_> = parts.iter().copied().filter(|part| part.stood_for() <= self.grace()).collect();
+            flow(parts).is_behind() && (!flow(&moving).keeps_up() || self.works_on_backlog(&moving))
+        };
         let lagging: BTreeSet<_> =
-            owners.into_iter().filter(|(_, parts)| flow(parts).is_behind()).map(|(owner, _)| owner).collect();
+            owners.into_iter().filter(|(_, parts)| is_slow(parts)).map(|(owner, _)| owner).collect();
         for part in &mut self.parts {
             let has_backlog = part.flow.backlog > part.flow.tolerance() / 4.0 + f64::from(self.thresholds.marker_lag);
             if is_open(part) && has_backlog && lagging.contains(&part.row.member.as_deref()) {

@@ -10,6 +10,8 @@ use crate::model::group::GroupState;
 const LONGEST_PERIOD: f64 = 360.0;
 /// However quick the rhythm, a pause this short does not end it.
 const SHORTEST_CALM: f64 = 15.0;
+/// The most that one pause of a run exceeds the one before.
+const BACK_OFF: f64 = 2.5;
 /// A cooperative rebalance takes a second round, which is part of the same event.
 const SECOND_ROUND: f64 = 10.0;
 
@@ -104,8 +106,13 @@ fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
     let latest_gap = all.last().copied().unwrap_or(0.0);
     let longest = (latest_gap * 5.0).clamp(SHORTEST_CALM * 2.0, LONGEST_PERIOD);
     let run = cycles.split_off(all.iter().rposition(|&gap| gap > longest).map_or(0, |index| index + 1));
-    let period = gaps(&run).into_iter().rev().take(3).fold(0.0, f64::max);
-    let goes_on = run.last().is_some_and(|last| -last.at <= (period * 2.0).max(SHORTEST_CALM));
+    // A back-off doubles its pause each time. A far longer one was a person stopping the group to mend it.
+    let period = match gaps(&run)[..] {
+        [.., before, latest] if latest > before * BACK_OFF => before,
+        [.., before, latest] => before.max(latest),
+        _ => gaps(&run).first().copied().unwrap_or(0.0),
+    };
+    let goes_on = run.last().is_some_and(|last| -last.at <= (period * BACK_OFF).max(SHORTEST_CALM));
     if goes_on { run } else { Vec::new() }
 }
 
