@@ -11,16 +11,15 @@ mod stage;
 use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
-use std::time::{Duration, Instant};
-
-use rdkafka::producer::Producer;
+use std::time::Instant;
 
 use cases::Kind;
 use chrono::Utc;
 use kafka::{Kafka, Operation, Resource, User, wait_for};
 use score::{Answer, Outcome};
-use stage::{SharedProducer, Stage};
+use stage::Stage;
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -29,13 +28,10 @@ fn main() {
     let runs = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("accuracy-{seed}"));
     let _ = std::fs::remove_dir_all(&runs);
     let kafka = Kafka::builder().brokers(2).acls().set("group.consumer.heartbeat.interval.ms", 1000).start();
-    let producer: SharedProducer =
-        kafka.client().set("linger.ms", "20").set("acks", "1").set("log_level", "0").create().unwrap();
     let start = OnceLock::new();
     let stages: Vec<Stage> = cases::draw(seed).into_iter().map(|case| Stage::new(case, &kafka, &start)).collect();
     let user = kafka.new_user();
 
-    let mut most_unsent = 0;
     let outcomes = thread::scope(|scope| {
         let _curtain = Curtain(&stages);
         let (doomed, rest): (Vec<_>, Vec<_>) = stages.iter().partition(|stage| stage.case.kind == Kind::BrokerFault);
@@ -57,21 +53,17 @@ fn main() {
         allow_all_but_history(&kafka, &user, &stages);
 
         eprintln!("Staging {} cases for about six minutes; the runs are kept in {}", stages.len(), runs.display());
-        stages.iter().zip(seed..).for_each(|(stage, seed)| stage.play(scope, &producer, seed));
+        stages.iter().zip(seed..).for_each(|(stage, seed)| stage.play(scope, seed));
+        wait_for("every group to be reading", || stages.iter().all(|stage| stage.is_running.load(SeqCst)));
         start.get_or_init(|| (Instant::now(), Utc::now()));
         let (kafka, user, runs) = (&kafka, &user, &runs);
         let judges: Vec<_> = stages.iter().map(|stage| scope.spawn(move || judge(stage, kafka, user, runs))).collect();
-        while !judges.iter().all(|judge| judge.is_finished()) {
-            most_unsent = most_unsent.max(producer.in_flight_count());
-            thread::sleep(Duration::from_millis(500));
-        }
         judges.into_iter().map(|judge| judge.join().unwrap()).collect::<Vec<_>>()
     });
-    // A machine that cannot keep up stages other troubles than those intended.
-    let backlog = f64::from(most_unsent) / stages.iter().map(|stage| stage.case.rate).sum::<f64>();
-    println!(
-        "The producers were at most {backlog:.1} s behind; over 5 s, the machine was too busy for the run to count.\n"
-    );
+    let late = stages.iter().filter(|stage| stage.was_late.load(SeqCst)).count();
+    if late > 0 {
+        println!("The machine was too busy to stage {late} of the cases as drawn, so this run does not count.\n");
+    }
     print!("{}", score::report(seed, &outcomes));
 }
 

@@ -15,9 +15,8 @@ use rdkafka::producer::{BaseRecord, DefaultProducerContext, Producer, ThreadedPr
 use crate::cases::{Case, Kind};
 use crate::kafka::{Kafka, Message, PATIENCE};
 
-pub type SharedProducer = ThreadedProducer<DefaultProducerContext>;
-
 const TICK: f64 = 0.25;
+const LATE_SECONDS: f64 = 3.0;
 const QUIET_SECONDS: f64 = 45.0;
 
 pub struct Stage<'a> {
@@ -27,11 +26,16 @@ pub struct Stage<'a> {
     /// When the trouble really began, where that is only the first record after the onset.
     struck: OnceLock<DateTime<Utc>>,
     is_over: AtomicBool,
+    /// A consumer has read its first record.
+    pub is_running: AtomicBool,
+    /// The machine could not keep up with the input, so something other than the case may have been staged.
+    pub was_late: AtomicBool,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(case: Case, kafka: &'a Kafka, start: &'a OnceLock<(Instant, DateTime<Utc>)>) -> Self {
-        Self { case, kafka, start, struck: OnceLock::new(), is_over: AtomicBool::new(false) }
+        let [is_over, is_running, was_late] = [false; 3].map(AtomicBool::new);
+        Self { case, kafka, start, struck: OnceLock::new(), is_over, is_running, was_late }
     }
 
     /// Zero until the run's clock starts.
@@ -61,18 +65,18 @@ impl<'a> Stage<'a> {
         self.struck.get().copied().or(self.onset()).filter(|_| self.case.has_start())
     }
 
-    pub fn play<'s>(&'s self, scope: &'s Scope<'s, '_>, producer: &'s SharedProducer, seed: u64) {
-        scope.spawn(move || self.produce(producer, Rng::with_seed(seed)));
+    pub fn play<'s>(&'s self, scope: &'s Scope<'s, '_>, seed: u64) {
+        scope.spawn(move || self.produce(Rng::with_seed(seed)));
         scope.spawn(|| self.intervene());
         for member in 0..self.case.members {
             scope.spawn(move || self.run_member(member));
         }
     }
 
-    fn produce(&self, shared: &SharedProducer, mut rng: Rng) {
+    fn produce(&self, mut rng: Rng) {
         let case = &self.case;
-        let transactional = (case.kind == Kind::Markers).then(|| self.transactional_producer());
-        let producer = transactional.as_ref().unwrap_or(shared);
+        let producer = self.producer();
+        let transactional = (case.kind == Kind::Markers).then_some(&producer);
         // librdkafka sends a request for each partition, so a shorter period would overload a small machine.
         let period = match case.kind {
             Kind::Bursty => case.scaled(5.0, 15.0),
@@ -91,9 +95,12 @@ impl<'a> Stage<'a> {
         // Half of the transactional topics fall silent, which leaves only markers and aborted records as lag.
         while self.goes_on() && !(transactional.is_some() && case.severity > 0.5 && self.now() > case.onset) {
             sleep(Duration::from_secs_f64(period));
+
             let seconds = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
             let stray = 1.0 + case.noise * (2.0 * rng.f64() - 1.0);
             let (even, targeted) = case.input(self.now());
+            let is_late = f64::from(producer.in_flight_count()) > (even + targeted) * (period + LATE_SECONDS);
+            self.was_late.fetch_or(is_late && self.start.get().is_some(), SeqCst);
             (owed, owed_to_target) = (owed + even * stray * seconds, owed_to_target + targeted * stray * seconds);
             transactional.iter().for_each(|producer| producer.begin_transaction().unwrap());
             for _ in 0..owed as usize {
@@ -106,7 +113,8 @@ impl<'a> Stage<'a> {
             }
             (0..owed_to_target as usize).for_each(|_| send(case.target, "big-customer"));
             (owed, owed_to_target) = (owed.fract(), owed_to_target.fract());
-            if let Some(producer) = &transactional {
+
+            if let Some(producer) = transactional {
                 producer.flush(PATIENCE).unwrap();
                 let ended = if rng.f64() < 0.3 {
                     producer.abort_transaction(PATIENCE)
@@ -118,8 +126,14 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn transactional_producer(&self) -> SharedProducer {
-        let producer: SharedProducer = self.kafka.client().set("transactional.id", &self.case.name).create().unwrap();
+    /// A broker answers a connection's requests one at a time, so each case has a producer of its own.
+    fn producer(&self) -> ThreadedProducer<DefaultProducerContext> {
+        let mut config = self.kafka.client();
+        config.set("linger.ms", "20").set("log_level", "0");
+        if self.case.kind != Kind::Markers {
+            return config.create().unwrap();
+        }
+        let producer: ThreadedProducer<_> = config.set("transactional.id", &self.case.name).create().unwrap();
         producer.init_transactions(PATIENCE).unwrap();
         producer
     }
@@ -201,6 +215,7 @@ impl<'a> Stage<'a> {
                 continue;
             }
             let Some(Ok(record)) = client.poll(Duration::from_secs_f64(TICK)) else { continue };
+            self.is_running.store(true, SeqCst);
             let stamped = record.timestamp().to_millis().and_then(DateTime::from_timestamp_millis);
             let is_poison = record.partition() == case.target && self.onset().is_some() && stamped >= self.onset();
             if is_poison && matches!(case.kind, Kind::StuckPartition | Kind::CrashLoop) {

@@ -1,3 +1,4 @@
+use lagbook::internals::cluster::rehearsal::Scenario;
 use lagbook::internals::cluster::sampling::{committed_at, recent_joins};
 use lagbook::internals::model::evidence::{Evidence, Observation};
 use lagbook::internals::model::finding::FindingKind::*;
@@ -102,4 +103,22 @@ fn only_a_join_inside_the_period_is_recent() {
         };
         assert_eq!((joined("5m"), joined("2m")), (Some(180.0), None), "{protocol}");
     }
+}
+
+#[test]
+fn a_daily_batch_is_told_from_a_new_surge() {
+    let evidence = |yesterday: u32| {
+        let text = format!(
+            "version: 1\nname: batch\npast: 26h\ntopics: {{ orders: {{ partitions: 2, rate: 10 }} }}\nevents:\n\
+             - {{ at: -24h10m, input: {{ topic: orders, rate: {yesterday} }} }}\n\
+             - {{ at: -23h40m, input: {{ topic: orders, rate: 10 }} }}\n\
+             - {{ at: -10m, input: {{ topic: orders, rate: 100 }} }}\n\
+             groups: {{ billing: {{ topics: [orders], pace: 50, commit_every: 30s }} }}"
+        );
+        let diagnosis = Scene::of(&Scenario::parse(&text).unwrap()).with_history().diagnosis();
+        assert_eq!(diagnosis.verdict, ProducerSurge);
+        format!("{} {}", diagnosis.findings[0].evidence, diagnosis.findings[0].advice)
+    };
+    assert!(evidence(100).contains("about as busy 1 day ago. This looks like a regular batch"), "{}", evidence(100));
+    assert!(evidence(10).contains("The same hour was calmer on 2 earlier days."), "{}", evidence(10));
 }

@@ -9,7 +9,7 @@ use crate::cluster::Reader;
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{Committed, PartitionSample, Sample, is_foreign, is_outage};
-use crate::model::group::{Commits, GroupInfo};
+use crate::model::group::{Commits, GroupInfo, GroupKind, GroupState};
 use crate::model::names::did_you_mean;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -50,7 +50,8 @@ fn begin(info: Reading<GroupInfo>, commits: Reading<Commits>) -> Reading<Sample>
     }
     // Kafka's client cannot list the members of these kinds, and an empty list would call them dead.
     let is_foreign = is_foreign(sample.kind);
-    if is_foreign && sample.has_no_members() {
+    let is_opaque = sample.kind == GroupKind::Unknown && sample.state == GroupState::Unknown;
+    if (is_foreign || is_opaque) && sample.has_no_members() {
         sample.members = None;
     }
 

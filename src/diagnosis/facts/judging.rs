@@ -17,7 +17,7 @@ impl Facts<'_> {
             self.commit_interval = self.sampled_commit_interval();
         }
         self.mark_abandoned();
-        let mut standing: Vec<bool> = self.parts.iter().map(|part| self.stands(part)).collect();
+        let mut standing = self.standing();
         self.is_deserted = self.is_deserted(standing.contains(&true));
         if self.is_deserted {
             standing = self.parts.iter().map(|part| part.status == Status::Unclear && part.unread > 0.0).collect();
@@ -65,54 +65,12 @@ impl Facts<'_> {
         if is_rebalancing(self.latest) || self.parts.iter().all(|part| part.row.member.is_none()) {
             return;
         }
-        let is_idle = |part: &Part| part.row.member.is_none() && part.trace.moves().next().is_none();
+        let is_idle = |part: &Part| part.row.member.is_none() && !part.has_moved();
         for topic in self.parts.chunk_by_mut(|a, b| a.row.id.topic == b.row.id.topic) {
             if topic.iter().all(is_idle) {
                 topic.iter_mut().for_each(|part| part.status = Status::Abandoned);
             }
         }
-    }
-
-    fn stands(&self, part: &Part) -> bool {
-        if part.status != Status::Unclear || part.unread == 0.0 {
-            return false;
-        }
-        if !self.timed {
-            return self.stands_between_pastes(part);
-        }
-        let longest = self.thresholds.longest_commit_interval.as_secs_f64();
-        let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
-        if part.stood_for() < self.stall_limit().max(own_limit) {
-            return false;
-        }
-        let has_moved = |part: &&Part| part.trace.moves().next().is_some();
-        if self.commit_interval.is_none() && !self.has_commit_history && !self.is_sparse() {
-            // Others committed just once in all this time, so this owner's turn may be yet to come.
-            let mut movers = self.parts.iter().filter(has_moved).peekable();
-            if movers.peek().is_some() && !movers.any(|mover| mover.row.member == part.row.member) {
-                return false;
-            }
-        }
-        // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog older than
-        // any likely interval, or one that was already there at the last commit.
-        let was_there = part.trace.moves().next_back().is_some_and(|commit| {
-            part.trace.end_at(commit.at + 2.0).is_some_and(|end| end - commit.offset >= part.unread / 2.0)
-        });
-        self.commit_interval.is_some() || -part.waiting_since() >= longest || self.has_commit_history && was_there
-    }
-
-    /// Without times, a commit only stands if its peers moved further than a sawtooth of its height would take.
-    fn stands_between_pastes(&self, part: &Part) -> bool {
-        let first_lag = part.trace.ends.first().zip(part.trace.commits.first()).map(|(end, at)| end.offset - at.offset);
-        let Some(first_lag) = first_lag.filter(|&lag| lag > self.thresholds.small_lag.into()) else { return false };
-        let has_moved = |part: &Part| part.trace.moves().next().is_some();
-        let mut peers = self.parts.iter().filter(|peer| has_moved(peer));
-        self.samples.len() > 1
-            && !has_moved(part)
-            && peers.any(|peer| {
-                let same_owner = peer.row.member.is_some() && peer.row.member == part.row.member;
-                same_owner || first_lag > peer.unread * self.thresholds.hot_ratio
-            })
     }
 
     fn is_deserted(&self, any_stands: bool) -> bool {

@@ -5,6 +5,7 @@ mod judging;
 mod membership;
 mod onset;
 mod part;
+mod standing;
 mod trace;
 
 use std::collections::{BTreeMap, HashMap};

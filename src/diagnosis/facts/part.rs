@@ -120,6 +120,10 @@ impl<'a> Part<'a> {
         self.unmoved_for().min(-self.waiting_since())
     }
 
+    pub fn has_moved(&self) -> bool {
+        self.trace.moves().next().is_some()
+    }
+
     pub fn has_records(&self) -> bool {
         self.row.log_end > self.row.log_start.or(Some(0))
     }

@@ -51,7 +51,7 @@ fn without_offsets(facts: &Facts) -> (String, &'static str) {
 }
 
 fn doubt(facts: &Facts, open: &[&Part]) -> String {
-    let any_moved = open.iter().any(|part| part.trace.moves().next().is_some());
+    let any_moved = open.iter().any(|part| part.has_moved());
     match facts.commit_interval {
         _ if facts.seen == 0.0 => "One reading cannot show whether it moves.".into(),
         _ if is_rebalancing(facts.latest) => "The group is in a rebalance.".into(),

@@ -21,7 +21,7 @@ fn commits_without_members(facts: &Facts) -> Option<Found> {
     if facts.is_deserted || !facts.members.cycles.is_empty() || !facts.commits_without_members() {
         return None;
     }
-    let moved = facts.matching(|part| part.trace.moves().next().is_some());
+    let moved = facts.matching(|part| part.has_moved());
     let summary = "Something commits for this group without joining it, as Flink, Spark and `assign()` do.".into();
     let evidence = format!("The group has no members, yet commits moved on {}.", names(&moved));
     let found = Found::new(

@@ -1,0 +1,62 @@
+//! When a commit that does not move is more than a wait for the next one.
+
+use std::collections::BTreeSet;
+
+use super::{Facts, Part, Status};
+
+/// What the partitions whose commits were seen to move have in common.
+struct Movers<'a> {
+    owners: BTreeSet<&'a Option<String>>,
+    least_lag: f64,
+}
+
+impl Facts<'_> {
+    /// For each partition, whether it has a backlog and has stood still for too long.
+    pub(super) fn standing(&self) -> Vec<bool> {
+        let moved = || self.parts.iter().filter(|part| part.has_moved());
+        let movers = Movers {
+            owners: moved().map(|part| &part.row.member).collect(),
+            least_lag: moved().map(|part| part.unread).fold(f64::INFINITY, f64::min),
+        };
+        let stands = |part: &Part| match part.status {
+            Status::Unclear if part.unread > 0.0 && self.timed => self.stands(part, &movers),
+            Status::Unclear if part.unread > 0.0 => self.stands_between_pastes(part, &movers),
+            _ => false,
+        };
+        self.parts.iter().map(stands).collect()
+    }
+
+    fn stands(&self, part: &Part, movers: &Movers) -> bool {
+        let longest = self.thresholds.longest_commit_interval.as_secs_f64();
+        let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
+        if part.stood_for() < self.stall_limit().max(own_limit) {
+            return false;
+        }
+        if self.commit_interval.is_some() {
+            return true;
+        }
+        // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog that was
+        // already there at the last commit, or one older than any likely interval.
+        let is_old = -part.waiting_since() >= longest;
+        if self.has_commit_history {
+            let held_half =
+                |at: f64, offset: f64| part.trace.end_at(at + 2.0).is_some_and(|end| end - offset >= part.unread / 2.0);
+            return is_old || part.trace.moves().next_back().is_some_and(|commit| held_half(commit.at, commit.offset));
+        }
+        // When others committed just once in all this time, this owner's turn may be yet to come.
+        is_old
+            && (self.is_sparse()
+                || movers.owners.is_empty()
+                || !part.has_moved() && movers.owners.contains(&part.row.member))
+    }
+
+    /// Without times, a commit only stands if its owner committed elsewhere, or its lag dwarfs a peer's sawtooth.
+    fn stands_between_pastes(&self, part: &Part, movers: &Movers) -> bool {
+        let first = part.trace.ends.first().zip(part.trace.commits.first());
+        let first_lag = first.map_or(0.0, |(end, commit)| end.offset - commit.offset);
+        let owner_moved = part.row.member.is_some() && movers.owners.contains(&part.row.member);
+        !part.has_moved()
+            && first_lag > self.thresholds.small_lag.into()
+            && (owner_moved || first_lag > movers.least_lag * self.thresholds.hot_ratio)
+    }
+}
