@@ -27,7 +27,7 @@ fn main() {
     let seed = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(DEFAULT_SEED);
     let runs = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("accuracy-{seed}"));
     let _ = std::fs::remove_dir_all(&runs);
-    let kafka = Kafka::builder().brokers(2).acls().set("group.consumer.heartbeat.interval.ms", 1000).start();
+    let kafka = Kafka::builder().brokers(2).acls().set("group.consumer.heartbeat.interval.ms", 2000).start();
     let start = OnceLock::new();
     let stages: Vec<Stage> = cases::draw(seed).into_iter().map(|case| Stage::new(case, &kafka, &start)).collect();
     let user = kafka.new_user();

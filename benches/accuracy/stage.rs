@@ -45,7 +45,7 @@ impl<'a> Stage<'a> {
 
     pub fn wait_until(&self, time: f64) {
         while self.now() < time && self.goes_on() {
-            sleep(Duration::from_secs_f64((time - self.now()).clamp(0.0, TICK)));
+            sleep(Duration::from_secs_f64((time - self.now()).clamp(0.0, 1.0)));
         }
     }
 
@@ -81,6 +81,7 @@ impl<'a> Stage<'a> {
         let period = match case.kind {
             Kind::Bursty => case.scaled(5.0, 15.0),
             Kind::Markers => 3.0,
+            _ if case.partitions > 8 => 2.0,
             _ => 1.0,
         };
         let send = |partition: i32, key: &str| {
@@ -183,13 +184,10 @@ impl<'a> Stage<'a> {
         let mut config = self.kafka.client();
         config.set("group.id", &case.name).set("client.id", format!("worker-{member}")).set("log_level", "0");
         config.set("auto.offset.reset", "earliest").set("enable.auto.offset.store", "false");
-        config.set("fetch.min.bytes", "65536").set("fetch.wait.max.ms", "500");
+        config.set("fetch.min.bytes", "65536").set("fetch.wait.max.ms", "800");
         config.set("enable.auto.commit", (case.kind != Kind::NeverCommitted).to_string());
         config.set("auto.commit.interval.ms", (case.commit_interval * 1000).to_string());
-        match case.kip_848 {
-            true => config.set("group.protocol", "consumer"),
-            false => config.set("heartbeat.interval.ms", "1000"),
-        };
+        config.set("group.protocol", if case.kip_848 { "consumer" } else { "classic" });
         let client: BaseConsumer = config.create().unwrap();
         if case.kind == Kind::Assign {
             let mut own = TopicPartitionList::new();
@@ -234,7 +232,10 @@ impl<'a> Stage<'a> {
             let pace = capacity * case.rate * owned as f64 / f64::from(case.partitions);
             // Time lost to the machine's other work is made up, within a tick.
             free_at = free_at.max(Instant::now() - Duration::from_secs_f64(TICK)) + Duration::from_secs_f64(1.0 / pace);
-            sleep(free_at.saturating_duration_since(Instant::now()));
+            let ahead = free_at.saturating_duration_since(Instant::now());
+            if ahead.as_secs_f64() > TICK {
+                sleep(ahead);
+            }
             // It fails when a rebalance has just taken the partition.
             let _ = client.store_offset_from_message(&record);
         }

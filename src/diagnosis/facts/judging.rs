@@ -6,7 +6,7 @@ use super::flow::{Flow, Gauge};
 use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
 use crate::diagnosis::Thresholds;
 use crate::model::evidence::Change;
-use crate::model::group::GroupKind;
+use crate::model::group::{GroupKind, GroupState};
 
 /// A busy consumer works through one partition's fetched records before the next, but not for longer than this.
 const LONGEST_TURN: f64 = 300.0;
@@ -62,10 +62,15 @@ impl Facts<'_> {
     }
 
     fn mark_abandoned(&mut self) {
-        if is_rebalancing(self.latest) || self.parts.iter().all(|part| part.row.member.is_none()) {
+        // While a group rebalances, partitions are unowned for a moment. Pastes seldom give the state.
+        let is_settled = self.latest.state == GroupState::Stable || self.latest.pasted && !is_rebalancing(self.latest);
+        if !is_settled || self.parts.iter().all(|part| part.row.member.is_none()) {
             return;
         }
-        let is_idle = |part: &Part| part.row.member.is_none() && !part.has_moved();
+        let is_idle = |part: &Part| {
+            let mut rows = self.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
+            rows.all(|row| row.member.is_none()) && !part.has_moved()
+        };
         for topic in self.parts.chunk_by_mut(|a, b| a.row.id.topic == b.row.id.topic) {
             if topic.iter().all(is_idle) {
                 topic.iter_mut().for_each(|part| part.status = Status::Abandoned);
