@@ -10,7 +10,7 @@ mod rules;
 mod shape;
 mod thresholds;
 
-pub use aftermath::{Aftermath, aftermath};
+pub use aftermath::{Aftermath, Capacity, aftermath};
 pub use fleet::shared_causes;
 pub use thresholds::Thresholds;
 

@@ -125,6 +125,7 @@ pub fn data_risk(facts: &Facts) -> String {
         Some((0, _)) if unchecked > 0 => {
             format!("None seen lost, but {} not checked.", counted(unchecked, "partition"))
         }
+        Some((0, _)) if !facts.latest.gaps.is_empty() => "None seen lost.".into(),
         Some((0, _)) => "Nothing is lost.".into(),
         Some((deleted, readable)) => {
             format!("Lost: up to {} deleted unread; {} still readable.", counted(deleted, "record"), number(readable))

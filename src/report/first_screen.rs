@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::layout::Fact;
 use super::{groups, name_of, sentence, standing};
-use crate::journal::{Cause, Change, RunState};
+use crate::journal::{Cause, Change, Event, RunState};
 use crate::model::cluster::Source;
 use crate::model::evidence::Sample;
 use crate::model::finding::{Diagnosis, Finding, FindingKind};
@@ -46,7 +46,7 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
     };
     let others =
         diagnosis.iter().flat_map(|diagnosis| diagnosis.findings.iter().skip(1)).map(|other| other.summary.clone());
-    let advice = finding.filter(|_| state.change() == Change::None);
+    let advice = finding.filter(|_| state.change() == Change::None || is_diagnosed_since_write(state));
     let facts = [
         ("Where", Some(place(state, group))),
         ("Run", Some(standing::run_line(state, under_way))),
@@ -135,6 +135,14 @@ fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {
     let samples = |group: &str| state.evidence.get(group).map(|evidence| evidence.samples.len());
     state.change() != Change::None
         && group.is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
+}
+
+/// Advice from before a change may be the very thing that was just done.
+fn is_diagnosed_since_write(state: &RunState) -> bool {
+    let events = state.timeline.iter().rev().map(|(_, event)| event);
+    events.take_while(|event| !matches!(event, Event::WriteBegun { .. })).any(|event| {
+        matches!(event, Event::StepStarted { kind, .. } if ["classify", "watch", "verify_recovery"].contains(&kind.as_str()))
+    })
 }
 
 fn lag(sample: &Sample, diagnosis: Option<&Diagnosis>) -> String {

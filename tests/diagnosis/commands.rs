@@ -217,6 +217,7 @@ steps:
         [ran.exits(0).at("/steps/verify_recovery/recovered"), ran.at("/steps/verify_recovery/verdict")],
         [json!(true), json!("catching_up")]
     );
+    assert_eq!(ran.at("/steps/verify_recovery/confirmed"), true);
     report.says("Before and after").says("The lag went from 24,000 to");
 
     let commit = |offset: i64| format!("commit: {{ group: billing, topic: orders, partition: 1, offset: {offset} }}");
@@ -228,5 +229,14 @@ steps:
     verify("to_latest: true", &commit(old + 10)).1.exits(7).says("the reset was overwritten. `orders:1` was set to");
     let (report, ran) = verify("to_latest: true", "input: { topic: orders, rate: 40 }");
     assert_eq!(ran.exits(0).at("/steps/verify_recovery/recovered"), false);
-    report.says("No consumer has committed from the new offsets yet");
+    report
+        .says("No consumer has committed from the new offsets yet")
+        .says("Next: Check that the deployment is running");
+
+    let (report, ran) = verify("shift_by: -5", "start: { group: billing }");
+    assert_eq!(
+        ["recovered", "confirmed"].map(|field| ran.exits(0).at(&format!("/steps/verify_recovery/{field}"))),
+        [false, false]
+    );
+    report.says("The replay is not confirmed.");
 }

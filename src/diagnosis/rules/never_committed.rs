@@ -4,7 +4,7 @@ use super::Found;
 use crate::diagnosis::facts::{Facts, Part, Status};
 use crate::diagnosis::phrases::{agree, owned};
 use crate::model::finding::FindingKind;
-use crate::model::words::{counted, number};
+use crate::model::words::{code, counted, number};
 
 /// An empty partition has nothing to commit, and a quiet one's first record gets time to be committed.
 pub fn is_excused(facts: &Facts, part: &Part) -> bool {
@@ -26,8 +26,17 @@ pub fn find(facts: &Facts) -> Option<Found> {
         counted(facts.parts.len(), "partition"),
         counted(held.fold(0, i64::saturating_add), "record"),
     );
-    let advice = "Check that this is the `group.id` that the application uses, and that it commits to Kafka at all. \
-                  Until it does, `auto.offset.reset` decides where each restart begins.";
+    let advice = if has_commits {
+        format!(
+            "The group commits elsewhere, so its consumer may be stuck on the first record of {}: read its log. Or it \
+             started at the end (`auto.offset.reset`) and nothing has come since.",
+            code(&bare[0].row.id)
+        )
+    } else {
+        "Check that this is the `group.id` that the application uses, and that it commits to Kafka at all. \
+         Until it does, `auto.offset.reset` decides where each restart begins."
+            .into()
+    };
     let avoid = "Do not restart the consumers before you know that setting: `latest` skips whatever is unread.";
     Some(Found::new(FindingKind::NeverCommitted, &bare, summary, evidence, advice).avoid(avoid))
 }

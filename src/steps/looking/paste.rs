@@ -16,7 +16,7 @@ use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
 /// For the output of a tool that does not print the group.
-const UNNAMED: &str = "(not named in the paste)";
+const UNNAMED: &str = "(unnamed group)";
 
 const OUTPUTS: [Output; 8] = {
     let [a, b, c, d, e, f, g] = describe::OUTPUTS;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::GROUP;
 use super::sampler::{Schedule, follow, positive, take};
-use crate::diagnosis::{Aftermath, Thresholds, aftermath, classify, is_decided};
+use crate::diagnosis::{Aftermath, Capacity, Thresholds, aftermath, classify, is_decided};
 use crate::journal::{Event, Outcome, RunState};
 use crate::model::evidence::{Evidence, Sample};
 use crate::model::exhibit::{Exhibit, Table};
@@ -23,7 +23,9 @@ pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "verify_recovery",
         about: "Samples the group after a change, diagnoses it anew from those samples alone, and shows before and \
-                after. It fails when a consumer has overwritten the new offsets from a checkpoint of its own.",
+                after. It fails when the new offsets were overwritten: a commit lies below them, or jumps the \
+                whole replay at once in a group with no members or one known to be far too slow for that. Offsets \
+                cannot tell any other such jump from a quick replay, so the verdict is then `inconclusive`.",
         role: Role::ReadsGroup,
         arguments: &[
             GROUP,
@@ -38,6 +40,7 @@ pub const KIND: StepKind = StepKind {
         one_of: &[],
         outputs: &[
             Output::new("recovered", "Whether the verdict is now `healthy` or `catching_up`."),
+            Output::new("confirmed", "Whether the consumers were seen to go on from the new offsets."),
             Output::new("verdict", "The verdict now."),
             Output::new("lag_before", "The total lag before the change."),
             Output::new("lag_after", "The total lag now."),
@@ -64,6 +67,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let taken = cx.evidence(group).map_or(0, |evidence| evidence.samples.len());
     let earlier = cx.state().samples_before_write.get(group).map_or(taken, |&before| before.min(taken));
     let verdict_before = cx.state().diagnoses.get(group).map(|diagnosis| diagnosis.verdict);
+    let capacity = capacity(cx.state(), group);
     let since_write = |cx: &Context| {
         let all = cx.evidence(group).map_or(&[][..], |evidence| &evidence.samples);
         let changes = cx.evidence(group).map(|evidence| evidence.changes.clone()).unwrap_or_default();
@@ -74,13 +78,14 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     follow(cx, &schedule, |cx, _| {
         cx.progress("Checking that the group recovers");
         let evidence = since_write(cx);
-        let Aftermath { overwritten, has_moved, .. } = aftermath(&moves, &evidence.samples);
+        let Aftermath { overwritten, has_moved, .. } = aftermath(&moves, &evidence.samples, capacity);
         let is_over = !overwritten.is_empty() || (has_moved || moves.is_empty()) && is_decided(&evidence, &thresholds);
         Ok(if is_over { Vec::new() } else { groups.clone() })
     })?;
 
     let evidence = since_write(cx);
-    let (diagnosis, aftermath) = (classify(&evidence, &thresholds), aftermath(&moves, &evidence.samples));
+    let (mut diagnosis, aftermath) = (classify(&evidence, &thresholds), aftermath(&moves, &evidence.samples, capacity));
+    aftermath.qualify(&mut diagnosis);
     let before = cx.evidence(group).and_then(|all| all.samples[..earlier].last());
     let [lag_before, lag_after] = [before, evidence.latest()].map(|sample| sample?.total_lag());
     let verdict = diagnosis.verdict;
@@ -93,7 +98,20 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         return Err(Halt::Failed(format!("the reset was overwritten. {first} {OVERWRITTEN}")));
     }
     let recovered = matches!(verdict, FindingKind::Healthy | FindingKind::CatchingUp);
-    Ok(json!({ "recovered": recovered, "verdict": verdict, "lag_before": lag_before, "lag_after": lag_after }))
+    Ok(json!({
+        "recovered": recovered, "confirmed": aftermath.is_confirmed(), "verdict": verdict,
+        "lag_before": lag_before, "lag_after": lag_after,
+    }))
+}
+
+/// Only a group that was behind has shown how fast it can read.
+fn capacity(state: &RunState, group: &str) -> Option<Capacity> {
+    let was_behind = |found: &&Diagnosis| {
+        matches!(found.verdict, FindingKind::UnderProvisioned | FindingKind::ProducerSurge | FindingKind::CatchingUp)
+    };
+    let rate = state.diagnoses.get(group).filter(was_behind)?.rate_out.filter(|&rate| rate > 0.0)?;
+    let (since, _) = state.timeline.iter().find(|(_, event)| matches!(event, Event::WriteBegun { .. }))?;
+    Some(Capacity { rate, since: *since })
 }
 
 /// The last move that was read back on each partition.
@@ -122,15 +140,8 @@ fn headline(
 ) -> String {
     let verdict = code(name_of(diagnosis.verdict));
     let now = format!("The lag went from {} to {}, and the verdict is now {verdict}.", known(before), known(after));
-    let warning = match aftermath {
-        Aftermath { overwritten, .. } if !overwritten.is_empty() => " The reset was overwritten.".into(),
-        Aftermath { doubts, .. } if !doubts.is_empty() => format!(" {}", doubts[0]),
-        Aftermath { has_moved: false, .. } if has_changed => {
-            " No consumer has committed from the new offsets yet.".into()
-        }
-        _ => String::new(),
-    };
-    now + &warning
+    let waits = has_changed && !aftermath.has_moved;
+    now + if waits { " No consumer has committed from the new offsets yet." } else { "" }
 }
 
 fn before_and_after(both: [(Option<&Sample>, Option<FindingKind>); 2]) -> Table {
