@@ -33,7 +33,7 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
     let Some(latest) = evidence.latest() else { return false };
     let facts = Facts::of(evidence, latest, thresholds);
     let looked_twice = facts.watched >= SECOND_LOOK_SECONDS;
-    let watched_a_stall = facts.watched >= facts.stall_limit();
+    let rhythm = facts.rhythm().max(thresholds.commit_interval.as_secs_f64());
     let is_quiet = facts.parts.iter().all(|part| part.trace.rate_in(-QUIET_SECONDS).is_none_or(|rate| rate == 0.0));
     let is_idle = is_quiet && latest.total_lag() == Some(0) && facts.members.cycles.is_empty();
     match diagnose(&facts).verdict {
@@ -53,9 +53,17 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
         FindingKind::Healthy if is_idle => facts.has_commit_history || looked_twice,
         FindingKind::NoConsumers if facts.has_commit_history => facts.members.quiet_for(&facts) >= facts.stall_limit(),
         _ if facts.has_commit_history => !is_quiet || looked_twice,
-        // Between restarts a crash loop looks like either, so they get the whole window.
+        FindingKind::CrashLoop => true,
+ // It takes this long to see whether a commit stands still through the rebalances.
+ FindingKind::Rebalancing => facts.watched >= rhythm * thresholds.stall_commits,
+        // Each of these may be a crash loop between two restarts, so they get the whole window.
         FindingKind::NoConsumers | FindingKind::StalledGroup => false,
-        _ => watched_a_stall && facts.members.cycles.is_empty() == facts.members.churn().is_none(),
+        _ if !facts.members.changes.is_empty() && facts.members.quiet_for(&facts) < rhythm * 4.0 => false,
+        FindingKind::Healthy | FindingKind::StuckPartition | FindingKind::OpenTransaction => {
+            facts.watched >= rhythm * thresholds.stall_commits
+        }
+        // A pace takes several commits to measure.
+        _ => facts.watched >= rhythm * 4.0,
     }
 }
 

@@ -6,7 +6,7 @@ use super::trace::{Commit, Trace};
 use crate::diagnosis::Thresholds;
 use crate::model::finding::Trend;
 
-/// A backlog of this many seconds' work counts once it grows steadily, before it reaches `healthy_delay`.
+/// A backlog of this many seconds' input counts once it grows steadily, before it reaches `healthy_delay`.
 const GROWING_BACKLOG_SECONDS: f64 = 3.0;
 /// With more noise than this share of the rate, "flat" would be a guess.
 const MOST_NOISE: f64 = 0.31;
@@ -135,7 +135,7 @@ impl Flow {
     pub fn is_behind(&self) -> bool {
         let rises = self.trend() == Trend::Growing
             && self.floor > self.earlier_floor + self.slack
-            && self.floor > self.rate_out * GROWING_BACKLOG_SECONDS + self.slack;
+            && self.floor > self.rate_in.max(self.rate_out) * GROWING_BACKLOG_SECONDS + self.slack;
         rises || self.excess > 0.0 && self.floor > self.allowed + self.slack
     }
 

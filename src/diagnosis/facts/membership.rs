@@ -44,8 +44,10 @@ impl Membership {
         }
         changes.extend(watched);
 
-        // In a group found empty, somebody must have left before.
-        let left = samples.first().filter(|(_, first)| !past_is_known && first.has_no_members()).map(|&(at, _)| at);
+        // In a group found empty, or one whose newcomer does not stay, somebody is taken to have left before.
+        let is_visit = matches!(changes[..], [(_, Change::Joined), (_, Change::Left), ..]);
+        let left = samples.first().filter(|(_, first)| !past_is_known && (is_visit || first.has_no_members()));
+        let left = left.map(|&(at, _)| at);
         Self { cycles: latest_run(cycles(&changes, left)), changes, needed }
     }
 

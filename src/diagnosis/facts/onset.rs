@@ -4,6 +4,8 @@ use super::{Facts, Part, flow, median};
 
 /// The share of its peak at which a backlog has clearly left its usual level.
 const RISEN: f64 = 0.12;
+/// The rise is followed to this many times that height: far enough to see through noise, and no further, as it may bend.
+const RAMP: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Began {
@@ -58,15 +60,12 @@ impl Facts<'_> {
         let Some(rise) = (calm..series.len()).find(|&index| height(index) > (peak - usual) * RISEN) else {
             return bound(-self.rhythm());
         };
-        let further = (rise..series.len()).find(|&index| height(index) >= height(rise) * 2.0);
-        let earliest = series[calm.saturating_sub(1)].0;
-        let at = match further {
-            Some(further) => {
-                let slope = (height(further) - height(rise)) / (series[further].0 - series[rise].0);
-                (series[rise].0 - height(rise) / slope).max(earliest)
-            }
-            None => series[rise.saturating_sub(1)].0,
-        };
+        let far_up = (height(rise) * RAMP).min(peak - usual);
+        let further = (rise..series.len()).find(|&index| height(index) >= far_up).unwrap_or(rise);
+        let ramp: Vec<_> = (rise..=further).map(|index| (series[index].0, height(index))).collect();
+        let last_usual = (0..=calm).rfind(|&index| height(index) <= 0.0).unwrap_or(0);
+ let (earliest, before_rise) = (series[last_usual.saturating_sub(1)].0, series[rise.saturating_sub(1)].0);
+        let at = foot(&ramp).map_or(before_rise, |foot| foot.max(earliest).min(series[rise].0));
         Some(Began { at, is_bound: false })
     }
 
@@ -95,4 +94,14 @@ impl Facts<'_> {
 fn readings<'p>(parts: &[&'p Part]) -> impl Iterator<Item = f64> + use<'p> {
     let fullest = parts.iter().map(|part| &part.trace.ends[..]).max_by_key(|ends| ends.len());
     fullest.unwrap_or_default().iter().map(|point| point.at)
+}
+
+/// Where the least-squares line through these times and heights meets zero, if it rises.
+fn foot(ramp: &[(f64, f64)]) -> Option<f64> {
+    let mean = |value: &dyn Fn(f64, f64) -> f64| {
+        ramp.iter().map(|&(at, height)| value(at, height)).sum::<f64>() / ramp.len() as f64
+    };
+    let (middle, level) = (mean(&|at, _| at), mean(&|_, height| height));
+    let slope = mean(&|at, height| (at - middle) * (height - level)) / mean(&|at, _| (at - middle).powi(2));
+    (slope > 0.0).then(|| middle - level / slope)
 }

@@ -32,6 +32,8 @@ impl<'f, 'a> Lagging<'f, 'a> {
         for parts in by_owner(rest).into_values() {
             match (flow(&parts).trend(), overall) {
                 (Trend::Shrinking, _) => recovering.extend(parts),
+                // One member's readings are noisier than the group's.
+                (Trend::Flat, Trend::Shrinking) if flow(&parts).growth < 0.0 => recovering.extend(parts),
                 (Trend::Growing | Trend::Flat, _) | (Trend::Unknown, Trend::Growing) => losing.extend(parts),
                 (Trend::Unknown, _) => {}
             }
