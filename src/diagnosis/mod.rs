@@ -54,8 +54,8 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
         FindingKind::NoConsumers if facts.has_commit_history => facts.members.quiet_for(&facts) >= facts.stall_limit(),
         _ if facts.has_commit_history => !is_quiet || looked_twice,
         FindingKind::CrashLoop => true,
- // It takes this long to see whether a commit stands still through the rebalances.
- FindingKind::Rebalancing => facts.watched >= rhythm * thresholds.stall_commits,
+        // It takes this long to see whether a commit stands still through the rebalances.
+        FindingKind::Rebalancing => facts.watched >= rhythm * thresholds.stall_commits,
         // Each of these may be a crash loop between two restarts, so they get the whole window.
         FindingKind::NoConsumers | FindingKind::StalledGroup => false,
         _ if !facts.members.changes.is_empty() && facts.members.quiet_for(&facts) < rhythm * 4.0 => false,

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use super::deadline::Deadline;
 use super::entry::{self, Entry, Membership};
-use super::offsets_log::{OffsetsLog, Reach, Scan, TOPIC};
+use super::offsets_log::{OffsetsLog, Reach, Scan};
 use super::past_ends::PastEnds;
 use crate::cluster::Reader;
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{History, Move, PartitionHistory, PartitionSample, Sample};
+use crate::model::group::OFFSETS_TOPIC;
 use crate::model::reading::Reading;
 use crate::model::time::{Timestamp, after, before, between, roughly};
 use crate::model::words::{code, counted};
@@ -111,7 +112,7 @@ fn usable(log: Reading<(GroupLog, Reach)>, from: Timestamp, now: Timestamp, hist
     };
     let (log, reach) = match log {
         Ok(read) => read,
-        Err(fault) => return refuse(format!("{} could not be read ({fault})", code(TOPIC))),
+        Err(fault) => return refuse(format!("{} could not be read ({fault})", code(OFFSETS_TOPIC))),
     };
     if let Some(newest) = log.newest.filter(|&newest| newest > after(now, MOST_CLOCK_SKEW)) {
         return refuse(format!("the broker's clock is {} ahead of this machine's", roughly(between(now, newest))));

@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::deadline::Deadline;
 use super::logs::offset;
 use crate::cluster::{Budget, OffsetQuery, Reader, RecordRange, only};
+use crate::model::group::{OFFSETS_TOPIC, offsets_partition};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::record::Record;
 use crate::model::time::Timestamp;
 
-pub const TOPIC: &str = "__consumer_offsets";
 /// What one round holds in memory, over all partitions.
 const ROUND: Budget = Budget { records: 100_000, bytes: 32 << 20 };
 const FIRST_CHUNK: i64 = 20_000;
@@ -21,7 +21,7 @@ const LONGEST_MARKER_RUN: i64 = 4;
 
 pub struct OffsetsLog<'a> {
     reader: &'a dyn Reader,
-    partitions: u32,
+    partitions: usize,
 }
 
 /// What to read. No new round starts after `patience`.
@@ -58,16 +58,14 @@ struct Cursor {
 impl<'a> OffsetsLog<'a> {
     /// Reading a denied topic gives no records and no error, so it is described first.
     pub fn open(reader: &'a dyn Reader, deadline: Deadline) -> Reading<Self> {
-        match only(reader.topics(&[TOPIC.into()], deadline.half()))?.partitions.len() {
+        match only(reader.topics(&[OFFSETS_TOPIC.into()], deadline.half()))?.partitions.len() {
             0 => Err(Fault::new(FaultKind::NotFound, "the cluster hides it")),
-            count => Ok(Self { reader, partitions: count as u32 }),
+            count => Ok(Self { reader, partitions: count }),
         }
     }
 
-    /// Kafka places a group by Java's hash of its name.
     pub fn partition_of(&self, group: &str) -> i32 {
-        let hash = group.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-        (hash.checked_abs().unwrap_or(0) as u32 % self.partitions) as i32
+        offsets_partition(group, self.partitions)
     }
 
     /// Visits each partition's records, the newest first, and says for each how far back that got.
@@ -113,7 +111,7 @@ impl<'a> OffsetsLog<'a> {
         let visible_end = if scan.settled_only { OffsetQuery::StableEnd } else { OffsetQuery::End };
         let (start, end) = (OffsetQuery::Start, OffsetQuery::End);
         let asked = [start, end, visible_end, time(scan.from, start), time(scan.before, end)];
-        let ids = || partitions.iter().map(|&partition| TopicPartition::new(TOPIC, partition));
+        let ids = || partitions.iter().map(|&partition| TopicPartition::new(OFFSETS_TOPIC, partition));
         let queries: Vec<_> = ids().flat_map(|id| asked.map(|query| (id.clone(), query))).collect();
         let answers = self.reader.offsets(&queries, deadline.half());
         let cursor = |(partition, answers): (TopicPartition, &[_; 5])| {

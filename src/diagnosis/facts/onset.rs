@@ -64,7 +64,7 @@ impl Facts<'_> {
         let further = (rise..series.len()).find(|&index| height(index) >= far_up).unwrap_or(rise);
         let ramp: Vec<_> = (rise..=further).map(|index| (series[index].0, height(index))).collect();
         let last_usual = (0..=calm).rfind(|&index| height(index) <= 0.0).unwrap_or(0);
- let (earliest, before_rise) = (series[last_usual.saturating_sub(1)].0, series[rise.saturating_sub(1)].0);
+        let (earliest, before_rise) = (series[last_usual.saturating_sub(1)].0, series[rise.saturating_sub(1)].0);
         let at = foot(&ramp).map_or(before_rise, |foot| foot.max(earliest).min(series[rise].0));
         Some(Began { at, is_bound: false })
     }
