@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod backup;
+pub mod bounded;
 pub mod cluster;
 pub mod digest;
 pub mod evidence;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::View;
 use super::inert::{cell, fenced, inert};
 use crate::journal::RunState;
+use crate::model::bounded::Bounded;
 use crate::model::exhibit::Table;
 use crate::model::words::{code, number};
 
@@ -110,24 +111,9 @@ fn custom(environment: &mut Environment, template: &str, state: &RunState, view:
     ]);
     environment.set_fuel(Some(FUEL));
     environment.set_undefined_behavior(minijinja::UndefinedBehavior::Chainable);
-    let mut output = Bounded(Vec::new());
+    let mut output = Bounded::new(LARGEST_OUTPUT);
     environment.template_from_named_str("template", template)?.render_captured_to(Value::from(names), &mut output)?;
-    Ok(String::from_utf8_lossy(&output.0).into_owned())
-}
-
-struct Bounded(Vec<u8>);
-
-impl std::io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        if self.0.len() + bytes.len() > LARGEST_OUTPUT {
-            return Err(std::io::Error::other("the output is over the limit of 16 MiB"));
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
+    Ok(String::from_utf8_lossy(&output.bytes).into_owned())
 }
 
 fn built_in(environment: &Environment, name: &str, context: Value) -> String {

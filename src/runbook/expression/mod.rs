@@ -8,8 +8,6 @@ mod environment;
 mod scope;
 mod syntax;
 
-use std::io;
-
 use minijinja::machinery::ast::Stmt;
 use minijinja::{Error, ErrorKind};
 use serde_json::Value;
@@ -22,6 +20,7 @@ pub(super) use syntax::check_syntax;
 use super::bounds::{TEMPLATE_FUEL, VALUE_BYTES};
 use super::coerce::{mismatch, shortened};
 use super::spec::Type;
+use crate::model::bounded::Bounded;
 use crate::model::words::{code, number, printable};
 
 /// Names that an input cannot have.
@@ -115,26 +114,11 @@ impl Template {
 
     fn render(&self, environment: &minijinja::Environment, scope: &Scope) -> Result<String, String> {
         let template = environment.template_from_str(&self.checked).map_err(explain)?;
-        let mut text = Bounded(Vec::new());
+        let mut text = Bounded::new(VALUE_BYTES);
         template.render_captured_to(scope.context(&self.analysis.references), &mut text).map_err(explain)?;
         // minijinja drops one final newline.
         let ending = if self.checked.ends_with('\n') { "\n" } else { "" };
-        Ok(format!("{}{ending}", String::from_utf8_lossy(&text.0)))
-    }
-}
-
-struct Bounded(Vec<u8>);
-
-impl io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > VALUE_BYTES {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        Ok(format!("{}{ending}", String::from_utf8_lossy(&text.bytes)))
     }
 }
 
