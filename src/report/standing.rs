@@ -1,7 +1,7 @@
 //! Where a run stands, what it changed, and the commands that go on from there.
 
 use super::sentence;
-use crate::journal::{Cause, Change, Outcome, PlanState, RunState};
+use crate::journal::{Cause, Change, Event, Outcome, PlanState, RunState};
 use crate::model::plan::{Action, Move};
 use crate::model::time::utc;
 use crate::model::words::{code, command_line, counted, number};
@@ -168,6 +168,7 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             format!("Mend the cause and finish the plan with {resume}, or undo it.")
         }
         (Cause::Interrupted, _, Some(resume), _) => format!("Go on with {resume}.{give_up}"),
+        (Cause::Failed, ..) if stopped_at_assert(state) => return None,
         (Cause::Failed, _, Some(resume), _) => format!("Mend the cause, then start again or go on with {resume}."),
         (Cause::Finished, Change::None, ..) if state.diagnoses.is_empty() && state.plans.last()?.plan.changes() > 0 => {
             let how = if state.start.runbook == "reset-offsets" {
@@ -182,6 +183,15 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+/// `resume` reuses what earlier steps found, so the condition would fail again.
+fn stopped_at_assert(state: &RunState) -> bool {
+    let mut kinds = state.timeline.iter().filter_map(|(_, event)| match event {
+        Event::StepStarted { kind, .. } => Some(kind),
+        _ => None,
+    });
+    kinds.next_back().is_some_and(|kind| kind == "assert")
 }
 
 fn leaves_group_stopped(state: &RunState) -> bool {

@@ -28,7 +28,9 @@ pub fn closing(subject: &Subject, before: &Seen, after: &Seen, report: Message) 
     ];
     let (group, lasted) = (code(&subject.group), roughly(between(before.at, after.at)));
     let summary = format!("**Resolved.** The alert on {group} has ended, {lasted} after the first diagnosis.{caution}");
-    above(report, "Resolved", &format!("{summary}\n\n{}", table.concat().trim_end()))
+    // A notification may show the title alone.
+    let heading = if caution.is_empty() { "Resolved" } else { "Resolved, but not seen healthy" };
+    above(report, heading, &format!("{summary}\n\n{}", table.concat().trim_end()))
 }
 
 /// An alert must not pass in silence because its run could not begin.

@@ -57,6 +57,6 @@ fn the_schema_has_the_keys_that_check_allows() {
         desk.write("a.yaml", format!("version: 1\nsteps: [{{ note: a }}]\n{runbook}"));
         let keys = schema.pointer(pointer).unwrap().as_object().unwrap().keys();
         let keys: Vec<String> = keys.map(|key| format!("`{key}`")).collect();
-        desk.line("check a.yaml").exits(2).says(&format!("choose from {} ", keys.join(", ")).trim_end());
+        desk.line("check a.yaml").exits(2).says(format!("choose from {} ", keys.join(", ")).trim_end());
     }
 }

@@ -14,10 +14,11 @@ fn table(rows: &str) -> String {
 
 #[test]
 fn what_a_ticket_does_to_a_paste_changes_no_value() {
+    let padding = Regex::new("  +").unwrap();
     for (name, expected) in EXPECTED {
         let text = fixture(name);
         let each = |change: &dyn Fn(&str) -> String| text.lines().map(|line| change(line) + "\n").collect::<String>();
-        let spaces = |with: &str| Regex::new("  +").unwrap().replace_all(&text, with).into_owned();
+        let spaces = |with: &str| padding.replace_all(&text, with).into_owned();
         for variant in [
             each(&|line| format!("> > {line}")),
             each(&|line| format!("    {line}  \n")),

@@ -84,6 +84,11 @@ fn on_failure_runs_once_and_the_run_keeps_its_cause() {
 }
 
 #[test]
+fn a_failed_assert_is_not_told_to_resume() {
+    assert!(!Rig::new().steps("- assert: 'false'").ends(Exit::Failed).first_screen().contains("lagbook resume"));
+}
+
+#[test]
 fn a_failed_read_can_be_resumed() {
     let rig = Rig::new();
     rig.stage("deny: { topic: orders }");
