@@ -79,7 +79,8 @@ pub fn window_needed(facts: &Facts) -> Option<u64> {
         None => facts.rhythm(),
     };
     let needed = (interval * 4.0).max(facts.watched * 2.0).max(20.0);
-    let would_help = !facts.latest.pasted && facts.parts.iter().any(|part| part.status == Status::Unclear);
+    let would_help =
+        !facts.latest.pasted && facts.parts.iter().any(|part| part.is_troubled() || part.status == Status::Unclear);
     would_help.then_some((needed / 10.0).round() as u64 * 10)
 }
 

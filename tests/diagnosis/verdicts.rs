@@ -224,3 +224,14 @@ fn a_storm_is_over_soon_after_the_restart_that_mended_it() {
     ];
     assert_eq!(Scene::new(ORDERS, "members: 3", &events).with_history().kinds(), [Healthy]);
 }
+
+#[test]
+fn a_backlog_that_has_only_just_stopped_is_not_called_slow() {
+    let events = [
+        "at: -3s, poison: { group: billing, topic: orders, partition: 1 }",
+        "at: -3s, burst: { topic: orders, partition: 1, records: 5000 }",
+    ];
+    let scene = Scene::new("partitions: 3, rate: 70", "commit_every: 1s", &events).with_history();
+    assert_eq!(scene.kinds(), [Inconclusive]);
+    assert_eq!(scene.sampled(4, "1s").kinds(), [StuckPartition]);
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::flow::{Flow, Gauge};
 use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
-use crate::diagnosis::Thresholds;
+
 use crate::model::evidence::Change;
 use crate::model::group::{GroupKind, GroupState};
 
@@ -38,7 +38,9 @@ impl Facts<'_> {
                 part.status = match part.flow {
                     _ if stands => Status::Standing,
                     flow if flow.is_behind() && part.stood_for() <= grace => Status::Behind,
-                    flow if flow.keeps_up() && !outgrew_its_commits(part, self.thresholds) => Status::KeepingUp,
+                    flow if flow.keeps_up() && !outgrew_its_commits(part, &gauge) && !was_flooded(part, &gauge) => {
+                        Status::KeepingUp
+                    }
                     _ => Status::Unclear,
                 };
             } else if part.status != Status::Abandoned {
@@ -174,10 +176,18 @@ impl Facts<'_> {
 
 /// A group that commits seldom may just have had little to read. Its long interval excuses no more lag than one of
 /// its commits usually covers.
-fn outgrew_its_commits(part: &Part, thresholds: &Thresholds) -> bool {
+fn outgrew_its_commits(part: &Part, gauge: &Gauge) -> bool {
     let covered = match part.trace.commits[..] {
         [.., before, last] => last.offset - before.offset,
         _ => 0.0,
     };
-    part.unread > covered * 2.0 && part.stood_for() > thresholds.longest_commit_interval.as_secs_f64()
+    part.unread > covered * 2.0 && part.stood_for() > gauge.thresholds.longest_commit_interval.as_secs_f64()
+}
+
+/// However young it is, lag that would outlast the whole window at the pace of the commits is no sawtooth.
+fn was_flooded(part: &Part, gauge: &Gauge) -> bool {
+    let (Some(first), Some(last)) = (part.trace.commits.first(), part.trace.commits.last()) else { return false };
+    let from = gauge.from.max(first.at);
+    let pace = (last.offset - part.trace.committed_at(from).unwrap_or(first.offset)) / (-from).max(1.0);
+    part.unread > f64::from(gauge.thresholds.small_lag).max(pace * -gauge.from)
 }
