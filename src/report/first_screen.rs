@@ -77,7 +77,10 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
 
 fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, under_way: bool) -> String {
     let subject = match state.diagnoses.len() {
-        0 | 1 => group.or(state.start.inputs.get("topic").and_then(|topic| topic.as_str())).map(code),
+        0 | 1 => {
+            let topic = state.start.inputs.get("topic").and_then(|topic| topic.as_str());
+            group.or(topic).or(state.plans.last().map(|last| last.plan.subject.as_str())).map(code)
+        }
         several => group.map(|group| format!("{}, the most urgent of {}", code(group), counted(several, "group"))),
     };
     let outcome = match (state.change(), state.cause()) {
@@ -92,7 +95,8 @@ fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, u
         (_, Cause::Declined) => Some("declined"),
         (_, cause) => Some(cause.status()),
     };
-    let what = diagnosis.map_or_else(|| state.start.runbook.clone(), |diagnosis| name_of(diagnosis.verdict));
+    let runbook = if state.start.undoes.is_some() { "undo" } else { &state.start.runbook };
+    let what = diagnosis.map_or_else(|| runbook.to_owned(), |diagnosis| name_of(diagnosis.verdict));
     let rehearsal = if state.start.source == Source::Rehearsal { "Rehearsal: " } else { "" };
     let subject = subject.map_or_else(String::new, |subject| format!(" in {subject}"));
     format!("{rehearsal}{what}{subject}{}", outcome.map_or_else(String::new, |outcome| format!(", {outcome}")))
@@ -127,8 +131,9 @@ fn place(state: &RunState, group: Option<&str>) -> String {
         (Source::Live, _, Some(address)) => format!("live cluster at {address}"),
         (Source::Live, ..) => "no cluster".into(),
     };
+    let sampled = group.and_then(|group| state.evidence.get(group)?.latest()?.at);
     let group = group.map_or_else(String::new, |group| format!("group {}, ", code(group)));
-    format!("{group}{source}, {}", utc(state.started))
+    format!("{group}{source}, {}", utc(sampled.unwrap_or(state.started)))
 }
 
 fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {

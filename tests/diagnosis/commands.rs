@@ -240,3 +240,25 @@ steps:
     );
     report.says("The replay is not confirmed.");
 }
+
+#[test]
+fn a_paste_of_a_command_that_failed_part_way_is_not_healthy() {
+    let table = "GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG CONSUMER-ID HOST CLIENT-ID\n\
+                 billing orders 0 50 50 0 worker-1-a /192.0.2.1 worker-1\n";
+    let triage = |rest: &str| {
+        let desk = Desk::new();
+        desk.write("paste.txt", format!("{table}\n{rest}\n"));
+        desk.json("triage --paste paste.txt --group billing")
+    };
+    assert_eq!(triage("Error: Consumer group 'other' does not exist.").at("/steps/classify/verdict"), "healthy");
+    let failed =
+        triage("Error: Executing consumer group command failed due to org.apache.kafka.common.errors.TimeoutException");
+    assert_eq!(failed.says("Rows may be missing.").at("/steps/classify/verdict"), "inconclusive");
+    assert!(!failed.stdout.contains("Nothing is lost"));
+}
+
+#[test]
+fn the_report_is_dated_by_its_latest_sample() {
+    let report = Desk::new().line("triage --rehearse stuck-partition --group billing --watch 20s");
+    report.says("a simulated cluster, 2026-03-09 03:00:20 UTC");
+}

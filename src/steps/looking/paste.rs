@@ -57,6 +57,8 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let texts: Result<Vec<_>, _> = files.iter().map(|file| text::read_file(&cx.path(file), LARGEST_PASTE)).collect();
     let texts = texts.map_err(Halt::BadInput)?;
     let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::BadInput)?;
+    // A command that failed may have printed only part of a table. That another group is missing is no such failure.
+    let failure = pasted.problems.iter().find(|problem| !problem.ends_with("does not exist.")).cloned();
     let (pasted, problems) = match group {
         Some(group) => (vec![pasted.pick(&group).map_err(Halt::BadInput)?], Vec::new()),
         None => (pasted.groups, pasted.problems),
@@ -68,6 +70,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         let name = name.unwrap_or_else(|| UNNAMED.into());
         for (later, sample) in samples.iter_mut().rev().enumerate() {
             sample.at = apart.map(|apart| before(now, apart.saturating_mul(later as u32)));
+            sample.gaps.extend(failure.iter().map(|failure| format!("{failure} Rows may be missing.")));
         }
         // After an interruption, what was already taken is not taken twice.
         let taken = cx.evidence(&name).map_or(0, |evidence| evidence.samples.len());
