@@ -200,7 +200,8 @@ fn side_effects(cx: &mut Context, topics: &[TopicInfo], moves: &[ReplicaMove]) -
             .insert(&topic.topic, whole_setting(&reading::topic_settings(cx, &topic.topic)?, "min.insync.replicas"));
     }
     let is_too_few = |row: &ReplicaMove| minimums.get(&row.id.topic).copied().flatten() > Some(row.to.len() as i64);
-    let effects: [(&dyn Fn(&ReplicaMove) -> bool, &str); 3] = [
+    type Test<'a> = &'a dyn Fn(&ReplicaMove) -> bool;
+    let effects: [(Test, &str); 3] = [
         (&|row| row.to.len() < row.from.len(), "will have fewer replicas"),
         (&is_too_few, "will have fewer replicas than `min.insync.replicas`, which can stop producers with `acks=all`"),
         (&|row| row.to.first() != row.from.first(), "will have another preferred leader"),
