@@ -72,7 +72,8 @@ fn replication_rises_under_load_over_sasl_ssl_and_survives_kill_9() {
         victim.kill().unwrap();
         victim.wait().unwrap();
         assert_eq!(site.desk.json(&format!("report {run}")).text("/change"), "unknown");
-        assert_eq!((site.throttles(&topic), site.verify(&file(&waiting, "raise_replication", "plan_file"))), (2, 0));
+        let halfway = site.describe(&topic);
+        assert!(halfway.settings.contains("throttled") && halfway.in_sync == ["1", "2", "3"], "{halfway:?}");
 
         // The throttle is opened as a person would, with Kafka's tool, and is cleared all the same.
         let plan_file = file(&waiting, "raise_replication", "plan_file");
