@@ -30,7 +30,7 @@ pub const KIND: StepKind = StepKind {
             Argument::with_default(
                 "failover_wait",
                 Type::Duration,
-                "8s",
+                "5s",
                 "How long to wait for the cluster to drop a silent broker, so that its groups can be read.",
             ),
         ],
