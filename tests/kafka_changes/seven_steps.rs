@@ -1,7 +1,7 @@
 //! The runbook of the README, end to end.
 
-use crate::fixture::{Fixture, START, column};
-use crate::kafka::{ConsumerBuilder, has_kip_848};
+use crate::fixture::{Fixture, START, column, now_ms};
+use crate::kafka::{ConsumerBuilder, Outcome, has_kip_848, wait_for};
 
 fn with_runbook() -> Fixture<'static> {
     let fixture = Fixture::new();
@@ -77,4 +77,21 @@ fn wait_plans_from_the_commit_that_the_last_member_left() {
     session.expect("anything else declines");
     assert_eq!(session.send(&format!("{}\n", fixture.group)).end().0, 0);
     assert_eq!(fixture.committed(), crate::fixture::REWOUND);
+}
+
+#[test]
+fn a_replay_covers_the_backlog_that_a_bad_deploy_processed() {
+    let fixture = Fixture::new();
+    let committed_by = now_ms();
+    wait_for("the clock to move on", || now_ms() > committed_by + 1);
+    let deployed = chrono::Utc::now().to_rfc3339();
+    let bad_version = fixture.consumer().start(|_| Outcome::Done);
+    (0..3).for_each(|partition| fixture.kafka.produce(&fixture.topic, partition, 10));
+    wait_for("the backlog to be processed", || fixture.committed() == [Some(110); 3]);
+    drop(bad_version);
+
+    let by_record_time = fixture.reset(&format!("--all-topics --to-datetime {deployed}"));
+    assert_eq!(column(&by_record_time, "to"), [Some(100); 3]);
+    fixture.approve(&fixture.run("replay-after-bad-deploy", &format!("-i since={deployed} -i wait=1m"))).exits(0);
+    assert_eq!(fixture.committed(), START);
 }
