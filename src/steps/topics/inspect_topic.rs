@@ -202,12 +202,13 @@ impl Inspection {
         let short = self.partitions.iter().filter(|row| row.in_sync.len() < row.replicas.len() || row.leader.is_none());
         let short: Vec<String> = short.map(|row| row.partition.to_string()).collect();
         let mut headline = format!(
-            "{} has {}, replication factor {}. Records: {}. Size: {}. Input: {}.",
+            "{} has {}, replication factor {}. Records: {}. Size: {}. Input, averaged over {}: {}.",
             code(&self.topic),
             counted(self.partitions.len(), "partition"),
             copies.into_iter().map(number).collect::<Vec<_>>().join(" or "),
             or_unknown(self.records, number),
             or_unknown(self.bytes, size_text),
+            roughly(window),
             or_unknown(self.rate, rate),
         );
         if !short.is_empty() {
