@@ -22,18 +22,14 @@ use crate::store::backup::{self, BackupFault};
 use crate::store::{RunFolder, Store};
 
 /// A run whose journal is open and locked, and whose steps are yet to run.
-pub struct Begun {
-    pub(super) runbook: Runbook,
-    pub(super) world: World,
-    pub(super) gate: Gate,
-    pub(super) journal: Journal,
+pub(super) struct Begun {
+    pub runbook: Runbook,
+    pub world: World,
+    pub gate: Gate,
+    pub journal: Journal,
 }
 
 impl Begun {
-    pub fn folder(&self) -> &RunFolder {
-        &self.world.folder
-    }
-
     /// Runs the steps, renders the report and tries to deliver it.
     pub fn run(mut self) -> Outcome {
         let trouble = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal).err();
@@ -48,14 +44,10 @@ impl Begun {
 }
 
 pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcome, Error> {
-    Ok(begin(options, runbook, inputs)?.run())
+    Ok(begin(options, runbook, inputs, None)?.run())
 }
 
-pub fn begin(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Begun, Error> {
-    begin_after(options, runbook, inputs, None)
-}
-
-fn begin_after(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
+fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
     let inputs = runbook.bind_inputs(inputs).map_err(Error::Usage)?;
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
     let mut routes = options.routes.clone();
@@ -162,5 +154,5 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
             Some(state)
         }
     };
-    Ok(begin_after(&options, library::built_in("restore-offsets")?, &inputs, undone.as_ref())?.run())
+    Ok(begin(&options, library::built_in("restore-offsets")?, &inputs, undone.as_ref())?.run())
 }

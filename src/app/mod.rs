@@ -11,7 +11,7 @@ pub mod testing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use begin::{Begun, UndoSource, begin, start, undo};
+pub use begin::{UndoSource, start, undo};
 pub use outcome::{Exit, Outcome};
 pub use resume::resume;
 pub use stage::Target;

@@ -9,6 +9,6 @@ mod writes;
 
 pub use event::*;
 pub use file::{Journal, JournalError, Reading, parse, read};
-pub use line::{Entry, FORMAT};
+pub use line::Entry;
 pub use state::RunState;
 pub use writes::{Change, PlanState};

@@ -16,7 +16,7 @@ mod value;
 mod yaml;
 
 pub use expression::{Scope, condition};
-pub use fault::{Fault, Faults};
+pub use fault::Faults;
 pub use input::{Input, InputType};
 pub use load::load;
 pub use reference::step_reference;

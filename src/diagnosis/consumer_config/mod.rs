@@ -14,7 +14,7 @@ mod spring;
 use serde::Serialize;
 
 pub use client::Client;
-pub use config::{Choices, Config, Document, Effective};
+pub use config::{Choices, Config, Document};
 pub use observed::{Group, GroupSeen, Observed, RecordSizes, has_pace};
 
 #[derive(Clone, Debug, Default)]

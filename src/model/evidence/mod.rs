@@ -13,7 +13,7 @@ pub use description::Description;
 pub use history::{Change, EarlierDay, History, MemberChange, Move, PartitionHistory};
 pub use inspection::{Head, Inspection, KeyShares, Retention, Unread};
 pub use sample::{Committed, PartitionSample, Sample, is_foreign, is_outage};
-pub use timeline::{Moment, Timeline};
+pub use timeline::Moment;
 
 /// One addition to a group's evidence, as the journal stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
