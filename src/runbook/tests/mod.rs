@@ -73,7 +73,7 @@ fn runbook(text: &str) -> Runbook {
 fn faults_of(files: &[(&str, &str)]) -> Vec<String> {
     let faults = load_files(files).err().unwrap_or_else(|| panic!("no fault in {files:?}"));
     assert!(faults.render(true).contains("error"));
-    let line = |fault: &super::Fault| {
+    let line = |fault: &super::fault::Fault| {
         format!("{}: {}; {}", fault.line.unwrap_or(0), fault.message, fault.help.as_deref().unwrap_or_default())
     };
     faults.list.iter().map(line).collect()
