@@ -31,6 +31,10 @@ Add `--command-config client.properties` for TLS or SASL, and `--webhook URL` to
 lists what else it can do, and `lagbook scenarios` lists more incidents to play.";
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook demo
+  lagbook demo crash-loop --no-pause")]
 pub struct Demo {
     /// A built-in scenario (see `lagbook scenarios`), a scenario file or a run's journal
     #[arg(default_value = "stuck-partition")]

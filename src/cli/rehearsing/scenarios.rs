@@ -7,6 +7,11 @@ use crate::cluster::rehearsal::Scenario;
 use crate::model::words::{code, printable};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook scenarios
+  lagbook scenarios hot-partition > drill.yaml
+  lagbook scenarios last > night.yaml")]
 pub struct Scenarios {
     /// A built-in scenario, a run's id or journal, or a scenario file to check
     #[arg(value_name = "SCENARIO")]

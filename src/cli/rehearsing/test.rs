@@ -12,6 +12,10 @@ use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::model::words::{code, counted, number, printable};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lagbook test
+  lagbook test runbooks --filter declined")]
 pub struct Test {
     /// Test files, or folders to search for *.test.yaml
     #[arg(value_name = "PATH", default_value = ".")]
