@@ -11,7 +11,7 @@ mod records;
 mod troubles;
 
 use cli::{Desk, Ran};
-use kafka::{Kafka, retry};
+use kafka::{Kafka, retry, wait_for};
 
 /// The JSON of one finished triage.
 fn triage(kafka: &Kafka, flags: &str) -> Ran {
@@ -22,6 +22,10 @@ fn triage(kafka: &Kafka, flags: &str) -> Ran {
 
 /// Triages until the trouble is old enough to show.
 fn triage_until(kafka: &Kafka, group: &str, verdict: &str) -> Ran {
+    let flags = format!("--group {group} --timeout 60s --window 0s");
+    wait_for("the group to exist", || {
+        Desk::new().line(&format!("triage --bootstrap-server {} {flags}", kafka.bootstrap())).code == 0
+    });
     retry(verdict, || {
         let ran = triage(kafka, &format!("--group {group} --window 3s"));
         let found = ran.text("/steps/classify/verdict");
