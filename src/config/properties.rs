@@ -9,6 +9,7 @@ use regex::Regex;
 use super::secret_source::SecretSource;
 use crate::host::secret::Secret;
 use crate::host::text;
+use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 const SIZE_LIMIT: u64 = 1024 * 1024;
@@ -74,8 +75,7 @@ pub fn parse(text: &str) -> Result<Entries, String> {
 }
 
 fn fill_references(value: &str, entries: &Entries) -> Result<String, String> {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}").expect("the pattern is valid"));
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}"));
     let setting = |key: &str| entries.iter().rfind(|(name, _)| name == key).map_or("", |(_, value)| value);
     let (mut filled, mut done) = (String::new(), 0);
     for reference in REFERENCE.captures_iter(value) {

@@ -14,6 +14,7 @@ use regex::Regex;
 
 use super::jks;
 use crate::host::text;
+use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 const SIZE_LIMIT: u64 = 4 * 1024 * 1024;
@@ -91,9 +92,8 @@ fn from_pkcs12(store: &Pkcs12, passwords: Passwords) -> Result<Contents, String>
 
 /// Line breaks may be missing, as they are once a properties file has joined its lines.
 pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, String> {
-    static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----").expect("the pattern is valid")
-    });
+    static BLOCK: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----"));
     let text = text.replace("\\n", "\n");
     if !BLOCK.is_match(&text) {
         return Err("it is not PEM, PKCS12 or JKS".to_owned());

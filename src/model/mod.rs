@@ -13,6 +13,7 @@ pub mod limits;
 pub mod names;
 pub mod offsets_export;
 pub mod partition;
+pub mod pattern;
 pub mod plan;
 pub mod reading;
 pub mod record;

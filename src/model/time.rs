@@ -7,6 +7,7 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta,
 use regex::Regex;
 
 use super::words::code;
+use crate::model::pattern::pattern;
 
 pub type Timestamp = DateTime<Utc>;
 
@@ -20,7 +21,7 @@ static DURATION_FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         format!(r"^(?:{n} ?d ?)?(?:{n} ?h ?)?(?:{n} ?(?:min|m) ?)?(?:{n} ?s ?)?(?:{n} ?ms)?$"),
         format!(r"(?i)^P(?:{n}D)?(?:T(?:{n}H)?(?:{n}M)?(?:{n}S)?)?$"),
     ]
-    .map(|pattern| Regex::new(&pattern).expect("the pattern is fixed"))
+    .map(|source| pattern(&source))
 });
 
 /// Reads `90s`, `1h30m`, `500ms`, `2d`, and ISO 8601 such as `PT30M`.

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::model::partition::TopicPartition;
+use crate::model::pattern::pattern;
 use crate::model::words::{code, counted};
 
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
@@ -24,10 +25,6 @@ static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[1-9][0-9]{0,2}[
 static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\+?([0-9]+|[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+|(?:[ '’][0-9]{3})+))(?:[.,]00?)?$")
 });
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed")
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OffsetRow {

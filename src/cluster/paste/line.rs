@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::pattern;
 use crate::model::group::GroupState;
+use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 const LONGEST_QUOTED: usize = 300;

@@ -11,8 +11,6 @@ mod row;
 mod scan;
 mod wrap;
 
-use regex::Regex;
-
 use crate::model::evidence::Sample;
 use crate::model::names::did_you_mean;
 use crate::model::words::{code, listed};
@@ -74,8 +72,4 @@ impl Paste {
         let help = did_you_mean(group, names()).unwrap_or_else(|| format!("it holds {}", listed(names().map(code))));
         Err(format!("the paste holds no group {}; {help}", code(group)))
     }
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is fixed")
 }

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::header::{Column, Header};
-use super::{line, pattern};
+use super::line;
 use crate::model::evidence::{Committed, PartitionSample};
 use crate::model::group::{GroupState, Member};
 use crate::model::partition::TopicPartition;
+use crate::model::pattern::pattern;
 use crate::model::reading::{Fault, FaultKind};
 
 const LONGEST_TOPIC: usize = 249;

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::header::{Column, Header};
-use super::pattern;
 use super::row::Row;
+use crate::model::pattern::pattern;
 
 const MOST_PIECES: usize = 5;
 

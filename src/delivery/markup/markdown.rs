@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Block, Cell, Span, emphasised, indented_list, quoted};
+use crate::model::pattern::pattern;
 use crate::model::words::{code, longest_backtick_run};
 
 /// A word that these services would make live. No escape prevents that; a code span does.
-static LIVE_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\S*(?:[@#!~%&$][\w"]|://|(?i:www\.|\bGH-\d)|:[a-z_+-]+:)\S*"#).expect("the pattern is fixed")
-});
+static LIVE_WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"\S*(?:[@#!~%&$][\w"]|://|(?i:www\.|\bGH-\d)|:[a-z_+-]+:)\S*"#));
 
 pub fn write(blocks: &[Block]) -> String {
     blocks.iter().map(block).collect::<Vec<_>>().join("\n\n")

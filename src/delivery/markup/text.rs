@@ -6,13 +6,14 @@ use regex::Regex;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Block, Cell, Span, indented_list, plain, quoted};
+use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 /// One long name must not pad every row.
 const WIDEST_COLUMN: usize = 48;
 
 /// ServiceNow renders what follows `[code]` as HTML, and `@[` starts a mention there.
-static LIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\[(/?code)").expect("the pattern is fixed"));
+static LIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\[(/?code)"));
 
 pub fn write(blocks: &[Block]) -> String {
     LIVE.replace_all(&paragraphs(blocks), "[ $1").replace("@[", "@ [")

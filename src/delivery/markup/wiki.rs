@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Block, Cell, Span, emphasised, text};
+use crate::model::pattern::pattern;
 
-static BLOCK_END: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\{(noformat)").expect("the pattern is fixed"));
-static BLOCK_START: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^( *(?:h\d|bq))\.").expect("the pattern is fixed"));
+static BLOCK_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\{(noformat)"));
+static BLOCK_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^( *(?:h\d|bq))\."));
 
 pub fn write(blocks: &[Block]) -> String {
     blocks.iter().map(|inner| block(inner, "")).collect::<Vec<_>>().join("\n\n")

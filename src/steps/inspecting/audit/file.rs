@@ -9,14 +9,11 @@ use super::yaml;
 use crate::config::parse_properties;
 use crate::diagnosis::consumer_config::Document;
 use crate::host::text;
+use crate::model::pattern::pattern;
 use crate::model::words::{code, number};
 
 const SIZE_LIMIT: u64 = 1024 * 1024;
 pub const MOST_KEYS: usize = 10_000;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
 
 /// Maven fills these in when it builds, and until then they are not even YAML.
 static BUILD_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([:=] *)@([\w.-]+)@"));
