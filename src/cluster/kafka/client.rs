@@ -5,10 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::deadline::Deadline;
 use super::exchange::Exchange;
 use super::ffi::{Answer, Refusal, Request, Role};
 use super::handle::{Handle, lock};
+use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::model::cluster::Broker;
 use crate::model::reading::{Fault, Reading};

@@ -10,11 +10,11 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::client::{Client, Failed, Outcome, TICK};
-use super::deadline::Deadline;
 use super::faults::is_passing;
 use super::ffi::{Answer, Refusal, Request};
 use super::handle::{Handle, lock};
 use super::trouble::Inquiry;
+use crate::cluster::deadline::Deadline;
 use crate::model::reading::Reading;
 
 /// The silence after which open requests are sent again. Each further wait is half as long again.

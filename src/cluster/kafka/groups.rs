@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::client::{Client, Failed, Outcome};
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, Request, Rights, Row};
 use super::names::{check_group, check_partition};

@@ -3,7 +3,6 @@
 mod admin;
 pub mod checkup;
 mod client;
-mod deadline;
 mod exchange;
 mod faults;
 mod ffi;
@@ -21,9 +20,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::client::Client;
-use self::deadline::Deadline;
 use super::admin::{AdminReader, AdminWriter};
 use super::{Cluster, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, Writer, Written};
+use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::model::cluster::ClusterInfo;
 use crate::model::group::{Commit, Commits, GroupInfo, GroupListing};

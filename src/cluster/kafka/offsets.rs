@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use super::client::{Client, Failed, Outcome};
-use super::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, Request, Row};
 use super::groups::PARTITIONS_PER_REQUEST;
 use super::handle::lock;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{OffsetAt, OffsetQuery};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{FaultKind, Reading};

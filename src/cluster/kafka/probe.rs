@@ -9,7 +9,7 @@ use std::time::Duration;
 use openssl::ssl::{HandshakeError, SslConnector, SslMethod, SslStream, SslVerifyMode};
 use openssl::x509::X509VerifyResult;
 
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::model::words::{code, listed, printable};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::client::{Client, TICK};
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use super::faults::{Subject, is_leadership, is_passing};
 use super::ffi::{Code, Fetcher, Role};
 use super::handle::Handle;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::client::Client;
-use super::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, OfTopic, Request, Rights};
 use super::handle::lock;
 use super::names::check_topic;
+use crate::cluster::deadline::Deadline;
 use crate::model::cluster::ClusterInfo;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Reading;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use super::deadline::Deadline;
 use super::handle::{ConnectionFailure, Failures};
 use super::probe::{Obstacle, walk_all};
+use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::time::spell_duration;

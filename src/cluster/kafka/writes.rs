@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::channel;
 
 use super::client::{Client, Failed};
-use super::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, Request, Role};
 use super::names::{check_group, check_partition};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written, only};
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;

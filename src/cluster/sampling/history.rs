@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::deadline::Deadline;
 use super::entry::{self, Entry, Membership};
 use super::offsets_log::{OffsetsLog, Reach, Scan};
 use super::past_ends::PastEnds;
 use crate::cluster::Reader;
+use crate::cluster::deadline::Deadline;
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{History, Move, PartitionHistory, PartitionSample, Sample};

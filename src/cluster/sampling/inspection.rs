@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{Budget, Fetched, Reader, RecordRange};
 use crate::host::clock::Clock;
 use crate::host::threads::together;

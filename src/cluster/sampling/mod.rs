@@ -1,6 +1,5 @@
 //! Turns a reader's answers into evidence.
 
-mod deadline;
 mod entry;
 mod history;
 mod inspection;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use super::logs::offset;
 use crate::cluster::{Budget, OffsetQuery, Reader, RecordRange, only};
 use crate::model::group::{OFFSETS_TOPIC, offsets_partition};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::deadline::Deadline;
 use super::entry::{self, Entry};
 use super::offsets_log::{OffsetsLog, Scan};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{Reader, only};
 use crate::model::evidence::Change;
 use crate::model::partition::TopicPartition;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{OffsetAt, OffsetQuery, Reader};
 use crate::model::evidence::{EarlierDay, PartitionSample};
 use crate::model::partition::TopicPartition;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::deadline::Deadline;
 use super::logs::Logs;
 use crate::cluster::Reader;
+use crate::cluster::deadline::Deadline;
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{Committed, PartitionSample, Sample, is_foreign, is_outage};

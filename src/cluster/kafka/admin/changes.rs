@@ -14,10 +14,10 @@ use kafka_protocol::messages::{
 };
 
 use super::super::client::Client;
-use super::super::deadline::Deadline;
 use super::wire::Wire;
 use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
 use crate::model::admin::{NewTopic, Resource};
 use crate::model::partition::TopicPartition;

@@ -16,7 +16,7 @@ use kafka_protocol::protocol::StrBytes;
 
 use self::wire::Wire;
 use super::client::{Client, address};
-use super::deadline::Deadline;
+use crate::cluster::deadline::Deadline;
 use super::handle::lock;
 use crate::cluster::{WriteFault, Written};
 use crate::model::partition::TopicPartition;

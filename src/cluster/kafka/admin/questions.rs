@@ -15,11 +15,11 @@ use kafka_protocol::messages::{
 };
 
 use super::super::client::Client;
-use super::super::deadline::Deadline;
 use super::changes::{BROKER_RESOURCE, sole};
 use super::wire::Wire;
 use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminReader, AdminRequest};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
 use crate::model::admin::{LogFolder, OpenTransaction, RunningMove};
 use crate::model::partition::TopicPartition;

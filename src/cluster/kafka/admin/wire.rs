@@ -7,9 +7,9 @@ use std::time::Duration;
 use kafka_protocol::messages::{self, ApiKey, ApiVersionsRequest, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, VersionRange};
 
-use super::super::deadline::Deadline;
 use super::super::probe::{self, Stream};
 use super::{login, reading, text};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
 use crate::config::Connection;
 use crate::model::reading::{Fault, FaultKind, Reading};

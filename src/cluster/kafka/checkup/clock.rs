@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Check, Status, check};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::Client;
-use crate::cluster::kafka::deadline::Deadline;
 use crate::cluster::{OffsetQuery, only};
 use crate::host::clock::Clock;
 use crate::host::interrupt::Interrupt;

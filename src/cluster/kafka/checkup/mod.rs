@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::client::{Client, address};
-use super::deadline::Deadline;
 use super::probe::{Obstacle, Stage, walk_all};
 use super::trouble::{WALK_PATIENCE, is_about_login};
+use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::host::clock::Clock;
 use crate::model::cluster::ClusterInfo;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Check, Scope, Status, check};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::Client;
-use crate::cluster::kafka::deadline::Deadline;
 use crate::cluster::kafka::ffi::Rights;
 use crate::model::group::{GroupKind, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};

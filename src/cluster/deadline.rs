@@ -1,10 +1,11 @@
-//! The end of the time that one call may take.
+//! One time limit, shared by the requests of a call.
 
 use std::time::{Duration, Instant};
 
 /// Well short of the hour after which librdkafka would time a request out itself.
 const LONGEST: Duration = Duration::from_secs(30 * 60);
 
+/// It runs on real time, as requests do, whatever clock the run has.
 #[derive(Clone, Copy)]
 pub struct Deadline {
     start: Instant,
@@ -18,6 +19,11 @@ impl Deadline {
 
     pub fn left(self) -> Duration {
         self.allowed.saturating_sub(self.start.elapsed())
+    }
+
+    /// For a request that must leave time for later ones, even when a broker never answers it.
+    pub fn half(self) -> Duration {
+        self.left() / 2
     }
 
     pub fn passed(self) -> bool {
