@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::client::{Client, Failed, Outcome};
-use crate::cluster::deadline::Deadline;
 use super::faults::Subject;
 use super::ffi::{Answer, Code, Request, Rights, Row};
+use super::handle::lock;
 use super::names::{check_group, check_partition};
+use crate::cluster::deadline::Deadline;
 use crate::cluster::only;
 use crate::model::group::{
     Commit, Commits, GroupInfo, GroupKind, GroupListing, GroupState, OFFSETS_TOPIC, offsets_partition,
@@ -16,7 +17,10 @@ use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 
 /// librdkafka's work on a list of partitions grows with its square.
-pub const PARTITIONS_PER_REQUEST: usize = 500;
+pub const PARTITIONS_PER_REQUEST: usize = 250;
+/// Once this many partitions are in sight, a group may be large enough to be worth a connection of our own.
+const BULK_PARTITIONS: usize = 2000;
+const BULK_PATIENCE: Duration = Duration::from_secs(2);
 /// librdkafka remembers so many coordinators, and looks up any further one again and again.
 const COORDINATORS_REMEMBERED: usize = 10;
 /// The old list request waits for every broker, a dead one too.
@@ -106,6 +110,22 @@ impl Client {
     }
 
     pub fn commits(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Commits>> {
+        let in_sight: usize = lock(&self.leaders).values().map(BTreeMap::len).sum();
+        if groups.len() <= COORDINATORS_REMEMBERED && in_sight < BULK_PARTITIONS {
+            return self.commits_of_each(groups, deadline);
+        }
+        let brief = deadline.at_most(BULK_PATIENCE.min(deadline.half()));
+        let named: Vec<&String> = groups.iter().filter(|group| check_group(group).is_ok()).collect();
+        let placed = named.iter().zip(self.likely_coordinators(&named, brief));
+        let placed: Vec<_> = placed.filter_map(|(&group, broker)| Some((group, broker?))).collect();
+        let mut bulk = self.commits_in_bulk(&placed, brief);
+        let found: Vec<_> = groups.iter().map(|group| bulk.remove(group)).collect();
+        let missed = groups.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(group, _)| group.clone());
+        let mut others = self.commits_of_each(&missed.collect::<Vec<_>>(), deadline).into_iter();
+        found.into_iter().filter_map(|found| found.map(Ok).or_else(|| others.next())).collect()
+    }
+
+    fn commits_of_each(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Commits>> {
         self.ask_each_group(
             groups,
             |group| Request::AllCommits { group },
@@ -148,8 +168,8 @@ impl Client {
 
     /// For many groups, one look at the offsets topic saves most of the requests. It may be hidden from us.
     fn likely_coordinators(&self, groups: &[&String], deadline: Deadline) -> Vec<Option<i32>> {
-        let describe = || self.topics(&[OFFSETS_TOPIC.to_owned()], false, deadline.at_most(deadline.left() / 2));
-        let Some(Ok((topic, _))) = (groups.len() > COORDINATORS_REMEMBERED).then(describe).map(only) else {
+        let Ok((topic, _)) = only(self.topics(&[OFFSETS_TOPIC.to_owned()], false, deadline.at_most(deadline.half())))
+        else {
             return Vec::new();
         };
         let partitions = topic.partitions;
@@ -166,7 +186,9 @@ impl Client {
     ) -> Vec<Reading<T>> {
         let asked: Vec<&String> = groups.iter().filter(|group| check_group(group).is_ok()).collect();
         let requests: Vec<Request> = asked.iter().map(|&group| request(group.clone())).collect();
-        let mut outcomes = self.ask_at(&requests, &self.likely_coordinators(&asked, deadline), deadline).into_iter();
+        let are_many = asked.len() > COORDINATORS_REMEMBERED;
+        let guesses = if are_many { self.likely_coordinators(&asked, deadline) } else { Vec::new() };
+        let mut outcomes = self.ask_at(&requests, &guesses, deadline).into_iter();
         let answer = |group: &String| {
             check_group(group)?;
             read(group, outcomes.next().ok_or_else(|| Subject::group(group).unanswered())?)

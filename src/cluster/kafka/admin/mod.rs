@@ -1,6 +1,7 @@
 //! Requests that librdkafka lacks, and their kin, on short-lived connections with the same TLS and SASL settings.
 
 mod changes;
+mod commits;
 mod login;
 mod questions;
 mod wire;
@@ -16,8 +17,8 @@ use kafka_protocol::protocol::StrBytes;
 
 use self::wire::Wire;
 use super::client::{Client, address};
-use crate::cluster::deadline::Deadline;
 use super::handle::lock;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};

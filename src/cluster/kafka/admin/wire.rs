@@ -45,6 +45,7 @@ requests! {
     ListGroups: ListGroupsRequest -> ListGroupsResponse,
     ListPartitionReassignments: ListPartitionReassignmentsRequest -> ListPartitionReassignmentsResponse,
     ListTransactions: ListTransactionsRequest -> ListTransactionsResponse,
+    OffsetFetch: OffsetFetchRequest -> OffsetFetchResponse,
     SaslAuthenticate: SaslAuthenticateRequest -> SaslAuthenticateResponse,
     SaslHandshake: SaslHandshakeRequest -> SaslHandshakeResponse,
 }
