@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::client::{Client, TICK};
-use crate::cluster::deadline::Deadline;
 use super::faults::{Subject, is_leadership, is_passing};
 use super::ffi::{Code, Fetcher, Role};
 use super::handle::Handle;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{Fetched, OffsetQuery, RecordRange};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Reading;
 use crate::model::record::Record;
 
 /// Bounds on what is asked of one partition in one fetch. A larger batch still arrives whole.
-const FETCH_BYTES: (usize, usize) = (64 * 1024, 4 * 1024 * 1024);
+const FETCH_BYTES: (usize, usize) = (64 * 1024, 1024 * 1024);
 const GUESSED_RECORD_BYTES: usize = 4096;
 
 impl Client {
@@ -50,7 +50,7 @@ impl Client {
             ("max.partition.fetch.bytes", &bytes),
             ("fetch.max.bytes", "8388608"),
             ("queued.max.messages.kbytes", "16384"),
-            ("queued.min.messages", "20000"),
+            ("queued.min.messages", "10000"),
             ("fetch.wait.max.ms", "10"),
             ("fetch.queue.backoff.ms", "5"),
             ("fetch.error.backoff.ms", "100"),

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::cluster::deadline::Deadline;
 use super::logs::offset;
+use crate::cluster::deadline::Deadline;
 use crate::cluster::{Budget, OffsetQuery, Reader, RecordRange, only};
 use crate::model::group::{OFFSETS_TOPIC, offsets_partition};
 use crate::model::partition::TopicPartition;
@@ -13,7 +13,7 @@ use crate::model::record::Record;
 use crate::model::time::Timestamp;
 
 /// What one round holds in memory, over all partitions.
-const ROUND: Budget = Budget { records: 100_000, bytes: 32 << 20 };
+const ROUND: Budget = Budget { records: 40_000, bytes: 16 << 20 };
 const FIRST_CHUNK: i64 = 20_000;
 const MOST_BYTES: usize = 512 << 20;
 /// Transaction markers leave short holes between records written moments apart. Compaction leaves the others.
