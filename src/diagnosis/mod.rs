@@ -2,6 +2,7 @@
 
 mod aftermath;
 pub mod consumer_config;
+mod expiry;
 mod facts;
 mod fleet;
 mod outlook;
@@ -19,7 +20,7 @@ use crate::model::finding::{Diagnosis, FindingKind};
 use facts::{Facts, Status, is_rebalancing};
 
 /// Long enough to see whether a log that looks idle is being written with old timestamps.
-const SECOND_LOOK_SECONDS: f64 = 2.0;
+const SECOND_LOOK_SECONDS: f64 = 1.0;
 /// A log with nothing stamped in this long looks idle.
 const QUIET_SECONDS: f64 = 15.0;
 
@@ -53,7 +54,8 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
         FindingKind::Healthy if is_idle => facts.has_commit_history || looked_twice,
         FindingKind::NoConsumers if facts.has_commit_history => facts.members.quiet_for(&facts) >= facts.stall_limit(),
         _ if facts.has_commit_history => !is_quiet || looked_twice,
-        FindingKind::CrashLoop => true,
+        // A partition that keeps changing hands stands still for a while too.
+        FindingKind::CrashLoop => false,
         // It takes this long to see whether a commit stands still through the rebalances.
         FindingKind::Rebalancing => facts.watched >= rhythm * thresholds.stall_commits,
         // Each of these may be a crash loop between two restarts, so they get the whole window.

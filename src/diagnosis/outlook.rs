@@ -1,5 +1,8 @@
 //! The numbers that people decide by, and what could not be seen.
 
+use std::collections::BTreeSet;
+
+use super::expiry::{first_expiry, size_limit};
 use super::facts::{Facts, Part, Status, by_owner, flow};
 use super::phrases::{about, names, span};
 use crate::model::finding::{Finding, FindingKind, Outlook, Trend};
@@ -8,6 +11,8 @@ use crate::model::words::{code, counted, number};
 
 pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
     let verdict = findings[0].kind;
+    let is_in_doubt =
+        verdict == FindingKind::Inconclusive || verdict == FindingKind::StalledGroup && facts.may_commit_seldom();
     let oldest = oldest_unread(facts);
     let catch_up = catch_up(facts);
     let (deleted, readable) = deleted_and_readable(facts).unzip();
@@ -39,7 +44,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
         readable_records: readable,
         consumers_needed: findings.iter().any(is_short).then(|| consumers_needed(facts)).flatten(),
         commit_interval_seconds: facts.commit_interval,
-        window_needed_seconds: (verdict == FindingKind::Inconclusive).then(|| window_needed(facts)).flatten(),
+        window_needed_seconds: is_in_doubt.then(|| window_needed(facts)).flatten(),
         sentences,
     }
 }
@@ -84,31 +89,6 @@ pub fn window_needed(facts: &Facts) -> Option<u64> {
     would_help.then_some((needed / 10.0).round() as u64 * 10)
 }
 
-pub struct Expiry<'f, 'a> {
-    pub part: &'f Part<'a>,
-    pub seconds: f64,
-    pub retention: f64,
-}
-
-/// When retention can first reach a partition's oldest unread record, which ages only as fast as the group loses ground.
-pub fn expiry<'f, 'a>(facts: &Facts, part: &'f Part<'a>) -> Option<Expiry<'f, 'a>> {
-    let retention = facts.evidence.inspection.as_ref()?.retention.get(&part.row.id.topic)?.ms? as f64 / 1000.0;
-    let headroom = (retention + part.head_time?).max(0.0);
-    let ageing = match part.status {
-        Status::Standing => 1.0,
-        Status::Behind if headroom == 0.0 => 1.0,
-        Status::Behind if part.flow.trend() == Trend::Growing => (part.flow.growth / part.flow.rate_in).min(1.0),
-        // With no input the backlog's age says nothing of its pace, so it must be gone before the headroom is.
-        Status::Behind if part.flow.rate_in == 0.0 && part.flow.backlog > part.flow.rate_out * headroom => 1.0,
-        _ => return None,
-    };
-    Some(Expiry { part, seconds: headroom / ageing, retention })
-}
-
-pub fn first_expiry<'f, 'a>(facts: &'f Facts<'a>) -> Option<Expiry<'f, 'a>> {
-    facts.parts.iter().filter_map(|part| expiry(facts, part)).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
-}
-
 pub fn deleted_and_readable(facts: &Facts) -> Option<(i64, i64)> {
     let rows = facts.parts.iter().filter(|part| part.status != Status::Abandoned).map(|part| part.row);
     let counts = rows.filter_map(|row| Some((row.deleted()?, (row.lag()? - row.deleted()?).max(0))));
@@ -144,8 +124,12 @@ pub fn data_risk(facts: &Facts) -> String {
     } else if troubled.first().is_some_and(|worst| expires_by_age(worst) && is_unchecked(worst)) {
         text += " When unread records expire is unknown.";
     }
-    if let Some(part) = troubled.iter().find(|part| retention(part).is_some_and(|retention| retention.bytes.is_some()))
-    {
+    // Sizes are read for the worst partitions only, and those stand for their topic.
+    let topic = |part: &Part| part.row.id.topic.clone();
+    let sized: BTreeSet<_> =
+        troubled.iter().filter(|part| size_limit(facts, part).is_some()).map(|part| topic(part)).collect();
+    let has_limit = |part: &Part| retention(part).is_some_and(|retention| retention.bytes.is_some());
+    if let Some(part) = troubled.iter().find(|part| has_limit(part) && !sized.contains(&part.row.id.topic)) {
         text += &format!(" {} also has a size limit, which may delete sooner.", code(&part.row.id.topic));
     }
     text

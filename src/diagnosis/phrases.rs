@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::facts::{Facts, Flow, Part, by_owner};
 use crate::model::group::Member;
-use crate::model::time::roughly;
+use crate::model::time::{roughly, spell_duration};
 use crate::model::words::{code, counted, number, rate};
 
 pub const NO_RESET_TO_LATEST: &str = "Do not reset to latest: that drops every unread record and leaves the cause.";
@@ -99,4 +99,8 @@ pub fn offset(part: &Part) -> String {
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
+}
+
+pub fn window_flag(seconds: u64) -> String {
+    code(format!("--window {}", spell_duration(Duration::from_secs(seconds))))
 }

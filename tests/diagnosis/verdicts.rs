@@ -185,6 +185,42 @@ fn expiry_is_retention_less_the_age_of_the_oldest_unread_record() {
 }
 
 #[test]
+fn a_size_limit_counts_when_it_comes_first() {
+    // The rehearsal's records take 120 bytes: 30 minutes of them are 2.16 MB a partition, and an hour is the limit.
+    let topic = "partitions: 2, rate: 20, settings: { retention.bytes: '4320000' }";
+    let scene =
+        Scene::new(topic, "members: 1", &["at: -30m, stop: { group: billing }"]).with_history().inspected(false);
+    let diagnosis = scene.diagnosis();
+    assert_eq!(scene.kinds(), [RetentionRisk, NoConsumers]);
+    assert!(diagnosis.outlook.expiry_seconds.unwrap().abs_diff(1800) <= 20, "{diagnosis:#?}");
+    assert!(diagnosis.findings[0].evidence.contains("a partition, and about"), "{diagnosis:#?}");
+    assert!(!diagnosis.data_risk.contains("may delete sooner"), "{diagnosis:#?}");
+}
+
+#[test]
+fn a_stall_seen_only_in_brief_samples_names_the_window_that_confirms_it() {
+    let stall = "at: -10m, pace: { group: billing, pace: 0 }";
+    let scene = || Scene::new(ORDERS, "members: 3", &[stall, DENY_HISTORY]).with_history().inspected(false);
+    let brief = scene().sampled(20, "1s").diagnosis();
+    assert_eq!((brief.verdict, brief.outlook.window_needed_seconds), (StalledGroup, Some(120)));
+    assert!(brief.findings[0].advice.ends_with("`--window 2m` tells the two apart."), "{brief:#?}");
+    let long = scene().sampled(40, "3s").diagnosis();
+    assert_eq!((long.verdict, long.outlook.window_needed_seconds), (StalledGroup, None));
+}
+
+#[test]
+fn deleted_records_do_not_move_the_start() {
+    let events = [
+        "at: -10m, pace: { group: billing, pace: 0 }",
+        "at: -5m, delete_records: { topic: orders, partition: 0, before: 100000000 }",
+    ];
+    let scene = Scene::new("partitions: 1, rate: 40", "members: 1", &events).with_history().inspected(false);
+    let diagnosis = scene.diagnosis();
+    assert_eq!(diagnosis.verdict, DataLoss);
+    assert!((scene.ago(diagnosis.began.unwrap()) - 600.0).abs() <= 10.0, "{diagnosis:#?}");
+}
+
+#[test]
 fn consumers_that_never_join_are_judged_by_their_commits() {
     let scene = |events: &[&str]| Scene::new(ORDERS, "protocol: assign", events);
     assert_eq!(scene(&[]).with_history().kinds(), [Healthy, CommitsWithoutMembers]);

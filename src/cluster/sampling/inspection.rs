@@ -6,7 +6,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use crate::cluster::deadline::Deadline;
-use crate::cluster::{Budget, Fetched, Reader, RecordRange};
+use crate::cluster::{Budget, Fetched, Reader, RecordRange, admin};
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread};
@@ -46,6 +46,12 @@ pub fn inspect(
     let (settings, fetched) =
         together(|| reader.topic_settings(&topics, deadline.left()), || reader.records(&ranges, deadline.left()));
     let retention: BTreeMap<_, _> = topics.iter().zip(settings.into_iter().map(|read| retention(&read?))).collect();
+    let is_limited = |topic: &String| matches!(retention.get(topic), Some(Ok(Retention { bytes: Some(_), .. })));
+    let limited = groups.iter().zip(&plans).flat_map(|(wanted, (heads, _))| {
+        let heads = heads.iter().map(|range| &range.partition).filter(|id| is_limited(&id.topic));
+        heads.filter_map(|id| Some((id.clone(), wanted.sample.partition(id)?.leader?)))
+    });
+    let sizes = log_sizes(reader, &limited.collect::<Vec<_>>(), deadline);
     let mut fetched = fetched.into_iter();
     let at = clock.now();
 
@@ -55,7 +61,8 @@ pub fn inspect(
         for (range, answer) in heads.into_iter().zip(fetched.by_ref()) {
             match answer.and_then(|fetched| unread(&fetched)) {
                 Ok(unread) => {
-                    found.heads.push(Head { id: range.partition, from: range.from, until: range.until, unread })
+                    let RecordRange { partition: id, from, until, .. } = range;
+                    found.heads.push(Head { log_bytes: sizes.get(&id).copied(), id, from, until, unread })
                 }
                 Err(fault) => no_record = no_record.or(Some((range.partition, fault))),
             }
@@ -76,6 +83,15 @@ pub fn inspect(
         found
     };
     groups.iter().zip(plans).map(inspection).collect()
+}
+
+/// A size that cannot be read is left out, and the diagnosis then says that the limit may delete sooner.
+fn log_sizes(reader: &dyn Reader, led: &[(TopicPartition, i32)], deadline: Deadline) -> BTreeMap<TopicPartition, u64> {
+    if led.is_empty() {
+        return BTreeMap::new();
+    }
+    let sizes = led.iter().zip(admin::sizes(reader, led, deadline.left()));
+    sizes.filter_map(|((id, _), size)| Some((id.clone(), size.ok()?))).collect()
 }
 
 fn lagging_topics(sample: &Sample) -> BTreeSet<&String> {

@@ -111,6 +111,12 @@ impl<'a> Facts<'a> {
         self.commit_interval.unwrap_or(self.thresholds.commit_interval.as_secs_f64())
     }
 
+    /// No rhythm was seen, and the samples are too brief to rule out a slow one.
+    pub fn may_commit_seldom(&self) -> bool {
+        let longest = self.thresholds.longest_commit_interval.as_secs_f64();
+        self.commit_interval.is_none() && !self.has_commit_history && (self.watched <= longest || !self.timed)
+    }
+
     /// The longest that a commit can be expected to take.
     pub fn grace(&self) -> f64 {
         self.rhythm() * 1.5 + 1.0

@@ -26,7 +26,9 @@ impl Facts<'_> {
     /// When these partitions, taken as one, stopped: at their last commit, or at the first record to arrive after it.
     pub fn stopped(&self, parts: &[&Part]) -> Option<Began> {
         let last = parts.iter().filter_map(|part| part.trace.commits.last()).max_by(|a, b| a.at.total_cmp(&b.at))?;
-        let waiting = parts.iter().map(|part| part.likely_arrival()).reduce(f64::min)?;
+        // Where the first unread records are deleted, nothing tells when they came.
+        let whole = parts.iter().filter(|part| part.row.deleted().is_none_or(|deleted| deleted == 0));
+        let waiting = whole.map(|part| part.likely_arrival()).reduce(f64::min).unwrap_or(f64::NEG_INFINITY);
         // The last commit can come up to an interval after the work stopped.
         let at =
             if waiting >= last.at - self.rhythm() && self.has_commit_history { waiting } else { last.at.max(waiting) };

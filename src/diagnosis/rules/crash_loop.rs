@@ -9,15 +9,19 @@ use crate::model::words::{code, number};
 
 /// One restart that does not help is a person trying; two are a loop.
 const RESTARTS: usize = 2;
+/// In samples alone, a partition that moved a moment ago may only have been changing hands since.
+const RESTARTS_AFTER_A_MOVE: usize = 4;
 
 /// The partitions that stayed frozen through the restarts, the longest frozen first.
 pub fn frozen<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
     let cycles = &facts.members.cycles;
-    let Some(restart) = cycles.len().checked_sub(RESTARTS).map(|index| cycles[index]) else { return Vec::new() };
+    let latest = |count: usize| cycles.len().checked_sub(count).map(|index| cycles[index]);
+    let Some(restart) = latest(RESTARTS) else { return Vec::new() };
     let members_left = facts.members.last(Change::Left).is_some_and(|left| left >= restart.began);
     let mut frozen = facts.matching(|part| {
         let stands = part.status == Status::Standing && !part.waits_for_transaction(facts.thresholds.marker_lag);
-        members_left && stands && part.stood_for() >= -restart.at
+        let restarts = if facts.has_commit_history || !part.has_moved() { RESTARTS } else { RESTARTS_AFTER_A_MOVE };
+        members_left && stands && latest(restarts).is_some_and(|restart| part.stood_for() >= -restart.at)
     });
     frozen.sort_by(|a, b| b.stood_for().total_cmp(&a.stood_for()));
     frozen

@@ -1,13 +1,10 @@
 //! The evidence does not decide: say what would.
 
-use std::time::Duration;
-
 use super::Found;
 use crate::diagnosis::facts::{Facts, Part, Status, is_rebalancing};
 use crate::diagnosis::outlook::{foreign_kind, window_needed};
-use crate::diagnosis::phrases::{owned, records, span};
+use crate::diagnosis::phrases::{owned, records, span, window_flag};
 use crate::model::finding::FindingKind;
-use crate::model::time::spell_duration;
 use crate::model::words::{code, counted};
 
 pub fn explain(facts: &Facts) -> Found {
@@ -72,10 +69,7 @@ fn look_longer(facts: &Facts) -> String {
         _ if facts.latest.pasted => {
             "Take two pastes a minute apart and give both, with `--apart 60s`; or triage the cluster itself.".into()
         }
-        Some(seconds) => {
-            let flag = format!("--window {}", spell_duration(Duration::from_secs(seconds)));
-            format!("Triage again with {}.", code(flag))
-        }
+        Some(seconds) => format!("Triage again with {}.", window_flag(seconds)),
         None => "Triage again in a minute.".into(),
     }
 }

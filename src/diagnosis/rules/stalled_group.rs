@@ -2,7 +2,10 @@
 
 use super::{Found, crash_loop, no_consumers};
 use crate::diagnosis::facts::{Facts, Part, Status, by_owner, is_rebalancing};
-use crate::diagnosis::phrases::{NO_LONGER_POLL_INTERVAL, NO_RESET_TO_LATEST, owned, records, span, stood};
+use crate::diagnosis::outlook::window_needed;
+use crate::diagnosis::phrases::{
+    NO_LONGER_POLL_INTERVAL, NO_RESET_TO_LATEST, owned, records, span, stood, window_flag,
+};
 use crate::model::finding::FindingKind;
 use crate::model::words::counted;
 
@@ -40,15 +43,15 @@ pub fn find(facts: &Facts) -> Option<Found> {
         _ => "The group exists".into(),
     };
     let summary = format!("{who}, but nothing moves, and {} wait.", records(&standing));
-    let doubt = match facts.commit_interval {
-        None if !facts.has_commit_history => {
-            format!(" A group that commits less often than every {} would look the same.", span(facts.watched))
-        }
-        _ => String::new(),
-    };
-    let evidence = format!("No commit on {} {}.{doubt}", owned(&standing), stood(facts, &standing));
-    let advice = "Look for what all the consumers wait on: a database, an API, a lock. \
-                  A thread dump of any one member shows it.";
+    let mut evidence = format!("No commit on {} {}.", owned(&standing), stood(facts, &standing));
+    let mut advice = "Look for what all the consumers wait on: a database, an API, a lock. \
+                      A thread dump of any one member shows it."
+        .to_owned();
+    if facts.may_commit_seldom() {
+        evidence +=
+            &format!(" A group that commits less often than every {} would look the same.", span(facts.watched));
+        advice.extend(window_needed(facts).map(|seconds| format!(" {} tells the two apart.", window_flag(seconds))));
+    }
     let found = Found::new(FindingKind::StalledGroup, &standing, summary, evidence, advice);
     Some(found.avoid(format!("{NO_RESET_TO_LATEST} {NO_LONGER_POLL_INTERVAL}")).began(facts.stopped(&standing)))
 }

@@ -26,6 +26,9 @@ pub struct Head {
     pub from: i64,
     pub until: i64,
     pub unread: Unread,
+    /// The size of the whole log on its leader. It is read only where size deletes records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
