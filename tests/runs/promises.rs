@@ -122,6 +122,17 @@ fn p5_a_write_with_no_answer_is_unknown_until_resume_settles_it() {
 }
 
 #[test]
+fn p5_a_commit_that_lands_on_a_recreated_topic_is_not_applied() {
+    let rig = Rig::new().approving();
+    rig.stage("next_write: { is: late }");
+    let unknown = rig.reset();
+    rig.stage("recreate_topic: { topic: orders }");
+    rig.rehearsal.advance(Duration::from_secs(120)).unwrap();
+    assert_eq!(rig.commits().len(), unknown.state.plans[0].plan.changes());
+    rig.resume(&unknown).ends(Exit::PartialOrUnknown).says("`orders` was recreated around the write");
+}
+
+#[test]
 fn p5_the_read_back_decides_not_the_answer() {
     let rig = Rig::new().approving();
     rig.stage("next_write: { is: unanswered }");

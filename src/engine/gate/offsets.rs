@@ -1,10 +1,12 @@
 //! Writes commits, and reads them back.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Effect, Gate, offsets_checks};
 use crate::cluster::{WriteFault, Writer, Written};
 use crate::host::interrupt::Interrupt;
+use crate::host::threads::together;
 use crate::journal::Outcome;
 use crate::model::group::Commit;
 use crate::model::plan::{Move, OffsetsAction};
@@ -60,11 +62,9 @@ impl Effect for OffsetsAction {
             Err(cause) => return vec![Outcome::Unchanged(cause); rows.len()],
         };
         let judged = |cx: &mut Context| -> Vec<Outcome> {
-            rows.iter()
-                .zip(&answers)
-                .zip(read(cx, &self.group, &rows))
-                .map(|((row, answer), found)| judge(row, answer, found))
-                .collect()
+            let (found, lost) = read(cx, self, &rows);
+            let judged = rows.iter().zip(&answers).zip(found);
+            judged.map(|((row, answer), found)| unless_lost(row, &lost, judge(row, answer, found))).collect()
         };
         let outcomes = judged(cx);
         if !outcomes.iter().any(|outcome| matches!(outcome, Outcome::Unknown(_))) {
@@ -78,10 +78,10 @@ impl Effect for OffsetsAction {
     fn settle(&self, cx: &mut Context, _: &str, items: &[usize]) -> Result<Vec<Outcome>, Halt> {
         let rows = rows(self, items);
         cx.cluster()?;
-        let mut found = read(cx, &self.group, &rows);
+        let (mut found, mut lost) = read(cx, self, &rows);
         if rows.iter().zip(&found).any(|(row, found)| found.as_ref().is_ok_and(|found| same(found, &row.from))) {
             cx.sleep(LATE_LANDING)?;
-            found = read(cx, &self.group, &rows);
+            (found, lost) = read(cx, self, &rows);
         }
         let outcomes = rows.iter().zip(found).map(|(row, found)| match found {
             Ok(found) if same(&found, &row.to) => Outcome::Applied,
@@ -89,7 +89,7 @@ impl Effect for OffsetsAction {
             Ok(found) => overwritten(row, &found),
             Err(fault) => Outcome::Unknown(format!("it cannot be read back: {fault}")),
         });
-        Ok(outcomes.collect())
+        Ok(rows.iter().zip(outcomes).map(|(row, outcome)| unless_lost(row, &lost, outcome)).collect())
     }
 
     fn is_repeatable(&self) -> bool {
@@ -111,11 +111,29 @@ fn write(writer: &dyn Writer, group: &str, rows: &[&Move], within: Duration) -> 
     }
 }
 
-fn read(cx: &mut Context, group: &str, rows: &[&Move]) -> Vec<Reading<Option<Commit>>> {
-    let ids: Vec<_> = rows.iter().map(|row| row.id.clone()).collect();
-    match cx.reader() {
-        Ok(reader) => reader.stable_commits(group, &ids, cx.world.request_timeout),
-        Err(_) => vec![Err(Fault::new(FaultKind::Unreachable, "the cluster does not answer")); rows.len()],
+/// The topics that have been deleted or recreated since the plan, each with that word.
+type Lost = BTreeMap<String, &'static str>;
+
+fn read(cx: &mut Context, action: &OffsetsAction, rows: &[&Move]) -> (Vec<Reading<Option<Commit>>>, Lost) {
+    let (ids, within) = (rows.iter().map(|row| row.id.clone()).collect::<Vec<_>>(), cx.world.request_timeout);
+    let Ok(reader) = cx.reader() else {
+        return (vec![Err(Fault::new(FaultKind::Unreachable, "the cluster does not answer")); rows.len()], Lost::new());
+    };
+    let names: Vec<String> = action.topic_ids.keys().cloned().collect();
+    let (commits, topics) =
+        together(|| reader.stable_commits(&action.group, &ids, within), || reader.topics(&names, within));
+    let fates = topics.iter().map(|topic| offsets_checks::fate(topic, &action.topic_ids));
+    (commits, names.into_iter().zip(fates).filter_map(|(name, fate)| Some((name, fate?))).collect())
+}
+
+/// A commit names its topic, not the topic's id, so it reads back as planned on a successor too.
+fn unless_lost(row: &Move, lost: &Lost, outcome: Outcome) -> Outcome {
+    match (lost.get(&row.id.topic), outcome) {
+        (Some(fate), Outcome::Applied | Outcome::Diverged(_)) => Outcome::Diverged(format!(
+            "the topic {} was {fate} around the write, so the planned offsets mean nothing; triage the group",
+            code(&row.id.topic)
+        )),
+        (_, outcome) => outcome,
     }
 }
 

@@ -11,8 +11,9 @@ use crate::model::evidence::Sample;
 use crate::model::group::{Commit, GroupKind};
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{Action, Move, OffsetsAction, TopicIds, is_recreated};
-use crate::model::reading::FaultKind;
+use crate::model::reading::{FaultKind, Reading};
 use crate::model::time::{before, between, roughly};
+use crate::model::topic::TopicInfo;
 use crate::model::words::{self, code, counted, listed};
 use crate::steps::change::refuse_leaderless;
 use crate::steps::{Context, Halt};
@@ -111,20 +112,23 @@ pub(super) fn same_topics(cx: &mut Context, then: &TopicIds, ids: &[TopicPartiti
     let names: Vec<String> = then.keys().cloned().collect();
     let mut topics = Vec::new();
     for (name, topic) in names.iter().zip(cx.reader()?.topics(&names, cx.within()?)) {
-        let fate = match topic {
-            Err(fault) if fault.kind == FaultKind::NotFound => "deleted",
-            Ok(topic) if is_recreated(&topic, then) => "recreated",
-            topic => {
-                topics.push(topic?);
-                continue;
-            }
-        };
-        return Err(Halt::Refused(format!(
-            "the topic {} was {fate} since the plan, so its offsets mean nothing; start a new run",
-            code(name)
-        )));
+        if let Some(fate) = fate(&topic, then) {
+            return Err(Halt::Refused(format!(
+                "the topic {} was {fate} since the plan, so its offsets mean nothing; start a new run",
+                code(name)
+            )));
+        }
+        topics.push(topic?);
     }
     refuse_leaderless(&topics, ids)
+}
+
+pub(super) fn fate(topic: &Reading<TopicInfo>, then: &TopicIds) -> Option<&'static str> {
+    match topic {
+        Err(fault) if fault.kind == FaultKind::NotFound => Some("deleted"),
+        Ok(topic) if is_recreated(topic, then) => Some("recreated"),
+        _ => None,
+    }
 }
 
 /// A log end that has grown is no drift. A target that the plan already showed outside the log is let through.
