@@ -20,7 +20,8 @@ mod store;
 pub use cli::main;
 
 /// Opens the inside to this crate's own tests and benchmarks. Nothing here is stable.
-#[cfg(feature = "internals")]
+// The unit tests go without it, so that their build still shows unused code.
+#[cfg(all(feature = "internals", not(test)))]
 #[doc(hidden)]
 #[allow(unused_imports)]
 pub mod internals {

@@ -5,7 +5,7 @@ mod jaas;
 mod jks;
 mod keys;
 mod login;
-mod profile;
+pub mod profile;
 mod properties;
 mod request;
 mod secret_source;

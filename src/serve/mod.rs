@@ -3,7 +3,7 @@
 //! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into runs, and the runs
 //! into notes. Each hand-over is one atomic write of the incident's file, so a crash can repeat a run but not a note.
 
-mod alert;
+pub mod alert;
 mod incident;
 mod metrics;
 mod notes;

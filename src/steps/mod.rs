@@ -4,7 +4,7 @@ pub mod change;
 mod context;
 mod flow;
 mod halt;
-mod inspecting;
+pub mod inspecting;
 pub mod looking;
 pub mod outside;
 pub mod topics;

@@ -1,5 +1,7 @@
 //! `check`, `runbooks`, and what fits lagbook into a shell and an editor.
 
+#[path = "../support/certificates.rs"]
+mod certificates;
 mod check;
 #[path = "../support/cli.rs"]
 mod cli;

@@ -5,11 +5,13 @@ use std::path::Path;
 
 use lagbook::internals::app::library::BUILT_IN;
 use lagbook::internals::cluster::{paste, rehearsal::Scenario};
-use lagbook::internals::config::ConnectionRequest;
+use lagbook::internals::config::{ConnectionRequest, profile};
+use lagbook::internals::diagnosis::consumer_config::{self, Choices, Observed};
+use lagbook::internals::host::secret::Secret;
 use lagbook::internals::host::text;
 use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
-use lagbook::internals::planning::offsets_csv;
+use lagbook::internals::planning::{offsets_csv, topics::reassignment_json};
 use lagbook::internals::runbook::{self, Map, Scope};
 use lagbook::internals::{delivery, journal, report, serve, steps, store};
 use proptest::prelude::*;
@@ -17,6 +19,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
+use crate::certificates::Identity;
 use crate::cli::Desk;
 
 const SPLINTERS: &[&str] = &[
@@ -208,6 +211,64 @@ fn client_properties_and_jaas_lines() {
     survives_bytes(samples.map(Vec::from).into(), |bytes| {
         std::fs::write(file.path(), bytes).unwrap();
         drop(request.resolve());
+    });
+}
+
+#[test]
+fn key_stores() {
+    let identity = Identity::new("on-call", None);
+    let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes()[..], bytes].concat();
+    let (header, sealed_key) =
+        (b"\xfe\xed\xfe\xed\0\0\0\x02\0\0\0\x01\0\0\0\x01\0\x01aTIMETIME", b"\x30\x06\x30\0\x04\x02ab");
+    let certificate = sized(&identity.chain[0].to_der().unwrap());
+    let jks = [&header[..], &sized(sealed_key), b"\0\0\0\x01\0\x05X.509", &certificate, &[0; 20]].concat();
+    let pem = identity.key_pem(None) + &identity.chain_pem();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let settings = [
+        ("bootstrap.servers", "kafka.example:9093"),
+        ("security.protocol", "SSL"),
+        ("ssl.keystore.location", file.path().to_str().unwrap()),
+        ("ssl.key.password", "secret"),
+    ];
+    let overrides = settings.map(|(key, value)| (key.to_owned(), Secret::new(value.to_owned()))).into();
+    let request = ConnectionRequest { overrides, ..ConnectionRequest::default() };
+    survives_bytes(vec![jks, identity.pkcs12(""), pem.into()], |bytes| {
+        std::fs::write(file.path(), bytes).unwrap();
+        drop(request.resolve());
+    });
+}
+
+#[test]
+fn profiles() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    survives_bytes(files("fixtures/config", "yaml"), |bytes| {
+        std::fs::write(file.path(), bytes).unwrap();
+        drop(profile::load(Some(file.path()), None));
+    });
+}
+
+#[test]
+fn consumer_settings() {
+    let samples = ["properties", "yaml", "conf"].map(|extension| files("fixtures/consumer-settings", extension));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    survives_bytes(samples.concat(), |bytes| {
+        std::fs::write(file.path(), bytes).unwrap();
+        let documents = steps::inspecting::audit::file::read(file.path());
+        let choices = Choices::default();
+        let config = documents.and_then(|documents| consumer_config::Config::read(documents, &choices));
+        drop(config.map(|config| consumer_config::audit(&config, &Observed::default())));
+    });
+}
+
+#[test]
+fn alerts_and_reassignments() {
+    survives_bytes(files("fixtures/serve", "json"), |bytes| {
+        let alerts = serve::alert::Notification::parse(bytes).into_iter().flat_map(|body| body.alerts);
+        alerts.for_each(|alert| assert_eq!(alert.identity().len(), 16));
+    });
+    survives(files("runbooks/tests", "json"), |text| {
+        let layout = reassignment_json::parse(text).ok();
+        assert!(layout.is_none_or(|layout| reassignment_json::parse(&reassignment_json::write(&layout)) == Ok(layout)));
     });
 }
 

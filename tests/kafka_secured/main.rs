@@ -8,6 +8,7 @@ mod kafka;
 
 #[cfg(feature = "broker-tests")]
 mod broker;
+#[path = "../support/certificates.rs"]
 mod certificates;
 mod profiles;
 mod stores;

@@ -1,8 +1,7 @@
 //! The runbooks for topics and brokers: on the rehearsal always, and on three real brokers with `broker-tests`.
 
 #[cfg(feature = "broker-tests")]
-#[path = "../kafka_secured/certificates.rs"]
-#[allow(dead_code, reason = "only PEM is needed here")]
+#[path = "../support/certificates.rs"]
 mod certificates;
 #[path = "../support/cli.rs"]
 mod cli;

@@ -1,6 +1,6 @@
 //! Steps that judge settings, read records and test a round trip.
 
-mod audit;
+pub mod audit;
 mod produce;
 mod records;
 mod round_trip;

@@ -1,4 +1,4 @@
-mod file;
+pub mod file;
 mod observing;
 mod yaml;
 

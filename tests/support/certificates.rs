@@ -1,4 +1,5 @@
 //! Certificates for tests.
+#![allow(dead_code, reason = "each test binary uses a part")]
 
 use openssl::asn1::Asn1Time;
 use openssl::bn::BigNum;
