@@ -64,7 +64,7 @@ fn a_leaderless_partition_a_moved_coordinator_and_a_cluster_that_is_gone() {
     kafka.create_topic_on(&lonely, &[&[1], &[1], &[2]]);
     kafka.create_topic_on(&replicated, &[&[1, 3], &[1, 3], &[1, 3]]);
     let leaderless = Fixture::on(&kafka, lonely.clone());
-    let on_broker_2 = |fixture: &Fixture| coordinator(&kafka, &fixture.group) == 2;
+    let on_broker_2 = |fixture: &Fixture| kafka.coordinator(&fixture.group) == 2;
     let moved = (0..100).map(|_| Fixture::on(&kafka, replicated.clone())).find(on_broker_2).unwrap();
     let waiting = [leaderless.planned(), moved.planned()];
 
@@ -85,10 +85,4 @@ fn a_leaderless_partition_a_moved_coordinator_and_a_cluster_that_is_gone() {
     let while_up = ["markdown", "json", "html", "text"].map(report);
     [3, 1].into_iter().for_each(|broker| kafka.kill(broker));
     assert_eq!(["markdown", "json", "html", "text"].map(report), while_up);
-}
-
-fn coordinator(kafka: &Kafka, group: &str) -> i32 {
-    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    let leaders = kafka.leaders("__consumer_offsets");
-    leaders[hash.checked_abs().unwrap_or(0) as usize % leaders.len()]
 }

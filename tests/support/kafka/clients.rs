@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
@@ -140,6 +140,11 @@ impl Kafka {
         leaders.into_values().collect()
     }
 
+    pub fn coordinator(&self, group: &str) -> i32 {
+        let leaders = self.leaders("__consumer_offsets");
+        leaders[offsets_partition(group, leaders.len())]
+    }
+
     fn wait_for_leaders(&self, topic: &str) {
         wait_for("partition leaders", || self.leaders(topic).iter().min().is_some_and(|&leader| leader > 0));
     }
@@ -170,11 +175,22 @@ impl Kafka {
         retry("the topic's creation", || {
             block_on(self.admin().create_topics([&topic], &AdminOptions::new())).unwrap().remove(0)
         });
-        self.wait_for_leaders(topic.name);
+        self.wait_until_served(topic.name, topic.num_partitions);
+    }
+
+    fn wait_until_served(&self, topic: &str, partitions: i32) {
+        self.wait_for_leaders(topic);
         // A broker names itself as leader a moment before it serves the partition, and takes up the last ones last.
-        for partition in (0..topic.num_partitions).rev().take(12) {
-            self.watermarks(topic.name, partition);
+        for partition in (0..partitions).rev().take(12) {
+            self.watermarks(topic, partition);
         }
+    }
+
+    pub fn grow_topic(&self, name: &str, partitions: i32) {
+        let more = NewPartitions::new(name, partitions as usize);
+        block_on(self.admin().create_partitions([&more], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        wait_for("the new partitions", || self.leaders(name).len() == partitions as usize);
+        self.wait_until_served(name, partitions);
     }
 
     pub fn delete_topic(&self, name: &str) {
@@ -191,7 +207,9 @@ impl Kafka {
 
     /// The log start and the high watermark.
     pub fn watermarks(&self, topic: &str, partition: i32) -> (i64, i64) {
-        retry("watermarks", || self.admin().inner().fetch_watermarks(topic, partition, ATTEMPT))
+        // The client remembers it when a broker that lags behind calls a new topic unknown, so it is made to ask again.
+        let fetch = || self.admin().inner().fetch_watermarks(topic, partition, ATTEMPT);
+        retry("watermarks", || fetch().inspect_err(|_| drop(self.leaders(topic))))
     }
 
     /// Appends `record-0`, `record-1` and so on.
@@ -271,6 +289,12 @@ impl Kafka {
             }
         }
     }
+}
+
+/// Where among the partitions of `__consumer_offsets` the group's commits go.
+pub fn offsets_partition(group: &str, partitions: usize) -> usize {
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0) as usize % partitions
 }
 
 /// Closing takes a tenth of a second that the test need not wait for.

@@ -5,8 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const LOGGER: &str = "1.7.36";
+static FULL_JIT: AtomicBool = AtomicBool::new(false);
 
 /// The Kafka release under test.
 pub fn version() -> String {
@@ -22,10 +24,14 @@ pub fn has_kip_848() -> bool {
     major() >= 4
 }
 
+/// For benchmarks: from now on Java runs as Kafka's scripts run it, and not with the flags that start it soonest.
+pub fn use_full_jit() {
+    FULL_JIT.store(true, Ordering::Relaxed);
+}
+
 pub fn java(main_class: &str, heap: &str) -> Command {
     let mut command = Command::new("java");
-    // LAGBOOK_TEST_FULL_JIT is for benchmarks, where the broker's speed counts for more than its start.
-    if std::env::var_os("LAGBOOK_TEST_FULL_JIT").is_none() {
+    if !FULL_JIT.load(Ordering::Relaxed) {
         command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]);
     }
     command.arg(format!("-Xmx{heap}")).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");

@@ -17,9 +17,9 @@ use std::time::{Duration, Instant};
 
 pub use acls::{Operation, Resource, User};
 pub use builder::Builder;
-pub use clients::{Message, Transaction};
+pub use clients::{Message, Transaction, offsets_partition};
 pub use consumers::{Consumer, ConsumerBuilder, Outcome, Seen};
-pub use java::{has_kip_848, java, major, succeed, version};
+pub use java::{has_kip_848, java, major, succeed, use_full_jit, version};
 pub use proxy::Proxy;
 pub use server::Kafka;
 

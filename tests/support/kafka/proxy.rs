@@ -13,13 +13,14 @@ pub struct Proxy(Mutex<Behaviour>);
 #[derive(Default)]
 struct Behaviour {
     latency: Duration,
-    cut_after: Option<i16>,
+    cut_after: Vec<i16>,
     requests: BTreeMap<i16, usize>,
 }
 
 impl Proxy {
     pub const PRODUCE: i16 = 0;
     pub const LIST_OFFSETS: i16 = 2;
+    pub const METADATA: i16 = 3;
     pub const OFFSET_COMMIT: i16 = 8;
     pub const OFFSET_FETCH: i16 = 9;
     pub const FIND_COORDINATOR: i16 = 10;
@@ -32,7 +33,11 @@ impl Proxy {
 
     /// The next request with this API key reaches the broker, and its client's connection is cut before the answer.
     pub fn cut_after_next(&self, api_key: i16) {
-        self.0.lock().unwrap().cut_after = Some(api_key);
+        self.0.lock().unwrap().cut_after.push(api_key);
+    }
+
+    pub fn cut_nothing(&self) {
+        self.0.lock().unwrap().cut_after.clear();
     }
 
     /// The requests since the last call, counted by API key.
@@ -83,7 +88,7 @@ impl Proxy {
             let cut = {
                 let mut behaviour = self.0.lock().unwrap();
                 *behaviour.requests.entry(api_key).or_default() += 1;
-                behaviour.cut_after.take_if(|key| *key == api_key).is_some()
+                behaviour.cut_after.extract_if(.., |key| *key == api_key).next().is_some()
             };
             if cut {
                 client.shutdown(Shutdown::Both)?;

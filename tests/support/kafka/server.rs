@@ -145,12 +145,16 @@ impl Kafka {
 
     /// Broker 1's address on the named listener.
     pub fn address(&self, listener: &str) -> String {
-        format!("127.0.0.1:{}", self.ports[&1][listener].advertised)
+        self.address_of(1, listener)
     }
 
-    /// Bootstrap from here to send all traffic through [`Self::proxy`].
+    pub(super) fn address_of(&self, node: i32, listener: &str) -> String {
+        format!("127.0.0.1:{}", self.ports[&node][listener].advertised)
+    }
+
+    /// Bootstrap from these to send all traffic through [`Self::proxy`].
     pub fn proxied_bootstrap(&self) -> String {
-        self.address(PROXIED)
+        self.ports.keys().map(|&node| self.address_of(node, PROXIED)).collect::<Vec<_>>().join(",")
     }
 
     pub fn misadvertised_bootstrap(&self) -> String {

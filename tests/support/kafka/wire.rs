@@ -2,9 +2,11 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::ops::Range;
 
+use super::builder::PLAIN;
 use super::proxy::read_frame;
-use super::{Kafka, retry};
+use super::{Kafka, Proxy, retry};
 
 const JOIN_GROUP: i16 = 11;
 const SHARE_GROUP_HEARTBEAT: i16 = 76;
@@ -19,10 +21,33 @@ const FIVE_MINUTES: &[u8] = &300_000_i32.to_be_bytes();
 impl Kafka {
     /// Sends one request to broker 1, and gives the answer from after its correlation id.
     pub(super) fn request(&self, api_key: i16, version: i16, body: &[u8]) -> Vec<u8> {
+        self.request_to(1, api_key, version, body)
+    }
+
+    fn request_to(&self, node: i32, api_key: i16, version: i16, body: &[u8]) -> Vec<u8> {
         let request = [&api_key.to_be_bytes(), &version.to_be_bytes(), ZERO, &string("harness"), body].concat();
-        let mut broker = TcpStream::connect(self.bootstrap()).unwrap();
+        let mut broker = TcpStream::connect(self.address_of(node, PLAIN)).unwrap();
         broker.write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat()).unwrap();
         read_frame(&broker).unwrap().split_off(8)
+    }
+
+    /// Commits one offset on a range of partitions, in one request to `coordinator`. It opens no client, so it is
+    /// quick enough to stage thousands of groups.
+    pub fn commit_range(&self, coordinator: i32, group: &str, topic: &str, partitions: Range<i32>, offset: i64) {
+        let (no_generation, default_retention, one) = ([0xff; 4], [0xff; 8], 1_i32.to_be_bytes());
+        let count = (partitions.len() as i32).to_be_bytes();
+        let mut body =
+            [&string(group)[..], &no_generation, &string(""), &default_retention, &one, &string(topic), &count]
+                .concat();
+        for partition in partitions {
+            body.extend([&partition.to_be_bytes()[..], &offset.to_be_bytes(), &string("")].concat());
+        }
+        retry("a commit", || {
+            let answer = self.request_to(coordinator, Proxy::OFFSET_COMMIT, 2, &body);
+            let mut errors =
+                answer[one.len() + string(topic).len() + count.len()..].chunks(6).map(|row| [row[4], row[5]]);
+            errors.find(|error| *error != [0, 0]).map_or(Ok(()), Err)
+        });
     }
 
     /// Joins a classic group under another protocol type, such as `connect`.
