@@ -11,6 +11,7 @@ crate::contract!(
     looking_changes_nothing,
     empty_batches_get_empty_answers,
     commits_come_back_whole_and_in_the_order_asked,
+    many_groups_at_once_read_as_each_does_alone,
     a_row_that_cannot_be_committed_fails_alone,
     removing_commits_can_be_repeated,
     a_live_group_shows_its_members_and_takes_no_commit,
@@ -73,6 +74,22 @@ fn commits_come_back_whole_and_in_the_order_asked(stage: &impl Stage) {
     assert_eq!(stage.reader().stable_commits(&group, &asked, WITHIN), expected.map(Ok));
     let all = Ok([(first, Ok(Commit::at(0))), (third, Ok(rich))].into());
     assert_eq!(stage.reader().commits(&[group.clone(), group], WITHIN), [all.clone(), all]);
+}
+
+fn many_groups_at_once_read_as_each_does_alone(stage: &impl Stage) {
+    let [first, second] = stage.partitions();
+    let mut groups: Vec<String> = (0..12).map(|_| stage.name()).collect();
+    for (offset, group) in (0..).zip(&groups) {
+        let rich = Commit { offset, metadata: format!("état {offset}"), leader_epoch: Some(0) };
+        let rows = [(first.clone(), rich), (second.clone(), Commit::at(offset + 100))];
+        assert_eq!(stage.writer().commit(group, &rows, WITHIN), [Ok(()), Ok(())]);
+    }
+    groups.splice(5..5, [stage.name(), String::new(), groups[0].clone()]);
+
+    let alone = |group| only(stage.reader().commits(std::slice::from_ref(group), WITHIN));
+    let together = stage.reader().commits(&groups, WITHIN);
+    assert_eq!(together, groups.iter().map(alone).collect::<Vec<_>>());
+    assert_eq!(together.iter().flatten().map(|commits| commits.len()).sum::<usize>(), 13 * 2);
 }
 
 fn a_row_that_cannot_be_committed_fails_alone(stage: &impl Stage) {
