@@ -89,6 +89,8 @@ pub struct Fetched {
     pub records: Vec<Record>,
     /// False when the budget or the deadline cut the range short.
     pub complete: bool,
+    /// The log, as far as this read may see it, ends before the range does.
+    pub ends_early: bool,
 }
 
 /// The answer to a batch of one.

@@ -1,6 +1,6 @@
 use lagbook::internals::cluster::only;
 use lagbook::internals::cluster::sampling::sample;
-use lagbook::internals::model::evidence::Description;
+use lagbook::internals::model::evidence::{Description, Observation};
 use lagbook::internals::model::finding::FindingKind::*;
 use serde_json::{Value, json};
 
@@ -51,6 +51,17 @@ fn a_reading_that_failed_is_never_zero_or_healthy() {
     let denied =
         Scene::new("partitions: 2, rate: 60", "members: 2", &["at: -1m, deny: { topic: orders }"]).sampled(3, "5s");
     assert_eq!((denied.kinds(), &described(&denied)["total_lag"]), (vec![Inconclusive], &Value::Null));
+}
+
+#[test]
+fn a_log_that_shrinks_under_the_inspection_is_not_taken_for_markers() {
+    let mut scene = Scene::new("partitions: 1, rate: 0", "members: 1", &[]).with_history();
+    let mut longer = scene.evidence.latest().unwrap().clone();
+    longer.partitions[0].log_end = longer.partitions[0].committed.offset().map(|offset| offset + 5000);
+    scene.evidence.add(Observation::Sample(longer));
+    let diagnosis = scene.inspected(false).diagnosis();
+    assert_ne!(diagnosis.verdict, Healthy);
+    assert!(diagnosis.gaps.iter().any(|gap| gap.contains("the log is shorter")), "{diagnosis:#?}");
 }
 
 #[test]

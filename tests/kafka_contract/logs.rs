@@ -125,6 +125,10 @@ fn a_range_ends_at_its_bound_its_budget_or_the_log_end(stage: &impl Stage) {
         Ok((fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>(), fetched.complete))
     });
     assert_eq!(found.collect::<Vec<_>>(), expected);
+
+    let ranges = [range(&partition, 8, 10), range(&partition, 8, 11), range(&partition, 10, 11)];
+    let ends_early = stage.reader().records(&ranges, WITHIN).into_iter().map(|fetched| fetched.unwrap().ends_early);
+    assert_eq!(ends_early.collect::<Vec<_>>(), [false, true, true]);
 }
 
 fn keyed_records_go_where_java_puts_them(stage: &impl Stage) {

@@ -79,7 +79,11 @@ impl Client {
                 true => Ok(range.until.min(bound(2)?)),
                 false => Err(subject.fault(Code::OffsetOutOfRange)),
             });
-            let outcome = until.clone().map(|until| Fetched { records: Vec::new(), complete: until <= range.from });
+            let outcome = until.clone().map(|until| Fetched {
+                records: Vec::new(),
+                complete: until <= range.from,
+                ends_early: until < range.until,
+            });
             Read { range, until: until.unwrap_or(0), bytes: 0, outcome }
         };
         ranges.iter().zip(answers.chunks(3)).map(plan).collect()
@@ -103,7 +107,7 @@ impl Read<'_> {
     }
 
     /// True when the range needs nothing more.
-    fn take(&mut self, message: Result<Record, Code>) -> bool {
+    fn take(&mut self, offset: i64, message: Result<Record, Code>) -> bool {
         let Ok(fetched) = &mut self.outcome else { return true };
         match message {
             Ok(record) if record.offset < self.until => {
@@ -116,6 +120,7 @@ impl Read<'_> {
             }
             Ok(_) | Err(Code::PartitionEOF) => {
                 fetched.complete = true;
+                fetched.ends_early |= offset < self.until;
                 true
             }
             Err(error) if is_passing(error) || is_leadership(error) => false,
@@ -128,7 +133,7 @@ impl Read<'_> {
 
     fn finish(self) -> Reading<Fetched> {
         match &self.outcome {
-            Ok(Fetched { records, complete: false }) if records.is_empty() => {
+            Ok(Fetched { records, complete: false, .. }) if records.is_empty() => {
                 Err(self.subject().fault(Code::OperationTimedOut))
             }
             _ => self.outcome,
@@ -149,9 +154,9 @@ fn fetch(handle: &Handle, reads: Vec<&mut Read>, deadline: Deadline) {
     reads.into_iter().for_each(|read| queues.entry(read.range.partition.clone()).or_default().push_back(read));
     queues.retain(|partition, queue| fetcher.start(partition, queue[0].range.from));
     while !queues.is_empty() && !deadline.passed() {
-        let Some((partition, message)) = fetcher.next(deadline.left().min(TICK)) else { continue };
+        let Some((partition, offset, message)) = fetcher.next(deadline.left().min(TICK)) else { continue };
         let Some(queue) = queues.get_mut(&partition) else { continue };
-        if queue[0].take(message) {
+        if queue[0].take(offset, message) {
             queue.pop_front();
             fetcher.stop(&partition);
             if !queue.front().is_some_and(|next| fetcher.start(&partition, next.range.from)) {

@@ -136,9 +136,12 @@ impl World {
             let detail = format!("offset {from} is outside {}, which holds {start} to {end}", code(id));
             return Err(Fault::new(FaultKind::NotFound, detail));
         }
-        Ok(match source {
+        let visible = match source {
+            Source::Input(_, log) if range.committed_only => log.stable_end(self.now),
+            _ => end,
+        };
+        let fetched = match source {
             Source::Input(topic, log) => {
-                let visible = if range.committed_only { log.stable_end(self.now) } else { end };
                 let poison = self.groups.values().flat_map(|group| &group.poison);
                 let poison: Vec<i64> =
                     poison.filter(|poison| poison.partition == *id).map(|poison| poison.offset).collect();
@@ -151,7 +154,8 @@ impl World {
                 let records = log.records.range((from - start) as usize..);
                 within_budget(records.take_while(|record| record.offset < *until).cloned(), range.budget)
             }
-        })
+        };
+        Ok(Fetched { ends_early: visible < *until, ..fetched })
     }
 }
 

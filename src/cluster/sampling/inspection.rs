@@ -132,6 +132,10 @@ fn key_sample(wanted: &Wanted) -> Option<RecordRange> {
 fn unread(fetched: &Fetched) -> Reading<Unread> {
     match fetched.records.first() {
         Some(record) => Ok(Unread::Record(record.time.filter(|time| time.timestamp_millis() > 0))),
+        // A truncated or recreated log holds nothing there either, which does not make the lag mere markers.
+        None if fetched.ends_early => {
+            Err(Fault::new(FaultKind::NotFound, "the log is shorter than it was just before"))
+        }
         None if fetched.complete => Ok(Unread::Nothing),
         None => Err(Fault::new(FaultKind::Timeout, "no record came in time")),
     }

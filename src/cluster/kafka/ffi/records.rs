@@ -48,14 +48,15 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    pub fn next(&mut self, within: Duration) -> Option<(TopicPartition, Result<Record, Code>)> {
+    /// The offset is the record's, or the one that the read had reached.
+    pub fn next(&mut self, within: Duration) -> Option<(TopicPartition, i64, Result<Record, Code>)> {
         // SAFETY: the message lives to the end of the block.
         unsafe {
             let message = sys::rd_kafka_consume_queue(self.queue.0, millis(within));
             let message = Owned::new(message, sys::rd_kafka_message_destroy)?;
             let topic = Some((*message.0).rkt).filter(|topic| !topic.is_null())?;
             let partition = TopicPartition::new(text(sys::rd_kafka_topic_name(topic)), (*message.0).partition);
-            Some((partition, failure(message.0).map_or_else(|| record(message.0), Err)))
+            Some((partition, (*message.0).offset, failure(message.0).map_or_else(|| record(message.0), Err)))
         }
     }
 }
