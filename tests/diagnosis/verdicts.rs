@@ -158,6 +158,20 @@ fn a_group_that_has_just_resumed_is_catching_up() {
 }
 
 #[test]
+fn the_end_of_a_recovery_is_neither_healthy_yet_nor_a_lack_of_consumers() {
+    // A minute's input is worked off at half the input's rate. Sampling ends with 13 to 19 s of input left.
+    for (partitions, resumed) in [4, 48].into_iter().flat_map(|count| [62, 66, 70, 74].map(|ago| (count, ago))) {
+        let stall = format!("at: -{}s, pace: {{ group: billing, pace: 0 }}", resumed + 60);
+        let resume = format!("at: -{resumed}s, pace: {{ group: billing, pace: 54 }}");
+        let (topic, group) = (format!("partitions: {partitions}, rate: 72"), "members: 2, commit_every: 2s");
+        let denied = "at: -1h, deny: { topic: __consumer_offsets }";
+        let scene = Scene::new(&topic, group, &[denied, &stall, &resume]).with_history().sampled(20, "1s");
+        let diagnosis = scene.diagnosis();
+        assert_eq!((diagnosis.verdict, diagnosis.trend), (CatchingUp, Trend::Shrinking), "{partitions}, {resumed}");
+    }
+}
+
+#[test]
 fn the_consumers_needed_follow_from_their_pace_and_stop_at_the_partitions() {
     let slow = "at: -5m, pace: { group: billing, pace: 55 }";
     let advice = |partitions, members| {

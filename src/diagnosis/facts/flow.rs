@@ -6,8 +6,8 @@ use super::trace::{Commit, Trace};
 use crate::diagnosis::Thresholds;
 use crate::model::finding::Trend;
 
-/// A backlog of this many seconds' input counts once it grows steadily, before it reaches `healthy_delay`.
-const GROWING_BACKLOG_SECONDS: f64 = 3.0;
+/// A backlog of this many seconds' input counts, though under `healthy_delay`, while it grows or drains steadily.
+const MOVING_BACKLOG_SECONDS: f64 = 3.0;
 /// With more noise than this share of the rate, "flat" would be a guess.
 const MOST_NOISE: f64 = 0.31;
 
@@ -34,6 +34,8 @@ pub struct Flow {
     pub backlog: f64,
     /// The part of it that is too much for a healthy partition.
     excess: f64,
+    /// All of the backlog if its oldest record has waited longer than is healthy, and otherwise none.
+    aged: f64,
     /// The least lag in the window's later half, and in its earlier half.
     floor: f64,
     earlier_floor: f64,
@@ -106,8 +108,9 @@ impl Flow {
             flow.slack = markers + flow.rate_out * last.blur.min(assumed_interval * thresholds.stall_commits);
             // A burst is no backlog while none of it has waited long and the consumer can soon work it off.
             let unread_from = trace.end_at(last.at).map(|end| end - backlog + markers);
-            let is_young = trace.end_at(last.at - delay).is_some_and(|then| Some(then) <= unread_from);
-            let is_burst = is_young && backlog <= flow.rate_out * thresholds.rate_window.as_secs_f64();
+            let is_young = trace.end_at(last.at - delay).map(|then| Some(then) <= unread_from);
+            flow.aged = if is_young == Some(false) { backlog } else { 0.0 };
+            let is_burst = is_young == Some(true) && backlog <= flow.rate_out * thresholds.rate_window.as_secs_f64();
             flow.excess = if is_burst { 0.0 } else { (backlog - flow.allowed - markers).max(0.0) };
         } else {
             // Whatever time lay between the pastes, a commit's sawtooth is no taller than the progress made in it.
@@ -131,12 +134,15 @@ impl Flow {
         }
     }
 
-    /// It has not caught up lately: by much, or by an amount that keeps rising.
+    /// It has not caught up lately: by much, by an amount that keeps rising, or by the old rest of a backlog.
     pub fn is_behind(&self) -> bool {
-        let rises = self.trend() == Trend::Growing
-            && self.floor > self.earlier_floor + self.slack
-            && self.floor > self.rate_in.max(self.rate_out) * GROWING_BACKLOG_SECONDS + self.slack;
-        rises || self.excess > 0.0 && self.floor > self.allowed + self.slack
+        let is_moving = match self.trend() {
+            Trend::Growing => self.floor > self.earlier_floor + self.slack,
+            Trend::Shrinking => self.floor < self.earlier_floor && self.aged > self.backlog / 2.0,
+            Trend::Flat | Trend::Unknown => false,
+        };
+        let is_notable = self.floor > self.rate_in.max(self.rate_out) * MOVING_BACKLOG_SECONDS + self.slack;
+        is_moving && is_notable || self.excess > 0.0 && self.floor > self.allowed + self.slack
     }
 
     pub fn keeps_up(&self) -> bool {
@@ -208,6 +214,7 @@ impl std::iter::Sum for Flow {
             rate_out: a.rate_out + b.rate_out,
             backlog: a.backlog + b.backlog,
             excess: a.excess + b.excess,
+            aged: a.aged + b.aged,
             floor: a.floor + b.floor,
             earlier_floor: a.earlier_floor + b.earlier_floor,
             slack: a.slack + b.slack,
