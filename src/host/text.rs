@@ -13,25 +13,38 @@ const SNIFFED_BYTES: usize = 512;
 
 /// Reads a file of at most `limit` bytes. The error is a whole sentence that names the file.
 pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
+    read_data_file(path, limit).map(with_plain_spaces)
+}
+
+/// Like [`read_file`], for text that is passed on as data, and so keeps its special spaces.
+pub fn read_data_file(path: &Path, limit: u64) -> Result<String, String> {
     let name = code(path.display());
     let file = File::open(path).map_err(|error| format!("cannot read {name}: {error}"))?;
-    read(file, &name, limit)
+    read_data(file, &name, limit)
 }
 
 /// Like [`read_file`], for a stream. `name` is what the error calls it.
 pub fn read(stream: impl Read, name: &str, limit: u64) -> Result<String, String> {
+    read_data(stream, name, limit).map(with_plain_spaces)
+}
+
+fn read_data(stream: impl Read, name: &str, limit: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
     let outcome = stream.take(limit.saturating_add(1)).read_to_end(&mut bytes);
     outcome.map_err(|error| format!("cannot read {name}: {error}"))?;
     if bytes.len() as u64 > limit {
         return Err(format!("{name} is larger than the limit of {} bytes", number(limit)));
     }
-    decode(&bytes).map_err(|cause| format!("cannot read {name}: {cause}"))
+    decode_data(&bytes).map_err(|cause| format!("cannot read {name}: {cause}"))
 }
 
 /// Reads UTF-8, UTF-16 and Windows-1252. Line ends become `\n`, non-breaking spaces become spaces, and byte order marks
 /// and zero-width spaces go.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    decode_data(bytes).map(with_plain_spaces)
+}
+
+fn decode_data(bytes: &[u8]) -> Result<String, String> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err("it is a workbook, a document or an archive; save it as CSV or plain text".into());
     }
@@ -44,13 +57,16 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
         let line = line_of(char::REPLACEMENT_CHARACTER);
         return Err(format!("line {line} is not valid {}; save the file as UTF-8", encoding.name()));
     }
-    let tidy = |c| match c {
-        '\r' => Some('\n'),
+    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn with_plain_spaces(text: String) -> String {
+    let plain = |c| match c {
         '\u{a0}' | '\u{2007}' | '\u{202f}' => Some(' '),
         '\u{feff}' | '\u{200b}' => None,
         c => Some(c),
     };
-    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").chars().filter_map(tidy).collect())
+    text.chars().filter_map(plain).collect()
 }
 
 /// A byte order mark overrides this guess.

@@ -52,7 +52,7 @@ pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, String> {
         RecordSource::Given { key, value } => return Ok(vec![record(key.as_deref(), value)]),
         RecordSource::File { path, key_separator } => (path, key_separator.as_deref()),
     };
-    let (text, name) = (text::read_file(path, FILE_LIMIT)?, code(path.display()));
+    let (text, name) = (text::read_data_file(path, FILE_LIMIT)?, code(path.display()));
     let lines: Vec<_> =
         (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).take(MOST_RECORDS + 1).collect();
     if !(1..=MOST_RECORDS).contains(&lines.len()) {
@@ -105,4 +105,18 @@ pub fn find_produced(
         }
     }
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_from_a_file_keeps_its_special_spaces() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "\u{feff}a\u{200b}b:1\u{a0}000\r\n\r\n").unwrap();
+        let source = RecordSource::File { path: file.path().into(), key_separator: Some(":".into()) };
+        let [Record { key, value, .. }] = &records_of(&source).unwrap()[..] else { panic!("not one record") };
+        assert_eq!((key, value), (&Some("a\u{200b}b".into()), &Some("1\u{a0}000".into())));
+    }
 }
