@@ -13,7 +13,7 @@ use crate::model::digest::sha256;
 
 pub struct Claim {
     file: File,
-    /// The run that last began a write.
+    /// The run that last began a write, unless it saw that write through.
     pub last_writer: Option<String>,
 }
 
@@ -47,6 +47,11 @@ impl Claim {
     pub fn note_writer(&self, run: &str) -> io::Result<()> {
         self.file.write_all_at(format!("{run}\n").as_bytes(), 0)?;
         self.file.sync_data()
+    }
+
+    /// It only spares the next run a look at this one's journal, so it may fail.
+    pub fn note_settled(&self) {
+        let _ = self.file.set_len(0);
     }
 }
 

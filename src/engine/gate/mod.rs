@@ -18,6 +18,7 @@ use crate::model::plan::Action;
 use crate::model::time::utc;
 use crate::model::words::code;
 use crate::steps::{Context, Gatekeeper, Halt};
+use crate::store::Claim;
 
 pub struct Gate {
     writer: Option<Arc<dyn Writer>>,
@@ -179,6 +180,7 @@ impl Gatekeeper for Gate {
                 stop_unless_applied(cx, plan, outcomes.iter())?;
             }
         }
+        claims.iter().for_each(Claim::note_settled);
         Ok(())
     }
 
