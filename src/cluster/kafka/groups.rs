@@ -1,6 +1,7 @@
 //! Groups and their commits.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::time::Duration;
 
 use super::client::{Client, Failed, Outcome};
@@ -18,8 +19,8 @@ use crate::model::reading::{Fault, FaultKind, Reading};
 
 /// librdkafka's work on a list of partitions grows with its square.
 pub const PARTITIONS_PER_REQUEST: usize = 250;
-/// Once this many partitions are in sight, a group may be large enough to be worth a connection of our own.
-const BULK_PARTITIONS: usize = 2000;
+/// With so many partitions in sight, a group is too small to be worth a connection of our own. With none, it may be any size.
+const FEW_PARTITIONS: Range<usize> = 1..2000;
 const BULK_PATIENCE: Duration = Duration::from_secs(2);
 /// librdkafka remembers so many coordinators, and looks up any further one again and again.
 const COORDINATORS_REMEMBERED: usize = 10;
@@ -111,7 +112,7 @@ impl Client {
 
     pub fn commits(&self, groups: &[String], deadline: Deadline) -> Vec<Reading<Commits>> {
         let in_sight: usize = lock(&self.leaders).values().map(BTreeMap::len).sum();
-        if groups.len() <= COORDINATORS_REMEMBERED && in_sight < BULK_PARTITIONS {
+        if groups.len() <= COORDINATORS_REMEMBERED && FEW_PARTITIONS.contains(&in_sight) {
             return self.commits_of_each(groups, deadline);
         }
         let brief = deadline.at_most(BULK_PATIENCE.min(deadline.half()));
