@@ -20,6 +20,15 @@ fn a_connection_cut_after_the_commit_left() {
 }
 
 /// A limit on file size fails writes as a full disk does, at any byte of the journal.
+pub fn approve_with_room(fixture: &Fixture, waiting: &Ran, room: u64) -> Ran {
+    let limit = std::fs::metadata(waiting.text("/journal")).unwrap().len() + room;
+    let (run, plan) = (waiting.run(), waiting.text("/pending/plan_id"));
+    let resume = fixture.desk.command(&["resume", &run, "--approve", &plan, "--timeout", "60s"]);
+    let mut limited = Command::new("prlimit");
+    limited.arg(format!("--fsize={limit}")).arg(resume.get_program()).args(resume.get_args());
+    Ran::from(limited.envs(resume.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap())
+}
+
 #[test]
 fn a_disk_that_fills_at_any_moment() {
     let fixture = Fixture::new();
@@ -27,20 +36,7 @@ fn a_disk_that_fills_at_any_moment() {
     for room in (0..).step_by(400) {
         fixture.commit(&[(0, 50), (1, 60), (2, 70)]);
         let waiting = fixture.planned();
-        let limit = std::fs::metadata(waiting.text("/journal")).unwrap().len() + room;
-        let resume = fixture.desk.command(&[
-            "resume",
-            "last",
-            "--approve",
-            &waiting.text("/pending/plan_id"),
-            "--timeout",
-            "60s",
-        ]);
-        let mut limited = Command::new("prlimit");
-        limited.arg(format!("--fsize={limit}")).arg(resume.get_program()).args(resume.get_args());
-        let ran = Ran::from(
-            limited.envs(resume.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap(),
-        );
+        let ran = approve_with_room(&fixture, &waiting, room);
         match ran.code {
             1 => assert_eq!(fixture.committed(), START),
             0 | 5 | 7 => assert_eq!(fixture.committed(), REWOUND),

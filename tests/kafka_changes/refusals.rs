@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::cli::Ran;
+use crate::faults::approve_with_room;
 use crate::fixture::{Fixture, REWOUND, START};
 use crate::kafka::{Kafka, wait_for};
 
@@ -177,19 +178,14 @@ fn another_run_that_is_writing_or_has_not_settled() {
     refused(&fixture, &fixture.approve(&second), "another run is writing", &START);
     drop(claim);
 
-    let journal = fixture.approve(&first).exits(0).text("/journal");
-    let text = std::fs::read_to_string(&journal).unwrap();
-    std::fs::write(
-        &journal,
-        text.split_inclusive('\n').take_while(|line| !line.contains("write_read")).collect::<String>(),
-    )
-    .unwrap();
-    refused(
-        &fixture,
-        &fixture.reset("--all-topics --to-earliest --execute"),
-        &format!("lagbook resume {}", first.run()),
-        &REWOUND,
-    );
+    // With just enough room the disk fills between the write and the record of its read-back.
+    let mut tries = (0..20_000).step_by(200).map(|room| {
+        let waiting = fixture.planned();
+        (approve_with_room(&fixture, &waiting, room).code, waiting.run())
+    });
+    let (_, unsettled) = tries.find(|(code, _)| *code == 5).unwrap();
+    let next = fixture.reset("--all-topics --to-earliest --execute");
+    refused(&fixture, &next, &format!("lagbook resume {unsettled}"), &REWOUND);
 }
 
 #[test]
