@@ -32,6 +32,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
         sentences.extend(match catch_up {
             Some(seconds) => Some(format!("At this pace the group catches up in {}.", about(seconds))),
             None if troubled.is_empty() || flow(&troubled).trend() == Trend::Unknown => None,
+            None if verdict == FindingKind::CatchingUp => None,
             None if flow(&troubled).trend() == Trend::Shrinking && !facts.timed => None,
             None => Some("At this pace the group never catches up.".into()),
         });

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::facts::{Facts, Flow, Part, by_owner};
 use crate::model::group::Member;
 use crate::model::time::{roughly, spell_duration};
-use crate::model::words::{code, counted, number, rate};
+use crate::model::words::{code, command_line, counted, number, rate};
 
 pub const NO_RESET_TO_LATEST: &str = "Do not reset to latest: that drops every unread record and leaves the cause.";
+pub const SET_ASIDE: &str =
+    "If one record is at fault, stop the consumers; `lagbook run skip-poison-record` then sets it aside.";
 pub const NO_NEW_PARTITIONS: &str =
     "Do not add partitions now: the backlog stays where it is, keys move, and it cannot be undone.";
 pub const NO_LONGER_POLL_INTERVAL: &str =
@@ -95,6 +97,15 @@ pub fn pace(facts: &Facts, per_second: f64) -> String {
 
 pub fn offset(part: &Part) -> String {
     part.row.committed.offset().map_or_else(|| "unknown".into(), |offset| offset.to_string())
+}
+
+/// The command that shows the records from the partition's commit on.
+pub fn read_command(part: &Part) -> String {
+    let id = &part.row.id;
+    let inputs =
+        [format!("topic={}", id.topic), format!("partition={}", id.partition), format!("offset={}", offset(part))];
+    let inputs = inputs.iter().flat_map(|input| ["-i", input]);
+    code(command_line(&["lagbook", "run", "read-records"].into_iter().chain(inputs).collect::<Vec<_>>()))
 }
 
 pub fn percent(share: f64) -> String {

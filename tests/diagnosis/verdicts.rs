@@ -158,6 +158,31 @@ fn a_group_that_has_just_resumed_is_catching_up() {
 }
 
 #[test]
+fn a_group_that_was_twice_restarted_by_hand_is_healthy_once_it_has_stayed() {
+    let verdict = |ago: u32| {
+        let moves = [(ago + 140, "stop"), (ago + 110, "start"), (ago + 65, "stop"), (ago, "start")];
+        let events = moves.map(|(ago, verb)| format!("at: -{ago}s, {verb}: {{ group: billing }}"));
+        let scene =
+            Scene::new("partitions: 4, rate: 20", "members: 4, pace: 50", &events.each_ref().map(String::as_str));
+        scene.with_history().diagnosis()
+    };
+    let soon = verdict(40);
+    assert!(soon.findings[0].summary.contains("restarted or rebalanced 2 times"), "{soon:#?}");
+    assert_eq!(verdict(100).verdict, Healthy);
+}
+
+#[test]
+fn a_member_that_has_just_started_is_not_stuck_before_its_first_commit() {
+    for ago in 1..12 {
+        let start = format!("at: -{ago}s, start: {{ group: billing }}");
+        let scene = Scene::new(ORDERS, "members: 3", &["at: -3m, stop: { group: billing }", &start]).with_history();
+        let diagnosis = scene.diagnosis();
+        assert!([Inconclusive, CatchingUp].contains(&diagnosis.verdict), "{ago}: {diagnosis:#?}");
+        assert!(!diagnosis.outlook.sentences.concat().contains("never"), "{ago}: {diagnosis:#?}");
+    }
+}
+
+#[test]
 fn the_end_of_a_recovery_is_neither_healthy_yet_nor_a_lack_of_consumers() {
     // A minute's input is worked off at half the input's rate. Sampling ends with 13 to 19 s of input left.
     for (partitions, resumed) in [4, 48].into_iter().flat_map(|count| [62, 66, 70, 74].map(|ago| (count, ago))) {

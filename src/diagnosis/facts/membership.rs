@@ -12,6 +12,8 @@ const LONGEST_PERIOD: f64 = 360.0;
 const SHORTEST_CALM: f64 = 15.0;
 /// The most that one pause of a run exceeds the one before.
 const BACK_OFF: f64 = 2.5;
+/// Members that stay this many times longer than ever in a run have ended it.
+const LONGER_STAY: f64 = 2.0;
 /// A cooperative rebalance takes a second round, which is part of the same event.
 const SECOND_ROUND: f64 = 10.0;
 
@@ -48,7 +50,8 @@ impl Membership {
         let is_visit = matches!(changes[..], [(_, Change::Joined), (_, Change::Left), ..]);
         let left = samples.first().filter(|(_, first)| !past_is_known && (is_visit || first.has_no_members()));
         let left = left.map(|&(at, _)| at);
-        Self { cycles: latest_run(cycles(&changes, left)), changes, needed }
+        let run = latest_run(cycles(&changes, left));
+        Self { cycles: if has_settled(&run, &changes) { Vec::new() } else { run }, changes, needed }
     }
 
     /// The cycles, if there are enough of them to say that membership keeps changing.
@@ -116,6 +119,13 @@ fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
     };
     let goes_on = run.last().is_some_and(|last| -last.at <= (period * BACK_OFF).max(SHORTEST_CALM));
     if goes_on { run } else { Vec::new() }
+}
+
+/// Restarts by hand come far apart because the group stays stopped, which says nothing of how long members last.
+fn has_settled(run: &[Cycle], changes: &[(f64, Change)]) -> bool {
+    let longest_stay = run.windows(2).map(|pair| pair[1].began - pair[0].at).fold(0.0, f64::max);
+    let calm = (longest_stay * LONGER_STAY).max(SHORTEST_CALM);
+    changes.last().is_some_and(|&(at, change)| change != Change::Left && -at > calm)
 }
 
 pub fn is_rebalancing(sample: &Sample) -> bool {

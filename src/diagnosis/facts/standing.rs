@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Facts, Part, Status};
+use crate::model::evidence::Change;
 
 /// What the partitions whose commits were seen to move have in common.
 struct Movers<'a> {
@@ -29,7 +30,7 @@ impl Facts<'_> {
     fn stands(&self, part: &Part, movers: &Movers) -> bool {
         let longest = self.thresholds.longest_commit_interval.as_secs_f64();
         let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
-        if part.stood_for() < self.stall_limit().max(own_limit) {
+        if part.stood_for() < self.stall_limit().max(own_limit) || self.has_new_owner(part) {
             return false;
         }
         if self.commit_interval.is_some() {
@@ -48,6 +49,12 @@ impl Facts<'_> {
             && (self.is_sparse()
                 || movers.owners.is_empty()
                 || !part.has_moved() && movers.owners.contains(&part.row.member))
+    }
+
+    /// One that has had no time to commit yet. In a run of restarts that excuse is used up.
+    fn has_new_owner(&self, part: &Part) -> bool {
+        let has_just_joined = self.members.last(Change::Joined).is_some_and(|at| -at < self.stall_limit());
+        has_just_joined && part.row.member.is_some() && self.members.cycles.len() <= 1 && !self.is_sparse()
     }
 
     /// Without times, a commit only stands if its owner committed elsewhere, or its lag dwarfs a peer's sawtooth.

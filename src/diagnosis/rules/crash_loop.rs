@@ -2,7 +2,9 @@
 
 use super::Found;
 use crate::diagnosis::facts::{Facts, Part, Status};
-use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, agree, names, offset, records, span, stood};
+use crate::diagnosis::phrases::{
+    NO_RESET_TO_LATEST, SET_ASIDE, agree, names, offset, read_command, records, span, stood,
+};
 use crate::model::evidence::Change;
 use crate::model::finding::FindingKind;
 use crate::model::words::{code, number};
@@ -43,10 +45,11 @@ pub fn find(facts: &Facts) -> Option<Found> {
         records(&frozen),
     );
     let advice = format!(
-        "Read the consumer's crash log, and the records of {} from offset {} (`lagbook run read-records`). \
-         The commit is where the failing batch starts, so the culprit may come later.",
+        "Read the consumer's crash log, and the records of {} from offset {} ({}). \
+         The commit is where the failing batch starts, so the culprit may come later. {SET_ASIDE}",
         code(&first.row.id),
         offset(first),
+        read_command(first),
     );
     let found = Found::new(FindingKind::CrashLoop, &frozen, summary, evidence, advice);
     let avoid = format!("{NO_RESET_TO_LATEST} An empty group is only between restarts.");

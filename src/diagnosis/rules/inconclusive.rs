@@ -19,7 +19,11 @@ pub fn explain(facts: &Facts) -> Found {
         let evidence = format!("{} has the most, {}. {}", owned(worst), records(worst), doubt(facts, &open));
         (&open, summary, evidence, look_longer(facts))
     } else if is_rebalancing(facts.latest) || facts.members.cycles.len() > 1 {
-        let summary = "The group is rebalancing, and it is too early to say whether it will settle.".into();
+        let unrest = match is_rebalancing(facts.latest) {
+            true => "is rebalancing".into(),
+            false => format!("has lately restarted or rebalanced {} times", facts.members.cycles.len()),
+        };
+        let summary = format!("The group {unrest}, and it is too early to say whether it will settle.");
         (&open, summary, "No partition is behind so far.".into(), look_longer(facts))
     } else {
         let summary = "The lag that could be read is small, but part of the group could not be judged.".into();

@@ -2,7 +2,9 @@
 
 use super::{Found, stalled_group};
 use crate::diagnosis::facts::{Facts, Status};
-use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, agree, offset, owned, owner, records, stood};
+use crate::diagnosis::phrases::{
+    NO_RESET_TO_LATEST, SET_ASIDE, agree, offset, owned, owner, read_command, records, stood,
+};
 use crate::model::finding::FindingKind;
 use crate::model::words::{code, counted};
 
@@ -25,10 +27,10 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let owner_moves = others.iter().any(|other| other.row.member == first.row.member);
     let hang = if owner_moves { "" } else { " That member reads nothing else, so it may be hung: take a thread dump." };
     let advice = format!(
-        "Read the log of {consumer}, and the records of {} from offset {} (`lagbook run read-records`).{hang} \
-         If one record is at fault, `skip-poison-record` sets it aside.",
+        "Read the log of {consumer}, and the records of {} from offset {} ({}).{hang} {SET_ASIDE}",
         code(&first.row.id),
         offset(first),
+        read_command(first),
     );
     let found = Found::new(FindingKind::StuckPartition, &stuck, summary, evidence, advice);
     Some(found.avoid(format!("{NO_RESET_TO_LATEST} More consumers will not help.")).began(facts.stopped(&[first])))
