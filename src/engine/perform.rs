@@ -73,7 +73,8 @@ impl Engine<'_> {
 
     fn seal(&mut self, path: &str) -> Result<Value, Halt> {
         let drafts = std::mem::take(&mut self.drafts);
-        let plan = planning::seal(drafts, &self.journal.state().start.run, path, self.world.clock.now());
+        let start = &self.journal.state().start;
+        let plan = planning::seal(drafts, &start.run, start.undoes.is_some(), path, self.world.clock.now());
         if let Some(partition) = planning::moved_twice(&plan) {
             return Err(Halt::BadInput(format!(
                 "the loop plans {} twice; give each item its own partitions",

@@ -31,7 +31,7 @@ pub struct Draft {
     pub actions: Vec<Action>,
 }
 
-pub fn seal(drafts: Vec<Draft>, run: &str, step: &str, now: Timestamp) -> Plan {
+pub fn seal(drafts: Vec<Draft>, run: &str, is_undo: bool, step: &str, now: Timestamp) -> Plan {
     let subjects = distinct(drafts.iter().map(|draft| draft.subject.clone()));
     let validity = drafts.iter().filter_map(|draft| draft.valid_for).min().unwrap_or(DEFAULT_VALIDITY);
     let mut plan = Plan {
@@ -48,7 +48,7 @@ pub fn seal(drafts: Vec<Draft>, run: &str, step: &str, now: Timestamp) -> Plan {
         warnings: distinct(drafts.iter().flat_map(|draft| draft.warnings.clone())),
         actions: drafts.into_iter().flat_map(|draft| draft.actions).collect(),
     };
-    plan.warnings.extend(warnings::of_totals(&plan));
+    plan.warnings.extend(warnings::of_totals(&plan, is_undo));
     plan.id = sha256(serde_json::to_vec(&(run, &plan)).unwrap_or_default())[..ID_LENGTH].to_owned();
     plan
 }

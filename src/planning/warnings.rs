@@ -8,11 +8,14 @@ use crate::model::plan::{Move, Plan, amount};
 use crate::model::time::{between, roughly};
 use crate::model::words::{code, counted, listed, rate};
 
-pub(super) fn of_totals(plan: &Plan) -> Vec<String> {
+pub(super) fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Some(skipped @ 1..) = plan.skipped() {
         let amount = amount(skipped, plan.moves());
-        warnings.push(format!("This skips {amount}, which the consumers will never process."));
+        warnings.push(match is_undo {
+            true => format!("This skips {amount}, which the group had already passed before the run that is undone."),
+            false => format!("This skips {amount}, which the consumers will never process."),
+        });
     }
     if let Some(replayed @ 1..) = plan.replayed() {
         let amount = amount(replayed, plan.moves());

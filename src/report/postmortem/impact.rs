@@ -53,7 +53,9 @@ impl Offsets {
 impl Impact {
     /// The runs are of one cluster, oldest first.
     pub fn of(group: &str, runs: &[&RunState]) -> Self {
-        let evidence = || runs.iter().filter_map(|run| run.evidence.get(group));
+        // An undo looks at offsets that the run before it made, so that lag is no part of the incident.
+        let evidence =
+            || runs.iter().filter(|run| run.start.undoes.is_none()).filter_map(|run| run.evidence.get(group));
         let lags = evidence().flat_map(Evidence::series).filter_map(|moment| Some((moment.lag?, moment.at)));
         let mut impact = Self {
             longest_delay: evidence().flat_map(delays).max_by_key(|delay| delay.length),
@@ -74,6 +76,8 @@ impl Impact {
             Outcome::Unchanged(_) => return,
             Outcome::Diverged(reason) | Outcome::Unknown(reason) => reason,
             Outcome::Applied if change.skipped().is_none() => "a commit was made or removed, not moved",
+            // Taking back a rewind leaves nothing unread, and the rewind's own row says that it was undone.
+            Outcome::Applied if run.start.undoes.is_some() && change.skipped() > Some(0) => return,
             Outcome::Applied => {
                 return self.ranges.extend(change.range().map(|range| Offsets {
                     fate: if change.skipped() > Some(0) { Fate::Skipped } else { Fate::Replayed },

@@ -1,5 +1,7 @@
 //! The events of all the runs on one axis.
 
+use std::collections::HashMap;
+
 use super::{Course, Recorded};
 use crate::journal::Event;
 use crate::model::exhibit::Table;
@@ -14,7 +16,14 @@ pub(super) fn section(runs: &[Recorded], courses: &[Course]) -> Section {
         lines.extend(course.began().map(|at| (at, String::new(), began)));
     }
     for run in runs {
-        let described = run.entries.iter().filter_map(|entry| Some((entry.at, describe(&entry.event, courses)?)));
+        let mut verdicts = HashMap::new();
+        let news = run.entries.iter().filter(|entry| match &entry.event {
+            Event::Diagnosed { group, diagnosis } => {
+                verdicts.insert(group, diagnosis.verdict) != Some(diagnosis.verdict)
+            }
+            _ => true,
+        });
+        let described = news.filter_map(|entry| Some((entry.at, describe(&entry.event, courses)?)));
         lines.extend(described.map(|(at, text)| (at, code(&run.state.start.run), text)));
     }
     lines.sort_by_key(|(at, ..)| *at);
