@@ -49,6 +49,23 @@ fn a_ticket_s_runs_make_one_timeline_with_the_exact_ranges() {
 }
 
 #[test]
+fn a_group_s_runs_are_exported_and_an_undone_rewind_skips_nothing() {
+    let site = Site::new();
+    let rewind = "reset --rehearse stopped-group --group billing --all-topics --to-earliest --execute";
+    let rewind = site.shell.approve(&site.shell.json(rewind)).exits(0).run();
+    let alone = draft(&site, &rewind);
+    let waiting = site.shell.json("undo last");
+    assert_has(&waiting.stdout, &["had already passed"]);
+    let undo = site.shell.approve(&waiting).exits(0).run();
+
+    site.exits(0, "export --group billing --since 1h -o both.tar.gz");
+    let both = site.exits(0, "report both.tar.gz --postmortem --format markdown").stdout.clone();
+    let highest_lag = alone.lines().find(|line| line.contains("Highest lag")).unwrap();
+    assert_has(&both, &["**Skipped:** none by these runs", &format!("`{rewind}`, undone by `{undo}`"), highest_lag]);
+    site.exits(2, "export --group billing --since 2999-01-01T00:00:00Z").says("is about `billing` since then");
+}
+
+#[test]
 fn the_draft_gives_the_start_the_longest_delay_and_the_recovery() {
     let site = Site::new();
     let triage = |scenario: &str| {

@@ -1,10 +1,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::choosing::{groups_of, parse_moment, started};
 use super::{draft, tickets_of};
 use crate::app::{Error, Exit};
 use crate::cli::flags::StoreFlags;
 use crate::cli::output;
+use crate::model::time::Timestamp;
 use crate::model::words::{code, counted};
 use crate::report;
 use crate::store::bundle::{Bundle, POSTMORTEM};
@@ -15,14 +17,21 @@ use crate::store::{RunFolder, Store};
 #[command(after_help = "\
 Examples:
   lagbook export --ticket jira:OPS-123 --output OPS-123.tar.gz
+  lagbook export --group billing --since 6h
   lagbook export 20260309-030000-ab12 last")]
 pub struct Export {
     /// Each is a run's id, a unique start or end of one, `last`, or the path of a run
-    #[arg(value_name = "RUN", required_unless_present = "ticket")]
+    #[arg(value_name = "RUN", required_unless_present_any = ["ticket", "group"])]
     runs: Vec<String>,
     /// Take every run that posts to this ticket; may be repeated
     #[arg(long, value_name = "DESTINATION:ID")]
     ticket: Vec<String>,
+    /// Take every run about this group
+    #[arg(long)]
+    group: Option<String>,
+    /// With --group: only runs that started at or after this time, or within this duration
+    #[arg(long, value_name = "TIME", value_parser = parse_moment, requires = "group")]
+    since: Option<Timestamp>,
     /// The new archive [default: lagbook-RUN.tar.gz, after the first run]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -58,7 +67,8 @@ impl Export {
         let mut chosen =
             self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>().map_err(Error::Usage)?;
         let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
-        for folder in if self.ticket.is_empty() { Vec::new() } else { store.runs().map_err(Error::Failed)? } {
+        let (must_search, mut group_is_seen) = (!self.ticket.is_empty() || self.group.is_some(), false);
+        for folder in if must_search { store.runs().map_err(Error::Failed)? } else { Vec::new() } {
             let Ok(state) = folder.state() else {
                 output::say(&format!(
                     "warning: run {} cannot be read, so it is left out; `lagbook verify` says why",
@@ -68,12 +78,22 @@ impl Export {
             };
             let tickets = tickets_of(&folder, &state);
             unseen.retain(|ticket| !tickets.contains(ticket));
-            if self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
+            let is_of_group = self.group.as_ref().is_some_and(|group| groups_of(&state).contains(group))
+                && self.since.is_none_or(|since| started(&folder, &state) >= since);
+            group_is_seen |= is_of_group;
+            if is_of_group || self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
                 chosen.push(folder);
             }
         }
         if let Some(ticket) = unseen.first() {
             return Err(Error::Usage(format!("no run in {} posts to {}", code(store.root().display()), code(ticket))));
+        }
+        if let Some(group) = self.group.as_ref().filter(|_| !group_is_seen) {
+            let (root, when) = (code(store.root().display()), self.since.map_or("", |_| " since then"));
+            return Err(Error::Usage(format!(
+                "no run in {root} is about {}{when}; `lagbook runs` lists them",
+                code(group)
+            )));
         }
         let mut ids = BTreeSet::new();
         chosen.retain(|folder| ids.insert(folder.id.clone()));

@@ -1,5 +1,6 @@
 //! The verbs that work on what runs have recorded. None of them touches a cluster.
 
+mod choosing;
 mod export;
 mod note;
 mod prune;

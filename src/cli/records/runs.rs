@@ -3,17 +3,17 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
+use super::choosing::{groups_of, parse_moment, started};
 use super::{prune, tickets_of};
 use crate::app::{Error, Exit};
 use crate::cli::flags::StoreFlags;
 use crate::cli::output::{self, Format};
 use crate::delivery::Outbox;
-use crate::host::clock::{Clock, SystemClock};
 use crate::journal::RunState;
 use crate::model::cluster::Source;
 use crate::model::exhibit::Table;
 use crate::model::finding::FindingKind;
-use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
+use crate::model::time::{Timestamp, parse_duration};
 use crate::model::words::{code, listed};
 use crate::report::{self, Section, pictures};
 use crate::store::RunFolder;
@@ -133,23 +133,15 @@ impl Row {
     /// The verdict is that of `group` where one is asked for, and else the most urgent.
     fn of(folder: &RunFolder, state: &RunState, group: Option<&str>) -> Self {
         let start = &state.start;
-        // A run that failed early has only its inputs to say what it was about.
-        let given =
-            start.inputs.get("group").map(|given| given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice));
-        let given = given.into_iter().flatten().filter_map(|name| name.as_str());
-        let mut groups: Vec<String> =
-            state.evidence.keys().map(String::as_str).chain(given).map(str::to_owned).collect();
-        groups.sort();
-        groups.dedup();
         let diagnoses = state.diagnoses.iter().filter(|(name, _)| group.is_none_or(|group| group == *name));
         let running = state.stop.is_none() && folder.is_running();
         Self {
             run: folder.id.clone(),
-            started: started(folder).unwrap_or(state.started),
+            started: started(folder, state),
             runbook: start.runbook.clone(),
             source: start.source,
             operator: start.operator.name.clone(),
-            groups,
+            groups: groups_of(state),
             verdict: diagnoses.map(|(_, diagnosis)| diagnosis.verdict).min(),
             status: if running { "running" } else { state.cause().status() },
             change: state.change().name(),
@@ -176,11 +168,6 @@ impl Row {
     }
 }
 
-/// From the id, since a rehearsal's journal has simulated times.
-fn started(folder: &RunFolder) -> Option<Timestamp> {
-    chrono::NaiveDateTime::parse_and_remainder(&folder.id, "%Y%m%d-%H%M%S").ok().map(|(time, _)| time.and_utc())
-}
-
 /// A colleague's outbox cannot be read, which is no sign of an outage.
 fn is_undelivered(folder: &RunFolder) -> bool {
     folder.outbox().read_dir().is_ok() && Outbox::at(&folder.outbox()).pending()
@@ -196,11 +183,6 @@ fn markdown(rows: &[Row], more: bool) -> String {
     }
     let table = Table::new(&["Run", "Runbook", "Group", "Verdict", "Status", "Change"], rows.iter().map(Row::cells));
     report::section_markdown(&Section { continues: true, table: Some(table), footnotes, ..Section::default() })
-}
-
-fn parse_moment(text: &str) -> Result<Timestamp, String> {
-    let ago = parse_duration(text).map(|ago| before(SystemClock.now(), ago));
-    ago.or_else(|_| parse_datetime(text).map_err(|cause| format!("{cause}, or give a duration such as 2h")))
 }
 
 fn parse_verdict(text: &str) -> Result<FindingKind, String> {

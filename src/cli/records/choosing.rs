@@ -1,0 +1,31 @@
+//! What runs are picked by: their groups and their start.
+
+use crate::host::clock::{Clock, SystemClock};
+use crate::journal::RunState;
+use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
+use crate::store::RunFolder;
+
+pub(super) fn groups_of(state: &RunState) -> Vec<String> {
+    // A run that failed early has only its inputs to say what it was about.
+    let given = state
+        .start
+        .inputs
+        .get("group")
+        .map(|given| given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice));
+    let given = given.into_iter().flatten().filter_map(|name| name.as_str());
+    let mut groups: Vec<String> = state.evidence.keys().map(String::as_str).chain(given).map(str::to_owned).collect();
+    groups.sort();
+    groups.dedup();
+    groups
+}
+
+/// From the id, since a rehearsal's journal has simulated times.
+pub(super) fn started(folder: &RunFolder, state: &RunState) -> Timestamp {
+    let in_id = chrono::NaiveDateTime::parse_and_remainder(&folder.id, "%Y%m%d-%H%M%S");
+    in_id.map_or(state.started, |(time, _)| time.and_utc())
+}
+
+pub(super) fn parse_moment(text: &str) -> Result<Timestamp, String> {
+    let ago = parse_duration(text).map(|ago| before(SystemClock.now(), ago));
+    ago.or_else(|_| parse_datetime(text).map_err(|cause| format!("{cause}, or give a duration such as 2h")))
+}
