@@ -6,7 +6,7 @@ inputs:
   topic: { type: string }
   partition: { type: integer, min: 0 }
   offset: { type: integer, min: 0, optional: true, description: The culprit; asked for if not given. }
-  dlq: { type: string, optional: true, description: A dead-letter topic. Without it the records are dropped. }
+  dlq: { type: string, optional: true, description: An existing dead-letter topic. Without it the records are dropped. }
   show_records: { type: boolean, default: false, description: Put keys and values in the report. }
   wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
 steps:
@@ -21,7 +21,7 @@ steps:
   - manual:
       instructions: >-
         Which offset crashes the consumer? Its error log has it. The commit is at {{ steps.peek.from }},
-        and the culprit may be further on than the records listed.
+        and the culprit may be further on than the records listed. `-i show_records=true` shows what they hold.
       answer: integer
     id: culprit
     when: offset is not defined

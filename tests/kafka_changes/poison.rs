@@ -87,6 +87,7 @@ fn markers_and_aborted_records_are_stepped_over() {
     };
     skip("-i offset=5").exits(2).says("holds no record");
     skip("-i offset=1").exits(2).says("not among the unread");
+    skip("-i offset=6 -i dlq=no-such-topic").exits(1).says("lagbook run create-topic");
     skip("-i offset=6").exits(3).says("drops 3 records");
     fixture.approve(&skip(&format!("-i offset=6 -i dlq={dlq}"))).exits(0);
     let marks: Vec<_> =

@@ -10,6 +10,7 @@ use super::reading::{self, GroupNow};
 use crate::cluster::{Budget, OffsetQuery, only};
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{Action, CopiedRecord, CopyAction, OffsetsAction};
+use crate::model::reading::FaultKind;
 use crate::model::record::Record;
 use crate::model::time::optional_duration_text;
 use crate::model::words::{code, counted};
@@ -126,8 +127,14 @@ fn plan_copy(
     if dlq == source.topic {
         return Err(Halt::BadInput("the dead-letter topic must be another topic than the one that is stuck".into()));
     }
-    let offsets = records.first().zip(records.last()).map_or(0..0, |(first, last)| first.offset..last.offset + 1);
     let reader = cx.reader()?;
+    if only(reader.topics(&[dlq.to_owned()], cx.within()?)).is_err_and(|fault| fault.kind == FaultKind::NotFound) {
+        return Err(Halt::Failed(format!(
+            "there is no topic {} for the dead letters; `lagbook run create-topic` makes one",
+            code(dlq)
+        )));
+    }
+    let offsets = records.first().zip(records.last()).map_or(0..0, |(first, last)| first.offset..last.offset + 1);
     let stable = only(reader.offsets(&[(source.clone(), OffsetQuery::StableEnd)], cx.within()?))?;
     if stable.is_none_or(|stable| stable.offset < offsets.end) {
         return Err(Halt::Refused(format!(
