@@ -13,9 +13,9 @@ use crate::model::time::{Timestamp, after, before, between};
 /// The look-ups that one history may cost the brokers, unless that leaves fewer than `FEWEST_TIMES` a partition.
 const MOST_LOOKUPS: usize = 8000;
 const FEWEST_TIMES: usize = 4;
-const MOST_TIMES: usize = 48;
-/// Where the look-ups are few enough, more are added so that no step is wider than this part of the whole.
-const FEWEST_STEPS: f64 = 30.0;
+const MOST_TIMES: usize = 96;
+/// From half that many times on, more are added so that no step is wider than this many even ones.
+const WIDEST_STEP: f64 = 1.6;
 const EARLIER_DAYS: [u32; 3] = [1, 2, 7];
 /// An hour's quarters have five edges.
 const EDGES: usize = 5;
@@ -131,7 +131,7 @@ fn spread(first: Timestamp, until: Timestamp, count: usize) -> Vec<Timestamp> {
     let span = between(first, until).as_secs_f64();
     let nearest = (40.0 / count as f64).clamp(1.0, 10.0);
     let ratio = (span / nearest).powf(1.0 / (count - 1) as f64);
-    let widest = if count == MOST_TIMES { span / FEWEST_STEPS } else { span };
+    let widest = if count >= MOST_TIMES / 2 { span / count as f64 * WIDEST_STEP } else { span };
     let ages = std::iter::successors(Some(nearest), |age| Some((age * ratio).min(age + widest).max(age + 1.0)));
     let ages = ages.take_while(|&age| age < span - 0.5);
     let mut times: Vec<_> = ages.map(|age| before(until, Duration::from_millis((age * 1000.0) as u64))).collect();

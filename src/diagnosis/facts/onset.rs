@@ -6,6 +6,8 @@ use super::{Facts, Part, flow, median};
 const RISEN: f64 = 0.12;
 /// The rise is followed to this many times that height: far enough to see through noise, and no further, as it may bend.
 const RAMP: f64 = 4.0;
+/// So many readings from before the rise show how much the usual level wobbles.
+const CALM_READINGS: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Began {
@@ -67,7 +69,13 @@ impl Facts<'_> {
         let ramp: Vec<_> = (rise..=further).map(|index| (series[index].0, height(index))).collect();
         let last_usual = (0..=calm).rfind(|&index| height(index) <= 0.0).unwrap_or(0);
         let (earliest, before_rise) = (series[last_usual.saturating_sub(1)].0, series[rise.saturating_sub(1)].0);
-        let at = foot(&ramp).map_or(before_rise, |foot| foot.max(earliest).min(series[rise].0));
+        // A bent ramp may point back past a reading that was still calm, where only the wobble could have hidden it.
+        let wobble = (last_usual.saturating_sub(CALM_READINGS)..=last_usual).map(|index| height(index).abs());
+        let wobble = wobble.fold(1.0, f64::max) * 2.0;
+        let still_calm = (0..rise).rfind(|&index| height(index) <= wobble).map_or(first, |index| series[index].0);
+        let at = line(&ramp).map_or(before_rise, |(foot, slope)| {
+            foot.max(earliest).max(still_calm - 2.0 * wobble / slope).min(series[rise].0)
+        });
         Some(Began { at, is_bound: false })
     }
 
@@ -98,12 +106,12 @@ fn readings<'p>(parts: &[&'p Part]) -> impl Iterator<Item = f64> + use<'p> {
     fullest.unwrap_or_default().iter().map(|point| point.at)
 }
 
-/// Where the least-squares line through these times and heights meets zero, if it rises.
-fn foot(ramp: &[(f64, f64)]) -> Option<f64> {
+/// Where the least-squares line through these times and heights meets zero, and its slope, if it rises.
+fn line(ramp: &[(f64, f64)]) -> Option<(f64, f64)> {
     let mean = |value: &dyn Fn(f64, f64) -> f64| {
         ramp.iter().map(|&(at, height)| value(at, height)).sum::<f64>() / ramp.len() as f64
     };
     let (middle, level) = (mean(&|at, _| at), mean(&|_, height| height));
     let slope = mean(&|at, height| (at - middle) * (height - level)) / mean(&|at, _| (at - middle).powi(2));
-    (slope > 0.0).then(|| middle - level / slope)
+    (slope > 0.0).then(|| (middle - level / slope, slope))
 }
