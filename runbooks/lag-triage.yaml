@@ -4,7 +4,7 @@ name: lag-triage
 description: Find out why a consumer group lags, since when, and what to do.
 inputs:
   group: { type: string }
-  window: { type: duration, default: 20s, description: "The longest to sample. With 0s, one sample and no history." }
+  window: { type: duration, optional: true, description: "The longest to sample; 20 to 35 s by default. With 0s, one sample and no history." }
   since: { type: duration, optional: true, description: How far back to rebuild the past; an hour by default. }
   watch: { type: duration, optional: true, description: Then follow the recovery for up to this long. }
   show_keys: { type: boolean, default: false, description: "Report a hot partition's top keys, not their hashes." }
@@ -12,12 +12,15 @@ steps:
   - describe: { group: "{{ group }}" }
   # The cluster remembers the incident, so this usually decides at once.
   - history: { since: "{{ since }}" }
-    when: &thorough window != "0s" or since is defined
+    when: &thorough window is not defined or window != "0s" or since is defined
   - inspect_backlog: { show_keys: "{{ show_keys }}" }
     when: *thorough
   # It samples only while the evidence does not decide.
-  - resample: { window: "{{ window }}" }
-    when: window != "0s"
+  - resample:
+      window: "{{ window | default('20s') }}"
+      # A group that commits every 30 s, as Kafka Streams does, can look stalled for a whole window.
+      overtime: "{{ '0s' if window is defined else '15s' }}"
+    when: window is not defined or window != "0s"
   - watch: { within: "{{ watch }}" }
     when: watch is defined
   - inspect_backlog: { show_keys: "{{ show_keys }}" }

@@ -69,6 +69,12 @@ pub fn is_decided(evidence: &Evidence, thresholds: &Thresholds) -> bool {
     }
 }
 
+/// Whether the group looks stalled, and might only commit less often than it has been watched for.
+pub fn may_only_commit_seldom(evidence: &Evidence, thresholds: &Thresholds) -> bool {
+    let facts = evidence.latest().map(|latest| Facts::of(evidence, latest, thresholds));
+    facts.is_some_and(|facts| facts.may_commit_seldom() && diagnose(&facts).verdict == FindingKind::StalledGroup)
+}
+
 fn diagnose(facts: &Facts) -> Diagnosis {
     let found = rules::apply(facts);
     let verdict = found[0].finding.kind;

@@ -242,6 +242,27 @@ steps:
 }
 
 #[test]
+fn without_history_the_default_window_waits_out_a_slow_committer() {
+    let desk = Desk::new();
+    let triage = |resumed: &str, flags: &str| {
+        let scene = format!(
+            "version: 1\nname: scene\ntopics: {{ orders: {{ partitions: 6, rate: 60 }} }}\n\
+             groups: {{ billing: {{ topics: [orders], members: 1, commit_every: 30s }} }}\nevents:\n\
+             - {{ at: -1h, deny: {{ topic: __consumer_offsets }} }}\n\
+             - {{ at: -10m, pace: {{ group: billing, pace: 0 }} }}\n{resumed}"
+        );
+        desk.write("scene.yaml", scene);
+        let steps =
+            &desk.json(&format!("triage --rehearse scene.yaml --group billing{flags}")).exits(0).json()["steps"];
+        (steps["classify"]["verdict"].as_str().unwrap().to_owned(), steps["resample"]["seconds"].as_f64().unwrap())
+    };
+    let resumed = "- { at: -2m, pace: { group: billing, pace: 100 } }\n";
+    assert_eq!(triage(resumed, " --window 20s"), ("stalled_group".into(), 20.0));
+    assert_eq!(triage(resumed, "").0, "inconclusive");
+    assert_eq!(triage("", ""), ("stalled_group".into(), 35.0));
+}
+
+#[test]
 fn a_paste_of_a_command_that_failed_part_way_is_not_healthy() {
     let table = "GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG CONSUMER-ID HOST CLIENT-ID\n\
                  billing orders 0 50 50 0 worker-1-a /192.0.2.1 worker-1\n";

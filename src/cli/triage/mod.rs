@@ -52,7 +52,7 @@ pub struct Triage {
     /// The time from one paste to the next, which gives rates
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "paste", conflicts_with = "all_groups")]
     apart: Option<Duration>,
-    /// The longest to sample; `0s` takes one sample, and reads no history unless `--since` asks [default: 20s]
+    /// The longest to sample; `0s` takes one sample, and reads no history unless `--since` asks [default: 20s, and 35s for a stall without history]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     window: Option<Duration>,
     /// How far back to rebuild the past [default: 1h]
