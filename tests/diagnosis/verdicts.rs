@@ -1,5 +1,6 @@
 use lagbook::internals::cluster::rehearsal::Scenario;
 use lagbook::internals::diagnosis::{Thresholds, classify, is_decided};
+use lagbook::internals::model::evidence::{Committed, Observation};
 use lagbook::internals::model::finding::FindingKind::{self, *};
 use lagbook::internals::model::finding::{Shape, Trend};
 
@@ -180,6 +181,24 @@ fn a_member_that_has_just_started_is_not_stuck_before_its_first_commit() {
         assert!([Inconclusive, CatchingUp].contains(&diagnosis.verdict), "{ago}: {diagnosis:#?}");
         assert!(!diagnosis.outlook.sentences.concat().contains("never"), "{ago}: {diagnosis:#?}");
     }
+}
+
+#[test]
+fn commits_made_only_as_members_leave_do_not_hide_a_crash_loop() {
+    let mut scene = Scene::new("partitions: 2, rate: 40", "members: 1", &[]);
+    let first = scene.evidence.samples.pop().unwrap();
+    for second in 0..=20 {
+        let mut sample = first.clone();
+        sample.at = first.at.map(|at| at + std::time::Duration::from_secs(second as u64));
+        let member = &mut sample.members.as_mut().unwrap()[0];
+        member.id = format!("restart-{}", second / 3);
+        for (row, committed) in sample.partitions.iter_mut().zip([3000, 4900 + (second + 1) / 9 * 180]) {
+            (row.log_start, row.log_end) = (Some(0), Some(5000 + second * 20));
+            (row.committed, row.member) = (Committed::At(committed), Some(member.id.clone()));
+        }
+        scene.evidence.add(Observation::Sample(sample));
+    }
+    assert_eq!(scene.diagnosis().verdict, CrashLoop);
 }
 
 #[test]

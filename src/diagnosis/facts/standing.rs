@@ -29,6 +29,14 @@ impl Facts<'_> {
 
     fn stands(&self, part: &Part, movers: &Movers) -> bool {
         let longest = self.thresholds.longest_commit_interval.as_secs_f64();
+        let is_old = -part.waiting_since() >= longest;
+        // Members that keep restarting commit only as they leave, so the rhythm in the samples is not the group's.
+        if is_old && !self.has_commit_history && self.members.churn().is_some() && !part.has_moved() {
+            let usual = self.thresholds.commit_interval.as_secs_f64() * self.thresholds.stall_commits;
+            if !movers.owners.is_empty() && part.stood_for() >= usual {
+                return true;
+            }
+        }
         let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
         if part.stood_for() < self.stall_limit().max(own_limit) || self.has_new_owner(part) {
             return false;
@@ -38,7 +46,6 @@ impl Facts<'_> {
         }
         // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog that was
         // already there at the last commit, or one older than any likely interval.
-        let is_old = -part.waiting_since() >= longest;
         if self.has_commit_history {
             let held_half =
                 |at: f64, offset: f64| part.trace.end_at(at + 2.0).is_some_and(|end| end - offset >= part.unread / 2.0);
