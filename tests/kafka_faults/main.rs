@@ -7,6 +7,7 @@ mod fault;
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 mod oracle;
+mod read_only;
 mod round;
 mod run;
 

@@ -83,7 +83,7 @@ pub fn journal_path(desk: &Desk) -> Option<PathBuf> {
 }
 
 /// Root gives up its right to write to read-only folders.
-fn command(desk: &Desk, line: &str) -> Command {
+pub fn command(desk: &Desk, line: &str) -> Command {
     let own = desk.command(&line.split(' ').chain(["--format", "json"]).collect::<Vec<_>>());
     if !geteuid().is_root() {
         return own;
