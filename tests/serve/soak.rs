@@ -2,13 +2,19 @@
 
 use serde_json::Value;
 
-use crate::kafka::Kafka;
+use crate::kafka::{Kafka, wait_for};
 use crate::site::Site;
 use crate::{Serving, billing};
 
 /// Resident memory in kB, threads, and open files and sockets.
 fn footprint(serving: &Serving) -> [usize; 3] {
     let process = format!("/proc/{}", serving.child.id());
+    // A run's Kafka clients close in the background, after its note is out.
+    wait_for("the last run's clients to close", || {
+        let threads = std::fs::read_dir(format!("{process}/task")).unwrap();
+        let mut names = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
+        !names.any(|name| name.starts_with("rdk:"))
+    });
     let status = std::fs::read_to_string(format!("{process}/status")).unwrap();
     let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
     [field("VmRSS:").unwrap(), field("Threads:").unwrap(), std::fs::read_dir(format!("{process}/fd")).unwrap().count()]
