@@ -157,6 +157,12 @@ mod tests {
     }
 
     #[test]
+    fn only_an_openssl_that_was_linked_in_is_told_where_the_systems_cas_are() {
+        let connection = connection("security.protocol=SSL").unwrap();
+        assert_eq!(connection.settings().any(|(key, _)| key == "ssl.ca.location"), cfg!(feature = "vendored"));
+    }
+
+    #[test]
     fn a_later_password_replaces_the_one_in_a_jaas_line() {
         let lines = "security.protocol=sasl_plaintext\nsasl.mechanisms=plain\n\
                      sasl.jaas.config=PlainLoginModule required username=\"bob\" password=\"old\";\nsasl.password=hunter2";

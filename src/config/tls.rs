@@ -1,6 +1,6 @@
 //! What to trust and what to present in a TLS handshake.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use openssl::error::ErrorStack;
 use openssl::ssl::{ConnectConfiguration, SslConnector, SslMethod, SslVerifyMode};
@@ -11,14 +11,6 @@ use super::settings::Settings;
 use super::stores::{self, Contents, Key, Passwords};
 use crate::host::secret::Secret;
 use crate::model::words::code;
-
-/// Where systems keep their CAs, for an OpenSSL that was linked in and does not know.
-const SYSTEM_BUNDLES: [&str; 4] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
 
 #[derive(Clone, Debug)]
 pub struct Tls {
@@ -63,6 +55,8 @@ impl Tls {
         set("ssl.endpoint.identification.algorithm", if self.verify_host { b"https" } else { b"none" });
         if let Some(authorities) = &self.authorities {
             set("ssl.ca.pem", &pem(authorities)?.concat());
+        } else if let Some(bundle) = system_bundle() {
+            set("ssl.ca.location", bundle.as_os_str().as_encoded_bytes());
         }
         if let Some((key, chain)) = &self.identity {
             set("ssl.key.pem", &key.private_key_to_pem_pkcs8()?);
@@ -95,9 +89,7 @@ impl Tls {
             let mut store = X509StoreBuilder::new()?;
             authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
             builder.set_cert_store(store.build());
-        } else if let Some(bundle) =
-            SYSTEM_BUNDLES.iter().find(|it| cfg!(feature = "vendored") && Path::new(it).exists())
-        {
+        } else if let Some(bundle) = system_bundle() {
             builder.set_ca_file(bundle)?;
         }
         if let Some((key, [own, issuers @ ..])) = self.identity.as_ref().map(|(key, chain)| (key, chain.as_slice())) {
@@ -110,6 +102,11 @@ impl Tls {
         }
         Ok(builder.build().configure()?.verify_hostname(self.verify_host))
     }
+}
+
+/// Where the system keeps its CAs, for an OpenSSL that was linked in and does not know.
+fn system_bundle() -> Option<PathBuf> {
+    cfg!(feature = "vendored").then(openssl_probe::probe)?.cert_file
 }
 
 /// What the setting holds or names, if it is set.
