@@ -36,17 +36,21 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
 
     let mut alerts: Vec<String> = ended_badly.then(|| standing::outcome(state)).into_iter().collect();
     alerts.extend(standing::alerts(state));
+    let is_current = state.change() == Change::None || is_diagnosed_since_write(state);
     let (lead, evidence, also) = match finding {
         Some(finding) if ranked.len() > 1 => {
             let (lead, first) = fleet_lead(state, finding, headline);
             (Some(lead), Some(first), None)
         }
-        Some(finding) => (Some(finding.summary.clone()), Some(finding.evidence.clone()), headline),
+        Some(finding) => {
+            let when = if is_current { "" } else { "Before the change: " };
+            (Some(format!("{when}{}", finding.summary)), Some(finding.evidence.clone()), headline)
+        }
         None => (headline, None, None),
     };
     let others =
         diagnosis.iter().flat_map(|diagnosis| diagnosis.findings.iter().skip(1)).map(|other| other.summary.clone());
-    let advice = finding.filter(|_| state.change() == Change::None || is_diagnosed_since_write(state));
+    let advice = finding.filter(|_| is_current);
     let facts = [
         ("Where", Some(place(state, group))),
         ("Run", Some(standing::run_line(state, under_way))),
@@ -142,7 +146,7 @@ fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {
         && group.is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
 }
 
-/// Advice from before a change may be the very thing that was just done.
+/// A diagnosis from before a change may no longer hold, and its advice may be the very thing that was just done.
 fn is_diagnosed_since_write(state: &RunState) -> bool {
     let events = state.timeline.iter().rev().map(|(_, event)| event);
     events.take_while(|event| !matches!(event, Event::WriteBegun { .. })).any(|event| {

@@ -21,6 +21,14 @@ fn the_seven_steps_wait_for_approval_and_then_finish() {
 }
 
 #[test]
+fn a_verdict_from_before_a_change_says_so() {
+    let rig = Rig::new();
+    let waiting = rig.run(REWIND, json!({ "group": "billing" }));
+    assert!(!waiting.ends(Exit::Waiting).first_screen().contains("Before the change"));
+    assert!(rig.approve(&waiting).first_screen().contains("Before the change: The group has no consumers"));
+}
+
+#[test]
 fn a_loop_gives_a_list_and_a_looped_planner_one_plan() {
     let rig = Rig::new().approving();
     let before = rig.commits();
