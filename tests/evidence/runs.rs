@@ -23,6 +23,17 @@ fn filters_pick_by_group_time_and_outcome() {
 }
 
 #[test]
+fn a_run_that_was_undone_names_its_undo() {
+    let site = Site::new();
+    let run = skip_500(&site, "");
+    let waiting = site.shell.json("undo last");
+    assert!(site.json(0, "runs")["runs"][0]["undone_by"].is_null());
+    let undo = site.shell.approve(&waiting).exits(0).run();
+    assert_eq!(site.json(0, "runs")["runs"][0]["undone_by"], undo);
+    site.exits(0, "runs").says(&format!("The undo of `{run}` is `{undo}`."));
+}
+
+#[test]
 fn a_damaged_run_hides_no_other() {
     let site = Site::new();
     let run = skip_500(&site, "");

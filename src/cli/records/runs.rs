@@ -77,6 +77,8 @@ struct Row {
     verdict: Option<FindingKind>,
     status: &'static str,
     change: &'static str,
+    /// The undo that took over from it, whose own row says how far it got.
+    undone_by: Option<String>,
     tickets: Vec<String>,
     /// The command that goes on with it.
     resume: Option<String>,
@@ -145,6 +147,7 @@ impl Row {
             verdict: diagnoses.map(|(_, diagnosis)| diagnosis.verdict).min(),
             status: if running { "running" } else { state.cause().status() },
             change: state.change().name(),
+            undone_by: state.undone_by.clone(),
             tickets: tickets_of(folder, state),
             resume: report::resume_line(state).filter(|_| !running),
             post: is_undelivered(folder).then(|| report::lagbook_line(state, "post", &[])),
@@ -179,6 +182,8 @@ fn markdown(rows: &[Row], more: bool) -> String {
         let need = if row.is_waiting() { "Waiting for a person" } else { "Unsettled" };
         let resume = row.resume.as_ref().filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
         footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
+        footnotes
+            .extend(row.undone_by.as_ref().map(|undo| format!("The undo of {} is {}.", code(&row.run), code(undo))));
         footnotes.extend(row.post.as_ref().map(|line| format!("Not delivered: {}", code(line))));
     }
     let table = Table::new(&["Run", "Runbook", "Group", "Verdict", "Status", "Change"], rows.iter().map(Row::cells));
