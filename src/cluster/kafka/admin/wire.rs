@@ -8,6 +8,7 @@ use kafka_protocol::messages::{self, ApiKey, ApiVersionsRequest, RequestHeader, 
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, VersionRange};
 
 use super::super::probe::{self, Stream};
+use super::decoding::decode;
 use super::{login, reading, text};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
@@ -109,9 +110,9 @@ impl Wire {
 
         let answer = self.exchange(&body).map_err(|error| WriteFault::Unanswered(broken(broker, &error)))?;
         let mut rest = answer.as_slice();
-        let header = ResponseHeader::decode(&mut rest, R::Response::header_version(version)).ok();
+        let header = decode::<ResponseHeader>(&mut rest, R::Response::header_version(version));
         let response = header.filter(|header| header.correlation_id == self.sent);
-        response.and_then(|_| R::Response::decode(&mut rest, version).ok()).ok_or_else(|| {
+        response.and_then(|_| decode(&mut rest, version)).ok_or_else(|| {
             WriteFault::Unanswered(Fault::new(
                 FaultKind::Other,
                 format!("broker {broker} gave no usable answer to {name}"),
