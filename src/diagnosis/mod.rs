@@ -15,8 +15,9 @@ pub use aftermath::{Aftermath, Capacity, aftermath};
 pub use fleet::shared_causes;
 pub use thresholds::Thresholds;
 
-use crate::model::evidence::{Evidence, Sample, is_foreign};
+use crate::model::evidence::{Evidence, History, Sample, is_foreign};
 use crate::model::finding::{Diagnosis, FindingKind};
+use crate::model::time::Timestamp;
 use facts::{Facts, Status, is_rebalancing};
 
 /// Long enough to see whether a log that looks idle is being written with old timestamps.
@@ -27,6 +28,12 @@ const QUIET_SECONDS: f64 = 15.0;
 pub fn classify(evidence: &Evidence, thresholds: &Thresholds) -> Diagnosis {
     let nothing = Sample::default();
     diagnose(&Facts::of(evidence, evidence.latest().unwrap_or(&nothing), thresholds))
+}
+
+/// When the trouble began, going by this history, unless that is only a bound.
+pub fn began_in(evidence: &Evidence, history: &History) -> Option<Timestamp> {
+    let diagnosis = classify(&Evidence { history: Some(history.clone()), ..evidence.clone() }, &Thresholds::default());
+    diagnosis.began.filter(|_| !diagnosis.began_is_bound)
 }
 
 /// Whether more samples would be unlikely to change the verdict.

@@ -122,3 +122,18 @@ fn a_daily_batch_is_told_from_a_new_surge() {
     assert!(evidence(100).contains("about as busy 1 day ago. This looks like a regular batch"), "{}", evidence(100));
     assert!(evidence(10).contains("The same hour was calmer on 2 earlier days."), "{}", evidence(10));
 }
+
+#[test]
+fn the_log_ends_around_the_start_are_read_closely() {
+    let widest_step_near_the_start = |events: &[&str]| {
+        let scene = Scene::new(ORDERS, "members: 3, pace: 200, commit_every: 1s", events).with_history();
+        let history = scene.evidence.history.as_ref().unwrap();
+        assert!(history.times.is_sorted_by(|a, b| a < b));
+        assert!(history.partitions.iter().all(|past| past.ends.len() == history.times.len() && past.ends.is_sorted()));
+        let ages: Vec<f64> = history.times.iter().map(|&time| scene.ago(time)).collect();
+        let near = ages.windows(2).filter(|pair| pair[0] > 95.0 && pair[1] < 105.0);
+        near.map(|pair| pair[0] - pair[1]).fold(0.0, f64::max)
+    };
+    assert!(widest_step_near_the_start(&[]) > 5.0);
+    assert!(widest_step_near_the_start(&["at: -100s, pace: { group: billing, pace: 50 }"]) < 1.5);
+}

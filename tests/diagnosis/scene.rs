@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
 use lagbook::internals::cluster::{only, sampling};
-use lagbook::internals::diagnosis::{Thresholds, classify};
+use lagbook::internals::diagnosis::{Thresholds, began_in, classify};
 use lagbook::internals::model::evidence::{Evidence, Observation};
 use lagbook::internals::model::finding::{Diagnosis, FindingKind};
 use lagbook::internals::model::partition::TopicPartition;
@@ -49,7 +49,8 @@ impl Scene {
     pub fn with_history(mut self) -> Self {
         let (reader, clock) = (self.rehearsal.cluster().reader, self.rehearsal.clock());
         let groups = [(GROUP, self.evidence.latest().unwrap())];
-        let history = sampling::history(&*reader, &*clock, &groups, Duration::from_secs(3600), WITHIN).remove(0);
+        let began = |history: &_| began_in(&self.evidence, history);
+        let history = sampling::history(&*reader, &*clock, &groups, Duration::from_secs(3600), WITHIN, began).remove(0);
         self.evidence.add(Observation::History(history));
         self
     }

@@ -20,7 +20,7 @@ pub enum Entry<'a> {
     Membership(Membership),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Membership {
     /// A classic group's members after a rebalance, or `None` in a version that we cannot read.
     Generation(Option<BTreeSet<String>>),

@@ -19,6 +19,8 @@ use crate::model::words::{code, counted};
 
 /// No further round of commits is read after this, so that the answer comes in seconds however busy the log is.
 const PATIENCE: Duration = Duration::from_millis(1500);
+/// A close-up only sharpens the start, so a slow one is dropped.
+const CLOSE_UP_PATIENCE: Duration = Duration::from_secs(1);
 const MOST_COMMITS: usize = 2_000_000;
 const MOST_CHANGES: usize = 1000;
 /// The commit interval is the median gap among this many of each partition's latest commits.
@@ -40,12 +42,14 @@ struct GroupLog {
 }
 
 /// The past that leads up to each sample; they must be of one moment. What cannot be read becomes a gap.
-pub fn history(
+/// For a single group, the time that `began` finds in a first history is then read more finely.
+pub fn history<'a>(
     reader: &dyn Reader,
     clock: &dyn Clock,
-    groups: &[(&str, &Sample)],
+    groups: &[(&str, &'a Sample)],
     since: Duration,
     within: Duration,
+    began: impl FnOnce(&History) -> Option<Timestamp>,
 ) -> Vec<History> {
     let deadline = Deadline::after(within);
     let now = clock.now();
@@ -53,17 +57,23 @@ pub fn history(
     let from = before(until, since);
     let rows = groups.iter().flat_map(|(_, sample)| &sample.partitions).filter(|row| row.log_end.is_some());
     let rows: Vec<_> = rows.map(|row| (&row.id, row)).collect::<BTreeMap<_, _>>().into_values().collect();
-    let (ends, logs) = together(
+    let (mut ends, logs) = together(
         || PastEnds::read(reader, &rows, [from, until, now], deadline),
         || read_logs(reader, groups, from, deadline),
     );
     let now = clock.now();
-    let build = |(&(_, sample), log): (&(&str, &Sample), _)| {
-        let mut history = History { until, times: ends.times.clone(), ..History::default() };
+    let begin = |(&(_, sample), log): (&(&str, &'a Sample), _)| {
+        let mut history = History { until, ..History::default() };
         let log = usable(log, from, now, &mut history);
-        assemble(history, sample, log, &ends)
+        (history, sample, log)
     };
-    groups.iter().zip(logs).map(build).collect()
+    let begun: Vec<_> = groups.iter().zip(logs).map(begin).collect();
+    if let [(history, sample, log)] = &begun[..]
+        && let Some(time) = began(&assemble(history.clone(), sample, log, &ends))
+    {
+        ends.close_up(reader, &rows, time, deadline.left().min(CLOSE_UP_PATIENCE));
+    }
+    begun.into_iter().map(|(history, sample, log)| assemble(history, sample, &log, &ends)).collect()
 }
 
 fn read_logs(
@@ -132,7 +142,8 @@ fn usable(log: Reading<(GroupLog, Reach)>, from: Timestamp, now: Timestamp, hist
     log
 }
 
-fn assemble(mut history: History, sample: &Sample, log: GroupLog, ends: &PastEnds) -> History {
+fn assemble(mut history: History, sample: &Sample, log: &GroupLog, ends: &PastEnds) -> History {
+    history.times = ends.times.clone();
     let until = history.until.timestamp_millis();
     let marks: Vec<i64> = history.times.iter().map(|time| until - time.timestamp_millis()).collect();
     let mut all_gaps = Vec::new();
@@ -154,7 +165,7 @@ fn assemble(mut history: History, sample: &Sample, log: GroupLog, ends: &PastEnd
     }
     history.commit_interval_ms = median(all_gaps);
     history.earlier_days = ends.earlier_days(&sample.partitions);
-    let mut changes = entry::changes(log.membership.into_iter().rev());
+    let mut changes = entry::changes(log.membership.iter().rev().cloned());
     changes.iter_mut().for_each(|change| change.at = change.at.min(history.until));
     history.changes = changes.split_off(changes.len().saturating_sub(MOST_CHANGES));
     history

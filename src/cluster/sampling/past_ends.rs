@@ -16,6 +16,10 @@ const FEWEST_TIMES: usize = 4;
 const MOST_TIMES: usize = 96;
 /// From half that many times on, more are added so that no step is wider than this many even ones.
 const WIDEST_STEP: f64 = 1.6;
+/// A close-up covers this many readings on either side of its time.
+const CLOSE_UP_REACH: usize = 2;
+const CLOSE_UP_STEPS: usize = 32;
+const FINEST_STEP_MS: u128 = 300;
 const EARLIER_DAYS: [u32; 3] = [1, 2, 7];
 /// An hour's quarters have five edges.
 const EDGES: usize = 5;
@@ -25,7 +29,7 @@ pub struct PastEnds {
     pub times: Vec<Timestamp>,
     has_earlier_days: bool,
     /// At each of `times`, and then at the edges of each earlier day's hour.
-    ends: BTreeMap<TopicPartition, Reading<Vec<Option<i64>>>>,
+    ends: BTreeMap<TopicPartition, Ends>,
 }
 
 impl PastEnds {
@@ -56,17 +60,36 @@ impl PastEnds {
         let has_earlier_days = first == from && rows.len() * EARLIER_DAYS.len() * EDGES <= MOST_LOOKUPS;
         let asked: Vec<_> = times.iter().copied().chain(earlier_hours(until).filter(|_| has_earlier_days)).collect();
         let usable: Vec<_> = usable.into_iter().map(|(row, _)| row).collect();
-        let answers = look_up(reader, &usable, &asked, deadline.left());
-        let answered: Vec<_> = usable.into_iter().zip(answers).collect();
-        for topic in answered.chunk_by(|a, b| a.0.id.topic == b.0.id.topic) {
-            let existed: Vec<bool> = (0..asked.len()).map(|index| existed(topic, index, asked[index])).collect();
-            for (row, answers) in topic {
-                let known = |(&answer, &existed)| end(row, answer).filter(|_| existed);
-                let read = answers.as_ref().map(|answers| answers.iter().zip(&existed).map(known).collect());
-                ends.insert(row.id.clone(), read.map_err(Fault::clone));
+        ends.extend(ends_at(reader, &usable, &asked, deadline.left()));
+        Self { times, has_earlier_days, ends }
+    }
+
+    /// Reads the steps around `time` again, more finely. It changes nothing unless every partition answers.
+    pub fn close_up(&mut self, reader: &dyn Reader, rows: &[&PartitionSample], time: Timestamp, within: Duration) {
+        let next = self.times.partition_point(|&at| at < time);
+        let around = &self.times[next.saturating_sub(CLOSE_UP_REACH)..self.times.len().min(next + CLOSE_UP_REACH)];
+        let [first, inner @ .., last] = around else { return };
+        let is_usable = |row: &&PartitionSample| self.ends.get(&row.id).is_some_and(Result::is_ok);
+        let usable: Vec<_> = rows.iter().copied().filter(is_usable).collect();
+        let span = between(*first, *last);
+        let affordable = (MOST_LOOKUPS / 2 / usable.len().max(1)).min(CLOSE_UP_STEPS) as u128;
+        let steps = affordable.min(span.as_millis() / FINEST_STEP_MS);
+        if steps <= inner.len() as u128 + 1 {
+            return;
+        }
+        let at = |step| after(*first, Duration::from_millis((span.as_millis() * step / steps) as u64));
+        let times: Vec<_> = (1..steps).map(at).collect();
+        let read = ends_at(reader, &usable, &times, within).into_iter().map(|(id, ends)| Some((id, ends.ok()?)));
+        let Some(read) = read.collect::<Option<Vec<_>>>() else { return };
+
+        let start = next.saturating_sub(CLOSE_UP_REACH) + 1;
+        let replaced = start..start + inner.len();
+        for (id, finer) in read {
+            if let Some(Ok(ends)) = self.ends.get_mut(&id) {
+                ends.splice(replaced.clone(), finer);
             }
         }
-        Self { times, has_earlier_days, ends }
+        self.times.splice(replaced, times);
     }
 
     pub fn of(&self, id: &TopicPartition) -> Option<Result<&[Option<i64>], &Fault>> {
@@ -89,6 +112,26 @@ impl PastEnds {
     }
 }
 
+fn ends_at(
+    reader: &dyn Reader,
+    rows: &[&PartitionSample],
+    times: &[Timestamp],
+    within: Duration,
+) -> Vec<(TopicPartition, Ends)> {
+    let answered: Vec<_> = rows.iter().copied().zip(look_up(reader, rows, times, within)).collect();
+    let mut ends = Vec::new();
+    for topic in answered.chunk_by(|a, b| a.0.id.topic == b.0.id.topic) {
+        let existed: Vec<bool> = (0..times.len()).map(|index| existed(topic, index, times[index])).collect();
+        for (row, answers) in topic {
+            let known = |(&answer, &existed)| end(row, answer).filter(|_| existed);
+            let read = answers.as_ref().map(|answers| answers.iter().zip(&existed).map(known).collect());
+            ends.push((row.id.clone(), read.map_err(Fault::clone)));
+        }
+    }
+    ends
+}
+
+type Ends = Reading<Vec<Option<i64>>>;
 type Answers = Reading<Vec<Option<OffsetAt>>>;
 
 fn look_up(reader: &dyn Reader, rows: &[&PartitionSample], times: &[Timestamp], within: Duration) -> Vec<Answers> {

@@ -5,9 +5,10 @@ use super::{Facts, Part, flow, median};
 /// The share of its peak at which a backlog has clearly left its usual level.
 const RISEN: f64 = 0.12;
 /// The rise is followed to this many times that height: far enough to see through noise, and no further, as it may bend.
-const RAMP: f64 = 4.0;
-/// So many readings from before the rise show how much the usual level wobbles.
-const CALM_READINGS: usize = 10;
+const RAMP: f64 = 2.0;
+/// So many readings from before the rise show the usual level, and how much it wobbles.
+const LEAD_IN_READINGS: usize = 60;
+const KNEES_TRIED: u32 = 100;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Began {
@@ -66,16 +67,16 @@ impl Facts<'_> {
         };
         let far_up = (height(rise) * RAMP).min(peak - usual);
         let further = (rise..series.len()).find(|&index| height(index) >= far_up).unwrap_or(rise);
-        let ramp: Vec<_> = (rise..=further).map(|index| (series[index].0, height(index))).collect();
+        let is_calm = |&index: &usize| height(index) <= (peak - usual) * RISEN;
+        let from = (0..rise).rev().take(LEAD_IN_READINGS).take_while(is_calm).last().unwrap_or(rise);
         let last_usual = (0..=calm).rfind(|&index| height(index) <= 0.0).unwrap_or(0);
-        let (earliest, before_rise) = (series[last_usual.saturating_sub(1)].0, series[rise.saturating_sub(1)].0);
         // A bent ramp may point back past a reading that was still calm, where only the wobble could have hidden it.
-        let wobble = (last_usual.saturating_sub(CALM_READINGS)..=last_usual).map(|index| height(index).abs());
-        let wobble = wobble.fold(1.0, f64::max) * 2.0;
+        let wobble = (from.min(last_usual)..=last_usual).map(|index| height(index).abs()).fold(1.0, f64::max) * 2.0;
         let still_calm = (0..rise).rfind(|&index| height(index) <= wobble).map_or(first, |index| series[index].0);
-        let at = line(&ramp).map_or(before_rise, |(foot, slope)| {
-            foot.max(earliest).max(still_calm - 2.0 * wobble / slope).min(series[rise].0)
-        });
+        let at = match knee(&series[from..=further], series[rise].0).filter(|_| further > rise) {
+            Some((knee, slope)) => knee.max(still_calm - 2.0 * wobble / slope),
+            None => series[rise.saturating_sub(1)].0,
+        };
         Some(Began { at, is_bound: false })
     }
 
@@ -106,12 +107,20 @@ fn readings<'p>(parts: &[&'p Part]) -> impl Iterator<Item = f64> + use<'p> {
     fullest.unwrap_or_default().iter().map(|point| point.at)
 }
 
-/// Where the least-squares line through these times and heights meets zero, and its slope, if it rises.
-fn line(ramp: &[(f64, f64)]) -> Option<(f64, f64)> {
-    let mean = |value: &dyn Fn(f64, f64) -> f64| {
-        ramp.iter().map(|&(at, height)| value(at, height)).sum::<f64>() / ramp.len() as f64
+/// When these times and heights turn from level to a straight rise, by least squares, and the slope of that rise.
+fn knee(series: &[(f64, f64)], latest: f64) -> Option<(f64, f64)> {
+    let fit = |knee: f64| {
+        let since_knee = || series.iter().map(|&(at, height)| ((at - knee).max(0.0), height));
+        let middle = since_knee().map(|(since, _)| since).sum::<f64>() / series.len() as f64;
+        let spread: f64 = since_knee().map(|(since, _)| (since - middle).powi(2)).sum();
+        let slope = since_knee().map(|(since, height)| (since - middle) * height).sum::<f64>() / spread;
+        let explained = slope * slope * spread;
+        (slope > 0.0).then_some((explained, (knee, slope)))
     };
-    let (middle, level) = (mean(&|at, _| at), mean(&|_, height| height));
-    let slope = mean(&|at, height| (at - middle) * (height - level)) / mean(&|at, _| (at - middle).powi(2));
-    (slope > 0.0).then(|| (middle - level / slope, slope))
+    let best = |knees: Vec<f64>| knees.into_iter().filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1);
+    // First the best of the readings' own times, then the best time between its neighbours.
+    let times = || series.iter().map(|&(at, _)| at);
+    let (rough, _) = best(times().filter(|&at| at < latest).collect())?;
+    let (from, until) = (times().rfind(|&at| at < rough).unwrap_or(rough), times().find(|&at| at > rough)?);
+    best((0..KNEES_TRIED).map(|step| from + (until - from) * f64::from(step) / f64::from(KNEES_TRIED)).collect())
 }

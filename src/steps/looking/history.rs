@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::sampler::{positive, take};
 use super::{GROUP, seen_groups};
 use crate::cluster::sampling;
+use crate::diagnosis::began_in;
 use crate::model::evidence::Observation;
 use crate::model::time::{between, duration_text};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
@@ -54,7 +55,8 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let reader = cx.reader()?;
     let samples: Vec<_> =
         groups.iter().filter_map(|group| Some((group.as_str(), cx.evidence(group)?.latest()?))).collect();
-    let histories = sampling::history(reader, &*cx.world.clock, &samples, since, cx.within()?);
+    let began = |history: &_| began_in(cx.evidence(samples.first()?.0)?, history);
+    let histories = sampling::history(reader, &*cx.world.clock, &samples, since, cx.within()?, began);
     let commits_from = histories.iter().map(|history| history.commits_from).collect::<Option<Vec<_>>>();
     let gaps: std::collections::BTreeSet<_> = histories.iter().flat_map(|history| &history.gaps).collect();
     let output = json!({ "commits_from": commits_from.and_then(|times| times.into_iter().max()), "gaps": gaps });

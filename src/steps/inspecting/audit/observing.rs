@@ -85,7 +85,7 @@ fn watch(cx: &Context, reader: &dyn Reader, evidence: &mut Evidence, window: Dur
     let Some(latest) = evidence.latest().filter(|sample| !sample.has_no_members()) else { return Ok(()) };
     if evidence.history.is_none() {
         let groups = [(evidence.group.as_str(), latest)];
-        evidence.history = sampling::history(reader, &*cx.world.clock, &groups, PAST, cx.within()?).pop();
+        evidence.history = sampling::history(reader, &*cx.world.clock, &groups, PAST, cx.within()?, |_| None).pop();
     }
     let has_past = evidence.history.as_ref().is_some_and(|history| history.commits_from.is_some());
     let until = after(cx.now(), window);
