@@ -39,6 +39,8 @@ pub struct Flow {
     /// The least lag in the window's later half, and in its earlier half.
     floor: f64,
     earlier_floor: f64,
+    /// The lag when the window began.
+    first_lag: f64,
     /// The lag that markers and the timing of our readings could explain.
     slack: f64,
     /// The most lag that is small against this throughput.
@@ -96,6 +98,7 @@ impl Flow {
                 flow.noise = rate_in.max(flow.rate_out) * thresholds.trend_share + flow.rate_out * blur / 2.0 / span;
                 let middle = first.at / 2.0;
                 flow.floor = least_lag(trace, middle, 0.0).min(backlog);
+                flow.first_lag = first.lag;
                 flow.earlier_floor = least_lag(trace, first.at, middle).min(first.lag);
             }
             None => (flow.unmeasured_backlog, flow.unmeasured_input) = (backlog, rate_in),
@@ -134,11 +137,12 @@ impl Flow {
         }
     }
 
-    /// It has not caught up lately: by much, by an amount that keeps rising, or by the old rest of a backlog.
+    /// It has not caught up lately: by much, by an amount that keeps rising, or by the rest of an old or deep backlog.
     pub fn is_behind(&self) -> bool {
+        let is_rest = self.aged > self.backlog / 2.0 || self.first_lag > self.tolerance();
         let is_moving = match self.trend() {
             Trend::Growing => self.floor > self.earlier_floor + self.slack,
-            Trend::Shrinking => self.floor < self.earlier_floor && self.aged > self.backlog / 2.0,
+            Trend::Shrinking => self.floor < self.earlier_floor && is_rest,
             Trend::Flat | Trend::Unknown => false,
         };
         let is_notable = self.floor > self.rate_in.max(self.rate_out) * MOVING_BACKLOG_SECONDS + self.slack;
@@ -217,6 +221,7 @@ impl std::iter::Sum for Flow {
             aged: a.aged + b.aged,
             floor: a.floor + b.floor,
             earlier_floor: a.earlier_floor + b.earlier_floor,
+            first_lag: a.first_lag + b.first_lag,
             slack: a.slack + b.slack,
             allowed: a.allowed + b.allowed,
             growth: a.growth + b.growth,

@@ -23,6 +23,8 @@ pub struct Part<'a> {
     pub head_time: Option<f64>,
     /// The inspection found a record, or found none, at the offset that is still committed.
     pub head_is_current: bool,
+    /// The offsets from the commit up to this one may be only markers and aborted records, which nobody commits.
+    markers_until: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +51,9 @@ impl<'a> Part<'a> {
             _ => Status::Unclear,
         };
         let unread = row.lag().filter(|&lag| lag > marker_lag.into()).unwrap_or(0) as f64;
-        Self { row, owner, trace, status, flow: Flow::default(), unread, head_time: None, head_is_current: false }
+        let markers_until = row.committed.offset().map(|offset| offset.saturating_add(marker_lag.into()));
+        let flow = Flow::default();
+        Self { row, owner, trace, status, flow, unread, head_time: None, head_is_current: false, markers_until }
     }
 
     pub fn apply(&mut self, inspection: &Inspection, now: Timestamp) {
@@ -61,7 +65,7 @@ impl<'a> Part<'a> {
                 let is_past = |&time: &Timestamp| (time - inspection.at).as_seconds_f64() <= CLOCK_TOLERANCE;
                 self.head_time = time.filter(is_past).map(|time| (time.min(inspection.at) - now).as_seconds_f64());
                 if self.head_is_current {
-                    self.unread = self.lag() as f64;
+                    (self.unread, self.markers_until) = (self.lag() as f64, None);
                 } else {
                     // The commit has moved on since, so only the age as it was then is known.
                     let since = (now - inspection.at).as_seconds_f64();
@@ -69,6 +73,7 @@ impl<'a> Part<'a> {
                 }
             }
             Unread::Nothing if self.head_is_current && self.row.log_end == Some(head.until) => self.unread = 0.0,
+            Unread::Nothing if self.head_is_current => self.markers_until = self.markers_until.max(Some(head.until)),
             Unread::Nothing => {}
         }
     }
@@ -117,7 +122,11 @@ impl<'a> Part<'a> {
 
     /// How long it has had something to commit and has not.
     pub fn stood_for(&self) -> f64 {
-        self.unmoved_for().min(-self.waiting_since())
+        let past_markers = match self.markers_until.map(|offset| self.trace.arrival(offset as f64)) {
+            Some((Some(_), Some(latest))) => latest,
+            _ => f64::NEG_INFINITY,
+        };
+        self.unmoved_for().min(-self.waiting_since().max(past_markers))
     }
 
     pub fn has_moved(&self) -> bool {
