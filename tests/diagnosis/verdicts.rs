@@ -353,14 +353,3 @@ fn a_marker_that_waited_does_not_age_the_records_behind_it() {
     };
     assert_eq!((verdict(11), verdict(3)), (Healthy, StuckPartition));
 }
-
-#[test]
-fn an_empty_group_without_history_may_be_crashing_unseen() {
-    let warns = |events: &[&str]| {
-        let diagnosis = Scene::new(ORDERS, "members: 2", events).with_history().sampled(20, "1s").diagnosis();
-        assert_eq!(diagnosis.verdict, NoConsumers);
-        diagnosis.findings[0].evidence.contains("crash the moment they join")
-    };
-    let stop = "at: -5m, stop: { group: billing }";
-    assert_eq!((warns(&[DENY_HISTORY, stop]), warns(&[stop])), (true, false));
-}

@@ -132,3 +132,23 @@ fn a_fleet_is_ranked_and_looking_leaves_no_trace() {
     let listed = kafka.tool("consumer-groups", &["--list"]);
     assert!(listed.contains(&busy) && !listed.contains(&typo) && !listed.contains("lagbook"), "{listed}");
 }
+
+#[test]
+fn sampling_shows_a_crash_loop_whose_members_last_only_a_moment() {
+    let kafka = Kafka::shared();
+    let (topic, group, user) = (kafka.topic(1), unique("billing"), kafka.new_user());
+    kafka.allow(&user.name, Operation::Describe, Resource::Group(&group));
+    kafka.allow(&user.name, Operation::Read, Resource::Topic(&topic));
+    let five_minutes_ago = Utc::now().timestamp_millis() - 300_000;
+    kafka.send(&topic, (0..10).map(|_| crate::kafka::Message::new(0, "event").at(five_minutes_ago)));
+    kafka.commit(&group, &topic, &[(0, 3)]);
+    let consumer = kafka.consumer(&group, &[&topic]).set("fetch.wait.max.ms", 1);
+    let consumer = consumer.restart_after(Duration::from_millis(1500));
+    let consumer = if has_kip_848() { consumer.kip_848() } else { consumer };
+    let consumer = consumer.start(|_| Outcome::Crash);
+    wait_for("the first crash", || consumer.crashes() > 0);
+
+    let login = format!("--bootstrap-server {} --command-config {}", user.bootstrap, user.properties.display());
+    let ran = Desk::new().json(&format!("triage {login} --group {group} --timeout 60s"));
+    assert_eq!(ran.exits(0).at("/steps/classify/verdict"), "crash_loop", "{}", ran.at("/steps/classify"));
+}

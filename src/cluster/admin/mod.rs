@@ -30,6 +30,9 @@ pub trait AdminReader: Send + Sync {
     /// The groups that each broker coordinates.
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>>;
 
+    /// A KIP-848 group's epoch, which rises whenever a member joins or leaves.
+    fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32>;
+
     /// Each partition comes with its leader.
     fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>>;
 

@@ -226,6 +226,10 @@ impl AdminReader for Session {
         })
     }
 
+    fn group_epoch(&self, _: &str, _: i32, _: Duration) -> Reading<i32> {
+        Err(Fault::new(FaultKind::Unsupported, "a rehearsal keeps no group epochs"))
+    }
+
     fn groups_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<String>>> {
         self.each(brokers, |world, &broker| {
             world.live(broker)?;

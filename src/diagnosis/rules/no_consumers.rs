@@ -39,9 +39,6 @@ pub fn find(facts: &Facts) -> Option<Found> {
         }
         _ => "It has no members, and no commit moved.".into(),
     };
-    let may_crash_unseen = facts.timed && facts.seen > 0.0 && left.is_none() && !facts.has_commit_history;
-    let caveat = if may_crash_unseen { " Consumers that crash the moment they join can look the same." } else { "" };
-    let evidence = format!("{evidence}{caveat}");
     // A consumer that is killed stops committing a session timeout before the group lets it go.
     let stopped = facts.stopped(&waiting).filter(|stopped| left.is_none_or(|left| stopped.at < left - facts.grace()));
     let began = stopped.or(left.map(|at| Began { at, is_bound: !facts.has_commit_history }));

@@ -10,8 +10,8 @@ use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
 use kafka_protocol::messages::{
-    DescribeConfigsRequest, DescribeLogDirsRequest, DescribeProducersRequest, ListGroupsRequest,
-    ListPartitionReassignmentsRequest, ListTransactionsRequest,
+    ConsumerGroupDescribeRequest, DescribeConfigsRequest, DescribeLogDirsRequest, DescribeProducersRequest, GroupId,
+    ListGroupsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest,
 };
 
 use super::super::client::Client;
@@ -20,7 +20,7 @@ use super::wire::Wire;
 use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminReader, AdminRequest};
 use crate::cluster::deadline::Deadline;
-use crate::cluster::{WriteFault, Written};
+use crate::cluster::{WriteFault, Written, only};
 use crate::model::admin::{LogFolder, OpenTransaction, RunningMove};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -113,6 +113,15 @@ impl AdminReader for Client {
             accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
             Ok(answer.groups.iter().map(|group| group.group_id.to_string()).collect())
         })
+    }
+
+    fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32> {
+        let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![GroupId(text(group))]);
+        only(self.ask_each(&[coordinator], within, move |wire, _| {
+            let answer = sole(wire.ask(&request)?.groups, "the group")?;
+            accepted(answer.error_code, answer.error_message.as_ref(), "DESCRIBE on the group")?;
+            Ok(answer.group_epoch)
+        }))
     }
 
     fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>> {

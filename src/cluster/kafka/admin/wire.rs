@@ -36,6 +36,7 @@ macro_rules! requests {
 requests! {
     AlterPartitionReassignments: AlterPartitionReassignmentsRequest -> AlterPartitionReassignmentsResponse,
     ApiVersions: ApiVersionsRequest -> ApiVersionsResponse,
+    ConsumerGroupDescribe: ConsumerGroupDescribeRequest -> ConsumerGroupDescribeResponse,
     CreatePartitions: CreatePartitionsRequest -> CreatePartitionsResponse,
     CreateTopics: CreateTopicsRequest -> CreateTopicsResponse,
     DeleteTopics: DeleteTopicsRequest -> DeleteTopicsResponse,
