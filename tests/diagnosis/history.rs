@@ -137,3 +137,17 @@ fn the_log_ends_around_the_start_are_read_closely() {
     assert!(widest_step_near_the_start(&[]) > 5.0);
     assert!(widest_step_near_the_start(&["at: -100s, pace: { group: billing, pace: 50 }"]) < 1.5);
 }
+
+#[test]
+fn input_in_bursts_does_not_move_the_start_of_a_slow_rise() {
+    for (records, pace) in [(76, 22), (76, 27), (100, 30), (120, 45)] {
+        let burst = |age| format!("at: -{age}s, burst: {{ topic: orders, partition: 0, records: {records} }}");
+        let mut events: Vec<_> = (1..100).rev().map(|turn| burst(turn * 2)).collect();
+        events.push(format!("at: -64s, pace: {{ group: billing, pace: {pace} }}"));
+        let events: Vec<_> = events.iter().map(String::as_str).collect();
+        let scene = Scene::new("partitions: 1, rate: 1", "members: 1, pace: 150, commit_every: 1s", &events);
+        let scene = scene.with_history();
+        let age = scene.ago(scene.diagnosis().began.unwrap());
+        assert!((age - 64.0).abs() <= 2.0, "{age} s ago, with {records} and {pace}");
+    }
+}

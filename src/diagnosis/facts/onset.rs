@@ -7,7 +7,7 @@ const RISEN: f64 = 0.12;
 /// The rise is followed to this many times that height: far enough to see through noise, and no further, as it may bend.
 const RAMP: f64 = 2.0;
 /// So many readings from before the rise show the usual level, and how much it wobbles.
-const LEAD_IN_READINGS: usize = 60;
+const LEAD_IN_READINGS: usize = 40;
 const KNEES_TRIED: u32 = 100;
 
 #[derive(Clone, Copy, Debug)]
@@ -68,10 +68,10 @@ impl Facts<'_> {
         let far_up = (height(rise) * RAMP).min(peak - usual);
         let further = (rise..series.len()).find(|&index| height(index) >= far_up).unwrap_or(rise);
         let is_calm = |&index: &usize| height(index) <= (peak - usual) * RISEN;
-        let from = (0..rise).rev().take(LEAD_IN_READINGS).take_while(is_calm).last().unwrap_or(rise);
         let last_usual = (0..=calm).rfind(|&index| height(index) <= 0.0).unwrap_or(0);
+        let from = (0..last_usual).rev().take(LEAD_IN_READINGS).take_while(is_calm).last().unwrap_or(last_usual);
         // A bent ramp may point back past a reading that was still calm, where only the wobble could have hidden it.
-        let wobble = (from.min(last_usual)..=last_usual).map(|index| height(index).abs()).fold(1.0, f64::max) * 2.0;
+        let wobble = (from..=last_usual).map(|index| height(index).abs()).fold(1.0, f64::max) * 2.0;
         let still_calm = (0..rise).rfind(|&index| height(index) <= wobble).map_or(first, |index| series[index].0);
         let at = match knee(&series[from..=further], series[rise].0).filter(|_| further > rise) {
             Some((knee, slope)) => knee.max(still_calm - 2.0 * wobble / slope),
