@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod history;
 mod pastes;
+mod phases;
 mod sampling;
 mod scene;
 mod verdicts;

@@ -6,9 +6,9 @@ use lagbook::internals::model::finding::{Shape, Trend};
 
 use crate::scene::Scene;
 
-const ORDERS: &str = "partitions: 6, rate: 240, noise: 0.08";
+pub const ORDERS: &str = "partitions: 6, rate: 240, noise: 0.08";
 const POISON: &str = "at: -10m, poison: { group: billing, topic: orders, partition: 3 }";
-const DENY_HISTORY: &str = "at: -1h, deny: { topic: __consumer_offsets }";
+pub const DENY_HISTORY: &str = "at: -1h, deny: { topic: __consumer_offsets }";
 
 const VERDICTS: [FindingKind; 17] = [
     BrokerFault,
@@ -328,28 +328,4 @@ fn a_backlog_that_has_only_just_stopped_is_not_called_slow() {
     let scene = Scene::new("partitions: 3, rate: 70", "commit_every: 1s", &events).with_history();
     assert_eq!(scene.kinds(), [Inconclusive]);
     assert_eq!(scene.sampled(4, "1s").kinds(), [StuckPartition]);
-}
-
-#[test]
-fn the_shallow_rest_of_a_backlog_that_was_deep_while_we_watched_is_catching_up() {
-    // Sampling begins with 13 s of work left, and ends with 6 s.
-    let stall = "at: -43s, pace: { group: billing, pace: 0 }";
-    let resume = "at: -15s, pace: { group: billing, pace: 110 }";
-    let scene = Scene::new("partitions: 12, rate: 72", "members: 1, commit_every: 1s", &[DENY_HISTORY, stall, resume]);
-    let diagnosis = scene.with_history().sampled(20, "1s").diagnosis();
-    assert_eq!((diagnosis.verdict, diagnosis.trend), (CatchingUp, Trend::Shrinking), "{diagnosis:#?}");
-}
-
-#[test]
-fn a_marker_that_waited_does_not_age_the_records_behind_it() {
-    let verdict = |records_come_at: usize| {
-        let mut scene = Scene::new(ORDERS, "commit_every: 1s", &[]).sampled(12, "1s");
-        for (second, sample) in scene.evidence.samples.iter_mut().enumerate() {
-            let row = &mut sample.partitions[0];
-            (row.committed, row.log_start) = (Committed::At(381), Some(0));
-            row.log_end = Some(if second < records_come_at { 382 } else { 391 });
-        }
-        scene.diagnosis().verdict
-    };
-    assert_eq!((verdict(11), verdict(3)), (Healthy, StuckPartition));
 }

@@ -18,6 +18,8 @@ pub struct Gauge<'a> {
     pub from: f64,
     /// Where progress is measured from: later than `from` after a restart or a pause.
     pub progress_from: f64,
+    /// The group's commit interval, or the assumed one.
+    pub rhythm: f64,
     /// The longest that a commit can be expected to take, when the group's rhythm is known.
     pub grace: Option<f64>,
     /// The samples are so far apart that each is taken as close to a commit.
@@ -36,6 +38,8 @@ pub struct Flow {
     excess: f64,
     /// All of the backlog if its oldest record has waited longer than is healthy, and otherwise none.
     aged: f64,
+    /// The part of it that did not arrive just before the commit.
+    settled: f64,
     /// The least lag in the window's later half, and in its earlier half.
     floor: f64,
     earlier_floor: f64,
@@ -64,7 +68,16 @@ impl Flow {
         let measured = trace.rate_in(gauge.from);
         let rate_in = measured.unwrap_or(0.0);
         let unmeasured_backlog = if measured.is_some() { 0.0 } else { lag };
-        Self { rate_in, backlog: lag, excess: lag, floor: lag, growth: rate_in, unmeasured_backlog, ..Self::default() }
+        Self {
+            rate_in,
+            backlog: lag,
+            excess: lag,
+            settled: lag,
+            floor: lag,
+            growth: rate_in,
+            unmeasured_backlog,
+            ..Self::default()
+        }
     }
 
     /// `lag` is zero for a partition that holds only markers.
@@ -81,7 +94,8 @@ impl Flow {
                 ..Self::default()
             };
         };
-        let mut flow = Self { rate_in, rate_out: rate_in, backlog, floor: backlog, ..Self::default() };
+        let mut flow =
+            Self { rate_in, rate_out: rate_in, backlog, settled: backlog, floor: backlog, ..Self::default() };
         let thresholds = gauge.thresholds;
         let assumed_interval = thresholds.commit_interval.as_secs_f64();
         match first_anchor(trace, gauge).filter(|first| last.at - first.at >= 1.0) {
@@ -112,6 +126,10 @@ impl Flow {
             // A burst is no backlog while none of it has waited long and the consumer can soon work it off.
             let unread_from = trace.end_at(last.at).map(|end| end - backlog + markers);
             let is_young = trace.end_at(last.at - delay).map(|then| Some(then) <= unread_from);
+            let just_before = last.at - last.blur.min(assumed_interval) - MOVING_BACKLOG_SECONDS;
+            if let Some((then, from)) = trace.end_at(just_before).zip(unread_from) {
+                flow.settled = (then - from).max(0.0);
+            }
             flow.aged = if is_young == Some(false) { backlog } else { 0.0 };
             let is_burst = is_young == Some(true) && backlog <= flow.rate_out * thresholds.rate_window.as_secs_f64();
             flow.excess = if is_burst { 0.0 } else { (backlog - flow.allowed - markers).max(0.0) };
@@ -141,7 +159,7 @@ impl Flow {
     pub fn is_behind(&self) -> bool {
         let is_rest = self.aged > self.backlog / 2.0 || self.first_lag > self.tolerance();
         let is_moving = match self.trend() {
-            Trend::Growing => self.floor > self.earlier_floor + self.slack,
+            Trend::Growing => self.floor > self.earlier_floor + self.slack && self.settled > 0.0,
             Trend::Shrinking => self.floor < self.earlier_floor && is_rest,
             Trend::Flat | Trend::Unknown => false,
         };
@@ -188,10 +206,11 @@ fn first_anchor(trace: &Trace, gauge: &Gauge) -> Option<Anchor> {
     let lag = (trace.end_at(from)? - trace.committed_at(from)?).max(0.0);
     let as_found = |blur| Some(Anchor { at: from, lag, blur });
     let next = trace.moves().find(|commit| commit.at >= from);
+    let commits_within = |step: f64| gauge.sparse || gauge.grace.is_some() && gauge.rhythm <= step * 1.5;
     match (next, gauge.grace) {
         _ if lag == 0.0 => as_found(0.0),
-        // It moved by the very next sample, so the first sample was as close to a commit as any other.
-        (Some(next), _) if (gauge.sparse || gauge.grace.is_some()) && next.blur == Some(next.at - from) => {
+        // It commits from each sample to the next, so the first sample was as close to a commit as any other.
+        (Some(next), _) if next.blur == Some(next.at - from) && commits_within(next.at - from) => {
             as_found(next.at - from)
         }
         (Some(next), Some(grace)) if next.at - from <= grace => anchor(trace, next),
@@ -219,6 +238,7 @@ impl std::iter::Sum for Flow {
             backlog: a.backlog + b.backlog,
             excess: a.excess + b.excess,
             aged: a.aged + b.aged,
+            settled: a.settled + b.settled,
             floor: a.floor + b.floor,
             earlier_floor: a.earlier_floor + b.earlier_floor,
             first_lag: a.first_lag + b.first_lag,

@@ -28,6 +28,7 @@ impl Facts<'_> {
             thresholds: self.thresholds,
             from: -self.window(),
             progress_from: self.progress_from(),
+            rhythm: self.rhythm(),
             grace: (self.commit_interval.is_some() || self.has_commit_history).then_some(grace),
             sparse: self.is_sparse(),
             timed: self.timed,
