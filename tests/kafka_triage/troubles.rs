@@ -145,7 +145,12 @@ fn sampling_shows_a_crash_loop_whose_members_last_only_a_moment() {
     let consumer = kafka.consumer(&group, &[&topic]).set("fetch.wait.max.ms", 1);
     let consumer = consumer.restart_after(Duration::from_millis(1500));
     let consumer = if has_kip_848() { consumer.kip_848() } else { consumer };
-    let consumer = consumer.start(|_| Outcome::Crash);
+    // A classic group has no epoch to ask for, so its member must work for long enough to be seen.
+    let work = Duration::from_millis(if has_kip_848() { 0 } else { 300 });
+    let consumer = consumer.start(move |_| {
+        std::thread::sleep(work);
+        Outcome::Crash
+    });
     wait_for("the first crash", || consumer.crashes() > 0);
 
     let login = format!("--bootstrap-server {} --command-config {}", user.bootstrap, user.properties.display());

@@ -37,7 +37,11 @@ fn a_killed_broker_is_named_with_its_partitions_and_the_groups_they_hold_up() {
     assert_eq!(finding(&at_once, "broker_down")["brokers"], json!([3]));
     assert!(finding(&at_once, "offline")["partitions"].as_array().unwrap().contains(&ours));
 
-    wait_for("the failover", || site.run("cluster-health").at("/steps/cluster_health/gaps") == json!([]));
+    // A new coordinator can list its groups without those that it is about to take over.
+    wait_for("the failover", || {
+        let ran = site.run("cluster-health");
+        ran.at("/steps/cluster_health/gaps") == json!([]) && ran.stdout.contains(&held) && ran.stdout.contains(&served)
+    });
     let began = std::time::Instant::now();
     let ran = site.run("cluster-health");
     println!("after the failover it took {:?}", began.elapsed());
