@@ -1,6 +1,7 @@
 //! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a writer.
 
 pub mod admin;
+pub mod census;
 mod deadline;
 pub mod kafka;
 pub mod paste;

@@ -4,6 +4,7 @@
 
 #[path = "../support/cli.rs"]
 mod cli;
+mod coordinators;
 mod damaged;
 #[path = "../support/kafka/mod.rs"]
 mod kafka;

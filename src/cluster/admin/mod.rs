@@ -30,6 +30,9 @@ pub trait AdminReader: Send + Sync {
     /// The groups that each broker coordinates.
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>>;
 
+    /// Whether each partition of the offsets topic has its groups loaded on the broker named for it.
+    fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()>;
+
     /// A KIP-848 group's epoch, which rises whenever a member joins or leaves.
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32>;
 

@@ -230,6 +230,11 @@ impl AdminReader for Session {
         Err(Fault::new(FaultKind::Unsupported, "a rehearsal keeps no group epochs"))
     }
 
+    /// A simulated broker takes groups over in no time.
+    fn groups_are_served(&self, _: &[Option<i32>], _: Duration) -> Reading<()> {
+        Ok(())
+    }
+
     fn groups_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<String>>> {
         self.each(brokers, |world, &broker| {
             world.live(broker)?;

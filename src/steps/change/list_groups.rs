@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use crate::cluster::census;
 use crate::model::group::GroupKind;
 use crate::runbook::spec::{Output, Role, StepSpec};
 use crate::steps::{Arguments, Context, Halt, StepKind};
@@ -7,7 +8,7 @@ use crate::steps::{Arguments, Context, Halt, StepKind};
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "list_groups",
-        about: "Lists the cluster's consumer groups, without Connect, share and streams groups.",
+        about: "Lists the cluster's consumer groups, without Connect, share and streams groups. It fails if any may be missing.",
         role: Role::Other,
         arguments: &[],
         one_of: &[],
@@ -17,7 +18,14 @@ pub const KIND: StepKind = StepKind {
 };
 
 fn run(cx: &mut Context, _: Arguments) -> Result<Value, Halt> {
-    let listed = cx.reader()?.list_groups(cx.within()?)?.into_iter();
+    let (reader, within) = (cx.reader()?, cx.within()?);
+    let census = census::take(reader, &[], within, |_| reader.list_groups(within));
+    let listed = census.listed?.into_iter();
+    if let Some(gap) = census.gap {
+        return Err(Halt::Failed(format!(
+            "not every group can be listed. {gap} Name the groups, or see `cluster-health`"
+        )));
+    }
     let consumers =
         listed.filter(|listing| !matches!(listing.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams));
     let mut groups: Vec<String> = consumers.map(|listing| listing.group).collect();

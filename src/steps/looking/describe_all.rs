@@ -2,8 +2,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
+use crate::cluster::census::{self, Census};
 use crate::cluster::sampling;
 use crate::model::evidence::{Observation, Sample, is_foreign};
+use crate::model::exhibit::Exhibit;
 use crate::model::group::GroupListing;
 use crate::model::reading::FaultKind;
 use crate::model::words::{code, counted, listed};
@@ -22,7 +24,10 @@ pub const KIND: StepKind = StepKind {
             "Only the groups whose name fits this, with `*` and `?`.",
         )],
         one_of: &[],
-        outputs: &[Output::new("groups", "Their names, sorted.")],
+        outputs: &[
+            Output::new("groups", "Their names, sorted."),
+            Output::new("gaps", "Why groups may be missing, a sentence each."),
+        ],
     },
     run,
 };
@@ -35,7 +40,14 @@ struct Args {
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let Args { pattern } = arguments.parse()?;
-    let listed = matching(cx.reader()?.list_groups(cx.within()?)?, pattern.as_deref())?;
+    let (reader, within) = (cx.reader()?, cx.within()?);
+    let Census { listed, gap } = census::take(reader, &[], within, |_| reader.list_groups(within));
+    let (listed, gaps) = (listed?, Vec::from_iter(gap.clone()));
+    if gap.is_some() {
+        let title = "Groups not seen".into();
+        cx.exhibit(Exhibit { title, headline: gap, sentences: gaps.clone(), ..Exhibit::default() })?;
+    }
+    let listed = matching(listed, pattern.as_deref())?;
     cx.progress(&format!("Describing {}", counted(listed.len(), "group")));
     let names: Vec<String> = listed.iter().map(|listing| listing.group.clone()).collect();
     let samples = sampling::sample(cx.reader()?, &*cx.world.clock, &names, cx.within()?);
@@ -50,7 +62,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         cx.observe(&group, Observation::Sample(sample))?;
         groups.push(group);
     }
-    Ok(json!({ "groups": groups }))
+    Ok(json!({ "groups": groups, "gaps": gaps }))
 }
 
 fn matching(mut all: Vec<GroupListing>, pattern: Option<&str>) -> Result<Vec<GroupListing>, Halt> {

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::cluster::Reader;
+use crate::cluster::{Reader, census};
 use crate::host::threads::together;
 use crate::model::group::{GroupInfo, GroupKind, GroupState};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::words::{code, listed};
-
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 pub struct Group {
     pub name: String,
@@ -58,27 +56,14 @@ impl Group {
 }
 
 impl Groups {
-    /// The groups that these brokers coordinate.
-    pub fn read(reader: &dyn Reader, brokers: &[i32], within: Duration) -> Self {
-        let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
-        for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(brokers, within)) {
-            // Under Kerberos only librdkafka can ask.
-            let listing = listing.or_else(|fault| match fault.kind {
-                FaultKind::Unsupported => Ok(reader.list_groups(within)?.into_iter().map(|it| it.group).collect()),
-                _ => Err(fault),
-            });
-            match listing {
-                Ok(listing) => names.extend(listing),
-                Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
-            }
-        }
-        let mut homes =
-            reader.topics(&[OFFSETS_TOPIC.into()], within).into_iter().flatten().flat_map(|it| it.partitions);
-        if homes.any(|home| home.leader.is_none()) {
-            gaps.push(format!(
-                "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
-            ));
-        }
+    /// Every group but those of the `silent` brokers, which the cluster still lists beside the `live` ones.
+    pub fn read(reader: &dyn Reader, live: &[i32], silent: &[i32], within: Duration) -> Self {
+        let census = census::take(reader, silent, within, |mut brokers| {
+            brokers.extend(live);
+            names_on(reader, &Vec::from_iter(brokers), within)
+        });
+        let (names, mut gaps) = census.listed;
+        gaps.extend(census.gap);
         let names = Vec::from_iter(names);
         let (infos, commits) = together(|| reader.groups(&names, within), || reader.commits(&names, within));
         let (mut groups, mut unread): (_, Vec<(String, Fault)>) = (Vec::new(), Vec::new());
@@ -104,10 +89,27 @@ impl Groups {
     /// Every group of the cluster.
     pub fn all(reader: &dyn Reader, within: Duration) -> Result<Self, Fault> {
         let brokers: Vec<i32> = reader.cluster(within)?.brokers.iter().map(|broker| broker.id).collect();
-        Ok(Self::read(reader, &brokers, within))
+        Ok(Self::read(reader, &brokers, &[], within))
     }
 
     pub fn reading<'a>(&'a self, topic: &'a str) -> impl Iterator<Item = &'a Group> {
         self.groups.iter().filter(move |group| group.reads(topic))
     }
+}
+
+/// With a sentence for each broker that gave no list.
+fn names_on(reader: &dyn Reader, brokers: &[i32], within: Duration) -> (BTreeSet<String>, Vec<String>) {
+    let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
+    for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(brokers, within)) {
+        // Under Kerberos only librdkafka can ask.
+        let listing = listing.or_else(|fault| match fault.kind {
+            FaultKind::Unsupported => Ok(reader.list_groups(within)?.into_iter().map(|it| it.group).collect()),
+            _ => Err(fault),
+        });
+        match listing {
+            Ok(listing) => names.extend(listing),
+            Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
+        }
+    }
+    (names, gaps)
 }

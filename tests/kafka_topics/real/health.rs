@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::Site;
 use crate::cli::Ran;
-use crate::kafka::{Message, major, unique, wait_for};
+use crate::kafka::{Message, major, retry, unique, wait_for};
 
 #[track_caller]
 fn finding(ran: &Ran, kind: &str) -> Value {
@@ -37,14 +37,11 @@ fn a_killed_broker_is_named_with_its_partitions_and_the_groups_they_hold_up() {
     assert_eq!(finding(&at_once, "broker_down")["brokers"], json!([3]));
     assert!(finding(&at_once, "offline")["partitions"].as_array().unwrap().contains(&ours));
 
-    // A new coordinator can list its groups without those that it is about to take over.
-    wait_for("the failover", || {
+    let ran = retry("the failover", || {
         let ran = site.run("cluster-health");
-        ran.at("/steps/cluster_health/gaps") == json!([]) && ran.stdout.contains(&held) && ran.stdout.contains(&served)
+        let gaps = ran.at("/steps/cluster_health/gaps");
+        if gaps == json!([]) { Ok(ran) } else { Err(gaps) }
     });
-    let began = std::time::Instant::now();
-    let ran = site.run("cluster-health");
-    println!("after the failover it took {:?}", began.elapsed());
     let (offline, short) = (finding(&ran, "offline"), finding(&ran, "under_replicated"));
     let unavailable = site.kafka.tool("topics", &["--describe", "--unavailable-partitions"]);
     assert_eq!(offline["partitions"].as_array().unwrap().len(), unavailable.matches("Partition:").count());

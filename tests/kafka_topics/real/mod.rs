@@ -54,6 +54,8 @@ impl Site {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let kafka = KAFKA.get_or_init(start);
+        // A test that failed may have left a broker down.
+        kafka.start_stopped();
         Self { kafka, desk: Desk::new(), flags: format!("--bootstrap-server {}", kafka.bootstrap()), _turn }
     }
 

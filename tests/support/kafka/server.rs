@@ -180,6 +180,11 @@ impl Kafka {
         self.wait_until_listening(node);
     }
 
+    pub fn start_stopped(&self) {
+        let is_stopped = |node: &i32| !self.processes.lock().unwrap().contains_key(node);
+        (1..=self.shape.brokers).filter(is_stopped).for_each(|node| self.start(node));
+    }
+
     pub fn freeze(&self, node: i32) {
         self.signal(node, Signal::STOP);
     }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod commits;
+mod coordinators;
 mod decoding;
 mod login;
 mod questions;

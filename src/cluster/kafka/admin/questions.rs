@@ -115,6 +115,10 @@ impl AdminReader for Client {
         })
     }
 
+    fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {
+        self.coordinators_serve(leaders, Deadline::after(within))
+    }
+
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32> {
         let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![GroupId(text(group))]);
         only(self.ask_each(&[coordinator], within, move |wire, _| {

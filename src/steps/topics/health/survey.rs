@@ -58,12 +58,12 @@ impl Survey {
         let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
         let mut survey = Self::new(began, cluster);
         survey.probe_brokers(cx)?;
-        survey.await_failover(cx, after(began, failover_wait))?;
+        let silent = survey.await_failover(cx, after(began, failover_wait))?;
         survey.read_topics(cx)?;
 
         let (reader, within, live) = (cx.reader()?, cx.within()?, survey.live());
         let (groups, running) =
-            together(|| Groups::read(reader, &live, within), || reader.admin_reader().reassignments(within));
+            together(|| Groups::read(reader, &live, &silent, within), || reader.admin_reader().reassignments(within));
         survey.groups = groups.groups;
         survey.gaps.extend(groups.gaps);
         match running {
@@ -96,7 +96,8 @@ impl Survey {
     }
 
     /// Until the controller drops a dead broker, some seconds later, nobody answers for the groups that it had.
-    fn await_failover(&mut self, cx: &mut Context, until: Timestamp) -> Result<(), Halt> {
+    /// Gives the dead brokers that are still listed.
+    fn await_failover(&mut self, cx: &mut Context, until: Timestamp) -> Result<Vec<i32>, Halt> {
         let mut silent: Vec<i32> = self.down.keys().copied().collect();
         while !silent.is_empty() && cx.now() < until {
             cx.progress(&format!("No answer from broker {}; waiting for the cluster to notice", brokers_text(&silent)));
@@ -112,7 +113,7 @@ impl Survey {
                 brokers_text(&silent)
             ));
         }
-        Ok(())
+        Ok(silent)
     }
 
     fn read_topics(&mut self, cx: &mut Context) -> Result<(), Halt> {
