@@ -29,19 +29,21 @@ pub fn take<T>(reader: &dyn Reader, silent: &[i32], within: Duration, list: impl
         let asked: Vec<_> = leaders.iter().flatten().map(|it| it.filter(|broker| !silent.contains(broker))).collect();
         let served = || reader.admin_reader().groups_are_served(&asked, patience.allowed);
         let before = leaders.and_then(|_| served());
-        if before.is_ok() || patience.passed() {
-            let listed = list(asked.iter().flatten().copied().collect());
-            let gap = match before.and_then(|()| served()) {
-                _ if is_offline => Some(format!(
-                    "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
-                )),
-                Ok(()) => None,
-                Err(fault) if patience.passed() => Some(format!("Some groups may be missing here: {fault}.")),
-                Err(_) => continue,
-            };
-            return Census { listed, gap };
+        if before.is_err() && !patience.passed() {
+            std::thread::sleep(PAUSE);
+            continue;
         }
-        std::thread::sleep(PAUSE);
+        let listed = list(asked.iter().flatten().copied().collect());
+        if is_offline {
+            let gap = format!(
+                "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
+            );
+            return Census { listed, gap: Some(gap) };
+        }
+        let doubt = before.and_then(|()| served()).err();
+        if doubt.is_none() || patience.passed() {
+            return Census { listed, gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")) };
+        }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use super::log::Millis;
-use crate::model::group::{Commit, Member, offsets_partition};
+use crate::model::group::{Commit, Member, OFFSETS_TOPIC, offsets_partition};
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::time::Timestamp;
 
-pub const NAME: &str = "__consumer_offsets";
+pub const NAME: &str = OFFSETS_TOPIC;
 pub const PARTITIONS: i32 = 50;
 pub const LARGEST_METADATA: usize = 4096;
 pub const SESSION_TIMEOUT: Millis = 45_000;

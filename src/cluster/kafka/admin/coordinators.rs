@@ -1,15 +1,15 @@
 //! Whether the leaders of the offsets topic have taken up its groups.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::{BrokerId, DescribeGroupsRequest, GroupId, ListOffsetsRequest, TopicName};
 
 use super::super::client::Client;
+use super::text;
 use super::wire::Wire;
-use super::{reading, text};
-use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written};
 use crate::model::group::{OFFSETS_TOPIC, offsets_partition};
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -18,10 +18,10 @@ const CONSUMER: BrokerId = BrokerId(-1);
 const LOG_END: i64 = -1;
 
 impl Client {
-    pub(super) fn coordinators_serve(&self, leaders: &[Option<i32>], deadline: Deadline) -> Reading<()> {
+    pub(super) fn coordinators_serve(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {
         let brokers = Vec::from_iter(leaders.iter().flatten().copied().collect::<BTreeSet<_>>());
         let homes: Vec<_> = leaders.iter().copied().zip(a_name_for_each(leaders.len())).collect();
-        let answers = self.talk_to_each(&brokers, deadline, move |wire, broker| {
+        let answers = self.ask_each(&brokers, within, move |wire, broker| {
             let own = homes.iter().filter(|(leader, _)| *leader == Some(broker)).map(|(_, home)| home);
             if is_serving(wire, own)? {
                 return Ok(());
@@ -30,11 +30,7 @@ impl Client {
             Err(WriteFault::Rejected(Fault::new(FaultKind::NoLeader, detail)))
         });
         // Under Kerberos only librdkafka can ask, and it has no way to.
-        answers
-            .into_iter()
-            .map(reading)
-            .filter(|it| !it.as_ref().is_err_and(|it| it.kind == FaultKind::Unsupported))
-            .collect()
+        answers.into_iter().filter(|it| !it.as_ref().is_err_and(|it| it.kind == FaultKind::Unsupported)).collect()
     }
 }
 

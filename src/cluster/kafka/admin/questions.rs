@@ -33,7 +33,7 @@ const SET_ON_BROKER: i8 = 2;
 const UNFINISHED_STATES: [&str; 4] = ["Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"];
 
 impl Client {
-    fn ask_each<T: Send + 'static>(
+    pub(super) fn ask_each<T: Send + 'static>(
         &self,
         brokers: &[i32],
         within: Duration,
@@ -116,7 +116,7 @@ impl AdminReader for Client {
     }
 
     fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {
-        self.coordinators_serve(leaders, Deadline::after(within))
+        self.coordinators_serve(leaders, within)
     }
 
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32> {
