@@ -119,11 +119,12 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
     let mut options = options.clone();
     let undone = match source {
         UndoSource::Backup(path) => {
-            let backup =
-                backup::parse(&text::read_file(path, BACKUP_FILE_LIMIT).map_err(Error::Usage)?).map_err(|fault| {
+            let backup = backup::parse(&text::read_document(path, BACKUP_FILE_LIMIT).map_err(Error::Usage)?).map_err(
+                |fault| {
                     let error = if fault == BackupFault::Altered { Error::Refused } else { Error::Usage };
                     error(format!("{} {fault}", code(path.display())))
-                })?;
+                },
+            )?;
             inputs
                 .extend([("backup".into(), json!(path.display().to_string())), ("group".into(), json!(backup.groups))]);
             None

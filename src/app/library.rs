@@ -26,7 +26,7 @@ pub fn built_in(name: &str) -> Result<Runbook, Error> {
 pub fn load(name: &str, team_folder: Option<&Path>) -> Result<Runbook, Error> {
     let entry = locate(name, team_folder).map_or_else(|| name.to_owned(), |path| path.display().to_string());
     let mut read = |name: &str| match locate(name, team_folder) {
-        Some(path) => text::read_file(&path, bounds::FILE_BYTES),
+        Some(path) => text::read_document(&path, bounds::FILE_BYTES),
         None => built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, team_folder)),
     };
     if locate(name, team_folder).is_none_or(|path| !path.is_file()) {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use saphyr_parser::{Event, Parser};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,14 +13,11 @@ use crate::host::secret::Secret;
 use crate::host::text;
 use crate::model::limits::Limits;
 use crate::model::names::did_you_mean;
-use crate::model::words::{code, listed, printable};
+use crate::model::words::{code, listed};
+use crate::model::yaml;
 
-const VERSION: u64 = 1;
 const SIZE_LIMIT: u64 = 256 * 1024;
-const EXPANDED_LIMIT: usize = 4 * 1024 * 1024;
-const DEPTH_LIMIT: usize = 32;
-/// What a node counts for besides its text.
-const NODE_SIZE: usize = 32;
+const EXPANDED: yaml::Limits = yaml::Limits { values: 131_072, bytes: 4 << 20 };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,7 +69,8 @@ pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, String> 
         );
     };
     let in_file = |cause: String| format!("in {}: {cause}", code(path.display()));
-    let mut file = parse(&text::read_file(path, SIZE_LIMIT)?).map_err(in_file)?;
+    let file = yaml::read_versioned(&text::read_document(path, SIZE_LIMIT)?, EXPANDED);
+    let mut file: ConfigFile = file.map_err(without_values).map_err(in_file)?;
     let Some(name) = name.or(file.default_profile.as_deref()) else { return Ok(Profile::default()) };
     let mut profile = file.profiles.remove(name).ok_or_else(|| in_file(missing(name, &file.profiles)))?;
     profile.name = Some(name.to_owned());
@@ -81,50 +78,13 @@ pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, String> 
     Ok(profile)
 }
 
-fn parse(text: &str) -> Result<ConfigFile, String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Option<u64>,
-    }
-    check_size(text)?;
-    match serde_yaml::from_str::<Versioned>(text).map_err(without_values)?.version {
-        Some(VERSION) => serde_yaml::from_str(text).map_err(without_values),
-        Some(other) => Err(format!("this lagbook reads `version: {VERSION}`, and the file is version {other}")),
-        None => Err(format!("add `version: {VERSION}` at the top")),
-    }
-}
-
-/// Aliases let a small file stand for a huge one. Faults of syntax are left to the real parser.
-fn check_size(text: &str) -> Result<(), String> {
-    let (mut anchors, mut open, mut size) = (BTreeMap::new(), Vec::new(), 0_usize);
-    for (event, _) in Parser::new_from_str(text).map_while(Result::ok) {
-        let before = size;
-        size += NODE_SIZE;
-        match event {
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, before)),
-            Event::SequenceEnd | Event::MappingEnd => anchors.extend(open.pop().map(|(it, start)| (it, size - start))),
-            Event::Scalar(value, _, anchor, _) => {
-                size += value.len();
-                anchors.insert(anchor, size - before);
-            }
-            Event::Alias(anchor) => size += anchors.get(&anchor).copied().unwrap_or(EXPANDED_LIMIT),
-            _ => {}
-        }
-        if size > EXPANDED_LIMIT || open.len() > DEPTH_LIMIT {
-            return Err(format!("it nests deeper than {DEPTH_LIMIT} levels, or its aliases expand to over 4 MiB"));
-        }
-    }
-    Ok(())
-}
-
 /// Serde quotes a value of the wrong type, and that value may be a secret in the wrong place.
-fn without_values(error: serde_yaml::Error) -> String {
-    let message = error.to_string();
+fn without_values(message: String) -> String {
     let value = message.find("invalid type: ").or(message.find("invalid value: ")).zip(message.rfind(", expected "));
-    printable(&match value {
+    match value {
         Some((start, end)) if start < end => format!("{}wrong kind of value{}", &message[..start], &message[end..]),
         _ => message,
-    })
+    }
 }
 
 fn missing(name: &str, profiles: &BTreeMap<String, Profile>) -> String {

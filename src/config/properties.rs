@@ -42,17 +42,26 @@ pub fn read(path: &Path) -> Result<Vec<(String, Secret)>, String> {
     entries.iter().map(fill).collect()
 }
 
+/// Each file is decoded as the client that it was written for decodes it, so that both send the same password.
 fn entries_of(path: &Path) -> Result<Entries, String> {
-    parse(&text::read_file(path, SIZE_LIMIT)?).map_err(|cause| format!("in {}: {cause}", code(path.display())))
+    let bytes = text::read_bytes(path, SIZE_LIMIT)?;
+    let latin1 = encoding_rs::mem::decode_latin1(&bytes);
+    let text = if is_librdkafka(&latin1) { text::read_exact(path, SIZE_LIMIT)?.into() } else { latin1 };
+    parse(&text::with_unix_lines(&text)).map_err(|cause| format!("in {}: {cause}", code(path.display())))
+}
+
+fn is_librdkafka(text: &str) -> bool {
+    let has =
+        |starts: &[&str]| text.split(['\n', '\r']).any(|line| starts.iter().any(|it| line.trim().starts_with(it)));
+    has(&ONLY_LIBRDKAFKA) && !has(&ONLY_JAVA)
 }
 
 pub fn parse(text: &str) -> Result<Entries, String> {
     // A space after the backslash of a continued line is invisible, and never meant.
-    let lines = text.lines().map(str::trim);
-    let has = |starts: &[&str]| lines.clone().any(|line| starts.iter().any(|start| line.starts_with(start)));
+    let lines = text.lines().map(str::trim_ascii);
     let mut entries = Vec::new();
-    let mut add = |key: &str, value: &str| entries.push((key.trim().to_owned(), value.trim().to_owned()));
-    if has(&ONLY_LIBRDKAFKA) && !has(&ONLY_JAVA) {
+    let mut add = |key: &str, value: &str| entries.push((key.trim().to_owned(), value.trim_ascii().to_owned()));
+    if is_librdkafka(text) {
         // Here a backslash is only a backslash.
         for (index, line) in
             lines.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', '!', '[']))
@@ -130,6 +139,19 @@ mod tests {
     fn a_librdkafka_file_keeps_its_backslashes() {
         assert_eq!(pairs("sasl.password=a\\nb=c\\\nx=1"), ["sasl.password|a\\nb=c\\", "x|1"]);
         assert_eq!(parse("sasl.username=a\nhunter2").unwrap_err(), "line 2 is not `key=value`");
+    }
+
+    #[test]
+    fn a_password_outside_ascii_is_the_one_that_the_files_own_client_sends() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (bytes, password) in [
+            (&b"ssl.key.password=gr\xfc\xdf\x80\xa0"[..], "grüß\u{80}\u{a0}"),
+            ("ssl.key.password=ü".as_bytes(), "Ã¼"),
+            ("sasl.password=ü\u{a0}1\u{200b}".as_bytes(), "ü\u{a0}1\u{200b}"),
+        ] {
+            std::fs::write(&file, bytes).unwrap();
+            assert_eq!(entries_of(file.path()).unwrap()[0].1, password);
+        }
     }
 
     #[test]

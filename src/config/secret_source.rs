@@ -64,7 +64,7 @@ impl SecretSource {
                 std::env::VarError::NotPresent => format!("{} is not set", self.describe()),
                 std::env::VarError::NotUnicode(_) => format!("{} is not UTF-8", self.describe()),
             })?,
-            Self::File(path) => text::read_file(path, OUTPUT_LIMIT)?,
+            Self::File(path) => text::read_exact(path, OUTPUT_LIMIT)?,
             Self::Command(argv) => self.output_of(argv, within)?,
         };
         match text.trim_end_matches(['\r', '\n']) {
@@ -79,6 +79,9 @@ impl SecretSource {
         let output = subprocess::run(argv, within, &Interrupt::default())
             .map_err(|error| format!("cannot run {command}: {error}"))?;
         match output.end {
+            End::Exited(0) if output.stdout.contains(char::REPLACEMENT_CHARACTER) => {
+                Err(format!("{command} printed bytes that are not UTF-8"))
+            }
             End::Exited(0) => Ok(output.stdout),
             End::Exited(status) => Err(format!("{command} exited with status {status}; run it yourself to see why")),
             End::TimedOut => Err(format!("{command} did not finish within {}", spell_duration(within))),
@@ -108,8 +111,10 @@ mod tests {
     fn only_the_final_line_break_is_dropped() {
         assert_eq!(fetch("command: [echo, ' two words ']").unwrap(), " two words ");
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "\u{feff}hunter2\r\n").unwrap();
-        assert_eq!(fetch(&format!("file: {}", file.path().display())).unwrap(), "hunter2");
+        std::fs::write(&file, "\u{feff}hun\u{a0}ter\u{200b}\r2\r\n").unwrap();
+        assert_eq!(fetch(&format!("file: {}", file.path().display())).unwrap(), "hun\u{a0}ter\u{200b}\r2");
+        std::fs::write(&file, b"caf\xe9").unwrap();
+        assert!(fetch(&format!("file: {}", file.path().display())).unwrap_err().contains("not UTF-8"));
     }
 
     #[test]

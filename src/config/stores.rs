@@ -1,7 +1,5 @@
 //! Keys and certificates from PEM, PKCS12 and JKS, told apart by their content.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -61,11 +59,8 @@ pub fn read(path: &Path, passwords: Passwords) -> Result<Contents, String> {
 
 fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, String> {
     const JCEKS: [u8; 4] = [0xce; 4];
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)).map_err(|it| it.to_string())?;
-    if bytes.len() as u64 > SIZE_LIMIT {
-        Err("it is larger than 4 MiB, which no key store is".to_owned())
-    } else if bytes.starts_with(&jks::MAGIC) {
+    let bytes = text::read_bytes(path, SIZE_LIMIT)?;
+    if bytes.starts_with(&jks::MAGIC) {
         jks::read(&bytes, passwords)
     } else if bytes.starts_with(&JCEKS) {
         Err(format!("JCEKS is not supported; {CONVERT}"))
@@ -74,7 +69,7 @@ fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, String> {
     } else if let Ok(certificate) = X509::from_der(&bytes) {
         Ok(Contents { key: None, certificates: vec![certificate] })
     } else {
-        from_pem(&text::decode(&bytes).unwrap_or_default(), passwords)
+        from_pem(&String::from_utf8_lossy(&bytes), passwords)
     }
 }
 

@@ -21,3 +21,4 @@ pub mod sources;
 pub mod time;
 pub mod topic;
 pub mod words;
+pub mod yaml;

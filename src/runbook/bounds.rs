@@ -2,11 +2,6 @@
 
 /// Of one runbook or report template.
 pub const FILE_BYTES: u64 = 256 * 1024;
-pub const YAML_DEPTH: usize = 32;
-/// Keys and values in one file, with every alias expanded.
-pub const YAML_VALUES: usize = 50_000;
-/// Text in one file, with every alias expanded.
-pub const YAML_TEXT_BYTES: usize = 1024 * 1024;
 pub const INCLUDE_DEPTH: usize = 8;
 /// Counting an included runbook's steps each time that it is included.
 pub const STEPS: usize = 1000;

@@ -38,7 +38,8 @@ pub enum Status {
 
 impl Notification {
     pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let parsed = text::decode(body).and_then(|json| serde_json::from_str(&json).map_err(|error| error.to_string()));
+        let parsed = text::read_stream(body, "it", u64::MAX)
+            .and_then(|json| serde_json::from_slice(&json).map_err(|error| error.to_string()));
         parsed.map_err(|cause| {
             let cause: String = printable(&cause).chars().take(200).collect();
             format!("the body is not a webhook of Alertmanager or Grafana: {cause}")

@@ -10,8 +10,8 @@ use super::alert::Alert;
 use crate::host::text;
 use crate::model::digest::sha256;
 use crate::model::words::{code, number, printable};
+use crate::model::yaml;
 
-const VERSION: u32 = 1;
 const FILE_LIMIT: u64 = 64 * 1024;
 /// Of a label's value, in bytes.
 const LONGEST_VALUE: usize = 1024;
@@ -20,7 +20,8 @@ const MOST_TICKETS: usize = 5;
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
-    version: u32,
+    #[serde(rename = "version")]
+    _version: u32,
     #[serde(default)]
     labels: Labels,
     /// From the cluster label's value to a profile.
@@ -84,11 +85,8 @@ impl Default for Labels {
 impl Rules {
     pub fn load(path: &Path) -> Result<Self, String> {
         let in_file = |cause: String| format!("in {}: {}", code(path.display()), printable(&cause));
-        let mut rules: Self =
-            serde_yaml::from_str(&text::read_file(path, FILE_LIMIT)?).map_err(|error| in_file(error.to_string()))?;
-        if rules.version != VERSION {
-            return Err(in_file(format!("this lagbook reads `version: {VERSION}`")));
-        }
+        let rules = yaml::read_versioned(&text::read_document(path, FILE_LIMIT)?, yaml::WRITTEN);
+        let mut rules: Self = rules.map_err(in_file)?;
         for choice in rules.runbooks.values_mut() {
             let beside = path.with_file_name(&choice.runbook);
             if beside.is_file() {

@@ -8,7 +8,6 @@ use lagbook::internals::cluster::{paste, rehearsal::Scenario};
 use lagbook::internals::config::{ConnectionRequest, profile};
 use lagbook::internals::diagnosis::consumer_config::{self, Choices, Observed};
 use lagbook::internals::host::secret::Secret;
-use lagbook::internals::host::text;
 use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
 use lagbook::internals::planning::{offsets_csv, topics::reassignment_json};
@@ -183,14 +182,6 @@ fn pastes() {
 fn offset_csvs() {
     let samples = ["orders,0,15\n\"orders\",1,7\n\n", "Title\ngroup;topic;partition;offset\n\"a b\";t;0;1.234.567\n"];
     survives(samples, |text| assert!(offsets_csv::parse(text).iter().flatten().all(|row| row.offset >= 0)));
-}
-
-#[test]
-fn encodings() {
-    let samples = [&b"\xff\xfea\0\r\0\n\0"[..], b"\xef\xbb\xbfa\xc2\xa0\r\n", b"\0a\0b", b"caf\xe9"];
-    survives_bytes(samples.map(Vec::from).into(), |bytes| {
-        assert!(!text::decode(bytes).is_ok_and(|text| text.contains('\r')))
-    });
 }
 
 #[test]

@@ -4,6 +4,7 @@ use clap::{Arg, Command};
 use lagbook::internals::cli::command;
 use lagbook::internals::cluster::paste::LARGEST_PASTE;
 use lagbook::internals::model::words::number;
+use lagbook::internals::model::yaml;
 use lagbook::internals::runbook::bounds::*;
 
 use crate::cli::Desk;
@@ -37,8 +38,8 @@ fn the_stated_limits_are_the_real_ones() {
     for stated in [
         format!("template | {} bytes", number(FILE_BYTES)),
         format!("paste | {} bytes", number(LARGEST_PASTE)),
-        format!("nesting | {YAML_DEPTH} levels"),
-        format!("{} values and {} bytes", number(YAML_VALUES), number(YAML_TEXT_BYTES)),
+        format!("nesting | {} levels", yaml::MAX_DEPTH),
+        format!("{} values and {} bytes", number(yaml::WRITTEN.values), number(yaml::WRITTEN.bytes)),
         format!("counting includes | {} |", number(STEPS)),
         format!("includes | {INCLUDE_DEPTH} levels"),
         format!("`for_each` | {} |", number(LOOP_ITEMS)),

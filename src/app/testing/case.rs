@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::expect::Expectation;
 use crate::cluster::rehearsal::yaml;
-use crate::host::text::read_file;
+use crate::host::text::read_document;
 use crate::runbook::Map;
 
 /// What stands beside `tests` serves each of them.
@@ -55,7 +55,7 @@ pub struct Case {
 
 impl Suite {
     pub fn read(path: &Path) -> Result<Self, String> {
-        let suite: Self = yaml::read_versioned(&read_file(path, yaml::LARGEST_FILE)?)?;
+        let suite: Self = yaml::read_versioned(&read_document(path, yaml::LARGEST_FILE)?)?;
         if suite.tests.is_empty() { Err("it has no `tests`".into()) } else { Ok(suite) }
     }
 

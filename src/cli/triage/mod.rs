@@ -98,7 +98,7 @@ impl Triage {
 
 /// A paste may hold a command line with a password, so it goes through a private file and not into the journal.
 fn spool_standard_input() -> Result<NamedTempFile, Error> {
-    let text = text::read(std::io::stdin().lock(), "standard input", LARGEST_PASTE).map_err(Error::Usage)?;
-    let spooled = NamedTempFile::new().and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+    let text = text::read_stream(std::io::stdin().lock(), "standard input", LARGEST_PASTE).map_err(Error::Usage)?;
+    let spooled = NamedTempFile::new().and_then(|mut file| file.write_all(&text).map(|()| file));
     spooled.map_err(|error| Error::Failed(format!("cannot keep standard input in a temporary file: {error}")))
 }

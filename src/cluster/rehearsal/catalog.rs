@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::scenario::Scenario;
 use super::yaml;
-use crate::host::text::read_file;
+use crate::host::text::read_document;
 use crate::model::names::did_you_mean;
 use crate::model::words::code;
 
@@ -56,7 +56,7 @@ impl Scenario {
             let next = did_you_mean(name_or_path, names.iter().copied()).unwrap_or_else(all);
             return Err(format!("there is no scenario {}; {next}", code(name_or_path)));
         }
-        let text = read_file(path, yaml::LARGEST_FILE)?;
+        let text = read_document(path, yaml::LARGEST_FILE)?;
         Self::parse(&text).map_err(|cause| format!("{} is not a valid scenario: {cause}", code(name_or_path)))
     }
 }

@@ -137,7 +137,7 @@ fn a_faulty_scenario_names_its_fault() {
         ("events: [{ at: -2h, stop: { group: billing } }]", "lengthen `past`"),
         ("events: [{ input: { topic: orders, rate: .nan } }]", "`rate` must be from 0"),
         ("events: [{ open_transaction: { topic: orders, partition: 2 } }]", "`partition` must be from 0 to 1"),
-        ("events: [&a { stop: { group: billing } }, *a]", "alias"),
+        ("events: &a [*a]", "inside the value that it names"),
     ] {
         let error = Scenario::parse(&format!("{head}{rest}")).unwrap_err();
         assert!(error.contains(expected), "{rest}: {error}");

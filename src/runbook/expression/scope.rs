@@ -4,8 +4,9 @@ use minijinja::value::{Value as Jinja, ValueKind};
 use serde_json::Value;
 
 use super::{Reference, too_large};
+use crate::model::yaml::MAX_DEPTH;
 use crate::runbook::Map;
-use crate::runbook::bounds::{VALUE_BYTES, YAML_DEPTH};
+use crate::runbook::bounds::VALUE_BYTES;
 
 /// What a list item or field costs against [`VALUE_BYTES`], besides its text.
 const BYTES_PER_VALUE: usize = 16;
@@ -84,7 +85,7 @@ pub(super) fn to_json(value: &Jinja) -> Result<Value, String> {
 /// Counts as it goes: minijinja's lists can be lazy and share their parts, and so be far larger than they cost to make.
 fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, String> {
     *bytes += BYTES_PER_VALUE + value.as_str().map_or(0, str::len);
-    if *bytes > VALUE_BYTES || depth > YAML_DEPTH {
+    if *bytes > VALUE_BYTES || depth > MAX_DEPTH {
         return Err(too_large());
     }
     let parts = || value.try_iter().map_err(super::explain);

@@ -78,7 +78,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
 }
 
 fn past_of_file(cx: &Context, name: &str) -> Result<Past, Halt> {
-    let text = text::read_file(&cx.path(name), BACKUP_FILE_LIMIT).map_err(Halt::BadInput)?;
+    let text = text::read_document(&cx.path(name), BACKUP_FILE_LIMIT).map_err(Halt::BadInput)?;
     let backup = store::backup::parse(&text).map_err(|fault| {
         let halt = if fault == BackupFault::Altered { Halt::Refused } else { Halt::BadInput };
         halt(format!("{} {fault}", code(name)))

@@ -140,7 +140,7 @@ fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> 
 
 fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, String> {
     let (file, mut strangers) = (code(&name), BTreeSet::new());
-    let rows = offsets_csv::parse(&text::read_file(&cx.path(&name), FILE_LIMIT)?)
+    let rows = offsets_csv::parse(&text::read_lossy(&cx.path(&name), FILE_LIMIT)?)
         .map_err(|cause| format!("{file}: {cause}"))?;
     let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
     for row in rows {

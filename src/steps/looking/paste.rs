@@ -54,7 +54,13 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         return Err(Halt::BadInput("a paste cannot be mixed with a cluster; use `lagbook triage --paste FILE`".into()));
     }
     let apart = apart.map(|apart| positive("apart", apart)).transpose()?;
-    let texts: Result<Vec<_>, _> = files.iter().map(|file| text::read_file(&cx.path(file), LARGEST_PASTE)).collect();
+    let texts: Result<Vec<_>, _> = files
+        .iter()
+        .map(|file| {
+            text::read_lossy(&cx.path(file), LARGEST_PASTE)
+                .map(|it| text::with_plain_spaces(&text::with_unix_lines(&it)))
+        })
+        .collect();
     let texts = texts.map_err(Halt::BadInput)?;
     let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::BadInput)?;
     // A command that failed may have printed only part of a table. That another group is missing is no such failure.

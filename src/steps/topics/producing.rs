@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use bstr::ByteSlice;
+
 use super::{draft, reading};
 use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
 use crate::host::text;
@@ -43,24 +45,26 @@ pub fn plan_produce(
 }
 
 pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, String> {
-    let record = |key: Option<&str>, value: &str| Record {
+    let record = |key: Option<&[u8]>, value: &[u8]| Record {
         key: key.map(Vec::from),
         value: Some(value.into()),
         ..Record::default()
     };
     let (path, separator) = match source {
-        RecordSource::Given { key, value } => return Ok(vec![record(key.as_deref(), value)]),
+        RecordSource::Given { key, value } => {
+            return Ok(vec![record(key.as_ref().map(String::as_bytes), value.as_bytes())]);
+        }
         RecordSource::File { path, key_separator } => (path, key_separator.as_deref()),
     };
-    let (text, name) = (text::read_data_file(path, FILE_LIMIT)?, code(path.display()));
-    let lines: Vec<_> =
-        (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).take(MOST_RECORDS + 1).collect();
+    let (bytes, name) = (text::read_bytes(path, FILE_LIMIT)?, code(path.display()));
+    let lines = (1..).zip(bytes.lines()).filter(|(_, line)| !line.trim_ascii().is_empty());
+    let lines: Vec<_> = lines.take(MOST_RECORDS + 1).collect();
     if !(1..=MOST_RECORDS).contains(&lines.len()) {
         return Err(format!("{name} must hold 1 to {} records, one on each line", number(MOST_RECORDS)));
     }
-    let parse = |(place, line): (usize, &str)| match separator {
+    let parse = |(place, line): (usize, &[u8])| match separator {
         None => Ok(record(None, line)),
-        Some(separator) => (line.split_once(separator).map(|(key, value)| record(Some(key), value)))
+        Some(separator) => (line.split_once_str(separator).map(|(key, value)| record(Some(key), value)))
             .ok_or_else(|| format!("line {place} of {name} has no {} between key and value", code(separator))),
     };
     lines.into_iter().map(parse).collect()
@@ -112,11 +116,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_record_from_a_file_keeps_its_special_spaces() {
+    fn a_record_from_a_file_keeps_its_bytes() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "\u{feff}a\u{200b}b:1\u{a0}000\r\n\r\n").unwrap();
+        std::fs::write(&file, b"\xef\xbb\xbfcaf\xe9:1\xc2\xa0\0\r\x80\r\n\r\n").unwrap();
         let source = RecordSource::File { path: file.path().into(), key_separator: Some(":".into()) };
         let [Record { key, value, .. }] = &records_of(&source).unwrap()[..] else { panic!("not one record") };
-        assert_eq!((key, value), (&Some("a\u{200b}b".into()), &Some("1\u{a0}000".into())));
+        assert_eq!((key, value), (&Some(b"caf\xe9".into()), &Some(b"1\xc2\xa0\0\r\x80".into())));
     }
 }

@@ -38,7 +38,7 @@ struct Args {
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let (Args { file }, manner) = (arguments.clone().parse()?, Manner::read(arguments)?);
-    let text = text::read_file(&cx.path(&file), FILE_LIMIT).map_err(Halt::BadInput)?;
+    let text = text::read_document(&cx.path(&file), FILE_LIMIT).map_err(Halt::BadInput)?;
     let wanted = reassignment_json::parse(&text).map_err(|fault| Halt::BadInput(format!("{} {fault}", code(&file))))?;
     let names: BTreeSet<String> = wanted.keys().map(|id| id.topic.clone()).collect();
     let topics = topics(cx, &Vec::from_iter(names))?;

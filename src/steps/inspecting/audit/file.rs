@@ -22,7 +22,7 @@ static NESTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\s*\{|(?m)^[\w.-]
 static NEXT_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[#!]--- *$"));
 
 pub fn read(path: &Path) -> Result<Vec<Document>, String> {
-    let text = text::read_file(path, SIZE_LIMIT)?;
+    let text = text::with_plain_spaces(&text::with_unix_lines(&text::read_lossy(path, SIZE_LIMIT)?));
     let text = BUILD_VARIABLE.replace_all(&text, "$1$${@$2}");
     let is_yaml = match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
         Some("yaml" | "yml" | "json") => true,

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use saphyr_parser::{Event, Parser, ScalarStyle};
+use saphyr_parser::{Event, ScalarStyle};
 
 use super::file::MOST_KEYS;
 use crate::diagnosis::consumer_config::Document;
-use crate::model::words::{number, printable};
+use crate::model::words::number;
+use crate::model::yaml;
 
-const DEEPEST_NESTING: usize = 32;
 /// Of all paths and values ever built, which bounds what aliases and long keys can cost.
 const MOST_BYTES: usize = 16 << 20;
 
@@ -28,20 +28,14 @@ struct Open {
 pub fn flatten(text: &str) -> Result<Vec<Document>, String> {
     let (mut documents, mut open, mut spent) = (Vec::<Document>::new(), Vec::<Open>::new(), 0);
     let mut anchors: HashMap<usize, Document> = HashMap::new();
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let (line, cause) = (error.marker().line(), printable(error.info()));
-            format!("line {line} is not valid YAML ({cause}); check its quotes, and indent with spaces")
-        })?;
+    for event in yaml::events(text, yaml::Limits { values: 10 * MOST_KEYS, bytes: MOST_BYTES }) {
+        let (event, _) = event.map_err(|error| error.to_string())?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
                 let is_null = style == ScalarStyle::Plain && matches!(&*text, "~" | "null");
                 (vec![(String::new(), if is_null { String::new() } else { text.trim().into() })], anchor)
             }
             Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or_default(), 0),
-            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == DEEPEST_NESTING => {
-                return Err(format!("line {} is nested deeper than the limit of {DEEPEST_NESTING}", span.start.line()));
-            }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push(Open { anchor, is_list: matches!(event, Event::SequenceStart(..)), ..Open::default() });
                 continue;
@@ -122,7 +116,7 @@ mod tests {
     fn aliases_and_nesting_are_bounded() {
         let level = |n: usize| format!("l{n}: &l{n} [{}]\n", format!("*l{},", n - 1).repeat(9));
         let bomb = format!("l0: &l0 x\n{}", (1..12).map(level).collect::<String>());
-        assert!(flatten(&bomb).unwrap_err().contains("limit of 10,000 keys"));
+        assert!(flatten(&bomb).unwrap_err().contains("the limit of"));
         assert!(flatten(&format!("{}{}", "[".repeat(40), "]".repeat(40))).unwrap_err().contains("nested deeper"));
     }
 }
