@@ -30,6 +30,9 @@ pub trait AdminReader: Send + Sync {
     /// The groups that each broker coordinates.
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>>;
 
+    /// Without DESCRIBE on the cluster, brokers list only the groups that the account may describe, and do not say so.
+    fn lists_every_group(&self, within: Duration) -> Reading<bool>;
+
     /// Whether each partition of the offsets topic has its groups loaded on the broker named for it.
     fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()>;
 

@@ -230,6 +230,10 @@ impl AdminReader for Session {
         Err(Fault::new(FaultKind::Unsupported, "a rehearsal keeps no group epochs"))
     }
 
+    fn lists_every_group(&self, _: Duration) -> Reading<bool> {
+        self.look(|world| world.reachable().map(|()| world.denied_groups.values().all(|writes_only| *writes_only)))
+    }
+
     /// A simulated broker takes groups over in no time.
     fn groups_are_served(&self, _: &[Option<i32>], _: Duration) -> Reading<()> {
         Ok(())

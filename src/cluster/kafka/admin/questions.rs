@@ -10,8 +10,8 @@ use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
 use kafka_protocol::messages::{
-    ConsumerGroupDescribeRequest, DescribeConfigsRequest, DescribeLogDirsRequest, DescribeProducersRequest, GroupId,
-    ListGroupsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest,
+    ConsumerGroupDescribeRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeLogDirsRequest,
+    DescribeProducersRequest, GroupId, ListGroupsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest,
 };
 
 use super::super::client::Client;
@@ -113,6 +113,16 @@ impl AdminReader for Client {
             accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
             Ok(answer.groups.iter().map(|group| group.group_id.to_string()).collect())
         })
+    }
+
+    fn lists_every_group(&self, within: Duration) -> Reading<bool> {
+        const DESCRIBE: i32 = 1 << 8;
+        reading(self.talk_to_controller(true, Deadline::after(within), |wire| {
+            let answer =
+                wire.ask(&DescribeClusterRequest::default().with_include_cluster_authorized_operations(true))?;
+            accepted(answer.error_code, answer.error_message.as_ref(), DESCRIBE_CLUSTER)?;
+            Ok(answer.cluster_authorized_operations & DESCRIBE != 0)
+        }))
     }
 
     fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {

@@ -40,6 +40,7 @@ requests! {
     CreatePartitions: CreatePartitionsRequest -> CreatePartitionsResponse,
     CreateTopics: CreateTopicsRequest -> CreateTopicsResponse,
     DeleteTopics: DeleteTopicsRequest -> DeleteTopicsResponse,
+    DescribeCluster: DescribeClusterRequest -> DescribeClusterResponse,
     DescribeConfigs: DescribeConfigsRequest -> DescribeConfigsResponse,
     DescribeGroups: DescribeGroupsRequest -> DescribeGroupsResponse,
     DescribeLogDirs: DescribeLogDirsRequest -> DescribeLogDirsResponse,
