@@ -12,5 +12,5 @@ profiles:
         # `note` is the report with mentions and quick actions made inert. `markdown` is not, so do not use it here.
         body: { body: "{{ note }}", internal: true }
         max_size: 1000000
-        # Read after a timeout, so that the note is not posted twice.
+        # Read when the answer does not show the note, so that it is neither lost nor posted twice.
         notes_url: "https://gitlab.example.com/api/v4/projects/sre%2Fincidents/issues/{{ id }}/notes?per_page=100"

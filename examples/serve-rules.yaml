@@ -3,9 +3,9 @@ version: 1
 
 # The labels to read, where yours are not those of the usual exporters.
 labels:
-  cluster: [kafka_cluster]
+  cluster: [kafka_site]
 
-# From the cluster label's value to a profile. Alerts about any other cluster are ignored.
+# From the cluster label's value to a profile. An alert about another cluster gets a note, and no verdict.
 clusters:
   eu-1: production
 

@@ -16,5 +16,5 @@ profiles:
         markup: text
         body: { work_notes: "{{ note }}" }
         max_size: 4000 # raise it if your instance takes longer notes
-        # Read after a timeout, so that the note is not posted twice.
+        # Read when the answer does not show the note, so that it is neither lost nor posted twice.
         notes_url: "https://servicenow.example.com/api/now/table/incident/{{ record }}?sysparm_fields=work_notes&sysparm_display_value=true"

@@ -8,6 +8,7 @@ use super::login::Login;
 use super::settings::Settings;
 use super::tls::Tls;
 use super::token::Token;
+use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
 use crate::model::words::code;
 
@@ -95,7 +96,7 @@ impl Connection {
     pub fn redact(&self, text: &str) -> String {
         let token = self.login.as_ref().and_then(|login| login.tokens.as_ref()?.last());
         let secrets = self.settings.iter().filter(|(key, _)| keys::is_secret(key)).map(|(_, value)| value);
-        secrets.chain(&token).fold(text.to_owned(), |text, secret| text.replace(secret.expose(), "[secret]"))
+        Redactor::new(secrets.chain(&token).map(Secret::expose)).text(text)
     }
 }
 

@@ -50,6 +50,8 @@ struct Remembered {
 pub struct Setup {
     /// `None` when nothing names a broker.
     pub connection: Option<Connection>,
+    /// The name of the profile in use.
+    pub profile: Option<String>,
     pub expected_cluster_id: Option<String>,
     pub limits: Limits,
     pub runbooks_dir: Option<PathBuf>,
@@ -176,6 +178,7 @@ impl From<Profile> for Setup {
     fn from(profile: Profile) -> Self {
         Self {
             connection: None,
+            profile: profile.name,
             expected_cluster_id: profile.cluster_id,
             limits: profile.limits,
             runbooks_dir: profile.runbooks,

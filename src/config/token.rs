@@ -158,6 +158,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn nothing_that_the_token_endpoint_echoes_is_shown() {
+        for (status, echo) in [
+            (401, r#"{"error":"bad secret hunter\u0032"}"#),
+            (200, r#"{"error":"hunter2"}"#),
+            (200, r#"{"access_token":"no hunter2"}"#),
+            (200, "<html>hunter&#50;"),
+        ] {
+            let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+            let url = http::parse_url(&format!("http://{}/hunter2", server.server_addr())).unwrap();
+            let answer = tiny_http::Response::from_string(echo).with_status_code(status);
+            std::thread::spawn(move || server.recv().unwrap().respond(answer));
+            let issuer =
+                Issuer::Server { url, client_id: "id".into(), client_secret: Secret::new("hunter2"), scope: None };
+            let error = issuer.fetch().and_then(|text| read(text.expose(), SystemClock.now())).unwrap_err();
+            assert!(error.contains("token") && !error.contains("hunter"), "{error}");
+        }
+    }
+
+    #[test]
     fn a_token_lives_as_long_as_it_or_its_server_says() {
         let now = Timestamp::from_timestamp(1000, 0).unwrap();
         let life = |text: &str| read(text, now).map(|token| between(now, token.expires).as_secs());

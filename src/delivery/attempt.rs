@@ -7,14 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Message;
 use super::note::Note;
-use super::services::{SMALLEST_SIZE, Setting, Target};
+use super::services::{Receipt, SMALLEST_SIZE, Setting, Target};
 use crate::config::SecretSource;
-use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, parse_url};
+use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, parse_url, secrets_in};
 use crate::host::interrupt::Interrupt;
+use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
 
-/// A shorter part of a URL is no secret, and hiding it would garble the quote.
-const SHORTEST_URL_SECRET: usize = 6;
+/// How much of an answer is searched for secrets, in characters. The excerpt that is shown is far shorter.
+const SEARCHED: usize = 256 * 1024;
+const UNLISTED: &str = "the service took the note, but `notes_url` does not show it; check that the account may write \
+                        and read notes, then use `lagbook post`";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sent {
@@ -27,13 +30,15 @@ pub(super) struct Trouble {
     /// Trying again may help without anyone's doing.
     pub passing: bool,
     pub may_have_arrived: bool,
+    /// The service took the note, and does not show it.
+    pub unlisted: bool,
     /// What the service's rate limit asks for.
     pub pause: Option<Duration>,
 }
 
 impl From<String> for Trouble {
     fn from(cause: String) -> Self {
-        Self { cause, passing: false, may_have_arrived: false, pause: None }
+        Self { cause, passing: false, may_have_arrived: false, unlisted: false, pause: None }
     }
 }
 
@@ -55,37 +60,60 @@ pub(super) struct Session<'a> {
     secrets: RefCell<Vec<String>>,
 }
 
-/// When the message may have arrived before, the service is asked first.
+/// What earlier tries leave to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Approach {
+    Post,
+    /// The note may have arrived, so the service is asked first.
+    FindOrPost,
+    FindOnly,
+}
+
 pub(super) fn attempt(
     target: &Target,
     message: &Message,
     marker: &str,
-    may_have_arrived: bool,
+    approach: Approach,
     interrupt: &Interrupt,
 ) -> Result<Sent, Trouble> {
     let (service, session) = (&target.service, Session::new(target, Some(interrupt)));
     let note = Note::new(message, marker);
-    let mut size = target.max_size;
-    if may_have_arrived {
-        let unknown = |trouble: Trouble| Trouble {
+    let find = || {
+        service.find(&session, &note).map_err(|trouble| Trouble {
             cause: format!("cannot tell whether the note is there already: {}", trouble.cause),
+            may_have_arrived: true,
             ..trouble
-        };
-        if let Some(found) = service.find(&session, &note).map_err(unknown)? {
-            return Ok(Sent { link: found.link, left_out: note.write(service.dialect(), size).left_out });
-        }
+        })
+    };
+    let unlisted = || Trouble { may_have_arrived: true, unlisted: true, ..UNLISTED.to_owned().into() };
+    let mut found = if approach == Approach::Post { None } else { find()? };
+    if found.is_none() && approach == Approach::FindOnly {
+        return Err(unlisted());
     }
+    let mut size = target.max_size;
     loop {
         let written = note.write(service.dialect(), size);
         let request = service.request(&session, &note, written.content)?;
-        let response = session.send(&request)?;
-        if response.is_success() {
-            return Ok(Sent { link: service.link(&response.json().unwrap_or_default()), left_out: written.left_out });
-        }
-        size = written.size.min(size) * 2 / 3;
-        if !service.is_too_large(&response) || size < SMALLEST_SIZE {
-            return Err(session.refusal(&request, &response));
-        }
+        let link = match found.take() {
+            Some(found) => found.link,
+            None => {
+                let response = session.send(&request)?;
+                if !response.is_success() {
+                    size = written.size.min(size) * 2 / 3;
+                    if service.is_too_large(&response) && size >= SMALLEST_SIZE {
+                        continue;
+                    }
+                    return Err(session.refusal(&request, &response));
+                }
+                match service.receipt(&note, &request, &response) {
+                    Receipt::Given => service.link(&response.json().unwrap_or_default()),
+                    Receipt::OnTheTicket => find()?.ok_or_else(unlisted)?.link,
+                    Receipt::Missing => return Err(session.unconfirmed(&request, &response)),
+                }
+            }
+        };
+        let link = link.filter(|link| session.redactor(&request).text(link) == *link);
+        return Ok(Sent { link, left_out: note.left_out_of(&request.body, written.left_out) });
     }
 }
 
@@ -113,13 +141,7 @@ impl<'a> Session<'a> {
             Setting::Written(text) => parse_url(text)?,
             Setting::Secret(source) => parse_url(self.secret(source)?.expose())?,
         };
-        let parts =
-            url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '='])).chain(url.password());
-        let decoded = url.query_pairs().map(|(_, value)| value.into_owned());
-        let mut secrets = self.secrets.borrow_mut();
-        secrets.extend([url.path().to_owned()].into_iter().filter(|path| path.len() > 1));
-        secrets.extend(parts.map(str::to_owned).chain(decoded).filter(|part| part.len() >= SHORTEST_URL_SECRET));
-        drop(secrets);
+        self.secrets.borrow_mut().extend(secrets_in(&url, true));
         Ok(url)
     }
 
@@ -144,12 +166,29 @@ impl<'a> Session<'a> {
             404 | 410 => "; check the address and the ticket's id, and that the credentials may see it",
             _ => "",
         };
-        let answer = excerpt(&request.without_secrets(&response.text(), &self.secrets.borrow()));
+        let answer = self.excerpt(request, response);
         Trouble {
             cause: format!("{}{answer}{advice}", response.status_line()),
             passing: pause.is_some() || matches!(response.status, 408 | 429 | 500..),
             may_have_arrived: matches!(response.status, 300..400 | 500..),
+            unlisted: false,
             pause,
         }
+    }
+
+    /// A success that is not the service's own. Whatever gave it may still have passed the note on.
+    fn unconfirmed(&self, request: &Request, response: &Response) -> Trouble {
+        let (status, answer) = (response.status_line(), self.excerpt(request, response));
+        let what = if response.is_web_page() { "a web page" } else { "no receipt for the note" };
+        let cause = format!("{status} with {what}{answer}; check the address, and that no proxy asks for a login");
+        Trouble { may_have_arrived: true, ..cause.into() }
+    }
+
+    fn excerpt(&self, request: &Request, response: &Response) -> String {
+        excerpt(&self.redactor(request).text(&response.text().trim().chars().take(SEARCHED).collect::<String>()))
+    }
+
+    fn redactor(&self, request: &Request) -> Redactor {
+        Redactor::new([self.secrets.borrow().clone(), request.secrets(), secrets_in(&request.url, false)].concat())
     }
 }

@@ -60,3 +60,8 @@ pub fn make_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     File::open(dir.join(".."))?.sync_all()
 }
+
+/// An empty file that is there only to be locked.
+pub(super) fn open_lock_file(dir: &Path, name: &str) -> io::Result<File> {
+    std::os::unix::fs::OpenOptionsExt::mode(&mut File::options(), 0o600).create(true).append(true).open(dir.join(name))
+}

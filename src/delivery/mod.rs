@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::files::{make_private_dir, read_versioned, write_versioned};
 pub use self::note::BACKUP;
-pub use self::outbox::Outbox;
+pub use self::outbox::{Outbox, PendingRoute};
 pub use self::pacing::{Pacing, backoff};
 pub use self::preview::Preview;
 pub use self::routes::{Destinations, Routes};

@@ -8,6 +8,8 @@ use crate::model::words::{code, counted, listed};
 
 /// Among what was left out whenever a backup was, whatever its heading.
 pub const BACKUP: &str = "Backup";
+/// The first key of a backup.
+const BACKUP_KEY: &str = "lagbook_backup";
 const ROWS_KEPT: usize = 10;
 const LONGEST_SEAL: usize = 200;
 /// What a name or a block of the first screen is cut to, when that screen alone is too large.
@@ -77,13 +79,21 @@ impl<'a> Note<'a> {
         self.shortened(dialect, &first_screen, &sections)
     }
 
+    /// What `body` lacks. A webhook's template may leave out the note, and with it the backup.
+    pub fn left_out_of(&self, body: &str, mut left_out: Vec<String>) -> Vec<String> {
+        if self.blocks.iter().any(is_backup) && !body.contains(BACKUP_KEY) && !left_out.contains(&BACKUP.into()) {
+            left_out.push(BACKUP.into());
+        }
+        left_out
+    }
+
     /// The first screen is everything above the first second-level heading.
     fn split(&self) -> (Vec<Block>, Vec<Section>) {
         let (mut first_screen, mut sections) = (Vec::new(), Vec::<Section>::new());
         for block in &self.blocks {
             if let Block::Heading(2, spans) = block {
                 let heading = plain(spans);
-                sections.push(Section { rank: rank(&heading), heading, blocks: Vec::new(), kept: false });
+                sections.push(Section { rank: rank(spans), heading, blocks: Vec::new(), kept: false });
             }
             match sections.last_mut() {
                 None => first_screen.push(block.clone()),
@@ -125,14 +135,22 @@ impl<'a> Note<'a> {
     }
 }
 
+/// By how it starts, since a record or a topic's name may hold the same word.
 fn is_backup(block: &Block) -> bool {
-    matches!(block, Block::Code { text, .. } if text.contains("\"lagbook_backup\""))
+    let Block::Code { text, .. } = block else { return false };
+    text.strip_prefix('{').is_some_and(|fields| fields.trim_start().starts_with(&format!("\"{BACKUP_KEY}\":")))
 }
 
-fn rank(heading: &str) -> Rank {
-    let heading = heading.to_lowercase();
-    let ranks = [("backup", Rank::Backup), ("plan", Rank::Plan), ("chart", Rank::Chart)];
-    ranks.into_iter().find(|(word, _)| heading.contains(word)).map_or(Rank::Other, |(_, rank)| rank)
+/// Only the heading's own, whole words count. A name stands in a code span, or is a longer word such as `backup-jobs`.
+fn rank(heading: &[Span]) -> Rank {
+    let words = heading.iter().filter(|span| !span.style.code).flat_map(|span| span.text.split_whitespace());
+    let rank = |word: &str| match word.trim_matches(['(', ')', ',', ':']).to_lowercase().as_str() {
+        "backup" | "backups" => Some(Rank::Backup),
+        "plan" | "plans" => Some(Rank::Plan),
+        "chart" | "charts" => Some(Rank::Chart),
+        _ => None,
+    };
+    words.filter_map(rank).next().unwrap_or(Rank::Other)
 }
 
 fn with_fewer_rows(block: &Block) -> Vec<Block> {

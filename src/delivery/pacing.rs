@@ -36,13 +36,13 @@ impl Pacing {
     }
 
     pub(super) fn paused_until(&self, route: &Route) -> Option<Timestamp> {
-        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).get(route.destination_name()).copied()
+        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).get(&route.service_key()).copied()
     }
 
     /// Returns when the pause ends.
     pub(super) fn pause(&self, route: &Route, pause: Duration) -> Timestamp {
         let until = after(SystemClock.now(), pause.min(LONGEST_PAUSE));
-        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).insert(route.destination_name().into(), until);
+        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).insert(route.service_key(), until);
         until
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn preview(route: &Route, message: &Message) -> Result<Preview, Strin
         headers: headers
             .map(|header| (header.name, if header.secret { HIDDEN } else { &header.value }.into()))
             .collect(),
+        left_out: note.left_out_of(&request.body, written.left_out),
         body: request.body,
-        left_out: written.left_out,
     })
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::services::Target;
 use crate::host::http::{origin, parse_url};
 use crate::host::secret::Secret;
+use crate::model::digest::sha256;
 use crate::model::names::did_you_mean;
 use crate::model::words::{code, listed};
 
@@ -82,8 +83,8 @@ impl Route {
         Target::open(&self.destination, &self.id)
     }
 
-    /// The name without the ticket's id. Routes that share it share a rate limit.
-    pub fn destination_name(&self) -> &str {
-        self.name.strip_suffix(&self.id).unwrap_or(&self.name)
+    /// The same for all routes with these settings. They share a rate limit, and an outage.
+    pub fn service_key(&self) -> String {
+        sha256(self.destination.to_string())
     }
 }

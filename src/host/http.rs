@@ -11,13 +11,16 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 pub use reqwest::{Method, Url};
 
 use super::interrupt::{Interrupt, POLL};
+pub use super::redact::HIDDEN;
+use super::redact::percent_decoded;
+use super::runtime;
 use super::secret::Secret;
 use crate::model::time::spell_duration;
 use crate::model::words::{code, number, printable};
 
 pub const RESPONSE_LIMIT: usize = 16 * 1024 * 1024;
-/// What stands in a secret's place.
-pub const HIDDEN: &str = "[secret]";
+/// A shorter part of a URL or a header is no secret by itself, and hiding it would garble the answer.
+const MIN_SECRET_PART: usize = 6;
 const LONGEST_EXCERPT: usize = 200;
 
 /// It has no `Debug`, since its URL, headers and body can all hold secrets.
@@ -74,6 +77,17 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
+/// What may be a credential in a URL's login and query. With `in_path`, also in its path.
+pub fn secrets_in(url: &Url, in_path: bool) -> Vec<String> {
+    let segments = url.path().split('/').filter(|_| in_path);
+    let parts =
+        segments.chain(url.query().unwrap_or_default().split('&').filter_map(|pair| pair.splitn(2, '=').last()));
+    let parts = parts.chain([url.username()]).filter(|part| part.len() >= MIN_SECRET_PART).chain(url.password());
+    let path = Some(url.path()).filter(|path| in_path && path.len() > 1);
+    let spellings = |part: &str| [part.to_owned(), percent_decoded(part), percent_decoded(&part.replace('+', " "))];
+    parts.chain(path).flat_map(spellings).collect()
+}
+
 /// The start of an answer, to follow its status line. A page of HTML is left out.
 pub fn excerpt(body: &str) -> String {
     match body.trim() {
@@ -123,21 +137,14 @@ impl Request {
         self
     }
 
-    /// Servers echo what they were sent. This takes the secret headers and `more` out of an answer.
-    pub fn without_secrets(&self, answer: &str, more: &[String]) -> String {
-        let in_headers = self.headers.iter().filter(|header| header.secret).map(|header| &header.value);
-        let tokens =
-            in_headers.chain(more).filter_map(|text| text.rsplit(' ').next()).filter(|token| !token.is_empty());
-        let mut spellings: Vec<String> = tokens.flat_map(|token| [token.into(), token.replace('/', "\\/")]).collect();
-        spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-        spellings.iter().fold(answer.to_owned(), |text, spelling| text.replace(spelling, HIDDEN))
+    /// What the secret headers hold, since servers echo what they were sent.
+    pub fn secrets(&self) -> Vec<String> {
+        self.headers.iter().filter(|header| header.secret).flat_map(|header| credentials(&header.value)).collect()
     }
 
     /// Any status is an answer. Not to be called from asynchronous code.
     pub fn send(&self, within: Duration, interrupt: &Interrupt) -> Result<Response, Failure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Failure::Unreached(error.to_string()))?;
-        let outcome = runtime.block_on(async {
+        let outcome = runtime::block_on(async {
             let interrupted = async {
                 while interrupt.check().is_ok() {
                     tokio::time::sleep(POLL).await;
@@ -151,9 +158,7 @@ impl Request {
                 }),
             }
         });
-        // A name lookup cannot be cancelled, and must not outlast the deadline.
-        runtime.shutdown_background();
-        outcome
+        outcome.map_err(|error| Failure::Unreached(error.to_string()))?
     }
 
     async fn exchange(&self) -> Result<Response, Failure> {
@@ -185,6 +190,20 @@ impl Request {
     }
 }
 
+/// A header's value without its scheme, and the parts that a server may take out of it: `Basic`'s password, a cookie.
+fn credentials(value: &str) -> Vec<String> {
+    let is_scheme = |word: &str| ["basic", "bearer"].contains(&word.to_lowercase().as_str());
+    let whole = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map_or(value, |(_, rest)| rest).trim();
+    let parts = whole.split([' ', ';', ',']).flat_map(|part| [part, part.split_once('=').map_or("", |pair| pair.1)]);
+    let parts = parts.map(|part| part.trim_matches('"')).filter(|part| part.len() >= MIN_SECRET_PART);
+    let mut found: Vec<String> = parts.chain([whole]).map(str::to_owned).collect();
+    let login = BASE64_STANDARD.decode(whole).ok().and_then(|login| String::from_utf8(login).ok());
+    // Some services take the key as the user, with no password.
+    let login = login.as_deref().and_then(|login| login.split_once(':'));
+    found.extend(login.map(|(user, password)| if password.is_empty() { user } else { password }.to_owned()));
+    found
+}
+
 impl Response {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
@@ -201,6 +220,15 @@ impl Response {
     pub fn json(&self) -> Result<serde_json::Value, String> {
         serde_json::from_str(self.text().trim_start_matches('\u{feff}'))
             .map_err(|error| format!("the answer is not JSON: {error}"))
+    }
+
+    /// Whether it is a page for a browser. The type alone does not say: some frameworks give it to any text, even `ok`.
+    pub fn is_web_page(&self) -> bool {
+        let start = String::from_utf8_lossy(&self.body[..self.body.len().min(1024)]).to_lowercase();
+        let start = start.trim_start_matches('\u{feff}').trim_start();
+        let is_html = self.header("Content-Type").is_some_and(|kind| kind.to_lowercase().contains("html"));
+        let has_tag = ["<!doctype html", "<html", "<head>", "<body>", "<form ", "<script", "<meta "];
+        start.starts_with('<') && (is_html || has_tag.iter().any(|tag| start.contains(tag)))
     }
 
     /// "HTTP 404 Not Found".
@@ -229,7 +257,8 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// Loading the system's certificates is slow, so clients are kept. Connections are not: each call has its own runtime.
+/// Loading the system's certificates is slow, so clients are kept. Connections are not: a write to one that the server
+/// has just closed would leave it unknown whether the request arrived.
 fn client(url: &Url) -> Result<Client, Failure> {
     static CLIENTS: [OnceLock<Result<Client, Failure>>; 2] = [const { OnceLock::new() }; 2];
     let direct = is_loopback(url);

@@ -5,6 +5,8 @@ pub mod http;
 pub mod identity;
 pub mod interrupt;
 pub mod person;
+pub mod redact;
+pub mod runtime;
 pub mod secret;
 pub mod subprocess;
 pub mod text;

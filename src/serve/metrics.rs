@@ -1,57 +1,58 @@
-//! Counts in Prometheus's text format. No label holds a name from an alert.
+//! Counts for Prometheus. No label holds a name from an alert.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use prometheus::{IntCounterVec, IntGauge, Opts, Registry, Result, TextEncoder};
 
 use super::queue::Depth;
 
-pub struct Counter {
-    name: &'static str,
-    help: &'static str,
-    /// Listed, so that each series exists from the start and `rate()` sees its first step.
-    outcomes: &'static [&'static str],
+pub struct Metrics {
+    registry: Registry,
+    pub requests: Counter,
+    pub alerts: Counter,
+    pub runs: Counter,
+    pub deliveries: Counter,
+    queued_runs: IntGauge,
+    pending_notes: IntGauge,
 }
 
-pub const REQUESTS: Counter = Counter {
-    name: "lagbook_requests_total",
-    help: "Requests to /alerts.",
-    outcomes: &["accepted", "invalid", "unauthorized", "unavailable"],
-};
-pub const ALERTS: Counter =
-    Counter { name: "lagbook_alerts_total", help: "Alerts in accepted requests.", outcomes: &["stored", "ignored"] };
-pub const RUNS: Counter = Counter {
-    name: "lagbook_runs_total",
-    help: "Runs that alerts started.",
-    outcomes: &["finished", "waiting", "refused", "failed"],
-};
-pub const DELIVERIES: Counter =
-    Counter { name: "lagbook_deliveries_total", help: "Tries at posting a note.", outcomes: &["delivered", "failed"] };
+/// By `outcome`.
+pub struct Counter(IntCounterVec);
 
-#[derive(Default)]
-pub struct Metrics(Mutex<BTreeMap<(&'static str, String), usize>>);
+impl Counter {
+    pub fn add(&self, outcome: &str, count: usize) {
+        self.0.with_label_values(&[outcome]).inc_by(count as u64);
+    }
+}
 
 impl Metrics {
-    pub fn add(&self, counter: &Counter, outcome: &str, count: usize) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry((counter.name, outcome.into())).or_default() +=
-            count;
+    pub fn new() -> Result<Self> {
+        let registry = Registry::new();
+        let counter = |name: &str, help: &str, outcomes: &[&str]| -> Result<Counter> {
+            let counter = Counter(IntCounterVec::new(Opts::new(name, help), &["outcome"])?);
+            registry.register(Box::new(counter.0.clone()))?;
+            // Each series exists from the start, so that `rate()` sees its first step.
+            outcomes.iter().for_each(|outcome| counter.add(outcome, 0));
+            Ok(counter)
+        };
+        let gauge = |name: &str, help: &str| -> Result<IntGauge> {
+            let gauge = IntGauge::new(name, help)?;
+            registry.register(Box::new(gauge.clone())).map(|()| gauge)
+        };
+        let (requests, runs) =
+            (["accepted", "invalid", "unauthorized", "unavailable"], ["finished", "waiting", "refused", "failed"]);
+        Ok(Self {
+            requests: counter("lagbook_requests_total", "Requests to /alerts.", &requests)?,
+            alerts: counter("lagbook_alerts_total", "Alerts in accepted requests.", &["stored", "ignored"])?,
+            runs: counter("lagbook_runs_total", "Runs that alerts started.", &runs)?,
+            deliveries: counter("lagbook_deliveries_total", "Tries at posting a note.", &["delivered", "failed"])?,
+            queued_runs: gauge("lagbook_queued_runs", "Runs that wait or are under way.")?,
+            pending_notes: gauge("lagbook_pending_notes", "Notes that have not reached all their tickets.")?,
+            registry,
+        })
     }
 
-    pub fn render(&self, depth: &Depth) -> String {
-        let counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut text = String::new();
-        for Counter { name, help, outcomes } in [REQUESTS, ALERTS, RUNS, DELIVERIES] {
-            text += &format!("# HELP {name} {help}\n# TYPE {name} counter\n");
-            for &outcome in outcomes {
-                text +=
-                    &format!("{name}{{outcome=\"{outcome}\"}} {}\n", counts.get(&(name, outcome.into())).unwrap_or(&0));
-            }
-        }
-        for (name, help, value) in [
-            ("lagbook_queued_runs", "Runs that wait or are under way.", depth.jobs),
-            ("lagbook_pending_notes", "Notes that have not reached all their tickets.", depth.letters),
-        ] {
-            text += &format!("# HELP {name} {help}\n# TYPE {name} gauge\n{name} {value}\n");
-        }
-        text
+    pub fn render(&self, depth: &Depth) -> Result<String> {
+        self.queued_runs.set(depth.jobs as i64);
+        self.pending_notes.set(depth.letters as i64);
+        TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }

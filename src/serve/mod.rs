@@ -1,15 +1,20 @@
 //! Runs runbooks on alerts, and posts what they find.
 //!
 //! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into runs, and the runs
-//! into notes. Each hand-over is one atomic write of the incident's file, so a crash can repeat a run but not a note.
+//! into notes, which `sending` posts. Each hand-over is one atomic write of the incident's file, so a crash can repeat a
+//! run but not a note.
 
 pub mod alert;
+mod clusters;
 mod incident;
 mod metrics;
 mod notes;
 mod queue;
 mod rules;
 mod runner;
+mod sending;
+mod tracker;
+mod turn;
 mod web;
 mod work;
 
@@ -28,10 +33,10 @@ pub use self::runner::{Runner, TRIAGE};
 use crate::delivery::Pacing;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
+use crate::host::runtime;
 use crate::host::secret::Secret;
 use crate::model::words::printable_json;
 
-const SENDERS: usize = 4;
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub struct Options {
@@ -55,6 +60,8 @@ struct Server {
     queue: Queue,
     metrics: Metrics,
     pacing: Pacing,
+    /// Held by the request that is working on the queue.
+    requests: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Serialize)]
@@ -72,12 +79,10 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
     let (queue, faults) = Queue::open(&runner.store().root().join("incidents"), options.queue)?;
     let cannot_listen = |error| format!("cannot listen on {address}: {error}; name another address with `--listen`");
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
-    // All its blocking work takes the queue's lock, so a second thread would only wait.
-    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).enable_all().build();
-    let runtime = runtime.map_err(cannot_listen)?;
+    let metrics = Metrics::new().map_err(|error| format!("cannot set up the metrics: {error}"))?;
     // A sender tries once and moves on; the queue brings the note back later.
     let pacing = Pacing::with_patience(Duration::ZERO);
-    let server = Arc::new(Server { options, runner, queue, metrics: Metrics::default(), pacing });
+    let server = Arc::new(Server { options, runner, queue, metrics, pacing, requests: Arc::default() });
     server.log(Level::Info, "listening", json!({ "address": listener.local_addr().map_err(cannot_listen)? }));
     for error in faults {
         server.log(Level::Error, "incident_unreadable", json!({ "error": error }));
@@ -86,20 +91,19 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
     let listened = std::thread::scope(|scope| {
         let workers: Vec<_> =
             (0..server.options.concurrency).map(|_| scope.spawn(|| work::run_jobs(&server, stop, &abort))).collect();
-        let senders: Vec<_> =
-            (0..SENDERS).map(|_| scope.spawn(|| work::send_letters(&server, &last_round, &abort))).collect();
+        let sender = scope.spawn(|| sending::send_letters(&server, &last_round, &abort));
         scope.spawn(|| {
             while SystemClock.sleep(SWEEP_EVERY, stop).is_ok() {
                 server.queue.sweep(SystemClock.now());
             }
         });
-        let listened = runtime.block_on(web::listen(listener, Arc::clone(&server), stop));
+        let listened = runtime::block_on(web::listen(listener, Arc::clone(&server), stop)).flatten();
         stop.raise();
         server.log(Level::Info, "draining", json!({}));
         let deadline = Instant::now() + server.options.drain;
         wait_for(&workers, deadline);
         last_round.raise();
-        wait_for(&senders, deadline);
+        wait_for(&[sender], deadline);
         abort.raise();
         listened
     });

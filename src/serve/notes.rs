@@ -2,9 +2,11 @@
 
 use super::incident::Seen;
 use super::rules::Subject;
+use super::runner::NotStarted;
 use crate::delivery::Message;
 use crate::model::time::{Timestamp, between, roughly, utc};
 use crate::model::words::{code, number};
+use crate::report::inert;
 
 pub fn update(before: &Seen, now: &Seen, report: Message) -> Message {
     let change =
@@ -12,7 +14,7 @@ pub fn update(before: &Seen, now: &Seen, report: Message) -> Message {
     above(report, "Update", &change)
 }
 
-pub fn closing(subject: &Subject, before: &Seen, after: &Seen, report: Message) -> Message {
+pub fn closing(subject: &Subject, resolved: bool, before: &Seen, after: &Seen, report: Message) -> Message {
     let caution = match after.verdict.as_deref() {
         Some("healthy") => "",
         Some(_) => " The group does not look healthy yet.",
@@ -27,20 +29,28 @@ pub fn closing(subject: &Subject, before: &Seen, after: &Seen, report: Message) 
         row("Run", |seen| seen.run.as_ref().map_or("none".into(), code)),
     ];
     let (group, lasted) = (code(&subject.group), roughly(between(before.at, after.at)));
-    let summary = format!("**Resolved.** The alert on {group} has ended, {lasted} after the first diagnosis.{caution}");
+    let (word, end) = match resolved {
+        true => ("Resolved", "has ended"),
+        false => ("Closed", "is silenced, or has ended with no word from its sender"),
+    };
+    let summary = format!("**{word}.** The alert on {group} {end}, {lasted} after the first diagnosis.{caution}");
     // A notification may show the title alone.
-    let heading = if caution.is_empty() { "Resolved" } else { "Resolved, but not seen healthy" };
-    above(report, heading, &format!("{summary}\n\n{}", table.concat().trim_end()))
+    let heading = if caution.is_empty() { word.into() } else { format!("{word}, but not seen healthy") };
+    above(report, &heading, &format!("{summary}\n\n{}", table.concat().trim_end()))
 }
 
 /// An alert must not pass in silence because its run could not begin.
-pub fn unstarted(subject: &Subject, cause: &str, at: Timestamp) -> Message {
+pub fn unstarted(subject: &Subject, cause: &NotStarted, at: Timestamp) -> Message {
     let title = format!("No diagnosis of {}", code(&subject.group));
     Message {
         run: String::new(),
-        markdown: format!("# {title}\n\nAt {} lagbook could not start the runbook: {cause}\n", utc(at)),
+        markdown: format!(
+            "# {title}\n\nAt {} lagbook could not start the runbook: {}\n",
+            utc(at),
+            inert(&cause.to_string())
+        ),
         title,
-        status: "failed".into(),
+        status: if matches!(cause, NotStarted::UnknownCluster(_)) { "refused" } else { "failed" }.into(),
         change: "none".into(),
         verdict: None,
         at,

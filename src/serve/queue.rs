@@ -1,16 +1,17 @@
 //! The incidents, a file each. Memory holds only those with work to do, and changes only after the file has.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::alert::Alert;
+use super::alert::{Alert, AlertGroup};
 use super::incident::{Incident, Job, Letter, Ran};
 use super::rules::Subject;
-use crate::delivery::{backoff, make_private_dir, read_versioned, write_versioned};
+use super::turn::Turn;
+use crate::delivery::{Outbox, make_private_dir, read_versioned, write_versioned};
 use crate::model::time::Timestamp;
 use crate::model::words::{code, number};
 
@@ -21,6 +22,8 @@ pub struct Queue {
     dir: PathBuf,
     most_waiting: usize,
     slots: Mutex<BTreeMap<String, Slot>>,
+    /// For each incident with alerts that fire, the senders' groups that they are in. Locked after `slots`.
+    groups: Mutex<BTreeMap<String, BTreeSet<String>>>,
     changed: Condvar,
     _lock: File,
 }
@@ -28,15 +31,9 @@ pub struct Queue {
 struct Slot {
     incident: Incident,
     running: Turn,
-    sending: Turn,
-}
-
-/// Gives an incident to one thread at a time, and rests it after a failure.
-#[derive(Default)]
-struct Turn {
-    taken: bool,
-    failures: u32,
-    not_before: Option<Instant>,
+    filing: Turn,
+    /// Its notes have been looked at since they, or their delivery, last changed.
+    is_filed: bool,
 }
 
 pub struct Task {
@@ -50,25 +47,20 @@ pub struct Depth {
     pub letters: usize,
 }
 
-impl Turn {
-    fn is_free(&self) -> bool {
-        !self.taken && self.not_before.is_none_or(|time| time <= Instant::now())
-    }
-
-    fn end(&mut self, succeeded: bool) {
-        let failures = if succeeded { 0 } else { self.failures.saturating_add(1) };
-        *self = Self { taken: false, failures, not_before: (!succeeded).then(|| Instant::now() + backoff(failures)) };
-    }
-}
-
 impl Queue {
     /// Also returns why any file could not be read. Such a file must not keep the other alerts waiting.
     pub fn open(dir: &Path, most_waiting: usize) -> Result<(Self, Vec<String>), String> {
         let unusable = |error| format!("cannot use {}: {error}; name another `--state-dir`", code(dir.display()));
         let lock = make_private_dir(dir).and_then(|()| File::open(dir)).map_err(unusable)?;
         lock.try_lock().map_err(|_| format!("another `lagbook serve` is using {}", code(dir.display())))?;
-        let queue =
-            Self { dir: dir.to_owned(), most_waiting, slots: Mutex::default(), changed: Condvar::new(), _lock: lock };
+        let queue = Self {
+            dir: dir.to_owned(),
+            most_waiting,
+            slots: Mutex::default(),
+            groups: Mutex::default(),
+            changed: Condvar::new(),
+            _lock: lock,
+        };
         let mut faults = Vec::new();
         for path in queue.files() {
             match read_versioned::<Incident>(&path) {
@@ -80,10 +72,10 @@ impl Queue {
     }
 
     /// Returns once all are on disk. After an error some may be; hearing those again does no harm.
-    pub fn accept(&self, alerts: &[(Subject, &Alert)], now: Timestamp) -> Result<(), String> {
-        let mut by_key: BTreeMap<String, (&Subject, Vec<&Alert>)> = BTreeMap::new();
+    pub fn accept(&self, alerts: &[(Subject, &Alert)], group: &AlertGroup, now: Timestamp) -> Result<(), String> {
+        let mut by_key: BTreeMap<String, (Option<&Subject>, Vec<&Alert>)> = BTreeMap::new();
         for (subject, alert) in alerts {
-            by_key.entry(subject.key()).or_insert((subject, Vec::new())).1.push(alert);
+            by_key.entry(subject.key()).or_insert((Some(subject), Vec::new())).1.push(alert);
         }
         let mut slots = self.slots();
         let Depth { jobs, letters } = depth(&slots);
@@ -91,16 +83,29 @@ impl Queue {
         if jobs + letters >= self.most_waiting && !alerts.is_empty() {
             return Err(format!("the queue is full, with {} waiting; send it again later", number(jobs + letters)));
         }
+        // An incident that the notification does not mention may have lost its alerts to a silence.
+        for (key, _) in self.groups().iter().filter(|(_, ids)| group.id.as_ref().is_some_and(|id| ids.contains(id))) {
+            by_key.entry(key.clone()).or_default();
+        }
         for (key, (subject, alerts)) in by_key {
-            // A damaged file is replaced: a second diagnosis is better than none.
-            let known =
-                slots.get(&key).map(|slot| slot.incident.clone()).or_else(|| read_versioned(&self.file(&key)).ok()?);
-            let mut incident = known.unwrap_or_else(|| Incident::new(subject.clone()));
-            incident.hear(&alerts, now);
-            write_versioned(&self.file(&key), &incident)?;
+            let known = match slots.get(&key) {
+                Some(slot) => Some(slot.incident.clone()),
+                None => self.read_or_set_aside(&key),
+            };
+            let Some(mut incident) = known.clone().or_else(|| subject.cloned().map(Incident::new)) else { continue };
+            incident.hear(&alerts, group, now);
+            if known.as_ref() != Some(&incident) {
+                write_versioned(&self.file(&key), &incident)?;
+            }
             self.keep(&mut slots, incident);
         }
         Ok(())
+    }
+
+    /// A file that cannot be read makes way, since a second diagnosis is better than none. It may hold notes, so it stays.
+    fn read_or_set_aside(&self, key: &str) -> Option<Incident> {
+        let file = self.file(key);
+        read_versioned(&file).inspect_err(|_| _ = std::fs::rename(&file, file.with_extension("unreadable"))).ok()?
     }
 
     /// The job that has waited longest, or `None` after a short wait. [`Self::end_job`] must follow.
@@ -126,28 +131,51 @@ impl Queue {
         self.end(subject, |slot| &mut slot.running, succeeded, conclude).map(|()| noted)
     }
 
-    /// An incident's notes, or `None` after a short wait. [`Self::end_letters`] must follow.
+    /// The notes of an incident that are due for a look, or `None` after a short wait. [`Self::end_letters`] must follow.
     pub fn take_letters(&self) -> Option<(Subject, Vec<Letter>)> {
         self.take(|slots| {
-            let free = slots.values_mut().filter(|slot| slot.sending.is_free() && !slot.incident.letters.is_empty());
-            let slot = free.min_by_key(|slot| (slot.sending.failures, slot.incident.letters[0].message.at))?;
-            slot.sending.taken = true;
+            let due = slots.values_mut().filter(|slot| !slot.is_filed && !slot.incident.letters.is_empty());
+            let slot =
+                due.filter(|slot| slot.filing.is_free()).min_by_key(|slot| slot.incident.letters[0].message.at)?;
+            (slot.filing.taken, slot.is_filed) = (true, true);
             Some((slot.incident.subject.clone(), slot.incident.letters.clone()))
         })
     }
 
-    pub fn end_letters(&self, subject: &Subject, done: &[Letter], all_done: bool) -> Result<(), String> {
+    /// Unless the rest are `filed` in their outboxes, they are due again after a pause.
+    pub fn end_letters(&self, subject: &Subject, done: &[Letter], filed: bool) -> Result<(), String> {
         let remove = |incident: &mut Incident| incident.letters.retain(|letter| !done.contains(letter));
-        self.end(subject, |slot| &mut slot.sending, all_done, remove)
+        let stored = self.end(subject, |slot| &mut slot.filing, filed, remove);
+        if !filed || stored.is_err() {
+            self.look_again(&subject.key());
+        }
+        stored
     }
 
-    /// Removes the incidents that are over.
+    /// Makes the notes of the incident with this key due for a look.
+    pub fn look_again(&self, key: &str) {
+        if let Some(slot) = self.slots().get_mut(key) {
+            slot.is_filed = false;
+        }
+        self.changed.notify_all();
+    }
+
+    /// Closes the incidents whose alerts are no longer heard of, and removes those that are over.
     pub fn sweep(&self, now: Timestamp) {
+        // Whatever fails here, the next sweep tries again.
         for path in self.files() {
-            let _nobody_writes = self.slots();
-            if matches!(read_versioned::<Incident>(&path), Ok(Some(incident)) if incident.is_over(now)) {
-                // The next sweep tries again.
+            let mut slots = self.slots();
+            let Ok(Some(known)) = read_versioned::<Incident>(&path) else { continue };
+            let mut incident = known.clone();
+            incident.hear(&[], &AlertGroup::default(), now);
+            if incident.is_over() {
+                let spare = self.spare_outbox(&incident.subject);
+                if !Outbox::at(&spare).pending() {
+                    let _ = std::fs::remove_dir_all(spare);
+                }
                 let _ = std::fs::remove_file(path);
+            } else if incident != known && write_versioned(&path, &incident).is_ok() {
+                self.keep(&mut slots, incident);
             }
         }
     }
@@ -187,12 +215,21 @@ impl Queue {
     }
 
     fn keep(&self, slots: &mut BTreeMap<String, Slot>, incident: Incident) {
-        match slots.entry(incident.subject.key()) {
+        let (key, groups) = (incident.subject.key(), incident.alerts.groups());
+        match groups.is_empty() {
+            true => self.groups().remove(&key),
+            false => self.groups().insert(key.clone(), groups),
+        };
+        match slots.entry(key) {
             Entry::Occupied(slot) if incident.is_idle() => drop(slot.remove()),
-            Entry::Occupied(slot) => slot.into_mut().incident = incident,
+            Entry::Occupied(slot) => {
+                let slot = slot.into_mut();
+                slot.is_filed &= incident.letters.len() <= slot.incident.letters.len();
+                slot.incident = incident;
+            }
             Entry::Vacant(_) if incident.is_idle() => {}
             Entry::Vacant(place) => {
-                _ = place.insert(Slot { incident, running: Turn::default(), sending: Turn::default() })
+                place.insert(Slot { incident, running: Turn::default(), filing: Turn::default(), is_filed: false });
             }
         }
         self.changed.notify_all();
@@ -207,6 +244,10 @@ impl Queue {
         self.dir.join(format!("{key}.json"))
     }
 
+    fn groups(&self) -> MutexGuard<'_, BTreeMap<String, BTreeSet<String>>> {
+        self.groups.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn slots(&self) -> MutexGuard<'_, BTreeMap<String, Slot>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -215,4 +256,24 @@ impl Queue {
 fn depth(slots: &BTreeMap<String, Slot>) -> Depth {
     let sum = |count: fn(&Incident) -> usize| slots.values().map(|slot| count(&slot.incident)).sum();
     Depth { jobs: sum(|incident| incident.jobs.len()), letters: sum(|incident| incident.letters.len()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    #[test]
+    fn a_sweep_closes_an_incident_that_has_been_quiet_for_a_day() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut incident: Incident = serde_json::from_str(include_str!("../../fixtures/serve/incident.json")).unwrap();
+        let (_, heard) = incident.jobs.pop_front().unwrap();
+        write_versioned(&folder.path().join(format!("{}.json", incident.subject.key())), &incident).unwrap();
+        let (queue, _) = Queue::open(folder.path(), 1).unwrap();
+        queue.sweep(heard + TimeDelta::hours(23));
+        assert_eq!(queue.depth().jobs, 0);
+        queue.sweep(heard + TimeDelta::hours(25));
+        assert_eq!(queue.take_job().map(|task| (task.job, task.only_triage)), Some((Job::Lapse, true)));
+    }
 }

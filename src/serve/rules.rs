@@ -24,7 +24,7 @@ pub struct Rules {
     _version: u32,
     #[serde(default)]
     labels: Labels,
-    /// From the cluster label's value to a profile.
+    /// From the cluster label's value to a profile, or to `command-line`.
     #[serde(default)]
     pub clusters: BTreeMap<String, String>,
     /// By the runbook label's value.
@@ -57,7 +57,7 @@ pub struct RunbookChoice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub group: String,
-    /// A key of [`Rules::clusters`]; `None` is the cluster of the command line.
+    /// A key of [`Rules::clusters`], or a label that is not known yet; `None` is the cluster of the command line.
     pub cluster: Option<String>,
     /// A key of [`Rules::runbooks`]; `None` is the runbook of the command line.
     pub runbook: Option<String>,
@@ -67,17 +67,24 @@ pub struct Subject {
     pub tickets: Vec<String>,
 }
 
-/// Those of kafka_exporter, kafka-lag-exporter, kminion and Burrow.
+/// Those of the usual exporters and hosted services. A name that can only mean Kafka's comes before one that may not,
+/// and Prometheus puts `exported_` before an exporter's label when it has one of that name itself.
 impl Default for Labels {
     fn default() -> Self {
-        let names = |names: &[&str]| names.iter().map(ToString::to_string).collect();
+        let names = |names: &str| names.split_whitespace().map(str::to_owned).collect();
         Self {
-            group: names(&["consumergroup", "consumer_group", "group_id", "group"]),
-            topic: names(&["topic", "topic_name"]),
-            partition: names(&["partition", "partition_id"]),
-            cluster: names(&["cluster_name", "cluster"]),
-            runbook: names(&["lagbook_runbook", "alertname"]),
-            ticket: names(&["lagbook_ticket", "ticket"]),
+            group: names(
+                "consumergroup consumer_group consumer_group_id consumer_group_name kafka_consumer_group \
+                 dimension_consumer_group redpanda_group group_id exported_group group",
+            ),
+            topic: names("exported_topic topic topic_name redpanda_topic dimension_topic"),
+            partition: names("exported_partition partition partition_id redpanda_partition dimension_partition"),
+            cluster: names(
+                "kafka_id kafka_cluster_id kafka_cluster kafka_cluster_name dimension_cluster_name \
+                 exported_cluster_name cluster_name exported_cluster cluster cluster_id strimzi_io_cluster",
+            ),
+            runbook: names("lagbook_runbook alertname"),
+            ticket: names("lagbook_ticket ticket"),
         }
     }
 }
@@ -97,7 +104,7 @@ impl Rules {
     }
 
     /// The error says why the alert is of no use.
-    pub fn subject(&self, alert: &Alert) -> Result<Subject, String> {
+    pub fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, String> {
         let value = |names: &[String]| match alert.value(names) {
             Some(value) if value.len() > LONGEST_VALUE || value.contains('\0') => {
                 Err(format!("a label holds a zero byte or more than {} bytes", number(LONGEST_VALUE)))
@@ -108,20 +115,18 @@ impl Rules {
             let names: Vec<String> = self.labels.group.iter().map(code).collect();
             format!("it names no group: it has none of the labels {}", names.join(", "))
         };
-        // With no clusters configured the label is passed over, since it often names a Kubernetes cluster.
-        let cluster = value(&self.labels.cluster)?.filter(|_| !self.clusters.is_empty());
-        if let Some(unknown) = cluster.as_ref().filter(|name| !self.clusters.contains_key(*name)) {
-            return Err(format!("its cluster {} is not under `clusters` in the rules", code(unknown)));
-        }
         let tickets = value(&self.labels.ticket)?.unwrap_or_default();
-        let tickets = tickets.split([',', ' ']).filter(|ticket| !ticket.is_empty()).take(MOST_TICKETS);
+        let tickets = tickets.split([',', ' ']).filter(|ticket| !ticket.is_empty());
+        if let Some(ticket) = tickets.clone().nth(MOST_TICKETS) {
+            warnings.push(format!("tickets from {} on are ignored: an alert may name {MOST_TICKETS}", code(ticket)));
+        }
         Ok(Subject {
             group: value(&self.labels.group)?.ok_or_else(no_group)?,
-            cluster,
+            cluster: value(&self.labels.cluster)?,
             runbook: alert.values(&self.labels.runbook).find(|name| self.runbooks.contains_key(name)),
             topic: value(&self.labels.topic)?,
             partition: value(&self.labels.partition)?,
-            tickets: tickets.map(str::to_owned).collect(),
+            tickets: tickets.take(MOST_TICKETS).map(str::to_owned).collect(),
         })
     }
 }
@@ -139,19 +144,32 @@ mod tests {
 
     fn subject(rules: &str, labels: Value) -> Result<Subject, String> {
         let rules: Rules = serde_yaml::from_str(&format!("version: 1\n{rules}")).unwrap();
-        rules.subject(&serde_json::from_value(json!({ "status": "firing", "labels": labels })).unwrap())
+        rules.subject(&serde_json::from_value(json!({ "status": "firing", "labels": labels })).unwrap(), &mut vec![])
     }
 
     #[test]
     fn the_usual_exporters_need_no_rules() {
-        for labels in [
-            json!({ "consumergroup": "g", "topic": "t", "partition": "2" }),
-            json!({ "group": "g", "topic": "t", "partition": "2", "cluster_name": "c" }),
-            json!({ "group_id": "g", "topic_name": "t", "partition_id": "2", "group": "team" }),
-            json!({ "consumer_group": "g", "topic": "t", "partition": 2, "cluster": "c" }),
+        for (names, others) in [
+            (["consumergroup", "topic", "partition", "strimzi_io_cluster"], json!({ "group": "team" })),
+            (["group", "topic", "partition", "cluster_name"], json!({ "cluster": "kubernetes" })),
+            (["group_id", "topic_name", "partition_id", "cluster_id"], json!({ "group": "team" })),
+            (["consumer_group", "topic", "partition", "exported_cluster"], json!({ "cluster": "kubernetes" })),
+            (["consumer_group_id", "topic", "partition", "kafka_id"], json!({ "cluster": "kubernetes" })),
+            (["redpanda_group", "redpanda_topic", "redpanda_partition", "cluster"], json!({})),
+            (["Consumer Group", "Topic", "Partition", "Cluster Name"], json!({})),
+            (
+                ["dimension_Consumer_Group", "dimension_Topic", "dimension_Partition", "dimension_Cluster_Name"],
+                json!({}),
+            ),
+            (["groupId", "topicName", "partitionId", "kafkaCluster"], json!({})),
+            (["exported_group", "topic", "partition", "cluster"], json!({ "group": "team" })),
         ] {
+            let mut labels = others;
+            for (name, value) in names.into_iter().zip([json!("g"), json!("t"), json!(2), json!("c")]) {
+                labels[name] = value;
+            }
             let Subject { group, topic, partition, cluster, .. } = subject("", labels).unwrap();
-            assert_eq!((&*group, topic.as_deref(), partition.as_deref(), cluster), ("g", Some("t"), Some("2"), None));
+            assert_eq!(json!([group, topic, partition, cluster]), json!(["g", "t", "2", "c"]), "{names:?}");
         }
     }
 
@@ -161,6 +179,5 @@ mod tests {
         let picked = subject(rules, json!({ "group": "g", "cluster": "eu", "alertname": "Stuck" })).unwrap();
         assert_eq!((picked.cluster.as_deref(), picked.runbook.as_deref()), (Some("eu"), Some("Stuck")));
         assert_eq!(subject(rules, json!({ "group": "g", "lagbook_runbook": "./mine.yaml" })).unwrap().runbook, None);
-        assert!(subject(rules, json!({ "group": "g", "cluster": "production" })).unwrap_err().contains("`clusters`"));
     }
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::alert::Alert;
+use super::clusters::Clusters;
 use super::incident::{Ran, Seen};
 use super::rules::{Rules, RunbookChoice, Subject};
-use crate::app::{self, Error, Options, Outcome, Target, library};
-use crate::config::ConnectionRequest;
-use crate::delivery::{Destinations, Message, Outbox, Routes};
+use crate::app::{self, Error, Options, Outcome, library};
+use crate::delivery::{Message, Outbox, Routes};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::journal::Cause;
@@ -24,15 +24,19 @@ const FROM_ALERTS: [&str; 3] = ["group", "topic", "partition"];
 pub struct Runner {
     options: Options,
     rules: Rules,
+    clusters: Clusters,
     /// Keyed as in a [`Subject`].
-    clusters: BTreeMap<Option<String>, Cluster>,
     runbooks: BTreeMap<Option<String>, Prepared>,
     triage: Prepared,
 }
 
-struct Cluster {
-    connection: ConnectionRequest,
-    destinations: Destinations,
+/// Why an alert has no run.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NotStarted {
+    #[error("{0}")]
+    UnknownCluster(String),
+    #[error("{0}")]
+    Failed(String),
 }
 
 struct Prepared {
@@ -43,25 +47,7 @@ struct Prepared {
 impl Runner {
     /// `options` and `default` are the command line's. All that can be wrong with them or the rules is found here.
     pub fn new(options: Options, rules: Rules, default: &RunbookChoice) -> Result<Self, Error> {
-        let open = |connection: ConnectionRequest| {
-            let is_live = matches!(options.target, Target::Configured);
-            let setup = if is_live { connection.resolve() } else { connection.resolve_without_connection() }?;
-            let is_named = !is_live || setup.connection.is_some();
-            let cluster = Cluster { connection, destinations: setup.destinations };
-            is_named.then(|| options.routes.check(&cluster.destinations).map(|()| cluster)).transpose()
-        };
-        let mut clusters =
-            BTreeMap::from_iter(open(options.connection.clone()).map_err(Error::Usage)?.map(|cluster| (None, cluster)));
-        for (name, profile) in &rules.clusters {
-            let cluster = open(profile_alone(profile)).map_err(Error::Usage)?;
-            let unnamed = || Error::Usage(format!("the profile {} names no cluster", code(profile)));
-            clusters.insert(Some(name.clone()), cluster.ok_or_else(unnamed)?);
-        }
-        if clusters.is_empty() {
-            let ways = "give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` with `clusters`";
-            return Err(Error::Usage(format!("no cluster is named; {ways}")));
-        }
-
+        let clusters = Clusters::new(&options, &rules.clusters).map_err(Error::Usage)?;
         let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
         let choices = rules.runbooks.iter().map(|(name, choice)| (Some(name.clone()), choice)).chain([(None, default)]);
         let mut runbooks = BTreeMap::new();
@@ -80,29 +66,30 @@ impl Runner {
 
     /// A ticket that cannot be used is left out with a warning, since the other routes still want the diagnosis.
     pub(super) fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, String> {
-        let mut subject = self.rules.subject(alert)?;
-        let (cluster, prepared) = (self.cluster(&subject)?, self.prepared(&subject)?);
+        let mut subject = self.rules.subject(alert, warnings)?;
+        subject.cluster = self.clusters.key(&subject.cluster);
+        let (destinations, prepared) = (self.clusters.destinations(&subject.cluster), self.prepared(&subject)?);
         subject.topic = subject.topic.filter(|_| prepared.needs("topic"));
         subject.partition = subject.partition.filter(|_| prepared.needs("partition"));
         subject.tickets.retain(|ticket| {
-            let checked = Routes { tickets: vec![ticket.clone()], ..Routes::default() }.check(&cluster.destinations);
+            let checked = Routes { tickets: vec![ticket.clone()], ..Routes::default() }.check(destinations);
             checked.map_err(|cause| warnings.push(format!("a ticket is ignored: {cause}"))).is_ok()
         });
         Ok(subject)
     }
 
     /// Nobody is there to ask, so the run stops where it needs a person.
-    pub(super) fn run(&self, subject: &Subject, only_triage: bool, interrupt: &Interrupt) -> Result<Ran, String> {
-        let prepared = if only_triage { &self.triage } else { self.prepared(subject)? };
+    pub(super) fn run(&self, subject: &Subject, only_triage: bool, interrupt: &Interrupt) -> Result<Ran, NotStarted> {
+        let prepared = if only_triage { &self.triage } else { self.prepared(subject).map_err(NotStarted::Failed)? };
         let options = Options {
-            connection: self.cluster(subject)?.connection.clone(),
+            connection: self.clusters.connection(&subject.cluster, &self.options)?.clone(),
             routes: self.routes(subject),
             interrupt: interrupt.clone(),
             hold_reports: true,
             ..self.options.clone()
         };
         let started = app::start(&options, prepared.runbook.clone(), &prepared.inputs_for(subject));
-        let Outcome { folder, state, report, .. } = started.map_err(|error| error.to_string())?;
+        let Outcome { folder, state, report, .. } = started.map_err(|error| NotStarted::Failed(error.to_string()))?;
         let sample = state.evidence.get(&subject.group).and_then(|evidence| evidence.latest());
         // A rehearsal's own times are simulated, and the queue goes by real ones.
         let message = Message { at: SystemClock.now(), ..outside::message(&state, &report) };
@@ -120,7 +107,7 @@ impl Runner {
 
     /// With today's settings, so that a restart with a mended profile mends the notes that wait.
     pub(super) fn add_routes(&self, subject: &Subject, outbox: &Outbox) -> Result<(), String> {
-        outbox.add_routes(&self.routes(subject), &self.cluster(subject)?.destinations)
+        outbox.add_routes(&self.routes(subject), self.clusters.destinations(&subject.cluster))
     }
 
     fn routes(&self, subject: &Subject) -> Routes {
@@ -129,21 +116,9 @@ impl Runner {
         routes
     }
 
-    fn cluster(&self, subject: &Subject) -> Result<&Cluster, String> {
-        self.clusters.get(&subject.cluster).ok_or_else(|| match &subject.cluster {
-            Some(name) => format!("its cluster {} is no longer in the rules", code(name)),
-            None => "it names no cluster, and neither does the command line".into(),
-        })
-    }
-
     fn prepared(&self, subject: &Subject) -> Result<&Prepared, String> {
         self.runbooks.get(&subject.runbook).ok_or_else(|| "its runbook is no longer in the rules".into())
     }
-}
-
-/// `LAGBOOK_BOOTSTRAP_SERVER` must not send every cluster's alerts to one cluster, and `earlier` shuts it out.
-fn profile_alone(profile: &str) -> ConnectionRequest {
-    ConnectionRequest { profile: Some(profile.to_owned()), earlier: Some(Default::default()), ..Default::default() }
 }
 
 impl Prepared {

@@ -16,13 +16,14 @@ use hyper_util::service::TowerToHyperService;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
+use tokio::task::JoinError;
 use tokio::time::{sleep, timeout};
 
 use super::alert::Notification;
-use super::metrics::{ALERTS, REQUESTS};
 use super::{Level, Server};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
+use crate::host::runtime::unblock;
 use crate::host::secret::Secret;
 use crate::model::words::number;
 
@@ -66,8 +67,17 @@ pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: 
 }
 
 async fn metrics(State(server): State<Arc<Server>>) -> Result<String, StatusCode> {
-    let render = move || server.metrics.render(&server.queue.depth());
-    tokio::task::spawn_blocking(render).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    let text = with_queue(&server, |server| server.metrics.render(&server.queue.depth())).await;
+    text.ok().and_then(Result::ok).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+/// One request at a time: each takes the queue's lock, so more threads would only wait.
+async fn with_queue<T: Send + 'static>(
+    server: &Arc<Server>,
+    work: impl FnOnce(&Server) -> T + Send + 'static,
+) -> Result<T, JoinError> {
+    let (turn, server) = (Arc::clone(&server.requests).lock_owned().await, Arc::clone(server));
+    unblock(move || (work(&server), drop(turn)).0).await
 }
 
 async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response {
@@ -88,7 +98,7 @@ async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response
         }
         _ => "invalid",
     };
-    server.metrics.add(&REQUESTS, outcome, 1);
+    server.metrics.requests.add(outcome, 1);
     response
 }
 
@@ -108,8 +118,7 @@ async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusa
         .await
         .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".to_owned()))?
         .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, too_large()))?;
-    let server = Arc::clone(server);
-    let stored = tokio::task::spawn_blocking(move || store(&server, &body)).await;
+    let stored = with_queue(server, move |server| store(server, &body)).await;
     stored.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?
 }
 
@@ -128,10 +137,11 @@ fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
     reasons.dedup();
     reasons.truncate(MOST_REASONS);
     // Alertmanager sends again after a 503, and not after a 429.
-    server.queue.accept(&usable, SystemClock.now()).map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    let accepted = server.queue.accept(&usable, &notification.group(), SystemClock.now());
+    accepted.map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
     let ignored = notification.alerts.len() - usable.len();
-    server.metrics.add(&ALERTS, "stored", usable.len());
-    server.metrics.add(&ALERTS, "ignored", ignored);
+    server.metrics.alerts.add("stored", usable.len());
+    server.metrics.alerts.add("ignored", ignored);
     let counts = json!({ "stored": usable.len(), "ignored": ignored, "warnings": reasons });
     server.log(if reasons.is_empty() { Level::Info } else { Level::Warn }, "alerts_received", counts.clone());
     Ok(counts)

@@ -59,6 +59,7 @@ fn writing_printing_and_unsafe_each_have_one_home() {
         (r"\bWriter\b", &["cluster/", "engine/gate/"][..]),
         (r"\.writer\b", &["cluster/", "engine/gate/", "app/stage.rs"]),
         (r"print(ln)?!|io::std(out|err)\(|process::exit", &["cli/"]),
+        (r"tokio::runtime|spawn_blocking", &["host/runtime.rs"]),
         (r"\bunsafe (\{|fn|impl|extern)", &["cluster/kafka/ffi", "cluster/kafka/mod.rs"]),
     ] {
         let pattern = regex::Regex::new(pattern).unwrap();

@@ -1,17 +1,17 @@
-//! Real Alertmanager, with the shipped example, about a stuck consumer on real Kafka.
+//! Real Alertmanager, with the shipped example.
 
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use lagbook::internals::host::http::{Method, Request, parse_url};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::kafka::{Kafka, Outcome, unique};
 use crate::site::{Site, assert_has};
-use crate::{AMPLE, Serving, until};
+use crate::{AMPLE, STUCK, Serving, until};
 
 const TICKET: &str = "github:sre/pages#1";
 
@@ -38,9 +38,20 @@ impl Alertmanager {
         Self { child, address }
     }
 
-    fn tell(&self, alert: &serde_json::Value) {
-        let url = parse_url(&format!("http://{}/api/v2/alerts", self.address)).unwrap();
-        let request = Request::new(Method::POST, url).json(&json!([alert]));
+    fn tell(&self, alert: &Value) {
+        self.post("alerts", &json!([alert]));
+    }
+
+    fn silence(&self, partition: &str) {
+        let matchers = json!([{ "name": "partition", "value": partition, "isRegex": false }]);
+        let (start, end) = (Utc::now(), Utc::now() + TimeDelta::hours(1));
+        let silence = json!({ "matchers": matchers, "startsAt": start, "endsAt": end, "createdBy": "on-call", "comment": "known" });
+        self.post("silences", &silence);
+    }
+
+    fn post(&self, path: &str, body: &Value) {
+        let url = parse_url(&format!("http://{}/api/v2/{path}", self.address)).unwrap();
+        let request = Request::new(Method::POST, url).json(body);
         until("Alertmanager takes it", || {
             request.send(AMPLE, &Default::default()).is_ok_and(|answer| answer.is_success())
         });
@@ -98,4 +109,49 @@ fn a_repeating_alert_makes_one_diagnosis_and_one_closing_note() {
     assert!(notifications > 3);
     assert_has(diagnosis, &[&group, &format!("`{topic}:1`")]);
     assert_has(closing, &["**Resolved.**", "| Verdict | `stuck_partition` |"]);
+}
+
+fn on_partition(partition: &str, start: DateTime<Utc>, end: DateTime<Utc>) -> Value {
+    let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": "billing", "partition": partition });
+    json!({ "labels": labels, "annotations": { "ticket": TICKET }, "startsAt": start, "endsAt": end })
+}
+
+fn rehearsing(site: &Site) -> (Serving, Alertmanager) {
+    site.write("token", "hunter2");
+    let serving = Serving::start(site, &format!("{STUCK} --token-file token"));
+    let alertmanager = Alertmanager::start(site, &serving);
+    (serving, alertmanager)
+}
+
+#[test]
+fn a_silenced_alert_does_not_hide_the_next_one_or_keep_it_open() {
+    let site = Site::new();
+    let (_serving, alertmanager) = rehearsing(&site);
+    let later = Utc::now() + TimeDelta::hours(1);
+    alertmanager.tell(&on_partition("1", Utc::now(), later));
+    until("the first is diagnosed", || site.desk.notes(TICKET).len() == 1);
+    alertmanager.silence("1");
+    let start = Utc::now();
+    alertmanager.tell(&on_partition("2", start, later));
+    until("the second is diagnosed", || site.desk.notes(TICKET).len() == 2);
+    alertmanager.tell(&on_partition("2", start, Utc::now()));
+    until("it has closed", || site.desk.notes(TICKET).len() == 3);
+    let resolved: Vec<bool> = site.desk.notes(TICKET).iter().map(|note| note.contains("**Resolved.**")).collect();
+    assert_eq!(resolved, [false, false, true]);
+}
+
+#[test]
+fn an_alert_that_alertmanager_merged_with_an_earlier_one_closes() {
+    let site = Site::new();
+    let (serving, alertmanager) = rehearsing(&site);
+    let (start, later) = (Utc::now(), Utc::now() + TimeDelta::hours(1));
+    alertmanager.tell(&on_partition("1", start, later));
+    until("it is diagnosed", || site.desk.notes(TICKET).len() == 1);
+    let earlier = start - TimeDelta::minutes(5);
+    alertmanager.tell(&on_partition("1", earlier, later));
+    let heard = serving.events("alerts_received").len();
+    until("it has repeated", || serving.events("alerts_received").len() >= heard + 2);
+    alertmanager.tell(&on_partition("1", earlier, Utc::now()));
+    until("it has closed", || site.desk.notes(TICKET).len() == 2);
+    assert_has(&site.desk.notes(TICKET)[1], &["**Resolved.**"]);
 }

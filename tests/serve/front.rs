@@ -13,11 +13,22 @@ use crate::{STUCK, Serving, billing, runs_until_told, send};
 #[test]
 fn grafana_s_body_is_taken() {
     let site = Site::new();
-    let serving = Serving::start(&site, STUCK);
+    site.write("rules.yaml", "version: 1\nclusters: { kubernetes-eu: production }");
+    let serving = Serving::start(&site, &format!("{STUCK} --rules rules.yaml"));
     let body = include_str!("../../fixtures/serve/grafana.json").to_owned();
     assert_eq!(send(Request { body, ..serving.request(Method::POST, "/alerts") }).status, 200);
     serving.settle();
     assert_has(&site.desk.notes("pagerduty:Q1")[0], &["`billing`", "`orders:3`"]);
+}
+
+#[test]
+fn confluent_s_group_label_gives_a_run() {
+    let site = Site::new();
+    let serving = Serving::start(&site, &format!("{STUCK} --ticket gitlab:1"));
+    let body = include_str!("../../fixtures/serve/group-label.json").to_owned();
+    assert_has(&send(Request { body, ..serving.request(Method::POST, "/alerts") }).text(), &[r#""stored":1"#]);
+    serving.settle();
+    assert_has(&site.desk.notes("gitlab:1")[0], &["`billing`", "`orders:3`"]);
 }
 
 #[test]
@@ -87,7 +98,7 @@ fn a_bad_set_up_is_found_before_it_listens() {
     let _first = Serving::start(&site, STUCK);
     for (flags, expected) in [
         ("", "no cluster is named"),
-        ("--rehearse healthy --rules typo.yaml", "unknown field `cluster`"),
+        ("--rehearse healthy --rules typo.yaml", "unknown key `cluster`"),
         ("--rehearse healthy --rules profile.yaml", "did you mean `production`?"),
         ("--rehearse healthy --runbook lag-triag", "lag-triage"),
         ("--rehearse healthy -i windw=5s", "did you mean `window`?"),
@@ -103,4 +114,23 @@ fn the_example_rules_load() {
     let site = Site::new();
     site.write("rules.yaml", include_str!("../../examples/serve-rules.yaml"));
     assert_eq!(Serving::start(&site, &format!("{STUCK} --rules rules.yaml")).metric("lagbook_queued_runs"), 0);
+}
+
+#[test]
+fn rules_and_profiles_that_would_take_for_ever_to_read_are_refused() {
+    let site = Site::new();
+    let refuses = |flags: &str, limit: &str| {
+        assert_has(&site.exits(2, &format!("serve --listen 127.0.0.1:0 {STUCK} {flags}")).stderr, &[limit]);
+    };
+    let doubling: String = (1..60).map(|n| format!("      a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    let start = "version: 1\nrunbooks:\n  Bomb:\n    runbook: lag-triage\n    inputs:\n";
+    site.write("many.yaml", format!("{start}      a0: &a0 x\n{doubling}"));
+    refuses("--rules many.yaml", "values, with its aliases expanded");
+    site.write("long.yaml", format!("{start}      a: &a {}\n      b: [{}]", "x".repeat(30_000), "*a,".repeat(10_000)));
+    refuses("--rules long.yaml", "bytes, with its aliases expanded");
+    site.write(
+        ".config/lagbook/config.yaml",
+        format!("version: 1\nprofiles: {}{}", "[".repeat(120_000), "]".repeat(120_000)),
+    );
+    refuses("", "deeper than the limit of 32 levels");
 }

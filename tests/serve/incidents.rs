@@ -4,7 +4,6 @@ use lagbook::internals::model::words::code;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::desk::{Answer, Fault};
 use crate::site::{Site, assert_has};
 use crate::{STUCK, Serving, alert, billing, runs_until_told, send, until};
 
@@ -58,17 +57,16 @@ fn it_approves_nothing_and_posts_the_command_to_go_on_with() {
 }
 
 #[test]
-fn alert_text_reaches_no_other_cluster_or_destination_and_stays_text() {
+fn alert_text_reaches_no_other_destination_and_stays_text() {
     let site = Site::new();
     site.write("rules.yaml", "version: 1\nclusters: { eu: production }");
     let serving = Serving::start(&site, &format!("{STUCK} --rules rules.yaml --ticket gitlab:1"));
     let name = "**x** <b> @all\n/close ../ \u{1b}[2J\u{9b}";
     let answer = send(serving.notification(&[
-        alert("firing", json!({ "group": "billing", "cluster": "us" })),
         alert("firing", json!({ "alertname": "DatasourceNoData" })),
         alert("firing", json!({ "group": name, "cluster": "eu", "ticket": format!("{}/hook", site.desk.url) })),
     ]));
-    assert_has(&answer.text(), &[r#""stored":1,"ignored":2"#, "`us` is not under `clusters`", "it names no group"]);
+    assert_has(&answer.text(), &[r#""stored":1,"ignored":1"#, "it names no group"]);
     serving.settle();
     assert_eq!(site.desk.writes().len(), 1);
     assert_has(&site.desk.notes("gitlab:1")[0], &[&code(name)]);
@@ -102,19 +100,6 @@ fn sigterm_finishes_the_run_under_way_and_a_restart_does_the_rest() {
     assert_eq!([site.desk.notes("gitlab:1").len(), site.desk.notes("gitlab:2").len()], [1, 0]);
     Serving::start(&site, flags).settle();
     assert_eq!([site.desk.notes("gitlab:1").len(), site.desk.notes("gitlab:2").len()], [1, 1]);
-}
-
-#[test]
-fn an_outage_holds_up_neither_runs_nor_other_tickets() {
-    let site = Site::new();
-    site.desk.fail([Fault::Refuse(Answer::new(429, "").with("Retry-After", 600))]);
-    let serving = Serving::start(&site, STUCK);
-    send(serving.notification(&[billing("firing", "jira:OPS-1")]));
-    until("Jira has refused", || !serving.events("note_not_delivered").is_empty());
-    send(serving.notification(&[billing("firing", "jira:OPS-2, gitlab:1"), billing("resolved", "jira:OPS-1")]));
-    send(serving.notification(&[billing("resolved", "jira:OPS-2, gitlab:1")]));
-    until("GitLab has both notes", || site.desk.notes("gitlab:1").len() == 2);
-    assert_eq!(site.desk.writes().len(), 3, "the pause is for all of Jira");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #[cfg(feature = "broker-tests")]
 mod alertmanager;
 mod burst;
+mod clusters;
 #[path = "../tickets/desk/mod.rs"]
 mod desk;
 mod front;
@@ -10,6 +11,9 @@ mod incidents;
 #[cfg(feature = "broker-tests")]
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
+mod outages;
+mod release;
+mod silences;
 #[path = "../tickets/site.rs"]
 mod site;
 #[cfg(all(feature = "broker-tests", target_os = "linux"))]
@@ -21,6 +25,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use lagbook::internals::host::http::{Method, Request, Response, parse_url};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use self::site::Site;
@@ -72,6 +77,13 @@ impl Serving {
     fn hear(&self, alerts: &[Value]) {
         assert_eq!(send(self.notification(alerts)).status, 200);
         self.settle();
+    }
+
+    /// Stops it with SIGTERM.
+    fn stop(&mut self) {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        assert!(self.child.wait().unwrap().success());
+        until("its log is read", || !self.events("stopped").is_empty());
     }
 
     fn settle(&self) {

@@ -116,6 +116,27 @@ fn one_route_s_outage_holds_back_only_its_own_later_notes() {
 }
 
 #[test]
+fn a_route_that_hangs_does_not_lock_the_outbox() {
+    let mut office = Office::new();
+    office.set("jira", "timeout", "10m");
+    office.desk.fail([Fault::KeepThenHang]);
+    office.enqueue("jira:OPS-1", "first");
+    let (pacing, interrupt) = (Default::default(), Default::default());
+    std::thread::scope(|scope| {
+        let hanging = scope.spawn(|| office.outbox.deliver_route("jira:OPS-1", &pacing, &interrupt));
+        while office.desk.writes().is_empty() && !hanging.is_finished() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let stored = office.outbox.add_routes(&office.routes("slack"), &office.destinations);
+        let stored = stored.and_then(|()| office.outbox.enqueue(&message("second")));
+        let deliveries = office.outbox.deliver_route("slack", &pacing, &interrupt);
+        let still_hangs = !hanging.is_finished();
+        interrupt.raise();
+        assert_eq!((stored, &deliveries[0].outcome, still_hangs), (Ok(()), &Ok(None), true));
+    });
+}
+
+#[test]
 fn two_senders_at_once_post_one_note() {
     let office = Office::new();
     office.enqueue("slack", REPORT);

@@ -4,7 +4,7 @@
 #[path = "../support/cli.rs"]
 mod cli;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -58,5 +58,22 @@ impl Site {
 pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+/// A path among the samples that the release wrote.
+pub fn released(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats/0.1.0").join(name)
+}
+
+/// Copies a folder of text files, each through `edit`.
+pub fn copy_edited(from: &Path, to: &Path, edit: &dyn Fn(String) -> String) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        match entry.path().is_dir() {
+            true => copy_edited(&entry.path(), &target, edit),
+            false => std::fs::write(target, edit(std::fs::read_to_string(entry.path()).unwrap())).unwrap(),
+        }
     }
 }

@@ -57,3 +57,23 @@ fn a_first_screen_that_is_too_large_by_itself_is_cut() {
         assert!(Office::new().posted("slack", &markdown).contains("The verdict stands here."));
     }
 }
+
+#[test]
+fn no_name_decides_which_sections_stay() {
+    let left_out = |heading: &str, value: &str| {
+        let filler = "x".repeat(1000);
+        let report = format!(
+            "# Lag\n\n## {heading}\n\n```\n{{\"value\": {value:?}}}\n{filler}\n```\n\n## Plan `p1`\n\n{filler}\n\n\
+             ## Chart of the lag of `{value}`\n\n{filler}\n"
+        );
+        let mut office = Office::new();
+        office.set("github", "max_size", 1600);
+        office.post("github:sre/pages#3", &report).left_out
+    };
+    for name in ["orders", "backup", "db-backups", "plan", "plankton", "lagbook_backup"] {
+        let expected = [format!("Records of {name}"), format!("Chart of the lag of {name}")];
+        assert_eq!(left_out(&format!("Records of `{name}`"), name), expected);
+    }
+    // A runbook's own template may write a name as plain text.
+    assert_eq!(left_out("Lag of backup-jobs", "x")[0], "Lag of backup-jobs");
+}

@@ -1,32 +1,36 @@
 //! A run's reports, stored before they are sent.
 //!
-//! `routes.json` says where they go, and each `note-N.json` is one message on one route.
+//! `routes.json` says where they go, and each `note-N.json` is one message on one route. See `locks` for who may
+//! touch them when.
 
+mod locks;
 mod sending;
 
 use std::collections::BTreeSet;
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Sent;
-use super::files::{make_private_dir, read_versioned, write_versioned};
+use super::files::{read_versioned, write_versioned};
 use super::preview::{Preview, preview};
 use super::routes::{Destinations, Route, Routes};
 use super::{Delivery, Message};
-use crate::host::clock::{Clock, SystemClock};
-use crate::host::interrupt::{Interrupt, POLL};
+use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
 use crate::model::time::Timestamp;
 use crate::model::words::code;
 
-const LOCK_WAIT: Duration = Duration::from_secs(30);
-
 #[derive(Clone, Debug)]
 pub struct Outbox {
     dir: PathBuf,
+}
+
+/// A route that has notes to deliver.
+pub struct PendingRoute {
+    pub name: String,
+    /// The same for all routes to one service.
+    pub service_key: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -43,6 +47,9 @@ struct Entry {
     /// Random, so only a note that we posted can hold it.
     marker: String,
     state: State,
+    /// The service took it, and does not show it. Posting it over and over could fill a ticket that we cannot read.
+    #[serde(default)]
+    unlisted: bool,
     /// When the service's rate limit ends.
     not_before: Option<Timestamp>,
     message: Message,
@@ -80,13 +87,17 @@ impl Outbox {
             return Ok(());
         }
         let added = routes.resolve(destinations)?;
-        let _lock = self.lock(&Interrupt::default())?;
-        let mut routes = self.stored_routes()?;
+        let _lock = self.lock_files()?;
+        let stored = self.stored_routes()?;
+        let mut routes = stored.clone();
         for route in added {
             match routes.iter_mut().find(|known| known.name == route.name) {
                 Some(known) => *known = route,
                 None => routes.push(route),
             }
+        }
+        if routes == stored {
+            return Ok(());
         }
         write_versioned(&self.dir.join("routes.json"), &StoredRoutes { routes })
     }
@@ -138,8 +149,8 @@ impl Outbox {
         if routes.is_empty() {
             return Ok(());
         }
-        let _lock = self.lock(&Interrupt::default())?;
-        let entries = self.entries()?;
+        let _lock = self.lock_files()?;
+        let entries = self.read_entries()?;
         let has_it = |route: &Route| entries.iter().any(|entry| entry.route == route.name && has(entry));
         let next = entries.last().map_or(1, |entry| entry.number + 1);
         for (number, route) in (next..).zip(routes.into_iter().filter(|route| !has_it(route))) {
@@ -149,6 +160,7 @@ impl Outbox {
                 step: step.map(str::to_owned),
                 marker: new_marker()?,
                 state: State::Unsent,
+                unlisted: false,
                 not_before: None,
                 message: message.clone(),
             })?;
@@ -161,14 +173,28 @@ impl Outbox {
         self.entries().map_or(true, |entries| entries.iter().any(Entry::is_pending))
     }
 
+    /// In the order in which the routes were given.
+    pub fn pending_routes(&self) -> Result<Vec<PendingRoute>, String> {
+        let mut names: BTreeSet<_> = self.entries()?.into_iter().filter(Entry::is_pending).map(|it| it.route).collect();
+        let stored = self.stored_routes()?.into_iter().filter(|route| names.remove(&route.name));
+        let mut pending: Vec<_> =
+            stored.map(|route| PendingRoute { service_key: route.service_key(), name: route.name }).collect();
+        // Trying one whose settings are gone says so.
+        pending.extend(names.into_iter().map(|name| PendingRoute { name, service_key: String::new() }));
+        Ok(pending)
+    }
+
     /// Gives up on the routes that have notes pending, and returns their names.
     pub fn discard(&self) -> Result<Vec<String>, String> {
-        if !self.pending() {
+        let pending: BTreeSet<String> = self.pending_routes()?.into_iter().map(|route| route.name).collect();
+        if pending.is_empty() {
             return Ok(Vec::new());
         }
-        let _lock = self.lock(&Interrupt::default())?;
+        let lock_route = |name: &String| self.lock_route(name, &Interrupt::default());
+        let _nobody_sends = pending.iter().map(lock_route).collect::<Result<Vec<_>, _>>()?;
+        let _lock = self.lock_files()?;
         let (mut routes, mut names) = (self.stored_routes()?, BTreeSet::new());
-        for entry in self.entries()?.into_iter().filter(Entry::is_pending) {
+        for entry in self.read_entries()?.into_iter().filter(|it| it.is_pending() && pending.contains(&it.route)) {
             std::fs::remove_file(self.file_of(&entry)).map_err(|error| self.unusable(&error))?;
             names.insert(entry.route);
         }
@@ -199,6 +225,12 @@ impl Outbox {
         if !self.dir.exists() {
             return Ok(Vec::new());
         }
+        let _lock = self.lock_files()?;
+        self.read_entries()
+    }
+
+    /// For a caller that has locked the files.
+    fn read_entries(&self) -> Result<Vec<Entry>, String> {
         let mut entries: Vec<Entry> = Vec::new();
         for file in std::fs::read_dir(&self.dir).map_err(|error| self.unusable(&error))? {
             let file = file.map_err(|error| self.unusable(&error))?;
@@ -216,23 +248,6 @@ impl Outbox {
 
     fn file_of(&self, entry: &Entry) -> PathBuf {
         self.dir.join(format!("note-{}.json", entry.number))
-    }
-
-    fn lock(&self, interrupt: &Interrupt) -> Result<File, String> {
-        let folder =
-            make_private_dir(&self.dir).and_then(|()| File::open(&self.dir)).map_err(|error| self.unusable(&error))?;
-        let start = Instant::now();
-        loop {
-            match folder.try_lock() {
-                Ok(()) => return Ok(folder),
-                Err(TryLockError::Error(error)) => return Err(self.unusable(&error)),
-                Err(TryLockError::WouldBlock) => {
-                    if start.elapsed() > LOCK_WAIT || SystemClock.sleep(POLL, interrupt).is_err() {
-                        return Err("another lagbook is delivering this run's reports; try again later".into());
-                    }
-                }
-            }
-        }
     }
 
     fn unusable(&self, error: &std::io::Error) -> String {

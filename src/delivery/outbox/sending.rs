@@ -4,13 +4,21 @@ use std::time::Duration;
 
 use super::{Entry, Outbox, State};
 use crate::delivery::Delivery;
-use crate::delivery::attempt::{Sent, attempt};
+use crate::delivery::attempt::{Approach, Sent, attempt};
 use crate::delivery::pacing::{Pacing, backoff};
 use crate::delivery::routes::Route;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::{after, between, utc};
 use crate::model::words::code;
+
+#[derive(Clone, Copy)]
+struct Sender<'a> {
+    pacing: &'a Pacing,
+    interrupt: &'a Interrupt,
+    /// Nobody has asked for this try, and many more may follow.
+    unattended: bool,
+}
 
 impl Outbox {
     /// Sends what is pending, with a few seconds of retries.
@@ -20,49 +28,48 @@ impl Outbox {
 
     /// Routes go side by side, so that one outage does not delay another route. Each keeps its notes in order.
     pub fn deliver_paced(&self, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
-        if !self.pending() {
-            return Vec::new();
-        }
-        let send_all = || {
-            let _lock = self.lock(interrupt)?;
-            let queues = self.queues()?;
-            Ok(std::thread::scope(|scope| {
-                let start = |(route, queue)| scope.spawn(move || self.send_queue(&route, queue, pacing, interrupt));
-                let senders: Vec<_> = queues.into_iter().map(start).collect();
-                let finish = |sender: std::thread::ScopedJoinHandle<'_, _>| {
-                    sender.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                };
-                senders.into_iter().flat_map(finish).collect()
-            }))
+        let routes = match self.pending_routes() {
+            Ok(routes) => routes,
+            Err(cause) => return failure("outbox", cause),
         };
-        send_all().unwrap_or_else(|cause| {
-            vec![Delivery { destination: "outbox".into(), outcome: Err(cause), left_out: Vec::new() }]
+        let sender = Sender { pacing, interrupt, unattended: false };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                routes.iter().map(|route| scope.spawn(move || self.send_route(&route.name, sender))).collect();
+            let finish = |thread: std::thread::ScopedJoinHandle<'_, _>| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            threads.into_iter().flat_map(finish).collect()
         })
     }
 
-    fn queues(&self) -> Result<Vec<(Route, Vec<Entry>)>, String> {
-        let mut queues: Vec<_> = self.stored_routes()?.into_iter().map(|route| (route, Vec::new())).collect();
-        for entry in self.entries()?.into_iter().filter(Entry::is_pending) {
-            let queue = queues.iter_mut().find(|(route, _)| route.name == entry.route);
-            queue.ok_or_else(|| format!("the route {} is gone; give it again", code(&entry.route)))?.1.push(entry);
-        }
-        Ok(queues)
+    /// Sends one route's notes, for a caller that tries again by itself until they are out.
+    pub fn deliver_route(&self, name: &str, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
+        self.send_route(name, Sender { pacing, interrupt, unattended: true })
     }
 
-    fn send_queue(&self, route: &Route, queue: Vec<Entry>, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
-        let mut deliveries = Vec::new();
-        for mut entry in queue {
-            let outcome = self.send(route, &mut entry, pacing, interrupt);
-            let failed = outcome.is_err();
-            deliveries.push(entry.delivery(outcome));
-            if failed {
-                break;
+    fn send_route(&self, name: &str, sender: Sender) -> Vec<Delivery> {
+        let send_all = || {
+            let _lock = self.lock_route(name, sender.interrupt)?;
+            let route = self.stored_routes()?.into_iter().find(|route| route.name == name);
+            let mut deliveries = Vec::new();
+            for mut entry in self.entries()?.into_iter().filter(|entry| entry.route == name && entry.is_pending()) {
+                let route = route.as_ref().ok_or_else(|| format!("the route {} is gone; give it again", code(name)))?;
+                let outcome = self.send(route, &mut entry, sender);
+                let failed = outcome.is_err();
+                deliveries.push(entry.delivery(outcome));
+                if failed {
+                    break;
+                }
             }
-        }
-        deliveries
+            Ok(deliveries)
+        };
+        send_all().unwrap_or_else(|cause| failure(name, cause))
     }
 
-    fn send(&self, route: &Route, entry: &mut Entry, pacing: &Pacing, interrupt: &Interrupt) -> Result<Sent, String> {
+    fn send(&self, route: &Route, entry: &mut Entry, sender: Sender) -> Result<Sent, String> {
+        let Sender { pacing, interrupt, unattended } = sender;
+        let save = |entry: &Entry| self.lock_files().and_then(|_lock| self.save(entry));
         let target = route.target()?;
         let give_up = after(SystemClock.now(), pacing.patience);
         let (mut failures, mut wait, mut cause) = (0, Duration::ZERO, "not sent yet".to_owned());
@@ -80,20 +87,26 @@ impl Outbox {
             let was_unsure = entry.state == State::Unsure;
             if !was_unsure {
                 entry.state = State::Unsure;
-                self.save(entry)?;
+                save(entry)?;
             }
-            let trouble = match attempt(&target, &entry.message, &entry.marker, was_unsure, interrupt) {
+            let approach = match was_unsure {
+                true if entry.unlisted && unattended => Approach::FindOnly,
+                true => Approach::FindOrPost,
+                false => Approach::Post,
+            };
+            let trouble = match attempt(&target, &entry.message, &entry.marker, approach, interrupt) {
                 Ok(sent) => {
                     entry.state = State::Delivered(sent.clone());
-                    return self.save(entry).map(|()| sent);
+                    return save(entry).map(|()| sent);
                 }
                 Err(trouble) => trouble,
             };
             if !was_unsure && !trouble.may_have_arrived {
                 entry.state = State::Unsent;
             }
+            entry.unlisted |= trouble.unlisted;
             entry.not_before = trouble.pause.map(|pause| pacing.pause(route, pause));
-            self.save(entry)?;
+            save(entry)?;
             if !trouble.passing {
                 return Err(trouble.cause);
             }
@@ -101,4 +114,8 @@ impl Outbox {
             (wait, cause) = (backoff(failures), trouble.cause);
         }
     }
+}
+
+fn failure(destination: &str, cause: String) -> Vec<Delivery> {
+    vec![Delivery { destination: destination.into(), outcome: Err(cause), left_out: Vec::new() }]
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Found, Service, Settings, check_id, joined, marked, search_pages, with_query};
+use super::{Found, Receipt, Service, Settings, check_id, joined, marked, search_pages, with_query};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
 use crate::delivery::markup::Dialect;
@@ -52,6 +52,10 @@ impl Service for GitHub {
 
     fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, Trouble> {
         Ok(self.call(session, Method::POST, self.comments.clone())?.json(&json!({ "body": content })))
+    }
+
+    fn receipt(&self, _: &Note, _: &Request, response: &Response) -> Receipt {
+        Receipt::by_id(response, "/id")
     }
 
     fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {

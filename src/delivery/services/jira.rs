@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Found, MOST_PAGES, Service, Settings, check_id, joined, marked, too_many_pages, with_query};
+use super::{Found, MOST_PAGES, Receipt, Service, Settings, check_id, joined, marked, too_many_pages, with_query};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
 use crate::delivery::markup::Dialect;
@@ -66,6 +66,10 @@ impl Service for Jira {
         Ok(self.comments(session, Method::POST)?.json(&body))
     }
 
+    fn receipt(&self, _: &Note, _: &Request, response: &Response) -> Receipt {
+        Receipt::by_id(response, "/id")
+    }
+
     fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {
         let first = self.comments(session, Method::GET)?;
         let mut seen = 0;
@@ -87,6 +91,10 @@ impl Service for Jira {
     }
 
     fn link(&self, posted: &Value) -> Option<String> {
+        // The gateway for scoped tokens has no pages, and the answer does not name the site.
+        if self.site.path().starts_with("/ex/jira/") {
+            return None;
+        }
         let issue = joined(&self.site, &format!("browse/{}", self.issue));
         Some(with_query(issue, &[("focusedCommentId", posted["id"].as_str()?)]).into())
     }

@@ -47,6 +47,9 @@ pub(super) trait Service {
     /// The request that posts `content`, which is the note in this service's dialect.
     fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble>;
 
+    /// Whether an answer with a 2xx status is this service's own, and says that it has the note.
+    fn receipt(&self, note: &Note, request: &Request, response: &Response) -> Receipt;
+
     /// Looks for the note's marker on the ticket. A service that cannot be asked finds nothing.
     fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble>;
 
@@ -62,6 +65,24 @@ pub(super) trait Service {
 
     fn pause(&self, refusal: &Response) -> Option<Duration> {
         retry_after(refusal)
+    }
+}
+
+pub(super) enum Receipt {
+    Given,
+    /// The answer does not say, and the ticket can be read.
+    OnTheTicket,
+    Missing,
+}
+
+impl Receipt {
+    /// For a service that answers with the new note's id, at this JSON pointer.
+    fn by_id(response: &Response, pointer: &str) -> Self {
+        match response.json().unwrap_or_default().pointer(pointer) {
+            Some(Value::Number(_)) => Self::Given,
+            Some(Value::String(id)) if !id.is_empty() => Self::Given,
+            _ => Self::Missing,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Found, Service, Setting, Settings, check_id};
+use super::{Found, Receipt, Service, Setting, Settings, check_id};
 use crate::delivery::attempt::{Session, Trouble};
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::{Note, cut};
@@ -35,6 +35,11 @@ impl Service for Slack {
             "unfurl_media": false,
         });
         Ok(Request::new(Method::POST, session.secret_url(&self.url)?).json(&body))
+    }
+
+    fn receipt(&self, _: &Note, _: &Request, response: &Response) -> Receipt {
+        let is_ok = response.text().trim() == "ok" || response.json().is_ok_and(|answer| answer["ok"] == true);
+        if is_ok { Receipt::Given } else { Receipt::Missing }
     }
 
     /// A webhook cannot read its channel.

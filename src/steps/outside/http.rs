@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::config::SecretSource;
 use crate::host::http::{Failure, Method, Request, Response, excerpt, origin, parse_url};
+use crate::host::redact::{Redactor, percent_decoded};
 use crate::host::secret::Secret;
 use crate::model::words::code;
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
@@ -60,6 +61,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let host = code(origin(&url));
     let failed = |cause: String| Halt::Failed(format!("cannot read from {host}: {cause}"));
     cx.progress(&format!("Reading from {host}"));
+    let mut secrets = Vec::from_iter(url.password().map(percent_decoded));
     let response = match cx.world.stand_ins.as_ref().and_then(|stand_ins| stand_ins.request("GET", url.as_str())) {
         Some(answer) => {
             let (status, body) = answer.map_err(failed)?;
@@ -68,21 +70,22 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         None => {
             let request = with_headers(cx, Request::new(Method::GET, url), &args)?;
             let request = Request { response_limit: RESPONSE_LIMIT, ..request };
-            let response = request.send(cx.within()?, &cx.world.interrupt).map_err(|failure| match failure {
+            secrets.extend(request.secrets());
+            request.send(cx.within()?, &cx.world.interrupt).map_err(|failure| match failure {
                 Failure::Interrupted => Halt::Interrupted,
                 other => failed(other.to_string()),
-            })?;
-            Response { body: request.without_secrets(&response.text(), &[]).into_bytes(), ..response }
+            })?
         }
     };
+    let redactor = Redactor::new(secrets);
     if !response.is_success() {
-        return Err(failed(format!("{}{}", response.status_line(), excerpt(&response.text()))));
+        return Err(failed(format!("{}{}", response.status_line(), excerpt(&redactor.text(&response.text())))));
     }
     let json = response.json().map_err(failed)?;
     if depth(&json) > DEEPEST {
         return Err(failed(format!("the answer is nested more than {DEEPEST} levels deep")));
     }
-    Ok(json!({ "status": response.status, "json": json }))
+    Ok(json!({ "status": response.status, "json": redactor.json(json) }))
 }
 
 fn with_headers(cx: &Context, request: Request, args: &Args) -> Result<Request, Halt> {

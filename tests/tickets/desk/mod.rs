@@ -21,6 +21,7 @@ pub enum Fault {
     Refuse(Answer),
     /// Closes the connection, and keeps nothing.
     Reset,
+    KeepThenAnswer(Answer),
     KeepThenFail,
     KeepThenReset,
     KeepThenHang,
@@ -127,6 +128,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     };
     drop(state);
     match fault {
+        Some(Fault::KeepThenAnswer(other)) => other.write(&mut stream),
         Some(Fault::KeepThenFail) => Answer::new(502, "").write(&mut stream),
         Some(Fault::KeepThenReset) => None,
         Some(Fault::KeepThenHang) => stream.read(&mut [0]).ok().map(drop),

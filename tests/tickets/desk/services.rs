@@ -151,7 +151,7 @@ fn gitlab(mut ticket: Ticket) -> Outcome {
     if text(body, 400)?.replace('\r', "").lines().any(|line| line.starts_with('/')) {
         return Ok(Answer::new(202, json!({ "summary": ["A quick action ran, and there is no note."] })));
     }
-    Ok(Answer::new(201, json!({ "id": ticket.add(body) })))
+    Ok(Answer::new(201, json!({ "id": ticket.add(body), "body": body })))
 }
 
 fn pagerduty(mut ticket: Ticket) -> Outcome {

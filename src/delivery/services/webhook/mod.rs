@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Found, Service, Setting, Settings, check_id, search_pages};
+use super::{Found, Receipt, Service, Setting, Settings, check_id, search_pages};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
 use crate::delivery::markup::Dialect;
@@ -167,6 +167,19 @@ impl Service for Webhook {
             Some(source) => signature::sign(&session.secret(source)?, note.marker, now, &request.body)?,
         };
         Ok(request.header("webhook-signature", &signature))
+    }
+
+    /// Its own answer is not known. So the ticket is read where it can be, and else only a sign of failure counts.
+    fn receipt(&self, note: &Note, request: &Request, response: &Response) -> Receipt {
+        let answer = response.json().unwrap_or_default();
+        let can_be_found = self.notes_url.is_some() && request.body.contains(note.marker);
+        if response.is_web_page() || answer["ok"] == false || answer["success"] == false {
+            Receipt::Missing
+        } else if can_be_found && !answer.to_string().contains(note.marker) {
+            Receipt::OnTheTicket
+        } else {
+            Receipt::Given
+        }
     }
 
     fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {

@@ -1,0 +1,179 @@
+//! Gets the incidents' notes out. One thread files them in their outboxes, and starts a thread for each route that is due.
+//!
+//! Each service has senders of its own, and each route its own retries. So one that hangs or fails holds up no other.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use serde_json::json;
+
+use super::incident::Letter;
+use super::rules::Subject;
+use super::tracker::FORGOTTEN_AFTER;
+use super::turn::Turn;
+use super::{Level, Server};
+use crate::delivery::{Outbox, PendingRoute};
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::interrupt::Interrupt;
+use crate::model::time::{Timestamp, between};
+
+const SENDERS_PER_SERVICE: usize = 4;
+
+/// One incident's pending notes on one route.
+#[derive(Clone)]
+struct Shipment {
+    /// The incident's key.
+    incident: String,
+    group: String,
+    route: String,
+    service_key: String,
+    /// Oldest first. There are several when the incident has opened again before its last notes were out.
+    outboxes: Vec<PathBuf>,
+    since: Timestamp,
+}
+
+#[derive(Default)]
+struct Schedule {
+    /// By incident, then by route.
+    waiting: BTreeMap<String, BTreeMap<String, (Shipment, Turn)>>,
+    /// How many senders are at work, by service.
+    busy: BTreeMap<String, usize>,
+}
+
+/// Goes on after `last_round` until no note is due or under way, and stops at `abort`.
+pub fn send_letters(server: &Server, last_round: &Interrupt, abort: &Interrupt) {
+    let (mut schedule, (finished, results)) = (Schedule::default(), mpsc::channel());
+    std::thread::scope(|scope| {
+        while abort.check().is_ok() {
+            let is_last_round = last_round.check().is_err() && schedule.is_at_rest();
+            let due = server.queue.take_letters();
+            for (shipment, delivered) in results.try_iter() {
+                schedule.end(&shipment, delivered);
+                // Only now: a look that came before this result may have missed a note that was filed meanwhile.
+                server.queue.look_again(&shipment.incident);
+            }
+            if let Some((subject, letters)) = &due {
+                file(server, &mut schedule, subject, letters);
+            }
+            while let Some(shipment) = schedule.start_next() {
+                let finished = finished.clone();
+                scope.spawn(move || {
+                    let delivered = catch_unwind(AssertUnwindSafe(|| send(server, &shipment, abort))).unwrap_or(false);
+                    // Nobody listens after `abort`, and the outbox has the result anyway.
+                    let _ = finished.send((shipment.clone(), delivered));
+                    server.queue.look_again(&shipment.incident);
+                });
+            }
+            if is_last_round && due.is_none() && schedule.is_at_rest() {
+                return;
+            }
+        }
+    });
+}
+
+/// Takes the notes that are out off the incident, and schedules the routes of the rest.
+fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, letters: &[Letter]) {
+    let (incident, mut done, mut filed) = (subject.key(), Vec::new(), true);
+    let mut shipments: BTreeMap<String, Shipment> = BTreeMap::new();
+    for batch in letters.chunk_by(|a, b| a.outbox == b.outbox) {
+        let Letter { outbox, message } = &batch[0];
+        let fields = |error: &str| json!({ "group": subject.group, "run": message.run, "error": error });
+        let is_stale = batch.iter().all(|letter| between(letter.message.at, SystemClock.now()) > FORGOTTEN_AFTER);
+        match enqueue(server, subject, batch) {
+            Ok(routes) if routes.is_empty() => done.extend_from_slice(batch),
+            Ok(routes) if is_stale && routes.iter().all(|route| schedule.has_failed(&incident, &route.name)) => {
+                server.log(Level::Error, "note_given_up", fields("undelivered for a day; try `lagbook post RUN`"));
+                done.extend_from_slice(batch);
+            }
+            Ok(routes) => {
+                for PendingRoute { name: route, service_key } in routes {
+                    let (incident, group, since) = (incident.clone(), subject.group.clone(), message.at);
+                    let new = Shipment { incident, group, route: route.clone(), service_key, outboxes: vec![], since };
+                    shipments.entry(route).or_insert(new).outboxes.push(outbox.clone());
+                }
+            }
+            Err(error) => {
+                server.log(Level::Error, "note_not_stored", fields(&error));
+                filed = false;
+            }
+        }
+    }
+    schedule.replace(incident, shipments);
+    if let Err(error) = server.queue.end_letters(subject, &done, filed) {
+        server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error }));
+    }
+}
+
+/// The outbox skips what it has, so this may be repeated.
+fn enqueue(server: &Server, subject: &Subject, letters: &[Letter]) -> Result<Vec<PendingRoute>, String> {
+    let outbox = Outbox::at(&letters[0].outbox);
+    server.runner.add_routes(subject, &outbox)?;
+    letters.iter().try_for_each(|letter| outbox.enqueue(&letter.message))?;
+    outbox.pending_routes()
+}
+
+/// Whether all have arrived. It stops at the first that has not, so that they stay in order.
+fn send(server: &Server, shipment: &Shipment, abort: &Interrupt) -> bool {
+    let deliver = |outbox: &PathBuf| Outbox::at(outbox).deliver_route(&shipment.route, &server.pacing, abort);
+    shipment.outboxes.iter().flat_map(deliver).all(|delivery| {
+        let mut fields = json!({ "group": shipment.group, "destination": delivery.destination });
+        let delivered = delivery.outcome.is_ok();
+        let (level, event, outcome, detail) = match delivery.outcome {
+            Ok(link) => (Level::Info, "note_delivered", "delivered", ("link", link)),
+            Err(error) => (Level::Warn, "note_not_delivered", "failed", ("error", Some(error))),
+        };
+        fields[detail.0] = detail.1.into();
+        server.metrics.deliveries.add(outcome, 1);
+        server.log(level, event, fields);
+        delivered
+    })
+}
+
+impl Schedule {
+    /// A route keeps its count of failures, and one that is under way stays until it ends.
+    fn replace(&mut self, incident: String, shipments: BTreeMap<String, Shipment>) {
+        let mut routes = self.waiting.remove(&incident).unwrap_or_default();
+        routes.retain(|route, (_, turn)| turn.taken || shipments.contains_key(route));
+        for (route, shipment) in shipments {
+            let turn = routes.remove(&route).map(|(_, turn)| turn).unwrap_or_default();
+            routes.insert(route, (shipment, turn));
+        }
+        if !routes.is_empty() {
+            self.waiting.insert(incident, routes);
+        }
+    }
+
+    /// A note that has never failed goes first, and then the oldest.
+    fn start_next(&mut self) -> Option<Shipment> {
+        let has_room = |service: &String| self.busy.get(service).is_none_or(|busy| *busy < SENDERS_PER_SERVICE);
+        let all = self.waiting.values_mut().flat_map(BTreeMap::values_mut);
+        let due = all.filter(|(shipment, turn)| has_room(&shipment.service_key) && turn.is_free());
+        let (shipment, turn) = due.min_by_key(|(shipment, turn)| (turn.failures, shipment.since))?;
+        turn.taken = true;
+        *self.busy.entry(shipment.service_key.clone()).or_default() += 1;
+        Some(shipment.clone())
+    }
+
+    fn end(&mut self, shipment: &Shipment, delivered: bool) {
+        self.busy.entry(shipment.service_key.clone()).and_modify(|busy| *busy -= 1);
+        let Some(routes) = self.waiting.get_mut(&shipment.incident) else { return };
+        match routes.get_mut(&shipment.route) {
+            Some((_, turn)) if !delivered => turn.end(false),
+            _ => drop(routes.remove(&shipment.route)),
+        }
+        if routes.is_empty() {
+            self.waiting.remove(&shipment.incident);
+        }
+    }
+
+    fn has_failed(&self, incident: &str, route: &str) -> bool {
+        let waiting = self.waiting.get(incident).and_then(|routes| routes.get(route));
+        waiting.is_some_and(|(_, turn)| turn.failures > 0 && !turn.taken)
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.busy.values().all(|busy| *busy == 0)
+    }
+}
