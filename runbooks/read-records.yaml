@@ -12,9 +12,11 @@ inputs:
   committed_only: { type: boolean, default: false, description: Leave out aborted and open transactions. }
   encoding: { type: enum, values: [text, hex, base64], default: text }
   max_bytes: { type: integer, min: 1, default: 1024, description: "Where each key, value and header is cut." }
-  show_records: { type: boolean, default: true, description: "With false, only sizes and hashes." }
+  show_records:
+    type: boolean
+    optional: true
+    description: With true, contents also go to the journal and any ticket. With false, not even to the terminal.
 steps:
-  # What is shown is also in the run's journal, and in any ticket that the report is posted to.
   - read_records:
       topic: "{{ topic }}"
       partition: "{{ partition }}"
@@ -26,6 +28,7 @@ steps:
       committed_only: "{{ committed_only }}"
       encoding: "{{ encoding }}"
       max_bytes: "{{ max_bytes }}"
+      display: "{{ show_records is not defined }}"
       show_key: "{{ show_records }}"
       show_value: "{{ show_records }}"
       show_headers: "{{ show_records }}"

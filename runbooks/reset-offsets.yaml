@@ -20,6 +20,7 @@ inputs:
   execute: { type: boolean, default: false, description: Without it this is a dry run. }
   wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
   new_group: { type: boolean, default: false, description: Accept a group that does not exist yet. }
+  allow_loss: { type: boolean, default: false, description: "Let a time move partitions forward, and stand in for commit history." }
 steps:
   - list_groups:
     when: all_groups
@@ -47,6 +48,7 @@ steps:
       by_duration: "{{ by_duration }}"
       from_file: "{{ from_file }}"
       to_committed_at: "{{ to_committed_at }}"
+      allow_loss: "{{ allow_loss }}"
   - confirm:
     when: execute
   - execute:

@@ -6,10 +6,18 @@ inputs:
   topic: { type: string }
   partition: { type: integer, min: 0 }
   offset: { type: integer, min: 0, optional: true, description: The culprit; asked for if not given. }
-  dlq: { type: string, optional: true, description: An existing dead-letter topic. Without it the records are dropped. }
+  dlq: { type: string, optional: true, description: An existing dead-letter topic that is not compacted. }
   show_records: { type: boolean, default: false, description: Put keys and values in the report. }
   wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
+  allow_loss: { type: boolean, default: false, description: "Drop the records, with no dead-letter topic." }
 steps:
+  # `skip_record` would refuse too, but only after the consumers were stopped.
+  - assert:
+      that: dlq is defined or allow_loss
+      refuse: true
+      message: >-
+        with no dead-letter topic, the culprit and the unprocessed records before it would be dropped.
+        Name one with `-i dlq=TOPIC`, or accept that with `--allow-loss`
   - describe: { group: "{{ group }}" }
   # The commit is only where the failing batch starts: the record there may be innocent.
   - peek:
@@ -33,6 +41,7 @@ steps:
       partition: "{{ partition }}"
       offset: "{{ offset if offset is defined else steps.culprit.answer }}"
       dlq: "{{ dlq }}"
+      allow_loss: "{{ allow_loss }}"
     id: dry_run
   - confirm:
   - execute:

@@ -12,7 +12,13 @@ tests:
       outputs:
         steps.dry_run: { skipped: 0, replayed: { min: 259000, max: 259400 } }
 
-  - name: it never moves a partition forward, even without history
+  - name: without history it is refused
+    scenario: stopped-group
+    events: [{ deny: { topic: __consumer_offsets } }]
+    expect: { exit: 4, change: none, report: [allow-loss] }
+
+  - name: it never moves a partition forward, even by record time
+    inputs: { allow_loss: true }
     scenario: stopped-group
     events: [{ deny: { topic: __consumer_offsets } }]
     expect: { change: none, outputs: { steps.dry_run.skipped: 0 } }

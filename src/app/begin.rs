@@ -17,7 +17,7 @@ use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::limits::Limits;
 use crate::model::words::code;
 use crate::runbook::{Map, Runbook, Scope};
-use crate::steps::World;
+use crate::steps::{ALLOW_LOSS, World};
 use crate::store::backup::{self, BackupFault};
 use crate::store::{RunFolder, Store};
 
@@ -33,13 +33,15 @@ impl Begun {
     /// Runs the steps, renders the report and tries to deliver it.
     pub fn run(mut self) -> Outcome {
         let trouble = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal).err();
-        outcome::conclude(
+        self.world.store.add_to_index(&self.world.folder, self.journal.state());
+        let outcome = outcome::conclude(
             self.world.folder,
             self.journal,
             trouble.map(|error| error.to_string()),
             &*self.world.person,
             self.world.hold_reports,
-        )
+        );
+        Outcome { displayed: self.world.displayed.into_inner().unwrap_or_default(), ..outcome }
     }
 }
 
@@ -48,7 +50,11 @@ pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcom
 }
 
 fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
-    let inputs = runbook.bind_inputs(inputs).map_err(Error::Usage)?;
+    let mut inputs = inputs.clone();
+    if options.allow_loss && runbook.inputs.iter().any(|input| input.name == ALLOW_LOSS.name) {
+        inputs.insert(ALLOW_LOSS.name.into(), true.into());
+    }
+    let inputs = runbook.bind_inputs(&inputs).map_err(Error::Usage)?;
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
     let mut routes = options.routes.clone();
     if !matches!(options.target, Target::Staged(..)) {
@@ -82,6 +88,8 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
         rehearsal: destination.rehearsal(&folder.id),
         tickets: routes.tickets.clone(),
         undoes: undone.map(|state| state.start.run.clone()),
+        salted: true,
+        allow_loss: options.allow_loss,
     };
     let opened = open(options, &destination, &folder, &routes, start);
     let (stage, journal) = opened.inspect_err(|_| _ = std::fs::remove_dir_all(&folder.path))?;
@@ -104,9 +112,23 @@ fn open(
 
 /// People triage between a change and its undo, so here `last` is the last run that changed something.
 fn run_to_undo(store: &Store, name: &str) -> Result<RunFolder, Error> {
-    let changed = |run: &RunFolder| run.state().is_ok_and(|state| state.change() != Change::None);
-    let latest = if name == "last" { store.runs().map_err(Error::Failed)?.into_iter().rfind(changed) } else { None };
-    latest.map_or_else(|| store.find(name).map_err(Error::Usage), Ok)
+    if name == "last" {
+        let index = store.index();
+        let may_have_changed = |run: &RunFolder| index.may_pass(run, |summary| summary.change != Change::None);
+        for folder in store.newest_first(may_have_changed).map_err(Error::Failed)? {
+            let state = index.read(&folder).map_err(|error| {
+                Error::Refused(format!(
+                    "run {} may be the last that changed something, and cannot be read: {error}. Name the run to undo, \
+                     or give its backup with `--backup`",
+                    code(&folder.id)
+                ))
+            })?;
+            if state.change() != Change::None {
+                return Ok(folder);
+            }
+        }
+    }
+    store.find(name).map_err(Error::Usage)
 }
 
 pub enum UndoSource {

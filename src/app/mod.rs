@@ -46,6 +46,8 @@ pub struct Options {
     /// The operator's name, where it is not the account's.
     pub name: Option<String>,
     pub reason: Option<String>,
+    /// Consent for every step, and the value of an input of that name.
+    pub allow_loss: bool,
 }
 
 /// Why a run did not begin or go on. Nothing has changed.
@@ -76,6 +78,7 @@ impl Options {
             timeout: DEFAULT_TIMEOUT,
             name: None,
             reason: None,
+            allow_loss: false,
         }
     }
 

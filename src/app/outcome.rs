@@ -1,11 +1,13 @@
 //! How a run ended: its report, its delivery and its exit code.
 
+use std::borrow::Cow;
+
 use crate::delivery::{Delivery, Outbox};
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::journal::{Cause, Change, Journal, RunState};
 use crate::report::{self, Report};
-use crate::steps::outside;
+use crate::steps::{Displayed, outside};
 use crate::store::RunFolder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +31,19 @@ pub struct Outcome {
     pub undelivered: bool,
     /// Why the journal lacks the run's end.
     pub journal_trouble: Option<String>,
+    pub displayed: Vec<Displayed>,
 }
 
 impl Outcome {
+    /// The run with what its steps only displayed, such as the contents of records. It is for this process's output.
+    pub fn as_displayed(&self) -> Cow<'_, RunState> {
+        let mut state = Cow::Borrowed(&self.state);
+        for Displayed { step, exhibit, output } in &self.displayed {
+            state.to_mut().overlay(step, exhibit.clone(), output.clone());
+        }
+        state
+    }
+
     pub fn exit(&self) -> Exit {
         let cause = if self.journal_trouble.is_some() { Cause::Failed } else { self.state.cause() };
         match (self.state.change(), cause) {
@@ -67,6 +79,7 @@ pub(super) fn conclude(
             deliveries: Vec::new(),
             undelivered: false,
             journal_trouble,
+            displayed: Vec::new(),
         };
     }
     let outbox = Outbox::at(&folder.outbox());
@@ -84,5 +97,5 @@ pub(super) fn conclude(
         outcome: Err(cause),
         left_out: Vec::new(),
     }));
-    Outcome { folder, state, report, deliveries, undelivered, journal_trouble }
+    Outcome { folder, state, report, deliveries, undelivered, journal_trouble, displayed: Vec::new() }
 }

@@ -75,7 +75,9 @@ impl Destination {
             _ => connection.resolve_without_connection(),
         };
         let state_of = earlier.and_then(|start| Some(start.rehearsal.as_ref()?.state_of.clone()));
-        Ok(Self { source, connection, setup: setup.map_err(Error::Usage)?, scenario, state_of })
+        let setup = setup.map_err(Error::Usage)?;
+        setup.notice.iter().for_each(|notice| options.person.tell(notice));
+        Ok(Self { source, connection, setup, scenario, state_of })
     }
 
     pub fn address(&self) -> Option<String> {
@@ -127,6 +129,7 @@ impl Stage {
             store: options.store.clone(),
             folder,
             request_timeout: options.timeout,
+            displayed: Default::default(),
         };
         (world, Gate::new(writer, start.limits.iter().cloned().chain([setup.limits]).collect()))
     }

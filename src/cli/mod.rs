@@ -5,6 +5,7 @@ mod changing;
 mod connection;
 mod doctor;
 mod flags;
+mod kafka_flags;
 mod output;
 mod records;
 mod rehearsing;
@@ -57,17 +58,18 @@ pub fn command() -> clap::Command {
 
 /// Runs the `lagbook` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let result: Result<Exit, Error> = match Cli::parse().verb {
-        Verb::Triage(verb) => verb.run(),
-        Verb::Changing(verb) => verb.run(),
-        Verb::Records(verb) => verb.run(),
-        Verb::Authoring(verb) => verb.run(),
-        Verb::Rehearsing(verb) => verb.run(),
-        Verb::Doctor(verb) => verb.run(),
-    };
+    let result: Result<Exit, Error> =
+        match Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect())).verb {
+            Verb::Triage(verb) => verb.run(),
+            Verb::Changing(verb) => verb.run(),
+            Verb::Records(verb) => verb.run(),
+            Verb::Authoring(verb) => verb.run(),
+            Verb::Rehearsing(verb) => verb.run(),
+            Verb::Doctor(verb) => verb.run(),
+        };
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);
         error.exit()
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(output::check_written(exit) as u8)
 }

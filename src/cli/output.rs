@@ -1,19 +1,23 @@
 //! Prints results to standard output, and everything else to standard error. A closed pipe is no reason to fail.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anstream::{AutoStream, ColorChoice};
 use serde_json::{Value, json};
 
 use super::terminal::clear_progress;
 use crate::app::{Error, Exit, Outcome};
-use crate::journal::{Cause, RunState};
+use crate::journal::{Cause, Change, RunState};
 use crate::model::words::{printable, printable_json};
 use crate::report::{self, terminal};
 use crate::store::RunFolder;
 
 /// For a pipe or a file.
 const PLAIN_WIDTH: usize = 120;
+
+/// The first failure to write to standard output.
+static WRITE_FAULT: OnceLock<io::Error> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -26,7 +30,17 @@ pub enum Format {
 pub fn print(text: &str) {
     clear_progress();
     let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let _ = WRITE_FAULT.set(error);
+    }
+}
+
+/// A command whose output is cut short has not succeeded.
+pub fn check_written(exit: Exit) -> Exit {
+    let Some(error) = WRITE_FAULT.get() else { return exit };
+    say(&format!("error: the output is incomplete, since it could not be written: {error}"));
+    if exit == Exit::Finished { Exit::Failed } else { exit }
 }
 
 /// A line on standard error.
@@ -87,12 +101,14 @@ pub fn print_report(folder: &RunFolder, state: &RunState, format: Format) {
 }
 
 pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
+    let displayed = outcome.as_displayed();
     match format {
-        Format::Text if std::io::stdout().is_terminal() => print_markdown(&report::render_for_terminal(&outcome.state)),
-        Format::Text => print_markdown(&outcome.report.markdown),
+        Format::Text if std::io::stdout().is_terminal() => print_markdown(&report::render_for_terminal(&displayed)),
+        Format::Text if outcome.displayed.is_empty() => print_markdown(&outcome.report.markdown),
+        Format::Text => print_markdown(&report::render(&displayed).markdown),
         Format::Markdown => print(&outcome.report.markdown),
         Format::Json => {
-            let mut json = report::json(&outcome.state, &outcome.folder.journal());
+            let mut json = report::json(&displayed, &outcome.folder.journal());
             if let Some(trouble) = &outcome.journal_trouble {
                 (json["status"], json["reason"]) = (json!("failed"), json!(trouble));
             }
@@ -123,5 +139,8 @@ pub fn say_ending(outcome: &Outcome) -> Exit {
         (Cause::Interrupted, Some(line)) => say(&format!("Interrupted. Go on with:\n  {line}")),
         _ => say(&report::outcome(state)),
     }
-    outcome.exit()
+    match outcome.exit() {
+        Exit::Finished if WRITE_FAULT.get().is_some() && state.change() == Change::Applied => Exit::AppliedThenStopped,
+        exit => exit,
+    }
 }

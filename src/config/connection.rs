@@ -100,7 +100,7 @@ impl Connection {
 }
 
 /// Drops the listener names that Java allows in front, which librdkafka would take for security protocols.
-fn addresses(list: &str) -> Result<String, String> {
+pub(super) fn addresses(list: &str) -> Result<String, String> {
     if list.contains(['@', '?']) {
         return Err(
             "a bootstrap server is `host:port`; credentials belong in `--command-config` or a profile".to_owned()

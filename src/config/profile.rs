@@ -106,6 +106,20 @@ impl Profile {
         self.bootstrap_server.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
     }
 
+    /// Its brokers, wherever it names them. No other secret is fetched.
+    pub fn address(&self) -> Result<Option<String>, String> {
+        let mut settings = Settings::default();
+        self.add_settings(&mut settings, |key| keys::canonical(key) != Some(keys::BOOTSTRAP))?;
+        if settings.get(keys::BOOTSTRAP).is_none() {
+            self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
+        }
+        Ok(settings.get(keys::BOOTSTRAP).map(str::to_owned))
+    }
+
+    pub fn has_settings(&self) -> bool {
+        self.command_config.is_some() || !self.properties.is_empty()
+    }
+
     fn anchor_paths(&mut self, folder: &Path) {
         for path in [&mut self.command_config, &mut self.runbooks].into_iter().flatten() {
             *path = anchored(path, folder);

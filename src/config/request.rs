@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::connection::Connection;
+use super::connection::{Connection, addresses};
 use super::keys;
 use super::profile::{self, Profile, absolute};
 use super::settings::Settings;
 use crate::host::secret::Secret;
 use crate::model::limits::Limits;
+use crate::model::words::code;
 
 const REMEMBERED_VERSION: u32 = 1;
 
@@ -29,15 +30,20 @@ pub struct ConnectionRequest {
 /// What an earlier run used besides its flags.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Earlier {
+    #[serde(default, with = "crate::model::stored_path::optional")]
     config_file: Option<PathBuf>,
     /// The `-X` keys whose values were secrets, and so were not kept.
     withheld: BTreeSet<String>,
+    /// Nobody chose the profile for this address with `--profile`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_default_profile: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Remembered {
     version: u32,
     bootstrap: Option<String>,
+    #[serde(default, with = "crate::model::stored_path::optional")]
     command_config: Option<PathBuf>,
     profile: Option<String>,
     settings: Vec<(String, String)>,
@@ -55,6 +61,8 @@ pub struct Setup {
     pub runbooks_dir: Option<PathBuf>,
     /// As written in the profile, for `delivery` to read.
     pub destinations: BTreeMap<String, Value>,
+    /// Why the profile's login is not used.
+    pub notice: Option<String>,
 }
 
 impl ConnectionRequest {
@@ -64,6 +72,7 @@ impl ConnectionRequest {
         let mut earlier = self.earlier.clone().unwrap_or_default();
         let profile = request.load_profile().map_or(request.profile.clone(), |profile| profile.name);
         earlier.config_file = profile.as_ref().and(request.config_file()).as_deref().map(absolute);
+        earlier.is_default_profile = profile.is_some() && !self.names_profile();
         let mut settings = Vec::new();
         for (key, value) in &request.overrides {
             let (Some(key), value) = (keys::canonical(key), value.expose()) else { continue };
@@ -98,6 +107,8 @@ impl ConnectionRequest {
         if self.command_config.is_some() && self.command_config.as_deref().map(absolute) != kept.command_config {
             earlier.withheld.clear();
         }
+        let moves = self.bootstrap.is_some() && self.bootstrap != kept.bootstrap || self.overrides_bootstrap();
+        earlier.is_default_profile = self.profile.is_none() && (earlier.is_default_profile || moves);
         let kept_bootstrap = kept.bootstrap.filter(|_| !self.overrides_bootstrap());
         let settings = kept.settings.into_iter().map(|(key, value)| (key, Secret::new(value)));
         Ok(Self {
@@ -113,8 +124,21 @@ impl ConnectionRequest {
     pub fn resolve(&self) -> Result<Setup, String> {
         let request = self.with_environment();
         let profile = request.load_profile()?;
-        let connection = request.connection(&profile)?;
-        Ok(Setup { connection, ..profile.into() })
+        let stranger = if self.names_profile() { None } else { request.foreign_address(&profile)? };
+        let notice = stranger.as_ref().filter(|_| profile.has_settings()).zip(profile.name.as_ref());
+        let notice = notice.map(|(address, name)| {
+            format!(
+                "{} is not the address of the profile {}, so its login is not used. To use it there, add {}.",
+                code(address),
+                code(name),
+                code(format!("--profile {name}"))
+            )
+        });
+        let connection = match stranger {
+            Some(_) => request.connection(&Profile::default())?,
+            None => request.connection(&profile)?,
+        };
+        Ok(Setup { connection, notice, ..profile.into() })
     }
 
     /// The profile's part alone, for work that needs no cluster and so none of its secrets.
@@ -122,8 +146,35 @@ impl ConnectionRequest {
         self.with_environment().load_profile().map(Setup::from)
     }
 
+    /// `LAGBOOK_PROFILE` does not count: it is set once, and then forgotten.
+    fn names_profile(&self) -> bool {
+        self.profile.is_some() && self.earlier.as_ref().is_none_or(|earlier| !earlier.is_default_profile)
+    }
+
+    /// A broker that the flags or the environment name, and that a profile with an address does not.
+    fn foreign_address(&self, profile: &Profile) -> Result<Option<String>, String> {
+        let mut given = Settings::default();
+        if profile.name.is_some() {
+            self.add_settings(&mut given)?;
+        }
+        let Some(given) = given.get(keys::BOOTSTRAP).map(addresses).transpose()? else { return Ok(None) };
+        let Some(own) = profile.address()?.as_deref().map(addresses).transpose()? else { return Ok(None) };
+        let is_own = |broker: &str| own.split(',').any(|known| known.eq_ignore_ascii_case(broker));
+        Ok(given.split(',').find(|broker| !is_own(broker)).map(str::to_owned))
+    }
+
+    fn add_settings(&self, settings: &mut Settings) -> Result<(), String> {
+        self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
+        self.explicit().iter().try_for_each(|(key, value)| settings.add(key, value.expose()))?;
+        self.bootstrap.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
+    }
+
+    fn explicit(&self) -> Vec<(String, Secret)> {
+        settings_in_environment().chain(self.overrides.iter().cloned()).collect()
+    }
+
     fn connection(&self, profile: &Profile) -> Result<Option<Connection>, String> {
-        let explicit: Vec<(String, Secret)> = settings_in_environment().chain(self.overrides.iter().cloned()).collect();
+        let explicit = self.explicit();
         let is_given = |key: &str| explicit.iter().any(|(name, _)| keys::canonical(name) == keys::canonical(key));
         if let Some(key) = self.earlier.iter().flat_map(|earlier| &earlier.withheld).find(|key| !is_given(key)) {
             return Err(format!("the run was given `{key}` with `-X`, and did not keep it; give `-X {key}=…` again"));
@@ -133,9 +184,7 @@ impl ConnectionRequest {
             settings.add_file(path)?;
         }
         profile.add_settings(&mut settings, |key| keys::canonical(key).is_some() && is_given(key))?;
-        self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
-        explicit.iter().try_for_each(|(key, value)| settings.add(key, value.expose()))?;
-        self.bootstrap.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))?;
+        self.add_settings(&mut settings)?;
         Connection::from_settings(&settings)
     }
 
@@ -180,6 +229,7 @@ impl From<Profile> for Setup {
             limits: profile.limits,
             runbooks_dir: profile.runbooks,
             destinations: profile.destinations,
+            notice: None,
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod http;
 pub mod identity;
 pub mod interrupt;
 pub mod person;
+pub mod private;
 pub mod secret;
 pub mod subprocess;
 pub mod text;

@@ -29,6 +29,13 @@ pub enum End {
     Interrupted,
 }
 
+impl Output {
+    /// Its standard output was longer than what is kept, which then ends in `…`.
+    pub fn is_cut(&self) -> bool {
+        self.stdout.len() as u64 > OUTPUT_LIMIT && self.stdout.ends_with('…')
+    }
+}
+
 impl std::fmt::Display for End {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -78,8 +85,9 @@ pub fn run_in(folder: &Path, argv: &[String], within: Duration, interrupt: &Inte
 fn head(mut file: std::fs::File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
+    let mark = if file.metadata()?.len() > OUTPUT_LIMIT { "…" } else { "" };
     file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(format!("{}{mark}", String::from_utf8_lossy(&bytes)))
 }
 
 #[cfg(test)]

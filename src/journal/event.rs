@@ -120,8 +120,10 @@ pub enum Event {
 pub struct Start {
     pub run: String,
     pub operator: Operator,
+    #[serde(with = "crate::model::stored_path")]
     pub state_dir: PathBuf,
     /// Relative paths and commands start from here, also on resume.
+    #[serde(with = "crate::model::stored_path")]
     pub working_dir: PathBuf,
     pub runbook: String,
     pub description: String,
@@ -138,6 +140,12 @@ pub struct Start {
     /// The tickets that the report goes to, as `DESTINATION:ID`.
     pub tickets: Vec<String>,
     pub undoes: Option<String>,
+    /// Whether its hashes of records have the salt that is kept in its folder.
+    #[serde(default)]
+    pub salted: bool,
+    /// From `--allow-loss`: it holds for every step.
+    #[serde(default)]
+    pub allow_loss: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -146,6 +146,16 @@ impl RunState {
         }
     }
 
+    /// Replaces the step's latest exhibit, and its output if it finished, in a copy that is only for display.
+    pub fn overlay(&mut self, step: &str, exhibit: Exhibit, output: Value) {
+        if let Some((_, recorded)) = self.exhibits.iter_mut().rfind(|(maker, _)| maker == step) {
+            *recorded = exhibit;
+        }
+        if self.is_done(step) {
+            *outputs::slot(&mut self.outputs, step) = output;
+        }
+    }
+
     pub fn plan(&self, id: &str) -> Option<&PlanState> {
         self.plans.iter().find(|state| state.plan.id == id)
     }

@@ -18,6 +18,7 @@ pub mod plan;
 pub mod reading;
 pub mod record;
 pub mod sources;
+pub mod stored_path;
 pub mod time;
 pub mod topic;
 pub mod words;

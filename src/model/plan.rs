@@ -1,17 +1,18 @@
 //! A change, spelt out in absolute values before anyone is asked to approve it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::AdminAction;
+use super::admin::{AdminAction, Resource};
 use super::group::Commit;
 use super::partition::TopicPartition;
 use super::time::{Timestamp, duration_text};
 use super::topic::TopicInfo;
-use super::words::counted;
+use super::words::{code, counted};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -40,6 +41,25 @@ pub enum Action {
     Produce(CopyAction),
     Command(CommandAction),
     Admin(AdminAction),
+}
+
+/// What only one run at a time may change.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Group(String),
+    /// That it exists, its partitions and their replicas.
+    Topic(String),
+    Setting(Resource, String),
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Group(group) => f.write_str(&code(group)),
+            Self::Topic(topic) => write!(f, "topic {}", code(topic)),
+            Self::Setting(resource, key) => write!(f, "{} of {resource}", code(key)),
+        }
+    }
 }
 
 /// Moves one group's commits. Its items are its moves.
@@ -105,6 +125,7 @@ pub struct CommandAction {
     pub inverse: Option<Vec<String>>,
     /// What is true between `run` and `inverse`, such as "The consumers are stopped".
     pub effect: Option<String>,
+    #[serde(with = "crate::model::stored_path")]
     pub folder: PathBuf,
     #[serde(with = "duration_text")]
     pub within: Duration,
@@ -164,6 +185,18 @@ impl Action {
             Self::Command(_) => vec![0],
             Self::Admin(action) => action.items(),
         }
+    }
+
+    pub fn subjects(&self) -> Vec<Subject> {
+        match self {
+            Self::Offsets(action) => vec![Subject::Group(action.group.clone())],
+            Self::Produce(_) | Self::Command(_) => Vec::new(),
+            Self::Admin(action) => action.subjects(),
+        }
+    }
+
+    pub fn has_record_hashes(&self) -> bool {
+        matches!(self, Self::Produce(_) | Self::Admin(AdminAction::Produce(_)))
     }
 }
 

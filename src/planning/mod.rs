@@ -17,7 +17,7 @@ use crate::model::plan::{Action, Move, Plan};
 use crate::model::time::{Timestamp, after};
 
 pub const DEFAULT_VALIDITY: Duration = Duration::from_secs(30 * 60);
-const ID_LENGTH: usize = 12;
+pub const ID_LENGTH: usize = 12;
 
 /// Part of a plan. A step in a loop makes one for each item.
 #[derive(Clone, Debug, Default)]

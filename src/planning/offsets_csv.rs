@@ -77,35 +77,55 @@ struct Record {
     line: usize,
     /// Trimmed, and without empty ones at the end.
     cells: Vec<String>,
+    /// The same as names, in which a space counts: as written, unless the row is padded and the cell has no quotes.
+    names: Vec<String>,
 }
 
 fn records(text: &str) -> Result<Vec<Record>, String> {
-    let lines: Vec<&str> = text.lines().map(|line| if NOISE.is_match(line) { "" } else { line }).collect();
+    let is_noise = |line: &str| NOISE.is_match(line) && !ENDS_IN_TWO_NUMBERS.is_match(line);
+    let lines: Vec<&str> = text.lines().map(|line| if is_noise(line) { "" } else { line }).collect();
+    let is_indented = lines.iter().all(|line| line.chars().next().is_none_or(char::is_whitespace));
     let separator = SEPARATORS.into_iter().max_by_key(|separator| {
         let sniffed = lines.iter().filter(|line| !line.is_empty()).take(LINES_SNIFFED);
         // A comma can also stand in a number, so any other separator wins a tie.
         (sniffed.filter(|line| line.bytes().filter(|byte| byte == separator).count() >= 2).count(), *separator != b',')
     });
     // The reader miscounts lines after an empty one, so none is left empty.
-    let text = lines.join(" \n").replace('\r', " ");
+    let text: String = lines.iter().map(|line| format!("{} \n", line.replace('\r', " "))).collect();
     let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator.unwrap_or(b','));
+    builder.has_headers(false).flexible(true).delimiter(separator.unwrap_or(b','));
     let mut records = Vec::new();
     for record in builder.from_reader(text.as_bytes()).records() {
         let record = record.map_err(|error| error.to_string())?;
-        let mut cells: Vec<String> = record.iter().map(unquoted).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        let record = Record { line: record.position().map_or(0, |position| position.line() as usize), cells };
-        if record.cells.iter().any(|cell| cell.contains('\n')) {
-            return Err(record.fault("a quote is not closed on this line".into()));
+        let line = record.position().map_or(1, |position| position.line() as usize);
+        if record.iter().any(|cell| cell.contains('\n')) {
+            return Err(format!("line {line}: a quote is not closed on this line"));
         }
+        let mut written: Vec<&str> = record.iter().collect();
+        if let Some(last) = written.last_mut() {
+            *last = last.strip_suffix(' ').unwrap_or(last);
+        }
+        let mut cells: Vec<String> = written.iter().map(|cell| cleaned(cell)).collect();
+        let is_padded = is_indented || written.iter().zip(&cells).filter(|(written, cell)| written != cell).count() > 1;
+        let is_quoted = |cell: &str| {
+            lines.get(line - 1).is_some_and(|text| text.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+        };
+        let name = |(written, cell): (&&str, &String)| match is_padded && !is_quoted(written) {
+            true => cell.clone(),
+            false => written.to_string(),
+        };
+        let names = written.iter().zip(&cells).map(name).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        let record = Record { line, cells, names };
         records.extend(Some(record).filter(|record| !record.cells.is_empty()));
     }
     Ok(records)
 }
 
 /// The CSV reader leaves the quotes of a cell that has a space before it.
-fn unquoted(cell: &str) -> String {
+fn cleaned(cell: &str) -> String {
+    let cell = cell.replace(['\u{feff}', '\u{200b}'], "").replace(char::is_whitespace, " ");
+    let cell = cell.trim();
     cell.strip_prefix(['"', '“']).and_then(|rest| rest.strip_suffix(['"', '”'])).unwrap_or(cell).into()
 }
 
@@ -145,6 +165,8 @@ const GROUP: &[&str] = &["group", "groupid", "groupname", "consumergroup"];
 const TOPIC: &[&str] = &["topic", "topicname"];
 const PARTITION: &[&str] = &["partition", "partitionid"];
 const OFFSET: &[&str] = &["offset", "newoffset", "targetoffset", "target"];
+/// These give the offset only where no column names a target.
+const COMMIT: &[&str] = &["currentoffset", "committedoffset", "consumeroffset", "committed"];
 
 struct Columns {
     group: Option<usize>,
@@ -169,7 +191,10 @@ impl Columns {
             group: find(GROUP)?,
             topic: needed(TOPIC)?,
             partition: needed(PARTITION)?,
-            offset: needed(OFFSET)?,
+            offset: needed(OFFSET).or_else(|fault| match header.columns_named(OFFSET)[..] {
+                [] => find(COMMIT)?.ok_or(fault),
+                _ => Err(fault),
+            })?,
             width: Some(header.cells.len()),
         })
     }
@@ -208,7 +233,7 @@ impl Columns {
         let partition = whole_number(cell(self.partition, "partition")?, "partition")?;
         Ok(OffsetRow {
             line: record.line,
-            group: self.group.map(|column| cell(column, "group").cloned()).transpose()?,
+            group: self.group.map(|column| cell(column, "group").map(|_| record.names[column].clone())).transpose()?,
             partition: TopicPartition::new(topic, partition),
             offset: whole_number(offset, "offset")?,
         })
@@ -263,6 +288,34 @@ mod tests {
         assert_eq!(values("\"a, \"\"b\"\" c\",orders,0,5\n#2,orders,0,6"), ["a, \"b\" c orders:0=5", "#2 orders:0=6"]);
         assert_eq!(values("group,topic,partition,offset\ng,7,1,234"), ["g 7:1=234"]);
         assert_eq!(values("topic,0,5"), ["- topic:0=5"]);
+    }
+
+    #[test]
+    fn names_survive_an_export() {
+        for name in ["pay ", " pay", "pay\u{a0}", "\u{200b}pay", "\"pay\"", "“pay”", "WARN: pay", "```", "a;b", "7 "]
+        {
+            let csv = crate::model::offsets_export::export_csv(
+                true,
+                [(name, "orders", 0, 5), ("pay", "orders", 0, 6)].into_iter(),
+            );
+            assert_eq!(values(&csv), [format!("{name} orders:0=5"), "pay orders:0=6".into()], "{csv:?}");
+        }
+    }
+
+    #[test]
+    fn a_space_is_part_of_a_name_unless_the_row_is_padded() {
+        for text in ["pay ,orders,0,5", "\"pay \", orders, 0, 5", "topic,partition,offset,group\norders,0,5,pay "] {
+            assert_eq!(values(text), ["pay  orders:0=5"], "{text:?}");
+        }
+        for text in ["pay , orders , 0 , 5", "  pay,orders,0,5\n", "“pay”,“orders”,0,5", "pay,orders,0,5 "] {
+            assert_eq!(values(text), ["pay orders:0=5"], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn the_present_commit_is_the_offset_unless_a_column_names_a_target() {
+        assert_eq!(values("topic,partition,current-offset\norders,0,1\u{a0}200"), ["- orders:0=1200"]);
+        assert_eq!(values("topic,partition,CURRENT-OFFSET,NEW-OFFSET\norders,0,9,5"), ["- orders:0=5"]);
     }
 
     #[test]

@@ -27,17 +27,28 @@ pub enum Target {
     Listed(Offsets),
 }
 
-/// With `never_forward`, a partition whose target lies ahead of its commit, or that has none, is left as it is.
-pub fn moves(target: &Target, positions: &Positions, never_forward: bool) -> Result<Vec<Move>, String> {
+/// What becomes of a partition whose target lies ahead of its commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forward {
+    Allowed,
+    /// It stays if it would skip a record. One with no commit gets its target.
+    Held,
+    /// It stays, and so does one with no commit.
+    Never,
+}
+
+pub const HELD: &str = "stays, since the group has not got that far";
+
+pub fn moves(target: &Target, positions: &Positions, forward: Forward) -> Result<Vec<Move>, String> {
     let mut uncommitted = positions.iter().filter(|(_, position)| position.commit.is_none()).peekable();
     if matches!(target, Target::Shift(_)) && uncommitted.peek().is_some() {
         let names = listed(uncommitted.map(|(id, _)| code(id)));
         return Err(format!("there is no commit to shift on {names}; leave those out, or use an absolute target"));
     }
-    Ok(positions.iter().map(|(id, position)| one_move(target, id, position, never_forward)).collect())
+    Ok(positions.iter().map(|(id, position)| one_move(target, id, position, forward)).collect())
 }
 
-fn one_move(target: &Target, id: &TopicPartition, position: &Position, never_forward: bool) -> Move {
+fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: Forward) -> Move {
     let current = position.commit.as_ref().map(|commit| commit.offset);
     let stay =
         |note: Option<&str>| position.move_to(id, position.commit.clone(), note.into_iter().map(Into::into).collect());
@@ -75,7 +86,10 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, never_for
         let edge = if wanted < offset { "start" } else { "end" };
         notes.push(format!("clamped to the log {edge} from {}", number(wanted)));
     }
-    if never_forward && current.is_none_or(|current| offset > current) {
+    if forward == Forward::Held && current.is_some_and(|current| offset > current.max(position.log_start)) {
+        return stay(Some(HELD));
+    }
+    if forward == Forward::Never && current.is_none_or(|current| offset > current) {
         return stay(Some("left as it is, since a replay never moves forward"));
     }
     if current == Some(offset) {
@@ -100,8 +114,9 @@ mod tests {
 
     /// On a log that runs from 100 to 200.
     fn planned(target: Target, commit: Option<i64>, never_forward: bool) -> Result<Move, String> {
+        let forward = if never_forward { Forward::Never } else { Forward::Allowed };
         let position = Position { commit: commit.map(Commit::at), log_start: 100, log_end: 200 };
-        moves(&target, &Positions::from([(id(), position)]), never_forward).map(|mut moves| moves.remove(0))
+        moves(&target, &Positions::from([(id(), position)]), forward).map(|mut moves| moves.remove(0))
     }
 
     #[test]

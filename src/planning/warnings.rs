@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::model::evidence::Evidence;
+use super::target::HELD;
+use crate::model::evidence::{Evidence, PartitionHistory, Sample};
 use crate::model::group::Member;
 use crate::model::plan::{Move, Plan, amount};
 use crate::model::time::{between, roughly};
@@ -36,6 +37,30 @@ pub fn forward_in_a_rewind(moves: &[Move]) -> Option<String> {
     forward().next()?;
     let names = listed(forward().map(|row| code(&row.id)));
     Some(format!("This rewind moves {names} FORWARD: the group had not got that far, so unread records are skipped."))
+}
+
+pub fn held_back(moves: &[Move]) -> Option<String> {
+    let held: Vec<_> = moves.iter().filter(|row| row.note.as_deref() == Some(HELD)).map(|row| code(&row.id)).collect();
+    (!held.is_empty()).then(|| {
+        format!(
+            "Left where the group is: {}. The target lies ahead of that, past unread records; `--allow-loss` skips them.",
+            listed(held)
+        )
+    })
+}
+
+/// A hint from the history; the gate makes sure.
+pub fn memberless_commits(group: &str, evidence: &Evidence) -> Option<String> {
+    let history = evidence.history.as_ref().filter(|_| evidence.latest().is_some_and(Sample::has_no_members))?;
+    let quiet = history.changes.last().map_or(i64::MAX, |change| (history.until - change.at).num_milliseconds());
+    let is_ticking = |partition: &PartitionHistory| match (&partition.moves[..], partition.commit_interval_ms) {
+        ([.., earlier, last], Some(interval)) => earlier.0 < quiet && earlier.1 < last.1 && last.0 <= interval * 2,
+        _ => false,
+    };
+    history.partitions.iter().any(is_ticking).then(|| {
+        let group = code(group);
+        format!("Commits of {group} are advancing with no members. The job that makes them must stop first.")
+    })
 }
 
 pub fn first_commits(moves: &[Move]) -> Option<String> {

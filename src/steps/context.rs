@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+
+use serde_json::Value;
 
 use super::Halt;
 use crate::cluster::Reader;
@@ -14,8 +16,10 @@ use crate::host::person::Person;
 use crate::host::subprocess;
 use crate::journal::{Event, Journal, PlanState, RunState};
 use crate::model::cluster::{ClusterInfo, Source};
+use crate::model::digest::Salt;
 use crate::model::evidence::{Evidence, Observation};
 use crate::model::exhibit::Exhibit;
+use crate::model::plan::Action;
 use crate::model::time::{self, Timestamp};
 use crate::model::words::code;
 use crate::planning::Draft;
@@ -40,6 +44,14 @@ pub struct World {
     pub folder: RunFolder,
     /// The most that one request may take.
     pub request_timeout: Duration,
+    pub displayed: Mutex<Vec<Displayed>>,
+}
+
+/// What a step has for the person who ran it, and for no journal or ticket.
+pub struct Displayed {
+    pub step: String,
+    pub exhibit: Exhibit,
+    pub output: Value,
 }
 
 impl World {
@@ -185,6 +197,29 @@ impl<'a> Context<'a> {
 
     pub fn evidence(&self, group: &str) -> Option<&Evidence> {
         self.state().evidence.get(group)
+    }
+
+    /// `argument` is the step's own `allow_loss`.
+    pub fn allows_loss(&self, argument: bool) -> bool {
+        argument || self.state().start.allow_loss
+    }
+
+    /// For this process's own output, in place of the step's recorded exhibit and outputs.
+    pub fn display(&self, exhibit: Exhibit, output: Value) {
+        let displayed = Displayed { step: self.step.to_owned(), exhibit, output };
+        self.world.displayed.lock().unwrap_or_else(PoisonError::into_inner).push(displayed);
+    }
+
+    /// For hashes of records. Once a plan holds some, a new salt would not match them.
+    pub fn salt(&self) -> Result<Salt, Halt> {
+        let state = self.state();
+        if !state.start.salted {
+            return Ok(Salt::default());
+        }
+        let is_needed = state.plans.iter().flat_map(|plan| &plan.plan.actions).any(Action::has_record_hashes);
+        self.world.folder.salt(!is_needed).map_err(|error| {
+            Halt::Failed(format!("cannot use the file `salt` in {}: {error}", code(self.world.folder.path.display())))
+        })
     }
 
     /// A user's path, from the folder in which the run began.

@@ -13,10 +13,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub use context::{Context, Gatekeeper, Replies, World};
+pub use context::{Context, Displayed, Gatekeeper, Replies, World};
 pub use halt::Halt;
 
-use crate::runbook::spec::StepSpec;
+use crate::runbook::spec::{Argument, StepSpec, Type};
+
+pub const ALLOW_LOSS: Argument = Argument::with_default(
+    "allow_loss",
+    Type::Boolean,
+    "false",
+    "Consent to the loss of records that nobody named. The plan still says what is lost, and needs approval.",
+);
 
 pub struct StepKind {
     pub spec: StepSpec,

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::files;
 use super::runs::RunFolder;
+use crate::host::private;
 use crate::journal::StoredBackup;
 use crate::model::backup::{BACKUP_FORMAT, Backup};
 use crate::model::digest::sha256;
@@ -25,7 +25,7 @@ pub fn store(folder: &RunFolder, number: usize, backup: Backup) -> Result<Stored
     };
     for (name, text) in [(&stored.file, json), (&stored.csv_file, csv)] {
         let path = folder.path.join(name);
-        files::replace(&path, text.as_bytes(), true)
+        private::replace(&path, text.as_bytes(), true)
             .map_err(|error| format!("cannot write the backup {}: {error}", code(path.display())))?;
     }
     verify(folder, &stored)?;

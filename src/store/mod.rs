@@ -1,10 +1,10 @@
-//! The state folder: a folder per run, backups, and claims on groups.
+//! The state folder: a folder per run, backups, claims on what is being changed, and an index of the runs.
 
 pub mod backup;
 pub mod bundle;
-mod claim;
-mod files;
+pub mod claim;
+mod index;
 mod runs;
 
-pub use claim::{Claim, ClaimError};
+pub use index::Summary;
 pub use runs::{RunFolder, Store};

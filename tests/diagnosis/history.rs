@@ -1,5 +1,5 @@
 use lagbook::internals::cluster::rehearsal::Scenario;
-use lagbook::internals::cluster::sampling::{committed_at, recent_joins};
+use lagbook::internals::cluster::sampling::{activity, committed_at};
 use lagbook::internals::model::evidence::{Evidence, Observation};
 use lagbook::internals::model::finding::FindingKind::*;
 use lagbook::internals::model::reading::FaultKind;
@@ -97,8 +97,10 @@ fn only_a_join_inside_the_period_is_recent() {
         let scene = Scene::new(ORDERS, &format!("protocol: {protocol}"), &events);
         let joined = |period: &str| {
             let since = before(scene.rehearsal.clock().now(), parse_duration(period).unwrap());
-            recent_joins(&*scene.rehearsal.cluster().reader, GROUP, since, WITHIN)
+            activity(&*scene.rehearsal.cluster().reader, &[GROUP], since, WITHIN)
+                .remove(0)
                 .unwrap()
+                .last_join
                 .map(|at| scene.ago(at).round())
         };
         assert_eq!((joined("5m"), joined("2m")), (Some(180.0), None), "{protocol}");

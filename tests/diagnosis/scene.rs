@@ -60,7 +60,9 @@ impl Scene {
         let (reader, clock) = (self.rehearsal.cluster().reader, self.rehearsal.clock());
         let (sample, keys_of) = (self.evidence.latest().unwrap(), Some(TopicPartition::new("orders", 0)));
         let wanted = [sampling::Wanted { sample, suspects: Default::default(), keys_of }];
-        let inspection = sampling::inspect(&*reader, &*clock, &wanted, show_keys, WITHIN).remove(0);
+        let inspection =
+            sampling::inspect(&*reader, &*clock, &wanted, (!show_keys).then(Default::default).as_ref(), WITHIN)
+                .remove(0);
         self.evidence.add(Observation::Inspection(inspection));
         self
     }

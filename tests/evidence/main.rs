@@ -3,6 +3,7 @@
 #[path = "../tickets/desk/mod.rs"]
 mod desk;
 mod export;
+mod privacy;
 mod runs;
 #[path = "../tickets/site.rs"]
 mod site;

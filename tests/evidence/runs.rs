@@ -1,3 +1,7 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use crate::site::Site;
 use crate::{SKIP, skip_500};
 
@@ -71,4 +75,65 @@ fn pruning_deletes_only_old_runs_that_owe_nothing() {
     assert_eq!(pruned.exits(0).at("/deleted"), serde_json::json!([done]));
     pruned.says("waits for a person").says("owes a report").says("partial or unknown").says("uses its cluster");
     assert_eq!(site.path("state/runs").read_dir().unwrap().count(), 5);
+}
+
+#[test]
+fn undo_last_does_not_pass_over_a_change_that_it_cannot_read() {
+    let site = Site::new();
+    let (older, newer) = (skip_500(&site, ""), skip_500(&site, ""));
+    let journal = format!("state/runs/{newer}/journal.jsonl");
+    let altered = std::fs::read_to_string(site.path(&journal)).unwrap().replace("approved", "approveD");
+    for damaged in [altered, String::new()] {
+        site.write(&journal, damaged);
+        site.exits(4, "undo last").says(&newer).says("cannot be read");
+        let _ = std::fs::remove_file(site.path("state/index-1.jsonl"));
+    }
+    site.exits(3, &format!("undo {older}"));
+}
+
+/// A damaged journal draws a warning when it is read, so silence shows that it was not.
+#[test]
+fn a_search_reads_no_journal_that_cannot_match() {
+    let site = Site::new();
+    let applied = skip_500(&site, "");
+    let waiting = site.shell.json(SKIP).exits(3).run();
+    let dry_run = site.shell.json(&SKIP.replace("--execute", "")).exits(0).run();
+    // As for the runs of an earlier release.
+    std::fs::remove_file(site.path("state/index-1.jsonl")).unwrap();
+    site.exits(0, "runs --waiting");
+    site.write(&format!("state/runs/{dry_run}/journal.jsonl"), "nonsense\n");
+    assert_eq!(site.exits(0, "runs --waiting").says(&waiting).stderr, "");
+    site.exits(3, "undo last").says(&applied);
+
+    site.write("state/runs/20200101-000000-dead/journal.jsonl", "nonsense\n");
+    assert!(!site.exits(0, "runs --since 1h").stderr.contains("20200101"));
+}
+
+#[test]
+fn a_stale_index_hides_no_change() {
+    let site = Site::new();
+    skip_500(&site, "");
+    let waiting = site.shell.json(SKIP);
+    let stale = std::fs::read(site.path("state/index-1.jsonl")).unwrap();
+    let newer = site.shell.approve(&waiting).exits(0).run();
+    site.write("state/index-1.jsonl", [&stale[..], b"[\"torn"].concat());
+    assert_eq!(site.json(0, "runs --change applied")["runs"][1]["run"], newer);
+    site.exits(3, "undo last").says(&newer);
+}
+
+#[test]
+fn folders_whose_names_are_not_utf_8_are_remembered() {
+    let site = Site::new();
+    let folder = site.path("").join(OsStr::from_bytes(b"caf\xe9"));
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("offsets.csv"), "orders,0,5\n").unwrap();
+    let steps = "[manual: Wait., dry_run: { group: billing, from_file: offsets.csv }]";
+    std::fs::write(folder.join("late.yaml"), format!("version: 1\nname: late\nsteps: {steps}")).unwrap();
+    let exit = |line: &str, from: &Path| {
+        let mut command = site.shell.command(&line.split(' ').collect::<Vec<_>>());
+        command.current_dir(from).env("LAGBOOK_STATE_DIR", folder.join("state")).output().unwrap().status.code()
+    };
+    assert_eq!(exit("triage --rehearse healthy --group billing", &folder), Some(0));
+    assert_eq!(exit("run late.yaml --rehearse stopped-group", &folder), Some(3));
+    assert_eq!(exit("resume last --answer manual=done", &site.path("")), Some(0));
 }

@@ -1,9 +1,10 @@
 //! A stopped group on a topic of its own.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use crate::cli::{Desk, Ran};
-use crate::kafka::{Consumer, ConsumerBuilder, Kafka, Outcome, unique};
+use crate::kafka::{Consumer, ConsumerBuilder, Kafka, Operation, Outcome, Resource, unique};
 
 /// Where the group stands on its three partitions of 100 records.
 pub const START: [Option<i64>; 3] = [Some(50), Some(60), Some(70)];
@@ -19,6 +20,17 @@ pub struct Fixture<'a> {
 impl Fixture<'static> {
     pub fn new() -> Self {
         Self::on(Kafka::shared(), Kafka::shared().topic(3))
+    }
+
+    /// With the flags of a login that may reset the group, and may not read the commit history.
+    pub fn without_history() -> (Self, String) {
+        static KAFKA: OnceLock<Kafka> = OnceLock::new();
+        let kafka = KAFKA.get_or_init(|| Kafka::builder().acls().start());
+        let (fixture, user) = (Self::on(kafka, kafka.topic(3)), kafka.new_user());
+        kafka.allow(&user.name, Operation::Read, Resource::Group(&fixture.group));
+        kafka.allow(&user.name, Operation::Read, Resource::Topic(&fixture.topic));
+        let (address, file) = (user.bootstrap, user.properties.display());
+        (fixture, format!("--bootstrap-server {address} --command-config {file} --timeout 60s"))
     }
 }
 

@@ -1,11 +1,14 @@
 //! Changes to offsets on real Kafka, checked with clients and tools that share no code with lagbook.
 #![cfg(feature = "broker-tests")]
 
+mod claims;
 #[path = "../support/cli.rs"]
 mod cli;
 mod crashes;
 mod faults;
+mod files;
 mod fixture;
+mod jobs;
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 mod parity;
@@ -13,4 +16,5 @@ mod poison;
 mod refusals;
 mod restart;
 mod seven_steps;
+mod times;
 mod undo;

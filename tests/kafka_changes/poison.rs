@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::fixture::Fixture;
-use crate::kafka::{Kafka, Message, Outcome, Seen, wait_for};
+use crate::cli::Ran;
+use crate::fixture::{Fixture, START};
+use crate::kafka::{Kafka, Message, Outcome, Seen, unique, wait_for};
+use crate::refusals::refused;
 
 fn header(record: &Seen, name: &str) -> Option<String> {
     record
@@ -85,25 +87,80 @@ fn markers_and_aborted_records_are_stepped_over() {
     let skip = |inputs: &str| {
         fixture.run("skip-poison-record", &format!("-i topic={} -i partition=0 {inputs}", fixture.topic))
     };
-    skip("-i offset=5").exits(2).says("holds no record");
-    skip("-i offset=1").exits(2).says("not among the unread");
+    skip("-i offset=6").exits(4).says("--allow-loss");
+    skip("-i offset=5 --allow-loss").exits(2).says("holds no record");
+    skip("-i offset=1 --allow-loss").exits(2).says("not among the unread");
     skip("-i offset=6 -i dlq=no-such-topic").exits(1).says("lagbook run create-topic");
-    skip("-i offset=6").exits(3).says("drops 3 records");
+    skip("-i offset=6 -i allow_loss=true").exits(3).says("drops 3 records");
     fixture.approve(&skip(&format!("-i offset=6 -i dlq={dlq}"))).exits(0);
     let marks: Vec<_> =
         kafka.records(&dlq, 0).iter().map(|copy| header(copy, "lagbook.origin.aborted").is_some()).collect();
     assert_eq!((marks, fixture.committed()), (vec![true, true, false], vec![Some(7)]));
 }
 
-#[test]
-fn a_record_too_large_for_the_dead_letter_topic_is_not_skipped() {
+/// Plans to skip all the records, into a dead-letter topic with these settings.
+fn skip_into(settings: &[(&str, &str)], records: Vec<Message>) -> (Fixture<'static>, String, Ran) {
     let kafka = Kafka::shared();
-    let (fixture, dlq) = (Fixture::bare(kafka, kafka.topic(1)), crate::kafka::unique("small"));
-    kafka.create_topic(&dlq, 1, &[("max.message.bytes", "1000")]);
-    let mut random = fastrand::Rng::with_seed(1);
-    kafka.send(&fixture.topic, [Message::new(0, (0..5000).map(|_| random.u8(..)).collect::<Vec<_>>())]);
+    let (fixture, dlq) = (Fixture::bare(kafka, kafka.topic(1)), unique("dead"));
+    kafka.create_topic(&dlq, 1, settings);
+    let last = kafka.send(&fixture.topic, records).pop().unwrap();
     fixture.commit(&[(0, 0)]);
-    let inputs = format!("-i topic={} -i partition=0 -i offset=0 -i dlq={dlq}", fixture.topic);
-    assert_eq!(fixture.approve(&fixture.run("skip-poison-record", &inputs)).exits(1).text("/change"), "none");
-    assert_eq!(fixture.committed(), [Some(0)]);
+    let inputs = format!("-i topic={} -i partition=0 -i offset={last} -i dlq={dlq} --allow-loss", fixture.topic);
+    let ran = fixture.run("skip-poison-record", &inputs);
+    (fixture, dlq, ran)
+}
+
+#[test]
+fn a_compacted_dead_letter_topic_is_refused() {
+    for policy in ["compact", "compact,delete"] {
+        let (fixture, _, ran) = skip_into(&[("cleanup.policy", policy)], vec![Message::new(0, "a").key("same"); 2]);
+        refused(&fixture, &ran, "is compacted", &[Some(0)]);
+    }
+}
+
+#[test]
+fn a_copy_is_refused_before_approval_if_and_only_if_it_is_too_large() {
+    let record = || vec![Message::new(0, vec![7; 900]).key("k").header("trace", "t")];
+    let (fixture, dlq, ran) = skip_into(&[("max.message.bytes", "1000")], record());
+    refused(&fixture, &ran, "accepts 1,000", &[Some(0)]);
+    let size: u32 = ran
+        .text("/reason")
+        .split(' ')
+        .skip_while(|word| *word != "takes")
+        .nth(1)
+        .unwrap()
+        .replace(',', "")
+        .parse()
+        .unwrap();
+    let set_limit = |bytes: u32| {
+        let setting = format!("max.message.bytes={bytes}");
+        fixture.kafka.tool("configs", &["--alter", "--topic", &dlq, "--add-config", &setting]);
+    };
+    let resume = || fixture.desk.json("resume last --timeout 60s");
+    set_limit(size - 1);
+    resume().exits(4);
+    set_limit(size);
+    wait_for("the new limit", || resume().code == 3);
+    fixture.approve(&resume()).exits(0);
+    let log = fixture.kafka.folder().join(format!("data-1/{dlq}-0/{:020}.log", 0));
+    assert_eq!(log.metadata().unwrap().len(), u64::from(size));
+}
+
+#[test]
+fn copies_that_fit_one_by_one_all_land() {
+    let (fixture, dlq, ran) = skip_into(&[("max.message.bytes", "2000")], vec![Message::new(0, vec![7; 500]); 9]);
+    fixture.approve(&ran).exits(0);
+    assert_eq!((fixture.kafka.records(&dlq, 0).len(), fixture.committed()), (9, vec![Some(9)]));
+}
+
+#[test]
+fn a_runbook_of_ones_own_needs_the_same_consent() {
+    let fixture = Fixture::new();
+    let skip = format!("skip_record: {{ topic: {}, partition: 0, offset: 55 }}", fixture.topic);
+    let steps = format!("[describe: {{ group: '{{{{ group }}}}' }}, {skip}]");
+    fixture
+        .desk
+        .write("own.yaml", format!("version: 1\nname: own\ninputs: {{ group: {{ type: string }} }}\nsteps: {steps}"));
+    refused(&fixture, &fixture.run("own.yaml", ""), "drops 6 records", &START);
+    fixture.run("own.yaml", "--allow-loss").exits(0).says("drops 6 records");
 }

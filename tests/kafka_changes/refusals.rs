@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::cli::Ran;
-use crate::faults::approve_with_room;
 use crate::fixture::{Fixture, REWOUND, START};
 use crate::kafka::{Kafka, wait_for};
 
@@ -34,22 +33,6 @@ fn a_static_member_that_has_stopped() {
     drop(fixture.member(|member| member.static_member("billing-0").set("session.timeout.ms", 240_000)));
     let ran = fixture.reset("--all-topics --to-earliest --execute");
     refused(&fixture, ran.says("session.timeout.ms"), "Static members (`billing-0`)", &START);
-}
-
-#[test]
-fn commits_seen_moving_with_no_members() {
-    let fixture = Fixture::new();
-    let steps = "- manual: Wait for a commit.\n- describe: { group: '{{ group }}' }\n  id: again\n- backup_offsets:\n- dry_run: { all_topics: true, to_earliest: true }";
-    runbook(&fixture, steps);
-    fixture.run("trial.yaml", "").exits(3);
-    let _job = fixture.consumer().assign(&[0]).start(|_| crate::kafka::Outcome::Done);
-    wait_for("the job's commit", || fixture.committed()[0] == Some(100));
-    refused(
-        &fixture,
-        &fixture.desk.json("resume last --answer manual=done"),
-        "moving with no members",
-        &[Some(100), Some(60), Some(70)],
-    );
 }
 
 #[test]
@@ -166,40 +149,4 @@ fn a_missing_or_altered_backup() {
     );
     std::fs::remove_file(&path).unwrap();
     refused(&fixture, &fixture.approve(&waiting), "is missing", &START);
-}
-
-#[test]
-fn another_run_that_is_writing_or_has_not_settled() {
-    use lagbook::internals::store::Store;
-    let fixture = Fixture::new();
-    let (first, second) = (fixture.planned(), fixture.planned());
-    let store = Store::at(&fixture.desk.state_dir());
-    let claim = store.claim(&store.run(&first.run()).state().unwrap().cluster.unwrap().id, &fixture.group).unwrap();
-    refused(&fixture, &fixture.approve(&second), "another run is writing", &START);
-    drop(claim);
-
-    // With just enough room the disk fills between the write and the record of its read-back.
-    let mut tries = (0..20_000).step_by(200).map(|room| {
-        let waiting = fixture.planned();
-        (approve_with_room(&fixture, &waiting, room).code, waiting.run())
-    });
-    let (_, unsettled) = tries.find(|(code, _)| *code == 5).unwrap();
-    let next = fixture.reset("--all-topics --to-earliest --execute");
-    refused(&fixture, &next, &format!("lagbook resume {unsettled}"), &REWOUND);
-}
-
-#[test]
-fn two_approvals_at_once_write_one_plan() {
-    let fixture = Fixture::new();
-    let plans = [fixture.planned(), fixture.reset("--all-topics --to-earliest --execute")];
-    let codes = std::thread::scope(|scope| {
-        plans.each_ref().map(|plan| scope.spawn(|| fixture.approve(plan).code)).map(|approval| approval.join().unwrap())
-    });
-    let expected = match codes {
-        [0, 4] => REWOUND,
-        [4, 0] => [Some(0); 3],
-        [4, 4] => START,
-        other => panic!("{other:?}"),
-    };
-    assert_eq!(fixture.committed(), expected);
 }

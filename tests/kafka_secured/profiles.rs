@@ -113,3 +113,58 @@ fn a_properties_file_reads_the_same_however_it_was_saved() {
     assert_eq!(settings(clean.replace(' ', "\u{a0}").into()), expected);
     assert_eq!(settings(clean.replace('\n', "  \n").into()), expected);
 }
+
+#[test]
+fn the_default_profiles_login_goes_only_to_its_own_address() {
+    let (desk, closed) = (Desk::new(), [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
+    let [own, other] = closed.map(|port| port.local_addr().unwrap().to_string());
+    let login = "security.protocol: SASL_PLAINTEXT, sasl.mechanism: PLAIN, sasl.username: prod-user, sasl.password: { env: PW }";
+    desk.write("other.properties", format!("bootstrap.servers={other}"));
+    desk.write(".config/lagbook/own.properties", format!("bootstrap.servers={own}"));
+    let logs_in = |address: &str, variable: (&str, &str), flags: &str| {
+        desk.write(
+            CONFIG,
+            format!(
+                "version: 1\ndefault_profile: prod\nprofiles: {{ prod: {{ {address} properties: {{ {login} }} }} }}"
+            ),
+        );
+        let mut doctor = desk.command(&["doctor", "--format", "json"]);
+        let ran = Ran::from(doctor.args(flags.split_whitespace()).envs([("PW", "x"), variable]).output().unwrap());
+        assert_ne!(ran.stdout.contains("prod-user"), ran.stderr.contains("--profile prod"), "{ran:?}");
+        ran.stdout.contains("prod-user")
+    };
+    let (none, elsewhere) = (("UNUSED", ""), format!("--bootstrap-server {other}"));
+    for address in [format!("bootstrap_server: '{own}',"), "command_config: own.properties,".into()] {
+        assert!(
+            logs_in(&address, none, "") && logs_in(&address, none, &format!("--bootstrap-server SASL_SSL://{own}"))
+        );
+        assert!(logs_in(&address, none, &format!("{elsewhere} --profile prod")));
+        for (variable, flags) in [
+            (none, elsewhere.clone()),
+            (none, format!("--bootstrap-server {own},{other}")),
+            (none, format!("-X metadata.broker.list={other}")),
+            (none, "--command-config other.properties".into()),
+            (("LAGBOOK_BOOTSTRAP_SERVER", &other), String::new()),
+            (("LAGBOOK_X_BOOTSTRAP_SERVERS", &other), String::new()),
+            (("LAGBOOK_PROFILE", "prod"), elsewhere.clone()),
+        ] {
+            assert!(!logs_in(&address, variable, &flags), "{variable:?} {flags}");
+        }
+    }
+    assert!(logs_in("", none, &elsewhere));
+}
+
+#[test]
+fn a_resumed_run_takes_its_login_to_no_new_address() {
+    let mut remembered = json!({ "version": 1, "profile": "prod", "settings": [], "withheld": [] });
+    remembered["config_file"] = json!(format!("{FIXTURES}/config-v1.yaml"));
+    let principal = |remembered: &Value, bootstrap: Option<&str>| {
+        let request = ConnectionRequest { bootstrap: bootstrap.map(Into::into), ..Default::default() };
+        let request = request.or_remembered(remembered).unwrap();
+        (request.resolve().unwrap().connection.unwrap().principal(), request.remembered())
+    };
+    let (moved, remembered_again) = principal(&remembered, Some("other.example:9092"));
+    assert_eq!((moved, principal(&remembered_again, None).0), (None, None));
+    remembered["bootstrap"] = json!("named.example:9092");
+    assert_eq!(principal(&remembered, None).0.as_deref(), Some("User:on-call"));
+}

@@ -1,5 +1,6 @@
 //! The verbs that run runbooks, and may change the cluster.
 
+mod release;
 mod reset;
 mod resume;
 mod run;
@@ -13,6 +14,7 @@ pub enum Verb {
     Undo(undo::Undo),
     Run(run::Run),
     Resume(resume::Resume),
+    Release(release::Release),
 }
 
 impl Verb {
@@ -22,6 +24,7 @@ impl Verb {
             Self::Undo(verb) => verb.run(),
             Self::Run(verb) => verb.run(),
             Self::Resume(verb) => verb.run(),
+            Self::Release(verb) => verb.run(),
         }
     }
 }

@@ -85,6 +85,10 @@ struct Inputs {
     /// Create the group if it does not exist, to choose where new consumers start
     #[arg(long)]
     new_group: bool,
+    /// With a time as the target: let a partition that is further behind move forward, and let record time stand in
+    /// for a commit history that cannot be read
+    #[arg(long)]
+    allow_loss: bool,
 }
 
 impl Reset {

@@ -19,6 +19,9 @@ pub struct Run {
     /// The answer to a `manual` step, ahead of time
     #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
     answers: Vec<(String, String)>,
+    /// Let steps plan to skip or delete records that nobody has read. The plan still needs approval
+    #[arg(long)]
+    allow_loss: bool,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -29,6 +32,7 @@ impl Run {
             let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
             let runbook = library::load(&self.runbook, team_folder.as_deref())?;
             options.replies.answers = self.answers.into_iter().collect();
+            options.allow_loss = self.allow_loss;
             app::start(&options, runbook, &gather(self.inputs))
         })
     }

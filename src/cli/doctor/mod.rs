@@ -67,6 +67,7 @@ impl Doctor {
         let checks = match request.resolve() {
             Err(cause) => vec![settings_check(Status::Failed, cause)],
             Ok(setup) => {
+                setup.notice.iter().for_each(|notice| output::say(notice));
                 let missing = || Error::Usage("name a cluster with `--bootstrap-server` or `--profile`".to_owned());
                 let connection = setup.connection.ok_or_else(missing)?;
                 let (groups, topics, dead_letter_topic) = (self.group, self.topic, self.dlq);

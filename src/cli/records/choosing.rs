@@ -19,10 +19,16 @@ pub(super) fn groups_of(state: &RunState) -> Vec<String> {
     groups
 }
 
-/// From the id, since a rehearsal's journal has simulated times.
 pub(super) fn started(folder: &RunFolder, state: &RunState) -> Timestamp {
-    let in_id = chrono::NaiveDateTime::parse_and_remainder(&folder.id, "%Y%m%d-%H%M%S");
-    in_id.map_or(state.started, |(time, _)| time.and_utc())
+    folder.started().unwrap_or(state.started)
+}
+
+/// Judged by the id alone, so that no journal is read.
+pub(super) fn may_lie_between(folder: &RunFolder, since: Option<Timestamp>, until: Option<Timestamp>) -> bool {
+    since.is_none() && until.is_none()
+        || folder
+            .started()
+            .is_none_or(|at| since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until))
 }
 
 pub(super) fn parse_moment(text: &str) -> Result<Timestamp, String> {

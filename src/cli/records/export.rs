@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::choosing::{groups_of, parse_moment, started};
+use super::choosing::{groups_of, may_lie_between, parse_moment, started};
 use super::{draft, tickets_of};
 use crate::app::{Error, Exit};
 use crate::cli::flags::StoreFlags;
@@ -68,7 +68,10 @@ impl Export {
             self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>().map_err(Error::Usage)?;
         let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
         let (must_search, mut group_is_seen) = (!self.ticket.is_empty() || self.group.is_some(), false);
-        for folder in if must_search { store.runs().map_err(Error::Failed)? } else { Vec::new() } {
+        let wanted = |folder: &RunFolder| !self.ticket.is_empty() || may_lie_between(folder, self.since, None);
+        let candidates =
+            if must_search { store.newest_first(wanted).map_err(Error::Failed)?.collect() } else { Vec::new() };
+        for folder in candidates.into_iter().rev() {
             let Ok(state) = folder.state() else {
                 output::say(&format!(
                     "warning: run {} cannot be read, so it is left out; `lagbook verify` says why",

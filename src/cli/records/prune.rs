@@ -30,7 +30,7 @@ pub fn prune(
     let mut pruned = Pruned { dry_run, ..Pruned::default() };
     let mut lent = BTreeSet::new();
     // Newest first, since a rehearsal's undo goes on with an older run's simulated cluster.
-    for folder in store.runs().map_err(Error::Failed)?.into_iter().rev() {
+    for folder in store.newest_first(|_| true).map_err(Error::Failed)? {
         let changed = folder.journal().metadata().and_then(|journal| journal.modified()).ok();
         let is_old = changed.and_then(|time| time.elapsed().ok()).is_some_and(|age| age >= idle);
         let state = match folder.state() {
@@ -46,7 +46,7 @@ pub fn prune(
             let outcome = match need {
                 Some(need) => Err(need.to_owned()),
                 None if dry_run => Ok(()),
-                None => delete(&folder, &state).inspect_err(|_| pruned.failed = true),
+                None => delete(store, &folder, &state).inspect_err(|_| pruned.failed = true),
             };
             match outcome {
                 Ok(()) => {
@@ -57,6 +57,10 @@ pub fn prune(
             }
         }
         lent.extend(state.start.rehearsal.map(|rehearsal| rehearsal.state_of));
+    }
+    if !dry_run && !pruned.deleted.is_empty() {
+        // An entry with no run does no harm.
+        let _ = store.index().forget(&pruned.deleted);
     }
     Ok(pruned)
 }
@@ -74,14 +78,12 @@ fn need_for(folder: &RunFolder, state: &RunState) -> Option<&'static str> {
     needs.into_iter().find_map(|(holds, need)| holds.then_some(need))
 }
 
-fn delete(folder: &RunFolder, judged: &RunState) -> Result<(), String> {
+fn delete(store: &Store, folder: &RunFolder, judged: &RunState) -> Result<(), String> {
     let locked = Journal::open(&folder.journal()).map_err(|error| error.to_string())?;
     if locked.state().head != judged.head {
         return Err("it has just been resumed".into());
     }
-    // The journal goes first: without it the folder is no run, so a crash leaves none that has lost its backup.
-    let removed = std::fs::remove_file(folder.journal()).and_then(|()| std::fs::remove_dir_all(&folder.path));
-    removed.map_err(|error| format!("cannot delete it: {error}"))
+    store.delete_run(folder).map_err(|error| format!("cannot delete it: {error}"))
 }
 
 impl Pruned {

@@ -3,20 +3,20 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
-use super::choosing::{groups_of, parse_moment, started};
+use super::choosing::{groups_of, may_lie_between, parse_moment, started};
 use super::{prune, tickets_of};
 use crate::app::{Error, Exit};
 use crate::cli::flags::StoreFlags;
 use crate::cli::output::{self, Format};
 use crate::delivery::Outbox;
-use crate::journal::RunState;
+use crate::journal::{Cause, RunState};
 use crate::model::cluster::Source;
 use crate::model::exhibit::Table;
 use crate::model::finding::FindingKind;
 use crate::model::time::{Timestamp, parse_duration};
 use crate::model::words::{code, listed};
 use crate::report::{self, Section, pictures};
-use crate::store::RunFolder;
+use crate::store::{RunFolder, Summary};
 
 /// List runs, the newest last, with the commands for those that wait for someone
 #[derive(clap::Args)]
@@ -94,7 +94,13 @@ impl Runs {
                 |folder: &RunFolder, state: &RunState| self.admits(&Row::of(folder, state, self.group.as_deref()));
             return Ok(prune::prune(&store, idle, chosen, self.dry_run)?.print(self.format));
         }
-        let read = |folder: RunFolder| match folder.state() {
+        let index = (self.waiting || !self.status.is_empty() || !self.change.is_empty()).then(|| store.index());
+        let wanted = |folder: &RunFolder| {
+            may_lie_between(folder, self.since, self.until)
+                && index.as_ref().is_none_or(|index| index.may_pass(folder, |summary| self.may_admit(summary)))
+        };
+        let read = |folder: RunFolder| match index.as_ref().map_or_else(|| folder.state(), |index| index.read(&folder))
+        {
             Ok(state) => Some(Row::of(&folder, &state, self.group.as_deref())),
             Err(error) => {
                 output::say(&format!("warning: run {} is left out: {error}", code(&folder.id)));
@@ -102,7 +108,7 @@ impl Runs {
             }
         };
         let mut newest_first =
-            store.runs().map_err(Error::Failed)?.into_iter().rev().filter_map(read).filter(|row| self.admits(row));
+            store.newest_first(wanted).map_err(Error::Failed)?.filter_map(read).filter(|row| self.admits(row));
         let mut rows: Vec<Row> = newest_first.by_ref().take(self.limit).collect();
         rows.reverse();
         let more = newest_first.next().is_some();
@@ -118,8 +124,13 @@ impl Runs {
         Ok(Exit::Finished)
     }
 
+    fn may_admit(&self, summary: Summary) -> bool {
+        among(&self.status, summary.cause.status())
+            && among(&self.change, summary.change.name())
+            && (!self.waiting || summary.cause == Cause::Waiting)
+    }
+
     fn admits(&self, row: &Row) -> bool {
-        let among = |wanted: &[String], value: &str| wanted.is_empty() || wanted.iter().any(|one| one == value);
         self.group.as_ref().is_none_or(|group| row.groups.contains(group))
             && self.ticket.as_ref().is_none_or(|ticket| row.tickets.contains(ticket))
             && self.since.is_none_or(|since| row.started >= since)
@@ -169,6 +180,10 @@ impl Row {
             self.change.into(),
         ]
     }
+}
+
+fn among(wanted: &[String], value: &str) -> bool {
+    wanted.is_empty() || wanted.iter().any(|one| one == value)
 }
 
 /// A colleague's outbox cannot be read, which is no sign of an outage.

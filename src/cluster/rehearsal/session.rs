@@ -1,7 +1,7 @@
 //! A world, what was done to it, and the state file through which processes share both.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write as _};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -15,6 +15,7 @@ use super::world::{Due, World};
 use super::writes::{Outcome, Write};
 use crate::host::clock::Clock;
 use crate::host::interrupt::{Interrupt, Interrupted};
+use crate::host::private;
 use crate::model::time::Timestamp;
 use crate::model::words::code;
 
@@ -132,7 +133,7 @@ impl Session {
         let Some(file) = &self.file else { return Ok(update(&mut state)) };
         let failed = |error: std::io::Error| format!("cannot save the rehearsal in {}: {error}", code(file.display()));
         let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(failed)?;
+        private::create_dir_all(folder).map_err(failed)?;
         let turn = File::open(folder).map_err(failed)?;
         turn.lock().map_err(failed)?;
         self.catch_up(&mut state)?;
@@ -140,9 +141,7 @@ impl Session {
         let saved =
             Saved { version: VERSION, cluster: state.world.id.clone(), now: state.world.now, acts: state.acts.clone() };
         let bytes = serde_json::to_vec(&saved).map_err(|error| failed(error.into()))?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
-        draft.write_all(&bytes).map_err(failed)?;
-        draft.persist(file).map_err(|error| failed(error.error))?;
+        private::replace(file, &bytes, false).map_err(failed)?;
         state.seen = bytes;
         Ok(result)
     }

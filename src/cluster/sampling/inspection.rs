@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{Budget, Fetched, Reader, RecordRange, admin};
 use crate::host::clock::Clock;
 use crate::host::threads::together;
+use crate::model::digest::Salt;
 use crate::model::evidence::{Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -30,11 +29,12 @@ pub struct Wanted<'a> {
     pub keys_of: Option<TopicPartition>,
 }
 
+/// Keys are hashed with `salt`, or shown if there is none.
 pub fn inspect(
     reader: &dyn Reader,
     clock: &dyn Clock,
     groups: &[Wanted],
-    show_keys: bool,
+    salt: Option<&Salt>,
     within: Duration,
 ) -> Vec<Inspection> {
     let deadline = Deadline::after(within);
@@ -69,8 +69,7 @@ pub fn inspect(
         }
         found.heads.sort_by(|a, b| a.id.cmp(&b.id));
         let keyed = keys.into_iter().zip(fetched.by_ref());
-        found.keys =
-            keyed.filter_map(|(range, answer)| Some(shares(range.partition, &answer.ok()?, show_keys))).collect();
+        found.keys = keyed.filter_map(|(range, answer)| Some(shares(range.partition, &answer.ok()?, salt))).collect();
         for topic in lagging_topics(wanted.sample) {
             match &retention[topic] {
                 Ok(retention) => drop(found.retention.insert(topic.clone(), *retention)),
@@ -141,22 +140,27 @@ fn unread(fetched: &Fetched) -> Reading<Unread> {
     }
 }
 
-fn shares(id: TopicPartition, fetched: &Fetched, show_keys: bool) -> KeyShares {
+fn shares(id: TopicPartition, fetched: &Fetched, salt: Option<&Salt>) -> KeyShares {
     let mut counts: HashMap<Option<&[u8]>, usize> = HashMap::new();
     for record in &fetched.records {
         *counts.entry(record.key.as_deref()).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(key, count)| (std::cmp::Reverse(count), key));
-    let label = |key: &[u8]| match show_keys {
-        true => String::from_utf8_lossy(key).chars().take(LONGEST_KEY_SHOWN).collect(),
-        false => hex::encode(&Sha256::digest(key)[..4]),
+    let label = |key: &[u8]| match salt {
+        None => String::from_utf8_lossy(key).chars().take(LONGEST_KEY_SHOWN).collect(),
+        Some(salt) => salt.sha256(key)[..8].to_owned(),
     };
     // A key with under a twentieth of the records explains nothing, but the top one shows that none stands out.
     let sampled = fetched.records.len();
     let top =
         counts.into_iter().enumerate().take(TOP_KEYS).filter(|&(rank, (_, count))| rank == 0 || count * 20 >= sampled);
-    KeyShares { id, sampled, top: top.map(|(_, (key, count))| (key.map(label), count)).collect(), hashed: !show_keys }
+    KeyShares {
+        id,
+        sampled,
+        top: top.map(|(_, (key, count))| (key.map(label), count)).collect(),
+        hashed: salt.is_some(),
+    }
 }
 
 fn retention(settings: &Settings) -> Reading<Retention> {

@@ -1,5 +1,6 @@
 //! Turns a reader's answers into evidence.
 
+mod activity;
 mod entry;
 mod history;
 mod inspection;
@@ -7,9 +8,12 @@ mod logs;
 mod offsets_log;
 mod past_commits;
 mod past_ends;
+mod rhythm;
 mod sample;
 
+pub use activity::{Activity, LoggedCommit, activity};
 pub use history::history;
 pub use inspection::{Wanted, inspect};
-pub use past_commits::{committed_at, recent_joins};
+pub use past_commits::committed_at;
+pub use rhythm::Rhythm;
 pub use sample::sample;

@@ -1,4 +1,4 @@
-//! Single questions to a group's commit log.
+//! What a group had committed at a time.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -8,7 +8,6 @@ use super::entry::{self, Entry};
 use super::offsets_log::{OffsetsLog, Scan};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{Reader, only};
-use crate::model::evidence::Change;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Reading;
 use crate::model::time::{Timestamp, after};
@@ -44,31 +43,4 @@ pub fn committed_at(
         if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }))?;
     Ok(found)
-}
-
-/// When a member last joined, if one did since `since`.
-pub fn recent_joins(
-    reader: &dyn Reader,
-    group: &str,
-    since: Timestamp,
-    within: Duration,
-) -> Reading<Option<Timestamp>> {
-    let deadline = Deadline::after(within);
-    let log = OffsetsLog::open(reader, deadline)?;
-    let mut records = Vec::new();
-    let scan = Scan {
-        from: Some(since),
-        before: None,
-        settled_only: false,
-        patience: (within / 2).min(Duration::from_secs(1)),
-    };
-    only(log.scan(&[log.partition_of(group)], &scan, deadline, |record, time| {
-        let own = Some(record).filter(|record| entry::group_of(record) == Some(group));
-        if let Some(Entry::Membership(membership)) = own.and_then(entry::decode) {
-            records.push((time, membership));
-        }
-        ControlFlow::Continue(())
-    }))?;
-    let changes = entry::changes(records.into_iter().rev());
-    Ok(changes.iter().rev().find(|change| change.change == Change::Joined).map(|change| change.at))
 }

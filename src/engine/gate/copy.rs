@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Effect, Gate, offsets_checks};
+use super::{Effect, Gate, destination, offsets_checks};
 use crate::cluster::{Budget, OffsetQuery, RecordRange, WriteFault, only};
 use crate::journal::Outcome;
+use crate::model::digest::Salt;
 use crate::model::plan::{CopiedRecord, CopyAction};
 use crate::model::reading::FaultKind;
 use crate::model::record::{Header, Record};
 use crate::model::words::{code, counted};
+use crate::planning::ID_LENGTH;
 use crate::steps::change::{COPY_BUDGET, fetch_all};
 use crate::steps::{Context, Halt};
 
@@ -20,7 +22,19 @@ const PAGE: Budget = Budget { records: 10_000, bytes: 32 << 20 };
 impl Effect for CopyAction {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
         offsets_checks::same_topics(cx, &self.topic_ids, &[self.source.clone(), self.destination.clone()])?;
-        originals(self, cx, items).map(drop)
+        let (originals, topic) = (originals(self, cx, items)?, &self.destination.topic);
+        let Some(settings) = destination::settings(cx, topic)? else { return Ok(()) };
+        if destination::is_compacted(&settings) {
+            return Err(Halt::Refused(format!(
+                "{} is compacted, so it would drop copies that share a key. Use a dead-letter topic with \
+                 `cleanup.policy=delete`",
+                code(topic)
+            )));
+        }
+        items.iter().map(|&item| &self.records[item]).zip(originals).try_for_each(|(planned, record)| {
+            let copy = marked(self, &"0".repeat(ID_LENGTH), planned, record);
+            destination::refuse_oversized(topic, &settings, &copy, || format!("the copy of offset {}", planned.offset))
+        })
     }
 
     fn apply(&self, cx: &mut Context, gate: &Gate, plan: &str, items: &[usize]) -> Vec<Outcome> {
@@ -34,12 +48,7 @@ impl Effect for CopyAction {
             .zip(originals)
             .map(|(&item, record)| marked(self, plan, &self.records[item], record))
             .collect();
-        let answers = writer.produce(
-            &self.destination.topic,
-            Some(self.destination.partition),
-            &copies,
-            cx.world.request_timeout,
-        );
+        let answers = destination::produce(cx, writer, &self.destination, &copies);
         let found = find_copies(self, cx, plan);
         let outcomes = items.iter().zip(answers).map(|(&item, answer)| match (answer, &found) {
             (_, Ok(found)) if is_among(&self.records[item], found) => Outcome::Applied,
@@ -73,8 +82,9 @@ fn originals(action: &CopyAction, cx: &mut Context, items: &[usize]) -> Result<V
         records => records?,
     };
     let mut by_offset: BTreeMap<i64, Record> = records.into_iter().map(|record| (record.offset, record)).collect();
+    let salt = cx.salt()?;
     let matched = planned.into_iter().map(|planned| {
-        by_offset.remove(&planned.offset).filter(|record| record.sha256() == planned.sha256).ok_or_else(|| {
+        by_offset.remove(&planned.offset).filter(|record| record.sha256(&salt) == planned.sha256).ok_or_else(|| {
             let (offset, source) = (planned.offset, code(&action.source));
             Halt::Refused(format!(
                 "the record at {offset} of {source} was removed or replaced since the plan; start a new run"
@@ -110,7 +120,7 @@ fn find_copies(action: &CopyAction, cx: &mut Context, plan: &str) -> Result<BTre
         only(reader.offsets(&[(partition.clone(), query)], within)).map(|found| found.map_or(0, |found| found.offset))
     };
     let (mut from, until) = (bound(OffsetQuery::Start)?.max(action.destination_end), bound(OffsetQuery::End)?);
-    let mut found = BTreeMap::new();
+    let (mut found, salt) = (BTreeMap::new(), cx.salt()?);
     while from < until && found.len() < action.records.len() {
         let range = RecordRange { partition: partition.clone(), from, until, committed_only: false, budget: PAGE };
         let page = only(reader.records(&[range], within))?;
@@ -119,18 +129,18 @@ fn find_copies(action: &CopyAction, cx: &mut Context, plan: &str) -> Result<BTre
             Some(last) => last.offset + 1,
             None => return Err(Halt::Failed(format!("{} could not be read in time", code(partition)))),
         };
-        found.extend(page.records.into_iter().filter_map(|record| unmarked(plan, record)));
+        found.extend(page.records.into_iter().filter_map(|record| unmarked(plan, record, &salt)));
     }
     Ok(found)
 }
 
-fn unmarked(plan: &str, mut copy: Record) -> Option<(i64, String)> {
+fn unmarked(plan: &str, mut copy: Record, salt: &Salt) -> Option<(i64, String)> {
     let first_mark = copy
         .headers
         .iter()
         .rposition(|header| header.name == PLAN_HEADER && header.value.as_deref() == Some(plan.as_bytes()))?;
     let offset = copy.headers.split_off(first_mark).into_iter().find(|header| header.name == OFFSET_HEADER)?.value?;
-    Some((String::from_utf8(offset).ok()?.parse().ok()?, copy.sha256()))
+    Some((String::from_utf8(offset).ok()?.parse().ok()?, copy.sha256(salt)))
 }
 
 fn is_among(planned: &CopiedRecord, found: &BTreeMap<i64, String>) -> bool {

@@ -1,52 +1,89 @@
-//! One run at a time writes to a group.
+//! One run at a time changes a group, a topic's layout or a setting.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::io;
 
 use crate::journal::{Change, Event, Journal, JournalError};
-use crate::model::plan::Plan;
+use crate::model::plan::{Action, Plan, Subject};
 use crate::model::words::code;
 use crate::steps::{Context, Halt};
-use crate::store::{Claim, ClaimError};
+use crate::store::claim::{Claims, Conflict, Holder, Key, Lock};
 
-pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<Vec<Claim>, Halt> {
-    let groups: BTreeSet<&String> = plan.offsets().map(|action| &action.group).collect();
-    groups.into_iter().map(|group| claim_group(cx, plan.cluster_id.as_deref().unwrap_or_default(), group)).collect()
+/// Refuses while another run has a claim on anything that the plan changes.
+pub(super) fn check(cx: &Context, plan: &Plan) -> Result<(), Halt> {
+    refuse_conflict(cx, &cx.world.store.claims().map_err(failed)?, &subjects(cx, plan))
 }
 
-fn claim_group(cx: &Context, cluster_id: &str, group: &str) -> Result<Claim, Halt> {
+/// Keeps other runs off until the lock is dropped, and after that until this run's write is settled.
+pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<Lock, Halt> {
+    let (claims, subjects) = (cx.world.store.claims().map_err(failed)?, subjects(cx, plan));
+    refuse_conflict(cx, &claims, &subjects)?;
+    claims.take(&cx.state().start.run, subjects.into_keys().collect()).map_err(failed)
+}
+
+/// It only spares the next run a look at this one's journal, so it may fail.
+pub(super) fn release_if_settled(cx: &Context) {
+    if cx.state().change() != Change::Unknown {
+        let _ = cx.world.store.claims().and_then(|claims| claims.release(&cx.state().start.run));
+    }
+}
+
+/// A run that this one undoes is told, so that no `resume` writes its plan again, and loses its claim.
+pub(super) fn take_over(cx: &Context) -> Result<(), Halt> {
     let (store, start) = (&cx.world.store, &cx.state().start);
-    // Each rehearsal is a cluster of its own, though they share an id.
-    let cluster = start.rehearsal.as_ref().map_or(cluster_id, |rehearsal| &rehearsal.state_of);
-    let claim = store.claim(cluster, group).map_err(|error| match error {
-        ClaimError::Held => {
-            Halt::Refused(format!("another run is writing to {} right now; `lagbook runs` shows it", code(group)))
-        }
-        ClaimError::Io(error) => Halt::Failed(format!("cannot claim {} in the state folder: {error}", code(group))),
+    let Some(undone) = &start.undoes else { return Ok(()) };
+    let mut journal = Journal::open(&store.run(undone).journal()).map_err(|error| match error {
+        JournalError::Busy => Halt::Refused(format!("run {} is under way; wait for it to stop", code(undone))),
+        error => error.into(),
     })?;
-    let other = claim.last_writer.as_ref().filter(|run| **run != start.run && start.undoes.as_ref() != Some(run));
-    if let Some(run) = other.filter(|run| store.run(run).state().is_ok_and(|state| state.change() == Change::Unknown)) {
-        return Err(Halt::Refused(format!(
-            "another run has an unsettled write to {}; settle it first with {} or {}",
-            code(group),
-            code(format!("lagbook resume {run}")),
-            code(format!("lagbook undo {run}"))
-        )));
+    if journal.state().undone_by.as_ref() != Some(&start.run) {
+        journal.append(cx.now(), Event::UndoneBy { run: start.run.clone() })?;
     }
-    Ok(claim)
+    store.claims().and_then(|claims| claims.release(undone)).map_err(failed)
 }
 
-/// Notes this run as the groups' writer. A run that it undoes is told, so that no `resume` writes its plan again.
-pub(super) fn take_over(cx: &Context, claims: &[Claim]) -> Result<(), Halt> {
-    let start = &cx.state().start;
-    if let Some(undone) = &start.undoes {
-        let mut journal = Journal::open(&cx.world.store.run(undone).journal()).map_err(|error| match error {
-            JournalError::Busy => Halt::Refused(format!("run {} is under way; wait for it to stop", code(undone))),
-            error => error.into(),
-        })?;
-        if journal.state().undone_by.as_ref() != Some(&start.run) {
-            journal.append(cx.now(), Event::UndoneBy { run: start.run.clone() })?;
-        }
+fn subjects(cx: &Context, plan: &Plan) -> BTreeMap<Key, Subject> {
+    // Each rehearsal is a cluster of its own, though they share an id.
+    let rehearsal = cx.state().start.rehearsal.as_ref().map(|rehearsal| &rehearsal.state_of);
+    let cluster = rehearsal.or(plan.cluster_id.as_ref()).map_or("", String::as_str);
+    let keyed = |subject: Subject| {
+        let key = match &subject {
+            Subject::Group(group) => Key::new(cluster, group),
+            // Every other kind is set apart by the cluster's part, since a group may have any name.
+            Subject::Topic(topic) => Key::new(&format!("{cluster} topic"), topic),
+            Subject::Setting(resource, key) => Key::new(&format!("{cluster} {}", serde_json::json!(resource)), key),
+        };
+        (key, subject)
+    };
+    plan.actions.iter().flat_map(Action::subjects).map(keyed).collect()
+}
+
+fn refuse_conflict(cx: &Context, claims: &Claims, subjects: &BTreeMap<Key, Subject>) -> Result<(), Halt> {
+    if subjects.is_empty() {
+        return Ok(());
     }
-    let noted = claims.iter().try_for_each(|claim| claim.note_writer(&start.run));
-    noted.map_err(|error| Halt::Failed(format!("cannot write to the state folder: {error}")))
+    let start = &cx.state().start;
+    let own: Vec<&str> = [&start.run].into_iter().chain(&start.undoes).map(String::as_str).collect();
+    let conflict = claims.conflict(&subjects.keys().cloned().collect(), &own).map_err(failed)?;
+    let Some(Conflict { run, key, holder }) = conflict else { return Ok(()) };
+    let what = key.map_or_else(|| "something that this plan may change".into(), |key| subjects[&key].to_string());
+    let command = |verb: &str| code(format!("lagbook {verb} {run}"));
+    Err(Halt::Refused(match holder {
+        Holder::Writing => format!("another run is writing to {what} right now; `lagbook runs` shows it"),
+        Holder::Unsettled => format!(
+            "another run has an unsettled write to {what}; settle it first with {} or {}",
+            command("resume"),
+            command("undo")
+        ),
+        Holder::Unreadable(error) => format!(
+            "run {} began a write to {what}, and whether that is settled cannot be checked: {error}. Restore its \
+             journal, or see for yourself that the cluster is as it should be and then run {}",
+            code(&run),
+            command("release")
+        ),
+    }))
+}
+
+fn failed(error: io::Error) -> Halt {
+    Halt::Failed(format!("cannot use the claims in the state folder: {error}"))
 }

@@ -3,7 +3,9 @@
 mod admin;
 mod command;
 mod copy;
+mod destination;
 mod exclusion;
+mod jobs;
 mod limits;
 mod offsets;
 mod offsets_checks;
@@ -18,7 +20,6 @@ use crate::model::plan::Action;
 use crate::model::time::utc;
 use crate::model::words::code;
 use crate::steps::{Context, Gatekeeper, Halt};
-use crate::store::Claim;
 
 pub struct Gate {
     writer: Option<Arc<dyn Writer>>,
@@ -29,11 +30,6 @@ pub struct Gate {
 trait Effect {
     /// Refuses unless the world is as the plan expects for these items.
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt>;
-
-    /// What an approver should know, though it is no reason to refuse.
-    fn caution(&self, _cx: &mut Context) -> Option<String> {
-        None
-    }
 
     /// Splits the items into what one write can carry.
     fn batches(&self, items: Vec<usize>) -> Vec<Vec<usize>> {
@@ -109,6 +105,48 @@ impl Gate {
         Ok(())
     }
 
+    fn write(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
+        let state = plan_state(cx, plan)?;
+        if state.plan.changes() == 0 && cx.state().start.undoes.is_some() {
+            // There is nothing to put back, yet the undone run must never send its write again.
+            return exclusion::check(cx, &state.plan).and_then(|()| exclusion::take_over(cx));
+        }
+        if state.plan.changes() == 0 || state.change() == Change::Applied {
+            return Ok(());
+        }
+        if state.approved.is_none() || state.declined_by.is_some() {
+            return Err(Halt::Refused(format!(
+                "nobody has approved plan {}: `confirm` did not run for it",
+                code(plan)
+            )));
+        }
+        for (index, action) in state.plan.actions.iter().enumerate() {
+            let repeatable = effect(action).is_repeatable();
+            let may_be_sent = |outcome: &Outcome| repeatable && matches!(outcome, Outcome::Unchanged(_));
+            let sent = state.not_applied(index).into_iter().filter_map(|item| state.outcome(index, item));
+            stop_unless_applied(cx, plan, sent.filter(|outcome| !may_be_sent(outcome)))?;
+        }
+        let _claim = exclusion::claim(cx, &state.plan)?;
+        self.check_plan(cx, &state)?;
+        exclusion::take_over(cx)?;
+
+        let mut is_fresh = true;
+        for (index, action) in state.plan.actions.iter().enumerate() {
+            let effect = effect(action);
+            for items in effect.batches(state.not_applied(index)).into_iter().filter(|items| !items.is_empty()) {
+                if !std::mem::take(&mut is_fresh) {
+                    effect.check(cx, &items)?;
+                }
+                cx.within()?;
+                cx.record(Event::WriteBegun { plan: plan.to_owned(), action: index, items: items.clone() })?;
+                let outcomes = effect.apply(cx, self, plan, &items);
+                record_outcomes(cx, plan, index, &items, outcomes.clone())?;
+                stop_unless_applied(cx, plan, outcomes.iter())?;
+            }
+        }
+        Ok(())
+    }
+
     fn settle(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
         for (index, action) in state.plan.actions.iter().enumerate() {
@@ -126,12 +164,14 @@ impl Gate {
 impl Gatekeeper for Gate {
     fn check(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
-        drop(exclusion::claim(cx, &state.plan)?);
+        exclusion::check(cx, &state.plan)?;
         self.check_plan(cx, &state)?;
-        for action in state.plan.actions.iter().filter(|action| !action.items().is_empty()) {
-            if let Some(caution) = effect(action).caution(cx).filter(|caution| !state.cautions.contains(caution)) {
-                cx.record(Event::Cautioned { plan: plan.to_owned(), caution })?;
-            }
+        let watched = jobs::watch(cx, &state.plan)?;
+        if watched.has_waited {
+            self.check_plan(cx, &state)?;
+        }
+        for caution in watched.cautions.into_iter().filter(|caution| !state.cautions.contains(caution)) {
+            cx.record(Event::Cautioned { plan: plan.to_owned(), caution })?;
         }
         Ok(())
     }
@@ -141,47 +181,9 @@ impl Gatekeeper for Gate {
     }
 
     fn execute(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
-        self.settle(cx, plan)?;
-        let state = plan_state(cx, plan)?;
-        if state.plan.changes() == 0 && cx.state().start.undoes.is_some() {
-            // There is nothing to put back, yet the undone run must never send its write again.
-            return exclusion::take_over(cx, &exclusion::claim(cx, &state.plan)?);
-        }
-        if state.plan.changes() == 0 || state.change() == Change::Applied {
-            return Ok(());
-        }
-        if state.approved.is_none() || state.declined_by.is_some() {
-            return Err(Halt::Refused(format!(
-                "nobody has approved plan {}: `confirm` did not run for it",
-                code(plan)
-            )));
-        }
-        for (index, action) in state.plan.actions.iter().enumerate() {
-            let repeatable = effect(action).is_repeatable();
-            let may_be_sent = |outcome: &Outcome| repeatable && matches!(outcome, Outcome::Unchanged(_));
-            let sent = state.not_applied(index).into_iter().filter_map(|item| state.outcome(index, item));
-            stop_unless_applied(cx, plan, sent.filter(|outcome| !may_be_sent(outcome)))?;
-        }
-        let claims = exclusion::claim(cx, &state.plan)?;
-        self.check_plan(cx, &state)?;
-        exclusion::take_over(cx, &claims)?;
-
-        let mut is_fresh = true;
-        for (index, action) in state.plan.actions.iter().enumerate() {
-            let effect = effect(action);
-            for items in effect.batches(state.not_applied(index)).into_iter().filter(|items| !items.is_empty()) {
-                if !std::mem::take(&mut is_fresh) {
-                    effect.check(cx, &items)?;
-                }
-                cx.within()?;
-                cx.record(Event::WriteBegun { plan: plan.to_owned(), action: index, items: items.clone() })?;
-                let outcomes = effect.apply(cx, self, plan, &items);
-                record_outcomes(cx, plan, index, &items, outcomes.clone())?;
-                stop_unless_applied(cx, plan, outcomes.iter())?;
-            }
-        }
-        claims.iter().for_each(Claim::note_settled);
-        Ok(())
+        let written = self.settle(cx, plan).and_then(|()| self.write(cx, plan));
+        exclusion::release_if_settled(cx);
+        written
     }
 
     fn revert(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {

@@ -28,10 +28,6 @@ impl Effect for OffsetsAction {
         offsets_checks::check(cx, self, &rows(self, items))
     }
 
-    fn caution(&self, cx: &mut Context) -> Option<String> {
-        offsets_checks::recent_joins(cx, &self.group)
-    }
-
     /// Removals go last: a group that loses its only commits may be deleted.
     fn batches(&self, items: Vec<usize>) -> Vec<Vec<usize>> {
         let (commits, removals): (Vec<usize>, Vec<usize>) =

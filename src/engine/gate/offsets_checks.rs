@@ -1,35 +1,28 @@
 //! Every reason to refuse a move of a group's commits.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use super::offsets::{same, shown};
-use crate::cluster::{OffsetQuery, only, sampling};
+use crate::cluster::{OffsetQuery, only};
 use crate::journal::RunState;
 use crate::model::backup::Backup;
-use crate::model::evidence::Sample;
 use crate::model::group::{Commit, GroupKind};
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{Action, Move, OffsetsAction, TopicIds, is_recreated};
 use crate::model::reading::{FaultKind, Reading};
-use crate::model::time::{before, between, roughly};
 use crate::model::topic::TopicInfo;
 use crate::model::words::{self, code, counted, listed};
 use crate::steps::change::refuse_leaderless;
 use crate::steps::{Context, Halt};
 use crate::store;
 
-/// A consumer that was active this recently is likely to be back.
-const RECENTLY: Duration = Duration::from_secs(60);
-const CAUTION_PATIENCE: Duration = Duration::from_secs(2);
-const WITHOUT_JOINING: &str =
+pub(super) const WITHOUT_JOINING: &str =
     "Flink, Spark and `assign()` consumers commit without joining, and would overwrite the reset";
 
 /// The commits are read last, since they are what may move.
 pub(super) fn check(cx: &mut Context, action: &OffsetsAction, rows: &[&Move]) -> Result<(), Halt> {
     let ids: Vec<TopicPartition> = rows.iter().map(|row| row.id.clone()).collect();
     no_members(cx, &action.group)?;
-    not_seen_moving(cx, &action.group)?;
     let backup = sound_backup(cx, &action.group, rows)?;
     same_topics(cx, &action.topic_ids, &ids)?;
     targets_in_log(cx, rows)?;
@@ -65,29 +58,6 @@ fn no_members(cx: &mut Context, group: &str) -> Result<(), Halt> {
         );
     }
     Err(Halt::Refused(cause))
-}
-
-fn not_seen_moving(cx: &Context, group: &str) -> Result<(), Halt> {
-    let samples = cx.evidence(group).map_or(&[][..], |evidence| &evidence.samples);
-    let since_write =
-        samples.get(cx.state().samples_before_write.get(group).copied().unwrap_or(0)..).unwrap_or_default();
-    let Some(latest) = since_write.last().and_then(|sample| sample.at) else { return Ok(()) };
-    let is_recent = |sample: &Sample| sample.at.is_some_and(|at| between(at, latest) <= RECENTLY);
-    let moved = since_write
-        .windows(2)
-        .filter(|pair| pair.iter().all(Sample::has_no_members) && is_recent(&pair[1]))
-        .find_map(|pair| {
-            pair[1].partitions.iter().find(|now| {
-                let then = pair[0].partition(&now.id).and_then(|then| then.committed.offset());
-                then.zip(now.committed.offset()).is_some_and(|(then, now)| then != now)
-            })
-        });
-    moved.map_or(Ok(()), |row| {
-        let (group, id) = (code(group), code(&row.id));
-        Err(Halt::Refused(format!(
-            "commits of {group} are moving with no members (on {id}). {WITHOUT_JOINING}; stop that job first"
-        )))
-    })
 }
 
 fn sound_backup(cx: &Context, group: &str, rows: &[&Move]) -> Result<Backup, Halt> {
@@ -213,16 +183,4 @@ fn written_by_run<'a>(state: &'a RunState, group: &str) -> BTreeSet<&'a TopicPar
         }
     }
     written
-}
-
-/// A crash loop mostly reads as an empty group.
-pub(super) fn recent_joins(cx: &mut Context, group: &str) -> Option<String> {
-    let (now, within) = (cx.now(), cx.within().ok()?.min(CAUTION_PATIENCE));
-    let joined = sampling::recent_joins(cx.reader().ok()?, group, before(now, RECENTLY), within).ok()??;
-    let made = cx.state().plans.last()?.plan.made;
-    Some(format!(
-        "A member joined {} only {} before this plan. A crash loop mostly reads as an empty group: make sure that the consumers stay stopped.",
-        code(group),
-        roughly(between(joined, made))
-    ))
 }

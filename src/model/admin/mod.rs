@@ -17,7 +17,7 @@ pub use readings::{LogFolder, OpenTransaction, RunningMove};
 pub use replicas::{Reassignment, ReplicaMove, brokers_text};
 pub use settings::{Configuration, Purpose, Resource, SettingChange, holds, own_settings, whole_setting};
 
-use super::plan::TopicIds;
+use super::plan::{Subject, TopicIds};
 
 /// Each holds the state that it replaces, which is its backup.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,7 +84,11 @@ pub enum RecordSource {
     /// From the runbook's inputs, which the journal holds anyway.
     Given { key: Option<String>, value: String },
     /// A record a line. It is read again for the write, so that its contents stay out of the journal.
-    File { path: PathBuf, key_separator: Option<String> },
+    File {
+        #[serde(with = "crate::model::stored_path")]
+        path: PathBuf,
+        key_separator: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,6 +122,18 @@ impl AdminAction {
             Self::Configure(Configuration { topic_ids, .. }) | Self::Reassign(Reassignment { topic_ids, .. }) => {
                 topic_ids.keys().collect()
             }
+        }
+    }
+
+    pub fn subjects(&self) -> Vec<Subject> {
+        match self {
+            Self::CreateTopic(_) | Self::AddPartitions(_) | Self::DeleteTopic(_) | Self::Reassign(_) => {
+                self.topics().into_iter().cloned().map(Subject::Topic).collect()
+            }
+            Self::Configure(Configuration { changes, .. }) => {
+                changes.iter().map(|change| Subject::Setting(change.resource.clone(), change.key.clone())).collect()
+            }
+            Self::Produce(_) => Vec::new(),
         }
     }
 

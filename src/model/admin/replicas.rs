@@ -19,7 +19,9 @@ pub struct Reassignment {
     #[serde(with = "duration_text")]
     pub within: Duration,
     /// The new layout and the old one, as Kafka's reassignment JSON.
+    #[serde(with = "crate::model::stored_path")]
     pub plan_file: PathBuf,
+    #[serde(with = "crate::model::stored_path")]
     pub rollback_file: PathBuf,
 }
 

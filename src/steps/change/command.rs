@@ -52,6 +52,7 @@ pub const KIND: StepKind = StepKind {
         one_of: &[],
         outputs: &[
             Output::new("stdout", "With `read_only`: its output, without surrounding white space."),
+            Output::new("cut", "With `read_only`: whether `stdout` was cut, and so ends in `…`."),
             Output::new("stderr", "With `read_only`: its error output."),
             Output::new("exit_code", "With `read_only`: its exit status."),
             PLAN_ID,
@@ -105,7 +106,8 @@ fn look(cx: &mut Context, args: &Args) -> Result<Value, Halt> {
     exhibit_output(cx, &args.run, &output)?;
     match output.end {
         End::Exited(status) if status == 0 || args.may_fail => {
-            Ok(json!({ "stdout": output.stdout.trim(), "stderr": output.stderr.trim(), "exit_code": status }))
+            let (stdout, stderr) = (output.stdout.trim(), output.stderr.trim());
+            Ok(json!({ "stdout": stdout, "cut": output.is_cut(), "stderr": stderr, "exit_code": status }))
         }
         End::Interrupted => Err(Halt::Interrupted),
         end => Err(Halt::Failed(format!("{shown} {end}; its output is in the report"))),

@@ -12,15 +12,17 @@ use crate::model::plan::{Action, OffsetsAction};
 use crate::model::time::optional_duration_text;
 use crate::model::words::{code, listed};
 use crate::planning::selection::{self, Selection};
-use crate::planning::{Draft, target, warnings};
+use crate::planning::target::{self, Forward, Target};
+use crate::planning::{Draft, warnings};
 use crate::runbook::spec::{Argument, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind};
+use crate::steps::{ALLOW_LOSS, Arguments, Context, Halt, StepKind};
 
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "dry_run",
         about: "Plans a reset as absolute offsets, and changes nothing. It takes `topics` or `all_topics` (`from_file` \
-                needs neither) and one target. On a live group it warns that the consumers must stop first.",
+                needs neither) and one target. On a live group it warns that the consumers must stop first. With a time as \
+                the target, a partition that is further behind stays where it is, unless `allow_loss` is given.",
         role: Role::PlansOffsets,
         arguments: &[
             Argument::optional("topics", Type::List(&Type::String), "Each as `orders` or `orders:0,2`."),
@@ -48,6 +50,7 @@ pub const KIND: StepKind = StepKind {
                 "false",
                 "Leave partitions that would skip records.",
             ),
+            ALLOW_LOSS,
             GROUPS,
             NEW_GROUP,
             VALID_FOR,
@@ -75,6 +78,7 @@ struct Args {
     #[serde(default)]
     all_topics: bool,
     never_forward: bool,
+    allow_loss: bool,
     group: Option<Vec<String>>,
     new_group: bool,
     #[serde(default, with = "optional_duration_text")]
@@ -119,12 +123,20 @@ fn plan_group(
     let topics = reading::topics(cx, &selection.keys().cloned().collect::<Vec<_>>())?;
     let (partitions, others) = selection::resolve(&selection, &topics).map_err(Halt::BadInput)?;
     let positions = reading::positions(cx, group, &topics, &partitions)?;
-    let target = strategy.target(cx, name, &partitions, &mut draft.warnings)?;
-    let mut moves = target::moves(&target, &positions, args.never_forward).map_err(Halt::Failed)?;
+    let allow_loss = cx.allows_loss(args.allow_loss);
+    let target = strategy.target(cx, name, &positions, allow_loss, &mut draft.warnings)?;
+    let forward = match target {
+        _ if args.never_forward => Forward::Never,
+        Target::Time(_) | Target::CommittedAt { .. } if !allow_loss => Forward::Held,
+        _ => Forward::Allowed,
+    };
+    let mut moves = target::moves(&target, &positions, forward).map_err(Halt::Failed)?;
     record_facts::annotate(cx, &mut moves)?;
 
     draft.warnings.extend(warnings::live_group(name, &group.members));
     draft.warnings.extend(strategy.is_rewind().then(|| warnings::forward_in_a_rewind(&moves)).flatten());
+    draft.warnings.extend(cx.evidence(name).and_then(|evidence| warnings::memberless_commits(name, evidence)));
+    draft.warnings.extend(warnings::held_back(&moves));
     draft.warnings.extend(warnings::first_commits(&moves));
     if strategy.is_file() && !named.is_empty() {
         draft.warnings.push("The topics named do not filter the file: every row of it counts, as in Kafka.".into());

@@ -10,6 +10,7 @@ mod peek;
 pub mod plan_output;
 mod reading;
 mod record_facts;
+mod release_claim;
 mod restore;
 mod revert;
 mod skip_record;
@@ -33,4 +34,5 @@ pub const KINDS: &[&StepKind] = &[
     &confirm::KIND,
     &execute::KIND,
     &revert::KIND,
+    &release_claim::KIND,
 ];

@@ -9,7 +9,7 @@ use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted, number};
 use crate::planning::{Position, selection};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
-use crate::steps::inspecting::listing::{Contents, Encoding};
+use crate::steps::inspecting::listing::{Contents, Encoding, USUAL_MAX_BYTES};
 use crate::steps::{Arguments, Context, Halt, StepKind};
 
 pub const KIND: StepKind = StepKind {
@@ -34,7 +34,10 @@ pub const KIND: StepKind = StepKind {
         one_of: &[],
         outputs: &[
             Output::new("from", "The offset at which reading began."),
-            Output::new("records", "Each has `offset`, `time`, `size`, `sha256`, and `key` and `value` if asked for."),
+            Output::new(
+                "records",
+                "Each has `offset`, `time`, `size`, a salted `sha256`, and `key` and `value` if asked for.",
+            ),
         ],
     },
     run,
@@ -42,7 +45,6 @@ pub const KIND: StepKind = StepKind {
 
 const MOST_RECORDS: i64 = 1000;
 const MOST_BYTES: usize = 64 << 20;
-const SHOWN_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 struct Args {
@@ -79,8 +81,9 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let records = only(cx.reader()?.records(&[range], cx.within()?)).map_err(reading::on(&id))?.records;
     let Args { show_key, show_value, .. } = args;
     let contents =
-        Contents { show_key, show_value, show_headers: false, encoding: Encoding::Text, max_bytes: SHOWN_BYTES };
-    let records: Vec<_> = records.iter().map(|record| contents.list(id.partition, record)).collect();
+        Contents { show_key, show_value, show_headers: false, encoding: Encoding::Text, max_bytes: USUAL_MAX_BYTES };
+    let salt = cx.salt()?;
+    let records: Vec<_> = records.iter().map(|record| contents.list(id.partition, record, &salt)).collect();
     cx.exhibit(Exhibit {
         title: format!("Records of {}", code(&id)),
         sentences: vec![format!(

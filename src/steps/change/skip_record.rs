@@ -14,10 +14,10 @@ use crate::model::reading::FaultKind;
 use crate::model::record::Record;
 use crate::model::time::optional_duration_text;
 use crate::model::words::{code, counted};
-use crate::planning::target::{self, Target};
+use crate::planning::target::{self, Forward, Target};
 use crate::planning::{Draft, Position, Positions, warnings};
 use crate::runbook::spec::{Argument, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind};
+use crate::steps::{ALLOW_LOSS, Arguments, Context, Halt, StepKind};
 
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
@@ -32,9 +32,10 @@ pub const KIND: StepKind = StepKind {
             Argument::optional(
                 "dlq",
                 Type::String,
-                "An existing dead-letter topic. Without it the records are dropped.",
+                "An existing dead-letter topic that is not compacted. Going without one takes `allow_loss`.",
             ),
             Argument::optional("group", Type::String, "The group last described if not given."),
+            ALLOW_LOSS,
             VALID_FOR,
         ],
         one_of: &[],
@@ -52,6 +53,7 @@ struct Args {
     partition: i32,
     offset: i64,
     dlq: Option<String>,
+    allow_loss: bool,
     group: Option<String>,
     #[serde(default, with = "optional_duration_text")]
     valid_for: Option<Duration>,
@@ -65,7 +67,8 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let records = through_culprit(cx, &id, &position, args.offset)?;
 
     let positions = Positions::from([(id.clone(), position)]);
-    let mut moves = target::moves(&Target::Offset(args.offset + 1), &positions, false).map_err(Halt::Failed)?;
+    let mut moves =
+        target::moves(&Target::Offset(args.offset + 1), &positions, Forward::Allowed).map_err(Halt::Failed)?;
     for row in &mut moves {
         row.span = records.first().and_then(|first| first.time).zip(records.last().and_then(|last| last.time));
         row.up_to = row.most_skipped() != records.len() as i64;
@@ -87,9 +90,21 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         warnings: warnings::live_group(&name, &group.members).into_iter().collect(),
         actions: Vec::new(),
     };
-    match args.dlq {
-        Some(dlq) => draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?)),
-        None => draft.warnings.push(format!("With no dead-letter topic this drops {all}: {passed}.")),
+    let loss = match args.dlq {
+        Some(dlq) => {
+            draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?));
+            only(cx.reader()?.topic_settings(std::slice::from_ref(&dlq), cx.within()?)).err().map(|fault| {
+                let loss = format!("{} may be compacted, and then drops copies that share a key", code(&dlq));
+                (format!("{loss}: its settings cannot be read ({fault})"), "Grant DESCRIBE_CONFIGS on it")
+            })
+        }
+        None => Some((format!("With no dead-letter topic this drops {all}: {passed}"), "Name one with `dlq`")),
+    };
+    if let Some((loss, remedy)) = loss {
+        if !cx.allows_loss(args.allow_loss) {
+            return Err(Halt::Refused(format!("{loss}. {remedy}, or accept that with `--allow-loss`")));
+        }
+        draft.warnings.push(format!("{loss}."));
     }
     draft.actions.push(Action::Offsets(OffsetsAction { group: name, topic_ids: reading::topic_ids(&topics), moves }));
     cx.drafts.push(draft);
@@ -150,9 +165,10 @@ fn plan_copy(
     // One partition keeps the copies in order.
     let destination = TopicPartition::new(dlq, source.partition % partitions as i32);
     let (_, position) = locate(cx, &GroupNow::default(), &destination)?;
+    let salt = cx.salt()?;
     let records = records.iter().map(|record| CopiedRecord {
         offset: record.offset,
-        sha256: record.sha256(),
+        sha256: record.sha256(&salt),
         culprit: record.offset + 1 == offsets.end,
         aborted: !committed.contains(&record.offset),
     });

@@ -11,8 +11,8 @@ use crate::host::text;
 use crate::model::partition::TopicPartition;
 use crate::model::time::{self, Timestamp, optional_duration_text};
 use crate::model::words::{code, listed, number};
-use crate::planning::offsets_csv;
 use crate::planning::target::{Offsets, Target};
+use crate::planning::{Position, Positions, offsets_csv};
 use crate::steps::{Arguments, Context, Halt};
 
 const FILE_LIMIT: u64 = 32 << 20;
@@ -40,7 +40,8 @@ struct Args {
 
 impl Strategy {
     pub fn read(cx: &Context, arguments: Arguments, groups: &[String]) -> Result<Self, Halt> {
-        let now = cx.now();
+        // A duration counts back from the start of the run, so that no wait before this step shortens it.
+        let (now, started) = (cx.now(), cx.state().started);
         let past = |time: Timestamp| {
             if time <= now {
                 return Ok(time);
@@ -56,9 +57,9 @@ impl Strategy {
             Args { to_offset: Some(offset), .. } => Self::Plain(Target::Offset(offset)),
             Args { shift_by: Some(by), .. } => Self::Plain(Target::Shift(by)),
             Args { to_datetime: Some(time), .. } => Self::Time(past(time)?),
-            Args { by_duration: Some(duration), .. } => Self::Time(time::before(now, duration)),
+            Args { by_duration: Some(duration), .. } => Self::Time(time::before(started, duration)),
             Args { to_committed_at: Some(moment), .. } => {
-                Self::CommittedAt(past(time::parse_moment(&moment, now).map_err(Halt::BadInput)?)?)
+                Self::CommittedAt(past(time::parse_moment(&moment, started).map_err(Halt::BadInput)?)?)
             }
             Args { from_file: Some(name), .. } => read_file(cx, name, groups).map_err(Halt::BadInput)?,
             _ => Self::Plain(Target::Current),
@@ -98,7 +99,8 @@ impl Strategy {
         &self,
         cx: &mut Context,
         group: &str,
-        partitions: &[TopicPartition],
+        positions: &Positions,
+        allow_loss: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Target, Halt> {
         Ok(match self {
@@ -110,23 +112,45 @@ impl Strategy {
                 }
                 Target::Listed(self.listed_for(group).cloned().unwrap_or_default())
             }
-            Self::Time(time) => Target::Time(by_time(cx, partitions, *time)?),
-            Self::CommittedAt(time) => {
-                let history = sampling::committed_at(cx.reader()?, group, *time, cx.within()?);
-                let cause = history.as_ref().err().map_or_else(String::new, |fault| format!(" ({fault})"));
-                let proven = history.unwrap_or_default();
-                let rest: Vec<_> = partitions.iter().filter(|id| !proven.contains_key(id)).cloned().collect();
-                if !rest.is_empty() {
-                    warnings.push(format!(
-                        "The commit history does not show {} at that time{cause}, so record time is used. That misses \
-                         any backlog that was written before then and processed after; go back further if there was one.",
-                        listed(rest.iter().map(code))
-                    ));
-                }
-                Target::CommittedAt { proven, by_time: by_time(cx, &rest, *time)? }
-            }
+            Self::Time(time) => Target::Time(by_time(cx, &Vec::from_iter(positions.keys().cloned()), *time)?),
+            Self::CommittedAt(time) => committed_at(cx, group, positions, *time, allow_loss, warnings)?,
         })
     }
+}
+
+fn committed_at(
+    cx: &mut Context,
+    group: &str,
+    positions: &Positions,
+    time: Timestamp,
+    allow_loss: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Target, Halt> {
+    let history = sampling::committed_at(cx.reader()?, group, time, cx.within()?);
+    let fault = history.as_ref().err().cloned();
+    let proven = history.unwrap_or_default();
+    let rest: Vec<_> = positions.keys().filter(|id| !proven.contains_key(id)).cloned().collect();
+    let by_time = by_time(cx, &rest, time)?;
+    // Record time misses nothing where it leads to the log start, or where the group has read nothing.
+    let may_miss = |id: &&TopicPartition| {
+        let Position { commit, log_start, log_end } = &positions[*id];
+        let has_read = commit.as_ref().is_some_and(|commit| commit.offset > *log_start);
+        has_read && (fault.is_some() || by_time.get(*id).unwrap_or(log_end) > log_start)
+    };
+    let doubtful: Vec<String> = rest.iter().filter(may_miss).map(code).collect();
+    if !doubtful.is_empty() {
+        let cause = fault.map_or_else(String::new, |fault| format!(" ({fault})"));
+        let gap = format!("commit history does not show {} at {}{cause}", listed(doubtful), time::utc(time));
+        let miss = "any backlog that was written before then and processed after";
+        if !allow_loss {
+            return Err(Halt::Refused(format!(
+                "the {gap}. Record time would miss {miss}. Use `reset --to-datetime` with a time before any such \
+                 backlog, or accept record time with `--allow-loss`"
+            )));
+        }
+        warnings.push(format!("The {gap}, so record time is used. That misses {miss}."));
+    }
+    Ok(Target::CommittedAt { proven, by_time })
 }
 
 fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> Result<Offsets, Halt> {
@@ -140,7 +164,7 @@ fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> 
 
 fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, String> {
     let (file, mut strangers) = (code(&name), BTreeSet::new());
-    let rows = offsets_csv::parse(&text::read_lossy(&cx.path(&name), FILE_LIMIT)?)
+    let rows = offsets_csv::parse(&text::with_unix_lines(&text::read_lossy(&cx.path(&name), FILE_LIMIT)?))
         .map_err(|cause| format!("{file}: {cause}"))?;
     let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
     for row in rows {
@@ -156,7 +180,9 @@ fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, 
         }
     }
     if by_group.values().all(Offsets::is_empty) {
-        return Err(format!("{file} has no row for {}", listed(groups.iter().map(code))));
+        let (wanted, found) =
+            (listed(groups.iter().map(code)), listed(strangers.iter().map(|it| code(format!("{it:?}")))));
+        return Err(format!("{file} has no row for {wanted}; its rows are for {found}"));
     }
     Ok(Strategy::File { name, by_group, strangers })
 }

@@ -13,6 +13,7 @@ pub const KIND: StepKind = StepKind {
         arguments: &[
             Argument::required("that", Type::Condition, "The condition."),
             Argument::optional("message", Type::Message, "What to say when it does not hold."),
+            Argument::with_default("refuse", Type::Boolean, "false", "End the run as refused, and not as failed."),
         ],
         one_of: &[],
         outputs: &[],
@@ -24,12 +25,14 @@ pub const KIND: StepKind = StepKind {
 struct Args {
     that: String,
     message: Option<String>,
+    refuse: bool,
 }
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
-    let Args { that, message } = arguments.parse()?;
+    let Args { that, message, refuse } = arguments.parse()?;
     if crate::runbook::condition(&that, cx.scope).map_err(Halt::Failed)? {
         return Ok(Value::Null);
     }
-    Err(Halt::Failed(message.unwrap_or_else(|| format!("{} does not hold", code(that)))))
+    let reason = message.unwrap_or_else(|| format!("{} does not hold", code(that)));
+    Err(if refuse { Halt::Refused(reason) } else { Halt::Failed(reason) })
 }

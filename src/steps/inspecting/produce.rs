@@ -1,6 +1,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::listing;
 use crate::model::admin::RecordSource;
 use crate::runbook::spec::{Argument, Role, StepSpec, Type};
 use crate::steps::topics::{PLAN_OUTPUTS, plan_produce, records_of};
@@ -49,6 +50,13 @@ struct Args {
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let Args { topic, key, value, file, key_separator, partition } = arguments.parse()?;
+    if [&key, &value].into_iter().flatten().any(|text| listing::is_altered(text, &cx.state().outputs)) {
+        return Err(Halt::Refused(
+            "the key or the value holds text that was cut or escaped for display, so it is not the record's own \
+             bytes. Read it with a higher `max_bytes`, or give the whole record in a `file`"
+                .into(),
+        ));
+    }
     let bad = |cause: &str| Err(Halt::BadInput(cause.into()));
     let source = match (file.map(|file| cx.path(&file)), key_separator) {
         (Some(_), _) if key.is_some() || value.is_some() => return bad("give `file`, or `key` and `value`, not both"),

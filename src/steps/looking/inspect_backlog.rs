@@ -46,7 +46,9 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let is_alone = groups.len() == 1;
     let (groups, wanted): (Vec<_>, Vec<_>) =
         groups.iter().filter_map(|group| Some((group, wanted(cx.evidence(group)?, is_alone)?))).unzip();
-    let inspections = sampling::inspect(reader, &*cx.world.clock, &wanted, show_keys, cx.within()?);
+    let hashes_keys = !show_keys && wanted.iter().any(|wanted| wanted.keys_of.is_some());
+    let salt = hashes_keys.then(|| cx.salt()).transpose()?;
+    let inspections = sampling::inspect(reader, &*cx.world.clock, &wanted, salt.as_ref(), cx.within()?);
     let gaps: BTreeSet<_> = inspections.iter().flat_map(|inspection| &inspection.gaps).collect();
     let output = json!({ "gaps": gaps });
     for (group, inspection) in groups.into_iter().zip(inspections) {

@@ -13,6 +13,7 @@ mod raise_replication;
 mod reading;
 mod reassign_partitions;
 mod undo;
+mod unread;
 mod usage;
 
 pub use moving::{refuse_other_moves, refuse_unfit_move};

@@ -31,13 +31,14 @@ pub fn plan_produce(
     reading::refuse_internal(&info)?;
     let count = info.partitions.len() as i32;
     let ends = reading::offsets(cx, &info, OffsetQuery::End)?;
+    let salt = cx.salt()?;
     let planned = (0..).zip(&records).map(|(turn, record)| {
         let by_key = record.key.as_ref().map(|key| java_partition(key, count));
         let partition = partition.or(by_key).unwrap_or(turn % count.max(1));
         let absent =
             || Halt::BadInput(format!("there is no partition {}", code(TopicPartition::new(topic, partition))));
         let end = usize::try_from(partition).ok().and_then(|index| ends.get(index)).ok_or_else(absent)?.clone()?;
-        Ok(PlannedRecord { partition, log_end: end.map_or(0, |end| end.offset), sha256: record.sha256() })
+        Ok(PlannedRecord { partition, log_end: end.map_or(0, |end| end.offset), sha256: record.sha256(&salt) })
     });
     let records = planned.collect::<Result<_, Halt>>()?;
     let production = Production { topic: topic.to_owned(), topic_ids: topic_ids(&[info]), source, records };
@@ -90,7 +91,7 @@ pub fn find_produced(
             place.entry(&record.sha256).or_default().push_back(item);
         }
     }
-    let mut found = vec![None; production.records.len()];
+    let (mut found, salt) = (vec![None; production.records.len()], cx.salt()?);
     for ((partition, log_end), mut awaited) in awaited {
         let id = TopicPartition::new(&production.topic, partition);
         let bound = |query| only(reader.offsets(&[(id.clone(), query)], within)).map(|it| it.map_or(0, |it| it.offset));
@@ -101,7 +102,7 @@ pub fn find_produced(
             let next = if page.complete { Some(until) } else { page.records.last().map(|last| last.offset + 1) };
             from = next.ok_or_else(|| Halt::Failed(format!("{} could not be read in time", code(&id))))?;
             for record in page.records.into_iter().filter(|record| record.headers.contains(&mark)) {
-                let (offset, hash) = (record.offset, Record { headers: Vec::new(), ..record }.sha256());
+                let (offset, hash) = (record.offset, Record { headers: Vec::new(), ..record }.sha256(&salt));
                 if let Some(item) = awaited.get_mut(hash.as_str()).and_then(VecDeque::pop_front) {
                     found[item] = Some(offset);
                 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::groups::Groups;
 use super::moving::{self, Manner};
+use super::unread::Unread;
 use super::{delete_topic, draft, reading};
 use crate::cluster::OffsetQuery;
 use crate::model::admin::{
@@ -190,8 +191,8 @@ fn losses(cx: &mut Context, topic: &TopicInfo, key: &str, limit: u64) -> Result<
 fn delete_created(cx: &mut Context, name: &str) -> Result<Draft, Halt> {
     let Some(topic) = reading::existing(cx, &[name.to_owned()])?.pop().flatten() else { return draft(cx, name, []) };
     match delete_topic::plan(cx, &topic, Duration::ZERO)? {
-        (draft, 0) => Ok(draft),
-        (_, records) => Err(Halt::Refused(format!(
+        (draft, Unread { records: 0, .. }) => Ok(draft),
+        (_, Unread { records, .. }) => Err(Halt::Refused(format!(
             "{} holds {} by now, and an undo deletes none; `lagbook run delete-topic` does",
             code(name),
             counted(records, "record")

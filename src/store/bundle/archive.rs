@@ -34,7 +34,7 @@ pub fn write(path: &Path, files: &Files, seconds: u64) -> io::Result<()> {
         archive.append_data(&mut header, name, bytes.as_slice())?;
     }
     let bytes = archive.into_inner()?.finish()?;
-    let mut file = File::create_new(path)?;
+    let mut file = crate::host::private::create_file(path)?;
     io::Write::write_all(&mut file, &bytes)
         .and_then(|()| file.sync_all())
         .inspect_err(|_| _ = std::fs::remove_file(path))

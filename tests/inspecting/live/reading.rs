@@ -93,3 +93,32 @@ fn following_shows_each_new_record_as_it_comes() {
     }
     assert_eq!(column(&child.wait_with_output().unwrap().into(), "value"), json!(["first", "second"]));
 }
+
+#[test]
+fn contents_reach_the_terminal_and_are_recorded_only_when_asked_for() {
+    let (kafka, topic) = (cluster(), cluster().topic(1));
+    kafka.send(&topic, [Message::new(0, "marker-value").key("marker-key").header("marker-name", "marker-header")]);
+    let read = |flags: &str| {
+        let desk = Desk::new();
+        let ran =
+            desk.line(&format!("run read-records --bootstrap-server {} -i topic={topic} {flags}", kafka.bootstrap()));
+        let search = std::process::Command::new("grep").args(["-rq", "marker-"]).arg(desk.state_dir()).status();
+        (ran.exits(0).stdout.matches("marker-").count(), search.unwrap().success())
+    };
+    assert_eq!([read(""), read("--format json"), read("--format markdown")], [(4, false), (4, false), (0, false)]);
+    assert_eq!([read("-i show_records=false"), read("-i show_records=true")], [(0, false), (4, true)]);
+}
+
+#[test]
+fn a_value_that_was_cut_or_escaped_for_display_is_not_produced() {
+    let (kafka, topic, desk) = (cluster(), cluster().topic(1), Desk::new());
+    kafka.send(&topic, [&b"a long value"[..], b"\xff", "ok…".as_bytes()].map(|value| Message::new(0, value)));
+    for (offset, exit) in [(0, 4), (1, 4), (2, 3)] {
+        let steps = format!(
+            "[read_records: {{ topic: {topic}, offset: {offset}, count: 1, show_value: true, max_bytes: 6 }}, \
+             produce: {{ topic: {topic}, value: 'copy of {{{{ steps.read_records.records[0].value }}}}' }}, confirm: , execute: ]"
+        );
+        desk.write("copy.yaml", format!("version: 1\nname: copy\nsteps: {steps}"));
+        desk.line(&format!("run copy.yaml --bootstrap-server {}", kafka.bootstrap())).exits(exit);
+    }
+}

@@ -73,10 +73,39 @@ fn only_a_topic_that_nothing_uses_is_deleted() {
     let waiting = site.run(&delete);
     site.kafka.produce(&topic, 0, 3);
     site.desk.approve(&waiting).exits(4).says("written to since the plan");
-    let waiting = site.run(&delete);
+    site.run(&delete).exits(4).says("no group is known to have read them");
+    let waiting = site.run(&format!("{delete} --allow-loss"));
     waiting.says("holds up to 3 records");
     site.apply(&waiting);
     assert!(!site.kafka.tool("topics", &["--list"]).contains(&topic));
+}
+
+#[test]
+fn a_topic_is_deleted_without_consent_only_once_every_group_has_read_it() {
+    let (mut site, group) = (Site::take(), unique("billing"));
+    let topic = site.kafka.topic(2);
+    let delete = format!("delete-topic -i topic={topic} -i watch=0s");
+    site.kafka.produce(&topic, 0, 20);
+    let transaction = site.kafka.transaction();
+    transaction.send(&topic, [Message::new(1, "a"), Message::new(1, "b")]);
+    transaction.commit();
+    wait_for("the marker", || site.kafka.watermarks(&topic, 1).1 == 3);
+    site.kafka.commit(&group, &topic, &[(0, 5)]);
+    site.run(&delete).exits(4).says(&format!("`{group}` has 18 records unread"));
+    site.kafka.commit(&group, &topic, &[(0, 20)]);
+    site.run(&delete).exits(4).says("3 records unread");
+    // Only the marker is left.
+    site.kafka.commit(&group, &topic, &[(1, 2)]);
+    site.run(&delete).exits(3);
+
+    let (user, empty) = (site.kafka.new_user(), site.kafka.topic(1));
+    site.kafka.allow(&user.name, Operation::Describe, Resource::Group(&group));
+    site.kafka.allow(&user.name, Operation::All, Resource::Topic("*"));
+    site.flags = format!("--bootstrap-server {} --command-config {}", user.bootstrap, user.properties.display());
+    wait_for("every broker to know the ACLs", || site.run(&delete).stdout.contains("ACLs may hide groups"));
+    site.run(&delete).exits(4);
+    site.run(&format!("{delete} -i allow_loss=true")).exits(3).says("ACLs may hide groups");
+    site.apply(&site.run(&format!("delete-topic -i topic={empty} -i watch=0s")));
 }
 
 #[test]

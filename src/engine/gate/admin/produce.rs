@@ -1,6 +1,6 @@
 //! Produces given records, once, and finds them again.
 
-use super::super::{Effect, Gate};
+use super::super::{Effect, Gate, destination};
 use super::{drift, same_topics};
 use crate::cluster::WriteFault;
 use crate::journal::Outcome;
@@ -8,6 +8,7 @@ use crate::model::admin::Production;
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::words::{code, counted};
+use crate::planning::ID_LENGTH;
 use crate::steps::change::refuse_leaderless;
 use crate::steps::topics::{find_produced, plan_header, records_of};
 use crate::steps::{Context, Halt};
@@ -16,7 +17,12 @@ impl Effect for Production {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
         let partition = |&item: &usize| TopicPartition::new(&self.topic, self.records[item].partition);
         refuse_leaderless(&same_topics(cx, &self.topic_ids)?, &items.iter().map(partition).collect::<Vec<_>>())?;
-        planned_records(self).map(drop)
+        let records = planned_records(cx, self)?;
+        let Some(settings) = destination::settings(cx, &self.topic)? else { return Ok(()) };
+        items.iter().try_for_each(|&item| {
+            let record = marked(&records[item], &"0".repeat(ID_LENGTH));
+            destination::refuse_oversized(&self.topic, &settings, &record, || format!("record {}", item + 1))
+        })
     }
 
     fn batches(&self, mut items: Vec<usize>) -> Vec<Vec<usize>> {
@@ -27,14 +33,13 @@ impl Effect for Production {
 
     fn apply(&self, cx: &mut Context, gate: &Gate, plan: &str, items: &[usize]) -> Vec<Outcome> {
         cx.progress(&format!("Producing {} to {}", counted(items.len(), "record"), code(&self.topic)));
-        let (Ok(writer), Ok(records)) = (gate.writer(), planned_records(self)) else {
+        let (Ok(writer), Ok(records)) = (gate.writer(), planned_records(cx, self)) else {
             return vec![Outcome::Unchanged("the records could not be read for sending".into()); items.len()];
         };
-        let marked = |&item: &usize| Record { headers: vec![plan_header(plan)], ..records[item].clone() };
-        let partition = items.first().map(|&item| self.records[item].partition);
-        let marked: Vec<Record> = items.iter().map(marked).collect();
-        let answers = writer.produce(&self.topic, partition, &marked, cx.world.request_timeout);
-        let found = find_produced(cx, self, plan, partition).unwrap_or_default();
+        let Some(partition) = items.first().map(|&item| self.records[item].partition) else { return Vec::new() };
+        let marked: Vec<Record> = items.iter().map(|&item| marked(&records[item], plan)).collect();
+        let answers = destination::produce(cx, writer, &TopicPartition::new(&self.topic, partition), &marked);
+        let found = find_produced(cx, self, plan, Some(partition)).unwrap_or_default();
         let outcomes = items.iter().zip(answers).map(|(&item, answer)| match answer {
             _ if found.get(item).is_some_and(Option::is_some) => Outcome::Applied,
             Err(WriteFault::Rejected(fault)) => Outcome::Unchanged(fault.detail),
@@ -51,8 +56,13 @@ impl Effect for Production {
     }
 }
 
-fn planned_records(action: &Production) -> Result<Vec<Record>, Halt> {
-    let records = records_of(&action.source).map_err(Halt::Refused)?;
-    let is_same = records.iter().map(Record::sha256).eq(action.records.iter().map(|planned| planned.sha256.clone()));
+fn marked(record: &Record, plan: &str) -> Record {
+    Record { headers: vec![plan_header(plan)], ..record.clone() }
+}
+
+fn planned_records(cx: &Context, action: &Production) -> Result<Vec<Record>, Halt> {
+    let (records, salt) = (records_of(&action.source).map_err(Halt::Refused)?, cx.salt()?);
+    let hashes = records.iter().map(|record| record.sha256(&salt));
+    let is_same = hashes.eq(action.records.iter().map(|planned| planned.sha256.clone()));
     if is_same { Ok(records) } else { Err(drift("the file of records has changed".into())) }
 }

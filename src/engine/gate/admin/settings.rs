@@ -2,7 +2,8 @@
 
 use super::{Absolute, Seen, drift, same_topics};
 use crate::cluster::admin::AdminRequest;
-use crate::model::admin::{Configuration, Purpose, Resource, SettingChange, holds};
+use crate::model::admin::{AdminAction, Configuration, Purpose, Resource, SettingChange, holds};
+use crate::model::plan::Plan;
 use crate::model::words::code;
 use crate::steps::topics::settings_of;
 use crate::steps::{Context, Halt};
@@ -14,8 +15,16 @@ impl Absolute for Configuration {
         if self.purpose == Purpose::Unthrottle {
             return Ok(());
         }
-        let moved = self.look(cx, items)?.into_iter().find_map(|seen| match seen {
+        // The planned value is this run's doing only if it has sent it.
+        let holds_this =
+            |plan: &Plan| plan.admin().any(|(_, it)| matches!(it, AdminAction::Configure(it) if it == self));
+        let is_sent = cx.state().plans.iter().any(|state| state.is_begun() && holds_this(&state.plan));
+        let moved = items.iter().zip(self.look(cx, items)?).find_map(|(&item, seen)| match seen {
             Seen::Otherwise(what) => Some(drift(what)),
+            Seen::AsPlanned if !is_sent && self.purpose == Purpose::Retention => {
+                let SettingChange { resource, key, .. } = &self.changes[item];
+                Some(drift(format!("someone else has given {} of {resource} the planned value", code(key))))
+            }
             _ => None,
         });
         moved.map_or(Ok(()), Err)

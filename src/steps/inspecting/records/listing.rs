@@ -2,7 +2,9 @@
 
 use base64::Engine;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::model::digest::Salt;
 use crate::model::exhibit::Table;
 use crate::model::record::Record;
 use crate::model::time::{Timestamp, utc};
@@ -10,6 +12,8 @@ use crate::model::words::{code, number};
 
 const SHOWN_HASH: usize = 12;
 const MOST_HEADERS: usize = 32;
+/// Where contents are cut unless a step says otherwise.
+pub const USUAL_MAX_BYTES: usize = 1024;
 
 /// Which of a record's contents are kept, and in what form.
 #[derive(Clone, Copy, Deserialize)]
@@ -31,7 +35,7 @@ pub enum Encoding {
     Base64,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Listed {
     pub partition: i32,
     pub offset: i64,
@@ -43,9 +47,11 @@ pub struct Listed {
     headers: Option<Vec<ListedHeader>>,
     /// Something that is shown ends in `…`, or some headers are left out.
     pub cut: bool,
+    /// The key or the value is shown with `\xff` for bytes that are not UTF-8.
+    escaped: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct ListedHeader {
     name: String,
     value: Option<String>,
@@ -55,7 +61,7 @@ struct ListedHeader {
 type Column = (&'static str, bool, fn(&Listed) -> String);
 
 impl Contents {
-    pub fn list(&self, partition: i32, record: &Record) -> Listed {
+    pub fn list(&self, partition: i32, record: &Record, salt: &Salt) -> Listed {
         let mut cut = self.show_headers && record.headers.len() > MOST_HEADERS;
         let mut spell = |bytes: &[u8], encoding: Encoding| {
             let (shown, rest) = bytes.split_at(bytes.len().min(self.max_bytes));
@@ -69,8 +75,29 @@ impl Contents {
             value: header.value.as_deref().map(|value| spell(value, self.encoding)),
         });
         let headers = self.show_headers.then(|| headers.collect());
-        let (offset, time, size, sha256) = (record.offset, record.time, record.size(), record.sha256());
-        Listed { partition, offset, time, size, sha256, key, value, headers, cut }
+        let (offset, time, size, sha256) = (record.offset, record.time, record.size(), record.sha256(salt));
+        let shown = [record.key.as_ref().filter(|_| self.show_key), record.value.as_ref().filter(|_| self.show_value)];
+        let escaped = matches!(self.encoding, Encoding::Text)
+            && shown.into_iter().flatten().any(|bytes| str::from_utf8(bytes).is_err());
+        Listed { partition, offset, time, size, sha256, key, value, headers, cut, escaped }
+    }
+
+    pub fn showing_all(self) -> Self {
+        Self { show_key: true, show_value: true, show_headers: true, ..self }
+    }
+
+    /// Leaves out what these contents do not show.
+    pub fn reduce(&self, record: &Listed) -> Listed {
+        let shows_any = self.show_key || self.show_value || self.show_headers;
+        Listed {
+            key: record.key.clone().filter(|_| self.show_key),
+            value: record.value.clone().filter(|_| self.show_value),
+            headers: record.headers.clone().filter(|_| self.show_headers),
+            sha256: record.sha256.clone(),
+            cut: record.cut && shows_any,
+            escaped: record.escaped && shows_any,
+            ..*record
+        }
     }
 
     /// The hash stands in for a value that is not shown.
@@ -110,6 +137,30 @@ impl Encoding {
             Self::Hex => hex::encode(bytes),
             Self::Base64 => base64::engine::general_purpose::STANDARD.encode(bytes),
         }
+    }
+}
+
+/// Whether `text` holds something that was cut or escaped for display: in a step's `outputs`, or in another run.
+pub fn is_altered(text: &str, outputs: &Value) -> bool {
+    text.strip_suffix('…').is_some_and(|kept| kept.len() >= USUAL_MAX_BYTES) || quotes_altered(text, outputs)
+}
+
+fn quotes_altered(text: &str, outputs: &Value) -> bool {
+    match outputs {
+        Value::Array(items) => items.iter().any(|item| quotes_altered(text, item)),
+        Value::Object(fields) => {
+            let is = |flag: &str| fields.get(flag) == Some(&Value::Bool(true));
+            let is_marked = |shown: &str| is("cut") && shown.ends_with('…') || is("escaped") && shown.contains("\\x");
+            fields.values().any(|field| match field {
+                Value::String(shown) => is_marked(shown) && text.contains(shown),
+                Value::Array(headers) if is("cut") => {
+                    let values = headers.iter().filter_map(|header| header["value"].as_str());
+                    values.into_iter().any(|shown| is_marked(shown) && text.contains(shown))
+                }
+                nested => quotes_altered(text, nested),
+            })
+        }
+        _ => false,
     }
 }
 

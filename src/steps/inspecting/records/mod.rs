@@ -36,6 +36,12 @@ pub const KIND: StepKind = StepKind {
             Argument::with_default("show_key", Type::Boolean, "false", "Record each key."),
             Argument::with_default("show_value", Type::Boolean, "false", "Record each value."),
             Argument::with_default("show_headers", Type::Boolean, "false", "Record the first 32 headers of each."),
+            Argument::with_default(
+                "display",
+                Type::Boolean,
+                "false",
+                "Print keys, values and headers in this command's text or JSON output, without recording them.",
+            ),
             Argument::with_default("encoding", Type::Enum(&["text", "hex", "base64"]), "text", "How bytes are spelt."),
             Argument::with_default("max_bytes", Type::Integer, "1024", "Where each key, value and header is cut."),
         ],
@@ -44,8 +50,8 @@ pub const KIND: StepKind = StepKind {
             Output::new("count", "How many records were read."),
             Output::new(
                 "records",
-                "Each has `partition`, `offset`, `time`, `size`, `sha256`, `cut`, and `key`, `value` and `headers` if \
-                 asked for.",
+                "Each has `partition`, `offset`, `time`, `size`, a salted `sha256`, `cut`, `escaped`, and `key`, \
+                 `value` and `headers` if asked for.",
             ),
             Output::new("unread_partitions", "Those that could not be read to the end."),
         ],
@@ -69,6 +75,7 @@ struct Args {
     follow: Option<Duration>,
     count: Option<i64>,
     committed_only: bool,
+    display: bool,
     #[serde(flatten)]
     contents: Contents,
 }
@@ -77,8 +84,9 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let args: Args = arguments.parse()?;
     let count = args.count().map_err(Halt::BadInput)?;
     let partitions = partitions(cx, &args)?;
-    let Args { ref topic, contents, committed_only, .. } = args;
-    let mut scanner = Scanner { reader: cx.reader()?, topic, contents, committed_only, faults: BTreeMap::new() };
+    let Args { ref topic, contents: recorded, committed_only, display, .. } = args;
+    let (contents, salt) = (if display { recorded.showing_all() } else { recorded }, cx.salt()?);
+    let mut scanner = Scanner { reader: cx.reader()?, topic, contents, salt, committed_only, faults: BTreeMap::new() };
     let logs = logs(cx, &mut scanner, &partitions)?;
     let (spans, start) = spans(cx, &mut scanner, &args, &logs)?;
     let mut records = match args.last {
@@ -101,18 +109,30 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         let unread = listed(scanner.faults.keys().map(|&partition| code(TopicPartition::new(topic, partition))));
         headline += &format!(" Records may be missing from {unread}: {fault}.");
     }
-    cx.exhibit(Exhibit {
-        title: format!("Records of {subject}"),
-        headline: Some(headline),
-        sentences: remarks(&args, &logs, &records, count),
-        table: contents.table(&records, partitions.len() > 1),
-        ..Exhibit::default()
-    })?;
+    let present = |contents: Contents, records: &[Listed]| {
+        let exhibit = Exhibit {
+            title: format!("Records of {subject}"),
+            headline: Some(headline.clone()),
+            sentences: remarks(&args, &logs, records, count),
+            table: contents.table(records, partitions.len() > 1),
+            ..Exhibit::default()
+        };
+        let unread = Vec::from_iter(scanner.faults.keys());
+        (exhibit, json!({ "count": records.len(), "records": records, "unread_partitions": unread }))
+    };
+    if display {
+        let (mut exhibit, output) = present(contents, &records);
+        exhibit
+            .sentences
+            .push("The contents are only shown here. `-i show_records=true` puts them in the report.".into());
+        cx.display(exhibit, output);
+        records = records.iter().map(|record| recorded.reduce(record)).collect();
+    }
+    let (exhibit, output) = present(recorded, &records);
+    cx.exhibit(exhibit)?;
     // What was read before Ctrl-C is in the report all the same.
     followed.transpose()?;
-    Ok(
-        json!({ "count": records.len(), "records": records, "unread_partitions": Vec::from_iter(scanner.faults.keys()) }),
-    )
+    Ok(output)
 }
 
 impl Args {
@@ -182,7 +202,7 @@ fn spans(cx: &Context, scanner: &mut Scanner, args: &Args, logs: &Spans) -> Resu
         ));
     }
     if let Some(since) = &args.since {
-        let since = parse_moment(since, cx.now()).map_err(Halt::BadInput)?;
+        let since = parse_moment(since, cx.state().started).map_err(Halt::BadInput)?;
         let firsts = scanner.offsets(cx, logs.keys().copied(), OffsetQuery::Time(since))?.into_iter();
         let spans = firsts.map(|(partition, first)| {
             let end = logs[&partition].end;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::listing::{Contents, Listed};
 use crate::cluster::{Budget, OffsetQuery, Reader, RecordRange};
+use crate::model::digest::Salt;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::time::{Timestamp, after, spell_duration};
@@ -35,6 +36,7 @@ pub struct Scanner<'a> {
     pub reader: &'a dyn Reader,
     pub topic: &'a str,
     pub contents: Contents,
+    pub salt: Salt,
     pub committed_only: bool,
     /// The partitions that could not be read, or not to the end.
     pub faults: BTreeMap<i32, Fault>,
@@ -113,7 +115,7 @@ impl Scanner<'_> {
                 let Ok(page) = page.map_err(|fault| self.faults.insert(partition, fault)) else { continue };
                 let records = found.entry(partition).or_default();
                 let newest = &page.records[page.records.len().saturating_sub(count)..];
-                records.extend(newest.iter().map(|record| self.contents.list(partition, record)));
+                records.extend(newest.iter().map(|record| self.contents.list(partition, record, &self.salt)));
                 records.drain(..records.len().saturating_sub(count));
                 let wants_more = !page.complete && (keep == Keep::Last || records.len() < count);
                 let rest = page.records.last().map(|last| last.offset + 1..range.until);

@@ -1,0 +1,25 @@
+use crate::app::{self, Error, Exit, library};
+use crate::cli::flags::RunFlags;
+use crate::runbook::Map;
+
+/// Let changes go ahead that a run with an unreadable journal holds up
+///
+/// Such a run may have left a write unsettled, so look at what it was changing first. The release is recorded as a
+/// run of its own.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  lagbook release 20260309-030000-ab12 --reason 'The disk failed; the offsets are as before'")]
+pub struct Release {
+    /// The run's id, as the refusal gives it
+    run: String,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+impl Release {
+    pub fn run(self) -> Result<Exit, Error> {
+        let inputs = Map::from_iter([("of_run".to_owned(), self.run.into())]);
+        self.flags.perform(|options| app::start(&options, library::built_in("release-claim")?, &inputs))
+    }
+}
