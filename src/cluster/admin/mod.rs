@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, Written};
-use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove};
+use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove, RunningTransaction};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::topic::Settings;
@@ -42,8 +42,17 @@ pub trait AdminReader: Send + Sync {
     /// Each partition comes with its leader.
     fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>>;
 
-    /// By producer id, the `transactional.id` of each transaction that a coordinator has yet to end.
-    fn running_transactions(&self, within: Duration) -> Reading<BTreeMap<i64, String>>;
+    /// The transactions that each broker coordinates and has yet to end.
+    fn running_transactions(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<RunningTransaction>>>;
+
+    /// Brokers list only the transactions that the account may describe, and do not say so.
+    fn lists_every_transaction(&self, within: Duration) -> Reading<bool>;
+
+    /// Whether each broker, as a leader, holds `min.insync.replicas` down to the partition's number of replicas.
+    fn caps_min_in_sync(&self, brokers: &[i32], within: Duration) -> Vec<Reading<bool>>;
+
+    /// The topics on each broker's disks, even those that the account may not describe.
+    fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>>;
 
     /// Whether the broker would take the request. Kafka offers that for no deletion and no reassignment.
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()>;

@@ -14,10 +14,9 @@ use super::world::World;
 use super::writes::Write;
 use crate::cluster::Written;
 use crate::cluster::admin::{AdminReader, AdminRequest, AdminWriter};
-use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove};
+use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove, RunningTransaction};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
-use crate::model::time::Timestamp;
 use crate::model::topic::{Setting, Settings};
 use crate::model::words::code;
 
@@ -193,9 +192,7 @@ impl World {
 
     fn open_transaction(&self, id: &TopicPartition) -> Option<OpenTransaction> {
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
-        let first_offset = log.open_transaction?;
-        let last_write = Timestamp::from_timestamp_millis(log.arrival(first_offset));
-        Some(OpenTransaction { producer_id: PRODUCER_ID, first_offset, last_write })
+        Some(OpenTransaction { producer_id: PRODUCER_ID, first_offset: log.open_transaction? })
     }
 }
 
@@ -257,8 +254,20 @@ impl AdminReader for Session {
     }
 
     /// No coordinator of the rehearsal ever ends a transaction.
-    fn running_transactions(&self, _: Duration) -> Reading<BTreeMap<i64, String>> {
-        self.look(|world| world.reachable().map(|()| BTreeMap::new()))
+    fn running_transactions(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<RunningTransaction>>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| Vec::new()))
+    }
+
+    fn lists_every_transaction(&self, _: Duration) -> Reading<bool> {
+        self.look(|world| world.reachable().map(|()| true))
+    }
+
+    fn caps_min_in_sync(&self, brokers: &[i32], _: Duration) -> Vec<Reading<bool>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| true))
+    }
+
+    fn topics_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<BTreeSet<String>>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| world.topics.keys().cloned().collect()))
     }
 
     fn validate(&self, request: &AdminRequest, _: Duration) -> Reading<()> {

@@ -135,7 +135,8 @@ impl World {
         let topic = self.topic(name, Access::Write)?;
         let by_key = |key: &[u8]| java_partition(key, topic.partitions.len() as i32);
         let id = TopicPartition::new(name, partition.or(stored.key.as_deref().map(by_key)).unwrap_or(0));
-        if self.led(&id, Access::Write)?.in_sync.len() < topic.setting("min.insync.replicas").parse().unwrap_or(1) {
+        let minimum = topic.setting("min.insync.replicas").parse().unwrap_or(1);
+        if self.led(&id, Access::Write)?.in_sync.len() < self.replicas(&id, Access::Write)?.len().min(minimum) {
             return Err(Fault::new(FaultKind::Other, format!("{} has too few replicas in sync", code(&id))));
         }
         let Stored { time, key, value, headers } = stored.clone();

@@ -1,6 +1,7 @@
 //! What brokers tell about their disks, their producers and the replicas that they are copying.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use crate::model::partition::TopicPartition;
 use crate::model::time::Timestamp;
@@ -15,12 +16,23 @@ pub struct LogFolder {
     pub sizes: BTreeMap<TopicPartition, u64>,
 }
 
+/// A transaction as a partition's leader knows it. The leader has no time for it but the records' own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OpenTransaction {
     pub producer_id: i64,
     pub first_offset: i64,
-    /// By the producer's clock.
-    pub last_write: Option<Timestamp>,
+}
+
+/// A transaction as its coordinator knows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunningTransaction {
+    /// The `transactional.id`.
+    pub id: String,
+    pub producer_id: i64,
+    pub began: Option<Timestamp>,
+    pub timeout: Duration,
+    /// Those on which the coordinator will end it.
+    pub partitions: BTreeSet<TopicPartition>,
 }
 
 /// A partition whose reassignment is under way.

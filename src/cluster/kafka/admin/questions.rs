@@ -9,9 +9,11 @@ use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsResult;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
+use kafka_protocol::messages::describe_transactions_response::TransactionState;
 use kafka_protocol::messages::{
-    ConsumerGroupDescribeRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeLogDirsRequest,
-    DescribeProducersRequest, GroupId, ListGroupsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest,
+    ApiKey, ApiVersionsRequest, ConsumerGroupDescribeRequest, DescribeAclsRequest, DescribeClusterRequest,
+    DescribeConfigsRequest, DescribeLogDirsRequest, DescribeProducersRequest, DescribeTransactionsRequest, GroupId,
+    ListGroupsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest, TransactionalId,
 };
 
 use super::super::client::Client;
@@ -21,13 +23,14 @@ use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminReader, AdminRequest};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{WriteFault, Written, only};
-use crate::model::admin::{LogFolder, OpenTransaction, RunningMove};
+use crate::model::admin::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::{Setting, Settings};
 
 const DESCRIBE_CLUSTER: &str = "DESCRIBE on the cluster";
+const DESCRIBE_TRANSACTIONS: &str = "DESCRIBE on transactional ids";
 const LOADING_PAUSE: Duration = Duration::from_millis(100);
 const SET_ON_BROKER: i8 = 2;
 const UNFINISHED_STATES: [&str; 4] = ["Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"];
@@ -163,16 +166,72 @@ impl AdminReader for Client {
         led.iter().map(answer).collect()
     }
 
-    fn running_transactions(&self, within: Duration) -> Reading<BTreeMap<i64, String>> {
-        let deadline = Deadline::after(within);
-        let brokers: Vec<i32> = self.cluster(deadline)?.brokers.iter().map(|broker| broker.id).collect();
-        let answers = self.ask_each(&brokers, deadline.left(), |wire, _| {
+    fn running_transactions(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<RunningTransaction>>> {
+        self.ask_each(brokers, within, |wire, _| {
             let request = ListTransactionsRequest::default().with_state_filters(UNFINISHED_STATES.map(text).into());
-            let answer = wire.ask(&request)?;
-            accepted(answer.error_code, None, "DESCRIBE on transactional ids").map(|()| answer.transaction_states)
-        });
-        let transactions = answers.into_iter().collect::<Reading<Vec<_>>>()?.into_iter().flatten();
-        Ok(transactions.map(|state| (state.producer_id.0, state.transactional_id.to_string())).collect())
+            let listed = wire.ask(&request)?;
+            accepted(listed.error_code, None, DESCRIBE_TRANSACTIONS)?;
+            let ids = listed.transaction_states.into_iter().map(|state| state.transactional_id).collect();
+            let described = wire.ask(&DescribeTransactionsRequest::default().with_transactional_ids(ids))?;
+            let mut running = Vec::new();
+            for state in &described.transaction_states {
+                accepted(state.error_code, None, DESCRIBE_TRANSACTIONS)?;
+                running.extend(running_transaction(state));
+            }
+            Ok(running)
+        })
+    }
+
+    /// Kafka has no request for this. Ids that match the same ACLs fare alike, so one of each sort is tried.
+    fn lists_every_transaction(&self, within: Duration) -> Reading<bool> {
+        const ANY: i8 = 1;
+        const LITERAL: i8 = 3;
+        const TRANSACTIONAL_ID: i8 = 5;
+        reading(self.talk_to_controller(true, Deadline::after(within), |wire| {
+            let unused = format!("lagbook-{:016x}", fastrand::u64(..));
+            if !may_describe(wire, [unused.clone()])? {
+                return Ok(false);
+            }
+            let request = DescribeAclsRequest::default()
+                .with_resource_type_filter(TRANSACTIONAL_ID)
+                .with_resource_name_filter(None)
+                .with_pattern_type_filter(ANY)
+                .with_principal_filter(None)
+                .with_host_filter(None)
+                .with_operation(ANY)
+                .with_permission_type(ANY);
+            let acls = wire.ask(&request)?;
+            if acls.error_code == ResponseError::SecurityDisabled.code() {
+                return Ok(true);
+            }
+            accepted(acls.error_code, acls.error_message.as_ref(), DESCRIBE_CLUSTER)?;
+            let ids = acls.resources.iter().map(|resource| match resource.pattern_type {
+                LITERAL => resource.resource_name.to_string(),
+                _ => format!("{}{unused}", resource.resource_name),
+            });
+            may_describe(wire, ids)
+        }))
+    }
+
+    fn caps_min_in_sync(&self, brokers: &[i32], within: Duration) -> Vec<Reading<bool>> {
+        /// It came with Kafka 3.7, as the cap did.
+        const FETCH_VERSION: i16 = 16;
+        self.ask_each(brokers, within, |wire, _| {
+            let answer = wire.ask_up_to(0, &ApiVersionsRequest::default())?;
+            accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
+            Ok(answer
+                .api_keys
+                .iter()
+                .any(|api| api.api_key == ApiKey::Fetch as i16 && api.max_version >= FETCH_VERSION))
+        })
+    }
+
+    fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>> {
+        self.ask_each(brokers, within, |wire, _| {
+            let answer = wire.ask(&DescribeLogDirsRequest::default().with_topics(None))?;
+            accepted(answer.error_code, None, DESCRIBE_CLUSTER)?;
+            Ok(answer.results.iter().flat_map(|folder| &folder.topics).map(|topic| topic.name.to_string()).collect())
+        })
     }
 
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()> {
@@ -199,6 +258,28 @@ fn open_transaction(producer: &ProducerState) -> Option<OpenTransaction> {
     (producer.current_txn_start_offset >= 0).then(|| OpenTransaction {
         producer_id: producer.producer_id.0,
         first_offset: producer.current_txn_start_offset,
-        last_write: Timestamp::from_timestamp_millis(producer.last_timestamp).filter(|_| producer.last_timestamp >= 0),
     })
+}
+
+/// It may have ended since it was listed.
+fn running_transaction(state: &TransactionState) -> Option<RunningTransaction> {
+    let partitions = state.topics.iter().flat_map(|topic| {
+        topic.partitions.iter().map(|partition| TopicPartition::new(topic.topic.as_str(), *partition))
+    });
+    let began = state.transaction_start_time_ms;
+    UNFINISHED_STATES.contains(&state.transaction_state.as_str()).then(|| RunningTransaction {
+        id: state.transactional_id.to_string(),
+        producer_id: state.producer_id.0,
+        began: Timestamp::from_timestamp_millis(began).filter(|_| began >= 0),
+        timeout: Duration::from_millis(state.transaction_timeout_ms.try_into().unwrap_or(0)),
+        partitions: partitions.collect(),
+    })
+}
+
+/// Any broker will do: it checks the ACLs before it looks for the transaction.
+fn may_describe(wire: &mut Wire, ids: impl IntoIterator<Item = String>) -> Written<bool> {
+    let ids = ids.into_iter().map(|id| TransactionalId(text(&id))).collect();
+    let answer = wire.ask(&DescribeTransactionsRequest::default().with_transactional_ids(ids))?;
+    let denied = ResponseError::TransactionalIdAuthorizationFailed.code();
+    Ok(answer.transaction_states.iter().all(|state| state.error_code != denied))
 }
