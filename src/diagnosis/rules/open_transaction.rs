@@ -17,8 +17,8 @@ pub fn find(facts: &Facts) -> Option<Found> {
         stood(facts, &[first]),
         first.row.log_end?,
     );
-    let advice = "Find the producer with `kafka-transactions.sh describe-producers` or `find-hanging`, \
-                  and have it commit or abort. The consumers then go on by themselves.";
+    let advice = "`lagbook run cluster-health` names the producer, and says whether the transaction is live or must be \
+                  aborted. Once it ends, the consumers go on by themselves.";
     let avoid = "Do not reset offsets or restart the consumers: they are waiting as `read_committed` tells them to.";
     let found = Found::new(FindingKind::OpenTransaction, &blocked, summary, evidence, advice);
     Some(found.avoid(avoid).began(facts.stopped(&[first])))

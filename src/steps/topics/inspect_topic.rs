@@ -12,7 +12,7 @@ use crate::model::exhibit::{Exhibit, Table};
 use crate::model::group::GroupState;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Reading;
-use crate::model::time::{Timestamp, before, duration_text, roughly, utc};
+use crate::model::time::{Timestamp, after, before, between, duration_text, roughly, utc};
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted, listed, number, rate};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
@@ -21,6 +21,10 @@ use crate::steps::{Arguments, Context, Halt, StepKind, output};
 const MOST_ROWS: usize = 100;
 /// The last offsets may hold transaction markers, which are not records.
 const TAIL: Budget = Budget { records: 8, bytes: 8 << 20 };
+/// How long the log ends are watched, to test the records' stamps against.
+const WATCH: Duration = Duration::from_secs(2);
+/// How far ahead a producer's clock may be before its stamps are distrusted.
+const CLOCK_SKEW: Duration = Duration::from_secs(30);
 
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
@@ -34,7 +38,7 @@ pub const KIND: StepKind = StepKind {
                 "window",
                 Type::Duration,
                 "5m",
-                "The input rate is that of records stamped this recently.",
+                "The input rate is that of records stamped this recently, unless the stamps prove wrong.",
             ),
         ],
         one_of: &[],
@@ -50,7 +54,10 @@ pub const KIND: StepKind = StepKind {
                 "Each has `partition`, `leader`, `replicas`, `in_sync`, `log_start`, `log_end`, `earliest`, `latest`, \
                  `bytes` and `rate`.",
             ),
-            Output::new("groups", "Each has `group`, `state`, `members` and `lag`."),
+            Output::new(
+                "groups",
+                "Each has `group`, `state`, `members`, `lag`, and `uncommitted_partitions` that hold records and are not in it.",
+            ),
             Output::new("gaps", "What could not be seen, a sentence each."),
         ],
     },
@@ -89,6 +96,9 @@ struct Partition {
     latest: Option<Timestamp>,
     bytes: Option<u64>,
     rate: Option<f64>,
+    /// Its stamps are not the times of arrival, so its rate is that at which its log end moved.
+    #[serde(skip)]
+    is_watched: bool,
 }
 
 #[derive(Serialize)]
@@ -97,6 +107,7 @@ struct Reader {
     state: Option<GroupState>,
     members: Option<usize>,
     lag: Option<i64>,
+    uncommitted_partitions: usize,
 }
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
@@ -107,6 +118,11 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let (topic, mut gaps) = (reading::topic(cx, &args.topic)?, Vec::new());
     // Commits are read before log ends, so that a lag is never negative.
     let groups = Groups::all(cx.reader()?, cx.within()?)?;
+    match cx.reader()?.admin_reader().lists_every_group(cx.within()?) {
+        Ok(true) => {}
+        Ok(false) => gaps.push("Groups may be missing: to list them all needs DESCRIBE on the cluster.".into()),
+        Err(fault) => gaps.push(format!("Whether ACLs hide some groups is not known: {fault}.")),
+    }
     let partitions = partitions(cx, &topic, args.window, &mut gaps)?;
     let settings = only(cx.reader()?.topic_settings(std::slice::from_ref(&args.topic), cx.within()?));
     let rate: Option<f64> = partitions.iter().map(|row| row.rate).sum();
@@ -141,10 +157,15 @@ fn partitions(
     window: Duration,
     gaps: &mut Vec<String>,
 ) -> Result<Vec<Partition>, Halt> {
-    let times = [Timestamp::UNIX_EPOCH, before(cx.now(), window)].map(OffsetQuery::Time);
+    let ends: Vec<_> = reading::ids(topic).map(|id| (id, OffsetQuery::End)).collect();
+    let (earlier_ends, watched_from) = (cx.reader()?.offsets(&ends, cx.within()?), cx.now());
+    cx.sleep(WATCH)?;
+    let since = before(cx.now(), window);
+    let times = [Timestamp::UNIX_EPOCH, since].map(OffsetQuery::Time);
     let queries = [OffsetQuery::Start, times[0], times[1], OffsetQuery::End];
     let asked: Vec<_> = reading::ids(topic).flat_map(|id| queries.map(|query| (id.clone(), query))).collect();
     let offsets = known("Offsets", cx.reader()?.offsets(&asked, cx.within()?), gaps);
+    let watched = between(watched_from, cx.now());
     let sizes = known("Sizes", reading::leader_sizes(cx, topic)?, gaps);
     let rows = topic.partitions.iter().zip(offsets.as_chunks().0).zip(sizes);
     let rows = rows.map(|((info, [start, oldest, recent, end]), bytes)| {
@@ -161,6 +182,7 @@ fn partitions(
             latest: None,
             bytes,
             rate: written.map(|written| written as f64 / window.as_secs_f64()),
+            is_watched: false,
         }
     });
     let mut rows: Vec<Partition> = rows.collect();
@@ -174,6 +196,17 @@ fn partitions(
     for (row, tail) in filled.into_iter().zip(tails) {
         row.latest = tail.and_then(|tail| tail.records.last()?.time);
     }
+    let future = after(cx.now(), CLOCK_SKEW);
+    for ((row, earlier), [_, _, recent, _]) in rows.iter_mut().zip(earlier_ends).zip(offsets.as_chunks().0) {
+        let arrived = earlier.ok().flatten().zip(row.log_end).map(|(earlier, end)| (end - earlier.offset).max(0));
+        let first_stamp = recent.flatten().and_then(|found| found.time);
+        let is_ahead = [first_stamp, row.latest].into_iter().flatten().any(|stamp| stamp > future);
+        // As when a producer replays old events.
+        let is_behind = arrived > Some(0) && row.latest.map_or(row.rate == Some(0.0), |stamp| stamp < since);
+        if is_ahead || is_behind {
+            (row.rate, row.is_watched) = (arrived.map(|arrived| arrived as f64 / watched.as_secs_f64()), true);
+        }
+    }
     Ok(rows)
 }
 
@@ -184,7 +217,11 @@ fn reader(group: &Group, topic: &str, partitions: &[Partition]) -> Reader {
         Some(row.log_start.zip(row.log_end).map(|(start, end)| (end - commit.max(start)).max(0)))
     });
     let lag = lags.reduce(|sum, lag| Some(sum?.saturating_add(lag?))).flatten();
+    let uncommitted = partitions.iter().filter(|row| {
+        row.log_start != row.log_end && !group.commits.contains_key(&TopicPartition::new(topic, row.partition))
+    });
     Reader {
+        uncommitted_partitions: uncommitted.count(),
         group: group.name.clone(),
         state: group.info.as_ref().map(|info| info.state),
         members: group.members(),
@@ -202,19 +239,30 @@ impl Inspection {
         let short = self.partitions.iter().filter(|row| row.in_sync.len() < row.replicas.len() || row.leader.is_none());
         let short: Vec<String> = short.map(|row| row.partition.to_string()).collect();
         let mut headline = format!(
-            "{} has {}, replication factor {}. Records: {}. Size: {}. Input, averaged over {}: {}.",
+            "{} has {}, replication factor {}. Records: {}. Size: {}. Input{}: {}.",
             code(&self.topic),
             counted(self.partitions.len(), "partition"),
             copies.into_iter().map(number).collect::<Vec<_>>().join(" or "),
             or_unknown(self.records, number),
             or_unknown(self.bytes, size_text),
-            roughly(window),
+            match self.partitions.iter().any(|row| row.is_watched) {
+                true => String::new(),
+                false => format!(", averaged over {}", roughly(window)),
+            },
             or_unknown(self.rate, rate),
         );
         if !short.is_empty() {
             headline += &format!(" Short of replicas or a leader: partition {}.", listed(short));
         }
         let mut sentences = vec![format!("Input counts the records stamped in the last {}.", roughly(window))];
+        let watched: Vec<_> = self.partitions.iter().filter(|row| row.is_watched).collect();
+        if !watched.is_empty() {
+            sentences.push(format!(
+                "On partition {} the stamps are not the times of arrival, so it counts what arrived in {}.",
+                listed(watched.iter().map(|row| row.partition.to_string())),
+                roughly(WATCH)
+            ));
+        }
         sentences.extend(self.skew.map(|skew| format!("The busiest partition takes {skew:.1} times an even share.")));
         sentences.extend(self.settings.as_ref().map(|settings| {
             let own: Vec<String> = settings.iter().map(|(key, value)| code(format!("{key}={value}"))).collect();
@@ -242,9 +290,13 @@ impl Inspection {
     }
 
     fn readers(&self) -> Exhibit {
-        let rows = self.groups.iter().map(|Reader { group, state, members, lag }| {
+        let rows = self.groups.iter().map(|Reader { group, state, members, lag, uncommitted_partitions }| {
             let state = or_unknown(*state, |state| format!("{state:?}"));
-            vec![code(group), state, or_unknown(*members, number), or_unknown(*lag, number)]
+            let lag = or_unknown(*lag, |lag| match *uncommitted_partitions {
+                0 => number(lag),
+                count => format!("{}, and {} with no commit", number(lag), counted(count, "partition")),
+            });
+            vec![code(group), state, or_unknown(*members, number), lag]
         });
         let none = self.groups.is_empty().then(|| "No group that could be seen reads it or has commits on it.".into());
         Exhibit {

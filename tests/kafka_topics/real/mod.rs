@@ -36,6 +36,7 @@ fn start() -> Kafka {
             &on_secure("oauthbearer.sasl.jaas.config"),
             format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required;"),
         )
+        .set("transaction.partition.verification.enable", false)
         // Small fetches, so that a throttle bites on a small topic.
         .set("replica.fetch.max.bytes", 65_536)
         .start();

@@ -33,7 +33,10 @@ fn a_topic_is_created_grown_and_inspected() {
     assert_eq!((leaders.len(), &leaders), (4, &described.leaders));
     assert_eq!((&seen["records"], &seen["skew"], &seen["gaps"]), (&json!(2), &json!(4.0), &json!([])), "{seen:#}");
     assert_eq!(seen["settings"], json!({ "cleanup.policy": "compact,delete" }));
-    assert_eq!(seen["groups"], json!([{ "group": group, "state": "Empty", "members": 0, "lag": 1 }]));
+    assert_eq!(
+        seen["groups"],
+        json!([{ "group": group, "state": "Empty", "members": 0, "lag": 1, "uncommitted_partitions": 0 }])
+    );
     let log = site.kafka.folder().join(format!("data-1/{topic}-0/{:020}.log", 0));
     assert_eq!(seen["bytes"], json!(log.metadata().unwrap().len()));
     assert!(seen["partitions"][0]["earliest"].is_string() && seen["partitions"][0]["latest"].is_string());

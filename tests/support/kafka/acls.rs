@@ -26,6 +26,7 @@ pub enum Resource<'a> {
     Topic(&'a str),
     Group(&'a str),
     Cluster,
+    TransactionalId(&'a str),
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +73,7 @@ impl Kafka {
             Resource::Topic(name) => (2, name),
             Resource::Group(name) => (3, name),
             Resource::Cluster => (4, "kafka-cluster"),
+            Resource::TransactionalId(name) => (5, name),
         };
         let principal = string(&format!("User:{user}"));
         let acl =

@@ -50,6 +50,43 @@ impl Kafka {
         });
     }
 
+    /// Opens a transaction that no coordinator is told of, on partition 0, which broker 1 must lead. The broker needs
+    /// `transaction.partition.verification.enable=false`.
+    pub fn orphan_transaction(&self, topic: &str, producer_id: i64) {
+        retry("a transactional write", || self.write_one(topic, Some(producer_id)));
+    }
+
+    /// Whether partition 0, which broker 1 must lead, has enough replicas in sync for `acks=all`.
+    pub fn takes_write(&self, topic: &str) -> bool {
+        const NOT_ENOUGH_REPLICAS: i16 = 19;
+        retry("an answer to a write", || match self.write_one(topic, None) {
+            Err(NOT_ENOUGH_REPLICAS) => Ok(false),
+            other => other.map(|()| true),
+        })
+    }
+
+    fn write_one(&self, topic: &str, transactional_producer: Option<i64>) -> Result<(), i16> {
+        const PRODUCE: i16 = 0;
+        const ALL_ACKS: &[u8] = &[0xff; 2];
+        /// Its length, no attributes or deltas, no key, the value `x`, and no headers.
+        const RECORD: &[u8] = &[14, 0, 0, 0, 1, 2, b'x', 0];
+        let (name, attributes, producer) = match transactional_producer {
+            Some(id) => (string("orphan"), [0, 0x10], [&id.to_be_bytes()[..], &[0; 6]].concat()),
+            None => (vec![0xff; 2], [0, 0], vec![0xff; 14]),
+        };
+        let (one, now) = (1_i32.to_be_bytes(), chrono::Utc::now().timestamp_millis().to_be_bytes());
+        let sized = |parts: &[&[u8]]| [&(parts.concat().len() as i32).to_be_bytes()[..], &parts.concat()].concat();
+        let checked = [&attributes, ZERO, &now, &now, &producer, &one, RECORD].concat();
+        let batch = sized(&[&[0; 8], &sized(&[ZERO, &[2], &crc32c(&checked).to_be_bytes(), &checked])]);
+        let body = [&name, ALL_ACKS, FIVE_MINUTES, &one, &string(topic), &one, ZERO, &batch].concat();
+        let answer = self.request(PRODUCE, 3, &body);
+        let at = 3 * one.len() + string(topic).len();
+        match i16::from_be_bytes([answer[at], answer[at + 1]]) {
+            0 => Ok(()),
+            error => Err(error),
+        }
+    }
+
     /// Joins a classic group under another protocol type, such as `connect`.
     pub fn join_as(&self, group: &str, protocol: &str) {
         let (group, protocol, one) = (string(group), string(protocol), 1_i32.to_be_bytes());
@@ -88,4 +125,9 @@ pub fn string(text: &str) -> Vec<u8> {
 /// For text shorter than 127 bytes.
 fn compact(text: &str) -> Vec<u8> {
     [&[text.len() as u8 + 1], text.as_bytes()].concat()
+}
+
+fn crc32c(bytes: &[u8]) -> u32 {
+    let shift = |crc: u32, _| (crc >> 1) ^ (0x82f6_3b78 * (crc & 1));
+    !bytes.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
 }

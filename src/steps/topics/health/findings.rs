@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::super::reading::partitions_of;
 use super::survey::Survey;
+use super::transactions::Hanging;
 use crate::model::admin::brokers_text;
 use crate::model::partition::TopicPartition;
 use crate::model::time::{between, roughly};
@@ -135,11 +136,9 @@ impl Judge<'_> {
 
     /// Each partition is named under the worst of its states.
     fn replicas(&mut self) {
-        let state = |id: &TopicPartition, info: &PartitionInfo| match self.in_sync(info).len() as i64 {
+        let state = |id: &TopicPartition, info: &PartitionInfo| match self.in_sync(info).len() {
             0 => Some(Kind::Offline),
-            in_sync if self.survey.minimums.get(&id.topic).is_some_and(|least| in_sync < *least) => {
-                Some(Kind::BelowMinimum)
-            }
+            in_sync if self.survey.minimums.get(id).is_some_and(|least| in_sync < *least) => Some(Kind::BelowMinimum),
             _ => (!self.missing(id, info).is_empty()).then_some(Kind::UnderReplicated),
         };
         let states = [
@@ -168,38 +167,33 @@ impl Judge<'_> {
     }
 
     fn transactions(&mut self) {
-        let mut by_producer: BTreeMap<i64, Vec<_>> = BTreeMap::new();
-        self.survey.transactions.iter().for_each(|row| by_producer.entry(row.1.producer_id).or_default().push(row));
-        for (producer, open) in by_producer {
-            let (id, first) = open[0];
-            let last_write = open.iter().filter_map(|(_, open)| open.last_write).max();
-            let silence =
-                last_write.map_or_else(|| "an unknown time".into(), |at| roughly(between(at, self.survey.at)));
-            let name = self.survey.transactional_ids.as_ref().and_then(|names| names.get(&producer));
-            let summary = format!(
-                "Producer {producer}{} has left a transaction open and written nothing for {silence}. Consumers with \
-                 `read_committed` stop at offset {} of {}.",
-                name.map_or_else(String::new, |name| format!(" ({})", code(name))),
-                first.first_offset,
-                code(id)
-            );
-            let advice = match name {
-                Some(_) => {
-                    "Restart that producer, which aborts the transaction; its `transaction.timeout.ms` will too. \
-                            Do not reset the consumers' offsets."
-                        .into()
+        for Hanging { producer, offsets, running } in &self.survey.transactions {
+            let (state, advice) = match running {
+                Some(running) => {
+                    let age = running.began.map(|at| roughly(between(at, self.survey.at)));
+                    let age = age.unwrap_or_else(|| "an unknown time".into());
+                    let advice = format!(
+                        "Its coordinator is running it, and aborts it once it is {} old. If the producer is stuck, \
+                         restart it, which ends the transaction sooner. Do not abort it by hand, and do not reset the \
+                         consumers' offsets. If its transactions are meant to last this long, raise `hanging_after`.",
+                        roughly(running.timeout)
+                    );
+                    (format!("({}) has had a transaction open for {age}", code(&running.id)), advice)
                 }
-                None => format!(
-                    "No coordinator that could be seen is running it, so it may never time out. Confirm that with \
-                     `kafka-transactions.sh find-hanging`, then end it with {}.",
-                    code(format!(
-                        "kafka-transactions.sh abort --topic {} --partition {} --start-offset {}",
-                        id.topic, id.partition, first.first_offset
-                    ))
-                ),
+                None => {
+                    let commands = offsets.iter().map(|(TopicPartition { topic, partition }, offset)| {
+                        code(format!(
+                            "kafka-transactions.sh abort --topic {topic} --partition {partition} --start-offset {offset}"
+                        ))
+                    });
+                    let commands = commands.collect::<Vec<_>>().join(" and ");
+                    let advice = format!("It will never time out. End it with {commands}.");
+                    ("has left a transaction open that no coordinator knows".into(), advice)
+                }
             };
-            let partitions = open.iter().map(|(id, _)| id.clone()).collect();
-            self.add(Kind::HangingTransaction, summary, &advice, BTreeSet::new(), partitions);
+            let stops = listed(offsets.iter().map(|(id, offset)| format!("offset {offset} of {}", code(id))));
+            let summary = format!("Producer {producer} {state}. Consumers with `read_committed` stop at {stops}.");
+            self.add(Kind::HangingTransaction, summary, &advice, BTreeSet::new(), offsets.keys().cloned().collect());
         }
     }
 

@@ -3,6 +3,7 @@
 mod exhibits;
 mod findings;
 mod survey;
+mod transactions;
 
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub const KIND: StepKind = StepKind {
                 "hanging_after",
                 Type::Duration,
                 "1m",
-                "The silence after which an open transaction counts.",
+                "The age at which a running transaction counts as hanging.",
             ),
             Argument::with_default(
                 "failover_wait",

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use super::super::groups::{Group, Groups};
 use super::super::reading::partitions_of;
+use super::transactions::Hanging;
 use crate::host::threads::together;
-use crate::model::admin::{LogFolder, OpenTransaction, RunningMove, brokers_text, whole_setting};
+use crate::model::admin::{LogFolder, RunningMove, brokers_text, whole_setting};
 use crate::model::cluster::ClusterInfo;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::{Timestamp, after, between};
 use crate::model::topic::TopicInfo;
-use crate::model::words::{code, listed};
+use crate::model::words::{code, counted, listed};
 use crate::steps::{Context, Halt};
 
 /// A broker that takes longer over a question about its own disks is not serving clients either.
@@ -26,13 +27,10 @@ pub struct Survey {
     pub down: BTreeMap<i32, String>,
     pub folders: BTreeMap<i32, Vec<LogFolder>>,
     pub topics: Vec<TopicInfo>,
-    /// `min.insync.replicas`, by topic.
-    pub minimums: BTreeMap<String, i64>,
+    /// `min.insync.replicas` as each partition's leader applies it.
+    pub minimums: BTreeMap<TopicPartition, usize>,
     pub running: BTreeMap<TopicPartition, RunningMove>,
-    /// Those that have been silent for too long.
-    pub transactions: Vec<(TopicPartition, OpenTransaction)>,
-    /// By producer id. `None` when the coordinators could not be asked.
-    pub transactional_ids: Option<BTreeMap<i64, String>>,
+    pub transactions: Vec<Hanging>,
     pub groups: Vec<Group>,
     pub gaps: Vec<String>,
 }
@@ -48,7 +46,6 @@ impl Survey {
             minimums: BTreeMap::new(),
             running: BTreeMap::new(),
             transactions: Vec::new(),
-            transactional_ids: None,
             groups: Vec::new(),
             gaps: Vec::new(),
         }
@@ -70,7 +67,6 @@ impl Survey {
             Ok(running) => survey.running = running,
             Err(fault) => survey.gaps.push(format!("Running reassignments are not known: {fault}.")),
         }
-        survey.at = cx.now();
         survey.read_transactions(cx, hanging_after)?;
         Ok(survey)
     }
@@ -122,8 +118,10 @@ impl Survey {
         let (topics, settings) = together(|| reader.topics(&names, within), || reader.topic_settings(&names, within));
         self.topics = self.known("The layout", &names, topics).into_values().collect();
         let settings = self.known("`min.insync.replicas`", &names, settings).into_iter();
-        self.minimums =
-            settings.filter_map(|(topic, it)| Some((topic, whole_setting(&it, "min.insync.replicas")?))).collect();
+        let minimums = settings
+            .filter_map(|(topic, it)| Some((topic, usize::try_from(whole_setting(&it, "min.insync.replicas")?).ok()?)));
+        self.apply_minimums(cx, &minimums.collect())?;
+        self.count_hidden_topics(cx, &names)?;
         let holders = self.topics.iter().flat_map(|topic| &topic.partitions).flat_map(|info| &info.replicas);
         for broker in holders.filter(|id| self.cluster.brokers.iter().all(|listed| listed.id != **id)) {
             self.down.insert(*broker, "the cluster no longer lists it".into());
@@ -131,24 +129,50 @@ impl Survey {
         Ok(())
     }
 
-    fn read_transactions(&mut self, cx: &mut Context, hanging_after: Duration) -> Result<(), Halt> {
-        let live: BTreeSet<i32> = self.live().into_iter().collect();
-        let partitions = partitions_of(&self.topics).into_iter();
-        let led: Vec<_> =
-            partitions.filter_map(|(id, info)| Some((id, info.leader.filter(|it| live.contains(it))?))).collect();
-        let (admin, mut unread) = (cx.reader()?.admin_reader(), Vec::new());
-        for ((id, _), answer) in led.iter().zip(admin.open_transactions(&led, cx.within()?)) {
-            let open = answer.unwrap_or_else(|fault| {
-                unread.push((code(id), fault));
-                Vec::new()
-            });
-            let is_silent =
-                |open: &OpenTransaction| open.last_write.is_none_or(|at| between(at, self.at) >= hanging_after);
-            self.transactions.extend(open.into_iter().filter(is_silent).map(|open| (id.clone(), open)));
+    /// From Kafka 3.7 a leader asks for no more replicas than the partition has.
+    fn apply_minimums(&mut self, cx: &mut Context, by_topic: &BTreeMap<String, usize>) -> Result<(), Halt> {
+        let (live, mut short) = (self.live(), BTreeMap::<i32, Vec<_>>::new());
+        for (id, info) in partitions_of(&self.topics) {
+            let Some(&minimum) = by_topic.get(&id.topic) else { continue };
+            if let Some(leader) = info.leader.filter(|leader| minimum > info.replicas.len() && live.contains(leader)) {
+                short.entry(leader).or_default().push((id.clone(), minimum));
+            }
+            self.minimums.insert(id, minimum.min(info.replicas.len()));
         }
-        self.note("Open transactions", unread);
-        if !self.transactions.is_empty() {
-            self.transactional_ids = admin.running_transactions(cx.within()?).ok();
+        let (leaders, mut unread) = (Vec::from_iter(short.keys().copied()), Vec::new());
+        let answers = cx.reader()?.admin_reader().caps_min_in_sync(&leaders, cx.within()?);
+        for ((leader, uncapped), caps) in short.into_iter().zip(answers) {
+            match caps {
+                Ok(true) => {}
+                Ok(false) => self.minimums.extend(uncapped),
+                Err(fault) => unread.push((format!("broker {leader}"), fault)),
+            }
+        }
+        self.note("What `min.insync.replicas` above the replica count means is not known: the version", unread);
+        Ok(())
+    }
+
+    /// Brokers leave the topics that the account may not describe off their list, but not off that of their disks.
+    fn count_hidden_topics(&mut self, cx: &mut Context, listed: &[String]) -> Result<(), Halt> {
+        let (reader, brokers) = (cx.reader()?, Vec::from_iter(self.folders.keys().copied()));
+        let (mut unlisted, mut unread) = (BTreeSet::new(), Vec::new());
+        for (broker, answer) in brokers.iter().zip(reader.admin_reader().topics_on(&brokers, cx.within()?)) {
+            match answer {
+                Ok(topics) => unlisted.extend(topics),
+                Err(fault) => unread.push((format!("broker {broker}"), fault)),
+            }
+        }
+        self.note("The topics", unread);
+        listed.iter().for_each(|topic| _ = unlisted.remove(topic));
+        if unlisted.is_empty() {
+            return Ok(());
+        }
+        // The others have just been made or deleted.
+        let readings = reader.topics(&Vec::from_iter(unlisted), cx.within()?);
+        let hidden = readings.iter().filter(|it| it.as_ref().is_err_and(|it| it.kind != FaultKind::NotFound)).count();
+        if hidden > 0 {
+            let topics = counted(hidden, "topic");
+            self.gaps.push(format!("The brokers hold {topics} that could not be seen; that needs DESCRIBE on each."));
         }
         Ok(())
     }
@@ -167,7 +191,7 @@ impl Survey {
         known
     }
 
-    fn note(&mut self, what: &str, unread: Vec<(String, Fault)>) {
+    pub(super) fn note(&mut self, what: &str, unread: Vec<(String, Fault)>) {
         if let Some((_, fault)) = unread.first() {
             let places = listed(unread.iter().map(|(place, _)| place.clone()));
             self.gaps.push(format!("{what} of {places} could not be read: {fault}."));
