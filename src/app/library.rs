@@ -37,9 +37,9 @@ pub fn load(name: &str, team_folder: Option<&Path>) -> Result<Runbook, Error> {
 
 /// The runbook as a journal keeps it.
 pub fn from_sources(sources: &Sources) -> Result<Runbook, Error> {
-    load_with(&sources.entry, &mut |name| {
-        sources.files.get(name).cloned().ok_or_else(|| format!("the journal lacks {}", code(name)))
-    })
+    let mut read =
+        |name: &str| sources.files.get(name).cloned().ok_or_else(|| format!("the journal lacks {}", code(name)));
+    runbook::load_stored(&sources.entry, &mut read, &steps::catalog()).map_err(Error::Runbook)
 }
 
 /// The runbooks in the team's folder, by name.

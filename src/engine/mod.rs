@@ -3,22 +3,35 @@
 mod gate;
 mod perform;
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 pub use gate::Gate;
 
-use crate::journal::{Cause, Change, Event, Journal, JournalError, Stop};
+use crate::journal::{Cause, Change, Event, Journal, JournalError, RunState, Stop};
 use crate::model::cluster::ClusterInfo;
 use crate::model::time::{Timestamp, after};
-use crate::model::words::code;
+use crate::model::words::{code, listed};
 use crate::planning::Draft;
-use crate::runbook::{Action, Map, Runbook, Scope, Step};
+use crate::runbook::{Action, Map, Runbook, Scope, Step, Work};
 use crate::steps::{Context, Gatekeeper, Halt, World};
 
 /// Runs until the runbook ends or must stop. An error means that even the stop could not be journalled.
 pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<(), JournalError> {
     let inputs = journal.state().start.inputs.clone();
-    let mut engine = Engine { world, gate, journal, cluster: None, drafts: Vec::new(), decline: world.replies.decline };
+    let mut engine = Engine {
+        world,
+        gate,
+        begun: begun(journal.state()),
+        journal,
+        cluster: None,
+        drafts: Vec::new(),
+        decline: world.replies.decline,
+        work: Work::default(),
+        is_cleaning_up: false,
+    };
+    engine.note_doubts(runbook)?;
     let stop = match engine.runbook(runbook, inputs, &Frame::default()) {
         Ok(()) => Stop { cause: Cause::Finished, step: None, reason: None, plan: None },
         Err(stop) => {
@@ -29,6 +42,19 @@ pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal)
     engine.record(Event::Stopped(stop))
 }
 
+/// The steps that earlier walks reached, with the loops and includes around them.
+fn begun(state: &RunState) -> BTreeSet<String> {
+    let mut begun = BTreeSet::new();
+    for (_, event) in &state.timeline {
+        if let Event::StepStarted { step, .. } | Event::StepSkipped { step } = event {
+            begun.extend(
+                step.match_indices(['.', '[']).map(|(end, _)| &step[..end]).chain([&**step]).map(str::to_owned),
+            );
+        }
+    }
+    begun
+}
+
 struct Engine<'a> {
     world: &'a World,
     gate: &'a Gate,
@@ -36,6 +62,10 @@ struct Engine<'a> {
     cluster: Option<ClusterInfo>,
     drafts: Vec<Draft>,
     decline: bool,
+    /// Their `when` has been answered, and is not asked again.
+    begun: BTreeSet<String>,
+    work: Work,
+    is_cleaning_up: bool,
 }
 
 /// Where in the runbook a list of steps stands.
@@ -45,15 +75,31 @@ struct Frame {
     prefix: String,
     deadline: Option<Timestamp>,
     in_on_failure: bool,
+    /// How often the enclosing loops come here; `None` outside any.
+    passes: Option<usize>,
 }
 
 impl Engine<'_> {
+    fn note_doubts(&mut self, runbook: &Runbook) -> Result<(), JournalError> {
+        if runbook.doubts.is_empty() {
+            return Ok(());
+        }
+        let doubts = listed(runbook.doubts.iter().cloned());
+        let markdown = format!("This run began with a runbook that `check` now refuses: {doubts}");
+        let is_same = |event: &Event| matches!(event, Event::Noted { markdown: noted } if *noted == markdown);
+        match self.journal.state().timeline.iter().any(|(_, event)| is_same(event)) {
+            true => Ok(()),
+            false => self.record(Event::Noted { markdown }),
+        }
+    }
+
     fn runbook(&mut self, runbook: &Runbook, inputs: Map, frame: &Frame) -> Result<(), Stop> {
         let state = self.journal.state();
         let facts = [("id", json!(state.start.run)), ("operator", json!(state.start.operator.name))];
         let mut scope = Scope {
             inputs,
             run: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            work: self.work.clone(),
             ..Scope::default()
         };
         let Err(stop) = self.steps(&runbook.steps, &mut scope, frame) else { return Ok(()) };
@@ -62,7 +108,11 @@ impl Engine<'_> {
         }
         self.abandon(&stop).map_err(|error| Halt::from(error).into_stop(None))?;
         scope.run.extend([("status".into(), json!(stop.cause.status())), ("reason".into(), json!(stop.reason))]);
-        let frame = Frame { in_on_failure: true, deadline: None, ..frame.clone() };
+        // A run that has spent its limits must still be able to clean up.
+        if !std::mem::replace(&mut self.is_cleaning_up, true) {
+            self.work.reset();
+        }
+        let frame = Frame { in_on_failure: true, deadline: None, passes: None, ..frame.clone() };
         match self.steps(&runbook.on_failure, &mut scope, &frame) {
             Ok(()) => Err(stop),
             Err(second) if !self.is_ending(&second) => Err(second),
@@ -89,16 +139,41 @@ impl Engine<'_> {
             return Ok(());
         }
         let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
-        let items = step.items(scope).map_err(|cause| here(Halt::Failed(cause)))?;
-        match items {
-            Some(items) if items.is_empty() => self.finish(path, json!([])).map_err(here),
-            Some(items) if perform::plans(step) => self.leaf(step, path, scope, frame, Some(items)),
-            Some(items) => items.into_iter().enumerate().try_for_each(|(index, item)| {
+        let failed = |cause: String| here(Halt::Failed(cause));
+        let items = if self.begun.contains(path) { step.unguarded_items(scope) } else { step.items(scope) };
+        let Some(items) = items.map_err(failed)? else { return self.once(step, path, scope, frame) };
+        let frame = &Self::enter_loop(step, &items, scope, frame).map_err(|cause| failed(step.located(&cause)))?;
+        if items.is_empty() {
+            self.count(step).and_then(|()| self.finish(path, json!([]))).map_err(here)
+        } else if perform::plans(step) {
+            items.iter().try_for_each(|_| self.count(step)).map_err(here)?;
+            self.leaf(step, path, scope, frame, Some(items))
+        } else {
+            items.into_iter().enumerate().try_for_each(|(index, item)| {
                 scope.item = Some(item);
                 self.once(step, &format!("{path}[{index}]"), scope, frame)
-            }),
-            None => self.once(step, path, scope, frame),
+            })
         }
+    }
+
+    /// Refuses a loop that would take the run past its limit if each pass of the loops around it did the same.
+    fn enter_loop(step: &Step, items: &[Value], scope: &mut Scope, frame: &Frame) -> Result<Frame, String> {
+        let mut is_wanted = |item: &Value| {
+            scope.item = Some(item.clone());
+            step.wanted(scope)
+        };
+        let mut wanted = items.len();
+        if matches!(step.action, Action::Include(_)) {
+            // A `when` that fails does so again at its own item.
+            wanted -= items.iter().map_while(|item| is_wanted(item).ok()).filter(|wanted| !wanted).count();
+        }
+        let around = frame.passes.unwrap_or(1);
+        Work::foresee(around.saturating_mul(items.len() + wanted * step.inner_steps()))?;
+        Ok(Frame { passes: Some(around * wanted), ..frame.clone() })
+    }
+
+    fn count(&self, step: &Step) -> Result<(), Halt> {
+        self.work.step().map_err(|cause| Halt::Failed(step.located(&cause)))
     }
 
     fn once(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
@@ -107,7 +182,8 @@ impl Engine<'_> {
         if self.journal.state().is_done(path) {
             return Ok(());
         }
-        if !step.wanted(scope).map_err(failed)? {
+        self.count(step).map_err(here)?;
+        if !self.begun.contains(path) && !step.wanted(scope).map_err(failed)? {
             return self.record(Event::StepSkipped { step: path.to_owned() }).map_err(|error| here(error.into()));
         }
         match &step.action {

@@ -60,6 +60,7 @@ impl Engine<'_> {
             let result = (kind.run)(&mut self.context(path, scope, deadline), arguments.clone());
             match (result, step.retry) {
                 (Err(Halt::Failed(reason)), Some(retry)) if attempt < retry.attempts => {
+                    self.count(step)?;
                     self.drafts.truncate(drafted);
                     self.world.person.progress(&format!("Trying {} again: {reason}", code(path)));
                     self.record(Event::StepRetried { step: path.to_owned(), reason })?;

@@ -9,6 +9,7 @@ pub mod evidence;
 pub mod exhibit;
 pub mod finding;
 pub mod group;
+pub mod jinja;
 pub mod limits;
 pub mod names;
 pub mod offsets_export;

@@ -12,6 +12,7 @@ use super::inert::{cell, fenced, inert};
 use crate::journal::RunState;
 use crate::model::bounded::Bounded;
 use crate::model::exhibit::Table;
+use crate::model::jinja::{self, Unknown};
 use crate::model::words::{code, number};
 
 const TEMPLATES: [(&str, &str); 4] = [
@@ -80,7 +81,7 @@ pub(super) fn report_markdown(state: &RunState, mut view: View) -> String {
                 view.first_screen.alerts.push(format!("The runbook's report template failed: {}.", code(error)))
             }
         }
-        environment.set_fuel(None);
+        environment = self::environment();
     }
     built_in(&environment, "report", minijinja::context! { report => Value::from(Serde(&view)) })
 }
@@ -112,7 +113,9 @@ fn custom(environment: &mut Environment, template: &str, state: &RunState, view:
     environment.set_fuel(Some(FUEL));
     environment.set_undefined_behavior(minijinja::UndefinedBehavior::Chainable);
     let mut output = Bounded::new(LARGEST_OUTPUT);
-    environment.template_from_named_str("template", template)?.render_captured_to(Value::from(names), &mut output)?;
+    jinja::install(environment, Unknown::Unequal);
+    let template = jinja::guarded(template)?;
+    environment.template_from_named_str("template", &template)?.render_captured_to(Value::from(names), &mut output)?;
     Ok(String::from_utf8_lossy(&output.bytes).into_owned())
 }
 

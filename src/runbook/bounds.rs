@@ -7,11 +7,11 @@ pub const INCLUDE_DEPTH: usize = 8;
 pub const STEPS: usize = 1000;
 pub const LOOP_ITEMS: usize = 10_000;
 pub const RETRY_ATTEMPTS: u32 = 100;
-/// Names, numbers and operators in one `{{ }}` or `{% %}`.
-pub const EXPRESSION_TOKENS: usize = 300;
-pub const EXPRESSION_DEPTH: usize = 16;
-/// `elif` branches in one template.
-pub const TEMPLATE_BRANCHES: usize = 100;
 /// Instructions that one value may take to work out.
 pub const TEMPLATE_FUEL: u64 = 2_000_000;
 pub const VALUE_BYTES: usize = 8 * 1024 * 1024;
+/// Steps that one run may perform, skip or retry, counting each item of a loop.
+pub const RUN_STEPS: usize = 100_000;
+/// Instructions and bytes for all the values of one run.
+pub const RUN_FUEL: u64 = 100_000_000;
+pub const RUN_BYTES: usize = 256 * 1024 * 1024;

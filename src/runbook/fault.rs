@@ -27,11 +27,13 @@ pub(super) struct Problem {
     pub message: String,
     help: Option<String>,
     focus: Option<String>,
+    /// The runbook can be walked in spite of it.
+    pub is_comparison: bool,
 }
 
 impl Place {
     pub fn problem(&self, message: impl Into<String>) -> Problem {
-        Problem { place: self.clone(), message: message.into(), help: None, focus: None }
+        Problem { place: self.clone(), message: message.into(), help: None, focus: None, is_comparison: false }
     }
 }
 
@@ -47,6 +49,10 @@ impl Problem {
     /// Narrows the underline to this text, if the place holds it.
     pub fn focus(self, text: &str) -> Self {
         Self { focus: Some(text.into()), ..self }
+    }
+
+    pub fn of_comparison(self) -> Self {
+        Self { is_comparison: true, ..self }
     }
 
     /// One line, for a fault that shows only while the runbook runs.
@@ -124,13 +130,14 @@ impl fmt::Display for Faults {
 }
 
 fn pin(file: String, problem: Problem, files: &BTreeMap<String, String>) -> Fault {
-    let Problem { place, message, help, focus } = problem;
+    let Problem { place, message, help, focus, .. } = problem;
     let Some(text) = files.get(&file).filter(|_| place.line > 0) else {
         return Fault { file, line: None, column: None, message, help, bytes: 0..0 };
     };
     let start = text.floor_char_boundary(place.bytes.start.min(text.trim_end().len()));
     let whole = &text[start..text.floor_char_boundary(place.bytes.end).max(start)];
-    let focused = focus.and_then(|focus| Some((find_word(whole, &focus)?, focus.len())));
+    let focused =
+        focus.filter(|focus| !focus.is_empty()).and_then(|focus| Some((find_word(whole, &focus)?, focus.len())));
     let (skipped, length) = focused.unwrap_or((0, whole.lines().next().unwrap_or("").trim_end().len()));
     let before = &text[..start + skipped];
     Fault {

@@ -13,15 +13,17 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod value;
+mod work;
 mod yaml;
 
 pub use expression::{Scope, condition};
 pub use fault::Faults;
 pub use input::{Input, InputType};
-pub use load::load;
+pub use load::{load, load_stored};
 pub use reference::step_reference;
 pub use schema::schema;
 pub use step::{Action, Retry, Step};
+pub use work::Work;
 
 use crate::model::limits::Limits;
 use crate::model::sources::Sources;
@@ -46,6 +48,8 @@ pub struct Runbook {
     tickets: Vec<Written>,
     /// Empty in an included runbook: the outermost one holds every file.
     pub sources: Sources,
+    /// The faulty comparisons of a runbook that a journal keeps, each with its file and line.
+    pub doubts: Vec<String>,
 }
 
 impl Runbook {

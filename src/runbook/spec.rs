@@ -1,5 +1,7 @@
 //! What a step kind declares about itself, once, for `check`, the JSON Schema and the docs.
 
+use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
+
 #[derive(Debug)]
 pub struct StepSpec {
     pub kind: &'static str,
@@ -77,7 +79,24 @@ pub enum Type {
 #[derive(Debug)]
 pub struct Output {
     pub name: &'static str,
+    pub holds: Holds,
     pub about: &'static str,
+}
+
+/// What an output is when it is known, so that `check` can refuse a comparison that makes no sense.
+#[derive(Clone, Copy, Debug)]
+pub enum Holds {
+    Any,
+    Number,
+    Text,
+    Boolean,
+    /// One of these words, such as the [`variants`] of an enum.
+    OneOf(fn() -> Vec<&'static str>),
+    List(&'static Holds),
+    /// A list of mappings that have these fields, and maybe others.
+    Rows(&'static [(&'static str, Holds)]),
+    /// The output of another kind of step.
+    Like(&'static [Output]),
 }
 
 impl Argument {
@@ -96,6 +115,58 @@ impl Argument {
 
 impl Output {
     pub const fn new(name: &'static str, about: &'static str) -> Self {
-        Self { name, about }
+        Self::of(name, Holds::Any, about)
+    }
+
+    pub const fn number(name: &'static str, about: &'static str) -> Self {
+        Self::of(name, Holds::Number, about)
+    }
+
+    pub const fn text(name: &'static str, about: &'static str) -> Self {
+        Self::of(name, Holds::Text, about)
+    }
+
+    pub const fn flag(name: &'static str, about: &'static str) -> Self {
+        Self::of(name, Holds::Boolean, about)
+    }
+
+    pub const fn texts(name: &'static str, about: &'static str) -> Self {
+        Self::of(name, Holds::List(&Holds::Text), about)
+    }
+
+    pub const fn of(name: &'static str, holds: Holds, about: &'static str) -> Self {
+        Self { name, holds, about }
+    }
+}
+
+/// An enum's variants as JSON spells them, which serde tells only to a deserializer.
+pub fn variants<T: DeserializeOwned>() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    drop(T::deserialize(Listener(&mut names)));
+    names
+}
+
+struct Listener<'a>(&'a mut Vec<&'static str>);
+
+impl<'de> Deserializer<'de> for Listener<'_> {
+    type Error = de::value::Error;
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        self.0.extend(names);
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("there is no value"))
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct identifier ignored_any
     }
 }

@@ -55,12 +55,18 @@ impl Step {
 
     /// What `for_each` loops over.
     pub fn items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, String> {
-        let Some(for_each) = &self.for_each else { return Ok(None) };
         // A `when` that ignores the item may be there to guard the list itself.
-        let when = self.when.as_ref().and_then(|when| Template::expression(when.node.text()?).ok());
+        let when = self.for_each.as_ref().and(self.when.as_ref());
+        let when = when.and_then(|when| Template::expression(when.node.text()?).ok());
         if when.is_some_and(|when| !when.reads("item")) && !self.wanted(scope)? {
             return Ok(Some(Vec::new()));
         }
+        self.unguarded_items(scope)
+    }
+
+    /// The same, for a loop that is known to be wanted.
+    pub fn unguarded_items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, String> {
+        let Some(for_each) = &self.for_each else { return Ok(None) };
         let list = match for_each.node.text() {
             Some(source) => Template::expression(source)
                 .and_then(|expression| expression.value(scope))
@@ -76,6 +82,17 @@ impl Step {
             ))),
             other => Err(for_each.located(&mismatch(&other, Type::List(&Type::Any)))),
         }
+    }
+
+    /// The steps inside it that one pass is sure to perform or skip.
+    pub fn inner_steps(&self) -> usize {
+        let Action::Include(included) = &self.action else { return 0 };
+        let certain = included.steps.iter().filter(|step| step.when.is_none() && step.for_each.is_none());
+        included.steps.len() + certain.map(Self::inner_steps).sum::<usize>()
+    }
+
+    pub fn located(&self, cause: &str) -> String {
+        self.place.problem(cause).located(&self.file)
     }
 
     pub fn title(&self, scope: &Scope) -> Result<Option<String>, String> {
@@ -98,7 +115,7 @@ impl Step {
             Action::Kind(spec) => complete(spec, values),
             Action::Include(runbook) => runbook.bind_inputs(&values),
         };
-        completed.map_err(|cause| self.place.problem(cause).located(&self.file))
+        completed.map_err(|cause| self.located(&cause))
     }
 
     /// A kind that can plan makes no plan when it is marked `read_only`.

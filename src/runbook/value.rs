@@ -10,6 +10,9 @@ use super::expression::{Scope, Template, Unset, is_template};
 use super::fault::Problem;
 use super::spec::Type;
 use super::yaml::{Content, Node};
+use crate::model::jinja::BYTES_PER_VALUE;
+
+const MOST_SHOWN: usize = 10;
 
 /// No value means that it is left out.
 pub(super) type Resolved = Result<Option<Value>, Vec<Problem>>;
@@ -104,8 +107,10 @@ pub(super) struct Written {
 
 impl Written {
     pub fn value(&self, of: Type, scope: &Scope) -> Result<Option<Value>, String> {
+        scope.work.spend(0, text_bytes(&self.node)).map_err(|cause| self.located(&cause))?;
         resolve(&self.node, of, Unset::Omitted, scope).map_err(|problems| {
-            problems.iter().map(|problem| problem.located(&self.file)).collect::<Vec<_>>().join("; ")
+            let shown = problems.iter().take(MOST_SHOWN).map(|problem| problem.located(&self.file));
+            shown.collect::<Vec<_>>().join("; ")
         })
     }
 
@@ -116,4 +121,15 @@ impl Written {
     pub fn located(&self, cause: &str) -> String {
         self.node.place.problem(cause).located(&self.file)
     }
+}
+
+/// As written, which a loop repeats for each item.
+fn text_bytes(node: &Node) -> usize {
+    BYTES_PER_VALUE
+        + match &node.content {
+            Content::Scalar { text, .. } => text.len(),
+            Content::List(items) => items.iter().map(text_bytes).sum(),
+            Content::Map(entries) => entries.iter().map(|entry| entry.key.len() + text_bytes(&entry.value)).sum(),
+            Content::Null | Content::Faulty => 0,
+        }
 }

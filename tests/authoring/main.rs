@@ -5,6 +5,7 @@ mod certificates;
 mod check;
 #[path = "../support/cli.rs"]
 mod cli;
+mod comparisons;
 mod library;
 mod parsers;
 mod shell;

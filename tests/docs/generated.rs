@@ -3,6 +3,7 @@
 use clap::{Arg, Command};
 use lagbook::internals::cli::command;
 use lagbook::internals::cluster::paste::LARGEST_PASTE;
+use lagbook::internals::model::jinja::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, MADE_BYTES, TEMPLATE_BRANCHES};
 use lagbook::internals::model::words::number;
 use lagbook::internals::model::yaml;
 use lagbook::internals::runbook::bounds::*;
@@ -47,6 +48,9 @@ fn the_stated_limits_are_the_real_ones() {
         format!("{EXPRESSION_TOKENS} names, values and operators; {EXPRESSION_DEPTH} levels"),
         format!("in one template | {TEMPLATE_BRANCHES} |"),
         format!("{} instructions; {} bytes", number(TEMPLATE_FUEL), number(VALUE_BYTES)),
+        format!("makes | {} bytes; {} levels", number(MADE_BYTES), yaml::MAX_DEPTH),
+        format!("retries | {} |", number(RUN_STEPS)),
+        format!("{} instructions; {} bytes", number(RUN_FUEL), number(RUN_BYTES)),
     ] {
         assert!(page.contains(&stated), "docs/files.md does not say {stated:?}");
     }

@@ -54,3 +54,16 @@ fn a_backup_of_format_1_opens_and_any_change_to_it_shows() {
     assert_eq!(backup::parse(&text.replacen("_backup\": 1", "_backup\": 2", 1)), Err(BackupFault::Newer(2)));
     assert!(matches!(backup::parse("orders,0,5"), Err(BackupFault::Unreadable(_))));
 }
+
+#[test]
+fn a_waiting_run_goes_on_though_check_now_refuses_its_comparisons() {
+    let [spared, reached] = [(); 2].map(|()| {
+        let desk = restored("run-1-faulty-comparisons");
+        desk.line("resume last --answer manual=done").exits(3).says("did you mean `healthy`?");
+        desk
+    });
+    spared.line("resume last --answer more=no").exits(0);
+    assert_eq!(spared.line("report last").stdout.matches("`check` now refuses").count(), 1);
+    let failed = reached.json("resume last --answer more=yes");
+    assert!(failed.exits(1).text("/reason").contains("is a number, but is compared with"), "{}", failed.stdout);
+}

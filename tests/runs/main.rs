@@ -11,3 +11,4 @@ mod limits;
 mod promises;
 mod rig;
 mod terminal;
+mod work;

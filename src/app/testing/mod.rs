@@ -44,6 +44,9 @@ impl Suite {
         let result = super::start(&sandbox.options, runbook, &inputs);
         let mut faults = case.expect.faults(&result);
         faults.extend(script.unasked());
+        if case.undo.is_some() && result.is_err() {
+            faults.push("the test expects an `undo`, but no run began".into());
+        }
         if let (Some(expected), Ok(outcome)) = (&case.undo, &result) {
             script.approve_everything();
             let undone = super::undo(&sandbox.options, &UndoSource::Run(outcome.folder.id.clone()), Map::new());

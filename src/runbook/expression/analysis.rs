@@ -1,11 +1,10 @@
 //! One walk over a template finds what it refers to, and where an unknown value must be stopped.
 
-use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Stmt};
-use minijinja::value::ValueKind;
+use minijinja::machinery::ast::{Expr, Stmt};
 
 use super::{RESERVED, Unset};
-use crate::model::words::code;
-use crate::runbook::coerce::shortened;
+use crate::model::jinja::Edits;
+use crate::model::jinja::tree::{argument, children};
 
 /// A name and the fields written after it, up to the first that is worked out at run time.
 pub(in crate::runbook) struct Reference {
@@ -21,7 +20,6 @@ pub(in crate::runbook) struct Analysis {
     pub calls: Vec<String>,
     /// Set when the whole template is one bare name.
     pub sole_name: Option<String>,
-    insertions: Vec<(usize, String)>,
 }
 
 /// What the place where a value is used asks of it.
@@ -34,17 +32,11 @@ enum Demand {
     /// The whole of a `{{ }}`, which `| default(none)` or an `if` with no `else` omits.
     KnownOrNone,
     Known,
-    /// An operand of `<` and its like.
-    Ordered,
-    /// Such an operand, against a number.
-    Numeric,
-    /// An operand of `==`, `!=` or `in`, against a constant of this kind.
-    Like(ValueKind),
 }
 
 impl Analysis {
-    pub(super) fn of_value(source: &str, expression: &Expr, unset: Unset) -> Self {
-        let mut walk = Walk { source, locals: Vec::new(), found: Self::default() };
+    pub(super) fn of_value(edits: &mut Edits, expression: &Expr, unset: Unset) -> Self {
+        let mut walk = Walk { edits, locals: Vec::new(), found: Self::default() };
         walk.expression(expression, if unset == Unset::Omitted { Demand::KnownOrUnset } else { Demand::KnownOrNone });
         if let Expr::Var(name) = expression {
             walk.found.sole_name = Some(name.id.into());
@@ -52,32 +44,21 @@ impl Analysis {
         walk.found
     }
 
-    pub(super) fn of_text(source: &str, tree: &Stmt) -> Result<Self, String> {
-        let mut walk = Walk { source, locals: Vec::new(), found: Self::default() };
+    pub(super) fn of_text(edits: &mut Edits, tree: &Stmt) -> Result<Self, String> {
+        let mut walk = Walk { edits, locals: Vec::new(), found: Self::default() };
         walk.statements(std::slice::from_ref(tree))?;
         Ok(walk.found)
     }
-
-    pub(super) fn with_checks(&self, source: &str) -> String {
-        let mut insertions: Vec<_> = self.insertions.iter().collect();
-        insertions.sort_by_key(|(offset, _)| *offset);
-        let (mut checked, mut copied) = (String::new(), 0);
-        for (offset, text) in insertions {
-            checked.extend([&source[copied..*offset], text]);
-            copied = *offset;
-        }
-        checked + &source[copied..]
-    }
 }
 
-struct Walk<'a> {
-    source: &'a str,
+struct Walk<'a, 's> {
+    edits: &'a mut Edits<'s>,
     /// Names that the template binds itself.
     locals: Vec<String>,
     found: Analysis,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     fn statements(&mut self, statements: &[Stmt]) -> Result<(), String> {
         for statement in statements {
             match statement {
@@ -124,7 +105,6 @@ impl Walk<'_> {
 
     fn expression(&mut self, expression: &Expr, demand: Demand) {
         match expression {
-            Expr::Const(_) => {}
             Expr::Var(_) | Expr::GetAttr(_) | Expr::GetItem(_) => {
                 let path = self.lookup(expression).map(|(path, _)| path);
                 let unset = demand == Demand::KnownOrUnset && is_input(expression);
@@ -152,24 +132,8 @@ impl Walk<'_> {
                 if choice.false_expr.is_none()
                     && !matches!(demand, Demand::Nothing | Demand::KnownOrUnset | Demand::KnownOrNone)
                 {
-                    let end = choice.span().end_offset as usize;
-                    self.found.insertions.push((end, " else none|_known('an `if` with no `else`')".into()));
+                    self.edits.wrap(expression, "", " else none|_known('an `if` with no `else`')");
                 }
-            }
-            Expr::BinOp(pair) => {
-                let orders = matches!(pair.op, BinOpKind::Lt | BinOpKind::Lte | BinOpKind::Gt | BinOpKind::Gte);
-                let equates = matches!(pair.op, BinOpKind::Eq | BinOpKind::Ne | BinOpKind::In);
-                self.operands(&[&pair.left, &pair.right], orders, equates);
-            }
-            Expr::Compare(chain) => {
-                use CompareOpKind::{Gt, Gte, Lt, Lte};
-                let operands: Vec<_> = [&chain.expr].into_iter().chain(chain.ops.iter().map(|op| &op.expr)).collect();
-                self.operands(&operands, chain.ops.iter().all(|op| matches!(op.op, Lt | Lte | Gt | Gte)), true);
-            }
-            Expr::UnaryOp(single) => self.expression(&single.expr, Demand::Known),
-            Expr::Slice(slice) => {
-                let bounds = [&slice.start, &slice.stop, &slice.step].into_iter().flatten();
-                self.each([&slice.expr].into_iter().chain(bounds), Demand::Known);
             }
             Expr::Call(call) => {
                 self.found.calls.push(match &call.expr {
@@ -179,20 +143,8 @@ impl Walk<'_> {
                 });
                 self.each(call.args.iter().map(argument), Demand::Known);
             }
-            Expr::List(list) => self.each(&list.items, Demand::Known),
-            Expr::Tuple(tuple) => self.each(&tuple.items, Demand::Known),
-            Expr::Map(map) => self.each(map.keys.iter().chain(&map.values), Demand::Known),
+            _ => self.each(children(expression), Demand::Known),
         }
-    }
-
-    fn operands(&mut self, operands: &[&Expr], orders: bool, equates: bool) {
-        let constant = operands.iter().find_map(|operand| constant_kind(operand)).filter(|_| equates);
-        let demand = match operands.iter().any(|operand| operand.as_const().is_some_and(|value| value.is_number())) {
-            _ if !orders => constant.map_or(Demand::Known, Demand::Like),
-            true => Demand::Numeric,
-            false => Demand::Ordered,
-        };
-        self.each(operands.iter().copied(), demand);
     }
 
     /// Follows a chain of fields down to its name. The flag says whether every field so far was written out.
@@ -217,43 +169,11 @@ impl Walk<'_> {
 
     /// Puts a filter after the expression. Brackets keep it from binding to a test or a sign in front.
     fn check(&mut self, expression: &Expr, demand: Demand, bracketed: bool) {
-        let filter = match demand {
-            Demand::Nothing => return,
-            Demand::Ordered => "_ordered",
-            Demand::Numeric => "_numeric",
-            Demand::Like(ValueKind::String) => "_text",
-            Demand::Like(ValueKind::Number) => "_number",
-            Demand::Like(ValueKind::Bool) => "_boolean",
-            _ => "_known",
-        };
-        let (start, end) = (start_of(expression), expression.span().end_offset as usize);
-        let what = serde_json::Value::from(code(shortened(self.source.get(start..end).unwrap_or_default())));
-        if bracketed {
-            self.found.insertions.push((start, "(".into()));
+        if demand != Demand::Nothing {
+            let (before, after) = if bracketed { ("(", ")") } else { ("", "") };
+            self.edits.wrap(expression, before, &format!("|_known({}){after}", self.edits.literal(expression)));
         }
-        self.found.insertions.push((end, format!("|{filter}({what}){}", if bracketed { ")" } else { "" })));
     }
-}
-
-/// The span of a field or a filter leaves out what it is applied to.
-fn start_of(expression: &Expr) -> usize {
-    let holder = match expression {
-        Expr::GetAttr(get) => Some(&get.expr),
-        Expr::GetItem(get) => Some(&get.expr),
-        Expr::Filter(filter) => filter.expr.as_ref(),
-        _ => None,
-    };
-    holder.map_or(expression.span().start_offset as usize, start_of)
-}
-
-/// The kind of a constant, or of every item of a constant list.
-fn constant_kind(expression: &Expr) -> Option<ValueKind> {
-    let value = expression.as_const()?;
-    if value.kind() != ValueKind::Seq {
-        return Some(value.kind());
-    }
-    let mut kinds = value.try_iter().ok()?.map(|item| item.kind());
-    kinds.next().filter(|first| kinds.all(|kind| kind == *first))
 }
 
 fn is_input(expression: &Expr) -> bool {
@@ -268,10 +188,4 @@ fn omits(fallback: &Expr, demand: Demand) -> bool {
         Demand::KnownOrNone => none,
         _ => false,
     }
-}
-
-fn argument<'e, 's>(argument: &'e CallArg<'s>) -> &'e Expr<'s> {
-    let (CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value)) =
-        argument;
-    value
 }

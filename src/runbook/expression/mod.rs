@@ -6,21 +6,20 @@
 mod analysis;
 mod environment;
 mod scope;
-mod syntax;
 
 use minijinja::machinery::ast::Stmt;
-use minijinja::{Error, ErrorKind};
+use minijinja::{Captured, Error, ErrorKind};
 use serde_json::Value;
 
 pub(super) use analysis::{Analysis, Reference};
 pub(super) use environment::{filters, tests};
 pub use scope::Scope;
-pub(super) use syntax::check_syntax;
 
 use super::bounds::{TEMPLATE_FUEL, VALUE_BYTES};
 use super::coerce::{mismatch, shortened};
 use super::spec::Type;
 use crate::model::bounded::Bounded;
+use crate::model::jinja::{self, Edits};
 use crate::model::words::{code, number, printable};
 
 /// Names that an input cannot have.
@@ -46,6 +45,7 @@ pub fn condition(source: &str, scope: &Scope) -> Result<bool, String> {
 }
 
 pub(super) struct Template {
+    pub source: String,
     /// The source with its checks put in.
     checked: String,
     /// It is exactly one `{{ expression }}`, and so keeps its type.
@@ -55,7 +55,7 @@ pub(super) struct Template {
 
 impl Template {
     pub fn parse(source: &str, unset: Unset) -> Result<Self, String> {
-        let tree = syntax::parse(source).map_err(|(_, cause)| cause)?;
+        let tree = jinja::parse(source).map_err(|(_, cause)| cause)?;
         let sole = match &tree {
             Stmt::Template(whole) if source.starts_with("{{") && source.trim_end().ends_with("}}") => {
                 match whole.children.as_slice() {
@@ -65,11 +65,13 @@ impl Template {
             }
             _ => None,
         };
+        let mut edits = Edits::new(source);
         let analysis = match sole {
-            Some(expression) => Analysis::of_value(source, expression, unset),
-            None => Analysis::of_text(source, &tree)?,
+            Some(expression) => Analysis::of_value(&mut edits, expression, unset),
+            None => Analysis::of_text(&mut edits, &tree)?,
         };
-        Ok(Self { checked: analysis.with_checks(source), sole: sole.is_some(), analysis })
+        jinja::guard(&tree, &mut edits);
+        Ok(Self { source: source.into(), checked: edits.apply(), sole: sole.is_some(), analysis })
     }
 
     /// An expression, with or without its braces.
@@ -92,7 +94,8 @@ impl Template {
         if !self.sole {
             return self.render(&environment::PLAIN, scope).map(|text| Some(text.into()));
         }
-        let value = scope::to_json(&self.evaluate(scope)?)?;
+        let (value, bytes) = scope::to_json(&self.evaluate(scope)?)?;
+        scope.work.spend(0, bytes)?;
         Ok(Some(value).filter(|value| !value.is_null()))
     }
 
@@ -108,18 +111,31 @@ impl Template {
         let braced = self.checked.trim_end();
         let inner = &braced[2..braced.len() - 2];
         let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner).trim_end_matches(['-', '+']);
-        let expression = environment::PLAIN.compile_expression(inner).map_err(explain)?;
-        expression.eval(scope.context(&self.analysis.references)).map_err(explain)
+        // Only a template tells how much fuel it took.
+        let assignment = format!("{{% set _value = {inner} %}}");
+        let template = environment::PLAIN.template_from_str(&assignment).map_err(explain)?;
+        let captured = metered(scope, || template.render_captured(scope.context(&self.analysis.references)))?;
+        Ok(captured.state().lookup("_value").unwrap_or_default())
     }
 
     fn render(&self, environment: &minijinja::Environment, scope: &Scope) -> Result<String, String> {
         let template = environment.template_from_str(&self.checked).map_err(explain)?;
         let mut text = Bounded::new(VALUE_BYTES);
-        template.render_captured_to(scope.context(&self.analysis.references), &mut text).map_err(explain)?;
+        metered(scope, || template.render_captured_to(scope.context(&self.analysis.references), &mut text))?;
+        scope.work.spend(0, text.bytes.len())?;
         // minijinja drops one final newline.
         let ending = if self.checked.ends_with('\n') { "\n" } else { "" };
         Ok(format!("{}{ending}", String::from_utf8_lossy(&text.bytes)))
     }
+}
+
+/// A failure does not tell what it took, and counts as the most.
+fn metered<'s>(scope: &Scope, render: impl FnOnce() -> Result<Captured<'s>, Error>) -> Result<Captured<'s>, String> {
+    scope.work.spend(0, 0)?;
+    let result = render();
+    let fuel = result.as_ref().ok().and_then(|captured| captured.state().fuel_levels());
+    let paid = scope.work.spend(fuel.map_or(TEMPLATE_FUEL, |(used, _)| used), 0);
+    result.map_err(explain).and_then(|captured| paid.map(|()| captured))
 }
 
 fn too_large() -> String {

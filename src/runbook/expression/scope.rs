@@ -4,12 +4,10 @@ use minijinja::value::{Value as Jinja, ValueKind};
 use serde_json::Value;
 
 use super::{Reference, too_large};
+use crate::model::jinja::BYTES_PER_VALUE;
 use crate::model::yaml::MAX_DEPTH;
-use crate::runbook::Map;
 use crate::runbook::bounds::VALUE_BYTES;
-
-/// What a list item or field costs against [`VALUE_BYTES`], besides its text.
-const BYTES_PER_VALUE: usize = 16;
+use crate::runbook::{Map, Work};
 
 /// A null anywhere in it is undefined.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +18,7 @@ pub struct Scope {
     pub item: Option<Value>,
     /// `id` and `operator`; in `on_failure`, also `status` and `reason`.
     pub run: Map,
+    pub work: Work,
 }
 
 impl Scope {
@@ -78,8 +77,10 @@ fn from_json(value: &Value) -> Jinja {
     }
 }
 
-pub(super) fn to_json(value: &Jinja) -> Result<Value, String> {
-    convert(value, 0, &mut 0)
+/// Also gives its size.
+pub(super) fn to_json(value: &Jinja) -> Result<(Value, usize), String> {
+    let mut bytes = 0;
+    convert(value, 0, &mut bytes).map(|json| (json, bytes))
 }
 
 /// Counts as it goes: minijinja's lists can be lazy and share their parts, and so be far larger than they cost to make.
@@ -92,7 +93,11 @@ fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, Stri
     match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => parts()?.map(|item| convert(&item, depth + 1, bytes)).collect(),
         ValueKind::Map => parts()?
-            .map(|key| Ok((key.to_string(), convert(&value.get_item(&key).unwrap_or_default(), depth + 1, bytes)?)))
+            .map(|key| {
+                let name = key.to_string();
+                *bytes += name.len();
+                Ok((name, convert(&value.get_item(&key).unwrap_or_default(), depth + 1, bytes)?))
+            })
             .collect(),
         _ => match serde_json::to_value(value).map_err(|error| error.to_string())? {
             Value::Null if value.is_number() => Err("the result is not a finite number; is a divisor 0?".into()),

@@ -1,10 +1,12 @@
 //! Reads a runbook and the files that it names, and finds every fault that needs no cluster.
 
 mod arguments;
+mod comparisons;
 mod fields;
 mod inputs;
 mod names;
 mod order;
+mod shape;
 mod steps;
 mod template;
 mod top;
@@ -27,6 +29,21 @@ type Read<'a> = &'a mut dyn FnMut(&str) -> Result<String, String>;
 /// `read` is asked once for each file: by its path joined to the folder of the file that names it, or by a bare
 /// built-in name as it stands. Its error is shown as a whole sentence.
 pub fn load(entry: &str, read: Read, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
+    load_with(entry, read, catalog, |_| false)
+}
+
+/// For a run that has begun. Nobody can mend its runbook, and it may have stopped consumers that it must start again,
+/// so a faulty comparison becomes one of its `doubts`.
+pub fn load_stored(entry: &str, read: Read, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
+    load_with(entry, read, catalog, |problem| problem.is_comparison)
+}
+
+fn load_with(
+    entry: &str,
+    read: Read,
+    catalog: &[&'static StepSpec],
+    tolerates: fn(&Problem) -> bool,
+) -> Result<Runbook, Faults> {
     let mut loader =
         Loader { read, catalog, files: BTreeMap::new(), problems: Vec::new(), open: Vec::new(), steps_read: 0 };
     let runbook = match loader.text(entry) {
@@ -36,8 +53,9 @@ pub fn load(entry: &str, read: Read, catalog: &[&'static StepSpec]) -> Result<Ru
     let Loader { files, mut problems, .. } = loader;
     problems.extend(runbook.iter().flat_map(order::check));
     match runbook {
-        Some(runbook) if problems.is_empty() => {
-            Ok(Runbook { sources: Sources { entry: entry.into(), files }, ..runbook })
+        Some(runbook) if problems.iter().all(|(_, problem)| tolerates(problem)) => {
+            let doubts = problems.iter().map(|(file, problem)| problem.located(file)).collect();
+            Ok(Runbook { sources: Sources { entry: entry.into(), files }, doubts, ..runbook })
         }
         _ => Err(Faults::new(problems, files)),
     }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::comparisons;
+use super::shape::Shape;
 use crate::model::words::code;
 use crate::runbook::coerce::{coerce, wanted};
 use crate::runbook::expression::{self, Analysis, Template, Unset};
@@ -10,60 +12,12 @@ use crate::runbook::input::{Input, InputType};
 use crate::runbook::spec::Type;
 use crate::runbook::value::{Filler, Resolved};
 use crate::runbook::yaml::Node;
-use crate::runbook::{Action, Step};
 
 const KEYWORDS: [&str; 13] =
     ["true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if", "else"];
 
-/// What is known of a value before a run.
-#[derive(Clone)]
-pub(super) enum Shape {
-    Unknown,
-    Fields(Vec<(String, Shape)>),
-    Looped(Box<Shape>),
-}
-
-impl Shape {
-    pub fn of(step: &Step) -> Self {
-        let fields = match &step.action {
-            Action::Kind(spec) => spec.outputs.iter().map(|output| (output.name.into(), Self::Unknown)).collect(),
-            Action::Include(runbook) => runbook.steps.iter().map(|step| (step.id.clone(), Self::of(step))).collect(),
-        };
-        if step.for_each.is_some() && !step.plans() {
-            Self::Looped(Box::new(Self::Fields(fields)))
-        } else {
-            Self::Fields(fields)
-        }
-    }
-
-    pub fn named(fields: &[&str]) -> Self {
-        Self::Fields(fields.iter().map(|field| (field.to_string(), Self::Unknown)).collect())
-    }
-
-    /// Follows `path` from its field at `depth`.
-    pub fn follow(&self, path: &[String], depth: usize, place: &Place) -> Option<Problem> {
-        let (field, holder) = (path.get(depth)?, code(path[..depth].join(".")));
-        match self {
-            Self::Unknown => None,
-            Self::Looped(each) if field.parse::<i64>().is_ok() => each.follow(path, depth + 1, place),
-            Self::Looped(_) => Some(
-                place
-                    .problem(format!("{holder} is a list, because its step has `for_each`"))
-                    .help("pick one with `[0]`, or use `| map(attribute=…)`")
-                    .focus(field),
-            ),
-            Self::Fields(fields) => match fields.iter().find(|(name, _)| name == field) {
-                Some((_, shape)) => shape.follow(path, depth + 1, place),
-                None => Some(
-                    place
-                        .problem(format!("{holder} has no field {}", code(field)))
-                        .suggest(field, fields.iter().map(|(name, _)| name.as_str()))
-                        .focus(field),
-                ),
-            },
-        }
-    }
-}
+const STATUSES: [&str; 5] = ["finished", "waiting", "refused", "failed", "interrupted"];
+const CHANGES: [&str; 4] = ["none", "applied", "partial", "unknown"];
 
 pub(super) struct Names<'a> {
     inputs: &'a [Input],
@@ -71,13 +25,14 @@ pub(super) struct Names<'a> {
     pub earlier: Vec<(String, Shape)>,
     /// The ids of all the file's steps.
     pub all: Vec<String>,
-    pub looping: bool,
+    /// Within a step that has `for_each`.
+    pub item: Option<Shape>,
     pub failing: bool,
 }
 
 impl<'a> Names<'a> {
     pub fn new(inputs: &'a [Input], faulty_inputs: Vec<String>) -> Self {
-        Self { inputs, faulty_inputs, earlier: Vec::new(), all: Vec::new(), looping: false, failing: false }
+        Self { inputs, faulty_inputs, earlier: Vec::new(), all: Vec::new(), item: None, failing: false }
     }
 
     /// Checks a bare expression that must give this type.
@@ -86,11 +41,12 @@ impl<'a> Names<'a> {
     }
 
     fn template(&self, place: &Place, template: Result<Template, String>, of: Type, exact: bool) -> Vec<Problem> {
-        let analysis = match template {
-            Ok(template) => template.analysis,
+        let Template { source, analysis, .. } = match template {
+            Ok(template) => template,
             Err(cause) => return vec![place.problem(cause)],
         };
         let mut problems = vocabulary(&analysis, place);
+        problems.extend(comparisons::check(&source, self, &|_| place.clone()).1);
         problems.extend(analysis.references.iter().filter_map(|reference| self.reference(&reference.path, place)));
         let input = self.inputs.iter().find(|input| Some(&input.name) == analysis.sole_name.as_ref());
         problems.extend(input.filter(|input| !fits(input, of, exact)).map(|input| {
@@ -98,6 +54,21 @@ impl<'a> Names<'a> {
             place.problem(format!("expected {}, but the input {name} has the type {declared}", wanted(of)))
         }));
         problems
+    }
+
+    /// Of any name but `steps`.
+    pub fn shape(&self, name: &str) -> Option<Shape> {
+        let (id, operator) = (("id".into(), Shape::Text), ("operator".into(), Shape::Text));
+        let status = ("status".into(), Shape::words(&STATUSES));
+        match name {
+            "item" => self.item.clone(),
+            "run" => Some(Shape::Fields([id, operator, status, ("change".into(), Shape::words(&CHANGES))].into())),
+            _ => self.inputs.iter().find(|input| input.name == name).map(Shape::of_input),
+        }
+    }
+
+    pub fn output(&self, step: &str) -> Shape {
+        self.earlier.iter().find(|(id, _)| id == step).map_or(Shape::Unknown, |(_, shape)| shape.clone())
     }
 
     pub fn reference(&self, path: &[String], place: &Place) -> Option<Problem> {
@@ -109,7 +80,7 @@ impl<'a> Names<'a> {
                 let fields = &["id", "operator", "status", "reason"][..if self.failing { 4 } else { 2 }];
                 return Shape::named(fields).follow(path, 1, place);
             }
-            "item" if self.looping => return None,
+            "item" if self.item.is_some() => return None,
             "item" => place.problem("`item` exists only inside a step that has `for_each`"),
             _ if inputs().any(|input| input == name) => return None,
             _ => {
@@ -119,7 +90,8 @@ impl<'a> Names<'a> {
                     Some(input) if name == "inputs" => {
                         problem.help(format!("an input goes by its name: {}", code(input)))
                     }
-                    _ => problem.suggest(name, inputs().chain(["steps", "run"]).chain(self.looping.then_some("item"))),
+                    _ => problem
+                        .suggest(name, inputs().chain(["steps", "run"]).chain(self.item.as_ref().map(|_| "item"))),
                 }
             }
         };

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Loader;
 use super::fields::Fields;
-use super::names::{Names, Shape, check_name};
+use super::names::{Names, check_name};
+use super::shape::Shape;
+use super::{Loader, comparisons};
 use crate::model::names::did_you_mean;
 use crate::model::time::parse_duration;
 use crate::model::words::{code, number};
 use crate::runbook::bounds::{RETRY_ATTEMPTS, STEPS};
+use crate::runbook::expression::Template;
 use crate::runbook::fault::Problem;
 use crate::runbook::spec::{StepSpec, Type};
 use crate::runbook::value::Written;
@@ -149,9 +151,9 @@ impl Loader<'_, '_> {
 
     fn step(&mut self, draft: &Draft, names: &mut Names) -> Option<Step> {
         let settings = Fields(&draft.settings);
-        names.looping = false;
+        names.item = None;
         let for_each = settings.entry("for_each").map(|entry| self.for_each(&entry.value, names));
-        names.looping = for_each.is_some();
+        names.item = for_each.as_ref().map(|list| item_shape(&list.node, names));
         // An empty `when` must not pass for an absent one: the step would run.
         let empty = settings.entry("when").filter(|entry| entry.value.is_null());
         self.report(empty.and_then(|entry| entry.value.mismatch("a condition")));
@@ -194,4 +196,9 @@ impl Loader<'_, '_> {
             _ => self.fail(count.place.problem(format!("a step makes from 1 to {RETRY_ATTEMPTS} attempts"))),
         }
     }
+}
+
+fn item_shape(list: &Node, names: &Names) -> Shape {
+    let template = list.text().and_then(|source| Template::expression(source).ok());
+    template.map_or(Shape::Unknown, |it| comparisons::check(&it.source, names, &|_| list.place.clone()).0.item())
 }

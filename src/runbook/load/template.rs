@@ -1,12 +1,16 @@
 //! A runbook's own report template. A misspelt name in it would print as "unknown" in the middle of an incident.
 
+use std::ops::Range;
+
 use minijinja::Environment;
 use minijinja::machinery::{Token, tokenize};
 
-use super::Loader;
-use super::names::{Names, Shape};
+use super::names::Names;
+use super::shape::Shape;
+use super::{Loader, comparisons};
+use crate::model::jinja;
 use crate::model::words::code;
-use crate::runbook::expression::{check_syntax, filters};
+use crate::runbook::expression::filters;
 use crate::runbook::fault::{Place, Problem};
 use crate::runbook::yaml::Node;
 
@@ -19,8 +23,10 @@ impl Loader<'_, '_> {
     pub(super) fn template(&mut self, node: &Node, names: &Names) -> Option<String> {
         let named = self.fields(node, "`report`", &["template"])?.get("template")?;
         let (path, text) = self.named_file(named)?;
-        let problems = match check_syntax(&text) {
-            Ok(()) => [unknown_names(&text, names), unknown_filters(&text)].concat(),
+        let place = |bytes: Range<usize>| Place { line: text[..bytes.start].matches('\n').count() + 1, bytes };
+        let problems = match jinja::parse(&text) {
+            Ok(_) => [unknown_names(&text, names), unknown_filters(&text), comparisons::check(&text, names, &place).1]
+                .concat(),
             Err((bytes, cause)) => vec![Place { bytes, line: 1 }.problem(cause)],
         };
         self.problems.extend(problems.into_iter().map(|problem| (path.clone(), problem)));

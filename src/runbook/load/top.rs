@@ -43,13 +43,14 @@ impl Loader<'_, '_> {
                 tighten(&mut limits, &included.limits);
             }
         }
-        names.looping = false;
+        names.item = None;
         let template = fields.get("report").and_then(|node| self.template(node, &names));
         Some(Runbook {
             name: self.name(fields),
             description: self.prose(fields.get("description")).unwrap_or_default(),
             template,
             sources: Default::default(),
+            doubts: Vec::new(),
             inputs,
             steps,
             on_failure,

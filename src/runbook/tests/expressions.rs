@@ -70,9 +70,9 @@ fn a_guard_lets_an_unknown_value_be_asked_about() {
 #[test]
 fn a_comparison_of_unlike_things_is_refused() {
     for (source, cause) in [
-        ("count > 100", "compared with a number"),
-        ("steps.describe.partitions > 0", "compared with a number"),
-        ("on != 'no'", "is true or false; write it alone"),
+        ("count > 100", "`count` is text, but is compared with `100`, which is a number"),
+        ("steps.describe.partitions > 0", "count a list with `| length`"),
+        ("on != 'no'", "write a boolean alone"),
         ("'yes' == on", "is true or false"),
         ("on not in ['no', 'never']", "is true or false"),
         ("steps.describe.known != '0'", "is a number"),

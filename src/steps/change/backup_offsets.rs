@@ -20,9 +20,9 @@ pub const KIND: StepKind = StepKind {
         arguments: &[GROUPS, NEW_GROUP],
         one_of: &[],
         outputs: &[
-            Output::new("path", "The full backup, for `lagbook undo --backup`."),
-            Output::new("csv_path", "The offsets alone, for Kafka's `--from-file`."),
-            Output::new("sha256", "The hash of the full backup's file."),
+            Output::text("path", "The full backup, for `lagbook undo --backup`."),
+            Output::text("csv_path", "The offsets alone, for Kafka's `--from-file`."),
+            Output::text("sha256", "The hash of the full backup's file."),
         ],
     },
     run,

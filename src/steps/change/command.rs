@@ -51,9 +51,9 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("stdout", "With `read_only`: its output, without surrounding white space."),
-            Output::new("stderr", "With `read_only`: its error output."),
-            Output::new("exit_code", "With `read_only`: its exit status."),
+            Output::text("stdout", "With `read_only`: its output, without surrounding white space."),
+            Output::text("stderr", "With `read_only`: its error output."),
+            Output::number("exit_code", "With `read_only`: its exit status."),
             PLAN_ID,
         ],
     },

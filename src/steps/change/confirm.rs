@@ -19,7 +19,7 @@ pub const KIND: StepKind = StepKind {
         role: Role::Confirms,
         arguments: &[Argument::optional("message", Type::Message, "Shown under the plan."), PLAN],
         one_of: &[],
-        outputs: &[PLAN_ID, Output::new("by", "Who approved.")],
+        outputs: &[PLAN_ID, Output::text("by", "Who approved.")],
     },
     run,
 };

@@ -12,7 +12,7 @@ pub const KIND: StepKind = StepKind {
         role: Role::Executes,
         arguments: &[PLAN],
         one_of: &[],
-        outputs: &[PLAN_ID, Output::new("applied", "How many writes were read back as planned.")],
+        outputs: &[PLAN_ID, Output::number("applied", "How many writes were read back as planned.")],
     },
     run,
 };

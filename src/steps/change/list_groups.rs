@@ -12,7 +12,7 @@ pub const KIND: StepKind = StepKind {
         role: Role::Other,
         arguments: &[],
         one_of: &[],
-        outputs: &[Output::new("groups", "Their names, sorted.")],
+        outputs: &[Output::texts("groups", "Their names, sorted.")],
     },
     run,
 };

@@ -33,7 +33,7 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("from", "The offset at which reading began."),
+            Output::number("from", "The offset at which reading began."),
             Output::new("records", "Each has `offset`, `time`, `size`, `sha256`, and `key` and `value` if asked for."),
         ],
     },

@@ -3,20 +3,27 @@
 use serde_json::{Value, json};
 
 use crate::model::plan::Plan;
-use crate::runbook::spec::{Argument, Output, Type};
+use crate::runbook::spec::{Argument, Holds, Output, Type};
 
-pub const PLAN_ID: Output = Output::new("plan_id", "The id that an approval names.");
+pub const PLAN_ID: Output = Output::text("plan_id", "The id that an approval names.");
 
 pub(super) const OUTPUTS: &[Output] = &[
     PLAN_ID,
-    Output::new("changes", "How many writes the plan takes; 0 when everything is as asked already."),
-    Output::new("skipped", "Records that the group will never process."),
-    Output::new("replayed", "Records that the group will process again."),
-    Output::new("up_to", "True when the counts are upper bounds, as on compacted or transactional topics."),
-    Output::new("expires", "When the plan stops being valid."),
-    Output::new("warnings", "What an approver should know, a sentence each."),
-    Output::new(
+    Output::number("changes", "How many writes the plan takes; 0 when everything is as asked already."),
+    Output::number("skipped", "Records that the group will never process."),
+    Output::number("replayed", "Records that the group will process again."),
+    Output::flag("up_to", "True when the counts are upper bounds, as on compacted or transactional topics."),
+    Output::text("expires", "When the plan stops being valid."),
+    Output::texts("warnings", "What an approver should know, a sentence each."),
+    Output::of(
         "partitions",
+        Holds::Rows(&[
+            ("partition", Holds::Number),
+            ("from", Holds::Number),
+            ("to", Holds::Number),
+            ("skipped", Holds::Number),
+            ("replayed", Holds::Number),
+        ]),
         "Each has `group`, `topic`, `partition`, `from`, `to`, `skipped`, `replayed` and `note`.",
     ),
     Output::new("actions", "The changes to topics and brokers, each with the state that it replaces."),

@@ -22,7 +22,7 @@ pub const KIND: StepKind = StepKind {
             Argument::optional("choices", Type::List(&Type::String), "The only answers that are accepted."),
         ],
         one_of: &[],
-        outputs: &[Output::new("answer", "What they said."), Output::new("by", "Who said it.")],
+        outputs: &[Output::new("answer", "What they said."), Output::text("by", "Who said it.")],
     },
     run,
 };

@@ -18,7 +18,10 @@ pub const KIND: StepKind = StepKind {
         role: Role::ReadsGroup,
         arguments: &[Argument::with_default("within", Type::Duration, "5m", "The longest wait."), GROUPS],
         one_of: &[],
-        outputs: &[Output::new("empty", "Whether they all left."), Output::new("waited_seconds", "How long it took.")],
+        outputs: &[
+            Output::flag("empty", "Whether they all left."),
+            Output::number("waited_seconds", "How long it took."),
+        ],
     },
     run,
 };

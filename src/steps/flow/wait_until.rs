@@ -7,7 +7,8 @@ use crate::cluster::{only, sampling};
 use crate::model::evidence::{Description, Observation, Sample};
 use crate::model::time::{between, duration_text, roughly};
 use crate::model::words::{code, listed, member, number};
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type};
+use crate::steps::looking::describe;
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
 pub const KIND: StepKind = StepKind {
@@ -29,9 +30,9 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("met", "Whether the condition came to hold."),
-            Output::new("waited_seconds", "How long it took."),
-            Output::new("describe", "The last reading, like the output of `describe`."),
+            Output::flag("met", "Whether the condition came to hold."),
+            Output::number("waited_seconds", "How long it took."),
+            Output::of("describe", Holds::Like(&describe::OUTPUTS), "The last reading, like the output of `describe`."),
         ],
     },
     run,
@@ -60,6 +61,8 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         let description = output(Description::of(&group, &sample))?;
         scope.steps.extend(refreshed.iter().map(|id| (id.clone(), description.clone())));
         let waited = between(began, cx.now());
+        // `within` bounds the work of a wait.
+        scope.work = Default::default();
         let met = match crate::runbook::condition(&args.condition, &scope) {
             // The condition may have used a reading that failed just this once.
             Err(_) if !sample.gaps.is_empty() && waited < args.within => false,

@@ -23,7 +23,7 @@ pub const KIND: StepKind = StepKind {
         one_of: &[],
         outputs: &[
             Output::new("records", "In the order given. Each has `topic`, `partition` and `offset`."),
-            Output::new("milliseconds", "The slowest partition's round trip; unknown if a crash cut it in two."),
+            Output::number("milliseconds", "The slowest partition's round trip; unknown if a crash cut it in two."),
         ],
     },
     run,

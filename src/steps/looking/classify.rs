@@ -4,8 +4,9 @@ use super::{GROUP, seen_groups};
 use crate::diagnosis::{self, Thresholds};
 use crate::journal::Event;
 use crate::model::exhibit::Exhibit;
+use crate::model::finding::{FindingKind, Shape, Trend};
 use crate::runbook::spec::Type::{Duration, Integer, Number};
-use crate::runbook::spec::{Argument, Output, Role, StepSpec};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
 const ARGUMENTS: &[Argument] = &[
@@ -86,6 +87,9 @@ const ARGUMENTS: &[Argument] = &[
     ),
 ];
 
+/// The kinds after `healthy` are only ever notes.
+pub const VERDICT: Holds = Holds::OneOf(|| variants::<FindingKind>()[..=FindingKind::Healthy as usize].to_vec());
+
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "classify",
@@ -95,23 +99,31 @@ pub const KIND: StepKind = StepKind {
         arguments: ARGUMENTS,
         one_of: &[],
         outputs: &[
-            Output::new("group", "The group that the rest is about."),
-            Output::new("verdict", "The kind of the most urgent finding."),
-            Output::new("shape", "`none`, `uniform`, `skewed`, `one_member` or `unowned`."),
-            Output::new("trend", "`growing`, `shrinking`, `flat` or `unknown`."),
-            Output::new("began", "When the trouble started."),
-            Output::new("began_is_bound", "True when it started then or earlier."),
-            Output::new("rate_in", "Records written a second."),
-            Output::new("rate_out", "Records committed a second."),
-            Output::new("data_risk", "Whether data is lost or at risk, in a sentence."),
-            Output::new("gaps", "What could not be seen, a sentence each."),
-            Output::new("findings", "Each has `kind`, `partitions`, `summary`, `evidence`, `advice` and `avoid`."),
+            Output::text("group", "The group that the rest is about."),
+            Output::of("verdict", VERDICT, "The kind of the most urgent finding."),
+            Output::of(
+                "shape",
+                Holds::OneOf(variants::<Shape>),
+                "`none`, `uniform`, `skewed`, `one_member` or `unowned`.",
+            ),
+            Output::of("trend", Holds::OneOf(variants::<Trend>), "`growing`, `shrinking`, `flat` or `unknown`."),
+            Output::text("began", "When the trouble started."),
+            Output::flag("began_is_bound", "True when it started then or earlier."),
+            Output::number("rate_in", "Records written a second."),
+            Output::number("rate_out", "Records committed a second."),
+            Output::text("data_risk", "Whether data is lost or at risk, in a sentence."),
+            Output::texts("gaps", "What could not be seen, a sentence each."),
+            Output::of(
+                "findings",
+                Holds::Rows(&[("kind", Holds::OneOf(variants::<FindingKind>))]),
+                "Each has `kind`, `partitions`, `summary`, `evidence`, `advice` and `avoid`.",
+            ),
             Output::new(
                 "outlook",
                 "`oldest_unread_seconds`, `catch_up_seconds`, `expiry_seconds`, `deleted_records`, `readable_records`, \
                  `consumers_needed`, `commit_interval_seconds`, `window_needed_seconds`, and `sentences` that tell them.",
             ),
-            Output::new("shared_causes", "The brokers and topics behind several groups' trouble, a sentence each."),
+            Output::texts("shared_causes", "The brokers and topics behind several groups' trouble, a sentence each."),
         ],
     },
     run,

@@ -4,18 +4,31 @@ use serde_json::Value;
 use crate::cluster::{only, sampling};
 use crate::journal::Event;
 use crate::model::evidence::{Description, Observation};
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::model::group::{GroupKind, GroupState};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
 pub const OUTPUTS: [Output; 7] = [
-    Output::new("group", "Its name."),
-    Output::new("state", "As Kafka spells it, such as `Stable` or `Empty`."),
-    Output::new("kind", "Its protocol, such as `classic` or `consumer`."),
-    Output::new("members", "Each has `id`, `client_id`, `host`, `instance_id` and `assignment`."),
-    Output::new("total_lag", "Over the partitions whose lag is known."),
-    Output::new("unknown_partitions", "How many have no known lag."),
-    Output::new(
+    Output::text("group", "Its name."),
+    Output::of("state", Holds::OneOf(variants::<GroupState>), "As Kafka spells it, such as `Stable` or `Empty`."),
+    Output::of("kind", Holds::OneOf(variants::<GroupKind>), "Its protocol, such as `classic` or `consumer`."),
+    Output::of(
+        "members",
+        Holds::Rows(&[("id", Holds::Text), ("client_id", Holds::Text), ("host", Holds::Text)]),
+        "Each has `id`, `client_id`, `host`, `instance_id` and `assignment`.",
+    ),
+    Output::number("total_lag", "Over the partitions whose lag is known."),
+    Output::number("unknown_partitions", "How many have no known lag."),
+    Output::of(
         "partitions",
+        Holds::Rows(&[
+            ("partition", Holds::Number),
+            ("committed", Holds::Number),
+            ("log_start", Holds::Number),
+            ("log_end", Holds::Number),
+            ("lag", Holds::Number),
+            ("topic", Holds::Text),
+        ]),
         "Each has `topic`, `partition`, `committed`, `log_start`, `log_end`, `lag` and `member`.",
     ),
 ];

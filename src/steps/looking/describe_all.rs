@@ -25,8 +25,8 @@ pub const KIND: StepKind = StepKind {
         )],
         one_of: &[],
         outputs: &[
-            Output::new("groups", "Their names, sorted."),
-            Output::new("gaps", "Why groups may be missing, a sentence each."),
+            Output::texts("groups", "Their names, sorted."),
+            Output::texts("gaps", "Why groups may be missing, a sentence each."),
         ],
     },
     run,

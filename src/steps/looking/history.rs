@@ -24,8 +24,8 @@ pub const KIND: StepKind = StepKind {
         arguments: &[GROUP, Argument::with_default("since", Type::Duration, "1h", "How far back to go.")],
         one_of: &[],
         outputs: &[
-            Output::new("commits_from", "Every commit since this time was read. Unknown when none could be."),
-            Output::new("gaps", "What could not be seen, a sentence each."),
+            Output::text("commits_from", "Every commit since this time was read. Unknown when none could be."),
+            Output::texts("gaps", "What could not be seen, a sentence each."),
         ],
     },
     run,

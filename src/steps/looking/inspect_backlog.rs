@@ -27,7 +27,7 @@ pub const KIND: StepKind = StepKind {
             ),
         ],
         one_of: &[],
-        outputs: &[Output::new("gaps", "What could not be seen, a sentence each.")],
+        outputs: &[Output::texts("gaps", "What could not be seen, a sentence each.")],
     },
     run,
 };

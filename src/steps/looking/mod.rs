@@ -1,7 +1,7 @@
 //! Steps that gather evidence about groups and read it.
 
 mod classify;
-mod describe;
+pub(super) mod describe;
 mod describe_all;
 mod history;
 mod inspect_backlog;

@@ -20,7 +20,7 @@ const UNNAMED: &str = "(unnamed group)";
 
 const OUTPUTS: [Output; 8] = {
     let [a, b, c, d, e, f, g] = describe::OUTPUTS;
-    [a, b, c, d, e, f, g, Output::new("groups", "The names of all the groups read; the rest is about the first.")]
+    [a, b, c, d, e, f, g, Output::texts("groups", "The names of all the groups read; the rest is about the first.")]
 };
 
 pub const KIND: StepKind = StepKind {

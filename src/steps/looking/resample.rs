@@ -44,7 +44,7 @@ pub const KIND: StepKind = StepKind {
             ),
         ],
         one_of: &[],
-        outputs: &[Output::new("samples", "How many it took."), Output::new("seconds", "How long that took.")],
+        outputs: &[Output::number("samples", "How many it took."), Output::number("seconds", "How long that took.")],
     },
     run,
 };

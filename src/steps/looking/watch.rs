@@ -25,7 +25,7 @@ pub const KIND: StepKind = StepKind {
             Argument::with_default("within", Type::Duration, "1h", "The longest to watch."),
         ],
         one_of: &[],
-        outputs: &[Output::new("recovered", "Whether the group was healthy at the end.")],
+        outputs: &[Output::flag("recovered", "Whether the group was healthy at the end.")],
     },
     run,
 };

@@ -36,7 +36,7 @@ pub const KIND: StepKind = StepKind {
             Argument::optional("token", Type::Any, "A bearer token, given as `{ env: NAME }` or `{ file: PATH }`."),
         ],
         one_of: &[],
-        outputs: &[Output::new("status", "The HTTP status."), Output::new("json", "The answer.")],
+        outputs: &[Output::number("status", "The HTTP status."), Output::new("json", "The answer.")],
     },
     run,
 };

@@ -21,8 +21,8 @@ pub const KIND: StepKind = StepKind {
         )],
         one_of: &[],
         outputs: &[
-            Output::new("delivered", "Whether the run has routes, and all of them have the note."),
-            Output::new("links", "Links to the notes, where the services give them."),
+            Output::flag("delivered", "Whether the run has routes, and all of them have the note."),
+            Output::texts("links", "Links to the notes, where the services give them."),
         ],
     },
     run,

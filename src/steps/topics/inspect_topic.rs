@@ -15,7 +15,7 @@ use crate::model::reading::Reading;
 use crate::model::time::{Timestamp, after, before, between, duration_text, roughly, utc};
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted, listed, number, rate};
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
 const MOST_ROWS: usize = 100;
@@ -43,22 +43,35 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("topic", "Its name."),
-            Output::new("records", "The offsets between log starts and log ends: an upper bound on its records."),
-            Output::new("bytes", "The size of one copy."),
-            Output::new("rate", "Records a second."),
-            Output::new("skew", "The busiest partition's input, as a multiple of an even share."),
+            Output::text("topic", "Its name."),
+            Output::number("records", "The offsets between log starts and log ends: an upper bound on its records."),
+            Output::number("bytes", "The size of one copy."),
+            Output::number("rate", "Records a second."),
+            Output::number("skew", "The busiest partition's input, as a multiple of an even share."),
             Output::new("settings", "Those set on the topic itself, by name."),
-            Output::new(
+            Output::of(
                 "partitions",
+                Holds::Rows(&[
+                    ("partition", Holds::Number),
+                    ("leader", Holds::Number),
+                    ("log_start", Holds::Number),
+                    ("log_end", Holds::Number),
+                    ("bytes", Holds::Number),
+                    ("rate", Holds::Number),
+                ]),
                 "Each has `partition`, `leader`, `replicas`, `in_sync`, `log_start`, `log_end`, `earliest`, `latest`, \
                  `bytes` and `rate`.",
             ),
-            Output::new(
+            Output::of(
                 "groups",
+                Holds::Rows(&[
+                    ("members", Holds::Number),
+                    ("lag", Holds::Number),
+                    ("state", Holds::OneOf(variants::<GroupState>)),
+                ]),
                 "Each has `group`, `state`, `members`, `lag`, and `uncommitted_partitions` that hold records and are not in it.",
             ),
-            Output::new("gaps", "What could not be seen, a sentence each."),
+            Output::texts("gaps", "What could not be seen, a sentence each."),
         ],
     },
     run,

@@ -41,9 +41,9 @@ pub const KINDS: &[&StepKind] = &[
 
 pub const PLAN_OUTPUTS: &[Output] = &[
     PLAN_ID,
-    Output::new("changes", "How many writes the plan takes; 0 when everything is as asked already."),
-    Output::new("expires", "When the plan stops being valid."),
-    Output::new("warnings", "What an approver should know, a sentence each."),
+    Output::number("changes", "How many writes the plan takes; 0 when everything is as asked already."),
+    Output::text("expires", "When the plan stops being valid."),
+    Output::texts("warnings", "What an approver should know, a sentence each."),
     Output::new("actions", "The changes, each with the state that it replaces."),
 ];
 

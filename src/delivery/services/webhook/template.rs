@@ -4,6 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
+use crate::model::jinja::{self, Unknown};
 use crate::model::names::did_you_mean;
 use crate::model::words::{code, printable};
 
@@ -13,6 +14,7 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(FUEL));
+    jinja::install(&mut environment, Unknown::Unequal);
     environment
 }
 
@@ -22,7 +24,7 @@ fn fault(error: minijinja::Error) -> String {
 }
 
 pub fn render(template: &str, values: &Value) -> Result<String, String> {
-    environment().render_str(template, Serde(values)).map_err(fault)
+    environment().render_str(&jinja::guarded(template).map_err(fault)?, Serde(values)).map_err(fault)
 }
 
 /// Fills in each string of a structure, so that no value can break out of its place in the JSON.
@@ -43,6 +45,7 @@ pub fn check(template: &Value, names: &[&str]) -> Result<(), String> {
         Value::Object(entries) => return entries.values().try_for_each(|item| check(item, names)),
         _ => return Ok(()),
     };
+    jinja::guarded(text).map_err(fault)?;
     let environment = environment();
     let used = environment.template_from_str(text).map_err(fault)?.undeclared_variables(false);
     let is_known = |name: &str| names.contains(&name) || environment.globals().any(|(global, _)| global == name);

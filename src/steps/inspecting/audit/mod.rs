@@ -11,7 +11,7 @@ use crate::diagnosis::consumer_config::{self, Audit, Choices, Client, Config, Fi
 use crate::model::exhibit::{Exhibit, Table};
 use crate::model::time::{duration_text, optional_duration_text};
 use crate::model::words::{code, counted, listed};
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind};
 
 const NAMES: Type = Type::List(&Type::String);
@@ -47,13 +47,20 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("client", "`java`, `spring` or `librdkafka`."),
-            Output::new("errors", "How many findings keep the consumer from starting or working, or skip records."),
-            Output::new("warnings", "How many findings are risks."),
-            Output::new("findings", "The gravest first. Each has `kind`, `severity`, `setting`, `reason` and `try`."),
+            Output::of("client", Holds::OneOf(variants::<Client>), "`java`, `spring` or `librdkafka`."),
+            Output::number("errors", "How many findings keep the consumer from starting or working, or skip records."),
+            Output::number("warnings", "How many findings are risks."),
+            Output::of(
+                "findings",
+                Holds::Rows(&[(
+                    "severity",
+                    Holds::OneOf(|| [Severity::Error, Severity::Warning, Severity::Note].map(Severity::name).into()),
+                )]),
+                "The gravest first. Each has `kind`, `severity`, `setting`, `reason` and `try`.",
+            ),
             Output::new("settings", "Those that are judged. Each has `setting`, `value` and `in_file`."),
-            Output::new("not_checked", "What could not be judged, a sentence each."),
-            Output::new("checklist", "What no setting shows, a sentence each."),
+            Output::texts("not_checked", "What could not be judged, a sentence each."),
+            Output::texts("checklist", "What no setting shows, a sentence each."),
         ],
     },
     run,

@@ -41,7 +41,7 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("count", "How many records were read."),
+            Output::number("count", "How many records were read."),
             Output::new(
                 "records",
                 "Each has `partition`, `offset`, `time`, `size`, `sha256`, `cut`, and `key`, `value` and `headers` if \

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::super::reading::partitions_of;
 use super::survey::Survey;
@@ -34,7 +34,7 @@ const REASSIGNING: &str = "The copying takes disk and network from clients. If l
     follows it and clears its throttle, and `lagbook undo` turns it back.";
 
 /// In falling order of urgency.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     BrokerDown,

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::survey::Survey;
+use crate::model::group::GroupState;
 use crate::model::time::duration_text;
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
+use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind};
 
 pub const KIND: StepKind = StepKind {
@@ -37,16 +38,43 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("verdict", "`healthy`, `faulty` or `unknown`."),
-            Output::new("controller", "The controller's id. A KRaft cluster names any of its brokers."),
-            Output::new("brokers", "Each has `id`, `address`, `rack`, `up`, `leaders`, `replicas` and `free_bytes`."),
-            Output::new(
+            Output::of(
+                "verdict",
+                Holds::OneOf(|| vec!["healthy", "faulty", "unknown"]),
+                "`healthy`, `faulty` or `unknown`.",
+            ),
+            Output::number("controller", "The controller's id. A KRaft cluster names any of its brokers."),
+            Output::of(
+                "brokers",
+                Holds::Rows(&[
+                    ("id", Holds::Number),
+                    ("leaders", Holds::Number),
+                    ("replicas", Holds::Number),
+                    ("free_bytes", Holds::Number),
+                    ("up", Holds::Boolean),
+                ]),
+                "Each has `id`, `address`, `rack`, `up`, `leaders`, `replicas` and `free_bytes`.",
+            ),
+            Output::of(
                 "findings",
+                Holds::Rows(&[("kind", Holds::OneOf(variants::<findings::Kind>))]),
                 "The most urgent first. Each has `kind`, `summary`, `advice`, `brokers`, `partitions`, `topics` and `groups`.",
             ),
-            Output::new("topics", "Each has `topic`, `partitions` and `replication_factor`."),
-            Output::new("groups", "Each has `group`, `state`, `members` and `topics`."),
-            Output::new("gaps", "What could not be seen, a sentence each."),
+            Output::of(
+                "topics",
+                Holds::Rows(&[
+                    ("partitions", Holds::Number),
+                    ("replication_factor", Holds::Number),
+                    ("topic", Holds::Text),
+                ]),
+                "Each has `topic`, `partitions` and `replication_factor`.",
+            ),
+            Output::of(
+                "groups",
+                Holds::Rows(&[("members", Holds::Number), ("state", Holds::OneOf(variants::<GroupState>))]),
+                "Each has `group`, `state`, `members` and `topics`.",
+            ),
+            Output::texts("gaps", "What could not be seen, a sentence each."),
         ],
     },
     run,

@@ -4,19 +4,23 @@ use std::ops::Range;
 
 use minijinja::machinery::{self, Token, ast::Stmt, tokenize};
 
-use super::explain;
-use crate::runbook::bounds::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES};
+use crate::model::words::printable;
+
+/// Names, numbers and operators in one `{{ }}` or `{% %}`.
+pub const EXPRESSION_TOKENS: usize = 300;
+pub const EXPRESSION_DEPTH: usize = 16;
+/// `elif` branches in one template.
+pub const TEMPLATE_BRANCHES: usize = 100;
 
 /// Where in the source, and what.
 type Error = (Range<usize>, String);
 
-pub(in crate::runbook) fn check_syntax(source: &str) -> Result<(), Error> {
-    parse(source).map(drop)
-}
-
-pub(super) fn parse(source: &str) -> Result<Stmt<'_>, Error> {
+pub fn parse(source: &str) -> Result<Stmt<'_>, Error> {
     check_bounds(source)?;
-    machinery::parse(source, "", Default::default()).map_err(|error| (error.range().unwrap_or(0..0), explain(error)))
+    machinery::parse(source, "", Default::default()).map_err(|error| {
+        let detail = error.detail().map(|detail| format!(": {}", printable(detail))).unwrap_or_default();
+        (error.range().unwrap_or(0..0), format!("{}{detail}", error.kind()))
+    })
 }
 
 /// The tree is built and walked by recursion, so its depth must be bounded before it exists.
