@@ -47,7 +47,7 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("count", "How many records were read."),
+            Output::number("count", "How many records were read."),
             Output::new(
                 "records",
                 "Each has `partition`, `offset`, `time`, `size`, a salted `sha256`, `cut`, `escaped`, and `key`, \
