@@ -1,13 +1,13 @@
-//! JSON files that carry a version, are readable by their owner only, and survive a crash whole.
+//! JSON files that carry a version, are private, and survive a crash whole.
 
-use std::fs::{DirBuilder, File};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::host::private;
 use crate::model::words::code;
 
 const VERSION: u32 = 1;
@@ -27,13 +27,8 @@ struct Version {
 /// Returns once the file and its name are on disk.
 pub fn write_versioned(path: &Path, content: &impl Serialize) -> Result<(), String> {
     let write = || -> io::Result<()> {
-        let dir = path.parent().unwrap_or(Path::new("."));
-        make_private_dir(dir)?;
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        file.write_all(&serde_json::to_vec(&Versioned { version: VERSION, content })?)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        File::open(dir)?.sync_all()
+        path.parent().map_or(Ok(()), make_private_dir)?;
+        private::replace(path, &serde_json::to_vec(&Versioned { version: VERSION, content })?, true)
     };
     write().map_err(|error| format!("cannot write {}: {error}", code(path.display())))
 }
@@ -53,15 +48,20 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Str
     }
 }
 
+/// The missing folders above it are private too: one that followed a loose umask would pass for a team's.
 pub fn make_private_dir(dir: &Path) -> io::Result<()> {
-    if dir.is_dir() {
+    if dir.as_os_str().is_empty() || dir.is_dir() {
         return Ok(());
     }
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    File::open(dir.join(".."))?.sync_all()
+    dir.parent().map_or(Ok(()), make_private_dir)?;
+    private::create_dir_all(dir)?;
+    private::sync_parent(dir)
 }
 
 /// An empty file that is there only to be locked.
-pub(super) fn open_lock_file(dir: &Path, name: &str) -> io::Result<File> {
-    std::os::unix::fs::OpenOptionsExt::mode(&mut File::options(), 0o600).create(true).append(true).open(dir.join(name))
+pub(super) fn open_lock_file(path: &Path) -> io::Result<File> {
+    match private::create_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::options().append(true).open(path),
+        created => created,
+    }
 }

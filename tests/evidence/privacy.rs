@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::site::Site;
 use crate::{export_and_unpack, skip_500};
 
-/// The folder and all below it but the outbox, which holds secrets and is never shared.
+/// The folder and all below it.
 fn modes(path: &Path) -> Vec<(PathBuf, u32)> {
     let own = (path.to_owned(), path.metadata().unwrap().permissions().mode() & 0o777);
     let entries = path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
-    entries.filter(|entry| !entry.ends_with("outbox")).flat_map(|entry| modes(&entry)).chain([own]).collect()
+    entries.flat_map(|entry| modes(&entry)).chain([own]).collect()
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod incidents;
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 mod outages;
+mod privacy;
 mod release;
 mod silences;
 #[path = "../tickets/site.rs"]

@@ -22,7 +22,7 @@ impl Outbox {
     }
 
     pub(super) fn lock_route(&self, name: &str, interrupt: &Interrupt) -> Result<File, String> {
-        let file = open_lock_file(&self.dir, &format!("route-{}.lock", &sha256(name)[..16]));
+        let file = open_lock_file(&self.dir.join(format!("route-{}.lock", &sha256(name)[..16])));
         self.wait_for(file.map_err(|error| self.unusable(&error))?, interrupt)
     }
 

@@ -52,7 +52,7 @@ pub const KIND: StepKind = StepKind {
         one_of: &[],
         outputs: &[
             Output::text("stdout", "With `read_only`: its output, without surrounding white space."),
-            Output::new("cut", "With `read_only`: whether `stdout` was cut, and so ends in `…`."),
+            Output::flag("cut", "With `read_only`: whether `stdout` was cut, and so ends in `…`."),
             Output::text("stderr", "With `read_only`: its error output."),
             Output::number("exit_code", "With `read_only`: its exit status."),
             PLAN_ID,
