@@ -18,7 +18,7 @@ fn a_compacted_past_and_a_dead_broker_are_told_and_the_rest_is_still_read() {
     wait_for("the partition to lose its leader", || kafka.leaders(&topic) == [1, -1, 1]);
     let ran = retry("the coordinator to settle", || {
         let ran = triage(&kafka, &format!("--group {group}"));
-        if ran.at("/steps/describe/total_lag").is_null() { Err(ran.stdout) } else { Ok(ran) }
+        if ran.at("/steps/describe/known_lag").is_null() { Err(ran.stdout) } else { Ok(ran) }
     });
     let lags: Vec<Value> =
         ran.at("/steps/describe/partitions").as_array().unwrap().iter().map(|row| row["lag"].clone()).collect();

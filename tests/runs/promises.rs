@@ -36,6 +36,8 @@ fn p2_unknown_stays_unknown() {
     let unread: Vec<&Value> = partitions.as_array().unwrap().iter().filter(|row| row["log_end"].is_null()).collect();
     assert!(!unread.is_empty() && unread.iter().all(|row| row["lag"].is_null()), "{partitions}");
     assert_eq!(ran.at("/steps/describe/unknown_partitions"), unread.len());
+    let known: i64 = partitions.as_array().unwrap().iter().filter_map(|row| row["lag"].as_i64()).sum();
+    assert_eq!([ran.at("/steps/describe/total_lag"), ran.at("/steps/describe/known_lag")], [Value::Null, json!(known)]);
     assert_eq!(ran.at("/steps/classify/verdict"), "broker_fault");
 }
 

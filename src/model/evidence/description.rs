@@ -13,6 +13,7 @@ pub struct Description<'a> {
     pub kind: GroupKind,
     pub members: Option<&'a [Member]>,
     pub total_lag: Option<i64>,
+    pub known_lag: Option<i64>,
     pub unknown_partitions: usize,
     pub partitions: Vec<Row<'a>>,
 }
@@ -44,7 +45,8 @@ impl<'a> Description<'a> {
             state: sample.state,
             kind: sample.kind,
             members: sample.members.as_deref(),
-            total_lag: sample.total_lag(),
+            total_lag: sample.exact_lag(),
+            known_lag: sample.total_lag(),
             unknown_partitions: sample.unknown_partitions(),
             partitions: rows.collect(),
         }

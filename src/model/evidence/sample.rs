@@ -128,6 +128,12 @@ impl Sample {
         self.partitions.iter().filter_map(PartitionSample::lag).reduce(i64::saturating_add)
     }
 
+    /// `None` when any reading failed, since the rest could pass for a small lag.
+    pub fn exact_lag(&self) -> Option<i64> {
+        let is_read = |row: &PartitionSample| row.lag().is_some() || row.committed == Committed::Never;
+        self.total_lag().filter(|_| self.partitions.iter().all(is_read))
+    }
+
     pub fn unknown_partitions(&self) -> usize {
         self.partitions.iter().filter(|partition| partition.lag().is_none()).count()
     }

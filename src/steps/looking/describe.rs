@@ -8,7 +8,7 @@ use crate::model::group::{GroupKind, GroupState};
 use crate::runbook::spec::{Argument, Holds, Output, Role, StepSpec, Type, variants};
 use crate::steps::{Arguments, Context, Halt, StepKind, output};
 
-pub const OUTPUTS: [Output; 7] = [
+pub const OUTPUTS: [Output; 8] = [
     Output::text("group", "Its name."),
     Output::of("state", Holds::OneOf(variants::<GroupState>), "As Kafka spells it, such as `Stable` or `Empty`."),
     Output::of("kind", Holds::OneOf(variants::<GroupKind>), "Its protocol, such as `classic` or `consumer`."),
@@ -17,7 +17,8 @@ pub const OUTPUTS: [Output; 7] = [
         Holds::Rows(&[("id", Holds::Text), ("client_id", Holds::Text), ("host", Holds::Text)]),
         "Each has `id`, `client_id`, `host`, `instance_id` and `assignment`.",
     ),
-    Output::number("total_lag", "Over the partitions whose lag is known."),
+    Output::number("total_lag", "Over the partitions that have a commit. Unknown if any could not be read."),
+    Output::number("known_lag", "Over the partitions whose lag is known, so a lower bound."),
     Output::number("unknown_partitions", "How many have no known lag."),
     Output::of(
         "partitions",

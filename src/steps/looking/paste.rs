@@ -18,9 +18,9 @@ use crate::steps::{Arguments, Context, Halt, StepKind, output};
 /// For the output of a tool that does not print the group.
 const UNNAMED: &str = "(unnamed group)";
 
-const OUTPUTS: [Output; 8] = {
-    let [a, b, c, d, e, f, g] = describe::OUTPUTS;
-    [a, b, c, d, e, f, g, Output::texts("groups", "The names of all the groups read; the rest is about the first.")]
+const OUTPUTS: [Output; 9] = {
+    let [a, b, c, d, e, f, g, h] = describe::OUTPUTS;
+    [a, b, c, d, e, f, g, h, Output::texts("groups", "The names of all the groups read; the rest is about the first.")]
 };
 
 pub const KIND: StepKind = StepKind {

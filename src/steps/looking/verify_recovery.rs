@@ -87,7 +87,7 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let (mut diagnosis, aftermath) = (classify(&evidence, &thresholds), aftermath(&moves, &evidence.samples, capacity));
     aftermath.qualify(&mut diagnosis);
     let before = cx.evidence(group).and_then(|all| all.samples[..earlier].last());
-    let [lag_before, lag_after] = [before, evidence.latest()].map(|sample| sample?.total_lag());
+    let [lag_before, lag_after] = [before, evidence.latest()].map(|sample| sample?.exact_lag());
     let verdict = diagnosis.verdict;
     let table = before_and_after([(before, verdict_before), (evidence.latest(), Some(verdict))]);
     let sentences = aftermath.overwritten.iter().chain(&aftermath.doubts).take(20).cloned().collect();
