@@ -13,7 +13,7 @@ tests:
     expect:
       change: applied
       outputs:
-        steps.dry_run: { skipped: 0, replayed: { min: 140000, max: 148000 } }
+        steps.dry_run: { skipped: 0, replayed: { min: 145000, max: 150000 } }
 
   - name: it restarts the consumers when the reset is declined
     approvals: { approve_stop: true, confirm: false }

@@ -148,7 +148,8 @@ fn a_replay_goes_by_what_was_committed_and_never_forward() {
     let before = rig.commits();
     let runbook = lagbook::internals::app::library::built_in_text("replay-after-bad-deploy").unwrap();
     rig.stage("deny: { topic: __consumer_offsets }");
-    rig.run(runbook, json!({"group": "billing", "since": "5m"}))
+    rig.run(runbook, json!({"group": "billing", "since": "5m"})).ends(Exit::Refused).says("Record time would miss");
+    rig.run(runbook, json!({"group": "billing", "since": "5m", "allow_loss": true}))
         .ends(Exit::Finished)
         .says("record time is used")
         .says("never moves forward");

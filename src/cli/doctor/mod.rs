@@ -124,7 +124,8 @@ fn as_list_item(Check { check, status, detail }: &Check) -> String {
 mod tests {
     #[test]
     fn every_built_in_runbook_has_its_rights_checked() {
-        for (name, _) in crate::app::library::BUILT_IN.iter().filter(|(name, _)| *name != "paste-triage") {
+        let need_no_cluster = ["paste-triage", "release-claim"];
+        for (name, _) in crate::app::library::BUILT_IN.iter().filter(|(name, _)| !need_no_cluster.contains(name)) {
             assert!(crate::cluster::kafka::checkup::covers(name), "add {name} to cluster/kafka/checkup/rights.rs");
         }
     }
