@@ -3,7 +3,8 @@
 use clap::{Arg, Command};
 use lagbook::internals::cli::command;
 use lagbook::internals::cluster::paste::LARGEST_PASTE;
-use lagbook::internals::model::jinja::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, MADE_BYTES, TEMPLATE_BRANCHES};
+use lagbook::internals::model::jinja::sizes::MADE_BYTES;
+use lagbook::internals::model::jinja::syntax::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES};
 use lagbook::internals::model::words::number;
 use lagbook::internals::model::yaml;
 use lagbook::internals::runbook::bounds::*;

@@ -35,19 +35,25 @@ fn only_the_items_that_a_loop_takes_count_for_the_steps_inside() {
 #[test]
 fn a_run_that_spends_a_limit_bit_by_bit_stops_and_cleans_up() {
     let skipped = |loops| "- note: x\n  for_each: range(10000)\n  when: item < 0\n".repeat(loops);
-    for (steps, limit) in [
-        (skipped(11), "100,000 steps"),
-        ("- assert: ('x' * 8000000) | length > 0\n  for_each: range(10000)\n".into(), "100,000,000 instructions"),
+    for (steps, limit, exit) in [
+        (skipped(11), "100,000 steps", Exit::Failed),
+        (
+            "- assert: ('x' * 8000000) | length > 0\n  for_each: range(10000)\n".into(),
+            "100,000,000 instructions",
+            Exit::Failed,
+        ),
         (
             "- include: { file: inner.yaml, inputs: { text: \"{{ 'x' * 8000000 }}\" } }\n  for_each: range(50)\n"
                 .into(),
             "268,435,456 bytes",
+            // As for any input of an include that cannot be worked out.
+            Exit::Usage,
         ),
     ] {
         let rig = Rig::new();
         rig.desk.write("inner.yaml", "version: 1\ninputs: { text: string }\nsteps: [assert: 'true']");
         let outcome = rig.steps(&format!("{steps}on_failure:\n- note: 'Cleaned up {{{{ 1 + 1 }}}}.'"));
-        outcome.ends(Exit::Failed).says(limit).says("Cleaned up 2.");
+        outcome.ends(exit).says(limit).says("Cleaned up 2.");
     }
 }
 

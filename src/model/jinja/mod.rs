@@ -5,8 +5,8 @@
 
 mod comparisons;
 mod edits;
-mod sizes;
-mod syntax;
+pub mod sizes;
+pub mod syntax;
 pub mod tree;
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr, Stmt};
@@ -14,8 +14,8 @@ use minijinja::{Environment, Error, ErrorKind};
 
 pub use comparisons::{Relation, Sort, is_duration, is_unknown, unlike};
 pub use edits::Edits;
-pub use sizes::{BYTES_PER_VALUE, MADE_BYTES, field};
-pub use syntax::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES, parse};
+pub use sizes::{BYTES_PER_VALUE, field};
+pub use syntax::parse;
 
 /// What a test of equality makes of an unknown value. None is ever ordered, or counted into a total.
 #[derive(Clone, Copy, PartialEq, Eq)]
