@@ -51,7 +51,9 @@ fn is_serving<'a>(wire: &mut Wire, homes: impl Iterator<Item = &'a (i32, String)
 /// For each partition, the name of a group that Kafka would keep there.
 fn a_name_for_each(partitions: usize) -> BTreeMap<i32, String> {
     let mut names = BTreeMap::new();
-    for name in (0_u64..).map(|number| format!("lagbook-probe-{number}")) {
+    // Kafka's hash multiplies by 31, so consecutive numbers reach few of 31 or 961 partitions.
+    let scattered = (0_u64..).map(|number| number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    for name in scattered.map(|number| format!("lagbook-probe-{number}")) {
         if names.len() == partitions {
             break;
         }
