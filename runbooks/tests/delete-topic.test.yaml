@@ -23,7 +23,7 @@ tests:
   - name: a reader that commits without joining is noticed
     events:
       - { at: -1m, input: { topic: orders, rate: 0 } }
-      - { at: 2s, commit: { group: billing, topic: orders, partition: 0, offset: 5 } }
+      - { at: 4s, commit: { group: billing, topic: orders, partition: 0, offset: 5 } }
     expect: { exit: 4, change: none, report: ["`billing` has committed on it"] }
 
   - name: an internal topic is refused

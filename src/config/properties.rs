@@ -47,7 +47,18 @@ fn entries_of(path: &Path) -> Result<Entries, String> {
     let bytes = text::read_bytes(path, SIZE_LIMIT)?;
     let latin1 = encoding_rs::mem::decode_latin1(&bytes);
     let text = if is_librdkafka(&latin1) { text::read_exact(path, SIZE_LIMIT)?.into() } else { latin1 };
-    parse(&text::with_unix_lines(&text)).map_err(|cause| format!("in {}: {cause}", code(path.display())))
+    let text = text::with_unix_lines(&text);
+    let entries = refuse_stray_spaces(&text).and_then(|()| parse(&text));
+    entries.map_err(|cause| format!("in {}: {cause}", code(path.display())))
+}
+
+fn refuse_stray_spaces(text: &str) -> Result<(), String> {
+    // Within a value it may be meant. Read as ISO-8859-1, UTF-8's has `Â` before it.
+    static STRAY_SPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^#!=]*(=Â?)?\xa0|LoginModuleÂ?\xa0"));
+    if let Some(index) = text.lines().position(|line| STRAY_SPACE.is_match(line)) {
+        return Err(format!("line {} has a non-breaking space, as from a web page; make it a plain one", index + 1));
+    }
+    Ok(())
 }
 
 fn is_librdkafka(text: &str) -> bool {

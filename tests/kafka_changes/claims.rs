@@ -53,7 +53,7 @@ fn a_writer_whose_journal_cannot_be_read_holds_changes_up_until_it_is_released()
     }
     let released = fixture.desk.json(&format!("release {} --reason 'checked by hand'", writer.run()));
     let report = fixture.desk.line(&format!("report {}", released.exits(0).run()));
-    report.says(&format!("released the claim of run {}", writer.run())).says("checked by hand");
+    report.says(&format!("released the claim of run `{}`", writer.run())).says("checked by hand");
     fixture.approve(&fixture.reset("--all-topics --to-earliest --execute")).exits(0);
 }
 

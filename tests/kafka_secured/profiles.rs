@@ -65,8 +65,8 @@ fn flags_beat_the_environment_and_that_beats_the_profile() {
         (&[("LAGBOOK_X_BOOTSTRAP_SERVERS", &variable)], &["--bootstrap-server", &flag], &flag),
     ];
     for (environment, flags, winner) in cases {
-        let mut doctor = desk.command(&["doctor", "--format", "json"]);
-        let ran = Ran::from(doctor.args(flags).envs(environment.iter().copied()).output().unwrap());
+        let mut run = desk.command(&["run", "note.yaml", "--format", "markdown"]);
+        let ran = Ran::from(run.args(flags).envs(environment.iter().copied()).output().unwrap());
         assert_check(ran.exits(1), "TCP", "failed", &format!("`{winner}` refused the connection"));
         assert_check(&ran, "login", "skipped", "");
     }
@@ -78,7 +78,7 @@ fn a_faulty_config_file_gets_its_cause_and_never_shows_a_value() {
         |body: &str| format!("version: 1\nprofiles:\n  prod:\n    bootstrap_server: kafka.example\n    {body}\n");
     let aliases = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect::<String>();
     for (config, expected) in [
-        ("profiles: {}".to_owned(), "add `version: 1`"),
+        ("profiles: {}".to_owned(), "starts with `version: 1`"),
         ("version: 2\nnews: true".to_owned(), "the file is version 2"),
         ("version: 1\nprofiles: {prod-eu: {}}".to_owned(), "did you mean `prod-eu`?"),
         (prod("bootstrap: a"), "unknown field `bootstrap`"),
@@ -110,8 +110,10 @@ fn a_properties_file_reads_the_same_however_it_was_saved() {
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(settings(windows.encode_utf16().flat_map(u16::to_le_bytes).collect()), expected);
     assert_eq!(settings(windows.into()), expected);
-    assert_eq!(settings(clean.replace(' ', "\u{a0}").into()), expected);
     assert_eq!(settings(clean.replace('\n', "  \n").into()), expected);
+    // Java would take these for part of a name or a password, so lagbook does not guess.
+    desk.write("client.properties", clean.replace(' ', "\u{a0}"));
+    desk.line("doctor --command-config client.properties").exits(1).says("has a non-breaking space");
 }
 
 #[test]
@@ -121,6 +123,8 @@ fn the_default_profiles_login_goes_only_to_its_own_address() {
     let login = "security.protocol: SASL_PLAINTEXT, sasl.mechanism: PLAIN, sasl.username: prod-user, sasl.password: { env: PW }";
     desk.write("other.properties", format!("bootstrap.servers={other}"));
     desk.write(".config/lagbook/own.properties", format!("bootstrap.servers={own}"));
+    // Its report names the Kafka principal.
+    desk.write("note.yaml", "version: 1\nsteps: [note: Hello.]");
     let logs_in = |address: &str, variable: (&str, &str), flags: &str| {
         desk.write(
             CONFIG,
