@@ -1,7 +1,7 @@
 # Behind `lagbook triage --paste`. It reaches no cluster.
 version: 1
 name: paste-triage
-description: Diagnose the output of Kafka's tool, rpk, kcl or kafkactl from a ticket.
+description: Diagnose the output of Kafka's tools, other tools or a monitor from a ticket.
 inputs:
   files: { type: list, description: "The pastes, oldest first." }
   group: { type: string, optional: true, description: Only this group. }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::terminal::clear_progress;
 use crate::app::{Error, Exit, Outcome};
 use crate::journal::{Cause, RunState};
+use crate::model::bulk::Unpacked;
 use crate::model::words::{printable, printable_json};
 use crate::report::{self, terminal};
 use crate::store::RunFolder;
@@ -47,7 +48,27 @@ pub fn say_markdown(markdown: &str) {
 
 /// Characters that could steer a terminal are escaped, which leaves the values the same.
 pub fn print_json(value: &Value) {
-    print(&printable_json(&format!("{value:#}\n")));
+    let mut printer = JsonPrinter(Vec::new());
+    let _ = serde_json::to_writer_pretty(&mut printer, &Unpacked(value)).map(|()| printer.write_all(b"\n"));
+    let _ = printer.flush();
+}
+
+/// Prints some lines at a time, since the whole can be far larger than the value.
+struct JsonPrinter(Vec<u8>);
+
+impl Write for JsonPrinter {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.extend_from_slice(bytes);
+        if self.0.len() >= 1 << 16 && bytes.ends_with(b"\n") {
+            self.flush()?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        print(&printable_json(&String::from_utf8_lossy(&std::mem::take(&mut self.0))));
+        Ok(())
+    }
 }
 
 pub fn stdout_has_colour() -> bool {
@@ -92,7 +113,7 @@ pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
         Format::Text => print_markdown(&outcome.report.markdown),
         Format::Markdown => print(&outcome.report.markdown),
         Format::Json => {
-            let mut json = report::json(&outcome.state, &outcome.folder.journal());
+            let mut json = report::packed_json(&outcome.state, &outcome.folder.journal());
             if let Some(trouble) = &outcome.journal_trouble {
                 (json["status"], json["reason"]) = (json!("failed"), json!(trouble));
             }

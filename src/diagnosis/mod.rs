@@ -87,7 +87,8 @@ fn diagnose(facts: &Facts) -> Diagnosis {
     let verdict = found[0].finding.kind;
     // A finding such as a retention risk has no start of its own, and takes that of its cause.
     let began = found.iter().find_map(|found| found.began).filter(|_| !facts.latest.pasted);
-    let findings: Vec<_> = found.into_iter().map(|found| found.finding).collect();
+    let mut findings: Vec<_> = found.into_iter().map(|found| found.finding).collect();
+    findings.shrink_to_fit();
     let (rate_in, rate_out) = facts.rates();
     Diagnosis {
         verdict,
@@ -98,7 +99,7 @@ fn diagnose(facts: &Facts) -> Diagnosis {
         rate_in,
         rate_out,
         data_risk: outlook::data_risk(facts),
-        gaps: outlook::gaps(facts),
+        gaps: outlook::gaps(facts, &findings),
         outlook: outlook::outlook(facts, &findings),
         findings,
     }

@@ -136,11 +136,20 @@ pub fn data_risk(facts: &Facts) -> String {
     text
 }
 
-pub fn gaps(facts: &Facts) -> Vec<String> {
+pub fn gaps(facts: &Facts, findings: &[Finding]) -> Vec<String> {
     let history = facts.evidence.history.iter().flat_map(|history| &history.gaps);
     let inspection = facts.evidence.inspection.iter().flat_map(|inspection| &inspection.gaps);
-    let foreign = foreign_kind(facts).map(|kind| format!("This is {kind}, whose members lagbook cannot list."));
-    facts.latest.gaps.iter().chain(history).chain(inspection).cloned().chain(foreign).collect()
+    let foreign = foreign_kind(facts).filter(|_| !facts.latest.pasted);
+    let foreign = foreign.map(|kind| format!("This is {kind}, whose members lagbook cannot list."));
+    let beyond = facts.matching(|part| part.row.is_beyond_end());
+    let is_told = beyond.is_empty() || findings.iter().any(|finding| finding.kind == FindingKind::OffsetBeyondEnd);
+    let race = (!is_told).then(|| {
+        format!(
+            "Whether {} is committed beyond its end, or only seems so from a race between two reads.",
+            names(&beyond)
+        )
+    });
+    facts.latest.gaps.iter().chain(history).chain(inspection).cloned().chain(foreign).chain(race).collect()
 }
 
 pub fn foreign_kind(facts: &Facts) -> Option<&'static str> {

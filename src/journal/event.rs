@@ -28,6 +28,7 @@ pub enum Event {
     },
     StepFinished {
         step: String,
+        #[serde(serialize_with = "crate::model::bulk::serialize")]
         output: Value,
     },
     StepSkipped {

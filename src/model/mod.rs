@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod backup;
 pub mod bounded;
+pub mod bulk;
 pub mod cluster;
 pub mod digest;
 pub mod evidence;

@@ -6,8 +6,14 @@ use serde_json::{Value, json};
 
 use super::standing::resume_line;
 use crate::journal::{Cause, RunState};
+use crate::model::bulk::Unpacked;
 
 pub fn json(state: &RunState, journal: &Path) -> Value {
+    json!(Unpacked(&packed_json(state, journal)))
+}
+
+/// To be written through [`Unpacked`].
+pub fn packed_json(state: &RunState, journal: &Path) -> Value {
     let stop = state.stop.as_ref();
     let pending =
         stop.filter(|stop| stop.cause == Cause::Waiting).map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));

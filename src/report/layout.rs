@@ -11,6 +11,7 @@ use super::View;
 use super::inert::{cell, fenced, inert};
 use crate::journal::RunState;
 use crate::model::bounded::Bounded;
+use crate::model::bulk::Unpacked;
 use crate::model::exhibit::Table;
 use crate::model::words::{code, number};
 
@@ -105,7 +106,7 @@ fn custom(environment: &mut Environment, template: &str, state: &RunState, view:
     let mut names: BTreeMap<&str, Value> =
         state.start.inputs.iter().map(|(name, value)| (name.as_str(), Value::from(Serde(value)))).collect();
     names.extend([
-        ("steps", Value::from(Serde(&state.outputs))),
+        ("steps", Value::from(Serde(Unpacked(&state.outputs)))),
         ("run", Value::from(Serde(run))),
         ("report", parts.into()),
     ]);

@@ -16,7 +16,7 @@ mod timeline;
 use serde::Serialize;
 
 pub use inert::inert;
-pub use json::json;
+pub use json::{json, packed_json};
 pub use layout::{Section, section_markdown};
 pub use standing::{lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;

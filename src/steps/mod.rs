@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 pub use context::{Context, Gatekeeper, Replies, World};
 pub use halt::Halt;
 
+use crate::model::bulk;
 use crate::runbook::spec::StepSpec;
 
 pub struct StepKind {
@@ -47,4 +48,9 @@ impl Arguments {
 
 pub fn output(value: impl Serialize) -> Result<Value, Halt> {
     serde_json::to_value(value).map_err(|error| Halt::Failed(format!("cannot record the step's output: {error}")))
+}
+
+/// A field of a step's output that tells of this many partitions.
+pub fn bulky(items: impl Serialize, partitions: usize) -> Result<Value, Halt> {
+    bulk::list(items, partitions).map_err(|error| Halt::Failed(format!("cannot record the step's output: {error}")))
 }

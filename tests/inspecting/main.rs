@@ -4,12 +4,15 @@ mod auditing;
 #[path = "../support/cli.rs"]
 mod cli;
 mod clients;
+mod frameworks;
 #[cfg(feature = "broker-tests")]
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 #[cfg(feature = "broker-tests")]
 mod live;
 mod rehearsed;
+#[path = "../support/saved.rs"]
+mod saved;
 mod symptoms;
 
 use cli::{Desk, Ran};

@@ -2,7 +2,7 @@
 
 use lagbook::internals::cluster::paste::parse;
 use lagbook::internals::model::evidence::Committed;
-use lagbook::internals::model::group::GroupState;
+use lagbook::internals::model::group::{GroupKind, GroupState};
 
 use crate::kafka::{Kafka, Outcome, has_kip_848, unique};
 use crate::{figures, only_sample, read};
@@ -60,4 +60,32 @@ fn a_live_group_with_an_uncommitted_partition_and_an_idle_member() {
     assert!(members.iter().all(|member| member.client_id == "my app" && member.host == "/127.0.0.1"), "{members:?}");
     assert!(members.iter().all(|member| member.instance_id.is_some()), "{members:?}");
     assert_eq!(members.iter().filter(|member| member.assignment.is_empty()).count(), 1);
+}
+
+#[test]
+fn a_share_group_and_a_streams_group() {
+    let kafka = Kafka::shared();
+    let (topic, share, streams) = (kafka.topic(1), unique("labels"), unique("fares"));
+    kafka.produce(&topic, 0, 30);
+    if !has_kip_848() {
+        return eprintln!("this Kafka has neither kind of group");
+    }
+    let tool = |name: &str, arguments: &[&str]| {
+        let output = kafka.try_tool(name, &kafka.bootstrap(), arguments);
+        [output.stderr, output.stdout].map(|bytes| String::from_utf8(bytes).unwrap()).concat()
+    };
+    let lag_is = |name: &str, group: &str, view: &[&str], kind: GroupKind| {
+        crate::kafka::retry("the group's lag", || {
+            let text = tool(name, &[&["--describe", "--group", group], view].concat());
+            let sample = parse(&[&text]).map_err(|error| error + &text)?.groups.remove(0).samples.remove(0);
+            if (sample.total_lag(), sample.kind) == (Some(20), kind) { Ok(()) } else { Err(text) }
+        });
+    };
+    tool("share-groups", &["--reset-offsets", "--group", &share, "--topic", &topic, "--to-offset", "10", "--execute"]);
+    kafka.commit(&streams, &topic, &[(0, 10)]);
+    kafka.join_streams_group(&streams, &topic);
+    for view in [&[][..], &["--verbose"]] {
+        lag_is("share-groups", &share, view, GroupKind::Share);
+        lag_is("streams-groups", &streams, view, GroupKind::Streams);
+    }
 }

@@ -1,12 +1,18 @@
 //! Pasted tool output: the samples, the mess that tickets add, and the live output of Kafka's own tool.
 
+#[path = "../support/cli.rs"]
+mod cli;
 #[cfg(feature = "broker-tests")]
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
+mod layouts;
 #[cfg(feature = "broker-tests")]
 mod live;
 mod mess;
 mod samples;
+#[path = "../support/saved.rs"]
+mod saved;
+mod triaged;
 
 use lagbook::internals::cluster::paste::{Paste, parse};
 use lagbook::internals::model::evidence::Sample;

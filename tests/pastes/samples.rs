@@ -72,7 +72,7 @@ fn a_message_belongs_to_the_group_that_it_quotes() {
     assert_eq!(paste.problems, ["The paste says that the group `pan-ghost` does not exist."]);
     assert!(paste.clone().pick("pan-ghost").unwrap_err().contains("does not exist"));
     assert!(paste.pick("pan-biling").unwrap_err().ends_with("did you mean `pan-billing`?"));
-    assert_eq!(read(&fixture("kafkactl")).pick("press").unwrap().name.as_deref(), Some("press"));
+    assert_eq!(read(&fixture("kafkactl")).pick("press").unwrap()[0].name.as_deref(), Some("press"));
 }
 
 #[test]

@@ -1,38 +1,79 @@
 //! Sorts a paste's statements into groups, and each group's into successive samples.
 
-use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
-use super::scan::Statement;
-use super::{Paste, PastedGroup, line};
-use crate::model::evidence::Sample;
+use super::statement::{Fact, GroupKey, Statement};
+use super::{Paste, PastedGroup, line, series};
 use crate::model::group::GroupState;
+use crate::model::partition::TopicPartition;
 
 const MOST_PROBLEMS: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Assembly {
-    /// In the paste's order.
-    drafts: Vec<(Option<String>, Draft)>,
-    latest: HashMap<Option<String>, usize>,
+    /// In the paste's order. Each group's drafts have their number among all drafts.
+    groups: Vec<(GroupKey, Vec<(usize, Draft)>)>,
+    drafts: usize,
+    places: HashMap<GroupKey, usize>,
+    /// For each name, the first group that has it, and whether another cluster has it too.
+    names: HashMap<Option<String>, (usize, bool)>,
+    /// Each address, and the first one seen in a list with it.
+    clusters: HashMap<String, String>,
+    /// For each group and partition, the latest draft that has it.
+    partitions: HashMap<(usize, TopicPartition), usize>,
     problems: Vec<String>,
 }
 
 impl Assembly {
     pub fn take(&mut self, statement: Statement) {
-        match statement {
-            Statement::Problem(problem) => self.note(problem),
-            Statement::About(group, fact) => {
-                let current = self.latest.get(&group).filter(|index| !self.drafts[**index].1.is_followed_by(&fact));
-                let index = current.copied().unwrap_or_else(|| {
-                    self.latest.insert(group.clone(), self.drafts.len());
-                    self.drafts.push((group, Draft::default()));
-                    self.drafts.len() - 1
-                });
-                self.drafts[index].1.add(fact);
+        let (key, fact) = match statement {
+            Statement::Problem(problem) => return self.note(problem),
+            Statement::About(key, fact) => (key, fact),
+        };
+        let place = self.place_of(key);
+        let drafts = &mut self.groups[place].1;
+        let is_over = |(number, draft): &(usize, Draft)| {
+            draft.is_followed_by(&fact, |id| self.partitions.get(&(place, id.clone())) == Some(number))
+        };
+        if drafts.last().is_none_or(is_over) {
+            self.drafts += 1;
+            drafts.push((self.drafts, Draft::default()));
+        }
+        let Some((number, draft)) = drafts.last_mut() else { return };
+        if let Fact::Offsets(table) = &fact {
+            self.partitions.extend(table.partitions.iter().map(|row| ((place, row.id.clone()), *number)));
+        }
+        draft.add(fact);
+    }
+
+    /// Output that names no cluster goes with that of the same group, as long as only one cluster has it.
+    fn place_of(&mut self, mut key: GroupKey) -> usize {
+        key.cluster = key.cluster.map(|addresses| self.cluster_of(&addresses));
+        let next = self.groups.len();
+        let (first, is_shared) = self.names.entry(key.group.clone()).or_insert((next, false));
+        if let Some((own, _)) = self.groups.get_mut(*first) {
+            if own.cluster == key.cluster || !*is_shared && (own.cluster.is_none() || key.cluster.is_none()) {
+                own.cluster = own.cluster.take().or(key.cluster);
+                return *first;
+            }
+            *is_shared = true;
+            let place = *self.places.entry(key.clone()).or_insert(next);
+            if place != next {
+                return place;
             }
         }
+        self.groups.push((key, Vec::with_capacity(1)));
+        next
+    }
+
+    /// Lists of brokers that share an address are one cluster.
+    fn cluster_of(&mut self, addresses: &str) -> String {
+        let each = || addresses.split(',').filter(|address| !address.is_empty());
+        let known = each().find_map(|address| self.clusters.get(&address.to_lowercase())).map(String::as_str);
+        let name = known.or(each().next()).unwrap_or(addresses).to_owned();
+        self.clusters.extend(each().map(|address| (address.to_lowercase(), name.clone())));
+        name
     }
 
     fn note(&mut self, problem: String) {
@@ -42,65 +83,41 @@ impl Assembly {
     }
 
     pub fn finish(mut self) -> Paste {
-        let only_name = self.name_of_the_unnamed();
-        let mut by_group: Vec<(Option<String>, Vec<Draft>)> = Vec::new();
-        let mut places = HashMap::new();
-        for (name, draft) in std::mem::take(&mut self.drafts) {
-            let name = name.or(only_name.clone());
-            if draft.state == Some(GroupState::Dead) && draft.partitions.is_empty() {
+        self.partitions = HashMap::new();
+        self.name_the_unnamed();
+        let mut groups = Vec::with_capacity(self.groups.len());
+        for (GroupKey { cluster, group: name }, drafts) in std::mem::take(&mut self.groups) {
+            let mut drafts: Vec<Draft> = drafts.into_iter().map(|(_, draft)| draft).collect();
+            let count = drafts.len();
+            drafts.retain(|draft| draft.state != Some(GroupState::Dead) || draft.has_offsets());
+            if drafts.len() < count {
                 self.note(line::absent(name.as_deref().unwrap_or_default(), "does not exist"));
-                continue;
             }
-            let place = *places.entry(name.clone()).or_insert(by_group.len());
-            match by_group.get_mut(place) {
-                Some((_, drafts)) => drafts.push(draft),
-                None => by_group.push((name, vec![draft])),
-            }
+            let cluster = cluster.filter(|_| self.names.get(&name).is_some_and(|(_, is_shared)| *is_shared));
+            groups.extend((!drafts.is_empty()).then(|| PastedGroup {
+                name,
+                cluster,
+                samples: series::samples(drafts),
+            }));
         }
-        let groups = by_group.into_iter().map(|(name, drafts)| PastedGroup { name, samples: samples(drafts) });
-        Paste { groups: groups.collect(), problems: self.problems }
+        Paste { groups, problems: self.problems }
     }
 
     /// Older tools name the group only in a notice, which one run may have and the other not.
-    fn name_of_the_unnamed(&self) -> Option<String> {
-        let unnamed = &self.drafts[*self.latest.get(&None).filter(|_| self.latest.len() == 2)?].1;
-        let (name, named) = self.drafts.iter().find(|(name, _)| name.is_some())?;
-        name.clone().filter(|_| named.partitions.is_empty() || named.partitions.keys().eq(unnamed.partitions.keys()))
-    }
-}
-
-/// Output without offsets is a sample only when there is no other.
-fn samples(mut drafts: Vec<Draft>) -> Vec<Sample> {
-    let mut gaps = Vec::new();
-    if drafts.iter().any(|draft| !draft.partitions.is_empty()) {
-        let afterword = drafts.pop_if(|last| last.partitions.is_empty()).and_then(|last| last.state);
-        drafts.retain(|draft| !draft.partitions.is_empty());
-        match drafts.last_mut().zip(afterword) {
-            // A notice goes to standard error, and so can come out below its table.
-            Some((last, state)) if last.state.is_none() && !last.has_members() => last.state = Some(state),
-            Some((last, state)) if last.state != Some(state) => {
-                gaps.push(format!("Later output in the paste gives the group's state as {state:?}, without offsets."));
-            }
-            _ => {}
+    fn name_the_unnamed(&mut self) {
+        let [first, second] = self.groups.as_mut_slice() else { return };
+        let (named, unnamed) = if first.0.group.is_some() { (first, second) } else { (second, first) };
+        let ids = |drafts: &[(usize, Draft)]| -> HashSet<TopicPartition> {
+            drafts.iter().flat_map(|(_, draft)| &draft.offsets.partitions).map(|row| row.id.clone()).collect()
+        };
+        let is_elsewhere = named.0.cluster.as_ref().zip(unnamed.0.cluster.as_ref()).is_some_and(|(a, b)| a != b);
+        if named.0.group.is_none() || unnamed.0.group.is_some() || is_elsewhere {
+            return;
+        }
+        let own = ids(&named.1[..1]);
+        if own.is_empty() || own == ids(&unnamed.1[unnamed.1.len() - 1..]) {
+            named.1.append(&mut unnamed.1);
+            named.1.sort_by_key(|(number, _)| *number);
         }
     }
-    let mut samples: Vec<Sample> = drafts.into_iter().map(Draft::into_sample).collect();
-    let moves = |ordering| samples.windows(2).any(|pair| log_ends_move(&pair[0], &pair[1], ordering));
-    if moves(Ordering::Less) && !moves(Ordering::Greater) {
-        samples.reverse();
-        gaps.push(
-            "The log ends fall from one output to the next, so the outputs were taken to be newest first.".into(),
-        );
-    } else if samples.len() > 1 && samples.windows(2).all(|pair| pair[0] == pair[1]) {
-        gaps.push("The outputs are identical; if they are copies of one, they show no trend.".into());
-    }
-    if let Some(last) = samples.last_mut() {
-        last.gaps.extend(gaps);
-    }
-    samples
-}
-
-fn log_ends_move(earlier: &Sample, later: &Sample, direction: Ordering) -> bool {
-    let change = |id, end: Option<i64>| Some(end?.cmp(&earlier.partition(id)?.log_end?));
-    later.partitions.iter().any(|partition| change(&partition.id, partition.log_end) == Some(direction))
 }

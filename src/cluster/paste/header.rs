@@ -1,80 +1,12 @@
 //! A table's header: which columns it has, and how its rows are cut into cells.
 
+use super::column::Column;
+use super::{heading, times};
+use crate::model::group::GroupKind;
+
 /// Longer lines are not tried as headers.
 const LONGEST_HEADER: usize = 4096;
-const MOST_WORDS_IN_A_NAME: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Column {
-    Group,
-    Topic,
-    Partition,
-    Committed,
-    LogStart,
-    LogEnd,
-    Lag,
-    /// A number that is of no use here.
-    Figure,
-    /// Kafka's tool prints `-` when there is none.
-    ConsumerId,
-    /// rpk and kcl print nothing when there is none.
-    MemberId,
-    /// Client and host in one, from tools before Kafka 0.10.2.
-    Owner,
-    Instance,
-    Host,
-    Client,
-    Error,
-    State,
-    MemberCount,
-    /// kafkactl's partition numbers.
-    Assigned,
-    Other,
-}
-
-impl Column {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "GROUP" | "GROUPID" | "CONSUMERGROUP" => Self::Group,
-            "TOPIC" => Self::Topic,
-            "PARTITION" | "PID" => Self::Partition,
-            "CURRENTOFFSET" | "OFFSET" | "CONSUMEROFFSET" | "COMMITTEDOFFSET" | "GROUPOFFSET" => Self::Committed,
-            "LOGSTARTOFFSET" | "OLDESTOFFSET" => Self::LogStart,
-            "LOGENDOFFSET" | "LOGSIZE" | "NEWESTOFFSET" | "ENDOFFSET" | "HIGHWATERMARK" => Self::LogEnd,
-            "LAG" => Self::Lag,
-            "LEADEREPOCH" | "LEAD" | "#PARTITIONS" | "MEMBEREPOCH" => Self::Figure,
-            "CONSUMERID" => Self::ConsumerId,
-            "MEMBERID" => Self::MemberId,
-            "OWNER" => Self::Owner,
-            "INSTANCEID" | "GROUPINSTANCEID" => Self::Instance,
-            "HOST" | "CLIENTHOST" => Self::Host,
-            "CLIENTID" => Self::Client,
-            "ERROR" | "LOADERR" => Self::Error,
-            "STATE" => Self::State,
-            "#MEMBERS" | "MEMBERS" => Self::MemberCount,
-            "ASSIGNEDPARTITIONS" => Self::Assigned,
-            "COORDINATORID"
-            | "COORDINATOR"
-            | "ASSIGNMENTSTRATEGY"
-            | "ASSIGNMENT"
-            | "CURRENTEPOCH"
-            | "TARGETEPOCH"
-            | "CURRENTASSIGNMENT"
-            | "TARGETASSIGNMENT"
-            | "GROUPEPOCH"
-            | "TARGETASSIGNMENTEPOCH" => Self::Other,
-            _ => return None,
-        })
-    }
-
-    pub fn is_numeric(self) -> bool {
-        matches!(self, Self::Partition | Self::Committed | Self::LogStart | Self::LogEnd | Self::Lag | Self::Figure)
-    }
-
-    pub fn names_member(self) -> bool {
-        matches!(self, Self::ConsumerId | Self::MemberId | Self::Owner)
-    }
-}
+const SEPARATORS: [char; 4] = ['|', ',', ';', '\t'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Subject {
@@ -89,80 +21,117 @@ pub(super) enum Subject {
 pub(super) struct Header {
     pub subject: Subject,
     pub columns: Vec<Column>,
-    separator: Option<char>,
+    /// The topic of all rows, where a line above the table names it.
+    pub topic: Option<String>,
+    /// Where the headings are those of one kind of group.
+    pub kind: Option<GroupKind>,
+    cut: Cut,
     /// What stands before the first column, such as a container's name in a log.
     prefix: String,
-    /// The character at which the second column begins.
-    second_column: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+enum Cut {
+    /// With the character at which the second column begins.
+    Spaces(Option<usize>),
+    /// `headed` is false for each cell with no heading, such as a spreadsheet's margin or a row's number.
+    Separator { separator: char, headed: Vec<bool> },
 }
 
 impl Header {
     pub fn parse(line: &str) -> Option<Self> {
         let upper = Some(line).filter(|line| line.len() <= LONGEST_HEADER)?.to_ascii_uppercase();
-        if !["PARTITION", "PID", "HOST", "MEMBERS"].iter().any(|word| upper.contains(word)) {
+        if !["PARTITION", "PID", "HOST", "MEMBER"].iter().any(|word| upper.contains(word)) {
             return None;
         }
-        let words = words(&upper);
-        let mut named: Vec<(usize, Option<Column>)> = Vec::new();
-        let mut rest = words.as_slice();
-        while let Some((start, _)) = rest.first() {
-            let joined = |count: usize| rest[..count].iter().map(|(_, word)| word.as_str()).collect::<String>();
-            let mut counts = (1..=rest.len().min(MOST_WORDS_IN_A_NAME)).rev();
-            let found = counts.find_map(|count| Some((count, Column::named(&joined(count))?)));
-            if found.is_some() || !named.is_empty() {
-                named.push((*start, found.map(|(_, column)| column)));
-            }
-            rest = &rest[found.map_or(1, |(count, _)| count)..];
-        }
-        let known = named.iter().filter(|(_, column)| column.is_some()).count();
-        if known < 3 || known * 3 < named.len() * 2 {
+        let separated = SEPARATORS.into_iter().find_map(|separator| Self::separated(line, separator));
+        let mut header = separated.or_else(|| Self::spaced(line))?;
+        header.kind = match header.has(Column::StartOffset) {
+            true => Some(GroupKind::Share),
+            false => upper.split_whitespace().any(|word| word == "OFFSET-LAG").then_some(GroupKind::Streams),
+        };
+        Some(header)
+    }
+
+    fn spaced(line: &str) -> Option<Self> {
+        let (starts, named): (Vec<usize>, Vec<_>) = heading::spaced(line).into_iter().unzip();
+        let second_column = line[..*starts.get(1)?].chars().count();
+        Self::new(&named, Cut::Spaces(Some(second_column)), &line[..starts[0]]).filter(|_| is_mostly_known(&named))
+    }
+
+    fn separated(line: &str, separator: char) -> Option<Self> {
+        let first = line.split(separator).next()?;
+        let prefix = first.rfind([':', ']', '|']).map_or("", |end| &first[..=end]);
+        // Jira doubles the bars of a header.
+        let names = line[prefix.len()..].replace("||", "|");
+        let cells = split(&names, separator);
+        if separator == '\t' && cells.iter().any(|cell| heading::are_several(cell)) {
             return None;
         }
-        let (prefix, names) = line.split_at(named[0].0);
-        let columns: Vec<Column> = named.iter().map(|(_, column)| column.unwrap_or(Column::Other)).collect();
-        Some(Self {
-            subject: subject(&columns),
-            columns,
-            separator: ['|', ',', ';', '\t'].into_iter().find(|separator| names.matches(*separator).count() >= 2),
-            prefix: prefix.trim_end_matches(|c: char| !c.is_alphanumeric() && !"|]:".contains(c)).into(),
-            second_column: Some(line[..named[1].0].chars().count()),
-        })
+        let names: Vec<String> = cells.into_iter().map(heading::letters).collect();
+        let named: Vec<_> = names.iter().filter(|name| !name.is_empty()).map(|name| Column::named(name)).collect();
+        let headed = names.iter().map(|name| !name.is_empty()).collect();
+        let header = Self::new(&named, Cut::Separator { separator, headed }, prefix)?;
+        (header.subject == Subject::Offsets || is_mostly_known(&named)).then_some(header)
+    }
+
+    fn new(named: &[Option<Column>], cut: Cut, prefix: &str) -> Option<Self> {
+        let known: Vec<Column> = named.iter().flatten().copied().collect();
+        let columns: Vec<Column> = named.iter().map(|it| it.map_or(Column::Other, |it| it.among(&known))).collect();
+        let prefix = prefix.trim_end_matches(|c: char| !c.is_alphanumeric() && !"|]:".contains(c)).into();
+        (known.len() >= 3).then(|| Self { subject: subject(&columns), columns, topic: None, kind: None, cut, prefix })
     }
 
     /// The columns of Kafka's own tool, for rows whose header was filtered out.
     pub fn assumed(with_group: bool) -> Self {
         use Column::*;
         let all = [Group, Topic, Partition, Committed, LogEnd, Lag, ConsumerId, Host, Client];
-        let columns = all[usize::from(!with_group)..].to_vec();
-        Self { subject: Subject::Offsets, columns, separator: None, prefix: String::new(), second_column: None }
+        let (columns, cut) = (all[usize::from(!with_group)..].to_vec(), Cut::Spaces(None));
+        Self { subject: Subject::Offsets, columns, topic: None, kind: None, cut, prefix: String::new() }
     }
 
     pub fn has(&self, column: Column) -> bool {
         self.columns.contains(&column)
     }
 
+    pub fn has_separator(&self) -> bool {
+        matches!(self.cut, Cut::Separator { .. })
+    }
+
+    /// Whether the lag can be checked against the two offsets.
+    pub fn has_both_offsets(&self) -> bool {
+        self.has(Column::Committed) && self.has(Column::LogEnd)
+    }
+
     /// Cells where the row has separators, and otherwise words. An empty cell becomes `-`.
     pub fn cells<'a>(&self, line: &'a str) -> Vec<&'a str> {
         let row = self.without_prefix(line);
-        let Some(separator) = self.separator.filter(|separator| row.contains(*separator)) else {
-            return self.words(line, row);
-        };
-        let row =
-            if separator == '|' { row.trim().strip_suffix('|').unwrap_or(row).trim_start_matches('|') } else { row };
-        let mut quoted = false;
-        let cells = row.split(|c| {
-            quoted ^= c == '"';
-            c == separator && !quoted
-        });
-        let cells: Vec<&str> = cells.map(bare).collect();
+        let Cut::Separator { separator, headed } = &self.cut else { return self.words(line, row) };
+        let mut cells = split(row, *separator);
+        let needed = headed.iter().rposition(|headed| *headed).map_or(0, |last| last + 1);
+        while cells.len() > needed && cells.last() == Some(&"-") {
+            cells.pop();
+        }
+        let fits = (needed..=headed.len()).contains(&cells.len());
         // Tabs are also used to line columns up.
-        if separator == '\t' && cells.len() != self.columns.len() { row.split_whitespace().collect() } else { cells }
+        let is_shifted = || cells.iter().zip(headed).skip(1).any(|(cell, headed)| !headed && *cell != "-");
+        if cells.len() == 1 || *separator == '\t' && (!fits || is_shifted()) {
+            return self.words(line, row);
+        }
+        if fits {
+            return cells.into_iter().zip(headed).filter(|(_, headed)| **headed).map(|(cell, _)| cell).collect();
+        }
+        let margin = headed.iter().take_while(|headed| !**headed).count();
+        cells.split_off(cells.iter().take(margin).take_while(|cell| **cell == "-").count())
     }
 
     /// Outside a table of offsets, only the alignment shows where a group's name with spaces in it ends.
     fn words<'a>(&self, line: &'a str, row: &'a str) -> Vec<&'a str> {
-        let aligned =
-            self.second_column.filter(|_| self.subject != Subject::Offsets && self.columns[0] == Column::Group);
+        if self.has(Column::Time) {
+            return times::words(row);
+        }
+        let second_column = if let Cut::Spaces(at) = self.cut { at } else { None };
+        let aligned = second_column.filter(|_| self.subject != Subject::Offsets && self.columns[0] == Column::Group);
         let rest = aligned.and_then(|at| line.char_indices().nth(at)).map(|(at, _)| &line[at..]);
         match rest.and_then(|rest| Some((row.strip_suffix(rest)?, rest))) {
             Some((group, rest)) if group.ends_with(' ') && !group.trim().contains("  ") && !rest.starts_with(' ') => {
@@ -179,26 +148,28 @@ impl Header {
     }
 }
 
+fn split(row: &str, separator: char) -> Vec<&str> {
+    let mut quoted = false;
+    let cells = row.split(|c| {
+        quoted ^= c == '"';
+        c == separator && !quoted
+    });
+    cells.map(bare).collect()
+}
+
 fn bare(cell: &str) -> &str {
     let cell = cell.trim().trim_matches(['"', '`', '*']).trim();
     if cell.is_empty() { "-" } else { cell }
 }
 
-/// Each word's start, and its letters without what joins them.
-fn words(line: &str) -> Vec<(usize, String)> {
-    let mut start = 0;
-    let mut words = Vec::new();
-    for word in line.split([' ', '\t', '|', ',', ';']) {
-        let letters: String = word.chars().filter(|c| c.is_alphanumeric() || *c == '#').collect();
-        words.extend(Some((start, letters)).filter(|(_, letters)| !letters.is_empty()));
-        start += word.len() + 1;
-    }
-    words
+/// A sentence can hold the names of a few columns.
+fn is_mostly_known(named: &[Option<Column>]) -> bool {
+    named.iter().flatten().count() * 3 >= named.len() * 2
 }
 
 fn subject(columns: &[Column]) -> Subject {
     let has = |wanted: &[Column]| wanted.iter().all(|column| columns.contains(column));
-    if has(&[Column::Topic, Column::Partition, Column::Committed, Column::LogEnd]) {
+    if has(&[Column::Partition, Column::Committed, Column::LogEnd]) || has(&[Column::Partition, Column::Lag]) {
         Subject::Offsets
     } else if has(&[Column::Host, Column::Client]) && !has(&[Column::Partition]) {
         Subject::Members

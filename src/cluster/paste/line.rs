@@ -5,17 +5,23 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::column::Column;
+use super::command::{self, Command};
+use super::header::Header;
+use super::{members, times};
+use crate::host::text;
 use crate::model::group::GroupState;
+use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 const LONGEST_QUOTED: usize = 300;
 
-/// Colours, a ticket's markup, a mail's quoting and a log's timestamp.
+/// Colours, a ticket's markup and a mail's quoting.
 static MESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\x1b\[[0-9;?]*[A-Za-z]|```|\{(?:code|noformat|quote)[^}]*\}|</?(?:pre|code|p|div|br)(?: [^>]*|/)?>",
-        r"|^ *(?:> ?)+|^ *[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+) "
+        r"|^ *(?:> ?)+"
     ))
 });
 const ESCAPES: [(&str, &str); 9] = [
@@ -31,7 +37,7 @@ const ESCAPES: [(&str, &str); 9] = [
 ];
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"Consumer group ['`‘"](.*)['`’"] (has no active members|is rebalancing|does not exist(?: or is rebalancing)?)"#,
+        r#"(?:Consumer|Share|Streams) group ['`‘"](.*)['`’"] (has no active members|is rebalancing|does not exist(?: or is rebalancing)?)"#,
     )
 });
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| pattern(r"GroupIdNotFoundException: Group (.+) not found"));
@@ -40,26 +46,45 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:Error\b|error: |Exception in thread|Exiting due to|unable to |failed to |\[[0-9: ,-]+\] ERROR )|: command not found",
     )
 });
-static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"kafka-consumer-groups.* --|ConsumerOffsetChecker.* --|offset-checker.* --|\b(?:rpk|kcl|kafkactl)\b.* describe ",
-    )
-});
-static COMMAND_GROUP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?:--group[ =]+|group describe +|describe (?:consumer-group|cg) +)(?:"([^"$]+)"|'([^']+)'|([^-\s"'$][^\s"'`;|]*))"#,
-    )
-});
 /// The lines above the table of rpk and kcl.
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(GROUP|STATE|MEMBERS|TOTAL-LAG|TOTAL LAG|ERROR)\s+(\S.*)$"));
+/// The same of kaf and ksqlDB, or a title that somebody typed.
+static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?i)^"?(group id|(?:consumer )?group|state|(?:kafka )?topic|host)\s*:[\s,;"]*([^\s,;"].*?)[\s,;"]*$"#)
+});
+/// kaf's headings, its sums below a topic, and the partitions of a member.
+static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S.*):$"));
+static SUBTOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Total\s+-?[0-9]+\s+(-?[0-9]+)$"));
+static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Za-z0-9._-]+)\s+\[([0-9 ]*)\]$"));
 static GLUED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"[0-9-] .*? ((?:\[[^\]]+\]|\S*)[$#](?: |$)|SLF4J|Error: Consumer|Warning: Consumer|Consumer group ')")
 });
 static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\[(<| ]*(?:\.\.\.|…|snip|truncated)"));
 
-pub(super) fn cleaned(line: &str) -> Cow<'_, str> {
-    let mut line = MESS.replace_all(line, "");
+/// The lines of a paste, whatever ends them.
+pub(super) fn cleaned(text: &str) -> Vec<Cow<'_, str>> {
+    let mut has_times = false;
+    let lines = text.split_terminator('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    let lines = lines.map(plain).map(|line| {
+        let stamp = times::stamp(&line);
+        let header = Header::parse(&line[stamp..]);
+        // Below a column of times, a time is no log's prefix.
+        has_times = header.as_ref().map_or(has_times, |header| stamp == 0 && header.columns[0] == Column::Time);
+        match line {
+            line if has_times || stamp == 0 => line,
+            Cow::Borrowed(line) => line[stamp..].into(),
+            Cow::Owned(line) => line[stamp..].to_owned().into(),
+        }
+    });
+    lines.collect()
+}
+
+fn plain(line: &str) -> Cow<'_, str> {
+    let mut line = match line.is_ascii() {
+        true => MESS.replace_all(line, ""),
+        false => MESS.replace_all(&text::with_plain_spaces(line), "").into_owned().into(),
+    };
     for (escaped, plain) in ESCAPES {
         if line.contains(escaped) {
             line = line.replace(escaped, plain).into();
@@ -70,7 +95,7 @@ pub(super) fn cleaned(line: &str) -> Cow<'_, str> {
 
 /// Kafka 3.x ends its table without a newline, so that a prompt or the next message lands on the last row.
 pub(super) fn unglued(line: &str) -> [&str; 2] {
-    let glued = GLUED.captures(line).and_then(|found| found.get(1));
+    let glued = GLUED.is_match(line).then(|| GLUED.captures(line)).flatten().and_then(|found| found.get(1));
     line.split_at(glued.map_or(line.len(), |glued| glued.start())).into()
 }
 
@@ -80,13 +105,20 @@ pub(super) enum Remark {
         state: GroupState,
     },
     Problem(String),
-    /// The tool being run, and the group if one is plainly named.
-    Command(Option<String>),
+    Command(Command),
     Group(String),
+    Topic(String),
+    /// A line that ends in a colon.
+    Heading(String),
+    Host(String),
+    Assigned(Vec<TopicPartition>),
+    NoOffsets,
+    /// The lag of the table above.
+    Subtotal(i64),
     State(GroupState),
     Members(usize),
     TotalLag(i64),
-    /// An `ERROR` line among the four above.
+    /// An `ERROR` line in a summary.
     GroupError(String),
     Ellipsis,
 }
@@ -107,19 +139,40 @@ pub(super) fn remark(line: &str) -> Option<Remark> {
     if FAILURE.is_match(line) {
         return Some(Remark::Problem(format!("The paste says that a command failed: {}.", quoted(line))));
     }
-    // A long command goes on over several lines.
-    if COMMAND.is_match(line) || line.starts_with("--group") {
-        let groups: Vec<_> =
-            COMMAND_GROUP.captures_iter(line).filter_map(|name| name.iter().flatten().nth(1)).collect();
-        return Some(Remark::Command(if let [only] = groups[..] { Some(only.as_str().into()) } else { None }));
+    if let Some(command) = command::parse(line) {
+        return Some(Remark::Command(command));
     }
-    let Some(summary) = SUMMARY.captures(line) else { return ELLIPSIS.is_match(line).then_some(Remark::Ellipsis) };
+    if let Some(labelled) = LABELLED.captures(line) {
+        let (label, value) = (labelled[1].to_lowercase(), &labelled[2]);
+        return match label.as_str() {
+            "state" => state(value).map(Remark::State),
+            "host" => Some(Remark::Host(value.into())),
+            "topic" | "kafka topic" => value.split_whitespace().next().map(|topic| Remark::Topic(topic.into())),
+            // Only a tool's own label can be trusted with more than one word.
+            _ => (label == "group id" || !value.contains(' ')).then(|| Remark::Group(value.into())),
+        };
+    }
+    let Some(summary) = SUMMARY.captures(line) else { return aside(line) };
     match (&summary[1], &summary[2]) {
         ("GROUP", group) if !group.starts_with("TOPIC") => Some(Remark::Group(group.into())),
         ("STATE", name) => state(name).map(Remark::State),
         ("MEMBERS", count) => count.parse().ok().map(Remark::Members),
         ("ERROR", error) => Some(Remark::GroupError(quoted(error))),
         (_, lag) => lag.parse().ok().map(Remark::TotalLag),
+    }
+}
+
+fn aside(line: &str) -> Option<Remark> {
+    if ELLIPSIS.is_match(line) {
+        Some(Remark::Ellipsis)
+    } else if line.starts_with("<no offsets committed") {
+        Some(Remark::NoOffsets)
+    } else if let Some(total) = SUBTOTAL.captures(line) {
+        total[1].parse().ok().map(Remark::Subtotal)
+    } else if let Some(assigned) = ASSIGNED.captures(line) {
+        Some(Remark::Assigned(members::partitions(&assigned[1], &assigned[2]).collect()))
+    } else {
+        HEADING.captures(line).map(|heading| Remark::Heading(heading[1].into()))
     }
 }
 
@@ -134,7 +187,7 @@ pub(super) fn state(name: &str) -> Option<GroupState> {
         "dead" => GroupState::Dead,
         "preparingrebalance" | "assigning" => GroupState::PreparingRebalance,
         "completingrebalance" | "awaitingsync" | "reconciling" => GroupState::CompletingRebalance,
-        "unknown" => GroupState::Unknown,
+        "unknown" | "notready" => GroupState::Unknown,
         _ => return None,
     })
 }

@@ -1,14 +1,23 @@
 //! Other tools' output, as it is pasted into tickets, read as samples.
 //!
-//! [`scan`] turns lines into what they say, with [`header`] and [`row`] for tables. [`assemble`] sorts that into groups
-//! and samples.
+//! [`scan`] turns lines into [`statement`]s, with [`header`] and [`row`] for tables, and [`metrics`] and [`burrow`] for
+//! monitors. [`assemble`] sorts those into groups and samples.
 
 mod assemble;
+mod burrow;
+mod column;
+mod command;
 mod draft;
 mod header;
+mod heading;
 mod line;
+mod members;
+mod metrics;
 mod row;
 mod scan;
+mod series;
+mod statement;
+mod times;
 mod wrap;
 
 use crate::model::evidence::Sample;
@@ -16,7 +25,7 @@ use crate::model::names::did_you_mean;
 use crate::model::words::{code, listed};
 
 /// In bytes; room for some 100,000 rows.
-pub const LARGEST_PASTE: u64 = 16 * 1024 * 1024;
+pub const LARGEST_PASTE: u64 = 32 * 1024 * 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Paste {
@@ -30,6 +39,8 @@ pub struct Paste {
 pub struct PastedGroup {
     /// Older tools do not print it.
     pub name: Option<String>,
+    /// Given only where the paste has a group of this name on another cluster too.
+    pub cluster: Option<String>,
     /// Oldest first, and never empty.
     pub samples: Vec<Sample>,
 }
@@ -54,19 +65,22 @@ pub fn parse(texts: &[&str]) -> Result<Paste, String> {
 }
 
 const NO_TABLE: &str = "holds no table of commits and log ends; paste the whole output of \
-                        `kafka-consumer-groups.sh --describe --group GROUP`, or that of rpk, kcl or kafkactl, with its line breaks";
+                        `kafka-consumer-groups.sh --describe --group GROUP`, or that of another tool that gives the lag of each \
+                        partition, with its line breaks";
 
 impl Paste {
-    /// The group of this name. A paste of one group that it does not name is taken to be of that group.
-    pub fn pick(mut self, group: &str) -> Result<PastedGroup, String> {
-        if let Some(index) = self.groups.iter().position(|pasted| pasted.name.as_deref() == Some(group)) {
-            return Ok(self.groups.swap_remove(index));
+    /// The group of this name, on each cluster. A paste that names no group is taken to be of that one.
+    pub fn pick(mut self, group: &str) -> Result<Vec<PastedGroup>, String> {
+        let is_meant = |pasted: &PastedGroup| pasted.name.as_deref() == Some(group);
+        if self.groups.iter().any(is_meant) {
+            return Ok(self.groups.into_iter().filter(is_meant).collect());
         }
         if let Some(problem) = self.problems.iter().find(|problem| problem.contains(&code(group))) {
             return Err(format!("there is nothing to diagnose. {problem}"));
         }
-        if let [PastedGroup { name: None, samples }] = self.groups.as_mut_slice() {
-            return Ok(PastedGroup { name: Some(group.into()), samples: std::mem::take(samples) });
+        if self.groups.iter().all(|pasted| pasted.name.is_none()) {
+            self.groups.iter_mut().for_each(|pasted| pasted.name = Some(group.into()));
+            return Ok(self.groups);
         }
         let names = || self.groups.iter().filter_map(|pasted| pasted.name.as_deref());
         let help = did_you_mean(group, names()).unwrap_or_else(|| format!("it holds {}", listed(names().map(code))));

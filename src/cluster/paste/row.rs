@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::header::{Column, Header};
+use super::column::Column;
+use super::header::Header;
 use super::line;
+use super::statement::{Table, apply_lag};
 use crate::model::evidence::{Committed, PartitionSample};
 use crate::model::group::{GroupState, Member};
 use crate::model::partition::TopicPartition;
@@ -18,27 +20,67 @@ const ADDRESS: &str = r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[?[0-9a-f]*(?::[0-9a-f
 
 static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^(?:/\S+|{ADDRESS})$")));
 static ENDS_IN_HOST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("/{ADDRESS}$")));
-static GROUPED_DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern("^[0-9]{1,3}(?:,[0-9]{3})+$"));
+/// As a spreadsheet shows a whole number in one country or another.
+static GROUPED_DIGITS: LazyLock<Regex> = LazyLock::new(|| pattern("^-?[1-9][0-9]{0,2}(?:[,. '’][0-9]{3})+$"));
 
 /// A row's cells under their columns.
-#[derive(Default)]
-pub(super) struct Row(Vec<(Column, String)>);
+pub(super) struct Row {
+    cells: Vec<(Column, String)>,
+    /// Its numbers cannot be read.
+    damaged: bool,
+}
 
 impl Row {
+    fn under(header: &Header) -> Self {
+        Self { cells: Vec::from_iter(header.topic.clone().map(|topic| (Column::Topic, topic))), damaged: false }
+    }
+
     pub fn of_offsets(header: &Header, cells: &[&str]) -> Option<Self> {
+        let placed = Self::placed(header, cells).filter(|row| row.has_numbers(header) && row.is_plausible());
+        let has_host = |row: &Self| row.get(Column::Host).is_none_or(|host| HOST.is_match(host));
+        if placed.as_ref().is_some_and(|row| header.has_separator() || has_host(row) && row.lag_agrees() != Some(false))
+        {
+            return placed;
+        }
+        Self::round_numbers(header, cells).filter(|row| row.has_numbers(header)).or(placed)
+    }
+
+    /// A cell for each column.
+    fn placed(header: &Header, cells: &[&str]) -> Option<Self> {
+        let mut row = Some(Self::under(header)).filter(|_| cells.len() == header.columns.len())?;
+        row.cells.extend(header.columns.iter().copied().zip(cells.iter().map(|cell| cell.to_string())));
+        Some(row)
+    }
+
+    /// Whether the cells that the lag follows from are numbers or placeholders.
+    fn has_numbers(&self, header: &Header) -> bool {
+        let last = if header.has_both_offsets() { Column::LogEnd } else { Column::Lag };
+        let needed = [Column::Committed, last].into_iter().filter(|column| header.has(*column));
+        needed.map(|column| self.cell(column)).all(|cell| cell.is_some_and(is_figure))
+    }
+
+    fn round_numbers(header: &Header, cells: &[&str]) -> Option<Self> {
         let columns = &header.columns;
         let first = columns.iter().position(|column| column.is_numeric())?;
         let run = columns[first..].iter().take_while(|column| column.is_numeric()).count();
         let fits = |at: &usize| cells.get(*at..at + run).is_some_and(|run| run.iter().all(|cell| is_figure(cell)));
+        // Where no name stands before the numbers, or no sum checks them, prose could pass for a row.
+        let is_certain = |&at: &usize| match header.has_both_offsets() {
+            true => at == first || first > 0,
+            false => {
+                let is_after_name = at == first || first > 0 && number(cells[at - 1]).is_none();
+                is_after_name && (first + run < columns.len() || at + run == cells.len())
+            }
+        };
         let row_at = |at: usize| {
-            let mut row = Self::default();
+            let mut row = Self::under(header);
             row.spread(&columns[..first], &cells[..at]);
             row.spread(&columns[first..first + run], &cells[at..at + run]);
             row.spread_round_host(&columns[first + run..], &cells[at + run..]);
             row
         };
         // A number in the group's name, or as the topic's, can pass for the partition. The lag shows which is right.
-        let mut rows = (first..cells.len()).filter(fits).map(row_at);
+        let mut rows = (first..cells.len()).filter(fits).filter(is_certain).map(row_at);
         let row = Some(rows.next()?).filter(Self::is_plausible);
         if row.as_ref().is_some_and(|row| row.lag_agrees() != Some(false)) {
             return row;
@@ -58,13 +100,9 @@ impl Row {
         })
     }
 
-    pub fn of_member(header: &Header, cells: &[&str]) -> Option<Self> {
-        // From the count of partitions on, nothing is needed, and assignments hold spaces.
-        let wanted = header.columns.iter().take_while(|column| **column != Column::Figure).count();
-        let count = cells.iter().skip(wanted).position(|cell| cell.parse::<u32>().is_ok());
-        let end = count.filter(|_| wanted < header.columns.len()).map_or(cells.len(), |at| wanted + at);
-        let mut row = Self::default();
-        row.spread_round_host(&header.columns[..wanted], &cells[..end]);
+    pub fn of_member(columns: &[Column], cells: &[&str]) -> Option<Self> {
+        let mut row = Self { cells: Vec::new(), damaged: false };
+        row.spread_round_host(columns, cells);
         row.get(Column::Host).is_some_and(|host| HOST.is_match(host) || ENDS_IN_HOST.is_match(host)).then_some(row)
     }
 
@@ -77,11 +115,16 @@ impl Row {
 
     /// What is left of a row whose numbers cannot be read: enough to say which partition is unknown.
     pub fn damaged(header: &Header, cells: &[&str]) -> Option<Self> {
-        let first = header.columns.iter().position(|column| *column == Column::Partition)?;
-        let at = (first..cells.len()).find(|at| cells[*at].parse::<u32>().is_ok())?;
-        let mut row = Self::default();
-        row.spread(&header.columns[..=first], &cells[..=at]);
-        row.id().is_some().then_some(row)
+        let by_partition = || {
+            let first = header.columns.iter().position(|column| *column == Column::Partition)?;
+            let at = (first..cells.len()).find(|at| cells[*at].parse::<u32>().is_ok())?;
+            let mut row = Self::under(header);
+            row.spread(&header.columns[..=first], &cells[..=at]);
+            Some(row)
+        };
+        let mut row = Self::placed(header, cells).filter(|_| header.has_separator()).or_else(by_partition)?;
+        row.cells.retain(|(column, _)| !column.is_numeric() || *column == Column::Partition);
+        row.id().is_some().then_some(Self { damaged: true, ..row })
     }
 
     /// Whether the cells hold a partition, a commit, a log end and the lag between them, whatever stands round that.
@@ -106,30 +149,43 @@ impl Row {
         Some(TopicPartition::new(topic, i32::try_from(self.offset(Column::Partition)?).ok()?))
     }
 
-    pub fn partition(&self) -> Option<PartitionSample> {
+    /// All that tells the row's cluster from another, such as its environment and its id.
+    pub fn cluster(&self) -> Option<String> {
+        let names = self.cells.iter().filter(|(column, cell)| *column == Column::Cluster && cell != "-");
+        names.map(|(_, cell)| cell.clone()).reduce(|all, name| format!("{all}/{name}"))
+    }
+
+    pub fn add_to(&self, table: &mut Table, blank_is_unowned: bool) {
+        let Some(partition) = self.partition() else { return };
+        let shows_owner = self.cells.iter().any(|(column, _)| column.names_member());
+        table.owners_missing |= !shows_owner && (self.damaged || !blank_is_unowned);
+        table.summed_lag = table.summed_lag.saturating_add(self.offset(Column::Lag).unwrap_or(0));
+        table.damaged.extend(self.damaged.then(|| partition.id.clone()));
+        table.miscounted.extend((self.lag_agrees() == Some(false)).then(|| partition.id.clone()));
+        table.partitions.push(partition);
+    }
+
+    fn partition(&self) -> Option<PartitionSample> {
         let error = self.get(Column::Error).map(|error| format!("the paste says {}", line::quoted(error)));
         let committed = match self.offset(Column::Committed) {
             Some(offset) => Committed::At(offset),
-            None if error.is_some() || self.is_damaged() => Committed::Unknown,
+            None if error.is_some() || self.cell(Column::Committed).is_none() => Committed::Unknown,
             None => Committed::Never,
         };
-        Some(PartitionSample {
+        let mut partition = PartitionSample {
             committed,
             log_start: self.offset(Column::LogStart),
             log_end: self.offset(Column::LogEnd),
             member: self.member_id().map(str::to_owned),
-            fault: error.map(|error| Fault::new(FaultKind::Other, error)),
             ..PartitionSample::unknown(self.id()?)
-        })
-    }
-
-    pub fn is_damaged(&self) -> bool {
-        self.cell(Column::Committed).is_none()
-    }
-
-    /// Whether the row says who owns it, if only that nobody does.
-    pub fn shows_owner(&self) -> bool {
-        self.0.iter().any(|(column, _)| column.names_member())
+        };
+        if error.is_none() && self.cell(Column::Committed).and(self.cell(Column::LogEnd)).is_none() {
+            apply_lag(&mut partition, self.number(Column::Lag));
+        }
+        // A share group finishes records out of order, so its start offset and its lag do not add up to the log end.
+        partition.committed = self.offset(Column::StartOffset).map_or(committed, Committed::At);
+        partition.fault = error.map(|error| Fault::new(FaultKind::Other, error));
+        Some(partition)
     }
 
     pub fn member_id(&self) -> Option<&str> {
@@ -158,7 +214,7 @@ impl Row {
     }
 
     fn cell(&self, wanted: Column) -> Option<&str> {
-        self.0.iter().find(|(column, _)| *column == wanted).map(|(_, cell)| cell.as_str())
+        self.cells.iter().find(|(column, _)| *column == wanted).map(|(_, cell)| cell.as_str())
     }
 
     /// Tools print -1 for no offset.
@@ -168,7 +224,8 @@ impl Row {
 
     /// It is a partition, or a member that has none.
     fn is_plausible(&self) -> bool {
-        self.id().is_some() || self.get(Column::Topic).is_none() && self.member_id().is_some()
+        let has_none = self.get(Column::Topic).is_none() && self.get(Column::Partition).is_none();
+        self.id().is_some() || has_none && self.member_id().is_some()
     }
 
     fn spread_round_host(&mut self, columns: &[Column], cells: &[&str]) {
@@ -208,21 +265,25 @@ impl Row {
         stretchy.retain(|column| column.names_member() || matches!(column, Column::Client | Column::Error));
         let spare = cells.len().saturating_sub(columns.len());
         match columns.first() {
-            Some(Column::Group) if stretchy.is_empty() => stretchy.push(Column::Group),
+            _ if stretchy.is_empty() && columns.contains(&Column::Group) => stretchy.push(Column::Group),
             Some(Column::Topic) => cells = &cells[spare..],
             _ => {}
         }
         for column in columns {
             let width = 1 + if stretchy.contains(&column) { spare / stretchy.len() } else { 0 };
             let Some((taken, rest)) = cells.split_at_checked(width) else { return };
-            self.0.push((column, taken.join(" ")));
+            self.cells.push((column, taken.join(" ")));
             cells = rest;
         }
     }
 }
 
 fn number(cell: &str) -> Option<i64> {
-    cell.parse().ok().or_else(|| GROUPED_DIGITS.is_match(cell).then(|| cell.replace(',', "").parse().ok())?)
+    cell.parse().ok().or_else(|| {
+        let whole = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
+        let digits = || whole.replace(|c: char| !c.is_ascii_digit() && c != '-', "");
+        if GROUPED_DIGITS.is_match(whole) { digits().parse().ok() } else { whole.parse().ok() }
+    })
 }
 
 fn is_placeholder(cell: &str) -> bool {
@@ -233,6 +294,6 @@ fn is_figure(cell: &str) -> bool {
     is_placeholder(cell) || number(cell).is_some()
 }
 
-fn is_topic(name: &str) -> bool {
+pub(super) fn is_topic(name: &str) -> bool {
     name.len() <= LONGEST_TOPIC && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }

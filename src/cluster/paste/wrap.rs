@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::header::{Column, Header};
+use super::column::Column;
+use super::header::Header;
 use super::row::Row;
 use crate::model::pattern::pattern;
 
@@ -19,30 +20,29 @@ static ROW_START: LazyLock<Regex> =
 /// A member with no partition. The end of an unowned row looks the same.
 static IDLE_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:\S+\s+)?-\s+-\s+-(?:\s|$)"));
 
-pub(super) fn unwrapped<'a>(lines: &'a [Cow<str>]) -> Vec<Cow<'a, str>> {
-    let mut joined = Vec::new();
+/// Hands each whole line to `take`.
+pub(super) fn unwrap(lines: &[Cow<str>], mut take: impl FnMut(&str)) {
     let mut rest = lines;
     while let Some(line) = rest.first() {
         let more = || rest[1..].iter().take(MOST_PIECES - 1).take_while(|line| HEADER_REST.is_match(line)).count();
         let pieces = if HEADER_START.is_match(line) { 1 + more() } else { 1 };
         if pieces == 1 {
-            joined.push(Cow::Borrowed(&**line));
+            take(line);
             rest = &rest[1..];
         } else {
-            rest = &rest[table(rest, pieces, &mut joined)..];
+            rest = &rest[table(rest, pieces, &mut take)..];
         }
     }
-    joined
 }
 
 /// Returns how many lines the table took.
-fn table(lines: &[Cow<str>], header_pieces: usize, joined: &mut Vec<Cow<str>>) -> usize {
+fn table(lines: &[Cow<str>], header_pieces: usize, take: &mut impl FnMut(&str)) -> usize {
     let sampled = lines.iter().take(header_pieces * 4).take_while(|line| !line.is_empty());
     let width = sampled.map(|line| line.chars().count()).max().unwrap_or(0);
     let strange = |header: Header| header.columns.iter().filter(|column| **column == Column::Other).count();
     let text = join(&lines[..header_pieces], width, |text| Header::parse(text).map_or(usize::MAX, strange));
     let header = Header::parse(&text);
-    joined.push(text.into());
+    take(&text);
     let Some(header) = header else { return header_pieces };
     let adds_up =
         |row: &str| Row::of_offsets(&header, &header.cells(row)).is_some_and(|row| row.lag_agrees() != Some(false));
@@ -50,7 +50,7 @@ fn table(lines: &[Cow<str>], header_pieces: usize, joined: &mut Vec<Cow<str>>) -
     let mut taken = header_pieces;
     while lines.get(taken).is_some_and(|line| ROW_START.is_match(line) || IDLE_START.is_match(line)) {
         let row = &lines[taken..taken + row_pieces(&lines[taken..], width, header.columns.len())];
-        joined.push(join(row, width, |row| (!adds_up(row), surplus(row))).into());
+        take(&join(row, width, |row| (!adds_up(row), surplus(row))));
         taken += row.len();
         taken += lines[taken..].iter().take_while(|line| line.trim().is_empty()).count();
     }

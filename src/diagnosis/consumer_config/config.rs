@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::consumer::{Consumer, Entry, Spelling};
 use super::key::{self, Definition, Takes};
-use super::{Client, Finding, Severity, names, spring};
+use super::reading::{self, MOST_CONSUMERS};
+use super::{Client, Finding, Severity, names};
 use crate::model::names::nearest;
 use crate::model::words::{code, counted, listed, number};
 
@@ -14,23 +16,23 @@ const LONGEST_SHOWN: usize = 255;
 /// Keys and values in the order written. A file has several where it is split by `---`.
 pub type Document = Vec<(String, String)>;
 
+pub enum File {
+    Documents(Vec<Document>),
+    /// What each consumer wrote to a log as it started.
+    Log(Vec<Document>),
+    /// The options of each `kafka` input.
+    Logstash(Vec<Document>),
+}
+
 /// What the file cannot say for itself.
 #[derive(Default)]
 pub struct Choices {
     pub client: Option<Client>,
+    /// Of several consumers, only those in this group are meant.
+    pub group: Option<String>,
     /// Only keys that start with this are the client's.
     pub prefix: Option<String>,
     pub spring_profiles: Vec<String>,
-}
-
-/// A setting on its way to the client.
-pub(super) struct Entry {
-    pub key: String,
-    pub written: String,
-    /// `None` when it comes from outside the file.
-    pub value: Option<String>,
-    /// A deployment can give each instance its own value.
-    pub is_variable: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -46,8 +48,12 @@ pub struct Effective {
     is_variable: bool,
 }
 
+/// One consumer's.
 pub struct Config {
+    /// Tells it from the file's other consumers.
+    pub name: String,
     pub client: Client,
+    spelling: Spelling,
     pub settings: Vec<Effective>,
     /// The values of the application's own keys that end in `topic` or `topics`.
     pub(super) topics: Vec<String>,
@@ -57,56 +63,57 @@ pub struct Config {
 }
 
 impl Config {
-    /// The error completes a sentence that starts with the file's name.
-    pub fn read(documents: Vec<Document>, choices: &Choices) -> Result<Self, String> {
-        let (file, skipped) = spring::active(documents, &choices.spring_profiles);
-        let document = match choices.prefix.as_deref().map(|prefix| format!("{}.", prefix.trim_end_matches('.'))) {
-            Some(prefix) => file
-                .iter()
-                .filter_map(|(key, value)| Some((key.strip_prefix(&prefix)?.into(), value.clone())))
-                .collect(),
-            None => file.clone(),
-        };
-        let detected = choices.client.or_else(|| Client::detect(&document));
-        let client = detected.unwrap_or(Client::Java);
-        let (entries, findings) = match client {
-            Client::Spring if choices.prefix.is_none() => spring::translate(&document),
-            _ => (document.iter().map(|(key, value)| plain_entry(client, key, value)).collect(), Vec::new()),
-        };
-        let mut config =
-            Self { client, settings: Vec::new(), topics: named_topics(&file), findings, gaps: Vec::from_iter(skipped) };
-        let is_for_client = |entry: &Entry| entry.key.contains('.') && client.knows(&entry.key);
-        if config.findings.is_empty()
-            && !entries.iter().any(|entry| is_for_client(entry) || config.is_judged(&entry.key))
-        {
-            return Err(nothing_found(&file, &config.gaps));
+    /// Each consumer of the file. The error completes a sentence that starts with the file's name.
+    pub fn read(file: File, choices: &Choices) -> Result<Vec<Self>, String> {
+        let consumers = reading::consumers(file, choices)?;
+        if consumers.len() > MOST_CONSUMERS {
+            return Err(format!(
+                "holds more than the limit of {MOST_CONSUMERS} consumers; audit a part of it at a time."
+            ));
         }
-        if detected.is_none() {
-            let assumed = "Nothing in the file tells which client reads it, so the Java client is assumed; \
-                           otherwise give `-i client=librdkafka`.";
-            config.gaps.push(assumed.into());
+        let mut configs: Vec<Self> = consumers.into_iter().map(Self::of).collect();
+        let names: Vec<String> = configs.iter().map(|config| config.name.clone()).collect();
+        for (index, config) in configs.iter_mut().enumerate() {
+            if names.iter().filter(|name| **name == config.name).count() > 1 {
+                config.name = format!("{} #{}", config.name, index + 1).trim_start().into();
+            }
         }
-        if choices.prefix.is_none() && file.iter().any(|(key, _)| key.starts_with("spring.cloud.stream.")) {
-            config.gaps.push("Spring Cloud Stream's settings, which can override these, were not read.".into());
+        let Some(group) = choices.group.as_deref().filter(|_| configs.len() > 1) else { return Ok(configs) };
+        let groups = listed(configs.iter().filter_map(Self::group).map(code));
+        let is_named = configs.iter().any(|config| config.group() == Some(group));
+        configs.retain(|config| config.group() == Some(group).filter(|_| is_named));
+        match configs.is_empty() {
+            true => {
+                Err(format!("holds several consumers, and none in the group {}; theirs are {groups}.", code(group)))
+            }
+            false => Ok(configs),
         }
-        config.check_names(&entries);
-        for definition in key::definitions(client) {
-            config.settle(&definition, &entries);
-        }
-        Ok(config)
     }
 
-    fn is_judged(&self, key: &str) -> bool {
-        key::definitions(self.client).iter().any(|definition| definition.key == key)
+    fn of(consumer: Consumer) -> Self {
+        let Consumer { place, client, spelling, entries, defaults, topics, is_logged, findings, gaps } = consumer;
+        let (settings, topics) = (Vec::new(), topics.unwrap_or_default());
+        let mut config = Self { name: place, client, spelling, settings, topics, findings, gaps };
+        config.check_names(&entries);
+        for mut definition in key::definitions(client) {
+            let own = defaults.iter().find(|(key, _)| *key == definition.key);
+            definition.default = own.map(|(_, default)| *default).or(definition.default);
+            config.settle(&definition, &entries);
+        }
+        // Another instance's log may well have another id.
+        config.settings.iter_mut().for_each(|setting| setting.is_variable |= is_logged);
+        if config.name.is_empty() || !names::is_quotable(&config.name) {
+            config.name = config.group().unwrap_or("consumer").into();
+        }
+        config
     }
 
     fn check_names(&mut self, entries: &[Entry]) {
         let (mut seen, mut strangers) = (BTreeSet::new(), 0);
-        for entry in entries.iter().filter(|entry| seen.insert(&entry.written)) {
-            let name = if self.client == Client::Spring { &entry.key } else { &entry.written };
-            match names::judge(self.client, name, &entry.written) {
+        for Entry { key, written, .. } in entries.iter().filter(|entry| seen.insert(&entry.written)) {
+            match names::judge(self.client, &self.spelling, key, written) {
                 Some(finding) => self.findings.push(finding),
-                None => strangers += usize::from(!self.client.knows(name) && name != key::ACK_MODE),
+                None => strangers += usize::from(!self.client.knows(key) && key != key::ACK_MODE),
             }
         }
         if strangers > 0 {
@@ -117,24 +124,28 @@ impl Config {
 
     fn settle(&mut self, definition: &Definition, entries: &[Entry]) {
         let (key, client) = (definition.key, self.client);
-        let given: Vec<&Entry> = entries.iter().filter(|entry| entry.key == key).collect();
-        let Some(entry) = given.last() else {
-            let (setting, value) = (client.spell(key), definition.default.map(Into::into));
+        let mut given: Vec<&Entry> = entries.iter().filter(|entry| client.java_name(&entry.key) == Some(key)).collect();
+        let Some(&entry) = given.last() else {
+            let (setting, value) = (self.spelling.key(client, key), definition.default.map(Into::into));
             return self.settings.push(Effective { key, setting, value, in_file: false, is_variable: false });
         };
-        let setting = if names::is_quotable(&entry.written) { entry.written.clone() } else { client.spell(key) };
+        given.retain(|earlier| earlier.layer == entry.layer);
+        let setting =
+            if names::is_quotable(&entry.written) { entry.written.clone() } else { self.spelling.key(client, key) };
         let value = entry.value.as_deref().filter(|value| is_showable(value));
         let value = value.and_then(|value| definition.accept(client, value));
         match (&entry.value, &value) {
             (None, _) => self.gaps.push(format!("{} gets its value from outside the file.", code(&setting))),
-            (Some(refused), None) => self.findings.push(bad_value(definition, client, &setting, refused)),
+            (Some(refused), None) => {
+                self.findings.push(bad_value(definition, client, &self.spelling, &setting, refused))
+            }
             _ if entry.is_variable => {
                 self.gaps
                     .push(format!("{} was judged by its fallback, which a deployment can replace.", code(&setting)));
             }
             _ => {}
         }
-        // Under Spring, a profile or the consumer's own section overrides on purpose.
+        // Under Spring, a profile overrides on purpose.
         if client != Client::Spring && given.iter().any(|earlier| earlier.value != entry.value) {
             self.findings.push(Finding {
                 kind: "repeated_key",
@@ -176,18 +187,19 @@ impl Config {
     }
 
     pub(super) fn spelt(&self, key: &str) -> String {
-        self.get(key).map_or_else(|| self.client.spell(key), |setting| setting.setting.clone())
+        self.get(key).map_or_else(|| self.spelling.key(self.client, key), |setting| setting.setting.clone())
     }
-}
 
-fn plain_entry(client: Client, written: &str, value: &str) -> Entry {
-    let key = match key::LIBRDKAFKA_NAMES.iter().find(|(own, java)| *own == written || *java == written) {
-        Some((_, java)) if client.knows(written) => java,
-        Some(_) => "",
-        None => written,
-    };
-    let is_variable = value.contains("${") || value.contains("{{") || value.starts_with('$');
-    Entry { key: key.into(), written: written.into(), value: (!is_variable).then(|| value.into()), is_variable }
+    /// A line for the user's file.
+    pub(super) fn line(&self, key: &str, value: &str) -> String {
+        // The name of an application or a connector gives the group, and is no place to change it.
+        let is_borrowed = key == key::GROUP && self.spelt(key).ends_with("name");
+        self.spelling.line(&if is_borrowed { self.spelling.key(self.client, key) } else { self.spelt(key) }, value)
+    }
+
+    pub(super) fn is_binding(&self) -> bool {
+        matches!(self.spelling, Spelling::Binding(_))
+    }
 }
 
 /// A stray backslash joins the next line to a value, and that line may be a password.
@@ -196,7 +208,7 @@ fn is_showable(value: &str) -> bool {
     value.len() <= LONGEST_SHOWN && !value.contains(['=', '\n']) && !(holds_a_secret && value.contains([' ', ':']))
 }
 
-fn bad_value(definition: &Definition, client: Client, setting: &str, value: &str) -> Finding {
+fn bad_value(definition: &Definition, client: Client, spelling: &Spelling, setting: &str, value: &str) -> Finding {
     let bare = value.split('#').next().unwrap_or(value).trim_matches([' ', '"', '\'', ';', ',']);
     let (wanted, meant) = match &definition.takes {
         Takes::Number(range) => {
@@ -219,33 +231,8 @@ fn bad_value(definition: &Definition, client: Client, setting: &str, value: &str
     };
     let meant = meant.and_then(|meant| definition.accept(client, &meant));
     let remedy = match meant.as_deref().or(definition.default.filter(|_| definition.key != key::STRATEGY)) {
-        Some(value) => code(format!("{setting}={value}")),
+        Some(value) => code(spelling.line(setting, value)),
         None => "Keep the value to one line.".into(),
     };
     Finding { kind: "bad_value", severity: Severity::Error, setting: setting.into(), reason, remedy }
-}
-
-fn named_topics(file: &Document) -> Vec<String> {
-    let is_for_input = |key: &str| {
-        let key = names::squashed(key);
-        let key = key.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches("name").trim_end_matches('s');
-        key.ends_with("topic") && !["produc", "template", "out", "dlq", "dead"].iter().any(|word| key.contains(word))
-    };
-    let is_topic = |name: &&str| !name.is_empty() && names::is_quotable(name);
-    let values = file.iter().filter(|(key, _)| is_for_input(key)).flat_map(|(_, value)| value.split(','));
-    values.map(str::trim).filter(is_topic).map(Into::into).collect()
-}
-
-/// Judging the defaults of a file that was not understood would be a false all-clear.
-fn nothing_found(file: &Document, gaps: &[String]) -> String {
-    let prefixes: BTreeSet<&str> = file.iter().filter_map(|(key, _)| names::prefix_of(key)).collect();
-    let hint = match (prefixes.is_empty(), gaps.first()) {
-        (false, _) => {
-            let flags = prefixes.iter().map(|prefix| code(format!("-i prefix={prefix}")));
-            format!("To read those under a prefix, give {}.", listed(flags))
-        }
-        (_, Some(gap)) => gap.clone(),
-        _ => "It should be Java or librdkafka properties, or Spring Boot properties or YAML.".into(),
-    };
-    format!("holds no Kafka client setting. {hint}")
 }

@@ -27,6 +27,8 @@ pub const RESET: &str = "auto.offset.reset";
 pub const ISOLATION: &str = "isolation.level";
 pub const ACK_MODE: &str = "ack-mode";
 
+pub const JAVA_PACKAGE: &str = "org.apache.kafka.clients.consumer.";
+
 /// librdkafka's name for a setting, and Java's.
 pub const LIBRDKAFKA_NAMES: [(&str, &str); 2] =
     [("fetch.wait.max.ms", FETCH_WAIT), ("fetch.message.max.bytes", PARTITION_FETCH)];
@@ -61,7 +63,7 @@ pub fn definitions(client: Client) -> Vec<Definition> {
         unset(REMOTE_ASSIGNOR),
     ];
     all.extend(match client {
-        Client::Java | Client::Spring => vec![
+        Client::Java | Client::Spring | Client::Connect | Client::Streams | Client::Quarkus | Client::Logstash => vec![
             with(STRATEGY, "RangeAssignor,CooperativeStickyAssignor", Takes::Text),
             number(SESSION, "45000", 0..=INT),
             number(HEARTBEAT, "3000", 0..=INT),
@@ -72,8 +74,7 @@ pub fn definitions(client: Client) -> Vec<Definition> {
             number(FETCH_MAX, "52428800", 0..=INT),
             number(PARTITION_FETCH, "1048576", 0..=INT),
             number(REQUEST_TIMEOUT, "30000", 0..=INT),
-            // Spring's listener container commits by itself unless the setting is given.
-            with(AUTO_COMMIT, if client == Client::Java { "true" } else { "false" }, Takes::Flag),
+            with(AUTO_COMMIT, "true", Takes::Flag),
             number(COMMIT_INTERVAL, "5000", 0..=INT),
             with(RESET, "latest", Takes::Word(&["earliest", "latest", "none"])),
             with(ISOLATION, "read_uncommitted", ISOLATIONS),
@@ -101,7 +102,27 @@ pub fn definitions(client: Client) -> Vec<Definition> {
         ],
     });
     all.extend((client == Client::Spring).then(|| with(ACK_MODE, "batch", ACK_MODES)));
+    for definition in &mut all {
+        let own = framework_defaults(client).iter().find(|(key, _)| *key == definition.key);
+        definition.default = own.map(|(_, default)| *default).or(definition.default);
+        if client == Client::Streams && definition.key == PROTOCOL {
+            definition.takes = Takes::Word(&["classic", "streams"]);
+        }
+    }
+    // Streams has an assignor of its own.
+    all.retain(|definition| client != Client::Streams || ![STRATEGY, REMOTE_ASSIGNOR].contains(&definition.key));
     all
+}
+
+/// What a framework gives the Java client where the file says nothing. Most commit by themselves.
+fn framework_defaults(client: Client) -> &'static [(&'static str, &'static str)] {
+    match client {
+        Client::Java | Client::Librdkafka => &[],
+        Client::Spring | Client::Quarkus => &[(AUTO_COMMIT, "false")],
+        Client::Connect => &[(AUTO_COMMIT, "false"), (RESET, "earliest")],
+        Client::Streams => &[(AUTO_COMMIT, "false"), (RESET, "earliest"), (POLL_RECORDS, "1000")],
+        Client::Logstash => &[(GROUP, "logstash"), (SESSION, "10000"), (REQUEST_TIMEOUT, "40000")],
+    }
 }
 
 /// The look-back of the Java client's `by_duration:PT1H`.

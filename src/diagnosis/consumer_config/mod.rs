@@ -5,16 +5,17 @@
 
 mod client;
 mod config;
+mod consumer;
 mod key;
 mod names;
 mod observed;
+mod reading;
 mod rules;
-mod spring;
 
 use serde::Serialize;
 
 pub use client::Client;
-pub use config::{Choices, Config, Document};
+pub use config::{Choices, Config, Document, File};
 pub use observed::{Group, GroupSeen, Observed, RecordSizes, has_pace};
 
 #[derive(Clone, Debug, Default)]

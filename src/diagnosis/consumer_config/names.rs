@@ -1,5 +1,6 @@
 //! Keys that the client does not know.
 
+use super::consumer::Spelling;
 use super::key::{AUTO_COMMIT, FETCH_WAIT, GROUP, LIBRDKAFKA_NAMES, POLL_RECORDS, RESET, SESSION, definitions};
 use super::{Client, Finding, Severity};
 use crate::model::words::code;
@@ -27,6 +28,20 @@ pub fn squashed(key: &str) -> String {
     key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// Such as `CONNECT_GROUP_ID`.
+pub fn is_variable_name(key: &str) -> bool {
+    key.contains('_') && key.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
+
+pub fn variable_name(key: &str) -> String {
+    key.to_ascii_uppercase().replace(['.', '-'], "_")
+}
+
+/// The key that a variable stands for. Any other key stays as it is.
+pub fn dotted(key: &str) -> String {
+    if is_variable_name(key) { key.to_ascii_lowercase().replace('_', ".") } else { key.into() }
+}
+
 /// The candidate that `key` is a slip for: a few letters off, its words in another order, or its unit left out.
 pub fn meant<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let typed = Some(squashed(key)).filter(|typed| (6..=LONGEST_KEY).contains(&typed.len()))?;
@@ -47,13 +62,17 @@ pub fn meant<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option
 
 /// What stands before a judged key, as `kafka.consumer.` does in `kafka.consumer.group.id`.
 pub fn prefix_of(key: &str) -> Option<&str> {
-    let prefix = definitions(Client::Java).iter().find_map(|definition| key.strip_suffix(definition.key))?;
+    let prefix = definitions(Client::Java)
+        .iter()
+        .map(|it| it.key)
+        .chain(["application.id"])
+        .find_map(|it| key.strip_suffix(it))?;
     (prefix.ends_with('.') && is_quotable(key)).then_some(prefix)
 }
 
 /// A broken line of a password or a private key also reads as a key, but not as one of this shape.
 pub fn is_quotable(key: &str) -> bool {
-    key.len() <= LONGEST_KEY && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]".contains(c))
+    key.len() <= LONGEST_KEY && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]%".contains(c))
 }
 
 pub fn misspelt(written: &str, reason: &str, remedy: String) -> Finding {
@@ -66,7 +85,7 @@ pub fn rename_to(key: &str) -> String {
 }
 
 /// `None` when the client acts on the key, or when it seems to be the application's own.
-pub fn judge(client: Client, key: &str, written: &str) -> Option<Finding> {
+pub fn judge(client: Client, spelling: &Spelling, key: &str, written: &str) -> Option<Finding> {
     let is_librdkafka = client == Client::Librdkafka;
     if is_librdkafka && key == POLL_RECORDS {
         let reason = "librdkafka hands over one record at a time. It reads this key for share groups only, and older \
@@ -87,13 +106,13 @@ pub fn judge(client: Client, key: &str, written: &str) -> Option<Finding> {
     let is_kafka_like =
         [GROUP, RESET, SESSION, POLL_RECORDS, FETCH_WAIT, AUTO_COMMIT].map(first_word).contains(&first_word(key));
     let remedy = match (replacement, meant(key, client.keys())) {
-        (Some(new), _) => format!("Use {} in its place.", code(client.spell(new))),
+        (Some(new), _) => format!("Use {} in its place.", code(spelling.key(client, new))),
         (None, _) if other.knows(key) && key.contains('.') => format!("Remove it: it is a key of {}.", other.name()),
-        (None, Some(meant)) => rename_to(&client.spell(meant)),
-        (None, None) => match prefix_of(key) {
+        (None, Some(meant)) => rename_to(&spelling.key(client, meant)),
+        (None, None) => match prefix_of(key).filter(|_| !key.ends_with("application.id")) {
             Some(prefix) => format!(
                 "Rename it to {}. If the application strips the prefix, audit with {}.",
-                code(client.spell(&key[prefix.len()..])),
+                code(spelling.key(client, &key[prefix.len()..])),
                 code(format!("-i prefix={prefix}"))
             ),
             None if is_kafka_like && is_quotable(written) => "Remove it, unless the application reads it.".into(),

@@ -35,7 +35,9 @@ pub struct Trace {
 impl Trace {
     /// `history` comes with the time of its end, and `rows` are the partition in each sample since.
     pub fn new(history: Option<(&History, f64)>, rows: &[(f64, &PartitionSample)]) -> Self {
-        let mut trace = Self::default();
+        // There may be a hundred thousand partitions with one reading each.
+        let mut trace =
+            Self { ends: Vec::with_capacity(rows.len()), commits: Vec::with_capacity(1), ..Self::default() };
         if let (Some((history, until)), Some((_, first))) = (history, rows.first()) {
             trace.add_history(history, until, first);
             trace.distrust_old_timestamps(rows);

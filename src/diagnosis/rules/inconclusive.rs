@@ -35,7 +35,7 @@ pub fn explain(facts: &Facts) -> Found {
 }
 
 fn without_offsets(facts: &Facts) -> (String, &'static str) {
-    match foreign_kind(facts) {
+    match foreign_kind(facts).filter(|_| !facts.latest.pasted) {
         Some(kind) => (
             format!("This is {kind}, which shows no consumer offsets."),
             "Use that system's own tools. A Connect sink's lag is under the group `connect-` and its name.",
@@ -55,6 +55,9 @@ fn doubt(facts: &Facts, open: &[&Part]) -> String {
     let any_moved = open.iter().any(|part| part.has_moved());
     match facts.commit_interval {
         _ if facts.seen == 0.0 => "One reading cannot show whether it moves.".into(),
+        _ if open.iter().all(|part| part.row.reported_lag.is_some()) => {
+            "The lag alone shows a trend, but not how fast records come and go.".into()
+        }
         _ if is_rebalancing(facts.latest) => "The group is in a rebalance.".into(),
         _ if !facts.timed && any_moved => "Without times, the pastes cannot show whether that is much.".into(),
         _ if !facts.timed => "No commit moved there, but the pastes may be closer together than two commits.".into(),
@@ -70,6 +73,9 @@ fn doubt(facts: &Facts, open: &[&Part]) -> String {
 
 fn look_longer(facts: &Facts) -> String {
     match window_needed(facts) {
+        _ if facts.seen > 0.0 && facts.parts.iter().any(|part| part.row.reported_lag.is_some()) => {
+            "Paste output that has the commits and the log ends too.".into()
+        }
         _ if facts.latest.pasted => {
             "Take two pastes a minute apart and give both, with `--apart 60s`; or triage the cluster itself.".into()
         }

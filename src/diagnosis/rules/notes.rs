@@ -46,7 +46,8 @@ fn abandoned_topic(facts: &Facts) -> Option<Found> {
 }
 
 fn idle_members(facts: &Facts) -> Option<Found> {
-    let members = facts.latest.members.as_ref()?;
+    // A member's rows may be among those that a paste lacks.
+    let members = facts.latest.members.as_ref().filter(|_| !facts.latest.pasted || facts.latest.gaps.is_empty())?;
     let idle: Vec<_> = members.iter().filter(|member| member.assignment.is_empty()).collect();
     if idle.is_empty() || facts.parts.is_empty() || is_rebalancing(facts.latest) || !facts.members.cycles.is_empty() {
         return None;

@@ -1,27 +1,39 @@
-//! A commit above the log end, on a second read too.
+//! A commit above the log end, on a second read too or by more than a race explains.
 
 use super::Found;
-use crate::diagnosis::facts::Facts;
+use crate::diagnosis::facts::{Facts, Part};
 use crate::diagnosis::phrases::{agree, names, offset};
 use crate::model::evidence::PartitionSample;
 use crate::model::finding::FindingKind;
-use crate::model::words::code;
+use crate::model::words::{code, number};
+
+/// A tool may read the log end before the commit. In that moment, this many records may be written and committed, or
+/// this share of all that the log ever held.
+const RACE_RECORDS: i64 = 1000;
+const RACE_SHARE: i64 = 100;
 
 pub fn find(facts: &Facts) -> Option<Found> {
-    // A live sample has read such a partition twice already; a paste needs a second paste.
-    let beyond = facts.matching(|part| {
+    // A live sample has read such a partition twice already.
+    let is_read_twice = |part: &Part| {
         let rows = facts.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
-        let mut earlier = rows.rev().skip(1);
-        part.row.is_beyond_end() && (!facts.latest.pasted || earlier.next().is_some_and(PartitionSample::is_beyond_end))
-    });
+        !facts.latest.pasted || rows.rev().nth(1).is_some_and(PartitionSample::is_beyond_end)
+    };
+    let excess =
+        |part: &Part| part.row.committed.offset().zip(part.row.log_end).map_or(0, |(at, end)| at.saturating_sub(end));
+    let is_no_race = |part: &Part| excess(part) > RACE_RECORDS.max(part.row.log_end.unwrap_or(0) / RACE_SHARE);
+    let beyond = facts.matching(|part| part.row.is_beyond_end() && (is_no_race(part) || is_read_twice(part)));
     let first = beyond.first()?;
     let summary = format!(
         "{} {} committed beyond the end of the log, so the topic was probably recreated or truncated.",
         names(&beyond),
         agree(&beyond, "is", "are"),
     );
+    let proof = match is_read_twice(first) {
+        true => ", on two reads".into(),
+        false => format!(": {} beyond it, which no race between two reads explains", number(excess(first))),
+    };
     let evidence = format!(
-        "{} is committed at {}, and its log ends at {}, on two reads.",
+        "{} is committed at {}, and its log ends at {}{proof}.",
         code(&first.row.id),
         offset(first),
         first.row.log_end?

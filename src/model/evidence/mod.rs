@@ -45,6 +45,8 @@ impl Evidence {
 
     pub fn add(&mut self, observation: Observation) {
         match observation {
+            // Most groups of a fleet are sampled once, so no room is kept for more.
+            Observation::Sample(sample) if self.samples.is_empty() => self.samples = vec![sample],
             Observation::Sample(sample) => self.samples.push(sample),
             Observation::History(history) => self.history = Some(history),
             Observation::Inspection(inspection) => self.inspection = Some(inspection),

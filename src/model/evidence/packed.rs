@@ -65,6 +65,8 @@ pub mod partitions {
         under_replicated: Vec<i32>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         faults: Vec<(i32, Fault)>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        reported_lags: Vec<(i32, i64)>,
     }
 
     /// Partition, commit, log start, log end, index into `owners`, leader.
@@ -84,6 +86,7 @@ pub mod partitions {
             });
             stored.rows.push(Row(number, row.committed, row.log_start, row.log_end, owner, row.leader));
             stored.stable_ends.extend(row.stable_end.map(|offset| (number, offset)));
+            stored.reported_lags.extend(row.reported_lag.map(|lag| (number, lag)));
             stored.under_replicated.extend(row.under_replicated.then_some(number));
             stored.faults.extend(row.fault.clone().map(|fault| (number, fault)));
         }
@@ -92,12 +95,14 @@ pub mod partitions {
 
     fn unpack(stored: Topic) -> impl Iterator<Item = PartitionSample> {
         let stable_ends = BTreeMap::from_iter(stored.stable_ends);
+        let reported_lags = BTreeMap::from_iter(stored.reported_lags);
         let mut faults = BTreeMap::from_iter(stored.faults);
         stored.rows.into_iter().map(move |Row(number, committed, log_start, log_end, owner, leader)| PartitionSample {
             id: TopicPartition::new(&stored.topic, number),
             committed,
             log_start,
             log_end,
+            reported_lag: reported_lags.get(&number).copied(),
             member: owner.and_then(|index| stored.owners.get(index).cloned()),
             fault: faults.remove(&number),
             stable_end: stable_ends.get(&number).copied(),
@@ -144,6 +149,7 @@ mod tests {
         sample.members = Some(vec![member]);
         sample.partitions[1].committed = Committed::Never;
         sample.partitions[2].stable_end = Some(7);
+        sample.partitions[2].reported_lag = Some(9);
         sample.partitions[3].under_replicated = true;
         sample.partitions[4] = PartitionSample::unknown(sample.partitions[4].id.clone());
         sample.partitions[4].fault = Some(Fault::new(FaultKind::NoLeader, "no leader"));

@@ -41,6 +41,8 @@ pub struct PartitionSample {
     pub log_start: Option<i64>,
     /// The high watermark.
     pub log_end: Option<i64>,
+    /// The lag as another tool gave it, without the two offsets that it follows from.
+    pub reported_lag: Option<i64>,
     /// The owner's member id.
     pub member: Option<String>,
     /// Why a reading is missing.
@@ -77,6 +79,7 @@ impl PartitionSample {
             committed: Committed::Unknown,
             log_start: None,
             log_end: None,
+            reported_lag: None,
             member: None,
             fault: None,
             stable_end: None,
@@ -86,7 +89,7 @@ impl PartitionSample {
     }
 
     pub fn lag(&self) -> Option<i64> {
-        Some(self.log_end?.saturating_sub(self.committed.offset()?).max(0))
+        self.reported_lag.or_else(|| Some(self.log_end?.saturating_sub(self.committed.offset()?).max(0)))
     }
 
     /// The offsets that were deleted before the group committed them.

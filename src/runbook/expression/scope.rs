@@ -4,6 +4,7 @@ use minijinja::value::{Value as Jinja, ValueKind};
 use serde_json::Value;
 
 use super::{Reference, too_large};
+use crate::model::bulk;
 use crate::model::yaml::MAX_DEPTH;
 use crate::runbook::Map;
 use crate::runbook::bounds::VALUE_BYTES;
@@ -46,6 +47,9 @@ fn branches(paths: &[&[String]], follow: impl Fn(&str, &[&[String]]) -> Jinja) -
 }
 
 fn pick(value: Option<&Value>, paths: &[&[String]]) -> Jinja {
+    if let Some(list) = value.and_then(bulk::unpack) {
+        return from_json(&list);
+    }
     match value {
         Some(Value::Object(fields)) => pick_fields(fields, paths),
         Some(value) => from_json(value),
@@ -74,7 +78,7 @@ fn from_json(value: &Value) -> Jinja {
         },
         Value::String(text) => Jinja::from(text.as_str()),
         Value::Array(items) => Jinja::from(items.iter().map(from_json).collect::<Vec<_>>()),
-        Value::Object(fields) => from_fields(fields),
+        Value::Object(fields) => bulk::unpack(value).map_or_else(|| from_fields(fields), |list| from_json(&list)),
     }
 }
 

@@ -4,9 +4,10 @@ use super::{GROUP, seen_groups};
 use crate::diagnosis::{self, Thresholds};
 use crate::journal::Event;
 use crate::model::exhibit::Exhibit;
+use crate::model::finding::Diagnosis;
 use crate::runbook::spec::Type::{Duration, Integer, Number};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec};
-use crate::steps::{Arguments, Context, Halt, StepKind, output};
+use crate::steps::{Arguments, Context, Halt, StepKind, bulky, output};
 
 const ARGUMENTS: &[Argument] = &[
     GROUP,
@@ -144,7 +145,8 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         .iter()
         .find(|(group, ..)| groups.iter().any(|own| own == group))
         .ok_or_else(|| Halt::Failed("there is no group to classify".into()))?;
-    let mut output = output(worst)?;
+    let mut output = output(Diagnosis { findings: Vec::new(), ..(*worst).clone() })?;
+    output["findings"] = bulky(&worst.findings, worst.findings.iter().map(|finding| finding.partitions.len()).sum())?;
     (output["group"], output["shared_causes"]) = ((*group).into(), causes.into());
     Ok(output)
 }

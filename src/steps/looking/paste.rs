@@ -11,9 +11,9 @@ use crate::journal::Event;
 use crate::model::cluster::Source;
 use crate::model::evidence::{Description, Observation};
 use crate::model::exhibit::Exhibit;
-use crate::model::time::before;
+use crate::model::time::{before, between};
 use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind, output};
+use crate::steps::{Arguments, Context, Halt, StepKind, bulky, output};
 
 /// For the output of a tool that does not print the group.
 const UNNAMED: &str = "(unnamed group)";
@@ -26,8 +26,8 @@ const OUTPUTS: [Output; 8] = {
 pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "paste",
-        about: "Takes samples from the output of `kafka-consumer-groups.sh`, rpk, kcl or kafkactl, in place of a \
-                cluster. A run that reads a paste cannot also read or change a cluster.",
+        about: "Takes samples from the output of `kafka-consumer-groups.sh`, other tools and monitors, in place \
+                of a cluster. A run that reads a paste cannot also read or change a cluster.",
         role: Role::Describes,
         arguments: &[
             Argument::required("files", Type::List(&Type::String), "The pastes, oldest first."),
@@ -54,33 +54,31 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         return Err(Halt::BadInput("a paste cannot be mixed with a cluster; use `lagbook triage --paste FILE`".into()));
     }
     let apart = apart.map(|apart| positive("apart", apart)).transpose()?;
-    let texts: Result<Vec<_>, _> = files
-        .iter()
-        .map(|file| {
-            text::read_lossy(&cx.path(file), LARGEST_PASTE)
-                .map(|it| text::with_plain_spaces(&text::with_unix_lines(&it)))
-        })
-        .collect();
+    let texts: Result<Vec<_>, _> = files.iter().map(|file| text::read_lossy(&cx.path(file), LARGEST_PASTE)).collect();
     let texts = texts.map_err(Halt::BadInput)?;
     let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::BadInput)?;
+    drop(texts);
     // A command that failed may have printed only part of a table. That another group is missing is no such failure.
     let failure = pasted.problems.iter().find(|problem| !problem.ends_with("does not exist.")).cloned();
     let (pasted, problems) = match group {
-        Some(group) => (vec![pasted.pick(&group).map_err(Halt::BadInput)?], Vec::new()),
+        Some(group) => (pasted.pick(&group).map_err(Halt::BadInput)?, Vec::new()),
         None => (pasted.groups, pasted.problems),
     };
 
     let now = cx.now();
     let mut names = Vec::new();
-    for PastedGroup { name, mut samples } in pasted {
-        let name = name.unwrap_or_else(|| UNNAMED.into());
+    let is_resumed = cx.state().timeline.iter().any(|(_, event)| matches!(event, Event::Resumed(_)));
+    for PastedGroup { name, cluster, mut samples } in pasted {
+        let mut name = name.unwrap_or_else(|| UNNAMED.into());
+        name.extend(cluster.map(|cluster| format!(" on {cluster}")));
+        let latest = samples.last().and_then(|sample| sample.at);
         for (later, sample) in samples.iter_mut().rev().enumerate() {
-            sample.at = apart.map(|apart| before(now, apart.saturating_mul(later as u32)));
+            let own = || sample.at.zip(latest).map(|(at, latest)| between(at, latest));
+            sample.at = apart.map(|apart| apart.saturating_mul(later as u32)).or_else(own).map(|ago| before(now, ago));
             sample.gaps.extend(failure.iter().map(|failure| format!("{failure} Rows may be missing.")));
         }
         // After an interruption, what was already taken is not taken twice.
         let taken = cx.evidence(&name).map_or(0, |evidence| evidence.samples.len());
-        let is_resumed = cx.state().timeline.iter().any(|(_, event)| matches!(event, Event::Resumed(_)));
         for sample in samples.into_iter().skip(if is_resumed { taken } else { 0 }) {
             cx.observe(&name, Observation::Sample(sample))?;
         }
@@ -91,7 +89,16 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
         cx.exhibit(Exhibit { title, headline, sentences: problems, ..Exhibit::default() })?;
     }
     let first = names.first().and_then(|name| Some(Description::of(name, cx.evidence(name)?.latest()?)));
-    let mut output = output(first)?;
+    let mut output = match first {
+        Some(first) => {
+            let count = first.partitions.len();
+            let (members, partitions) = (bulky(first.members, count)?, bulky(&first.partitions, count)?);
+            let mut output = output(Description { members: None, partitions: Vec::new(), ..first })?;
+            (output["members"], output["partitions"]) = (members, partitions);
+            output
+        }
+        None => Value::Null,
+    };
     output["groups"] = names.into();
     Ok(output)
 }

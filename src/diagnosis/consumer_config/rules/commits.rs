@@ -34,6 +34,15 @@ fn check_automatic(case: &mut Case) {
             );
             case.add(Note, "auto_commit", AUTO_COMMIT, reason, format!("{off}, and commit after processing."));
         }
+        Client::Logstash => {
+            let reason = format!("Records may be committed before they are in the pipeline's queue.{repeats}");
+            case.add(Note, "auto_commit", AUTO_COMMIT, reason, format!("{off}, with a persistent queue."));
+        }
+        Client::Connect | Client::Streams | Client::Quarkus => {
+            let reason =
+                format!("The client commits records that are not yet processed, so a crash can lose them.{repeats}");
+            case.add(Warning, "auto_commit", AUTO_COMMIT, reason, off);
+        }
         Client::Spring if case.config.text(ACK_MODE).is_some_and(|mode| mode.starts_with("manual")) => {
             case.add(
                 Error,
@@ -79,7 +88,8 @@ fn check_automatic(case: &mut Case) {
 }
 
 fn check_manual(case: &mut Case) {
-    if case.config.is_set(COMMIT_INTERVAL) {
+    // Quarkus commits at that interval by itself.
+    if case.config.is_set(COMMIT_INTERVAL) && case.config.client != Client::Quarkus {
         case.add(
             Note,
             "commit_interval",
@@ -90,7 +100,7 @@ fn check_manual(case: &mut Case) {
     }
     match case.config.text(ACK_MODE) {
         Some(mode) if mode.starts_with("manual") => check_commits_arrive(case, ACK_MODE, "acknowledge each record"),
-        _ if case.config.client == Client::Spring => {}
+        _ if !case.config.client.is_bare() => {}
         _ => check_commits_arrive(case, AUTO_COMMIT, "commit"),
     }
 }

@@ -19,8 +19,14 @@ pub fn check(case: &mut Case) {
             let bare = name.split(" #").next().unwrap_or(name).trim_matches([' ', '"', '\'']);
             case.add(Warning, "bad_value", GROUP, reason, case.set(GROUP, bare));
         }
+        // A sink's group is named after its connector, and a Quarkus application's after its build.
+        None if !config.is_set(GROUP) && matches!(config.client, Client::Connect | Client::Quarkus) => {}
         None if !config.is_set(GROUP) => {
             let (severity, outcome) = match config.client {
+                Client::Spring if config.is_binding() => {
+                    (Warning, "each start joins a new group at the end of the log")
+                }
+                Client::Streams => (Warning, "unless the code sets it, Kafka Streams refuses to start"),
                 Client::Spring => (Note, "every `@KafkaListener` must name its own group"),
                 Client::Java if config.is_set(AUTO_COMMIT) && config.flag(AUTO_COMMIT) == Some(true) => {
                     (Warning, "unless the code sets it, the client refuses to start with auto-commit")

@@ -53,7 +53,7 @@ impl Case<'_> {
 
     /// A line for the user's file.
     fn set(&self, key: &str, value: impl ToString) -> String {
-        code(format!("{}={}", self.config.spelt(key), value.to_string()))
+        code(self.config.line(key, &value.to_string()))
     }
 
     fn name(&self, key: &str) -> String {
@@ -82,6 +82,8 @@ fn checklist(client: Client) -> Vec<String> {
         Client::Java => "call `wakeup()`, finish the batch, commit and `close()`",
         Client::Spring => "let the context close, with a grace period longer than one batch",
         Client::Librdkafka => "leave the poll loop, finish the record in hand and close the consumer",
+        Client::Streams => "call `KafkaStreams.close()` from a shutdown hook",
+        Client::Connect | Client::Quarkus | Client::Logstash => "give the process longer than one batch to stop",
     };
     vec![
         "Processing is idempotent. After a crash, a rebalance or a reset, some records arrive twice.".into(),

@@ -1,6 +1,7 @@
 //! Whether a poll's records are processed before the poll interval ends.
 
 use super::{Case, millis};
+use crate::diagnosis::consumer_config::Client;
 use crate::diagnosis::consumer_config::Severity::{Error, Warning};
 use crate::diagnosis::consumer_config::key::{POLL_INTERVAL, POLL_RECORDS};
 use crate::model::words::{counted, rate};
@@ -12,7 +13,12 @@ const TIGHT_MILLIS: f64 = 100.0;
 const MARGIN: f64 = 3.0;
 
 pub fn check(case: &mut Case) {
-    let records = if case.is_librdkafka() { Some(1) } else { case.config.number(POLL_RECORDS) };
+    if case.config.client == Client::Quarkus {
+        let limit = "Each record is acknowledged within `throttled.unprocessed-record-max-age.ms`, a minute by default. \
+                     Quarkus polls on a thread of its own, so that is the limit on slow processing.";
+        return case.audit.checklist.push(limit.into());
+    }
+    let records = if polls_for_each(case) { Some(1) } else { case.config.number(POLL_RECORDS) };
     let Some((records, interval)) = records.zip(case.config.number(POLL_INTERVAL)) else { return };
     let stated = case.observed.per_record.map(|each| {
         let each = each.as_millis() as i64;
@@ -35,6 +41,11 @@ pub fn check(case: &mut Case) {
     let reason = format!("{pace} {outcome}.");
     let (key, remedy) = room_for(case, each, interval);
     case.add(severity, KIND, key, reason, remedy);
+}
+
+/// Kafka Streams goes back to poll before it has worked through a batch.
+fn polls_for_each(case: &Case) -> bool {
+    matches!(case.config.client, Client::Librdkafka | Client::Streams)
 }
 
 /// With no pace to go by, all that can be said is how much time the settings leave.
@@ -72,7 +83,7 @@ fn room_for(case: &Case, each: f64, interval: i64) -> (&'static str, String) {
     let records = (interval as f64 / MARGIN / each) as i64;
     let longer = case.set(POLL_INTERVAL, ((each * MARGIN).ceil() as i64).min(86_400_000));
     match records {
-        _ if case.is_librdkafka() => (POLL_INTERVAL, longer),
+        _ if polls_for_each(case) => (POLL_INTERVAL, longer),
         0 => (POLL_INTERVAL, format!("{longer} with {}", case.set(POLL_RECORDS, 1))),
         _ => (POLL_RECORDS, case.set(POLL_RECORDS, records)),
     }

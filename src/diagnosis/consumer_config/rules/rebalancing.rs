@@ -1,13 +1,14 @@
 //! How much a restart disturbs the group: the protocol, the assignor, static membership and the broker's delay.
 
 use super::{Case, millis};
-use crate::diagnosis::consumer_config::Finding;
 use crate::diagnosis::consumer_config::Severity::{self, Error, Note, Warning};
-use crate::diagnosis::consumer_config::key::{HEARTBEAT, INSTANCE, PROTOCOL, REMOTE_ASSIGNOR, SESSION, STRATEGY};
+use crate::diagnosis::consumer_config::key::{
+    HEARTBEAT, INSTANCE, JAVA_PACKAGE, PROTOCOL, REMOTE_ASSIGNOR, SESSION, STRATEGY,
+};
+use crate::diagnosis::consumer_config::{Client, Finding};
 use crate::model::group::GroupKind;
 use crate::model::words::{code, counted, listed};
 
-const JAVA_PACKAGE: &str = "org.apache.kafka.clients.consumer.";
 const JAVA_COOPERATIVE: &str = "CooperativeStickyAssignor";
 const JAVA_EAGER: [&str; 3] = ["RangeAssignor", "RoundRobinAssignor", "StickyAssignor"];
 const LIBRDKAFKA_COOPERATIVE: &str = "cooperative-sticky";
@@ -77,7 +78,7 @@ fn check_classic(case: &mut Case) {
         let (severity, outcome) = if case.is_librdkafka() { (Note, "ignores it") } else { (Error, "refuses to start") };
         let reason = format!("Under the classic protocol the client {outcome}.");
         case.add(severity, "group_protocol", REMOTE_ASSIGNOR, reason, format!("Remove it, or set {upgrade}."));
-    } else if offers_kip_848(case) == Some(true) {
+    } else if offers_kip_848(case) == Some(true) && case.config.client != Client::Streams {
         let reason = "The broker offers the KIP-848 protocol, in which one slow member holds up no other's rebalance.";
         let client = if case.is_librdkafka() { "librdkafka 2.12" } else { "the Java client 4.0" };
         let remedy = format!("{upgrade} from {client} on, with no session, heartbeat or strategy setting.");

@@ -1,7 +1,10 @@
 pub mod file;
+mod log;
+mod logstash;
 mod observing;
 mod yaml;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -26,18 +29,22 @@ pub const KIND: StepKind = StepKind {
             Argument::required(
                 "file",
                 Type::String,
-                "Java or librdkafka properties, or Spring Boot properties or YAML.",
+                "The settings of a client or a framework, or a Java client's log.",
             ),
             Argument::optional("group", Type::String, "The group that it runs as; the file's `group.id` if not given."),
             Argument::optional("topics", NAMES, "All the topics that the application reads."),
             Argument::optional("per_record", Type::Duration, "The time to process a record; measured if not given."),
             Argument::optional(
                 "client",
-                Type::Enum(&["java", "spring", "librdkafka"]),
+                Type::Enum(&["java", "spring", "librdkafka", "connect", "streams"]),
                 "Who reads the file; told from its keys if not given.",
             ),
             Argument::optional("prefix", Type::String, "Read only the keys under this, such as `kafka.consumer`."),
-            Argument::optional("spring_profiles", NAMES, "The active profiles; the file's own if not given."),
+            Argument::optional(
+                "spring_profiles",
+                NAMES,
+                "The active profiles, also for Quarkus; the file's own if not given.",
+            ),
             Argument::with_default(
                 "window",
                 Type::Duration,
@@ -47,11 +54,17 @@ pub const KIND: StepKind = StepKind {
         ],
         one_of: &[],
         outputs: &[
-            Output::new("client", "`java`, `spring` or `librdkafka`."),
+            Output::new(
+                "client",
+                "Of the first consumer: `java`, `spring`, `librdkafka`, `connect`, `streams`, `quarkus` or `logstash`.",
+            ),
             Output::new("errors", "How many findings keep the consumer from starting or working, or skip records."),
             Output::new("warnings", "How many findings are risks."),
-            Output::new("findings", "The gravest first. Each has `kind`, `severity`, `setting`, `reason` and `try`."),
-            Output::new("settings", "Those that are judged. Each has `setting`, `value` and `in_file`."),
+            Output::new(
+                "findings",
+                "The gravest first. Each has `consumer`, `kind`, `severity`, `setting`, `reason` and `try`.",
+            ),
+            Output::new("settings", "Those that are judged. Each has `consumer`, `setting`, `value` and `in_file`."),
             Output::new("not_checked", "What could not be judged, a sentence each."),
             Output::new("checklist", "What no setting shows, a sentence each."),
         ],
@@ -79,22 +92,58 @@ struct Args {
 
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let args: Args = arguments.parse()?;
-    let documents = file::read(&cx.path(&args.file)).map_err(Halt::BadInput)?;
-    let choices = Choices { client: args.client, prefix: args.prefix, spring_profiles: args.spring_profiles };
-    let config =
-        Config::read(documents, &choices).map_err(|cause| Halt::BadInput(format!("{} {cause}", code(&args.file))))?;
-    let mut observed =
-        Observed { runs_as: args.group, topics: args.topics, per_record: args.per_record, ..Observed::default() };
-    observing::observe(cx, &mut observed, config.group(), args.window)?;
-    let audit = consumer_config::audit(&config, &observed);
-    for exhibit in exhibits(&args.file, &config, &observed, &audit) {
-        cx.exhibit(exhibit)?;
+    let file = file::read(&cx.path(&args.file)).map_err(Halt::BadInput)?;
+    let (prefix, spring_profiles) = (args.prefix, args.spring_profiles);
+    let choices = Choices { client: args.client, group: args.group.clone(), prefix, spring_profiles };
+    let configs =
+        Config::read(file, &choices).map_err(|cause| Halt::BadInput(format!("{} {cause}", code(&args.file))))?;
+    let mut audits = Vec::new();
+    for config in &configs {
+        let (runs_as, topics) = (args.group.clone(), args.topics.clone());
+        let mut observed = Observed { runs_as, topics, per_record: args.per_record, ..Observed::default() };
+        observing::observe(cx, &mut observed, config.group(), args.window)?;
+        audits.push((config, consumer_config::audit(config, &observed), observed));
     }
+
+    let mut findings: Vec<(&Config, &Finding)> =
+        audits.iter().flat_map(|(config, audit, _)| audit.findings.iter().map(|finding| (*config, finding))).collect();
+    findings.sort_by_key(|(_, finding)| finding.severity);
+    let all = Audit {
+        findings: findings.iter().map(|(_, finding)| (*finding).clone()).collect(),
+        not_checked: once_each(audits.iter().flat_map(|(_, audit, _)| &audit.not_checked)),
+        checklist: once_each(audits.iter().flat_map(|(_, audit, _)| &audit.checklist)),
+        pace: None,
+    };
+    let of = |config: &Config| if configs.len() > 1 { format!(" of {}", code(&config.name)) } else { String::new() };
+    let mut exhibits: Vec<Exhibit> = audits
+        .iter()
+        .map(|(config, audit, observed)| {
+            section(&format!("Consumer settings{}", of(config)), sentences(config, observed, audit))
+        })
+        .collect();
+    exhibits.iter_mut().take(1).for_each(|first| first.headline = Some(headline(&args.file, &all)));
+    exhibits
+        .extend([section("Not checked", all.not_checked.clone()), section("Check in the code", all.checklist.clone())]);
+    exhibits.retain(|exhibit| !exhibit.sentences.is_empty());
+    exhibits.extend(configs.iter().map(|config| in_effect(config, &of(config))));
+    exhibits.into_iter().try_for_each(|exhibit| cx.exhibit(exhibit))?;
+
+    let tagged = |config: &Config, mut item: Value| {
+        item["consumer"] = config.name.as_str().into();
+        item
+    };
+    let settings = configs.iter().flat_map(|config| config.settings.iter().map(move |it| tagged(config, json!(it))));
     Ok(json!({
-        "client": config.client, "errors": count(&audit, Severity::Error), "warnings": count(&audit, Severity::Warning),
-        "findings": audit.findings, "settings": config.settings,
-        "not_checked": audit.not_checked, "checklist": audit.checklist,
+        "client": configs.first().map(|config| config.client),
+        "errors": count(&all, Severity::Error), "warnings": count(&all, Severity::Warning),
+        "findings": findings.iter().map(|(config, finding)| tagged(config, json!(finding))).collect::<Value>(),
+        "settings": settings.collect::<Value>(), "not_checked": all.not_checked, "checklist": all.checklist,
     }))
+}
+
+fn once_each<'a>(sentences: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    sentences.filter(|sentence| seen.insert(*sentence)).cloned().collect()
 }
 
 fn count(audit: &Audit, severity: Severity) -> usize {
@@ -119,7 +168,11 @@ fn headline(file: &str, audit: &Audit) -> String {
     }
 }
 
-fn exhibits(file: &str, config: &Config, observed: &Observed, audit: &Audit) -> Vec<Exhibit> {
+fn section(title: &str, sentences: Vec<String>) -> Exhibit {
+    Exhibit { title: title.into(), sentences, ..Exhibit::default() }
+}
+
+fn sentences(config: &Config, observed: &Observed, audit: &Audit) -> Vec<String> {
     let mut sentences = vec![format!("Judged by the defaults of {}.", config.client.name())];
     let reading = |group: &Group| {
         let topics = Some(group.topics()).filter(|topics| !topics.is_empty())?;
@@ -131,21 +184,14 @@ fn exhibits(file: &str, config: &Config, observed: &Observed, audit: &Audit) -> 
     if audit.findings.len() > MOST_FINDINGS_SHOWN {
         sentences.push(format!("These are the first {MOST_FINDINGS_SHOWN}; `--format json` has them all."));
     }
+    sentences
+}
+
+fn in_effect(config: &Config, of: &str) -> Exhibit {
     let settings = config.settings.iter().filter(|it| it.in_file || it.value.is_some()).map(|it| {
         let source = if it.in_file { "the file" } else { "the default" };
         vec![code(&it.setting), it.value.as_ref().map_or("unknown".into(), code), source.into()]
     });
-    let section = |title: &str, sentences: &[String], table| Exhibit {
-        title: title.into(),
-        sentences: sentences.into(),
-        table,
-        ..Exhibit::default()
-    };
-    let all = [
-        Exhibit { headline: Some(headline(file, audit)), ..section("Consumer settings", &sentences, None) },
-        section("Not checked", &audit.not_checked, None),
-        section("Check in the code", &audit.checklist, None),
-        section("Settings in effect", &[], Some(Table::new(&["Setting", "Value", "From"], settings))),
-    ];
-    all.into_iter().filter(|exhibit| !exhibit.sentences.is_empty() || exhibit.table.is_some()).collect()
+    let table = Some(Table::new(&["Setting", "Value", "From"], settings));
+    Exhibit { table, ..section(&format!("Settings in effect{of}"), Vec::new()) }
 }

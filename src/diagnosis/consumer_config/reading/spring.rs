@@ -2,16 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::config::{Document, Entry};
-use super::key::*;
-use super::names::{self, squashed};
-use super::{Client, Finding};
+use super::{cloud_stream, streams};
+use crate::diagnosis::consumer_config::config::Document;
+use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::key::*;
+use crate::diagnosis::consumer_config::names::{self, squashed};
+use crate::diagnosis::consumer_config::{Client, Finding};
 use crate::model::time::parse_duration;
 use crate::model::words::{code, listed};
 
 const ROOT: &str = "spring.kafka.";
 const CONSUMER_MAP: &str = "spring.kafka.consumer.properties.";
 const COMMON_MAP: &str = "spring.kafka.properties.";
+const STREAMS: &str = "spring.kafka.streams.";
+const STREAMS_MAP: &str = "spring.kafka.streams.properties.";
+const NO_SUCH_PROPERTY: &str = "Spring Boot has no such property, so it never reaches the client.";
 const MOST_SUBSTITUTIONS: usize = 32;
 const LONGEST_VALUE: usize = 4096;
 
@@ -59,8 +64,8 @@ const UNJUDGED: [&str; 12] = [
     "template",
 ];
 
-pub fn is_kafka_key(key: &str) -> bool {
-    after(key, ROOT).is_some()
+fn is_kafka_key(key: &str) -> bool {
+    after(key, ROOT).or(after(key, "spring.cloud.stream")).is_some()
 }
 
 /// `max-poll-interval` is missing from earlier releases of Spring Boot, while the map always works.
@@ -72,7 +77,7 @@ pub fn spell(key: &str) -> String {
 }
 
 /// What follows `start`, going by Spring's relaxed binding.
-fn after<'a>(key: &'a str, start: &str) -> Option<&'a str> {
+pub fn after<'a>(key: &'a str, start: &str) -> Option<&'a str> {
     let mut rest = key;
     for wanted in start.chars().filter(char::is_ascii_alphanumeric) {
         let mut letters = rest.trim_start_matches(['.', '-', '_']).chars();
@@ -124,17 +129,76 @@ fn is_index(rest: &str) -> bool {
     rest.chars().all(|c| c.is_ascii_digit())
 }
 
-/// The client's settings, the weakest first, and the keys that Spring would ignore.
-pub fn translate(document: &Document) -> (Vec<Entry>, Vec<Finding>) {
-    let file: HashMap<String, &str> = document.iter().map(|(key, value)| (squashed(key), value.as_str())).collect();
-    let (mut ranked, mut findings) = (Vec::new(), Vec::new());
+/// The values that a placeholder can name.
+pub type Values<'a> = HashMap<String, &'a str>;
+
+pub fn values(document: &Document) -> Values<'_> {
+    document.iter().map(|(key, value)| (squashed(key), value.as_str())).collect()
+}
+
+/// Boot's own consumer, the input bindings of Spring Cloud Stream, and a Kafka Streams application.
+pub fn consumers(document: &Document) -> Vec<Consumer> {
+    let has = |start: &str| document.iter().any(|(key, _)| after(key, start).is_some());
+    let (entries, findings) = translate(document);
+    let mut found = cloud_stream::consumers(document, &entries);
+    let is_for_listeners = match found.is_empty() {
+        true => has("spring.kafka.consumer") || has("spring.kafka.listener") || !has(STREAMS),
+        false => entries.iter().any(|entry| entry.key == GROUP),
+    };
+    let is_for_client = entries.iter().any(|entry| Client::Java.knows(&entry.key) || entry.key == ACK_MODE);
+    let is_other_binder = has("spring.cloud.stream.kafka.streams") && !has("spring.kafka.consumer");
+    if is_for_listeners && !is_other_binder && (is_for_client || !findings.is_empty()) {
+        found.insert(0, Consumer::new("spring.kafka.consumer", Client::Spring, Spelling::Spring, entries));
+    }
+    found.extend(has(STREAMS).then(|| of_streams(document)));
+    if let Some(first) = found.first_mut() {
+        first.findings.splice(..0, findings);
+        let unread =
+            "The bindings of Spring Cloud Stream's binder for Kafka Streams, which are consumers of their own.";
+        first.gaps.extend(has("spring.cloud.stream.kafka.streams").then(|| unread.into()));
+    }
+    found
+}
+
+fn of_streams(document: &Document) -> Consumer {
+    let file = values(document);
+    let entry = |(written, value): &(String, String)| {
+        let is = |name: &str| after(written, name) == Some("");
+        let (key, layer) = match (after(written, STREAMS_MAP), after(written, COMMON_MAP)) {
+            (Some(key), _) => (map_key(key), 3),
+            _ if is("spring.kafka.streams.application-id") => (streams::APPLICATION.into(), 2),
+            (_, Some(key)) => (map_key(key), 1),
+            _ if is("spring.application.name") => (streams::APPLICATION.into(), 0),
+            _ => return None,
+        };
+        Some(Entry::resolved(&key, written, value, layer, &file))
+    };
+    let mut consumer =
+        streams::consumer(STREAMS, Spelling::Prefixed(STREAMS_MAP.into()), document.iter().filter_map(entry).collect());
+    for (written, _) in document.iter().filter(|(key, _)| after(key, STREAMS_MAP).is_none() && names::is_quotable(key))
+    {
+        let judged = definitions(Client::Streams).into_iter().map(|definition| definition.key);
+        if let Some(meant) =
+            after(written, STREAMS).and_then(|name| names::meant(after(name, "consumer").unwrap_or(name), judged))
+        {
+            let remedy = names::rename_to(&consumer.spelling.key(Client::Streams, meant));
+            consumer.findings.push(names::misspelt(written, NO_SUCH_PROPERTY, remedy));
+        }
+    }
+    consumer
+}
+
+/// The client's settings, and the keys that Spring would ignore.
+fn translate(document: &Document) -> (Vec<Entry>, Vec<Finding>) {
+    let file = values(document);
+    let (mut entries, mut findings) = (Vec::new(), Vec::new());
     for (written, raw) in document {
         let Some(name) = after(written, ROOT) else { continue };
         let named = NAMED.iter().find(|(known, ..)| after(name, known).is_some_and(is_index));
-        let (rank, key, unit) = match (after(written, CONSUMER_MAP), after(written, COMMON_MAP), named) {
-            (Some(key), ..) => (2, map_key(key), Unit::Plain),
-            (_, Some(key), _) => (0, map_key(key), Unit::Plain),
-            (.., Some(&(_, key, unit))) => (1, key.to_owned(), unit),
+        let (layer, key, unit) = match (after(written, CONSUMER_MAP), after(written, COMMON_MAP), named) {
+            (Some(key), ..) => (3, map_key(key), Unit::Plain),
+            (_, Some(key), _) => (1, map_key(key), Unit::Plain),
+            (.., Some(&(_, key, unit))) => (2, key.to_owned(), unit),
             _ => {
                 findings.extend(ignored(written, name));
                 continue;
@@ -144,11 +208,11 @@ pub fn translate(document: &Document) -> (Vec<Entry>, Vec<Finding>) {
         if raw.is_empty() && !matches!(unit, Unit::Plain) {
             continue;
         }
+        let raw = if names::is_variable_name(written) { raw.trim_matches(['"', '\'']) } else { raw };
         let value = resolve(raw, &file).map(|value| convert(value, unit));
-        ranked.push((rank, Entry { key, written: written.clone(), value, is_variable: raw.contains("${") }));
+        entries.push(Entry { key, written: written.clone(), value, is_variable: raw.contains("${"), layer });
     }
-    ranked.sort_by_key(|(rank, _)| *rank);
-    (ranked.into_iter().map(|(_, entry)| entry).collect(), findings)
+    (entries, findings)
 }
 
 /// An environment variable's `SESSION_TIMEOUT_MS` binds as `session.timeout.ms`.
@@ -168,17 +232,19 @@ fn ignored(written: &str, name: &str) -> Option<Finding> {
         None if after(name, "consumer").is_some() => "Remove it, unless the application reads it.".into(),
         None => return None,
     };
-    Some(names::misspelt(written, "Spring Boot has no such property, so it never reaches the client.", remedy))
+    Some(names::misspelt(written, NO_SUCH_PROPERTY, remedy))
 }
 
 /// Fills in `${name:default}`. `None` when a value comes from outside the file.
-fn resolve(value: &str, file: &HashMap<String, &str>) -> Option<String> {
+pub fn resolve(value: &str, file: &Values) -> Option<String> {
     let mut value = value.to_owned();
     for _ in 0..MOST_SUBSTITUTIONS {
         let Some(start) = value.rfind("${") else { return Some(value).filter(|value| !value.contains("#{")) };
         let end = start + value[start..].find('}')?;
         let inside = &value[start + 2..end];
         let (name, default) = inside.split_once(':').map_or((inside, None), |(name, default)| (name, Some(default)));
+        // A shell and Compose write `${name:-default}`.
+        let default = default.map(|it| it.strip_prefix('-').filter(|rest| *rest != "1").unwrap_or(it));
         // A variable named like the key that it fills would otherwise find itself.
         let own = file.get(&squashed(name)).copied().filter(|found| !found.contains(&format!("${{{name}")));
         let filling = own.or(default).filter(|filling| filling.len() <= LONGEST_VALUE)?.to_owned();
