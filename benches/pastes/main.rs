@@ -15,10 +15,10 @@ use cli::Desk;
 use layouts::{LAG, LAYOUTS};
 use serde_json::Value;
 
-const MOST_MEGABYTES: f64 = 150.0;
+const MAX_MEGABYTES: f64 = 150.0;
 
 fn main() -> ExitCode {
-    println!("| 100,000 rows | File | As Markdown | As JSON | Under {MOST_MEGABYTES} MB |\n|---|--:|---|---|---|");
+    println!("| 100,000 rows | File | As Markdown | As JSON | Under {MAX_MEGABYTES} MB |\n|---|--:|---|---|---|");
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut all_met = true;
     for (name, latest_rows, write) in LAYOUTS {
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
                 Err("wrong answer".into())
             }
         });
-        let is_met = [&markdown, &json].iter().all(|cost| cost.as_ref().is_ok_and(|it| it.megabytes < MOST_MEGABYTES));
+        let is_met = [&markdown, &json].iter().all(|cost| cost.as_ref().is_ok_and(|it| it.megabytes < MAX_MEGABYTES));
         let [markdown, json] = [markdown, json].map(|cost| cost.map_or_else(|why| why, |cost| cost.to_string()));
         let result = if is_met { "met" } else { "**missed**" };
         println!("| {name} | {:.0} MB | {markdown} | {json} | {result} |", text.len() as f64 / 1e6);

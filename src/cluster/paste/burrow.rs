@@ -16,7 +16,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 
 /// Each try can read to the end of the paste.
-const MOST_TRIES: usize = 20;
+const MAX_TRIES: usize = 20;
 const GARBLED: &str =
     "Burrow's JSON in the paste is cut or garbled; paste all of its answer, without colours or quoting.";
 
@@ -134,7 +134,7 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     let (mut pieces, mut taken, mut tries) = (Vec::new(), 0, 0);
     for start in START.captures_iter(text) {
         let at = start.get(0).map_or(0, |all| all.start());
-        if at < taken || tries == MOST_TRIES {
+        if at < taken || tries == MAX_TRIES {
             continue;
         }
         let answer = match &start[1] {

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::column::Column;
 use crate::model::pattern::pattern;
 
-const MOST_WORDS_IN_A_NAME: usize = 3;
+const MAX_WORDS_IN_A_NAME: usize = 3;
 
 /// Words with single spaces between them.
 static PHRASE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\s|,;]+(?: [^\s|,;]+)*"));
@@ -62,7 +62,7 @@ fn of_phrase(phrase: &str) -> Headings {
         let joined = |count: usize| rest[..count].iter().map(|(_, word)| word.as_str()).collect::<String>();
         // As two words, these are two columns.
         let mut counts =
-            (1..=rest.len().min(MOST_WORDS_IN_A_NAME)).rev().filter(|&n| n == 1 || joined(n) != "OFFSETLAG");
+            (1..=rest.len().min(MAX_WORDS_IN_A_NAME)).rev().filter(|&n| n == 1 || joined(n) != "OFFSETLAG");
         let found = counts.find_map(|count| Some((count, Column::named(&joined(count))?)));
         headings.push((*start, found.map(|(_, column)| column)));
         rest = &rest[found.map_or(1, |(count, _)| count)..];

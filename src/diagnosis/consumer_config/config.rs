@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::consumer::{Consumer, Entry, Spelling};
 use super::key::{self, Definition, Takes};
-use super::reading::{self, MOST_CONSUMERS};
+use super::reading::{self, MAX_CONSUMERS};
 use super::{Client, Finding, Severity, names};
 use crate::model::names::nearest;
 use crate::model::words::{code, counted, listed, number};
@@ -66,9 +66,9 @@ impl Config {
     /// Each consumer of the file. The error completes a sentence that starts with the file's name.
     pub fn read(file: File, choices: &Choices) -> Result<Vec<Self>, String> {
         let consumers = reading::consumers(file, choices)?;
-        if consumers.len() > MOST_CONSUMERS {
+        if consumers.len() > MAX_CONSUMERS {
             return Err(format!(
-                "holds more than the limit of {MOST_CONSUMERS} consumers; audit a part of it at a time."
+                "holds more than the limit of {MAX_CONSUMERS} consumers; audit a part of it at a time."
             ));
         }
         let mut configs: Vec<Self> = consumers.into_iter().map(Self::of).collect();

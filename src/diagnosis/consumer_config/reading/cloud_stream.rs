@@ -28,7 +28,7 @@ pub fn consumers(document: &Document, boot: &[Entry]) -> Vec<Consumer> {
     if has("spring.cloud.stream.kafka.streams") {
         names.clear();
     }
-    names.iter().take(super::MOST_CONSUMERS + 1).map(|name| binding(document, boot, name)).collect()
+    names.iter().take(super::MAX_CONSUMERS + 1).map(|name| binding(document, boot, name)).collect()
 }
 
 fn binding(document: &Document, boot: &[Entry], name: &str) -> Consumer {

@@ -18,7 +18,7 @@ use super::consumer::Consumer;
 use super::{Client, names};
 use crate::model::words::{code, listed};
 
-pub(super) const MOST_CONSUMERS: usize = 50;
+pub(super) const MAX_CONSUMERS: usize = 50;
 const ONLY_THE_ENVIRONMENT: &str = "What the application's own files set: only its environment was read.";
 
 /// Never none. The error completes a sentence that starts with the file's name.

@@ -20,7 +20,7 @@ pub fn consumers(document: &Document, profiles: &[String]) -> Vec<Consumer> {
     channels.dedup();
     // One more than is audited, so that the limit shows.
     let channels = channels.into_iter().filter_map(|name| channel(&all, name));
-    let mut found: Vec<Consumer> = channels.take(super::MOST_CONSUMERS + 1).collect();
+    let mut found: Vec<Consumer> = channels.take(super::MAX_CONSUMERS + 1).collect();
     if all.iter().any(|entry| STREAMS.iter().any(|prefix| entry.key.starts_with(prefix))) {
         let mut entries = layered(&all, &STREAMS, streams::APPLICATION);
         // The extension's own keys have hyphens where those of Streams have dots.
