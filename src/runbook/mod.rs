@@ -49,6 +49,12 @@ pub struct Runbook {
 }
 
 impl Runbook {
+    /// Whether its first step always reads a paste, which rules out a cluster.
+    pub fn reads_a_paste(&self) -> bool {
+        let is_paste = |step: &Step| matches!(step.action, Action::Kind(spec) if spec.kind == "paste");
+        self.steps.first().is_some_and(|step| is_paste(step) && step.when.is_none())
+    }
+
     /// Gives each input its declared type or its default. The error has a line for each fault.
     pub fn bind_inputs(&self, given: &Map) -> Result<Map, String> {
         input::bind(&self.inputs, given)

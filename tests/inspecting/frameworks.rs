@@ -186,6 +186,12 @@ fn each_channel_of_quarkus_is_judged_with_what_they_share() {
     assert!(!ran.stdout.contains("incoming.mail"));
     assert_eq!(faults(&audit("a.properties", &text, "-i group=cars")), expected[..1]);
     assert_eq!(faults(&audit("a.properties", &text, "-i prefix=mp.messaging.incoming.boats")), expected[1..]);
+    let quoted =
+        sample("quarkus.properties").replace("smallrye-kafka", "'smallrye-kafka'").replace("earliest", "'earliest'");
+    assert_eq!(
+        faults(&audit("a.properties", &quoted, "")),
+        ["error bad_value mp.messaging.incoming.boats.auto.offset.reset"]
+    );
     audit("a.properties", &text, "-i group=vans").exits(2).says("theirs are `lock-keeper`, `cars`");
 }
 

@@ -30,8 +30,24 @@ fn commands_tell_clusters_apart() {
         (
             "kubectl -n east exec k-0 -- TOOL --bootstrap-server localhost:9092",
             "[me@west ~]$ TOOL --bootstrap-server localhost:9092",
-            &["east/localhost:9092", "west/localhost:9092"],
+            &["east/k/localhost:9092", "west/localhost:9092"],
         ),
+        (
+            "kubectl -n east exec k-0 -- TOOL --bootstrap-server k:1",
+            "kubectl exec -n west k-0 -- TOOL --bootstrap-server k:1",
+            &["east/k:1", "west/k:1"],
+        ),
+        (
+            "kubectl -n east exec k-0 -- TOOL --bootstrap-server k.example:1",
+            "kubectl -n west exec k-0 -- TOOL --bootstrap-server k.example:1",
+            &[""],
+        ),
+        (
+            "docker exec -it east TOOL --bootstrap-server :1",
+            "docker exec -u root west /bin/TOOL --bootstrap-server :1",
+            &["east/:1", "west/:1"],
+        ),
+        ("kubectl exec k-0 -- TOOL --bootstrap-server :1", "kubectl exec k-1 -- TOOL --bootstrap-server :1", &[""]),
     ] {
         let text = format!("{first}\n{table}\n{second}\n{table}").replace("TOOL", TOOL);
         assert_eq!(clusters(&text), expected, "{text}");
@@ -130,6 +146,22 @@ fn a_row_that_cannot_be_read_is_never_dropped_in_silence() {
         fixture("monitor").replace("} 480", "}").replace("} -1", "} 0"),
     ] {
         assert_eq!(only_sample(&text).unknown_partitions(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_last_row_without_its_partition_is_missed_and_a_total_is_not_counted() {
+    let export = "Topic,Partition,Consumer ID,Lag\nt,0,m,7\n";
+    for text in [
+        format!("{export}t,#REF!,m,900"),
+        format!("{export}t,,m,900"),
+        format!("{export}Total,,,907"),
+        "TOPIC PARTITION LAG CONSUMER-ID\nt 0 7 m\nt ? 900 m".into(),
+    ] {
+        assert!(only_sample(&text).gaps.join(" ").contains("left out or garbled"), "{text}");
+    }
+    for total in ["Total,,,7", "Total,0,,7", ",Sum,,7"] {
+        assert_eq!(read(&format!("{export}{total}")), read(export), "{total}");
     }
 }
 

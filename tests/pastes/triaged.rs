@@ -113,6 +113,13 @@ fn a_commit_a_little_beyond_the_end_is_no_finding_but_is_mentioned() {
 }
 
 #[test]
+fn rows_that_only_an_unknown_column_tells_apart_are_not_healthy() {
+    let rows = "Group,Topic,Partition,Offset,End offset,Consumer ID\neast,g,t,0,5,5005,m\nwest,g,t,0,9000,9000,m";
+    assert_eq!(results(triage(format!("Hall,{rows}"), "").says("head that column `Cluster`")), ["g inconclusive 0"]);
+    assert_eq!(results(&triage(format!("Site,{rows}"), "")), ["g on east inconclusive 5000", "g on west healthy 0"]);
+}
+
+#[test]
 fn a_group_is_picked_on_each_of_its_clusters() {
     assert_eq!(results(&triage(sample("two-clusters.txt"), "--group ledger-sync")), RESULTS[0].1);
 }

@@ -33,6 +33,9 @@ impl Run {
             let runbook = library::load(&self.runbook, team_folder.as_deref())?;
             options.replies.answers = self.answers.into_iter().collect();
             options.allow_loss = self.allow_loss;
+            if runbook.reads_a_paste() && matches!(options.target, app::Target::Configured) {
+                options.target = app::Target::Paste;
+            }
             app::start(&options, runbook, &gather(self.inputs))
         })
     }

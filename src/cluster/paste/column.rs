@@ -44,7 +44,8 @@ impl Column {
     /// `name` is a heading's letters, in capitals.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "CLUSTER" | "CLUSTERID" | "CLUSTERNAME" | "ENV" | "ENVIRONMENT" | "REGION" => Self::Cluster,
+            "CLUSTER" | "CLUSTERID" | "CLUSTERNAME" | "KAFKACLUSTER" | "ENV" | "ENVIRONMENT" | "REGION" | "SITE"
+            | "DATACENTER" | "NAMESPACE" => Self::Cluster,
             "TIME" | "TIMESTAMP" | "DATE" | "DATETIME" | "TS" | "TIMEUTC" => Self::Time,
             "GROUP" | "GROUPID" | "GROUPNAME" | "CONSUMERGROUP" | "CONSUMERGROUPID" => Self::Group,
             "TOPIC" | "TOPICNAME" => Self::Topic,

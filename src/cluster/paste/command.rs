@@ -26,9 +26,14 @@ static CLUSTER: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static LOOPBACK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:localhost|127\.0\.0\.1|\[::1\]|:)"));
-/// A namespace, or the host in a prompt or after `ssh`.
-static MACHINE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?: -n +| --namespace[ =]+|^[\[(]?[\w.-]+@|\bssh +(?:[\w.-]+@)?)(\w[\w.-]*)"));
+/// With no domain, as a service in a namespace has it.
+static SHORT_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w-]+(?:[:,]|$)"));
+static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: -n +| --namespace[ =]+)(\w[\w.-]*)"));
+/// The host in a prompt or after `ssh`.
+static MACHINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^[\[(]?[\w.-]+@|\bssh +(?:[\w.-]+@)?)(\w[\w.-]*)"));
+/// A container or a pod, without the number that tells one broker of a cluster from the next.
+static CONTAINER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bexec(?: +(?:(?:-[ncuew]|--namespace) +\S+|-\S+))* +(\w[\w./-]*?)(?:-?[0-9]+)? "));
 
 pub(super) struct Command {
     /// Where exactly one is plainly named.
@@ -47,11 +52,14 @@ pub(super) fn parse(line: &str) -> Option<Command> {
     let groups: Vec<_> = GROUP.captures_iter(line).filter_map(|name| name.iter().flatten().nth(1)).collect();
     let mut names: Vec<String> = CLUSTER.captures_iter(line).map(|found| found[1].to_owned()).collect();
     let address = names.pop();
-    // Every machine has a `localhost` of its own.
-    if address.as_ref().is_some_and(|address| LOOPBACK.is_match(address)) {
-        let before = &line[..tool.map_or(0, |tool| tool.start())];
-        names.extend(MACHINE.captures_iter(before).map(|found| found[1].to_owned()));
-    }
+    // Every machine and container has a `localhost` of its own, and every namespace its own short names.
+    let scopes: &[&Regex] = match &address {
+        Some(address) if LOOPBACK.is_match(address) => &[&MACHINE, &NAMESPACE, &CONTAINER],
+        Some(address) if SHORT_NAME.is_match(address) => &[&NAMESPACE],
+        _ => &[],
+    };
+    let before = &line[..tool.map_or(0, |tool| tool.start())];
+    names.extend(scopes.iter().flat_map(|scope| scope.captures_iter(before)).map(|found| found[1].to_owned()));
     let place: String = names.iter().map(|name| format!("{name}/")).collect();
     let placed = |all: String| all.split(',').map(|one| format!("{place}{one}")).collect::<Vec<_>>().join(",");
     Some(Command {

@@ -20,6 +20,8 @@ pub(super) struct Draft {
 const NO_HEADER: &str = "The paste has no header, so its columns were read as those of `kafka-consumer-groups.sh`, and \
                          rows may have been filtered out.";
 const SHORTENED: &str = "Rows of the paste were left out or garbled, so the total lag is a lower bound.";
+const AMBIGUOUS: &str = "One table has a partition twice, and a column that is not known. The later row was taken to be the \
+                         newer; head that column `Cluster` or `Time` if it is one.";
 
 impl Draft {
     /// Whether the fact must be from a later run of the tool. `holds` tells the partitions of this draft.
@@ -135,7 +137,7 @@ impl Draft {
 
     fn describe_gaps(&self) -> Vec<String> {
         let table = &self.offsets;
-        let marks = [(table.shortened, SHORTENED), (table.headless, NO_HEADER)];
+        let marks = [(table.shortened, SHORTENED), (table.headless, NO_HEADER), (table.ambiguous, AMBIGUOUS)];
         let mut gaps: Vec<String> = marks.iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap.to_string()).collect();
         let names = |ids: &[TopicPartition]| listed(ids.iter().map(code));
         if let Some(count) = self.member_count.filter(|count| *count > table.members.len()) {

@@ -32,7 +32,7 @@ pub(super) struct Header {
 
 #[derive(Clone, Debug)]
 enum Cut {
-    /// With the character at which the second column begins.
+    /// With the character at which the second column begins, if the columns are lined up.
     Spaces(Option<usize>),
     /// `headed` is false for each cell with no heading, such as a spreadsheet's margin or a row's number.
     Separator { separator: char, headed: Vec<bool> },
@@ -48,15 +48,16 @@ impl Header {
         let mut header = separated.or_else(|| Self::spaced(line))?;
         header.kind = match header.has(Column::StartOffset) {
             true => Some(GroupKind::Share),
-            false => upper.split_whitespace().any(|word| word == "OFFSET-LAG").then_some(GroupKind::Streams),
+            false => upper.contains("OFFSET-LAG").then_some(GroupKind::Streams),
         };
         Some(header)
     }
 
     fn spaced(line: &str) -> Option<Self> {
         let (starts, named): (Vec<usize>, Vec<_>) = heading::spaced(line).into_iter().unzip();
-        let second_column = line[..*starts.get(1)?].chars().count();
-        Self::new(&named, Cut::Spaces(Some(second_column)), &line[..starts[0]]).filter(|_| is_mostly_known(&named))
+        let is_padded = line[*starts.first()?..*starts.get(1)?].contains("  ");
+        let second_column = is_padded.then(|| line[..starts[1]].chars().count());
+        Self::new(&named, Cut::Spaces(second_column), &line[..starts[0]]).filter(|_| is_mostly_known(&named))
     }
 
     fn separated(line: &str, separator: char) -> Option<Self> {
@@ -96,6 +97,10 @@ impl Header {
 
     pub fn has_separator(&self) -> bool {
         matches!(self.cut, Cut::Separator { .. })
+    }
+
+    pub fn separates(&self, line: &str) -> bool {
+        matches!(self.cut, Cut::Separator { separator, .. } if line.contains(separator))
     }
 
     /// Whether the lag can be checked against the two offsets.

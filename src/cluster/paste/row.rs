@@ -16,6 +16,7 @@ use crate::model::pattern::pattern;
 use crate::model::reading::{Fault, FaultKind};
 
 const LONGEST_TOPIC: usize = 249;
+const TOTALS: [&str; 6] = ["Total", "TOTAL", "Grand Total", "Grand total", "Sum", "SUM"];
 const ADDRESS: &str = r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[?[0-9a-f]*(?::[0-9a-f]*){2,7}(?:%\w+)?\]?)";
 
 static HOST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^(?:/\S+|{ADDRESS})$")));
@@ -133,6 +134,17 @@ impl Row {
         numbers
             .windows(4)
             .any(|run| matches!(*run, [Some(_), Some(from), Some(to), Some(lag)] if to.checked_sub(from) == Some(lag)))
+    }
+
+    /// Whether a number stands under the lag or the log end, whatever became of the row's names.
+    pub fn has_figures(header: &Header, cells: &[&str]) -> bool {
+        Self::placed(header, cells).is_some_and(|row| row.number(Column::Lag).or(row.number(Column::LogEnd)).is_some())
+    }
+
+    /// A spreadsheet's last row, which adds up the lag of those above it.
+    pub fn is_total(header: &Header, cells: &[&str], sum: i64) -> bool {
+        cells.iter().find(|cell| **cell != "-").is_some_and(|label| TOTALS.contains(label))
+            && Self::placed(header, cells).is_some_and(|row| row.number(Column::Lag) == Some(sum))
     }
 
     /// Nothing when the cell is missing or holds a placeholder.

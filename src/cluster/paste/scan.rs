@@ -49,6 +49,8 @@ struct Scanner {
     /// Rows of a table with times, each after its time. They wait to be put in order.
     waiting: Vec<(String, String)>,
     lacks_rows: bool,
+    /// Of the rows under this header, once there is one with a lag.
+    summed_lag: Option<i64>,
     scrape: Scrape,
 }
 
@@ -84,7 +86,7 @@ impl Scanner {
     fn begin(&mut self, header: Option<Header>) {
         self.take_waiting();
         (self.open, self.partitions, self.members, self.topics) = Default::default();
-        self.lacks_rows = false;
+        (self.lacks_rows, self.summed_lag) = (false, None);
         self.header = header;
         if let Some(header) = self.header.as_mut().filter(|header| !header.has(Column::Topic)) {
             header.topic = self.topic.clone();
@@ -102,6 +104,7 @@ impl Scanner {
         };
         let cells = header.cells(line);
         match header.subject {
+            Subject::Offsets if self.summed_lag.is_some_and(|sum| Row::is_total(header, &cells, sum)) => Some(()),
             Subject::Offsets if header.has(Column::Time) => Row::of_offsets(header, &cells)
                 .map(|row| self.waiting.push((row.get(Column::Time).unwrap_or_default().into(), line.into()))),
             Subject::Offsets => Row::of_offsets(header, &cells).map(|row| self.offsets(row, None)),
@@ -136,7 +139,7 @@ impl Scanner {
         let cells = header.cells(line);
         let figures = cells.iter().skip_while(|cell| cell.parse::<u32>().is_err());
         let figures = figures.take_while(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-')).count();
-        let fills_columns = header.has_separator() && cells.len() == header.columns.len();
+        let fills_columns = header.separates(line) && cells.len() == header.columns.len();
         let numeric = figures >= if header.has_both_offsets() { 3 } else { 2 };
         if !header.has(Column::Topic) && header.topic.is_none() {
             return self.statements.extend(numeric.then(|| Statement::Problem(NO_TOPIC.into())));
@@ -144,7 +147,10 @@ impl Scanner {
         let Some((id, row)) = Row::damaged(header, &cells).and_then(|row| Some((row.id()?, row))) else {
             let partition = header.columns.iter().position(|column| *column == Column::Partition);
             let is_numbered = partition.and_then(|at| cells.get(at)).is_some_and(|cell| cell.parse::<u32>().is_ok());
-            return if Row::has_offsets(&cells) || is_numbered && (fills_columns || numeric) {
+            let has_known_topic =
+                cells.len() == header.columns.len() && cells.iter().any(|cell| self.topics.contains(*cell));
+            let has_figures = (fills_columns || has_known_topic) && Row::has_figures(header, &cells);
+            return if Row::has_offsets(&cells) || has_figures || is_numbered && (fills_columns || numeric) {
                 self.shorten()
             };
         };
@@ -189,13 +195,20 @@ impl Scanner {
         let (key, id) = (self.key_of(&row), row.id());
         // A partition that comes round again begins the next run, as when a loop prints the header only once.
         let is_new = |index: &usize| id.clone().is_none_or(|id| !self.partitions.contains(&(*index, id)));
+        let may_hide_a_key = |header: &Header| header.has(Column::Other) && !header.has(Column::Time);
+        let is_ambiguous =
+            self.open.get(&key).is_some_and(|index| !is_new(index)) && self.header.as_ref().is_some_and(may_hide_a_key);
         let index = self.open.get(&key).copied().filter(is_new).filter(|index| self.table(*index).is_some());
         let index = index.unwrap_or_else(|| self.open_fact(key, Fact::Offsets(Table::new())));
+        if let Some(lag) = row.number(Column::Lag) {
+            self.summed_lag = Some(self.summed_lag.unwrap_or(0).saturating_add(lag));
+        }
         self.topics.extend(id.iter().map(|id| id.topic.clone()));
         self.partitions.extend(id.map(|id| (index, id)));
         let member = row.member_id().filter(|id| self.members.insert((index, id.to_string()))).map(|id| row.member(id));
         let Statement::About(_, Fact::Offsets(table)) = &mut self.statements[index] else { return };
         table.shortened |= std::mem::take(&mut self.lacks_rows);
+        table.ambiguous |= is_ambiguous;
         table.members.extend(member);
         (table.at, table.headless) = (at, self.header.is_none());
         table.kind = self.header.as_ref().and_then(|header| header.kind);

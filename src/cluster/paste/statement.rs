@@ -49,6 +49,8 @@ pub(super) struct Table {
     pub headless: bool,
     /// It has a mark such as `...`, or a row whose names are garbled.
     pub shortened: bool,
+    /// It repeats an earlier row's partition, and a column that is not known may be what tells the two apart.
+    pub ambiguous: bool,
     /// The tool's own total, and the sum of its LAG column.
     pub total_lag: Option<i64>,
     pub summed_lag: i64,
@@ -75,6 +77,7 @@ impl Table {
         self.owners_missing |= other.owners_missing;
         self.headless |= other.headless;
         self.shortened |= other.shortened;
+        self.ambiguous |= other.ambiguous;
         self.total_lag = self.total_lag.into_iter().chain(other.total_lag).reduce(i64::saturating_add);
         self.summed_lag = self.summed_lag.saturating_add(other.summed_lag);
     }

@@ -27,7 +27,7 @@ pub const KIND: StepKind = StepKind {
     spec: StepSpec {
         kind: "paste",
         about: "Takes samples from the output of `kafka-consumer-groups.sh`, other tools and monitors, in place \
-                of a cluster. A run that reads a paste cannot also read or change a cluster.",
+                of a cluster. A runbook that starts with it can neither read nor change a cluster.",
         role: Role::Describes,
         arguments: &[
             Argument::required("files", Type::List(&Type::String), "The pastes, oldest first."),
@@ -51,7 +51,10 @@ struct Args {
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let Args { files, group, apart } = arguments.parse()?;
     if cx.state().start.source != Source::Paste {
-        return Err(Halt::BadInput("a paste cannot be mixed with a cluster; use `lagbook triage --paste FILE`".into()));
+        return Err(Halt::BadInput(
+            "a paste cannot be mixed with a cluster; make `paste` the first step, or use `lagbook triage --paste FILE`"
+                .into(),
+        ));
     }
     let apart = apart.map(|apart| positive("apart", apart)).transpose()?;
     let texts: Result<Vec<_>, _> = files.iter().map(|file| text::read_lossy(&cx.path(file), LARGEST_PASTE)).collect();

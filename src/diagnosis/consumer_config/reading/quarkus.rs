@@ -74,7 +74,9 @@ fn channel(all: &[Entry], name: &str) -> Option<Consumer> {
     let mut entries = layered(all, &[SHARED[0], SHARED[1], &place], GROUP);
     let find = |key: &str| entries.iter().rfind(|entry| entry.key == key);
     let value = |key: &str| find(key).and_then(|entry| entry.value.as_deref());
-    if value("connector").is_some_and(|connector| connector != "smallrye-kafka") || value("enabled") == Some("false") {
+    if value("connector").is_some_and(|connector| !connector.contains("smallrye-kafka"))
+        || value("enabled") == Some("false")
+    {
         return None;
     }
     let spelling = Spelling::like(&entries.last()?.written, &place);
