@@ -2,11 +2,21 @@
 
 use std::path::Path;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::standing::resume_line;
 use crate::journal::{Cause, RunState};
-use crate::model::bulk::Unpacked;
+use crate::model::bulk::{self, Unpacked};
+use crate::model::finding::FindingKind;
+
+#[derive(Serialize)]
+struct Group<'a> {
+    group: &'a str,
+    verdict: FindingKind,
+    total_lag: Option<i64>,
+    summary: Option<&'a str>,
+}
 
 pub fn json(state: &RunState, journal: &Path) -> Value {
     json!(Unpacked(&packed_json(state, journal)))
@@ -17,9 +27,10 @@ pub fn packed_json(state: &RunState, journal: &Path) -> Value {
     let stop = state.stop.as_ref();
     let pending =
         stop.filter(|stop| stop.cause == Cause::Waiting).map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));
-    let groups = state.ranked().into_iter().map(|(group, diagnosis, total_lag)| {
-        let summary = diagnosis.findings.first().map(|finding| &finding.summary);
-        json!({ "group": group, "verdict": diagnosis.verdict, "total_lag": total_lag, "summary": summary })
+    let ranked = state.ranked();
+    let groups = ranked.iter().map(|(group, diagnosis, total_lag)| {
+        let summary = diagnosis.findings.first().map(|finding| finding.summary.as_str());
+        Group { group, verdict: diagnosis.verdict, total_lag: *total_lag, summary }
     });
     json!({
         "format": 1,
@@ -32,7 +43,7 @@ pub fn packed_json(state: &RunState, journal: &Path) -> Value {
         "journal": journal.display().to_string(),
         "pending": pending,
         "resume": resume_line(state),
-        "groups": groups.collect::<Vec<_>>(),
+        "groups": bulk::list(groups.collect::<Vec<_>>(), ranked.len()).unwrap_or_default(),
         "steps": state.outputs,
     })
 }

@@ -186,6 +186,11 @@ impl Scanner {
     }
 
     fn open_fact(&mut self, key: GroupKey, fact: Fact) -> usize {
+        // The table above is usually complete, and there may be thousands.
+        if let Some(table) = self.last_table() {
+            table.partitions.shrink_to_fit();
+            table.members.shrink_to_fit();
+        }
         self.open.insert(key.clone(), self.statements.len());
         self.statements.push(Statement::About(key, fact));
         self.statements.len() - 1
