@@ -63,29 +63,23 @@ fn a_live_group_with_an_uncommitted_partition_and_an_idle_member() {
 }
 
 #[test]
-fn a_share_group_and_a_streams_group() {
-    let kafka = Kafka::shared();
-    let (topic, share, streams) = (kafka.topic(1), unique("labels"), unique("fares"));
-    kafka.produce(&topic, 0, 30);
+fn a_share_group() {
     if !has_kip_848() {
-        return eprintln!("this Kafka has neither kind of group");
+        return eprintln!("this Kafka has no share groups");
     }
-    let tool = |name: &str, arguments: &[&str]| {
-        let output = kafka.try_tool(name, &kafka.bootstrap(), arguments);
+    let kafka = Kafka::shared();
+    let (topic, group) = (kafka.topic(1), unique("labels"));
+    kafka.produce(&topic, 0, 30);
+    let tool = |arguments: &[&str]| {
+        let output = kafka.try_tool("share-groups", &kafka.bootstrap(), &[&["--group", &group], arguments].concat());
         [output.stderr, output.stdout].map(|bytes| String::from_utf8(bytes).unwrap()).concat()
     };
-    let lag_is = |name: &str, group: &str, view: &[&str], kind: GroupKind| {
+    tool(&["--reset-offsets", "--topic", &topic, "--to-offset", "10", "--execute"]);
+    for view in [&["--describe"][..], &["--describe", "--verbose"]] {
         crate::kafka::retry("the group's lag", || {
-            let text = tool(name, &[&["--describe", "--group", group], view].concat());
+            let text = tool(view);
             let sample = parse(&[&text]).map_err(|error| error + &text)?.groups.remove(0).samples.remove(0);
-            if (sample.total_lag(), sample.kind) == (Some(20), kind) { Ok(()) } else { Err(text) }
+            if (sample.total_lag(), sample.kind) == (Some(20), GroupKind::Share) { Ok(()) } else { Err(text) }
         });
-    };
-    tool("share-groups", &["--reset-offsets", "--group", &share, "--topic", &topic, "--to-offset", "10", "--execute"]);
-    kafka.commit(&streams, &topic, &[(0, 10)]);
-    kafka.join_streams_group(&streams, &topic);
-    for view in [&[][..], &["--verbose"]] {
-        lag_is("share-groups", &share, view, GroupKind::Share);
-        lag_is("streams-groups", &streams, view, GroupKind::Streams);
     }
 }

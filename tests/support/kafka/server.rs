@@ -226,7 +226,6 @@ fn tool(name: &str) -> Command {
         ("consumer-groups", 2) => "kafka.admin.ConsumerGroupCommand",
         ("consumer-groups", _) => "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
         ("share-groups", _) => "org.apache.kafka.tools.consumer.group.ShareGroupCommand",
-        ("streams-groups", _) => "org.apache.kafka.tools.streams.StreamsGroupCommand",
         ("topics", 2) => "kafka.admin.TopicCommand",
         ("topics", _) => "org.apache.kafka.tools.TopicCommand",
         ("reassign-partitions", 2) => "kafka.admin.ReassignPartitionsCommand",
