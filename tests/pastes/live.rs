@@ -2,7 +2,7 @@
 
 use lagbook::internals::cluster::paste::parse;
 use lagbook::internals::model::evidence::Committed;
-use lagbook::internals::model::group::GroupState;
+use lagbook::internals::model::group::{GroupKind, GroupState};
 
 use crate::kafka::{Kafka, Outcome, has_kip_848, unique};
 use crate::{figures, only_sample, read};
@@ -60,4 +60,26 @@ fn a_live_group_with_an_uncommitted_partition_and_an_idle_member() {
     assert!(members.iter().all(|member| member.client_id == "my app" && member.host == "/127.0.0.1"), "{members:?}");
     assert!(members.iter().all(|member| member.instance_id.is_some()), "{members:?}");
     assert_eq!(members.iter().filter(|member| member.assignment.is_empty()).count(), 1);
+}
+
+#[test]
+fn a_share_group() {
+    if !has_kip_848() {
+        return eprintln!("this Kafka has no share groups");
+    }
+    let kafka = Kafka::shared();
+    let (topic, group) = (kafka.topic(1), unique("labels"));
+    kafka.produce(&topic, 0, 30);
+    let tool = |arguments: &[&str]| {
+        let output = kafka.try_tool("share-groups", &kafka.bootstrap(), &[&["--group", &group], arguments].concat());
+        [output.stderr, output.stdout].map(|bytes| String::from_utf8(bytes).unwrap()).concat()
+    };
+    tool(&["--reset-offsets", "--topic", &topic, "--to-offset", "10", "--execute"]);
+    for view in [&["--describe"][..], &["--describe", "--verbose"]] {
+        crate::kafka::retry("the group's lag", || {
+            let text = tool(view);
+            let sample = parse(&[&text]).map_err(|error| error + &text)?.groups.remove(0).samples.remove(0);
+            if (sample.total_lag(), sample.kind) == (Some(20), GroupKind::Share) { Ok(()) } else { Err(text) }
+        });
+    }
 }
