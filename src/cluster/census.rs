@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use super::deadline::Deadline;
 use super::{Reader, only};
-use crate::model::group::OFFSETS_TOPIC;
+use crate::host::threads::together;
+use crate::model::group::{GroupKind, GroupListing, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -44,6 +45,50 @@ pub fn take<T>(reader: &dyn Reader, silent: &[i32], within: Duration, list: impl
         if doubt.is_none() || patience.passed() {
             return Census { listed, gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")) };
         }
+    }
+}
+
+/// The groups of every broker that answers, and a sentence for each reason why others may be missing.
+pub fn reachable_groups(reader: &dyn Reader, within: Duration) -> Reading<(Vec<GroupListing>, Vec<String>)> {
+    let list = |coordinators| match reader.list_groups(within / 2) {
+        Ok(groups) => Ok((groups, Vec::new())),
+        Err(fault) => list_by_broker(reader, coordinators, within / 2).ok_or(fault),
+    };
+    let (hidden, census) = together(|| hidden_by_acls(reader, within), || take(reader, &[], within, list));
+    let (groups, mut gaps) = census.listed?;
+    gaps.extend(census.gap.into_iter().chain(hidden));
+    Ok((groups, gaps))
+}
+
+/// `None` when no broker gives a list.
+fn list_by_broker(
+    reader: &dyn Reader,
+    mut brokers: BTreeSet<i32>,
+    within: Duration,
+) -> Option<(Vec<GroupListing>, Vec<String>)> {
+    brokers.extend(reader.cluster(within).ok()?.brokers.iter().map(|broker| broker.id));
+    let brokers = Vec::from_iter(brokers);
+    let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
+    for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(&brokers, within)) {
+        match listing {
+            Ok(listing) => names.extend(listing),
+            Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
+        }
+    }
+    let groups = names.into_iter().map(|group| GroupListing { group, kind: GroupKind::Unknown });
+    (gaps.len() < brokers.len()).then(|| (groups.collect(), gaps))
+}
+
+/// A sentence, unless the brokers are known to list every group to this account.
+pub fn hidden_by_acls(reader: &dyn Reader, within: Duration) -> Option<String> {
+    match reader.admin_reader().lists_every_group(within) {
+        Ok(true) => None,
+        Ok(false) => Some(
+            "ACLs may hide groups: without DESCRIBE on the cluster, brokers list only the groups that this account \
+             may describe."
+                .to_owned(),
+        ),
+        Err(fault) => Some(format!("ACLs may hide groups, and that could not be checked: {fault}.")),
     }
 }
 

@@ -8,7 +8,7 @@ use lagbook::internals::config::ConnectionRequest;
 use serde_json::json;
 
 use crate::cli::Desk;
-use crate::kafka::{Kafka, unique, wait_for};
+use crate::kafka::{Kafka, Operation, Resource, unique, wait_for};
 use crate::triage;
 
 const WITHIN: Duration = Duration::from_secs(20);
@@ -77,4 +77,46 @@ fn groups_on_an_offline_part_of_the_offsets_topic_are_said_to_be_missing() {
 
     desk.json(&format!("reset --all-groups --all-topics --to-earliest {at}")).exits(1).says(offline);
     desk.json(&format!("run delete-topic -i topic=orders {at}")).says("cannot rule out").says(offline);
+}
+
+#[test]
+fn a_fleet_is_read_without_a_broker_that_has_just_died_and_that_broker_is_named() {
+    // The cluster goes on listing the dead broker for as long as the test lasts.
+    let shape = Kafka::builder().brokers(2).set("broker.session.timeout.ms", 600_000);
+    let kafka = shape.set("zookeeper.session.timeout.ms", 60_000).start();
+    let served = Vec::from_iter(stage_groups(&kafka).into_iter().filter(|group| kafka.coordinator(group) == 1));
+    kafka.kill(2);
+
+    let (desk, at) = (Desk::new(), format!("--bootstrap-server {} --timeout 20s", kafka.bootstrap()));
+    let ran = desk.json(&format!("triage --all-groups --window 0s {at}"));
+    assert_eq!(ran.exits(0).at("/steps/describe_all/groups"), json!(served));
+    let named = "The groups on broker 2 could not be listed";
+    assert!(ran.text("/steps/describe_all/gaps/0").starts_with(named), "{}", ran.stdout);
+    let report = desk.line(&format!("report {} --format markdown", ran.run())).stdout;
+    assert!(report.lines().take(5).any(|line| line.contains(named)), "{report}");
+}
+
+#[test]
+fn a_list_of_groups_says_that_acls_may_hide_some_until_the_account_may_describe_the_cluster() {
+    let (kafka, desk, hidden) = (Kafka::shared(), Desk::new(), "ACLs may hide groups");
+    let (topic, user, fleet) = (kafka.topic(1), kafka.new_user(), unique("fleet"));
+    let [seen, unseen] = ["a", "b"].map(|name| format!("{fleet}-{name}"));
+    [&seen, &unseen].into_iter().for_each(|group| kafka.commit(group, &topic, &[(0, 0)]));
+    kafka.allow(&user.name, Operation::Describe, Resource::Group(&seen));
+    kafka.allow(&user.name, Operation::Describe, Resource::Topic(&topic));
+    let at =
+        format!("--bootstrap-server {} --command-config {} --timeout 60s", user.bootstrap, user.properties.display());
+    let scan = || desk.json(&format!("triage --all-groups --match '{fleet}-*' --window 0s {at}"));
+
+    let ran = scan();
+    assert_eq!(ran.exits(0).at("/steps/describe_all/groups"), json!([seen]));
+    assert!(ran.text("/steps/describe_all/gaps/0").starts_with(hidden), "{}", ran.stdout);
+    desk.line(&format!("report {} --format markdown", ran.run())).says(hidden);
+    desk.line(&format!("triage --all-groups --match {unseen} {at}")).exits(1).says(hidden);
+    let plan = desk.json(&format!("reset --all-groups --all-topics --to-earliest {at}"));
+    assert!(plan.exits(0).text("/steps/list_groups/gaps/0").starts_with(hidden), "{}", plan.stdout);
+    desk.line(&format!("report {} --format markdown", plan.run())).says(hidden);
+
+    kafka.allow(&user.name, Operation::Describe, Resource::Cluster);
+    assert_eq!(scan().exits(0).at("/steps/describe_all/gaps"), json!([]));
 }

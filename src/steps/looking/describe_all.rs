@@ -2,8 +2,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
-use crate::cluster::census::{self, Census};
-use crate::cluster::sampling;
+use crate::cluster::{census, sampling};
 use crate::model::evidence::{Observation, Sample, is_foreign};
 use crate::model::exhibit::Exhibit;
 use crate::model::group::GroupListing;
@@ -41,13 +40,12 @@ struct Args {
 fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     let Args { pattern } = arguments.parse()?;
     let (reader, within) = (cx.reader()?, cx.within()?);
-    let Census { listed, gap } = census::take(reader, &[], within, |_| reader.list_groups(within));
-    let (listed, gaps) = (listed?, Vec::from_iter(gap.clone()));
-    if gap.is_some() {
-        let title = "Groups not seen".into();
-        cx.exhibit(Exhibit { title, headline: gap, sentences: gaps.clone(), ..Exhibit::default() })?;
+    let (listed, gaps) = census::reachable_groups(reader, within)?;
+    if !gaps.is_empty() {
+        let (title, headline) = ("Groups not seen".into(), Some(gaps.join(" ")));
+        cx.exhibit(Exhibit { title, headline, sentences: gaps.clone(), ..Exhibit::default() })?;
     }
-    let listed = matching(listed, pattern.as_deref())?;
+    let listed = matching(listed, pattern.as_deref(), &gaps)?;
     cx.progress(&format!("Describing {}", counted(listed.len(), "group")));
     let names: Vec<String> = listed.iter().map(|listing| listing.group.clone()).collect();
     let samples = sampling::sample(cx.reader()?, &*cx.world.clock, &names, cx.within()?);
@@ -65,12 +63,16 @@ fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
     Ok(json!({ "groups": groups, "gaps": gaps }))
 }
 
-fn matching(mut all: Vec<GroupListing>, pattern: Option<&str>) -> Result<Vec<GroupListing>, Halt> {
+fn matching(mut all: Vec<GroupListing>, pattern: Option<&str>, gaps: &[String]) -> Result<Vec<GroupListing>, Halt> {
     all.sort_by(|a, b| a.group.cmp(&b.group));
     let wanted = WildMatch::new(pattern.unwrap_or("*"));
     let (matched, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|listing| wanted.matches(&listing.group));
     match pattern {
         _ if !matched.is_empty() => Ok(matched),
+        _ if !gaps.is_empty() => {
+            let fitting = pattern.map(|pattern| format!(" that fits {}", code(pattern))).unwrap_or_default();
+            Err(Halt::Failed(format!("no group{fitting} can be seen. {}", gaps.join(" ").trim_end_matches('.'))))
+        }
         Some(pattern) if !others.is_empty() => Err(Halt::BadInput(format!(
             "no group fits {}, where `*` stands for any text and `?` for one character; the groups are {}",
             code(pattern),
