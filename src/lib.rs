@@ -1,16 +1,20 @@
 //! Runbooks for Kafka consumer lag. The product is the `lagbook` command; see the README.
 
 mod app;
+mod changes;
 mod cli;
 mod cluster;
 mod config;
+mod context;
 mod delivery;
 mod diagnosis;
 mod engine;
+mod evidence;
 mod host;
 mod journal;
 mod model;
-mod planning;
+mod paste;
+mod rehearsal;
 mod report;
 mod runbook;
 mod serve;
@@ -29,7 +33,7 @@ pub mod internals {
         ($($layer:ident),*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
     expose!(
-        app, cli, cluster, config, delivery, diagnosis, engine, host, journal, model, planning, report, runbook, serve,
-        steps, store
+        app, changes, cli, cluster, config, context, delivery, diagnosis, engine, evidence, host, journal, model,
+        paste, rehearsal, report, runbook, serve, steps, store
     );
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::outcome::{self, Outcome};
 use super::stage::Destination;
 use super::{Error, Options, Target, library};
+use crate::context::World;
 use crate::delivery::{Outbox, Routes};
 use crate::engine::{self, Gate};
 use crate::host::clock::{Clock, SystemClock};
@@ -17,9 +18,11 @@ use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::limits::Limits;
 use crate::model::words::code;
 use crate::runbook::{Map, Runbook, Scope};
-use crate::steps::{ALLOW_LOSS, World};
 use crate::store::backup::{self, BackupFault};
 use crate::store::{RunFolder, Store};
+
+/// The input that `--allow-loss` sets, where a runbook has it.
+const ALLOW_LOSS: &str = "allow_loss";
 
 /// A run whose journal is open and locked, and whose steps are yet to run.
 pub(super) struct Begun {
@@ -51,8 +54,8 @@ pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcom
 
 fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
     let mut inputs = inputs.clone();
-    if options.allow_loss && runbook.inputs.iter().any(|input| input.name == ALLOW_LOSS.name) {
-        inputs.insert(ALLOW_LOSS.name.into(), true.into());
+    if options.allow_loss && runbook.inputs.iter().any(|input| input.name == ALLOW_LOSS) {
+        inputs.insert(ALLOW_LOSS.into(), true.into());
     }
     let inputs = runbook.bind_inputs(&inputs).map_err(Error::Usage)?;
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;

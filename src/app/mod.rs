@@ -11,20 +11,20 @@ pub mod testing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use begin::{UndoSource, start, undo};
-pub use outcome::{Exit, Outcome};
-pub use resume::resume;
-pub use stage::Target;
-
 use crate::config::{ConnectionRequest, Setup};
+use crate::context::Replies;
 use crate::delivery::Routes;
 use crate::host::identity;
 use crate::host::interrupt::Interrupt;
 use crate::host::person::{Nobody, Person};
 use crate::journal::{JournalError, Operator};
 use crate::runbook::Faults;
-use crate::steps::Replies;
 use crate::store::Store;
+
+pub use begin::{UndoSource, start, undo};
+pub use outcome::{Exit, Outcome};
+pub use resume::resume;
+pub use stage::Target;
 
 /// Short enough that an unreachable cluster has given its reason within 10 s.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(8);

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::context::Displayed;
 use crate::delivery::{Delivery, Outbox};
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::journal::{Cause, Change, Journal, RunState};
 use crate::report::{self, Report};
-use crate::steps::{Displayed, outside};
 use crate::store::RunFolder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +83,7 @@ pub(super) fn conclude(
         };
     }
     let outbox = Outbox::at(&folder.outbox());
-    let stored = outbox.enqueue(&outside::message(journal.state(), &report));
+    let stored = outbox.enqueue(&report::message(journal.state(), &report));
     let state = journal.into_state();
     let mut deliveries = Vec::new();
     if outbox.pending() {

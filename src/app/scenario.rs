@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::Error;
-use crate::cluster::rehearsal::Scenario;
 use crate::journal::{self, Event};
 use crate::model::words::code;
+use crate::rehearsal::Scenario;
 use crate::store::Store;
 
 pub fn find(name: &str) -> Result<Scenario, Error> {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{Error, Options};
-use crate::cluster::rehearsal::{Rehearsal, Scenario, StandIns};
 use crate::cluster::{Cluster, kafka};
 use crate::config::{ConnectionRequest, Setup};
+use crate::context::World;
 use crate::engine::Gate;
 use crate::host::clock::{Clock, SystemClock};
 use crate::journal::{RehearsalStart, Start};
 use crate::model::cluster::Source;
 use crate::model::words::code;
-use crate::steps::World;
+use crate::rehearsal::{Rehearsal, Scenario, StandIns};
 use crate::store::RunFolder;
 
 #[derive(Clone)]

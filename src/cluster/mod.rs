@@ -1,13 +1,9 @@
 //! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a writer.
 
 pub mod admin;
-pub mod census;
-mod deadline;
+pub mod deadline;
 pub mod kafka;
-pub mod paste;
 mod reader;
-pub mod rehearsal;
-pub mod sampling;
 mod writer;
 
 use std::sync::Arc;

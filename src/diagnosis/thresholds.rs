@@ -2,34 +2,49 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::time::duration_text;
+use crate::model::time::DurationText;
 
-/// Each is an argument of the `classify` step, where it is described.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+// Each is an argument of the `classify` step, which its comment documents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Thresholds {
-    #[serde(with = "duration_text")]
+    /// A backlog of up to this much work, just after a commit, is healthy.
+    #[serde(with = "DurationText")]
     pub healthy_delay: Duration,
+    /// This much lag on a partition passes for transaction markers, unless a record is found there.
     pub marker_lag: u32,
+    /// For pastes without times: this much lag on a partition that moves is healthy.
     pub small_lag: u32,
-    #[serde(with = "duration_text")]
+    /// Rates are taken over this long, or over four commit intervals if that is longer.
+    #[serde(with = "DurationText")]
     pub rate_window: Duration,
+    /// Rates in and out that differ by less than this share are flat.
     pub trend_share: f64,
-    #[serde(with = "duration_text")]
+    /// The time between commits that is assumed until it has been seen.
+    #[serde(with = "DurationText")]
     pub commit_interval: Duration,
-    #[serde(with = "duration_text")]
+    /// While no commits have been seen, only a backlog older than this can be a stall.
+    #[serde(with = "DurationText")]
     pub longest_commit_interval: Duration,
+    /// A commit stands still once a backlog has waited for this many commit intervals.
     pub stall_commits: f64,
-    #[serde(with = "duration_text")]
+    /// However often the group commits, a shorter pause is no stall.
+    #[serde(with = "DurationText")]
     pub shortest_stall: Duration,
+    /// A hot partition takes this many times the median input of its topic's others.
     pub hot_ratio: f64,
+    /// A surge is this many times the earlier input.
     pub surge_ratio: f64,
-    #[serde(with = "duration_text")]
+    /// A topic needs this much past before it can have a surge.
+    #[serde(with = "DurationText")]
     pub surge_baseline: Duration,
+    /// This many rejoins in a row are `rebalancing`.
     pub rebalances: u32,
-    #[serde(with = "duration_text")]
+    /// Unread records that expire within this are a `retention_risk`.
+    #[serde(with = "DurationText")]
     pub retention_horizon: Duration,
 }
 
@@ -57,7 +72,10 @@ impl Default for Thresholds {
 impl Thresholds {
     /// Refuses the values under which a rule would always or never hold.
     pub fn check(&self) -> Result<(), String> {
+        let counts = [self.marker_lag, self.small_lag, self.rebalances].map(f64::from);
+        let mut numbers = counts.into_iter().chain([self.stall_commits, self.hot_ratio, self.surge_ratio]);
         let limits = [
+            (numbers.all(|number| number <= 1e9), "a threshold must be from 0 to 1,000,000,000"),
             (self.hot_ratio > 1.0, "`hot_ratio` must be above 1"),
             (self.surge_ratio > 1.0, "`surge_ratio` must be above 1"),
             (self.stall_commits >= 1.0, "`stall_commits` must be at least 1"),

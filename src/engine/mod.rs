@@ -7,15 +7,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-pub use gate::Gate;
-
+use crate::context::{Context, Halt, World};
 use crate::journal::{Cause, Change, Event, Journal, JournalError, RunState, Stop};
 use crate::model::cluster::ClusterInfo;
 use crate::model::time::{Timestamp, after};
 use crate::model::words::{code, listed};
-use crate::planning::Draft;
 use crate::runbook::{Action, Map, Runbook, Scope, Step, Work};
-use crate::steps::{Context, Gatekeeper, Halt, World};
+
+pub use gate::Gate;
 
 /// Runs until the runbook ends or must stop. An error means that even the stop could not be journalled.
 pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<(), JournalError> {
@@ -26,14 +25,13 @@ pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal)
         begun: begun(journal.state()),
         journal,
         cluster: None,
-        drafts: Vec::new(),
         decline: world.replies.decline,
         work: Work::default(),
         is_cleaning_up: false,
     };
     engine.note_doubts(runbook)?;
     let stop = match engine.runbook(runbook, inputs, &Frame::default()) {
-        Ok(()) => Stop { cause: Cause::Finished, step: None, reason: None, plan: None },
+        Ok(()) => Stop { cause: Cause::Finished, step: None, reason: None, plan: None, is_final: false },
         Err(stop) => {
             engine.wind_down(&stop)?;
             stop
@@ -60,7 +58,6 @@ struct Engine<'a> {
     gate: &'a Gate,
     journal: &'a mut Journal,
     cluster: Option<ClusterInfo>,
-    drafts: Vec<Draft>,
     decline: bool,
     /// Their `when` has been answered, and is not asked again.
     begun: BTreeSet<String>,
@@ -248,8 +245,7 @@ impl Engine<'_> {
             self.abandon(stop)?;
         }
         for plan in in_effect {
-            let gate = self.gate;
-            let failure = gate.revert(&mut self.context("revert", &Scope::default(), None), &plan).err();
+            let failure = self.context("revert", &Scope::default(), None).revert(&plan).err();
             if let Some(second) = failure.map(|halt| halt.into_stop(None)).filter(|second| second.reason != stop.reason)
             {
                 self.record(Event::CleanUpFailed(second))?;
@@ -264,8 +260,9 @@ impl Engine<'_> {
     }
 
     fn context<'a>(&'a mut self, step: &'a str, scope: &'a Scope, deadline: Option<Timestamp>) -> Context<'a> {
-        let Self { world, gate, journal, cluster, drafts, .. } = self;
-        Context { world, gate: *gate, scope, step, deadline, journal, cluster, drafts }
+        let mut cx = Context::new(self.world, self.gate, self.journal, &mut self.cluster, step, scope);
+        cx.deadline = deadline;
+        cx
     }
 
     fn finish(&mut self, path: &str, output: Value) -> Result<(), Halt> {

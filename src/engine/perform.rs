@@ -3,13 +3,13 @@
 use serde_json::Value;
 
 use super::{Engine, Frame};
+use crate::changes::{Draft, draft};
+use crate::context::Halt;
 use crate::journal::Event;
 use crate::model::words::code;
-use crate::planning;
 use crate::runbook::spec::Role;
 use crate::runbook::{Action, Scope, Step};
-use crate::steps::change::plan_output;
-use crate::steps::{self, Arguments, Halt};
+use crate::steps::{self, Finished, PlanOutput};
 
 pub(super) fn plans(step: &Step) -> bool {
     matches!(&step.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets))
@@ -27,33 +27,34 @@ impl Engine<'_> {
         self.world.interrupt.check()?;
         // A plan is never made again, even if the run was cut off before its step was marked as done.
         if let Some(made) = self.journal.state().plans.iter().find(|made| made.plan.step == path) {
-            return self.finish(path, plan_output::of(&made.plan));
+            return self.finish(path, PlanOutput::of(&made.plan)?);
         }
         scope.item = items.as_ref().map_or(scope.item.take(), |items| items.first().cloned());
         let title = step.title(scope).map_err(Halt::Failed)?;
         self.world.person.progress(title.as_deref().unwrap_or(&format!("Step {}", code(path))));
         self.record(Event::StepStarted { step: path.to_owned(), kind: step.action.kind().to_owned(), title })?;
-        self.drafts.clear();
-        let output = match items {
+        let Finished { output, drafts } = match items {
             None => self.with_retries(step, path, scope, frame)?,
             Some(items) => {
-                let outputs = items.into_iter().map(|item| {
+                let (mut outputs, mut drafts) = (Vec::new(), Vec::new());
+                for item in items {
                     scope.item = Some(item);
                     let wanted = step.wanted(scope).map_err(Halt::Failed)?;
-                    if wanted { self.with_retries(step, path, scope, frame) } else { Ok(Value::Null) }
-                });
-                Value::Array(outputs.collect::<Result<_, _>>()?)
+                    let pass = if wanted { self.with_retries(step, path, scope, frame)? } else { Finished::default() };
+                    outputs.push(pass.output);
+                    drafts.extend(pass.drafts);
+                }
+                Finished { output: outputs.into(), drafts }
             }
         };
-        let output = if self.drafts.is_empty() { output } else { self.seal(path)? };
+        let output = if drafts.is_empty() { output } else { self.seal(path, drafts)? };
         self.finish(path, output)
     }
 
-    fn with_retries(&mut self, step: &Step, path: &str, scope: &Scope, frame: &Frame) -> Result<Value, Halt> {
-        let kind = steps::kinds().find(|kind| kind.spec.kind == step.action.kind());
+    fn with_retries(&mut self, step: &Step, path: &str, scope: &Scope, frame: &Frame) -> Result<Finished, Halt> {
+        let kind = steps::kind(step.action.kind());
         let kind = kind.ok_or_else(|| Halt::BadInput(format!("there is no step {}", code(step.action.kind()))))?;
-        let arguments = Arguments(step.arguments(scope).map_err(Halt::Failed)?);
-        let drafted = self.drafts.len();
+        let arguments = step.arguments(scope).map_err(Halt::Failed)?;
         let mut attempt = 1;
         loop {
             let deadline = self.deadline(step, scope, frame)?;
@@ -61,7 +62,6 @@ impl Engine<'_> {
             match (result, step.retry) {
                 (Err(Halt::Failed(reason)), Some(retry)) if attempt < retry.attempts => {
                     self.count(step)?;
-                    self.drafts.truncate(drafted);
                     self.world.person.progress(&format!("Trying {} again: {reason}", code(path)));
                     self.record(Event::StepRetried { step: path.to_owned(), reason })?;
                     self.context(path, scope, frame.deadline).sleep(retry.every)?;
@@ -72,17 +72,16 @@ impl Engine<'_> {
         }
     }
 
-    fn seal(&mut self, path: &str) -> Result<Value, Halt> {
-        let drafts = std::mem::take(&mut self.drafts);
+    fn seal(&mut self, path: &str, drafts: Vec<Draft>) -> Result<Value, Halt> {
         let start = &self.journal.state().start;
-        let plan = planning::seal(drafts, &start.run, start.undoes.is_some(), path, self.world.clock.now());
-        if let Some(partition) = planning::moved_twice(&plan) {
+        let plan = draft::seal(drafts, &start.run, start.undoes.is_some(), path, self.world.clock.now());
+        if let Some(partition) = draft::moved_twice(&plan) {
             return Err(Halt::BadInput(format!(
                 "the loop plans {} twice; give each item its own partitions",
                 code(partition)
             )));
         }
-        let output = plan_output::of(&plan);
+        let output = PlanOutput::of(&plan)?;
         self.record(Event::Planned(plan))?;
         Ok(output)
     }

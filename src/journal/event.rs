@@ -202,6 +202,9 @@ pub struct Stop {
     pub reason: Option<String>,
     /// The plan that waits for approval.
     pub plan: Option<String>,
+    /// `resume` would stop at the same place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_final: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

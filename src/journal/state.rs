@@ -37,6 +37,8 @@ pub struct RunState {
     pub samples_before_write: BTreeMap<String, usize>,
     /// The latest for each group.
     pub diagnoses: BTreeMap<String, Diagnosis>,
+    /// Whether any came after the last write.
+    pub is_diagnosed_since_write: bool,
     /// With the step that made each.
     pub exhibits: Vec<(String, Exhibit)>,
     /// How many exhibits and timeline events there were when a person last answered or approved.
@@ -71,6 +73,7 @@ impl RunState {
             evidence: BTreeMap::new(),
             samples_before_write: BTreeMap::new(),
             diagnoses: BTreeMap::new(),
+            is_diagnosed_since_write: false,
             exhibits: Vec::new(),
             seen: (0, 0),
             backups: Vec::new(),
@@ -92,7 +95,10 @@ impl RunState {
             Event::Observed { group, observation } => {
                 self.evidence.entry(group).or_insert_with_key(|group| Evidence::new(group)).add(observation);
             }
-            Event::Diagnosed { group, diagnosis } => _ = self.diagnoses.insert(group, diagnosis),
+            Event::Diagnosed { group, diagnosis } => {
+                self.diagnoses.insert(group, diagnosis);
+                self.is_diagnosed_since_write = true;
+            }
             Event::Exhibited { step, exhibit } => self.exhibits.push((step, exhibit)),
             Event::BackedUp(backup) => self.backups.push(backup),
             Event::Planned(plan) => self.plans.push(PlanState::new(plan)),
@@ -116,6 +122,7 @@ impl RunState {
             Event::Declined { plan, by } => self.change_plan(plan, |plan| plan.declined_by = Some(by.clone())),
             Event::WriteBegun { plan, action, items } => {
                 self.change_plan(plan, |plan| plan.set(*action, items, &not_read_back()));
+                self.is_diagnosed_since_write = false;
                 self.samples_before_write =
                     self.evidence.iter().map(|(group, evidence)| (group.clone(), evidence.samples.len())).collect();
             }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::event::Outcome;
-use crate::model::plan::{Action, CommandAction, Plan};
+use crate::model::action::{Action, CommandAction};
+use crate::model::plan::Plan;
 use crate::model::time::Timestamp;
 
 /// In rising order of concern.

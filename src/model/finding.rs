@@ -1,5 +1,6 @@
 //! What lagbook infers from evidence. Sentences here are plain text with code spans.
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::partition::TopicPartition;
@@ -28,7 +29,7 @@ pub struct Diagnosis {
 }
 
 /// The numbers that people decide by. Each is `None` when it is unknown or does not apply.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Outlook {
     pub oldest_unread_seconds: Option<u64>,
@@ -48,7 +49,7 @@ pub struct Outlook {
     pub sentences: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub kind: FindingKind,
     pub partitions: Vec<TopicPartition>,
@@ -62,7 +63,7 @@ pub struct Finding {
 }
 
 /// Verdicts come first, the most urgent at the top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     BrokerFault,
@@ -91,6 +92,15 @@ pub enum FindingKind {
     CompactedTopic,
 }
 
+/// For `#[schemars(schema_with = "…")]` on a [`FindingKind`] that is a verdict.
+pub fn verdicts(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = FindingKind::json_schema(generator);
+    if let Some(kinds) = schema.get_mut("enum").and_then(|kinds| kinds.as_array_mut()) {
+        kinds.truncate(FindingKind::Healthy as usize + 1);
+    }
+    schema
+}
+
 impl Diagnosis {
     /// Sorts the most urgent first. A cluster is full of groups that were retired, so one that has no consumers and
     /// no input either comes after the other troubles.
@@ -108,7 +118,7 @@ impl FindingKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shape {
     None,
@@ -118,7 +128,7 @@ pub enum Shape {
     Unowned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Trend {
     Growing,

@@ -1,18 +1,15 @@
 //! A change, spelt out in absolute values before anyone is asked to approve it.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::{AdminAction, Resource};
+use super::action::{Action, AdminAction, OffsetsAction};
 use super::group::Commit;
 use super::partition::TopicPartition;
-use super::time::{Timestamp, duration_text};
+use super::time::Timestamp;
 use super::topic::TopicInfo;
-use super::words::{code, counted};
+use super::words::counted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -31,43 +28,6 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Applied in order; one that does not land whole stops the rest.
     pub actions: Vec<Action>,
-}
-
-/// An action is made of items, each of which is journalled, written and read back by itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    Offsets(OffsetsAction),
-    Produce(CopyAction),
-    Command(CommandAction),
-    Admin(AdminAction),
-}
-
-/// What only one run at a time may change.
-#[derive(Clone, Debug)]
-pub enum Subject {
-    Group(String),
-    /// That it exists, its partitions and their replicas.
-    Topic(String),
-    Setting(Resource, String),
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Group(group) => f.write_str(&code(group)),
-            Self::Topic(topic) => write!(f, "topic {}", code(topic)),
-            Self::Setting(resource, key) => write!(f, "{} of {resource}", code(key)),
-        }
-    }
-}
-
-/// Moves one group's commits. Its items are its moves.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OffsetsAction {
-    pub group: String,
-    pub topic_ids: TopicIds,
-    pub moves: Vec<Move>,
 }
 
 pub type TopicIds = BTreeMap<String, Option<String>>;
@@ -92,43 +52,6 @@ pub struct Move {
     /// When the first and the last record between `from` and `to` were written.
     pub span: Option<(Timestamp, Timestamp)>,
     pub note: Option<String>,
-}
-
-/// Copies records to a dead-letter topic. The plan holds their hashes, never their contents.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CopyAction {
-    pub group: String,
-    pub source: TopicPartition,
-    pub destination: TopicPartition,
-    pub topic_ids: TopicIds,
-    /// The destination's log end when the plan was made; the copies land after it.
-    pub destination_end: i64,
-    pub records: Vec<CopiedRecord>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CopiedRecord {
-    pub offset: i64,
-    pub sha256: String,
-    pub culprit: bool,
-    /// Its transaction was aborted.
-    pub aborted: bool,
-}
-
-/// Runs one of the team's programs. It is one item.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CommandAction {
-    pub run: Vec<String>,
-    /// Exits 0 once `run` has had its effect.
-    pub check: Option<Vec<String>>,
-    /// Runs under the same approval: at a `revert` step, or when the run is declined, is refused or fails.
-    pub inverse: Option<Vec<String>>,
-    /// What is true between `run` and `inverse`, such as "The consumers are stopped".
-    pub effect: Option<String>,
-    #[serde(with = "crate::model::stored_path")]
-    pub folder: PathBuf,
-    #[serde(with = "duration_text")]
-    pub within: Duration,
 }
 
 impl Move {
@@ -173,30 +96,6 @@ impl Move {
 
     fn within_log(&self, offset: i64) -> i64 {
         offset.min(self.log_end).max(self.log_start)
-    }
-}
-
-impl Action {
-    /// The items that need a write.
-    pub fn items(&self) -> Vec<usize> {
-        match self {
-            Self::Offsets(action) => (0..action.moves.len()).filter(|&item| action.moves[item].changes()).collect(),
-            Self::Produce(action) => (0..action.records.len()).collect(),
-            Self::Command(_) => vec![0],
-            Self::Admin(action) => action.items(),
-        }
-    }
-
-    pub fn subjects(&self) -> Vec<Subject> {
-        match self {
-            Self::Offsets(action) => vec![Subject::Group(action.group.clone())],
-            Self::Produce(_) | Self::Command(_) => Vec::new(),
-            Self::Admin(action) => action.subjects(),
-        }
-    }
-
-    pub fn has_record_hashes(&self) -> bool {
-        matches!(self, Self::Produce(_) | Self::Admin(AdminAction::Produce(_)))
     }
 }
 

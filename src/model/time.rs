@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::pattern::pattern;
 use super::words::code;
-use crate::model::pattern::pattern;
 
 pub type Timestamp = DateTime<Utc>;
 
@@ -120,27 +122,33 @@ pub fn before(time: Timestamp, duration: Duration) -> Timestamp {
     earlier.unwrap_or(Timestamp::UNIX_EPOCH).max(Timestamp::UNIX_EPOCH)
 }
 
-/// For `#[serde(with = "…")]` on a [`Duration`] written as `30m`.
-pub mod duration_text {
-    use std::time::Duration;
+/// For `#[serde(with = "…")]` on a [`Duration`] that is spelt as people write it.
+#[derive(JsonSchema)]
+#[schemars(inline, with = "String", description = "", extend("format" = "duration"))]
+pub struct DurationText;
 
-    use serde::{Deserialize, Deserializer, Serializer};
-
+impl DurationText {
     pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&super::spell_duration(*duration))
+        serializer.serialize_str(&spell_duration(*duration))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-        super::parse_duration(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        parse_duration(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
 
-/// For `#[serde(default, with = "…")]` on an optional [`Duration`] that is only read.
-pub mod optional_duration_text {
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<Option<std::time::Duration>, D::Error> {
-        super::duration_text::deserialize(deserializer).map(Some)
+/// The same for an optional one, beside `#[serde(default)]`.
+#[derive(JsonSchema)]
+#[schemars(inline, with = "Option<DurationText>", description = "")]
+pub struct OptionalDurationText;
+
+impl OptionalDurationText {
+    pub fn serialize<S: Serializer>(duration: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+        duration.map(spell_duration).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+        DurationText::deserialize(deserializer).map(Some)
     }
 }
 

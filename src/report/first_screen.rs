@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::layout::Fact;
 use super::{groups, name_of, sentence, standing};
-use crate::journal::{Cause, Change, Event, RunState};
+use crate::evidence::consumer::sample;
+use crate::journal::{Cause, Change, RunState};
 use crate::model::cluster::Source;
 use crate::model::evidence::Sample;
 use crate::model::finding::{Diagnosis, Finding, FindingKind};
@@ -36,7 +37,8 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
 
     let mut alerts: Vec<String> = ended_badly.then(|| standing::outcome(state)).into_iter().collect();
     alerts.extend(standing::alerts(state));
-    let is_current = state.change() == Change::None || is_diagnosed_since_write(state);
+    // A diagnosis from before a change may no longer hold, and its advice may be the very thing that was just done.
+    let is_current = state.change() == Change::None || state.is_diagnosed_since_write;
     let (lead, evidence, also) = match finding {
         Some(finding) if ranked.len() > 1 => {
             let (lead, first) = fleet_lead(state, finding, headline);
@@ -144,14 +146,6 @@ fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {
     let samples = |group: &str| state.evidence.get(group).map(|evidence| evidence.samples.len());
     state.change() != Change::None
         && group.is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
-}
-
-/// A diagnosis from before a change may no longer hold, and its advice may be the very thing that was just done.
-fn is_diagnosed_since_write(state: &RunState) -> bool {
-    let events = state.timeline.iter().rev().map(|(_, event)| event);
-    events.take_while(|event| !matches!(event, Event::WriteBegun { .. })).any(|event| {
-        matches!(event, Event::StepStarted { kind, .. } if ["classify", "watch", "verify_recovery"].contains(&kind.as_str()))
-    })
 }
 
 fn lag(sample: &Sample, diagnosis: Option<&Diagnosis>) -> String {

@@ -1,23 +1,28 @@
 //! Turns a journal into a report. Nothing else goes in: no clock, no cluster, no file.
 
-mod admin;
+pub mod audit;
 mod first_screen;
 mod groups;
+pub mod health;
 mod inert;
 mod json;
 mod layout;
+mod message;
 pub mod pictures;
 mod plans;
 pub mod postmortem;
+pub mod recovery;
 mod standing;
 pub mod terminal;
 mod timeline;
+mod topic;
 
 use serde::Serialize;
 
 pub use inert::inert;
 pub use json::{json, packed_json};
 pub use layout::{Section, section_markdown};
+pub use message::message;
 pub use standing::{lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;
 

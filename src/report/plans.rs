@@ -1,36 +1,27 @@
 //! The sections about plans and backups.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::layout::Section;
 use super::sentence;
+use crate::changes::offsets::totals;
+use crate::changes::{Progress, kind_of};
 use crate::journal::{Outcome, PlanState, RunState, StoredBackup};
-use crate::model::exhibit::Table;
-use crate::model::plan::{Action, Move, amount, total};
-use crate::model::time::{between, roughly, utc};
-use crate::model::words::{code, command_line, counted, number};
+use crate::model::plan::Move;
+use crate::model::time::utc;
+use crate::model::words::{code, counted, number};
 
 pub(super) const ROWS_IN_REPORT: usize = 50;
 pub(super) const ROWS_FOR_APPROVAL: usize = 200;
 const LARGEST_EMBEDDED_BACKUP: usize = 200;
 const MOST_CAUSES: usize = 5;
 
-/// "0 records skipped, up to 1,200 records replayed"
-pub(super) fn totals(moves: &[&Move]) -> String {
-    let count = |of: fn(&Move) -> Option<i64>| {
-        total(moves.iter().map(|row| of(row)))
-            .map_or("an unknown number".into(), |count| amount(count, moves.iter().copied()))
-    };
-    format!("{} skipped, {} replayed", count(Move::skipped), count(Move::replayed))
-}
-
 /// `is_open` says that a person is being asked to approve it.
 pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Section {
     let plan = &state.plan;
     let moves: Vec<&Move> = plan.moves().collect();
     let mut sentences = plan.remarks.clone();
-    sentences.extend(plan.actions.iter().enumerate().filter_map(|(index, action)| described(state, index, action)));
+    sentences.extend(Progress::of_each(state).filter_map(|progress| kind_of(progress.action()).proposal(progress)));
     if !moves.is_empty() {
         let moving = moves.iter().filter(|row| row.changes()).count();
         sentences.push(format!(
@@ -54,7 +45,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
     Section {
         warnings: state.cautions.iter().chain(&plan.warnings).cloned().collect(),
         sentences,
-        table: (!moves.is_empty()).then(|| table(state, most_rows)).or_else(|| super::admin::table(state, most_rows)),
+        table: plan.actions.iter().find_map(|action| kind_of(action).table(state, most_rows)),
         footnotes: hidden
             .into_iter()
             .chain(causes.into_iter().take(MOST_CAUSES).map(sentence))
@@ -62,96 +53,6 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
             .collect(),
         ..Section::new("plan", &format!("Plan {}", code(&plan.id)))
     }
-}
-
-fn described(state: &PlanState, index: usize, action: &Action) -> Option<String> {
-    let result =
-        if state.is_begun() { format!(" Result: {}.", result(state.outcome(index, 0))) } else { String::new() };
-    match action {
-        Action::Offsets(_) => None,
-        Action::Admin(admin) => super::admin::described(state, index, admin),
-        Action::Produce(copy) => {
-            let (first, last) = (copy.records.first()?.offset, copy.records.last()?.offset);
-            let done = copy.records.len() - state.not_applied(index).len();
-            let result = if state.is_begun() {
-                format!(" Read back there: {}.", counted(done, "record"))
-            } else {
-                String::new()
-            };
-            let offsets = if first == last { format!("offset {first}") } else { format!("offsets {first} to {last}") };
-            Some(format!("Copy {offsets} of {} to {}.{result}", code(&copy.source), code(&copy.destination)))
-        }
-        Action::Command(command) => {
-            let line = |argv: &Vec<String>| code(command_line(argv));
-            let check =
-                command.check.as_ref().map(|check| format!(" Check it with {}.", line(check))).unwrap_or_default();
-            let inverse = command
-                .inverse
-                .as_ref()
-                .map(|inverse| format!(" The same approval covers its inverse, {}.", line(inverse)));
-            Some(format!("Run {}.{check}{}{result}", line(&command.run), inverse.unwrap_or_default()))
-        }
-    }
-}
-
-pub(super) fn result(outcome: Option<&Outcome>) -> &'static str {
-    match outcome {
-        None | Some(Outcome::Unchanged(_)) => "unchanged",
-        Some(Outcome::Applied) => "applied",
-        Some(Outcome::Diverged(_)) => "not as planned",
-        Some(Outcome::Unknown(_)) => "unknown",
-    }
-}
-
-/// When not all rows fit, those that went wrong come first, then those with a note, then the largest.
-fn table(state: &PlanState, most_rows: usize) -> Table {
-    let mut rows = Vec::new();
-    for (index, action) in state.plan.actions.iter().enumerate() {
-        let Action::Offsets(offsets) = action else { continue };
-        rows.extend(
-            offsets.moves.iter().enumerate().map(|(item, row)| (&offsets.group, row, state.outcome(index, item))),
-        );
-    }
-    if rows.len() > most_rows {
-        rows.sort_by_key(|(_, row, outcome)| {
-            let went_wrong = state.is_begun() && row.changes() && *outcome != Some(&Outcome::Applied);
-            Reverse((went_wrong, row.note.is_some(), row.skipped(), row.replayed()))
-        });
-        rows.truncate(most_rows);
-    }
-    let several = rows.iter().any(|(group, ..)| Some(group) != rows.first().map(|(first, ..)| first));
-    let columns = ["Group", "Partition", "From", "To", "Skipped", "Replayed", "Written", "Note", "Result"];
-    let cells: Vec<[String; 9]> = rows
-        .iter()
-        .map(|&(group, row, outcome)| {
-            let offset = |offset: Option<i64>| offset.map_or("none".into(), |offset| offset.to_string());
-            let count = |count: Option<i64>| match count {
-                Some(count @ 1..) if row.up_to => format!("up to {}", number(count)),
-                count => count.map_or("unknown".into(), number),
-            };
-            let span = row.span.map(|(first, last)| {
-                let form =
-                    if first.date_naive() == state.plan.made.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" };
-                let length = if first < last { format!("{} from", roughly(between(first, last))) } else { "at".into() };
-                format!("{length} {} UTC", first.format(form))
-            });
-            [
-                if several { code(group) } else { String::new() },
-                code(&row.id),
-                offset(row.old_offset()),
-                offset(row.new_offset()),
-                count(row.skipped()),
-                count(row.replayed()),
-                span.unwrap_or_default(),
-                row.note.clone().unwrap_or_default(),
-                if state.is_begun() { result(outcome).into() } else { String::new() },
-            ]
-        })
-        .collect();
-    let used: Vec<usize> =
-        (0..columns.len()).filter(|&column| cells.iter().any(|row| !row[column].is_empty())).collect();
-    let rows = cells.iter().map(|row| used.iter().map(|&column| row[column].clone()).collect());
-    Table::new(&used.iter().map(|&column| columns[column]).collect::<Vec<_>>(), rows)
 }
 
 pub(super) fn backup_path(state: &RunState, stored: &StoredBackup) -> String {

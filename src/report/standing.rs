@@ -1,10 +1,12 @@
 //! Where a run stands, what it changed, and the commands that go on from there.
 
 use super::sentence;
-use crate::journal::{Cause, Change, Event, Outcome, PlanState, RunState};
-use crate::model::plan::{Action, Move};
+use crate::changes::offsets::totals;
+use crate::changes::{Progress, kind_of};
+use crate::journal::{Cause, Change, Outcome, RunState};
+use crate::model::plan::Move;
 use crate::model::time::utc;
-use crate::model::words::{code, command_line, counted, number};
+use crate::model::words::{code, command_line, counted};
 
 /// Why a run did not finish.
 pub fn outcome(state: &RunState) -> String {
@@ -65,12 +67,9 @@ pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
 }
 
 pub(super) fn changes(state: &RunState) -> String {
-    let told: Vec<String> = state
-        .plans
-        .iter()
-        .flat_map(|plan| (0..plan.plan.actions.len()).filter_map(|index| change(plan, index)))
-        .collect();
-    let told = told.iter().take(4).map(|text| sentence(text)).collect::<Vec<_>>().join(" ");
+    let touched = state.plans.iter().flat_map(Progress::of_each).filter(|progress| !progress.touched().is_empty());
+    let told = touched.take(4).map(|progress| sentence(&kind_of(progress.action()).summary(progress)));
+    let told = told.collect::<Vec<_>>().join(" ");
     match state.change() {
         Change::None => {
             let planned = state.plans.last().filter(|plan| plan.plan.moves().any(Move::changes)).map(|plan| {
@@ -79,7 +78,7 @@ pub(super) fn changes(state: &RunState) -> String {
                     " Plan {} would move {}: {}.",
                     code(&plan.plan.id),
                     counted(moved.len(), "partition"),
-                    super::plans::totals(&moved)
+                    totals(&moved)
                 )
             });
             format!("nothing. {told}{}", planned.unwrap_or_default()).replace("  ", " ")
@@ -88,36 +87,6 @@ pub(super) fn changes(state: &RunState) -> String {
         Change::Partial => format!("only in part. {told}"),
         Change::Unknown => format!("unknown. {told}"),
     }
-}
-
-fn change(plan: &PlanState, index: usize) -> Option<String> {
-    let action = &plan.plan.actions[index];
-    let items = action.items();
-    if !items.iter().any(|&item| plan.is_touched(index, item)) {
-        return None;
-    }
-    let applied = plan.items_where(index, |outcome| outcome == Some(&Outcome::Applied));
-    let share = |noun| match applied.len() == items.len() {
-        true => counted(items.len(), noun),
-        false => format!("{} of {}", number(applied.len()), counted(items.len(), noun)),
-    };
-    let unknown = match plan.unsettled(index).len() {
-        0 => String::new(),
-        count => format!(", with {} unknown", number(count)),
-    };
-    Some(match action {
-        Action::Offsets(offsets) => {
-            let moved: Vec<&Move> = applied.iter().map(|&item| &offsets.moves[item]).collect();
-            let totals = if moved.is_empty() { String::new() } else { format!(": {}", super::plans::totals(&moved)) };
-            format!("moved {} of {}{unknown}{totals}", share("partition"), code(&offsets.group))
-        }
-        Action::Admin(admin) => super::admin::done(admin, &applied),
-        Action::Produce(copy) => format!("copied {} to {}{unknown}", share("record"), code(&copy.destination.topic)),
-        Action::Command(command) if plan.inverses.get(&index) == Some(&Outcome::Applied) => {
-            format!("ran {}, and took it back", code(command_line(&command.run)))
-        }
-        Action::Command(command) => format!("ran {}", code(command_line(&command.run))),
-    })
 }
 
 /// The command that goes on with a run that is not over, unquoted.
@@ -168,7 +137,7 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             format!("Mend the cause and finish the plan with {resume}, or undo it.")
         }
         (Cause::Interrupted, _, Some(resume), _) => format!("Go on with {resume}.{give_up}"),
-        (Cause::Failed, ..) if stopped_at_assert(state) => return None,
+        (Cause::Failed, ..) if stop.is_some_and(|stop| stop.is_final) => return None,
         (Cause::Failed, _, Some(resume), _) => format!("Mend the cause, then start again or go on with {resume}."),
         (Cause::Finished, Change::None, ..) if state.diagnoses.is_empty() && state.plans.last()?.plan.changes() > 0 => {
             let how = if state.start.runbook == "reset-offsets" {
@@ -183,15 +152,6 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-/// `resume` reuses what earlier steps found, so the condition would fail again.
-fn stopped_at_assert(state: &RunState) -> bool {
-    let mut kinds = state.timeline.iter().filter_map(|(_, event)| match event {
-        Event::StepStarted { kind, .. } => Some(kind),
-        _ => None,
-    });
-    kinds.next_back().is_some_and(|kind| kind == "assert")
 }
 
 fn leaves_group_stopped(state: &RunState) -> bool {
@@ -209,13 +169,13 @@ fn leaves_group_stopped(state: &RunState) -> bool {
 }
 
 pub(super) fn undo(state: &RunState) -> Option<String> {
-    let is_reversible = |plan: &PlanState| {
-        let moved = |(index, action): (usize, &Action)| {
-            (matches!(action, Action::Offsets(_)) || matches!(action, Action::Admin(admin) if admin.can_be_undone()))
-                && action.items().into_iter().any(|item| plan.is_touched(index, item))
-        };
-        plan.in_effect().next().is_some() && state.is_over() || plan.plan.actions.iter().enumerate().any(moved)
+    let is_reversible = |progress: Progress| {
+        // A run that is not over takes its own commands back.
+        let is_left_to_the_run =
+            !state.is_over() && progress.state.in_effect().any(|(index, _)| index == progress.index);
+        let has_landed = !progress.touched().is_empty() && !progress.is_reverted();
+        has_landed && !is_left_to_the_run && kind_of(progress.action()).stays().is_none()
     };
-    (state.undone_by.is_none() && state.plans.iter().any(is_reversible))
+    (state.undone_by.is_none() && state.plans.iter().flat_map(Progress::of_each).any(is_reversible))
         .then(|| on_host(state, &lagbook_line(state, "undo", &[])))
 }

@@ -8,6 +8,7 @@ mod input;
 mod load;
 mod reference;
 mod schema;
+mod signature;
 pub mod spec;
 mod step;
 #[cfg(test)]

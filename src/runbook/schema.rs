@@ -100,27 +100,27 @@ fn step(catalog: &[&StepSpec]) -> Value {
 }
 
 fn kind(spec: &StepSpec) -> Value {
-    let arguments: Map = spec.arguments.iter().map(|given| (given.name.into(), argument(given))).collect();
-    let mut long_form = closed(spec.about, arguments.into());
+    let arguments: Map = spec.arguments().iter().map(|given| (given.name.clone(), argument(given))).collect();
+    let mut long_form = closed(spec.about(), arguments.into());
     if !required(spec).is_empty() {
         long_form["type"] = json!("object");
         long_form["required"] = json!(required(spec));
     }
     let short_form = spec
-        .arguments
+        .arguments()
         .first()
         .map(|first| json!({ "allOf": [argument(first), { "type": ["string", "number", "boolean", "array"] }] }));
-    json!({ "description": spec.about, "anyOf": ([long_form].into_iter().chain(short_form).collect::<Vec<_>>()) })
+    json!({ "description": spec.about(), "anyOf": ([long_form].into_iter().chain(short_form).collect::<Vec<_>>()) })
 }
 
-fn required(spec: &StepSpec) -> Vec<&'static str> {
-    spec.arguments.iter().filter(|given| given.presence == Presence::Required).map(|given| given.name).collect()
+fn required(spec: &StepSpec) -> Vec<&str> {
+    spec.arguments().iter().filter(|given| given.presence == Presence::Required).map(|given| &*given.name).collect()
 }
 
 fn argument(argument: &Argument) -> Value {
-    let mut schema = field(argument.of, argument.about);
-    if let Presence::Default(text) = argument.presence {
-        schema["default"] = coerce(&text.into(), argument.of).unwrap_or_default();
+    let mut schema = field(argument.of, &argument.about);
+    if let Presence::Default(text) = &argument.presence {
+        schema["default"] = coerce(&text.as_str().into(), argument.of).unwrap_or_default();
     }
     schema
 }

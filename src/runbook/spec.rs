@@ -1,18 +1,44 @@
 //! What a step kind declares about itself, once, for `check`, the JSON Schema and the docs.
 
-use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+
+use super::signature::Signature;
 
 #[derive(Debug)]
 pub struct StepSpec {
     pub kind: &'static str,
-    /// What the step does, in Markdown.
-    pub about: &'static str,
     pub role: Role,
-    pub arguments: &'static [Argument],
     /// Each list names arguments of which exactly one must be given. A boolean set to false is not given.
     pub one_of: &'static [&'static [&'static str]],
+    /// A run reads those of the few kinds that it uses.
+    signature: LazyLock<Signature>,
+}
+
+impl StepSpec {
+    /// The doc comments of the two types and their fields are the step's documentation.
+    pub const fn of<Arguments: JsonSchema, Outputs: JsonSchema>(
+        kind: &'static str,
+        role: Role,
+        one_of: &'static [&'static [&'static str]],
+    ) -> Self {
+        Self { kind, role, one_of, signature: LazyLock::new(Signature::of::<Arguments, Outputs>) }
+    }
+
+    /// What the step does, in Markdown.
+    pub fn about(&self) -> &str {
+        &self.signature.about
+    }
+
+    pub fn arguments(&self) -> &[Argument] {
+        &self.signature.arguments
+    }
+
     /// The fields of `steps.ID`. A kind with none may repeat without an id.
-    pub outputs: &'static [Output],
+    pub fn outputs(&self) -> &[Output] {
+        &self.signature.outputs
+    }
 }
 
 /// A step's part in the order that `check` enforces.
@@ -35,18 +61,18 @@ pub enum Role {
 
 #[derive(Debug)]
 pub struct Argument {
-    pub name: &'static str,
+    pub name: String,
     pub of: Type,
     pub presence: Presence,
-    pub about: &'static str,
+    pub about: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Presence {
     Required,
     Optional,
     /// Spelt as on the command line.
-    Default(&'static str),
+    Default(String),
 }
 
 /// A step receives each argument as JSON of the declared type.
@@ -76,97 +102,40 @@ pub enum Type {
     Any,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Output {
-    pub name: &'static str,
+    pub name: String,
     pub holds: Holds,
-    pub about: &'static str,
+    pub about: String,
 }
 
 /// What an output is when it is known, so that `check` can refuse a comparison that makes no sense.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Holds {
     Any,
     Number,
     Text,
     Boolean,
-    /// One of these words, such as the [`variants`] of an enum.
-    OneOf(fn() -> Vec<&'static str>),
-    List(&'static Holds),
-    /// A list of mappings that have these fields, and maybe others.
-    Rows(&'static [(&'static str, Holds)]),
-    /// The output of another kind of step.
-    Like(&'static [Output]),
+    OneOf(Vec<String>),
+    List(Box<Holds>),
+    Mapping(Vec<Output>),
+    /// What the step's arguments `answer` and `choices` ask a person for.
+    Answer,
 }
 
-impl Argument {
-    pub const fn required(name: &'static str, of: Type, about: &'static str) -> Self {
-        Self { name, of, presence: Presence::Required, about }
-    }
-
-    pub const fn optional(name: &'static str, of: Type, about: &'static str) -> Self {
-        Self { name, of, presence: Presence::Optional, about }
-    }
-
-    pub const fn with_default(name: &'static str, of: Type, default: &'static str, about: &'static str) -> Self {
-        Self { name, of, presence: Presence::Default(default), about }
-    }
+macro_rules! formats {
+    ($($name:ident: $format:literal,)*) => {$(
+        /// For `#[schemars(with = "…")]` on a field that is more than its Rust type says.
+        #[derive(JsonSchema)]
+        #[schemars(with = "String", description = "", extend("format" = $format))]
+        pub struct $name;
+    )*};
 }
 
-impl Output {
-    pub const fn new(name: &'static str, about: &'static str) -> Self {
-        Self::of(name, Holds::Any, about)
-    }
-
-    pub const fn number(name: &'static str, about: &'static str) -> Self {
-        Self::of(name, Holds::Number, about)
-    }
-
-    pub const fn text(name: &'static str, about: &'static str) -> Self {
-        Self::of(name, Holds::Text, about)
-    }
-
-    pub const fn flag(name: &'static str, about: &'static str) -> Self {
-        Self::of(name, Holds::Boolean, about)
-    }
-
-    pub const fn texts(name: &'static str, about: &'static str) -> Self {
-        Self::of(name, Holds::List(&Holds::Text), about)
-    }
-
-    pub const fn of(name: &'static str, holds: Holds, about: &'static str) -> Self {
-        Self { name, holds, about }
-    }
-}
-
-/// An enum's variants as JSON spells them, which serde tells only to a deserializer.
-pub fn variants<T: DeserializeOwned>() -> Vec<&'static str> {
-    let mut names = Vec::new();
-    drop(T::deserialize(Listener(&mut names)));
-    names
-}
-
-struct Listener<'a>(&'a mut Vec<&'static str>);
-
-impl<'de> Deserializer<'de> for Listener<'_> {
-    type Error = de::value::Error;
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        names: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        self.0.extend(names);
-        self.deserialize_any(visitor)
-    }
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-        Err(de::Error::custom("there is no value"))
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
-        newtype_struct seq tuple tuple_struct map struct identifier ignored_any
-    }
+formats! {
+    Answer: "answer",
+    Condition: "condition",
+    Message: "message",
+    Moment: "moment",
+    StepId: "step-id",
 }

@@ -142,7 +142,7 @@ impl Action {
     pub(super) fn type_of(&self, name: &str) -> Option<Type> {
         match self {
             Self::Kind(spec) => {
-                spec.arguments.iter().find(|argument| argument.name == name).map(|argument| argument.of)
+                spec.arguments().iter().find(|argument| argument.name == name).map(|argument| argument.of)
             }
             Self::Include(runbook) => {
                 runbook.inputs.iter().find(|input| input.name == name).map(|input| input.read_as())
@@ -158,11 +158,13 @@ fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, String> {
             return Err(rivalry(spec, rivals, &given));
         }
     }
-    for argument in spec.arguments {
-        match argument.presence {
-            _ if values.contains_key(argument.name) => {}
-            Presence::Required => return Err(format!("{} needs {}", code(spec.kind), code(argument.name))),
-            Presence::Default(text) => drop(values.insert(argument.name.into(), coerce(&text.into(), argument.of)?)),
+    for argument in spec.arguments() {
+        match &argument.presence {
+            _ if values.contains_key(&argument.name) => {}
+            Presence::Required => return Err(format!("{} needs {}", code(spec.kind), code(&argument.name))),
+            Presence::Default(text) => {
+                drop(values.insert(argument.name.clone(), coerce(&text.as_str().into(), argument.of)?))
+            }
             Presence::Optional => {}
         }
     }

@@ -7,10 +7,10 @@ use serde_json::json;
 use super::runner::NotStarted;
 use crate::app::{Options, Target};
 use crate::cluster::kafka;
-use crate::cluster::rehearsal::Rehearsal;
 use crate::config::{ConnectionRequest, Setup};
 use crate::delivery::Destinations;
 use crate::model::words::{code, printable_json};
+use crate::rehearsal::Rehearsal;
 
 /// In `clusters`, in place of a profile's name.
 const COMMAND_LINE: &str = "command-line";

@@ -14,8 +14,8 @@ use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::journal::Cause;
 use crate::model::words::code;
+use crate::report;
 use crate::runbook::{Map, Runbook};
-use crate::steps::outside;
 use crate::store::Store;
 
 pub const TRIAGE: &str = "lag-triage";
@@ -92,7 +92,7 @@ impl Runner {
         let Outcome { folder, state, report, .. } = started.map_err(|error| NotStarted::Failed(error.to_string()))?;
         let sample = state.evidence.get(&subject.group).and_then(|evidence| evidence.latest());
         // A rehearsal's own times are simulated, and the queue goes by real ones.
-        let message = Message { at: SystemClock.now(), ..outside::message(&state, &report) };
+        let message = Message { at: SystemClock.now(), ..report::message(&state, &report) };
         let seen = Seen {
             run: Some(folder.id.clone()),
             at: message.at,

@@ -1,63 +1,64 @@
 //! The kinds of step, a file each.
 
-pub mod change;
-mod context;
+mod arguments;
+mod brokers;
 mod flow;
-mod halt;
-pub mod inspecting;
-pub mod looking;
-pub mod outside;
-pub mod topics;
+mod groups;
+mod output;
+mod records;
+mod topics;
 
-use serde::Serialize;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
-pub use context::{Context, Displayed, Gatekeeper, Replies, World};
-pub use halt::Halt;
+pub use output::{Finished, PlanOutput};
 
-use crate::model::bulk;
-use crate::runbook::spec::{Argument, StepSpec, Type};
+use self::output::StepOutput;
+use crate::context::{Context, Halt};
+use crate::runbook::Map;
+use crate::runbook::spec::{Role, StepSpec};
 
-pub const ALLOW_LOSS: Argument = Argument::with_default(
-    "allow_loss",
-    Type::Boolean,
-    "false",
-    "Consent to the loss of records that nobody named. The plan still says what is lost, and needs approval.",
-);
+/// A step is its arguments. `check`, the schema and the reference follow from the type and its doc comments.
+trait Step: DeserializeOwned + JsonSchema {
+    const KIND: &str;
+    const ROLE: Role = Role::Other;
+    /// See [`StepSpec::one_of`].
+    const ONE_OF: &[&[&str]] = &[];
+    type Output: StepOutput;
+
+    /// It may be run again after a crash, so it changes nothing but through the gate.
+    fn run(self, cx: &mut Context) -> Result<Self::Output, Halt>;
+}
 
 pub struct StepKind {
     pub spec: StepSpec,
-    /// Gives the step's output. It may be run again after a crash, so it changes nothing but through the gate.
-    pub run: fn(&mut Context, Arguments) -> Result<Value, Halt>,
+    /// Takes the arguments as the spec types them, with their defaults.
+    pub run: fn(&mut Context, Map) -> Result<Finished, Halt>,
 }
 
-pub fn kinds() -> impl Iterator<Item = &'static StepKind> {
-    [looking::KINDS, change::KINDS, flow::KINDS, outside::KINDS, topics::KINDS, inspecting::KINDS]
-        .into_iter()
-        .flatten()
-        .copied()
-}
-
-pub fn catalog() -> Vec<&'static StepSpec> {
-    kinds().map(|kind| &kind.spec).collect()
-}
-
-/// A step's arguments, already of the types that its spec declares.
-#[derive(Clone)]
-pub struct Arguments(pub Map<String, Value>);
-
-impl Arguments {
-    pub fn parse<T: DeserializeOwned>(self) -> Result<T, Halt> {
-        serde_json::from_value(Value::Object(self.0)).map_err(|error| Halt::BadInput(format!("bad argument: {error}")))
+impl StepKind {
+    fn of<S: Step>() -> Self {
+        let run = |cx: &mut Context, arguments: Map| {
+            let step = serde_json::from_value::<S>(arguments.into());
+            step.map_err(|error| Halt::BadInput(format!("bad argument: {error}")))?.run(cx)?.finish()
+        };
+        Self { spec: StepSpec::of::<S, <S::Output as StepOutput>::Fields>(S::KIND, S::ROLE, S::ONE_OF), run }
     }
 }
 
-pub fn output(value: impl Serialize) -> Result<Value, Halt> {
-    serde_json::to_value(value).map_err(|error| Halt::Failed(format!("cannot record the step's output: {error}")))
+static KINDS: LazyLock<Vec<StepKind>> = LazyLock::new(|| {
+    [groups::kinds, records::kinds, topics::kinds, brokers::kinds, flow::kinds]
+        .iter()
+        .flat_map(|kinds| kinds())
+        .collect()
+});
+
+pub fn kind(name: &str) -> Option<&'static StepKind> {
+    KINDS.iter().find(|kind| kind.spec.kind == name)
 }
 
-/// A field of a step's output that tells of this many partitions.
-pub fn bulky(items: impl Serialize, partitions: usize) -> Result<Value, Halt> {
-    bulk::list(items, partitions).map_err(|error| Halt::Failed(format!("cannot record the step's output: {error}")))
+pub fn catalog() -> Vec<&'static StepSpec> {
+    KINDS.iter().map(|kind| &kind.spec).collect()
 }

@@ -4,15 +4,16 @@
 use std::path::Path;
 
 use lagbook::internals::app::library::BUILT_IN;
-use lagbook::internals::cluster::{paste, rehearsal::Scenario};
+use lagbook::internals::changes::{offsets::offsets_csv, reassign::reassignment_json};
 use lagbook::internals::config::{ConnectionRequest, profile};
 use lagbook::internals::diagnosis::consumer_config::{self, Choices, Observed};
+use lagbook::internals::evidence::settings_file;
 use lagbook::internals::host::secret::Secret;
 use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
-use lagbook::internals::planning::{offsets_csv, topics::reassignment_json};
 use lagbook::internals::runbook::{self, Map, Scope};
 use lagbook::internals::{delivery, journal, report, serve, steps, store};
+use lagbook::internals::{paste, rehearsal::Scenario};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -244,10 +245,10 @@ fn consumer_settings() {
     let file = tempfile::NamedTempFile::new().unwrap();
     survives_bytes(samples.concat(), |bytes| {
         std::fs::write(file.path(), bytes).unwrap();
-        let documents = steps::inspecting::audit::file::read(file.path());
+        let documents = settings_file::read(file.path());
         let choices = Choices::default();
         let config = documents.and_then(|documents| consumer_config::Config::read(documents, &choices));
-        drop(config.map(|config| consumer_config::audit(&config, &Observed::default())));
+        config.iter().flatten().for_each(|config| drop(consumer_config::audit(config, &Observed::default())));
     });
 }
 

@@ -1,9 +1,9 @@
-use lagbook::internals::cluster::rehearsal::Scenario;
-use lagbook::internals::cluster::sampling::{activity, committed_at};
+use lagbook::internals::evidence::sampling::{activity, committed_at};
 use lagbook::internals::model::evidence::{Evidence, Observation};
 use lagbook::internals::model::finding::FindingKind::*;
 use lagbook::internals::model::reading::FaultKind;
 use lagbook::internals::model::time::{before, parse_duration};
+use lagbook::internals::rehearsal::Scenario;
 
 use crate::scene::{GROUP, Scene, WITHIN};
 

@@ -1,5 +1,5 @@
 use lagbook::internals::cluster::only;
-use lagbook::internals::cluster::sampling::sample;
+use lagbook::internals::evidence::sampling::sample;
 use lagbook::internals::model::evidence::{Description, Observation};
 use lagbook::internals::model::finding::FindingKind::*;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::scene::{GROUP, Scene, WITHIN};
 
 fn described(scene: &Scene) -> Value {
-    serde_json::to_value(Description::of(GROUP, scene.evidence.latest().unwrap())).unwrap()
+    serde_json::to_value(Description::of(GROUP, scene.evidence.latest().unwrap()).unwrap()).unwrap()
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
-use lagbook::internals::cluster::{only, sampling};
+use lagbook::internals::cluster::only;
 use lagbook::internals::diagnosis::{Thresholds, began_in, classify};
+use lagbook::internals::evidence::sampling;
 use lagbook::internals::model::evidence::{Evidence, Observation};
 use lagbook::internals::model::finding::{Diagnosis, FindingKind};
 use lagbook::internals::model::partition::TopicPartition;
 use lagbook::internals::model::time::{Timestamp, parse_duration};
+use lagbook::internals::rehearsal::{Rehearsal, Scenario};
 
 pub const WITHIN: Duration = Duration::from_secs(60);
 pub const GROUP: &str = "billing";

@@ -1,8 +1,8 @@
-use lagbook::internals::cluster::rehearsal::Scenario;
 use lagbook::internals::diagnosis::{Thresholds, classify, is_decided};
 use lagbook::internals::model::evidence::{Committed, Observation};
 use lagbook::internals::model::finding::FindingKind::{self, *};
 use lagbook::internals::model::finding::{Shape, Trend};
+use lagbook::internals::rehearsal::Scenario;
 
 use crate::scene::Scene;
 

@@ -2,11 +2,11 @@
 
 use clap::{Arg, Command};
 use lagbook::internals::cli::command;
-use lagbook::internals::cluster::paste::LARGEST_PASTE;
 use lagbook::internals::model::jinja::sizes::MADE_BYTES;
 use lagbook::internals::model::jinja::syntax::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES};
 use lagbook::internals::model::words::number;
 use lagbook::internals::model::yaml;
+use lagbook::internals::paste::LARGEST_PASTE;
 use lagbook::internals::runbook::bounds::*;
 
 use crate::cli::Desk;

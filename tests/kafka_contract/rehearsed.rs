@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use lagbook::internals::cluster::Cluster;
-use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
 use lagbook::internals::model::group::GroupKind;
 use lagbook::internals::model::partition::TopicPartition;
+use lagbook::internals::rehearsal::{Rehearsal, Scenario};
 
 use crate::stage::{RETENTION_MS, Stage};
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use lagbook::internals::cluster::{Reader, census, kafka::connect};
+use lagbook::internals::cluster::{Reader, kafka::connect};
 use lagbook::internals::config::ConnectionRequest;
+use lagbook::internals::evidence::census;
 use serde_json::json;
 
 use crate::cli::Desk;

@@ -1,7 +1,7 @@
 //! Clusters, columns and assignments, in the forms that other tools give them.
 
-use lagbook::internals::cluster::paste::parse;
 use lagbook::internals::model::evidence::Committed;
+use lagbook::internals::paste::parse;
 
 use crate::{figures, fixture, only_sample, read};
 

@@ -1,8 +1,8 @@
 //! The output of the tool that comes with the Kafka version under test.
 
-use lagbook::internals::cluster::paste::parse;
 use lagbook::internals::model::evidence::Committed;
 use lagbook::internals::model::group::{GroupKind, GroupState};
+use lagbook::internals::paste::parse;
 
 use crate::kafka::{Kafka, Outcome, has_kip_848, unique};
 use crate::{figures, only_sample, read};

@@ -14,8 +14,8 @@ mod samples;
 mod saved;
 mod triaged;
 
-use lagbook::internals::cluster::paste::{Paste, parse};
 use lagbook::internals::model::evidence::Sample;
+use lagbook::internals::paste::{Paste, parse};
 
 fn fixture(name: &str) -> String {
     std::fs::read_to_string(format!("{}/fixtures/pastes/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()

@@ -1,6 +1,6 @@
-use lagbook::internals::cluster::paste::parse;
 use lagbook::internals::model::evidence::Committed;
 use lagbook::internals::model::group::GroupState;
+use lagbook::internals::paste::parse;
 
 use crate::{figures, fixture, only_sample, read};
 

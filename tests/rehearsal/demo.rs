@@ -1,4 +1,4 @@
-use lagbook::internals::cluster::rehearsal::Scenario;
+use lagbook::internals::rehearsal::Scenario;
 use rexpect::process::WaitStatus;
 use rexpect::session::{PtySession, spawn_command};
 

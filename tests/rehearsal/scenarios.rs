@@ -1,4 +1,4 @@
-use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
+use lagbook::internals::rehearsal::{Rehearsal, Scenario};
 use serde_json::Value;
 
 use crate::cli::{Desk, Ran};

@@ -80,7 +80,16 @@ fn flags(help: &str) -> BTreeSet<String> {
 fn steps_keep_their_arguments_and_outputs() {
     let reference = Desk::new().line("runbooks --steps").exits(0).stdout.replace('`', "");
     let sections = reference.split("\n## ").skip(1).map(|section| section.split_once('\n').unwrap());
-    assert_superset("steps", &sections.map(|(kind, section)| (kind.to_owned(), declared(section))).collect());
+    let mut today = Facts::new();
+    for (kind, section) in sections {
+        let mut facts = declared(section);
+        if let Some((_, link)) = section.split_once("outputs are those of [") {
+            let shared = &today[link.split_once(']').unwrap().0];
+            facts.extend(shared.iter().filter(|fact| fact.starts_with("gives ")).cloned());
+        }
+        today.insert(kind.to_owned(), facts);
+    }
+    assert_superset("steps", &today);
 }
 
 /// Reads the tables of one kind in the reference of steps.

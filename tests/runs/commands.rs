@@ -1,8 +1,8 @@
 //! Stop, reset, restart: when the restart runs, and when it must not.
 
 use lagbook::internals::app::{self, Exit, Outcome};
-use lagbook::internals::cluster::rehearsal::Scenario;
 use lagbook::internals::journal::Change;
+use lagbook::internals::rehearsal::Scenario;
 
 use crate::rig::{Expect, Rig};
 

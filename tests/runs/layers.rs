@@ -2,22 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-const BELOW_STEPS: &str = "diagnosis planning runbook journal host config cluster store report delivery";
+use wildmatch::WildMatch;
+
+/// The layers that may import all that come before them.
+const UPPER: [&str; 9] = ["context", "evidence", "changes", "report", "steps", "engine", "app", "serve", "cli"];
+const LOWER: &str = "diagnosis runbook journal host config cluster paste rehearsal store delivery";
 
 /// What each layer may import, besides `model` and itself.
 fn allowed(layer: &str) -> String {
     match layer {
-        "model" | "diagnosis" | "planning" | "runbook" | "journal" | "host" => String::new(),
+        "model" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
         "config" => "host".into(),
         "cluster" | "delivery" => "host config".into(),
+        "rehearsal" => "host cluster".into(),
         "store" => "host journal".into(),
-        "report" => "journal".into(),
-        "steps" => BELOW_STEPS.into(),
-        "engine" => format!("{BELOW_STEPS} steps"),
-        "app" => format!("{BELOW_STEPS} steps engine"),
-        "serve" => format!("{BELOW_STEPS} steps engine app"),
-        "cli" => format!("{BELOW_STEPS} steps engine app serve"),
-        other => panic!("the layer {other} is not in the architecture"),
+        _ => match UPPER.iter().position(|upper| *upper == layer) {
+            Some(place) => format!("{LOWER} {}", UPPER[..place].join(" ")),
+            None => panic!("the layer {layer} is not in the architecture"),
+        },
     }
 }
 
@@ -57,17 +59,39 @@ fn imports_go_one_way() {
 fn writing_printing_and_unsafe_each_have_one_home() {
     let mut faults = Vec::new();
     for (pattern, homes) in [
-        (r"\bWriter\b", &["cluster/", "engine/gate/"][..]),
-        (r"\.writer\b", &["cluster/", "engine/gate/", "app/stage.rs"]),
+        (
+            r"\bWriter\b",
+            &[
+                "cluster/",
+                "rehearsal/",
+                "engine/gate/",
+                "changes/*effect.rs",
+                "changes/absolute.rs",
+                "changes/destination.rs",
+            ][..],
+        ),
+        (r"\.writer\b", &["cluster/", "rehearsal/", "engine/gate/", "app/stage.rs"]),
         (r"print(ln)?!|io::std(out|err)\(|process::exit", &["cli/"]),
         (r"tokio::runtime|spawn_blocking", &["host/runtime.rs"]),
         (r"\bunsafe (\{|fn|impl|extern)", &["cluster/kafka/ffi", "cluster/kafka/mod.rs"]),
     ] {
         let pattern = regex::Regex::new(pattern).unwrap();
         let strays = sources().into_iter().filter(|(name, text)| {
-            pattern.is_match(&text.replace("csv::Writer", "")) && !homes.iter().any(|home| name.starts_with(home))
+            pattern.is_match(&text.replace("csv::Writer", ""))
+                && !homes.iter().any(|home| WildMatch::new(&format!("{home}*")).matches(name))
         });
         faults.extend(strays.map(|(name, _)| format!("{name} has {pattern}")));
     }
     assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn each_file_in_a_folder_of_steps_is_one_step() {
+    let files = sources().into_iter().filter(|(name, _)| WildMatch::new("steps/*/*").matches(name));
+    let files: Vec<_> = files.filter(|(name, _)| !name.ends_with("mod.rs")).collect();
+    for (name, text) in &files {
+        let kind = Path::new(name).file_stem().unwrap().display();
+        assert!(text.contains(&format!("const KIND: &str = \"{kind}\"")), "{name} is not the step {kind}");
+    }
+    assert_eq!(files.len(), lagbook::internals::steps::catalog().len());
 }

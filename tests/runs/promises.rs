@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lagbook::internals::app::{self, Exit, Target, library};
-use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
 use lagbook::internals::host::interrupt::{Interrupt, Interrupted};
 use lagbook::internals::host::person::{Person, Question};
 use lagbook::internals::journal::Change;
+use lagbook::internals::rehearsal::{Rehearsal, Scenario};
 use serde_json::{Value, json};
 
 use crate::cli::Desk;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lagbook::internals::app::{self, Exit, Options, Outcome, Target, library};
-use lagbook::internals::cluster::rehearsal::{Rehearsal, Scenario};
 use lagbook::internals::host::interrupt::{Interrupt, Interrupted};
 use lagbook::internals::host::person::{Person, Question};
+use lagbook::internals::rehearsal::{Rehearsal, Scenario};
 use lagbook::internals::store::Store;
 use serde_json::{Value, json};
 

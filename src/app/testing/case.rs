@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expect::Expectation;
-use crate::cluster::rehearsal::yaml;
 use crate::host::text::read_document;
+use crate::rehearsal::yaml;
 use crate::runbook::Map;
 
 /// What stands beside `tests` serves each of them.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use crate::app::{Error, Options, Target};
-use crate::cluster::rehearsal::{Rehearsal, Scenario};
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::model::words::code;
+use crate::rehearsal::{Rehearsal, Scenario};
 use crate::store::Store;
 
 /// A rehearsal, no destination for reports, and a state folder that goes when this does.

@@ -1,6 +1,6 @@
 use crate::app::{self, Error, Exit};
 use crate::cli::flags::{RunFlags, parse_pair};
-use crate::steps::Replies;
+use crate::context::Replies;
 
 /// Go on with a run that waits, was interrupted or was cut off
 ///

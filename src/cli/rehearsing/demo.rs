@@ -9,11 +9,11 @@ use super::audience::Audience;
 use crate::app::testing::Sandbox;
 use crate::app::{self, Error, Exit, library, scenario};
 use crate::cli::output::{print, print_markdown, stdout_has_colour, width};
-use crate::cluster::rehearsal::{Chapter, Scenario};
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::journal::RunState;
 use crate::model::time::utc;
 use crate::model::words::{code, command_line, printable};
+use crate::rehearsal::{Chapter, Scenario};
 use crate::report::{self, pictures, terminal};
 use crate::runbook::Map;
 

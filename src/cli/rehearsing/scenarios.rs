@@ -3,8 +3,8 @@
 use crate::app::{Error, Exit, scenario};
 use crate::cli::flags::StoreFlags;
 use crate::cli::output::{print, print_markdown};
-use crate::cluster::rehearsal::Scenario;
 use crate::model::words::{code, printable};
+use crate::rehearsal::Scenario;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -10,7 +10,6 @@ use crate::host::interrupt::Interrupt;
 use crate::journal::RunState;
 use crate::model::words::{code, listed, printable};
 use crate::report;
-use crate::steps::outside;
 
 /// Deliver a run's pending reports, or post its report to another ticket
 #[derive(clap::Args)]
@@ -62,7 +61,7 @@ impl Post {
             )));
         }
         let report = if folder.is_running() { report::render_so_far(&state) } else { report::render(&state) };
-        let message = outside::message(&state, &report);
+        let message = report::message(&state, &report);
         if self.preview {
             let previews = outbox.preview(&message, &routes, &destinations).map_err(Error::Failed)?;
             self.print(json!({ "requests": previews }), previews.iter().map(request_text).collect());

@@ -9,9 +9,9 @@ use tempfile::NamedTempFile;
 
 use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
 use crate::cli::flags::RunFlags;
-use crate::cluster::paste::LARGEST_PASTE;
 use crate::host::text;
 use crate::model::time::{parse_duration, spell_duration};
+use crate::paste::LARGEST_PASTE;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {

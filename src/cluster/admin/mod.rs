@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, Written};
-use crate::model::admin::{LogFolder, NewTopic, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::action::NewTopic;
+use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::topic::Settings;

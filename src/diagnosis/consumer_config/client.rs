@@ -1,5 +1,6 @@
 //! The families of Kafka client, and the keys that each knows.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::consumer::Entry;
@@ -9,7 +10,7 @@ use super::key::{LIBRDKAFKA_NAMES, POLL_RECORDS, RESET, STRATEGY};
 const JAVA_KEYS: &str = include_str!("keys/java.txt");
 const LIBRDKAFKA_KEYS: &str = include_str!("keys/librdkafka.txt");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Client {
     Java,

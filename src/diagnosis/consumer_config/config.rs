@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::consumer::{Consumer, Entry, Spelling};
@@ -35,7 +36,7 @@ pub struct Choices {
     pub spring_profiles: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Effective {
     #[serde(skip)]
     key: &'static str,

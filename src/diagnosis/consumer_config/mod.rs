@@ -12,6 +12,7 @@ mod observed;
 mod reading;
 mod rules;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use client::Client;
@@ -30,7 +31,7 @@ pub struct Audit {
     pub checklist: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub kind: &'static str,
     pub severity: Severity,
@@ -41,13 +42,19 @@ pub struct Finding {
     pub remedy: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// The consumer will not start, will not stay in its group, or will skip records.
     Error,
     Warning,
     Note,
+}
+
+impl Audit {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
 }
 
 impl Severity {
@@ -65,3 +72,4 @@ pub fn audit(config: &Config, observed: &Observed) -> Audit {
     audit.findings.sort_by_key(|finding| finding.severity);
     audit
 }
+pub use config::Effective;

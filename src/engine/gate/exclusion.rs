@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use crate::changes::{Lock, kind_of};
+use crate::context::{Context, Halt};
 use crate::journal::{Change, Event, Journal, JournalError};
-use crate::model::plan::{Action, Plan, Subject};
+use crate::model::plan::Plan;
 use crate::model::words::code;
-use crate::steps::{Context, Halt};
-use crate::store::claim::{Claims, Conflict, Holder, Key, Lock};
+use crate::store::claim::{self, Claims, Conflict, Holder, Key};
 
 /// Refuses while another run has a claim on anything that the plan changes.
 pub(super) fn check(cx: &Context, plan: &Plan) -> Result<(), Halt> {
-    refuse_conflict(cx, &cx.world.store.claims().map_err(failed)?, &subjects(cx, plan))
+    refuse_conflict(cx, &cx.world.store.claims().map_err(failed)?, &locks(cx, plan))
 }
 
 /// Keeps other runs off until the lock is dropped, and after that until this run's write is settled.
-pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<Lock, Halt> {
-    let (claims, subjects) = (cx.world.store.claims().map_err(failed)?, subjects(cx, plan));
-    refuse_conflict(cx, &claims, &subjects)?;
-    claims.take(&cx.state().start.run, subjects.into_keys().collect()).map_err(failed)
+pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<claim::Lock, Halt> {
+    let (claims, locks) = (cx.world.store.claims().map_err(failed)?, locks(cx, plan));
+    refuse_conflict(cx, &claims, &locks)?;
+    claims.take(&cx.state().start.run, locks.into_keys().collect()).map_err(failed)
 }
 
 /// It only spares the next run a look at this one's journal, so it may fail.
@@ -42,31 +43,31 @@ pub(super) fn take_over(cx: &Context) -> Result<(), Halt> {
     store.claims().and_then(|claims| claims.release(undone)).map_err(failed)
 }
 
-fn subjects(cx: &Context, plan: &Plan) -> BTreeMap<Key, Subject> {
+fn locks(cx: &Context, plan: &Plan) -> BTreeMap<Key, Lock> {
     // Each rehearsal is a cluster of its own, though they share an id.
     let rehearsal = cx.state().start.rehearsal.as_ref().map(|rehearsal| &rehearsal.state_of);
     let cluster = rehearsal.or(plan.cluster_id.as_ref()).map_or("", String::as_str);
-    let keyed = |subject: Subject| {
-        let key = match &subject {
-            Subject::Group(group) => Key::new(cluster, group),
+    let keyed = |lock: Lock| {
+        let key = match &lock {
+            Lock::Group(group) => Key::new(cluster, group),
             // Every other kind is set apart by the cluster's part, since a group may have any name.
-            Subject::Topic(topic) => Key::new(&format!("{cluster} topic"), topic),
-            Subject::Setting(resource, key) => Key::new(&format!("{cluster} {}", serde_json::json!(resource)), key),
+            Lock::Topic(topic) => Key::new(&format!("{cluster} topic"), topic),
+            Lock::Setting(resource, key) => Key::new(&format!("{cluster} {}", serde_json::json!(resource)), key),
         };
-        (key, subject)
+        (key, lock)
     };
-    plan.actions.iter().flat_map(Action::subjects).map(keyed).collect()
+    plan.actions.iter().flat_map(|action| kind_of(action).locks()).map(keyed).collect()
 }
 
-fn refuse_conflict(cx: &Context, claims: &Claims, subjects: &BTreeMap<Key, Subject>) -> Result<(), Halt> {
-    if subjects.is_empty() {
+fn refuse_conflict(cx: &Context, claims: &Claims, locks: &BTreeMap<Key, Lock>) -> Result<(), Halt> {
+    if locks.is_empty() {
         return Ok(());
     }
     let start = &cx.state().start;
     let own: Vec<&str> = [&start.run].into_iter().chain(&start.undoes).map(String::as_str).collect();
-    let conflict = claims.conflict(&subjects.keys().cloned().collect(), &own).map_err(failed)?;
+    let conflict = claims.conflict(&locks.keys().cloned().collect(), &own).map_err(failed)?;
     let Some(Conflict { run, key, holder }) = conflict else { return Ok(()) };
-    let what = key.map_or_else(|| "something that this plan may change".into(), |key| subjects[&key].to_string());
+    let what = key.map_or_else(|| "something that this plan may change".into(), |key| locks[&key].to_string());
     let command = |verb: &str| code(format!("lagbook {verb} {run}"));
     Err(Halt::Refused(match holder {
         Holder::Writing => format!("another run is writing to {what} right now; `lagbook runs` shows it"),

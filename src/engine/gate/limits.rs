@@ -2,23 +2,18 @@
 
 use wildmatch::WildMatch;
 
+use crate::changes::kind_of;
 use crate::journal::RunState;
 use crate::model::limits::Limits;
-use crate::model::plan::{Action, Move, Plan};
+use crate::model::plan::{Move, Plan};
 use crate::model::words::{code, counted, number};
 
 pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), String> {
     let (mut groups, mut topics) = (Vec::new(), Vec::new());
     for action in &plan.actions {
-        match action {
-            Action::Offsets(offsets) => {
-                groups.push(&offsets.group);
-                topics.extend(offsets.moves.iter().filter(|row| row.changes()).map(|row| &row.id.topic));
-            }
-            Action::Produce(copy) => topics.push(&copy.destination.topic),
-            Action::Command(_) => {}
-            Action::Admin(admin) => topics.extend(admin.topics()),
-        }
+        let targets = kind_of(action).targets();
+        groups.extend(targets.groups);
+        topics.extend(targets.topics);
     }
     topics.dedup();
     let skipped = plan.moves().map(Move::most_skipped).fold(0, i64::saturating_add);

@@ -1,60 +1,26 @@
 //! The one place that writes. Every action goes the same way: check, journal, write, read back.
 
-mod admin;
-mod command;
-mod copy;
-mod destination;
+mod approval;
 mod exclusion;
-mod jobs;
+mod inverse;
 mod limits;
-mod offsets;
-mod offsets_checks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::changes::kind_of;
+use crate::changes::offsets::effect::MEMBER_JOINED;
+use crate::changes::offsets::jobs;
 use crate::cluster::Writer;
+use crate::context::{Authority, Context, Gatekeeper, Halt};
 use crate::journal::{Change, Event, Outcome, PlanState, RunState};
 use crate::model::limits::Limits;
-use crate::model::plan::Action;
 use crate::model::time::utc;
 use crate::model::words::code;
-use crate::steps::{Context, Gatekeeper, Halt};
 
 pub struct Gate {
     writer: Option<Arc<dyn Writer>>,
     limits: Vec<Limits>,
-}
-
-/// What the gate needs from each kind of action. `items` are indices into the action.
-trait Effect {
-    /// Refuses unless the world is as the plan expects for these items.
-    fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt>;
-
-    /// Splits the items into what one write can carry.
-    fn batches(&self, items: Vec<usize>) -> Vec<Vec<usize>> {
-        vec![items]
-    }
-
-    /// Writes, reads back, and gives an outcome for each item.
-    fn apply(&self, cx: &mut Context, gate: &Gate, plan: &str, items: &[usize]) -> Vec<Outcome>;
-
-    /// Finds out, without writing, what became of items that were sent earlier.
-    fn settle(&self, cx: &mut Context, plan: &str, items: &[usize]) -> Result<Vec<Outcome>, Halt>;
-
-    /// Whether sending an item twice is the same as sending it once.
-    fn is_repeatable(&self) -> bool {
-        false
-    }
-}
-
-fn effect(action: &Action) -> &dyn Effect {
-    match action {
-        Action::Offsets(action) => action,
-        Action::Produce(action) => action,
-        Action::Command(action) => action,
-        Action::Admin(action) => admin::effect(action),
-    }
 }
 
 impl Gate {
@@ -64,10 +30,6 @@ impl Gate {
 
     pub fn accepts_approver(&self, state: &RunState, name: &str) -> bool {
         limits::may_approve(&self.limits, state, name)
-    }
-
-    fn writer(&self) -> Result<&dyn Writer, String> {
-        self.writer.as_deref().ok_or_else(|| "this run has no cluster to write to".into())
     }
 
     /// Everything but the approval.
@@ -99,13 +61,26 @@ impl Gate {
         for (index, action) in plan.actions.iter().enumerate().rev() {
             let pending = state.not_applied(index);
             if !pending.is_empty() || plan.changes() == 0 {
-                effect(action).check(cx, &pending)?;
+                kind_of(action).check(cx, &pending)?;
             }
         }
         Ok(())
     }
 
-    fn write(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
+    fn check_before_asking(&self, cx: &mut Context, authority: &Authority, state: &PlanState) -> Result<(), Halt> {
+        exclusion::check(cx, &state.plan)?;
+        self.check_plan(cx, state)?;
+        let watched = jobs::watch(cx, &state.plan)?;
+        if watched.has_waited {
+            self.check_plan(cx, state)?;
+        }
+        for caution in watched.cautions.into_iter().filter(|caution| !state.cautions.contains(caution)) {
+            authority.record(cx, Event::Cautioned { plan: state.plan.id.clone(), caution })?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
         if state.plan.changes() == 0 && cx.state().start.undoes.is_some() {
             // There is nothing to put back, yet the undone run must never send its write again.
@@ -121,7 +96,7 @@ impl Gate {
             )));
         }
         for (index, action) in state.plan.actions.iter().enumerate() {
-            let repeatable = effect(action).is_repeatable();
+            let repeatable = kind_of(action).is_repeatable();
             let may_be_sent = |outcome: &Outcome| repeatable && matches!(outcome, Outcome::Unchanged(_));
             let sent = state.not_applied(index).into_iter().filter_map(|item| state.outcome(index, item));
             stop_unless_applied(cx, plan, sent.filter(|outcome| !may_be_sent(outcome)))?;
@@ -132,29 +107,30 @@ impl Gate {
 
         let mut is_fresh = true;
         for (index, action) in state.plan.actions.iter().enumerate() {
-            let effect = effect(action);
+            let effect = kind_of(action);
             for items in effect.batches(state.not_applied(index)).into_iter().filter(|items| !items.is_empty()) {
                 if !std::mem::take(&mut is_fresh) {
                     effect.check(cx, &items)?;
                 }
                 cx.within()?;
-                cx.record(Event::WriteBegun { plan: plan.to_owned(), action: index, items: items.clone() })?;
-                let outcomes = effect.apply(cx, self, plan, &items);
-                record_outcomes(cx, plan, index, &items, outcomes.clone())?;
+                authority
+                    .record(cx, Event::WriteBegun { plan: plan.to_owned(), action: index, items: items.clone() })?;
+                let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
+                record_outcomes(cx, authority, plan, index, &items, outcomes.clone())?;
                 stop_unless_applied(cx, plan, outcomes.iter())?;
             }
         }
         Ok(())
     }
 
-    fn settle(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
+    fn settle(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
         for (index, action) in state.plan.actions.iter().enumerate() {
             let items = state.unsettled(index);
             if !items.is_empty() {
                 cx.progress("Reading what became of the last write");
-                let outcomes = effect(action).settle(cx, plan, &items)?;
-                record_outcomes(cx, plan, index, &items, outcomes)?;
+                let outcomes = kind_of(action).settle(cx, plan, &items)?;
+                record_outcomes(cx, authority, plan, index, &items, outcomes)?;
             }
         }
         Ok(())
@@ -162,33 +138,37 @@ impl Gate {
 }
 
 impl Gatekeeper for Gate {
-    fn check(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
+    fn confirm(
+        &self,
+        cx: &mut Context,
+        authority: &Authority,
+        plan: &str,
+        message: Option<String>,
+    ) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
-        exclusion::check(cx, &state.plan)?;
-        self.check_plan(cx, &state)?;
-        let watched = jobs::watch(cx, &state.plan)?;
-        if watched.has_waited {
-            self.check_plan(cx, &state)?;
+        if state.declined_by.is_some() {
+            return Err(Halt::Declined(format!("plan {} was declined", code(plan))));
         }
-        for caution in watched.cautions.into_iter().filter(|caution| !state.cautions.contains(caution)) {
-            cx.record(Event::Cautioned { plan: plan.to_owned(), caution })?;
+        if state.approved.is_some() {
+            return Ok(());
         }
-        Ok(())
+        self.check_before_asking(cx, authority, &state)?;
+        if state.plan.changes() == 0 {
+            return Ok(());
+        }
+        let may_approve = self.accepts_approver(cx.state(), &cx.state().operator.name);
+        approval::seek(cx, authority, &state.plan, may_approve, message)
     }
 
-    fn may_approve(&self, state: &RunState) -> bool {
-        self.accepts_approver(state, &state.operator.name)
-    }
-
-    fn execute(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
-        let written = self.settle(cx, plan).and_then(|()| self.write(cx, plan));
+    fn execute(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
+        let written = self.settle(cx, authority, plan).and_then(|()| self.write(cx, authority, plan));
         exclusion::release_if_settled(cx);
         written
     }
 
-    fn revert(&self, cx: &mut Context, plan: &str) -> Result<(), Halt> {
+    fn revert(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
-        state.in_effect().try_for_each(|(index, action)| command::revert(cx, &state, index, action))
+        state.in_effect().try_for_each(|(index, action)| inverse::revert(cx, authority, &state, index, action))
     }
 }
 
@@ -199,6 +179,7 @@ fn plan_state(cx: &Context, plan: &str) -> Result<PlanState, Halt> {
 /// An item with no outcome stays unknown.
 fn record_outcomes(
     cx: &mut Context,
+    authority: &Authority,
     plan: &str,
     action: usize,
     items: &[usize],
@@ -208,18 +189,16 @@ fn record_outcomes(
     for (&item, outcome) in items.iter().zip(outcomes) {
         by_outcome.entry(outcome).or_default().push(item);
     }
-    by_outcome
-        .into_iter()
-        .try_for_each(|(outcome, items)| cx.record(Event::WriteRead { plan: plan.to_owned(), action, items, outcome }))
+    by_outcome.into_iter().try_for_each(|(outcome, items)| {
+        authority.record(cx, Event::WriteRead { plan: plan.to_owned(), action, items, outcome })
+    })
 }
 
 fn stop_unless_applied<'a>(cx: &Context, plan: &str, outcomes: impl Iterator<Item = &'a Outcome>) -> Result<(), Halt> {
     let untouched = cx.state().plan(plan).is_some_and(|state| state.change() == Change::None);
     match outcomes.max() {
         None | Some(Outcome::Applied) => Ok(()),
-        Some(Outcome::Unchanged(cause)) if untouched && cause == offsets::MEMBER_JOINED => {
-            Err(Halt::Refused(cause.clone()))
-        }
+        Some(Outcome::Unchanged(cause)) if untouched && cause == MEMBER_JOINED => Err(Halt::Refused(cause.clone())),
         Some(Outcome::Unchanged(cause)) => Err(Halt::Failed(format!("a write did not land: {cause}"))),
         Some(Outcome::Diverged(cause)) => Err(Halt::Failed(format!("a write did not end as planned: {cause}"))),
         Some(Outcome::Unknown(cause)) => Err(Halt::Failed(format!("a write may have landed, or may still: {cause}"))),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::partition::TopicPartition;
 use crate::model::plan::TopicIds;
-use crate::model::time::duration_text;
+use crate::model::time::DurationText;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reassignment {
@@ -16,7 +16,7 @@ pub struct Reassignment {
     /// In bytes a second. The actions before and after this one set and clear it.
     pub throttle: Option<u64>,
     /// How long one process follows the copying.
-    #[serde(with = "duration_text")]
+    #[serde(with = "DurationText")]
     pub within: Duration,
     /// The new layout and the old one, as Kafka's reassignment JSON.
     #[serde(with = "crate::model::stored_path")]

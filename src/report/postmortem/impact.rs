@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::journal::{Outcome, RunState};
+use crate::model::action::Action;
 use crate::model::evidence::{Evidence, Unread};
 use crate::model::partition::TopicPartition;
-use crate::model::plan::{Action, Move};
+use crate::model::plan::Move;
 use crate::model::time::{Timestamp, between};
 
 #[derive(Default)]

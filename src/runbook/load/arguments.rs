@@ -27,14 +27,15 @@ impl Loader<'_, '_> {
 
     fn arguments(&mut self, spec: &'static StepSpec, kind: &Entry, names: &Names) -> Option<Arguments> {
         let short_form;
-        let given = match (&kind.value.content, spec.arguments.first()) {
+        let given = match (&kind.value.content, spec.arguments().first()) {
             (Content::Scalar { .. } | Content::List(_), Some(first)) => {
-                short_form = [Entry { key: first.name.into(), ..kind.clone() }];
+                short_form = [Entry { key: first.name.clone(), ..kind.clone() }];
                 Fields(&short_form)
             }
             _ => self.mapping(&kind.value, &format!("nothing after {}", code(spec.kind)))?,
         };
-        let known = spec.arguments.iter().map(|argument| (argument.name, argument.presence == Presence::Required));
+        let known =
+            spec.arguments().iter().map(|argument| (argument.name.as_str(), argument.presence == Presence::Required));
         let owner = (code(spec.kind), "argument");
         let arguments = self.checked(&Action::Kind(spec), &owner, known.collect(), given, &kind.place, names);
         for rivals in spec.one_of {

@@ -27,22 +27,23 @@ pub(super) enum Shape {
     /// These fields and no others.
     Fields(Rc<[(String, Shape)]>),
     /// These fields, and maybe others.
-    Row(Rc<[(&'static str, Holds)]>),
+    Row(Rc<[(String, Shape)]>),
 }
 
 impl Shape {
     pub fn of(step: &Step) -> Self {
         let fields = Self::Fields(match &step.action {
-            Action::Kind(spec) => spec.outputs.iter().map(|it| (it.name.into(), Self::of_output(step, it))).collect(),
+            Action::Kind(spec) => {
+                spec.outputs().iter().map(|it| (it.name.clone(), Self::of_output(step, it))).collect()
+            }
             Action::Include(runbook) => runbook.steps.iter().map(|step| (step.id.clone(), Self::of(step))).collect(),
         });
         if step.for_each.is_some() && !step.plans() { Self::Looped(fields.into()) } else { fields }
     }
 
-    /// The arguments of `manual` decide what its answer is.
     fn of_output(step: &Step, output: &Output) -> Self {
-        if (step.action.kind(), output.name) != ("manual", "answer") {
-            return output.holds.into();
+        if output.holds != Holds::Answer {
+            return Self::from(&output.holds);
         }
         let constant =
             |name, of| step.argument(name).map_or(Ok(None), |it| resolve(&it.node, of, Unset::Omitted, &Constant));
@@ -98,8 +99,9 @@ impl Shape {
     /// A field by its name, or an item by its number.
     pub fn field(&self, name: &str) -> Self {
         let found = match self {
-            Self::Fields(fields) => fields.iter().find(|(known, _)| known == name).map(|(_, shape)| shape.clone()),
-            Self::Row(fields) => fields.iter().find(|(known, _)| *known == name).map(|(_, holds)| (*holds).into()),
+            Self::Fields(fields) | Self::Row(fields) => {
+                fields.iter().find(|(known, _)| known == name).map(|(_, shape)| shape.clone())
+            }
             _ => name.parse::<i64>().ok().map(|_| self.item()),
         };
         found.unwrap_or(Self::Unknown)
@@ -150,17 +152,18 @@ impl Shape {
     }
 }
 
-impl From<Holds> for Shape {
-    fn from(holds: Holds) -> Self {
+impl From<&Holds> for Shape {
+    fn from(holds: &Holds) -> Self {
         match holds {
-            Holds::Any => Self::Unknown,
+            Holds::Any | Holds::Answer => Self::Unknown,
             Holds::Number => Self::Number,
             Holds::Text => Self::Text,
             Holds::Boolean => Self::Boolean,
-            Holds::OneOf(words) => Self::words(&words()),
-            Holds::List(item) => Self::List(Rc::new((*item).into())),
-            Holds::Rows(fields) => Self::List(Self::Row(fields.into()).into()),
-            Holds::Like(outputs) => Self::Row(outputs.iter().map(|output| (output.name, output.holds)).collect()),
+            Holds::OneOf(words) => Self::OneOf(words.as_slice().into()),
+            Holds::List(item) => Self::List(Rc::new(Self::from(&**item))),
+            Holds::Mapping(fields) => {
+                Self::Row(fields.iter().map(|it| (it.name.clone(), Self::from(&it.holds))).collect())
+            }
         }
     }
 }

@@ -104,7 +104,7 @@ impl Loader<'_, '_> {
         };
         let problem = stray.place.problem(format!("a step has no key {}", code(key)));
         match self.spec(&kind.key) {
-            Some(spec) if spec.arguments.iter().any(|argument| argument.name == key) => {
+            Some(spec) if spec.arguments().iter().any(|argument| argument.name == key) => {
                 problem.help(format!("it is an argument of {}, so indent it further", code(spec.kind)))
             }
             _ => problem.suggest(key, SETTINGS),
@@ -124,7 +124,7 @@ impl Loader<'_, '_> {
                     draft.id = id;
                     &node.place
                 }
-                (None, Some(kind)) if self.spec(&kind.key).is_none_or(|spec| !spec.outputs.is_empty()) => &kind.place,
+                (None, Some(kind)) if self.spec(&kind.key).is_none_or(|spec| !spec.outputs().is_empty()) => &kind.place,
                 (None, _) => {
                     free_to_repeat.push(draft);
                     continue;

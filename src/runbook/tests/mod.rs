@@ -5,54 +5,47 @@ mod expressions;
 mod faults;
 mod running;
 
+use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::spec::{Argument, Output, Role, StepSpec, Type};
+use super::spec::{Condition, Message, Role, StepId, StepSpec};
 use super::{Faults, Map, Runbook, Scope, load};
+use crate::model::time::DurationText;
 
-const fn kind(kind: &'static str, role: Role, arguments: &'static [Argument], outputs: &'static [Output]) -> StepSpec {
-    StepSpec { kind, about: "", role, arguments, one_of: &[], outputs }
+macro_rules! fields {
+    ($($name:ident { $($(#[$attribute:meta])* $field:ident: $of:ty),* })*) => {$(
+        #[derive(JsonSchema)]
+        #[expect(dead_code)]
+        struct $name { $($(#[$attribute])* $field: $of),* }
+    )*};
 }
 
-const PLAN: &[Argument] =
-    &[Argument::optional("message", Type::Message, ""), Argument::optional("plan", Type::StepId, "")];
-static CATALOG: &[&StepSpec] = &[
-    &kind(
-        "describe",
-        Role::Describes,
-        &[Argument::required("group", Type::String, "")],
-        &[Output::new("total_lag", ""), Output::new("partitions", "")],
-    ),
-    &kind(
-        "resample",
-        Role::ReadsGroup,
-        &[Argument::with_default("samples", Type::Integer, "3", ""), Argument::optional("every", Type::Duration, "")],
-        &[],
-    ),
-    &kind("backup_offsets", Role::BacksUp, &[], &[Output::new("path", "")]),
-    &StepSpec {
-        one_of: &[&["to_latest", "by_duration"]],
-        ..kind(
-            "dry_run",
-            Role::PlansOffsets,
-            &[
-                Argument::optional("to_latest", Type::Boolean, ""),
-                Argument::optional("by_duration", Type::Duration, ""),
-            ],
-            &[Output::new("replayed", "")],
-        )
-    },
-    &kind(
-        "command",
-        Role::Plans,
-        &[Argument::required("run", Type::List(&Type::String), ""), Argument::optional("read_only", Type::Boolean, "")],
-        &[Output::new("out", "")],
-    ),
-    &kind("http", Role::Other, &[Argument::optional("body", Type::Any, "")], &[]),
-    &kind("confirm", Role::Confirms, PLAN, &[]),
-    &kind("execute", Role::Executes, PLAN, &[]),
-    &kind("note", Role::Other, &[Argument::required("text", Type::Message, "")], &[]),
-    &kind("assert", Role::Other, &[Argument::required("that", Type::Condition, "")], &[]),
+fields! {
+    Describe { group: String }
+    Described { total_lag: Value, partitions: Value }
+    Resample { #[schemars(extend("default" = 3))] samples: i64, every: Option<DurationText> }
+    BackedUp { path: Value }
+    DryRun { to_latest: Option<bool>, by_duration: Option<DurationText> }
+    Planned { replayed: Value }
+    Command { run: Vec<String>, read_only: Option<bool> }
+    Ran { out: Value }
+    Http { body: Option<Value> }
+    Confirm { message: Option<Message>, plan: Option<StepId> }
+    Note { text: Message }
+    Assert { that: Condition }
+}
+
+static CATALOG: [StepSpec; 10] = [
+    StepSpec::of::<Describe, Described>("describe", Role::Describes, &[]),
+    StepSpec::of::<Resample, ()>("resample", Role::ReadsGroup, &[]),
+    StepSpec::of::<(), BackedUp>("backup_offsets", Role::BacksUp, &[]),
+    StepSpec::of::<DryRun, Planned>("dry_run", Role::PlansOffsets, &[&["to_latest", "by_duration"]]),
+    StepSpec::of::<Command, Ran>("command", Role::Plans, &[]),
+    StepSpec::of::<Http, ()>("http", Role::Other, &[]),
+    StepSpec::of::<Confirm, ()>("confirm", Role::Confirms, &[]),
+    StepSpec::of::<Confirm, ()>("execute", Role::Executes, &[]),
+    StepSpec::of::<Note, ()>("note", Role::Other, &[]),
+    StepSpec::of::<Assert, ()>("assert", Role::Other, &[]),
 ];
 
 /// The first file is the runbook. Each YAML file gets its `version` on a last line, so that line numbers stay.
@@ -62,7 +55,7 @@ fn load_files(files: &[(&str, &str)]) -> Result<Runbook, Faults> {
         Some((_, text)) => Ok(format!("{text}\nversion: 1\n")),
         None => Err(format!("cannot read {path}")),
     };
-    load(files[0].0, &mut read, CATALOG)
+    load(files[0].0, &mut read, &CATALOG.each_ref())
 }
 
 fn runbook(text: &str) -> Runbook {

@@ -1,38 +1,35 @@
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
+use crate::context::{Context, Halt};
 use crate::model::words::code;
-use crate::runbook::spec::{Argument, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind};
+use crate::runbook::spec::{Condition, Message};
+use crate::steps::Step;
 
-pub const KIND: StepKind = StepKind {
-    spec: StepSpec {
-        kind: "assert",
-        about: "Fails the run unless a condition holds.",
-        role: Role::Other,
-        arguments: &[
-            Argument::required("that", Type::Condition, "The condition."),
-            Argument::optional("message", Type::Message, "What to say when it does not hold."),
-            Argument::with_default("refuse", Type::Boolean, "false", "End the run as refused, and not as failed."),
-        ],
-        one_of: &[],
-        outputs: &[],
-    },
-    run,
-};
-
-#[derive(Deserialize)]
-struct Args {
+/// Fails the run unless a condition holds.
+#[derive(Deserialize, JsonSchema)]
+pub struct Assert {
+    /// The condition.
+    #[schemars(with = "Condition")]
     that: String,
+    /// What to say when it does not hold.
+    #[schemars(with = "Option<Message>")]
     message: Option<String>,
+    /// End the run as refused, and not as failed.
+    #[serde(default)]
     refuse: bool,
 }
 
-fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
-    let Args { that, message, refuse } = arguments.parse()?;
-    if crate::runbook::condition(&that, cx.scope).map_err(Halt::Failed)? {
-        return Ok(Value::Null);
+impl Step for Assert {
+    const KIND: &str = "assert";
+    type Output = ();
+
+    fn run(self, cx: &mut Context) -> Result<(), Halt> {
+        let Self { that, message, refuse } = self;
+        if crate::runbook::condition(&that, cx.scope).map_err(Halt::Failed)? {
+            return Ok(());
+        }
+        let reason = message.unwrap_or_else(|| format!("{} does not hold", code(that)));
+        Err(if refuse { Halt::Refused(reason) } else { Halt::Unmet(reason) })
     }
-    let reason = message.unwrap_or_else(|| format!("{} does not hold", code(that)));
-    Err(if refuse { Halt::Refused(reason) } else { Halt::Failed(reason) })
 }

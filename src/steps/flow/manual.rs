@@ -1,44 +1,22 @@
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::context::{Context, Halt};
 use crate::host::person::Question;
 use crate::journal::Event;
 use crate::model::words::code;
 use crate::report;
-use crate::runbook::spec::{Argument, Output, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind};
-
-pub const KIND: StepKind = StepKind {
-    spec: StepSpec {
-        kind: "manual",
-        about: "Has a person do or answer something, and journals who answered what. With no terminal, or no answer \
-                within the step's `timeout` (30m if not given), the run waits for `resume --answer ID=VALUE`.",
-        role: Role::Other,
-        arguments: &[
-            Argument::required("instructions", Type::Message, "What to do or find out, in Markdown."),
-            Argument::with_default("answer", Type::Enum(&["text", "integer", "boolean"]), "text", "The answer's type."),
-            Argument::optional("choices", Type::List(&Type::String), "The only answers that are accepted."),
-        ],
-        one_of: &[],
-        outputs: &[Output::new("answer", "What they said."), Output::text("by", "Who said it.")],
-    },
-    run,
-};
+use crate::runbook::spec::Type::Integer;
+use crate::runbook::spec::{Answer, Message};
+use crate::steps::Step;
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30 * 60);
 const TRIES: usize = 5;
 
-#[derive(Deserialize)]
-struct Args {
-    instructions: String,
-    answer: AnswerType,
-    #[serde(default)]
-    choices: Vec<String>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum AnswerType {
     Text,
@@ -46,23 +24,53 @@ enum AnswerType {
     Boolean,
 }
 
-fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
-    let args: Args = arguments.parse()?;
-    let recorded = cx.state().timeline.iter().find_map(|(_, event)| match event {
-        Event::Answered { step, by, answer, .. } if step == cx.step => Some(json!({ "answer": answer, "by": by })),
-        _ => None,
-    });
-    if let Some(output) = recorded {
-        return Ok(output);
+/// Has a person do or answer something, and journals who answered what. With no terminal, or no
+/// answer within the step's `timeout` (30m if not given), the run waits for `resume --answer
+/// ID=VALUE`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Manual {
+    /// What to do or find out, in Markdown.
+    #[schemars(with = "Message")]
+    instructions: String,
+    /// The answer's type.
+    #[schemars(extend("default" = "text"))]
+    answer: AnswerType,
+    /// The only answers that are accepted.
+    #[serde(default)]
+    choices: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// What they said.
+    #[schemars(with = "Answer")]
+    answer: Value,
+    /// Who said it.
+    by: String,
+}
+
+impl Step for Manual {
+    const KIND: &str = "manual";
+    type Output = Output;
+
+    fn run(self, cx: &mut Context) -> Result<Output, Halt> {
+        let recorded = cx.state().timeline.iter().find_map(|(_, event)| match event {
+            Event::Answered { step, by, answer, .. } if step == cx.step => {
+                Some(Output { answer: answer.clone(), by: by.clone() })
+            }
+            _ => None,
+        });
+        if let Some(output) = recorded {
+            return Ok(output);
+        }
+        let (answer, by) = (obtain(cx, &self)?, cx.state().operator.name.clone());
+        cx.record_answer(self.instructions, answer.clone())?;
+        Ok(Output { answer, by })
     }
-    let (answer, by) = (obtain(cx, &args)?, cx.state().operator.name.clone());
-    let output = json!({ "answer": answer, "by": by });
-    cx.record(Event::Answered { step: cx.step.to_owned(), question: args.instructions, by, answer })?;
-    Ok(output)
 }
 
 /// A mistyped answer leaves the run waiting, so that nothing is lost by it.
-fn obtain(cx: &Context, args: &Args) -> Result<Value, Halt> {
+fn obtain(cx: &Context, args: &Manual) -> Result<Value, Halt> {
     let expected = args.expected();
     let waiting = |fault: String| Halt::Waiting {
         reason: format!("{fault}{} ({expected})", args.instructions.trim()),
@@ -85,7 +93,7 @@ fn obtain(cx: &Context, args: &Args) -> Result<Value, Halt> {
     Err(waiting(String::new()))
 }
 
-impl Args {
+impl Manual {
     fn expected(&self) -> String {
         match self.answer {
             _ if !self.choices.is_empty() => {

@@ -1,11 +1,31 @@
-//! Steps that steer a run, and that involve people.
+//! Steps that steer a run, and that involve people and their other systems.
 
 mod assert;
+mod command;
+mod confirm;
+mod execute;
+mod http;
 mod manual;
 mod note;
-mod wait_for_empty;
-mod wait_until;
+mod post;
+mod release_claim;
+mod restore;
+mod revert;
 
 use super::StepKind;
 
-pub const KINDS: &[&StepKind] = &[&assert::KIND, &note::KIND, &wait_until::KIND, &wait_for_empty::KIND, &manual::KIND];
+pub fn kinds() -> Vec<StepKind> {
+    vec![
+        StepKind::of::<assert::Assert>(),
+        StepKind::of::<note::Note>(),
+        StepKind::of::<manual::Manual>(),
+        StepKind::of::<command::Command>(),
+        StepKind::of::<confirm::Confirm>(),
+        StepKind::of::<execute::Execute>(),
+        StepKind::of::<revert::Revert>(),
+        StepKind::of::<restore::Restore>(),
+        StepKind::of::<release_claim::ReleaseClaim>(),
+        StepKind::of::<post::Post>(),
+        StepKind::of::<http::Http>(),
+    ]
+}

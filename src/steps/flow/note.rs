@@ -1,28 +1,23 @@
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::journal::Event;
-use crate::runbook::spec::{Argument, Role, StepSpec, Type};
-use crate::steps::{Arguments, Context, Halt, StepKind};
+use crate::context::{Context, Halt};
+use crate::runbook::spec::Message;
+use crate::steps::Step;
 
-pub const KIND: StepKind = StepKind {
-    spec: StepSpec {
-        kind: "note",
-        about: "Adds a paragraph of Markdown to the report.",
-        role: Role::Other,
-        arguments: &[Argument::required("text", Type::Message, "The paragraph.")],
-        one_of: &[],
-        outputs: &[],
-    },
-    run,
-};
-
-#[derive(Deserialize)]
-struct Args {
+/// Adds a paragraph of Markdown to the report.
+#[derive(Deserialize, JsonSchema)]
+pub struct Note {
+    /// The paragraph.
+    #[schemars(with = "Message")]
     text: String,
 }
 
-fn run(cx: &mut Context, arguments: Arguments) -> Result<Value, Halt> {
-    cx.record(Event::Noted { markdown: arguments.parse::<Args>()?.text })?;
-    Ok(Value::Null)
+impl Step for Note {
+    const KIND: &str = "note";
+    type Output = ();
+
+    fn run(self, cx: &mut Context) -> Result<(), Halt> {
+        cx.note(self.text)
+    }
 }

@@ -13,13 +13,14 @@ use kafka_protocol::messages::{
     IncrementalAlterConfigsRequest, TopicName,
 };
 
-use super::super::client::Client;
 use super::wire::Wire;
 use super::{accepted, by_topic, left_out, reading, text};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::deadline::Deadline;
+use crate::cluster::kafka::client::Client;
 use crate::cluster::{WriteFault, Written};
-use crate::model::admin::{NewTopic, Resource};
+use crate::model::action::NewTopic;
+use crate::model::admin::Resource;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::words::code;

@@ -1,0 +1,76 @@
+//! What every kind of change must say about itself.
+
+use std::fmt;
+
+use super::effect::Effect;
+use super::{Draft, Progress};
+use crate::context::{Context, Halt};
+use crate::evidence::readers::Group;
+use crate::journal::PlanState;
+use crate::model::admin::Resource;
+use crate::model::exhibit::Table;
+use crate::model::topic::Setting;
+use crate::model::words::code;
+
+/// What only one run at a time may change.
+#[derive(Clone, Debug)]
+pub enum Lock {
+    Group(String),
+    /// That it exists, its partitions and their replicas.
+    Topic(String),
+    Setting(Resource, String),
+}
+
+impl fmt::Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Group(group) => f.write_str(&code(group)),
+            Self::Topic(topic) => write!(f, "topic {}", code(topic)),
+            Self::Setting(resource, key) => write!(f, "{} of {resource}", code(key)),
+        }
+    }
+}
+
+/// What a team's limits can protect.
+#[derive(Default)]
+pub struct Targets<'a> {
+    pub groups: Vec<&'a String>,
+    pub topics: Vec<&'a String>,
+}
+
+impl<'a> Targets<'a> {
+    pub fn topics(topics: impl IntoIterator<Item = &'a String>) -> Self {
+        Self { groups: Vec::new(), topics: topics.into_iter().collect() }
+    }
+}
+
+/// An action of an earlier run, with the items that may have landed.
+pub struct Landed<'a, K> {
+    pub action: &'a K,
+    pub items: Vec<usize>,
+}
+
+pub trait Kind: Effect {
+    fn locks(&self) -> Vec<Lock>;
+
+    fn targets(&self) -> Targets<'_>;
+
+    /// What the action will do, for the approver, and once the plan has begun what came of it.
+    fn proposal(&self, progress: Progress) -> Option<String>;
+
+    /// What the action did, as a clause for the report's first screen.
+    fn summary(&self, progress: Progress) -> String;
+
+    /// The items of all the plan's actions of this kind, for a kind that has too many for a sentence.
+    fn table(&self, _state: &PlanState, _max_rows: usize) -> Option<Table> {
+        None
+    }
+
+    /// What stays when the run is undone, in a sentence. `None` when [`Kind::plan_undo`] takes the action back.
+    fn stays(&self) -> Option<String>;
+
+    /// Adds the way back from a run's actions of this kind, the earliest first, to the drafts of the undo.
+    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt>
+    where
+        Self: Sized;
+}

@@ -1,0 +1,69 @@
+//! Moves a group's commits.
+
+pub mod backup;
+pub mod checks;
+pub mod effect;
+pub mod jobs;
+pub mod offsets_csv;
+pub mod record_facts;
+pub mod reset;
+pub mod restore;
+pub mod skip;
+pub mod strategy;
+pub mod table;
+pub mod target;
+pub mod undo;
+pub mod warnings;
+
+use super::kind::{Landed, Targets};
+use super::{Draft, Kind, Lock, Progress};
+use crate::context::{Context, Halt};
+use crate::journal::PlanState;
+use crate::model::action::OffsetsAction;
+use crate::model::exhibit::Table;
+use crate::model::plan::{Move, amount, total};
+use crate::model::words::code;
+
+impl Kind for OffsetsAction {
+    fn locks(&self) -> Vec<Lock> {
+        vec![Lock::Group(self.group.clone())]
+    }
+
+    fn targets(&self) -> Targets<'_> {
+        let moved = self.moves.iter().filter(|row| row.changes());
+        Targets { groups: vec![&self.group], topics: moved.map(|row| &row.id.topic).collect() }
+    }
+
+    fn proposal(&self, _: Progress) -> Option<String> {
+        // The plan sums up the moves of all its groups in one sentence.
+        None
+    }
+
+    fn summary(&self, progress: Progress) -> String {
+        let moved: Vec<&Move> = progress.applied().into_iter().map(|item| &self.moves[item]).collect();
+        let totals = if moved.is_empty() { String::new() } else { format!(": {}", totals(&moved)) };
+        format!("moved {} of {}{}{totals}", progress.share("partition"), code(&self.group), progress.unknown())
+    }
+
+    fn table(&self, state: &PlanState, max_rows: usize) -> Option<Table> {
+        table::of(state, max_rows)
+    }
+
+    fn stays(&self) -> Option<String> {
+        None
+    }
+
+    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt> {
+        drafts.extend(undo::of_run(cx, landed)?);
+        Ok(())
+    }
+}
+
+/// "0 records skipped, up to 1,200 records replayed"
+pub fn totals(moves: &[&Move]) -> String {
+    let count = |of: fn(&Move) -> Option<i64>| {
+        total(moves.iter().map(|row| of(row)))
+            .map_or("an unknown number".into(), |count| amount(count, moves.iter().copied()))
+    };
+    format!("{} skipped, {} replayed", count(Move::skipped), count(Move::replayed))
+}

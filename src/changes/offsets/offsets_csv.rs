@@ -1,0 +1,348 @@
+//! The CSV of Kafka's `--export` and `--from-file`, also after a spreadsheet or an editor has had it.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::evidence::records::listing::cell;
+use crate::model::partition::TopicPartition;
+use crate::model::pattern::pattern;
+use crate::model::words::{code, counted};
+
+const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
+const LINES_SNIFFED: usize = 100;
+const MOST_TITLE_LINES: usize = 20;
+const LONGEST_TOPIC: usize = 249;
+const FORMS: &str = "a row is `topic,partition,offset` or `group,topic,partition,offset`";
+
+/// What Kafka's tool and its logger write among the rows, Excel's hint, and a ticket's code fence.
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^"?(```|Warn: Partition |WARN: |SLF4J|\[[0-9: ,-]+\] (WARN|INFO) |Picked up _?JAVA_|sep=."?$)"#)
+});
+static ENDS_IN_TWO_NUMBERS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[\s,;|"][0-9]+[\s,;|"]+-?[0-9]+[\s,;|"]*$"#));
+static ROUNDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9]+([.,][0-9]+)?[eE][+-]?[0-9]+$"));
+static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[1-9][0-9]{0,2}[.,]000$"));
+static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\+?([0-9]+|[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+|(?:[ '’][0-9]{3})+))(?:[.,]00?)?$")
+});
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OffsetRow {
+    /// From 1.
+    pub line: usize,
+    pub group: Option<String>,
+    pub partition: TopicPartition,
+    pub offset: i64,
+}
+
+/// The rows in the file's order; one that is repeated exactly counts once. Most errors begin with "line N".
+pub fn parse(text: &str) -> Result<Vec<OffsetRow>, String> {
+    let records = records(text)?;
+    let header = records.iter().position(Record::is_header);
+    let first = header.or_else(|| records.iter().position(|record| record.filled() >= 3)).unwrap_or(records.len());
+    if first > MOST_TITLE_LINES {
+        return Err(format!("it holds no offsets in its first {MOST_TITLE_LINES} lines; {FORMS}"));
+    }
+    if let Some(row) = records[..first].iter().find(|above| !above.is_title(&records[first..])) {
+        return Err(row.fault(format!("this looks like a row, but not like the rest of the file; {FORMS}")));
+    }
+    let body: Vec<&Record> = records[first..].iter().filter(|record| !record.is_comment()).collect();
+    let Some(top) = body.first() else { return Err(format!("it holds no offsets; {FORMS}")) };
+    let mut columns = Columns::by_position(top, &body);
+    let mut rows: Vec<OffsetRow> = Vec::new();
+    let mut seen = HashMap::new();
+    for record in body {
+        if record.is_header() {
+            columns = Columns::by_name(record);
+            continue;
+        }
+        let row = columns.as_ref()?.read(record).map_err(|cause| record.fault(cause))?;
+        let index = *seen.entry((row.group.clone(), row.partition.clone())).or_insert(rows.len());
+        match rows.get(index) {
+            None => rows.push(row),
+            Some(earlier) if earlier.offset == row.offset => {}
+            Some(OffsetRow { line, offset, .. }) => {
+                let (partition, here) = (code(&row.partition), row.offset);
+                return Err(
+                    record.fault(format!("{partition} has offset {here} here and {offset} on line {line}; keep one"))
+                );
+            }
+        }
+    }
+    if rows.is_empty() { Err(format!("it holds no offsets; {FORMS}")) } else { Ok(rows) }
+}
+
+/// A line that is neither blank nor noise.
+struct Record {
+    line: usize,
+    /// Trimmed, and without empty ones at the end.
+    cells: Vec<String>,
+    /// The same as names, in which a space counts: as written, unless the row is padded and the cell has no quotes.
+    names: Vec<String>,
+}
+
+fn records(text: &str) -> Result<Vec<Record>, String> {
+    let is_noise = |line: &str| NOISE.is_match(line) && !ENDS_IN_TWO_NUMBERS.is_match(line);
+    let lines: Vec<&str> = text.lines().map(|line| if is_noise(line) { "" } else { line }).collect();
+    let is_indented = lines.iter().all(|line| line.chars().next().is_none_or(char::is_whitespace));
+    let separator = SEPARATORS.into_iter().max_by_key(|separator| {
+        let sniffed = lines.iter().filter(|line| !line.is_empty()).take(LINES_SNIFFED);
+        // A comma can also stand in a number, so any other separator wins a tie.
+        (sniffed.filter(|line| line.bytes().filter(|byte| byte == separator).count() >= 2).count(), *separator != b',')
+    });
+    // The reader miscounts lines after an empty one, so none is left empty.
+    let text: String = lines.iter().map(|line| format!("{} \n", line.replace('\r', " "))).collect();
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(separator.unwrap_or(b','));
+    let mut records = Vec::new();
+    for record in builder.from_reader(text.as_bytes()).records() {
+        let record = record.map_err(|error| error.to_string())?;
+        let line = record.position().map_or(1, |position| position.line() as usize);
+        if record.iter().any(|cell| cell.contains('\n')) {
+            return Err(format!("line {line}: a quote is not closed on this line"));
+        }
+        let mut written: Vec<&str> = record.iter().collect();
+        if let Some(last) = written.last_mut() {
+            *last = last.strip_suffix(' ').unwrap_or(last);
+        }
+        let mut cells: Vec<String> = written.iter().map(|cell| cleaned(cell)).collect();
+        let is_padded = is_indented || written.iter().zip(&cells).filter(|(written, cell)| written != cell).count() > 1;
+        let is_quoted = |cell: &str| {
+            lines.get(line - 1).is_some_and(|text| text.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+        };
+        let name = |(written, cell): (&&str, &String)| match is_padded && !is_quoted(written) {
+            true => cell.clone(),
+            false => written.to_string(),
+        };
+        let names = written.iter().zip(&cells).map(name).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        let record = Record { line, cells, names };
+        records.extend(Some(record).filter(|record| !record.cells.is_empty()));
+    }
+    Ok(records)
+}
+
+/// The CSV reader leaves the quotes of a cell that has a space before it.
+fn cleaned(cell: &str) -> String {
+    let cell = cell.replace(['\u{feff}', '\u{200b}'], "").replace(char::is_whitespace, " ");
+    let cell = cell.trim();
+    cell.strip_prefix(['"', '“']).and_then(|rest| rest.strip_suffix(['"', '”'])).unwrap_or(cell).into()
+}
+
+impl Record {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    fn columns_named(&self, names: &[&str]) -> Vec<usize> {
+        let bare = |cell: &String| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        (0..self.cells.len()).filter(|index| names.contains(&bare(&self.cells[*index]).as_str())).collect()
+    }
+
+    fn is_header(&self) -> bool {
+        !self.cells.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()))
+            && [TOPIC, PARTITION].iter().all(|names| !self.columns_named(names).is_empty())
+    }
+
+    /// Dropping a real row in silence would leave its partition out of the reset.
+    fn is_title(&self, below: &[Self]) -> bool {
+        let numbered = self.cells.iter().skip(1).any(|cell| WHOLE.is_match(cell) || ROUNDED.is_match(cell));
+        let familiar = || below.iter().any(|row| !self.cells[0].is_empty() && row.cells[0] == self.cells[0]);
+        self.is_comment()
+            || !(numbered || familiar() && !below[0].is_header() || ENDS_IN_TWO_NUMBERS.is_match(&self.cells.join(",")))
+    }
+
+    fn is_comment(&self) -> bool {
+        self.cells[0].starts_with('#') && self.cells.len() != 4 && !self.is_header()
+    }
+
+    fn fault(&self, cause: String) -> String {
+        format!("line {}: {cause}", self.line)
+    }
+}
+
+const GROUP: &[&str] = &["group", "groupid", "groupname", "consumergroup"];
+const TOPIC: &[&str] = &["topic", "topicname"];
+const PARTITION: &[&str] = &["partition", "partitionid"];
+const OFFSET: &[&str] = &["offset", "newoffset", "targetoffset", "target"];
+/// These give the offset only where no column names a target.
+const COMMIT: &[&str] = &["currentoffset", "committedoffset", "consumeroffset", "committed"];
+
+struct Columns {
+    group: Option<usize>,
+    topic: usize,
+    partition: usize,
+    offset: usize,
+    /// Known from a header.
+    width: Option<usize>,
+}
+
+impl Columns {
+    fn by_name(header: &Record) -> Result<Self, String> {
+        let find = |names: &[&str]| match header.columns_named(names)[..] {
+            [] => Ok(None),
+            [column] => Ok(Some(column)),
+            _ => Err(header.fault(format!("the header has two columns for the {}; remove one", names[0]))),
+        };
+        let needed = |names: &[&str]| {
+            find(names)?.ok_or_else(|| header.fault(format!("the header has no column {}", code(names[0]))))
+        };
+        Ok(Self {
+            group: find(GROUP)?,
+            topic: needed(TOPIC)?,
+            partition: needed(PARTITION)?,
+            offset: needed(OFFSET).or_else(|fault| match header.columns_named(OFFSET)[..] {
+                [] => find(COMMIT)?.ok_or(fault),
+                _ => Err(fault),
+            })?,
+            width: Some(header.cells.len()),
+        })
+    }
+
+    fn by_position(top: &Record, body: &[&Record]) -> Result<Self, String> {
+        let margins = body.iter().filter_map(|record| record.cells.iter().position(|cell| !cell.is_empty()));
+        let margin = margins.min().unwrap_or(0);
+        let (group, topic) = match top.cells.len() - margin {
+            3 => (None, margin),
+            4 => (Some(margin), margin + 1),
+            other => return Err(top.fault(format!("it has {other} fields; {FORMS}"))),
+        };
+        Ok(Self { group, topic, partition: topic + 1, offset: topic + 2, width: None })
+    }
+
+    fn read(&self, record: &Record) -> Result<OffsetRow, String> {
+        let (found, width) = (record.cells.len(), self.width.unwrap_or(self.offset + 1));
+        if found > width || record.filled() < 2 {
+            return Err(format!("it has {}, and the file's rows have {width}; {FORMS}", counted(found, "field")));
+        }
+        let cell = |column: usize, name: &str| {
+            let cell = record.cells.get(column).filter(|cell| !cell.is_empty());
+            cell.ok_or_else(|| format!("the {name} is missing; fill it in, or remove the row"))
+        };
+        let (topic, offset) = (cell(self.topic, "topic")?, cell(self.offset, "offset")?);
+        if topic.len() > LONGEST_TOPIC || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+            return Err(format!("{} is not a topic's name; {FORMS}", code(topic)));
+        }
+        if self.width.is_none() && self.group.is_some() && offset.len() == 3 && topic.parse::<u16>().is_ok() {
+            return Err(
+                "this is either four fields, or three with a comma in the offset; remove the comma, or add the \
+                        header `group,topic,partition,offset`"
+                    .into(),
+            );
+        }
+        let partition = whole_number(cell(self.partition, "partition")?, "partition")?;
+        Ok(OffsetRow {
+            line: record.line,
+            group: self.group.map(|column| cell(column, "group").map(|_| record.names[column].clone())).transpose()?,
+            partition: TopicPartition::new(topic, partition),
+            offset: whole_number(offset, "offset")?,
+        })
+    }
+}
+
+fn whole_number<N: std::str::FromStr>(cell: &str, name: &str) -> Result<N, String> {
+    let cause = match WHOLE.captures(cell) {
+        _ if ROUNDED.is_match(cell) => "was rounded by a spreadsheet; export it again, and open that column as text",
+        _ if AMBIGUOUS.is_match(cell) => "could have decimals or thousands; write it with digits only",
+        None if cell.starts_with(['-', '−']) => "is negative or missing; fill it in, or remove the row",
+        None => "is not a whole number",
+        Some(number) => match number[1].replace(|c: char| !c.is_ascii_digit(), "").parse() {
+            Ok(number) => return Ok(number),
+            Err(_) => "is larger than Kafka allows",
+        },
+    };
+    Err(format!("the {name} {} {cause}", code(cell)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(text: &str) -> Vec<String> {
+        let rows = parse(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        rows.iter()
+            .map(|row| format!("{} {}={}", row.group.as_deref().unwrap_or("-"), row.partition, row.offset))
+            .collect()
+    }
+
+    #[test]
+    fn every_way_of_saving_reads_like_the_clean_file() {
+        for text in [
+            "orders,0,1234567\norders,1,0\n\n",
+            "orders;0;1.234.567\r\norders;1;0,0",
+            "orders\t0\t1,234,567\norders\t1\t0",
+            "sep=;\n\"orders\";\"0\";\"1 234 567\"\n;;\n\"orders\";1;0;;",
+            "Offsets for the rewind,,\nSaved 2026-03-09\n\nTopic,Partition,Offset\norders, 0, 1234567\n\n \"orders\" ,1,0",
+            "note,NEW-OFFSET,partition,topic\nlate,1234567,0,orders\n,0,1,orders",
+            "```csv\norders,0,1234567\norders,1,0\n```",
+            ",orders,0,\"1,234,567\"\n,orders,1,0\n,orders,1,0",
+            "\nWarn: Partition 1 from topic orders is empty. Falling back to latest known offset.\n\
+             [2026-03-09 03:00:00,123] WARN New offset (9) is lower\norders,0,1234567\n# orders,2,5\norders,1,0",
+        ] {
+            assert_eq!(values(text), ["- orders:0=1234567", "- orders:1=0"], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn four_fields_name_the_group() {
+        assert_eq!(values("\"a, \"\"b\"\" c\",orders,0,5\n#2,orders,0,6"), ["a, \"b\" c orders:0=5", "#2 orders:0=6"]);
+        assert_eq!(values("group,topic,partition,offset\ng,7,1,234"), ["g 7:1=234"]);
+        assert_eq!(values("topic,0,5"), ["- topic:0=5"]);
+    }
+
+    #[test]
+    fn names_survive_an_export() {
+        for name in ["pay ", " pay", "pay\u{a0}", "\u{200b}pay", "\"pay\"", "“pay”", "WARN: pay", "```", "a;b", "7 "]
+        {
+            let csv = crate::model::offsets_export::export_csv(
+                true,
+                [(name, "orders", 0, 5), ("pay", "orders", 0, 6)].into_iter(),
+            );
+            assert_eq!(values(&csv), [format!("{name} orders:0=5"), "pay orders:0=6".into()], "{csv:?}");
+        }
+    }
+
+    #[test]
+    fn a_space_is_part_of_a_name_unless_the_row_is_padded() {
+        for text in ["pay ,orders,0,5", "\"pay \", orders, 0, 5", "topic,partition,offset,group\norders,0,5,pay "] {
+            assert_eq!(values(text), ["pay  orders:0=5"], "{text:?}");
+        }
+        for text in ["pay , orders , 0 , 5", "  pay,orders,0,5\n", "“pay”,“orders”,0,5", "pay,orders,0,5 "] {
+            assert_eq!(values(text), ["pay orders:0=5"], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn the_present_commit_is_the_offset_unless_a_column_names_a_target() {
+        assert_eq!(values("topic,partition,current-offset\norders,0,1\u{a0}200"), ["- orders:0=1200"]);
+        assert_eq!(values("topic,partition,CURRENT-OFFSET,NEW-OFFSET\norders,0,9,5"), ["- orders:0=5"]);
+    }
+
+    #[test]
+    fn a_doubtful_row_is_refused_with_its_line_and_cause() {
+        for (text, cause) in [
+            ("orders,0,5\n\n\norders,1,1.23E+11", "line 4: the offset `1.23E+11` was rounded"),
+            ("orders;0;1,23E+11", "line 1: the offset `1,23E+11` was rounded"),
+            ("orders,0,5\norders,0,6", "line 2: `orders:0` has offset 6 here and 5 on line 1"),
+            ("orders,0,5\norders,1,", "line 2: the offset is missing"),
+            ("orders,0,\norders,1,5", "line 1: this looks like a row"),
+            ("refunds,,2609999\norders,1,5", "line 1: this looks like a row"),
+            ("orders,,\norders,1,5", "line 1: this looks like a row"),
+            ("orders,0,-1", "line 1: the offset `-1` is negative"),
+            ("orders;0;5.000", "line 1: the offset `5.000` could have decimals or thousands"),
+            ("orders,0,1,234", "line 1: this is either four fields"),
+            ("orders,0,5\ng,orders,1,5", "line 2: it has 4 fields"),
+            ("orders 0 5\norders,1,5", "line 1: this looks like a row"),
+            ("orders,0,5\ntopic,partition,offset\norders,1,5", "line 1: this looks like a row"),
+            ("orders,0,5\nand so on", "line 2: it has 1 field"),
+            ("orders,0,9223372036854775808", "line 1: the offset `9223372036854775808` is larger"),
+            ("orders,0,5\n\"orders,1,5\norders,2,5", "line 2: a quote is not closed"),
+            ("topic,partition,lag\norders,0,5", "line 1: the header has no column `offset`"),
+            ("Error: Assignments can only be reset if the group is inactive", "it holds no offsets"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.starts_with(cause), "{text:?}: {error}");
+        }
+    }
+}

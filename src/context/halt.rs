@@ -1,0 +1,63 @@
+//! Why a step gives no output.
+
+use crate::host::interrupt::Interrupted;
+use crate::journal::{Cause, JournalError, Stop};
+use crate::model::reading::Fault;
+
+/// Each text names the cause and the next step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// The only kind that `retry` tries again.
+    Failed(String),
+    /// A condition on what earlier steps found does not hold, so trying again cannot help.
+    Unmet(String),
+    BadInput(String),
+    /// By a safety check.
+    Refused(String),
+    /// By a person.
+    Declined(String),
+    Waiting {
+        reason: String,
+        plan: Option<String>,
+    },
+    Interrupted,
+}
+
+impl Halt {
+    pub fn into_stop(self, step: Option<String>) -> Stop {
+        let is_final = matches!(self, Self::Unmet(_));
+        let (cause, reason, plan) = match self {
+            Self::Failed(reason) | Self::Unmet(reason) => (Cause::Failed, Some(reason), None),
+            Self::BadInput(reason) => (Cause::BadInput, Some(reason), None),
+            Self::Refused(reason) => (Cause::Refused, Some(reason), None),
+            Self::Declined(reason) => (Cause::Declined, Some(reason), None),
+            Self::Waiting { reason, plan } => (Cause::Waiting, Some(reason), plan),
+            Self::Interrupted => (Cause::Interrupted, None, None),
+        };
+        Stop { cause, step, reason, plan, is_final }
+    }
+}
+
+impl From<Interrupted> for Halt {
+    fn from(_: Interrupted) -> Self {
+        Self::Interrupted
+    }
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.detail)
+    }
+}
+
+impl From<JournalError> for Halt {
+    fn from(error: JournalError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Halt {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Failed(format!("cannot record the step's output: {error}"))
+    }
+}

@@ -1,0 +1,204 @@
+//! What a step, a planner or an effect may use of the run that it is part of.
+
+mod gatekeeper;
+mod halt;
+mod world;
+
+pub use gatekeeper::{Authority, Gatekeeper};
+pub use halt::Halt;
+pub use world::{Displayed, Replies, World};
+
+use std::path::PathBuf;
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::cluster::Reader;
+use crate::host::clock::Clock;
+use crate::journal::{Event, Journal, PlanState, RunState, StoredBackup};
+use crate::model::action::Action;
+use crate::model::cluster::{ClusterInfo, Source};
+use crate::model::digest::Salt;
+use crate::model::evidence::{Evidence, Observation};
+use crate::model::exhibit::Exhibit;
+use crate::model::finding::Diagnosis;
+use crate::model::time::{self, Timestamp};
+use crate::model::words::code;
+use crate::runbook::Scope;
+
+pub struct Context<'a> {
+    pub world: &'a World,
+    pub scope: &'a Scope,
+    /// The step's path.
+    pub step: &'a str,
+    /// From the step's `timeout`.
+    pub deadline: Option<Timestamp>,
+    gate: &'a dyn Gatekeeper,
+    journal: &'a mut Journal,
+    /// Set once this process has made sure which cluster it talks to.
+    cluster: &'a mut Option<ClusterInfo>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        world: &'a World,
+        gate: &'a dyn Gatekeeper,
+        journal: &'a mut Journal,
+        cluster: &'a mut Option<ClusterInfo>,
+        step: &'a str,
+        scope: &'a Scope,
+    ) -> Self {
+        Self { world, scope, step, deadline: None, gate, journal, cluster }
+    }
+
+    pub fn state(&self) -> &RunState {
+        self.journal.state()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.world.clock.now()
+    }
+
+    /// Private, so that steps record only what the methods below offer.
+    fn record(&mut self, event: Event) -> Result<(), Halt> {
+        Ok(self.journal.append(self.world.clock.now(), event)?)
+    }
+
+    pub fn observe(&mut self, group: &str, observation: Observation) -> Result<(), Halt> {
+        self.record(Event::Observed { group: group.to_owned(), observation })
+    }
+
+    pub fn exhibit(&mut self, exhibit: Exhibit) -> Result<(), Halt> {
+        self.record(Event::Exhibited { step: self.step.to_owned(), exhibit })
+    }
+
+    /// Later steps work on this group unless they name another.
+    pub fn focus(&mut self, group: String) -> Result<(), Halt> {
+        self.record(Event::Focused { group })
+    }
+
+    pub fn record_diagnosis(&mut self, group: String, diagnosis: Diagnosis) -> Result<(), Halt> {
+        self.record(Event::Diagnosed { group, diagnosis })
+    }
+
+    pub fn record_backup(&mut self, backup: StoredBackup) -> Result<(), Halt> {
+        self.record(Event::BackedUp(backup))
+    }
+
+    pub fn record_answer(&mut self, question: String, answer: Value) -> Result<(), Halt> {
+        let (step, by) = (self.step.to_owned(), self.state().operator.name.clone());
+        self.record(Event::Answered { step, question, by, answer })
+    }
+
+    pub fn note(&mut self, markdown: String) -> Result<(), Halt> {
+        self.record(Event::Noted { markdown })
+    }
+
+    pub fn progress(&self, sentence: &str) {
+        self.world.person.progress(sentence);
+    }
+
+    /// The reader, once it is certain that it reads this run's cluster.
+    pub fn reader(&mut self) -> Result<&'a dyn Reader, Halt> {
+        self.cluster()?;
+        self.unchecked_reader()
+    }
+
+    pub fn cluster(&mut self) -> Result<ClusterInfo, Halt> {
+        if let Some(cluster) = self.cluster.as_ref() {
+            return Ok(cluster.clone());
+        }
+        let found = self.unchecked_reader()?.cluster(self.within()?)?;
+        let known = self.state().cluster.as_ref().map(|cluster| (&cluster.id, "this run began on"));
+        let expected = self.world.expected_cluster_id.as_ref().map(|id| (id, "the profile expects"));
+        if let Some((id, who)) = known.into_iter().chain(expected).find(|(id, _)| **id != found.id) {
+            let (id, found) = (code(id), code(&found.id));
+            return Err(Halt::Refused(format!(
+                "this is another cluster: {who} {id}, but the brokers answer as {found}"
+            )));
+        }
+        self.record(Event::Connected(found.clone()))?;
+        Ok(self.cluster.insert(found).clone())
+    }
+
+    fn unchecked_reader(&self) -> Result<&'a dyn Reader, Halt> {
+        self.world.reader.as_deref().ok_or_else(|| {
+            Halt::BadInput(match self.state().start.source {
+                Source::Paste => "a paste cannot be asked for more, and no change can be planned from one".into(),
+                _ => "no cluster is named; give `--bootstrap-server`, `--profile` or `--rehearse`".into(),
+            })
+        })
+    }
+
+    /// How long the next request may take. It fails once the step is interrupted or out of time.
+    pub fn within(&self) -> Result<Duration, Halt> {
+        self.world.interrupt.check()?;
+        match self.time_left() {
+            Some(Duration::ZERO) => Err(out_of_time()),
+            left => Ok(left.map_or(self.world.request_timeout, |left| left.min(self.world.request_timeout))),
+        }
+    }
+
+    /// `None` when the step has no `timeout`.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| time::between(self.now(), deadline))
+    }
+
+    /// Fails when the step's `timeout` ends first.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Halt> {
+        let allowed = self.time_left().map_or(duration, |left| left.min(duration));
+        self.world.clock.sleep(allowed, &self.world.interrupt)?;
+        if allowed < duration { Err(out_of_time()) } else { Ok(()) }
+    }
+
+    /// The group named, or else the one last described.
+    pub fn group(&self, named: Option<String>) -> Result<String, Halt> {
+        named.or_else(|| self.state().group.clone()).ok_or_else(|| {
+            Halt::BadInput(
+                "no group has been described; add a `describe` step before this one, or name a `group`".into(),
+            )
+        })
+    }
+
+    pub fn evidence(&self, group: &str) -> Option<&Evidence> {
+        self.state().evidence.get(group)
+    }
+
+    /// For this process's own output, in place of the step's recorded exhibit and outputs.
+    pub fn display(&self, exhibit: Exhibit, output: Value) {
+        let displayed = Displayed { step: self.step.to_owned(), exhibit, output };
+        self.world.displayed.lock().unwrap_or_else(PoisonError::into_inner).push(displayed);
+    }
+
+    /// For hashes of records. Once a plan holds some, a new salt would not match them.
+    pub fn salt(&self) -> Result<Salt, Halt> {
+        let state = self.state();
+        if !state.start.salted {
+            return Ok(Salt::default());
+        }
+        let is_needed = state.plans.iter().flat_map(|plan| &plan.plan.actions).any(Action::has_record_hashes);
+        self.world.folder.salt(!is_needed).map_err(|error| {
+            Halt::Failed(format!("cannot use the file `salt` in {}: {error}", code(self.world.folder.path.display())))
+        })
+    }
+
+    /// A user's path, from the folder in which the run began.
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.state().start.working_dir.join(path)
+    }
+
+    /// The plan that the step named made, or else the latest plan.
+    pub fn plan(&self, step: Option<&str>) -> Result<&PlanState, Halt> {
+        let state = self.state();
+        let plan = match step {
+            Some(step) => self.scope.steps.get(step).and_then(|output| state.plan(output.get("plan_id")?.as_str()?)),
+            None => state.plans.last(),
+        };
+        plan.ok_or_else(|| Halt::Refused("there is no plan: the step that makes it did not run".into()))
+    }
+}
+
+fn out_of_time() -> Halt {
+    Halt::Failed("the step ran past its `timeout`".into())
+}

@@ -1,0 +1,69 @@
+//! What a run is given.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::cluster::Reader;
+use crate::host::clock::Clock;
+use crate::host::interrupt::Interrupt;
+use crate::host::person::Person;
+use crate::host::subprocess;
+use crate::model::exhibit::Exhibit;
+use crate::rehearsal::StandIns;
+use crate::store::{RunFolder, Store};
+
+/// A run's surroundings, for as long as this process works on it.
+pub struct World {
+    /// `None` when the run was given no cluster.
+    pub reader: Option<Arc<dyn Reader>>,
+    /// The cluster that the profile expects.
+    pub expected_cluster_id: Option<String>,
+    pub clock: Arc<dyn Clock>,
+    pub interrupt: Interrupt,
+    pub person: Arc<dyn Person>,
+    /// In a rehearsal, what answers for programs and services.
+    pub stand_ins: Option<StandIns>,
+    /// The front decides what is posted, so the run posts nothing.
+    pub hold_reports: bool,
+    pub replies: Replies,
+    pub store: Store,
+    pub folder: RunFolder,
+    /// The most that one request may take.
+    pub request_timeout: Duration,
+    pub displayed: Mutex<Vec<Displayed>>,
+}
+
+/// What a step has for the person who ran it, and for no journal or ticket.
+pub struct Displayed {
+    pub step: String,
+    pub exhibit: Exhibit,
+    pub output: Value,
+}
+
+impl World {
+    pub fn run_program(
+        &self,
+        folder: &Path,
+        argv: &[String],
+        within: Duration,
+        interrupt: &Interrupt,
+    ) -> std::io::Result<subprocess::Output> {
+        let rehearsed = self.stand_ins.as_ref().and_then(|stand_ins| stand_ins.command(argv));
+        rehearsed.unwrap_or_else(|| subprocess::run_in(folder, argv, within, interrupt))
+    }
+}
+
+/// What a person said on the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Replies {
+    /// A plan's id.
+    pub approve: Option<String>,
+    /// Give the run up at its first unfinished step.
+    pub decline: bool,
+    /// By step.
+    pub answers: BTreeMap<String, String>,
+}

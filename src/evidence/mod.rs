@@ -1,0 +1,14 @@
+//! Gathers what `diagnosis` judges and what plans rest on: samples, history, surveys.
+
+pub mod census;
+pub mod consumer;
+pub mod health;
+pub mod positions;
+pub mod readers;
+pub mod records;
+pub mod sampler;
+pub mod sampling;
+pub mod selection;
+pub mod settings_file;
+pub mod topic_inspection;
+pub mod topics;

@@ -1,0 +1,5 @@
+//! Reads records.
+
+pub mod listing;
+pub mod range;
+pub mod scan;

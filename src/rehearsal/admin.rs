@@ -1,0 +1,283 @@
+//! The rehearsal's side of the questions about brokers, and of changes to topics.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::group::Group;
+use super::log::{Log, Millis};
+use super::offsets_topic;
+use super::reads::{Access, not_found};
+use super::scenario::TopicSpec;
+use super::session::Session;
+use super::topic::{self, Partition};
+use super::world::World;
+use super::writes::Write;
+use crate::cluster::Written;
+use crate::cluster::admin::{AdminReader, AdminRequest, AdminWriter};
+use crate::model::action::NewTopic;
+use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::partition::TopicPartition;
+use crate::model::reading::{Fault, FaultKind, Reading};
+use crate::model::topic::{Setting, Settings};
+use crate::model::words::code;
+
+const RECORD_BYTES: u64 = 120;
+const FREE_BYTES: u64 = 500_000_000_000;
+/// What a broker copies in a second without a throttle.
+const FULL_SPEED: u64 = 100_000_000;
+const THROTTLE: &str = "follower.replication.throttled.rate";
+const MOST_PARTITIONS: i32 = 1000;
+const PRODUCER_ID: i64 = 4711;
+const BROKER_DEFAULTS: [(&str, &str); 9] = [
+    ("fetch.max.bytes", "57671680"),
+    ("group.consumer.assignors", "uniform,range"),
+    ("group.consumer.heartbeat.interval.ms", "5000"),
+    ("group.consumer.session.timeout.ms", "45000"),
+    ("group.coordinator.rebalance.protocols", "classic,consumer"),
+    ("group.initial.rebalance.delay.ms", "3000"),
+    ("group.max.session.timeout.ms", "1800000"),
+    ("group.min.session.timeout.ms", "6000"),
+    ("offsets.retention.minutes", "10080"),
+];
+
+#[derive(Default)]
+pub struct Administration {
+    broker_settings: BTreeMap<i32, BTreeMap<String, String>>,
+    /// A partition keeps its old replicas until every new one has caught up.
+    moves: BTreeMap<TopicPartition, Copying>,
+}
+
+struct Copying {
+    target: Vec<i32>,
+    /// The bytes so far, by new replica.
+    copied: BTreeMap<i32, u64>,
+}
+
+fn invalid(detail: String) -> Fault {
+    Fault::new(FaultKind::Other, detail)
+}
+
+impl World {
+    pub fn administer(&mut self, request: &AdminRequest) -> Vec<Reading<()>> {
+        if let Err(fault) = self.admit(request) {
+            return vec![Err(fault); request.items()];
+        }
+        match request {
+            AdminRequest::CreateTopic(NewTopic { topic, partitions, replication_factor, settings }) => {
+                let (partitions, replication_factor) = (*partitions, Some(i32::from(*replication_factor)));
+                let spec =
+                    TopicSpec { partitions, replication_factor, settings: settings.clone(), ..TopicSpec::default() };
+                self.add_topic(topic, &spec, self.now);
+            }
+            AdminRequest::AddPartitions { topic, total } => self.grow(topic, *total),
+            AdminRequest::DeleteTopic(topic) => {
+                self.topics.remove(topic);
+                self.admin.moves.retain(|id, _| id.topic != *topic);
+                self.forget_commits(topic);
+            }
+            AdminRequest::Configure { resource, values } => self.configure(resource, values),
+            AdminRequest::Reassign { moves, .. } => {
+                return moves.iter().map(|(id, to)| self.reassign(id, to)).collect();
+            }
+        }
+        vec![Ok(()); request.items()]
+    }
+
+    fn admit(&self, request: &AdminRequest) -> Reading<()> {
+        let count = |count: i32, least: i32| match (least..=MOST_PARTITIONS).contains(&count) {
+            true => Ok(()),
+            false => Err(invalid(format!("the rehearsal takes {least} to {MOST_PARTITIONS} partitions here"))),
+        };
+        match request {
+            AdminRequest::CreateTopic(new) => {
+                self.allow_topic(&new.topic, Access::Write)?;
+                if self.topics.contains_key(&new.topic) || new.topic == offsets_topic::NAME {
+                    return Err(invalid(format!("the topic {} already exists", code(&new.topic))));
+                }
+                if !(1..=self.brokers).contains(&new.replication_factor.into()) {
+                    return Err(invalid(format!("the replication factor must be 1 to {}", self.brokers)));
+                }
+                count(new.partitions, 1)
+            }
+            AdminRequest::AddPartitions { topic, total } => {
+                count(*total, self.topic(topic, Access::Write)?.partitions.len() as i32 + 1)
+            }
+            AdminRequest::DeleteTopic(topic) | AdminRequest::Configure { resource: Resource::Topic(topic), .. } => {
+                self.topic(topic, Access::Write).map(drop)
+            }
+            AdminRequest::Configure { resource: Resource::Broker(broker), .. } => self.live(*broker),
+            AdminRequest::Reassign { .. } => self.reachable(),
+        }
+    }
+
+    fn live(&self, broker: i32) -> Reading<()> {
+        match (1..=self.brokers).contains(&broker) && !self.down.contains(&broker) {
+            true => Ok(()),
+            false => Err(Fault::new(FaultKind::Unreachable, format!("broker {broker} is not among the live brokers"))),
+        }
+    }
+
+    fn grow(&mut self, name: &str, total: i32) {
+        let Some(topic) = self.topics.get_mut(name) else { return };
+        let copies = topic.partitions.first().map_or(1, |first| first.replicas.len() as i32);
+        for number in topic.partitions.len() as i32..total {
+            let replicas = topic::replicas(number, copies, self.brokers);
+            topic.partitions.push(Partition { replicas, log: Log::new(self.now) });
+        }
+        topic.spec.partitions = total;
+        topic.set_rates(self.now, false);
+        let reads = |group: &&Group| group.has_members() && group.spec.topics.iter().any(|topic| topic == name);
+        for group in self.groups.values().filter(reads).map(|group| group.name.clone()).collect::<Vec<_>>() {
+            self.with_group(&group, Group::rebalance);
+        }
+    }
+
+    fn configure(&mut self, resource: &Resource, values: &[(String, Option<String>)]) {
+        let settings = match resource {
+            Resource::Topic(name) => self.topics.get_mut(name).map(|topic| &mut topic.spec.settings),
+            Resource::Broker(broker) => Some(self.admin.broker_settings.entry(*broker).or_default()),
+        };
+        let Some(settings) = settings else { return };
+        for (key, value) in values {
+            match value {
+                Some(value) => settings.insert(key.clone(), value.clone()),
+                None => settings.remove(key),
+            };
+        }
+    }
+
+    fn reassign(&mut self, id: &TopicPartition, target: &[i32]) -> Reading<()> {
+        let partition = self.topic(&id.topic, Access::Write)?.partition(id.partition);
+        let old = &partition.ok_or_else(|| not_found("partition", id))?.replicas;
+        let known: BTreeSet<_> = target.iter().filter(|broker| (1..=self.brokers).contains(broker)).collect();
+        if target.is_empty() || known.len() < target.len() {
+            return Err(invalid(format!("the replicas for {} are not distinct brokers", code(id))));
+        }
+        let copied = target.iter().filter(|broker| !old.contains(broker)).map(|&broker| (broker, 0)).collect();
+        self.admin.moves.insert(id.clone(), Copying { target: target.to_vec(), copied });
+        self.copy_replicas(0);
+        Ok(())
+    }
+
+    /// A broker shares its speed evenly between the replicas that it fetches.
+    pub fn copy_replicas(&mut self, elapsed: Millis) {
+        let mut moves = std::mem::take(&mut self.admin.moves);
+        let mut fetching: BTreeMap<i32, u64> = BTreeMap::new();
+        moves.values().flat_map(|it| it.copied.keys()).for_each(|broker| *fetching.entry(*broker).or_default() += 1);
+        moves.retain(|id, Copying { target, copied }| {
+            let Some(size) = self.bytes(id) else { return false };
+            for (broker, bytes) in copied.iter_mut().filter(|(broker, _)| !self.down.contains(broker)) {
+                let throttle = self.admin.broker_settings.get(broker).and_then(|own| own.get(THROTTLE)?.parse().ok());
+                let gain = throttle.unwrap_or(FULL_SPEED).saturating_mul(elapsed.unsigned_abs()) / 1000;
+                *bytes = size.min(bytes.saturating_add(gain / fetching[broker]));
+            }
+            let is_done = copied.iter().all(|(broker, bytes)| *bytes >= size && !self.down.contains(broker));
+            if let Some(topic) = self.topics.get_mut(&id.topic).filter(|_| is_done) {
+                topic.partitions[id.partition as usize].replicas.clone_from(target);
+            }
+            !is_done
+        });
+        self.admin.moves = moves;
+    }
+
+    fn bytes(&self, id: &TopicPartition) -> Option<u64> {
+        let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
+        Some((log.end(self.now) - log.start).unsigned_abs().saturating_mul(RECORD_BYTES))
+    }
+
+    fn bytes_on(&self, id: &TopicPartition, broker: i32) -> Option<u64> {
+        let copying = self.admin.moves.get(id).and_then(|copying| copying.copied.get(&broker).copied());
+        copying
+            .or_else(|| self.bytes(id).filter(|_| self.replicas(id, Access::Look).is_ok_and(|it| it.contains(&broker))))
+    }
+
+    fn open_transaction(&self, id: &TopicPartition) -> Option<OpenTransaction> {
+        let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
+        Some(OpenTransaction { producer_id: PRODUCER_ID, first_offset: log.open_transaction? })
+    }
+}
+
+impl AdminReader for Session {
+    fn reassignments(&self, _: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>> {
+        let running = |(id, Copying { target, copied }): (&TopicPartition, &Copying)| {
+            (id.clone(), RunningMove { target: target.clone(), adding: copied.keys().copied().collect() })
+        };
+        self.look(|world| world.reachable().map(|()| world.admin.moves.iter().map(running).collect()))
+    }
+
+    fn log_folders(&self, brokers: &[i32], sizes_of: &[TopicPartition], _: Duration) -> Vec<Reading<Vec<LogFolder>>> {
+        self.each(brokers, |world, &broker| {
+            world.live(broker)?;
+            let sizes = sizes_of.iter().filter_map(|id| Some((id.clone(), world.bytes_on(id, broker)?))).collect();
+            Ok(vec![LogFolder { path: "/var/lib/kafka".into(), failed: false, free_bytes: Some(FREE_BYTES), sizes }])
+        })
+    }
+
+    fn broker_settings(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Settings>> {
+        let setting =
+            |key: &str, value: &str, overridden| (key.to_owned(), Setting { value: Some(value.into()), overridden });
+        self.each(brokers, |world, broker| {
+            world.live(*broker)?;
+            let own = world.admin.broker_settings.get(broker).into_iter().flatten();
+            let defaults = BROKER_DEFAULTS.iter().map(|(key, value)| setting(key, value, false));
+            Ok(defaults.chain(own.map(|(key, value)| setting(key, value, true))).collect())
+        })
+    }
+
+    fn group_epoch(&self, _: &str, _: i32, _: Duration) -> Reading<i32> {
+        Err(Fault::new(FaultKind::Unsupported, "a rehearsal keeps no group epochs"))
+    }
+
+    fn lists_every_group(&self, _: Duration) -> Reading<bool> {
+        self.look(|world| world.reachable().map(|()| world.denied_groups.values().all(|writes_only| *writes_only)))
+    }
+
+    /// A simulated broker takes groups over in no time.
+    fn groups_are_served(&self, _: &[Option<i32>], _: Duration) -> Reading<()> {
+        Ok(())
+    }
+
+    fn groups_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<String>>> {
+        self.each(brokers, |world, &broker| {
+            world.live(broker)?;
+            let is_here = |group: &&String| {
+                let home = TopicPartition::new(offsets_topic::NAME, offsets_topic::partition_of(group));
+                let replicas = world.replicas(&home, Access::Look).unwrap_or_else(|_| (1..=world.brokers).collect());
+                replicas.into_iter().find(|it| !world.down.contains(it)) == Some(broker)
+                    && world.allow_group(group, Access::Look).is_ok()
+            };
+            Ok(world.groups.keys().filter(is_here).cloned().collect())
+        })
+    }
+
+    fn open_transactions(&self, led: &[(TopicPartition, i32)], _: Duration) -> Vec<Reading<Vec<OpenTransaction>>> {
+        self.each(led, |world, (id, _)| world.led(id, Access::Look).map(|_| Vec::from_iter(world.open_transaction(id))))
+    }
+
+    /// No coordinator of the rehearsal ever ends a transaction.
+    fn running_transactions(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<RunningTransaction>>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| Vec::new()))
+    }
+
+    fn lists_every_transaction(&self, _: Duration) -> Reading<bool> {
+        self.look(|world| world.reachable().map(|()| true))
+    }
+
+    fn caps_min_in_sync(&self, brokers: &[i32], _: Duration) -> Vec<Reading<bool>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| true))
+    }
+
+    fn topics_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<BTreeSet<String>>> {
+        self.each(brokers, |world, &broker| world.live(broker).map(|_| world.topics.keys().cloned().collect()))
+    }
+
+    fn validate(&self, request: &AdminRequest, _: Duration) -> Reading<()> {
+        self.look(|world| world.admit(request))
+    }
+}
+
+impl AdminWriter for Session {
+    fn change(&self, request: &AdminRequest, within: Duration) -> Vec<Written<()>> {
+        self.send_plain(Write::Admin(request.clone()), within)
+    }
+}

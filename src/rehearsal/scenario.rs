@@ -1,0 +1,197 @@
+//! A scenario file: a cluster, its past, and what happens to it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::change::Event;
+use super::recording::{RecordedGroup, RecordedLog};
+use super::stand_ins::{CommandStandIn, RequestStandIn};
+use super::story::Story;
+use super::{validate, yaml};
+use crate::model::time::{DurationText, Timestamp, parse_datetime};
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub description: String,
+    /// The group that the page was about.
+    pub group: String,
+    pub(super) spec: Spec,
+    text: String,
+}
+
+impl Scenario {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let spec: Spec = yaml::read_versioned(text)?;
+        validate::scenario(&spec)?;
+        let group = spec.group.clone().or_else(|| spec.groups.keys().next().cloned()).unwrap_or_default();
+        Ok(Self {
+            name: spec.name.clone(),
+            description: spec.description.trim().into(),
+            group,
+            spec,
+            text: text.into(),
+        })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn story(&self) -> &Story {
+        &self.spec.demo
+    }
+
+    /// Whether it lets a real program run, or a real request leave.
+    pub fn reaches_outside(&self) -> bool {
+        self.spec.commands.iter().any(|command| command.real) || self.spec.requests.iter().any(|request| request.real)
+    }
+
+    /// With more `events`, `commands` and `requests` from a mapping. The added stand-ins are tried first.
+    pub fn with(&self, more: &Value) -> Result<Self, String> {
+        let mut document: Value = yaml::read(&self.text)?;
+        for key in ["events", "commands", "requests"] {
+            let [own, added] = [&document, more].map(|map| map[key].as_array().cloned().unwrap_or_default());
+            document[key] = if key == "events" { [own, added] } else { [added, own] }.concat().into();
+        }
+        Self::parse(&yaml::write(&document))
+    }
+
+    /// Differs between scenarios, so that a plan made on one is refused on another.
+    pub(super) fn cluster_id(&self) -> String {
+        format!("rehearsal-{}", hex::encode(&Sha256::digest(&self.text)[..6]))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Spec {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    pub group: Option<String>,
+    #[serde(default = "default_now", deserialize_with = "datetime")]
+    pub now: Timestamp,
+    #[serde(default = "an_hour", with = "DurationText")]
+    pub past: Duration,
+    #[serde(default = "three")]
+    pub brokers: i32,
+    #[serde(default)]
+    pub topics: BTreeMap<String, TopicSpec>,
+    #[serde(default)]
+    pub groups: BTreeMap<String, GroupSpec>,
+    #[serde(default)]
+    pub events: Vec<Event>,
+    #[serde(default)]
+    pub commands: Vec<CommandStandIn>,
+    #[serde(default)]
+    pub requests: Vec<RequestStandIn>,
+    #[serde(default)]
+    pub demo: Story,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TopicSpec {
+    pub partitions: i32,
+    /// Three, or as many as there are brokers.
+    pub replication_factor: Option<i32>,
+    /// Records a second, over all partitions.
+    pub rate: f64,
+    /// The share of the input that a partition takes; the others split the rest.
+    pub skew: BTreeMap<i32, f64>,
+    /// How far each partition's rate strays from minute to minute, as a share.
+    pub noise: f64,
+    /// How long the topic had been taking input when the scenario's past begins.
+    #[serde(with = "DurationText")]
+    pub age: Duration,
+    pub settings: BTreeMap<String, String>,
+    /// Partitions that follow a recording, in place of `rate`.
+    pub recorded: BTreeMap<i32, RecordedLog>,
+}
+
+impl Default for TopicSpec {
+    fn default() -> Self {
+        Self {
+            partitions: 1,
+            replication_factor: None,
+            rate: 0.0,
+            skew: BTreeMap::new(),
+            noise: 0.0,
+            age: Duration::from_secs(3 * 86_400),
+            settings: BTreeMap::new(),
+            recorded: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupSpec {
+    pub topics: Vec<String>,
+    pub members: usize,
+    /// The most records a second that one member handles.
+    pub pace: f64,
+    #[serde(with = "DurationText")]
+    pub commit_every: Duration,
+    pub commits: bool,
+    /// Java's auto-commit sends an unchanged offset again; librdkafka does not.
+    pub repeats_commits: bool,
+    pub protocol: Protocol,
+    #[serde(rename = "static")]
+    pub static_members: bool,
+    /// How many records each partition is behind at first.
+    pub backlog: u32,
+    /// What the group does until it is stopped or started.
+    pub recorded: Option<RecordedGroup>,
+}
+
+impl Default for GroupSpec {
+    fn default() -> Self {
+        Self {
+            topics: Vec::new(),
+            members: 1,
+            pace: 1000.0,
+            commit_every: Duration::from_secs(5),
+            commits: true,
+            repeats_commits: false,
+            protocol: Protocol::Classic,
+            static_members: false,
+            backlog: 0,
+            recorded: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    Classic,
+    /// KIP-848.
+    Consumer,
+    /// Consumers that commit without joining, and so never show as members.
+    Assign,
+}
+
+fn datetime<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+    parse_datetime(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+/// 2026-03-09 03:00:00 UTC.
+fn default_now() -> Timestamp {
+    Timestamp::from_timestamp(1_773_025_200, 0).unwrap_or_default()
+}
+
+fn an_hour() -> Duration {
+    Duration::from_secs(3600)
+}
+
+fn three() -> i32 {
+    3
+}

@@ -1,0 +1,20 @@
+//! A report on its way to a ticket.
+
+use super::Report;
+use crate::delivery::Message;
+use crate::journal::RunState;
+
+/// A report as the outbox takes it.
+pub fn message(state: &RunState, report: &Report) -> Message {
+    let start = &state.start;
+    Message {
+        run: start.run.clone(),
+        title: report.title.clone(),
+        status: report.status.into(),
+        change: state.change().name().into(),
+        verdict: report.verdict.clone(),
+        markdown: report.markdown.clone(),
+        at: state.updated,
+        location: format!("{}:{}", start.operator.host, start.state_dir.join("runs").join(&start.run).display()),
+    }
+}

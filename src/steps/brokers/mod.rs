@@ -1,0 +1,15 @@
+//! Steps about brokers, and the replicas on them.
+
+mod cluster_health;
+mod raise_replication;
+mod reassign_partitions;
+
+use super::StepKind;
+
+pub fn kinds() -> Vec<StepKind> {
+    vec![
+        StepKind::of::<cluster_health::ClusterHealth>(),
+        StepKind::of::<raise_replication::RaiseReplication>(),
+        StepKind::of::<reassign_partitions::ReassignPartitions>(),
+    ]
+}

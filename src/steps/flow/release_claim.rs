@@ -1,0 +1,59 @@
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::context::{Context, Halt};
+use crate::model::exhibit::Exhibit;
+use crate::model::names::did_you_mean;
+use crate::model::words::code;
+use crate::steps::Step;
+use crate::store::claim::Holder;
+
+/// Lets changes go ahead that are held up by a run whose journal cannot be read. It refuses a run
+/// that `resume` or `undo` can still settle.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReleaseClaim {
+    /// The id of the run that has the claim.
+    run: String,
+}
+
+impl Step for ReleaseClaim {
+    const KIND: &str = "release_claim";
+    type Output = ();
+
+    fn run(self, cx: &mut Context) -> Result<(), Halt> {
+        let Self { run } = self;
+        if cx.state().start.rehearsal.is_some() {
+            return Err(Halt::BadInput("a rehearsal releases no claim; leave out `--rehearse`".into()));
+        }
+        let failed = |error| Halt::Failed(format!("cannot use the claims in the state folder: {error}"));
+        let claims = cx.world.store.claims().map_err(failed)?;
+        let (name, holders) = (code(&run), claims.runs().map_err(failed)?);
+        let holder = if holders.contains(&run) { claims.holder(&run).map_err(failed)? } else { None };
+        let error = match holder {
+            Some(Holder::Unreadable(error)) => error,
+            Some(Holder::Writing) => {
+                return Err(Halt::Refused(format!("run {name} is writing now; wait for it to stop")));
+            }
+            Some(Holder::Unsettled) => {
+                let resume = code(format!("lagbook resume {run}"));
+                return Err(Halt::Refused(format!(
+                    "the journal of run {name} can be read, so {resume} settles its write"
+                )));
+            }
+            None => {
+                let hint = did_you_mean(&run, holders.iter().filter(|other| **other != run).map(String::as_str));
+                let hint = hint.unwrap_or_else(|| "a refused change gives the whole id".into());
+                return Err(Halt::BadInput(format!("run {name} holds up no change; {hint}")));
+            }
+        };
+        let headline = format!("{} released the claim of run {name}.", code(&cx.state().operator.name));
+        cx.exhibit(Exhibit {
+            title: "Released claim".into(),
+            headline: Some(headline),
+            sentences: vec![format!("What became of its write is not known: {error}.")],
+            ..Exhibit::default()
+        })?;
+        claims.release(&run).map_err(failed)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::changes::{offsets, undo};
+use crate::context::{Context, Halt};
+use crate::host::text;
+use crate::model::backup::BACKUP_FILE_LIMIT;
+use crate::model::words::code;
+use crate::runbook::spec::Role;
+use crate::steps::Step;
+use crate::steps::output::Drafts;
+use crate::store;
+use crate::store::backup::BackupFault;
+
+/// Plans the way back: offsets and their metadata as they were, and no commit where there was none.
+/// The plan says what it cannot bring back.
+#[derive(Deserialize, JsonSchema)]
+pub struct Restore {
+    /// Take back what this run changed.
+    run: Option<String>,
+    /// Make the groups in this backup file match it.
+    backup: Option<String>,
+}
+
+impl Step for Restore {
+    const KIND: &str = "restore";
+    const ROLE: Role = Role::Plans;
+    const ONE_OF: &[&[&str]] = &[&["run", "backup"]];
+    type Output = Drafts;
+
+    fn run(self, cx: &mut Context) -> Result<Drafts, Halt> {
+        if let Some(run) = &self.run {
+            return undo::plan(cx, run).map(Drafts);
+        }
+        let name = self.backup.unwrap_or_default();
+        let text = text::read_document(&cx.path(&name), BACKUP_FILE_LIMIT).map_err(Halt::BadInput)?;
+        let backup = store::backup::parse(&text).map_err(|fault| {
+            let halt = if fault == BackupFault::Altered { Halt::Refused } else { Halt::BadInput };
+            halt(format!("{} {fault}", code(&name)))
+        })?;
+        offsets::undo::of_backup(cx, backup).map(Drafts)
+    }
+}

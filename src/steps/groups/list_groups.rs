@@ -1,0 +1,47 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::context::{Context, Halt};
+use crate::evidence::census;
+use crate::model::exhibit::Exhibit;
+use crate::model::group::GroupKind;
+use crate::steps::Step;
+
+/// Lists the cluster's consumer groups, without Connect, share and streams groups. It fails if a
+/// broker's groups may be missing, and says so if ACLs may hide some.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListGroups {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// Their names, sorted.
+    groups: Vec<String>,
+    /// Why groups may be missing, a sentence each.
+    gaps: Vec<String>,
+}
+
+impl Step for ListGroups {
+    const KIND: &str = "list_groups";
+    type Output = Output;
+
+    fn run(self, cx: &mut Context) -> Result<Output, Halt> {
+        let (reader, within) = (cx.reader()?, cx.within()?);
+        let census = census::take(reader, &[], within, |_| reader.list_groups(within));
+        let listed = census.listed?.into_iter();
+        if let Some(gap) = census.gap {
+            return Err(Halt::Failed(format!(
+                "not every group can be listed. {gap} Name the groups, or see `cluster-health`"
+            )));
+        }
+        let gaps = Vec::from_iter(census::hidden_by_acls(reader, within));
+        if let Some(gap) = gaps.first() {
+            let (title, headline) = ("Groups not seen".into(), Some(gap.clone()));
+            cx.exhibit(Exhibit { title, headline, sentences: gaps.clone(), ..Exhibit::default() })?;
+        }
+        let consumers = listed
+            .filter(|listing| !matches!(listing.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams));
+        let mut groups: Vec<String> = consumers.map(|listing| listing.group).collect();
+        groups.sort();
+        Ok(Output { groups, gaps })
+    }
+}

@@ -1,0 +1,137 @@
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::context::{Context, Halt};
+use crate::diagnosis::{Aftermath, Capacity, Thresholds, aftermath, classify, is_decided};
+use crate::evidence::sampler::{Schedule, follow, take};
+use crate::journal::{Event, Outcome, RunState};
+use crate::model::action::Action;
+use crate::model::evidence::Evidence;
+use crate::model::exhibit::Exhibit;
+use crate::model::finding::{Diagnosis, FindingKind, verdicts};
+use crate::model::plan::Move;
+use crate::model::time::DurationText;
+use crate::report::recovery::{before_and_after, headline};
+use crate::runbook::spec::Role;
+use crate::steps::Step;
+use crate::steps::arguments::positive;
+
+const OVERWRITTEN: &str = "A job that keeps its own checkpoint (Flink, Spark, `assign()` with `seek`) does this: \
+                           stop it, and move the checkpoint itself.";
+
+/// Samples the group after a change, diagnoses it anew from those samples alone, and shows before
+/// and after. It fails when the new offsets were overwritten: a commit lies below them, or jumps
+/// the whole replay at once in a group with no members or one known to be far too slow for that.
+/// Offsets cannot tell any other such jump from a quick replay, so the verdict is then
+/// `inconclusive`.
+#[derive(Deserialize, JsonSchema)]
+pub struct VerifyRecovery {
+    /// By default, the group or groups last described.
+    group: Option<String>,
+    /// The longest to sample; it ends once commits move and the evidence decides.
+    #[serde(with = "DurationText")]
+    #[schemars(extend("default" = "1m"))]
+    window: Duration,
+    /// The time between samples.
+    #[serde(with = "DurationText")]
+    #[schemars(extend("default" = "1s"))]
+    every: Duration,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Output {
+    /// Whether the verdict is now `healthy` or `catching_up`.
+    recovered: bool,
+    /// Whether the consumers were seen to go on from the new offsets.
+    confirmed: bool,
+    /// The verdict now.
+    #[schemars(schema_with = "verdicts")]
+    verdict: FindingKind,
+    /// The total lag before the change.
+    lag_before: Option<i64>,
+    /// The total lag now.
+    lag_after: Option<i64>,
+}
+
+impl Step for VerifyRecovery {
+    const KIND: &str = "verify_recovery";
+    const ROLE: Role = Role::ReadsGroup;
+    type Output = Output;
+
+    fn run(self, cx: &mut Context) -> Result<Output, Halt> {
+        let Self { group, window, every } = self;
+        let schedule = Schedule { every: positive("every", every)?, samples: None, window: Some(window) };
+        let (groups, thresholds) = (vec![cx.group(group)?], Thresholds::default());
+        let group = &groups[0];
+        let moves = applied_moves(cx.state(), group);
+        let taken = cx.evidence(group).map_or(0, |evidence| evidence.samples.len());
+        let earlier = cx.state().samples_before_write.get(group).map_or(taken, |&before| before.min(taken));
+        let verdict_before = cx.state().diagnoses.get(group).map(|diagnosis| diagnosis.verdict);
+        let capacity = capacity(cx.state(), group);
+        let since_write = |cx: &Context| {
+            let all = cx.evidence(group).map_or(&[][..], |evidence| &evidence.samples);
+            let changes = cx.evidence(group).map(|evidence| evidence.changes.clone()).unwrap_or_default();
+            Evidence { samples: all[taken..].to_vec(), changes, ..Evidence::new(group) }
+        };
+
+        take(cx, &groups)?;
+        follow(cx, &schedule, |cx, _| {
+            cx.progress("Checking that the group recovers");
+            let evidence = since_write(cx);
+            let Aftermath { overwritten, has_moved, .. } = aftermath(&moves, &evidence.samples, capacity);
+            let is_over =
+                !overwritten.is_empty() || (has_moved || moves.is_empty()) && is_decided(&evidence, &thresholds);
+            Ok(if is_over { Vec::new() } else { groups.clone() })
+        })?;
+
+        let evidence = since_write(cx);
+        let (mut diagnosis, aftermath) =
+            (classify(&evidence, &thresholds), aftermath(&moves, &evidence.samples, capacity));
+        aftermath.qualify(&mut diagnosis);
+        let before = cx.evidence(group).and_then(|all| all.samples[..earlier].last());
+        let [lag_before, lag_after] = [before, evidence.latest()].map(|sample| sample?.exact_lag());
+        let verdict = diagnosis.verdict;
+        let table = before_and_after([(before, verdict_before), (evidence.latest(), Some(verdict))]);
+        let sentences = aftermath.overwritten.iter().chain(&aftermath.doubts).take(20).cloned().collect();
+        let headline = Some(headline(&diagnosis, &aftermath, !moves.is_empty(), [lag_before, lag_after]));
+        cx.exhibit(Exhibit {
+            title: "Before and after".into(),
+            headline,
+            sentences,
+            table: Some(table),
+            verbatim: None,
+        })?;
+        cx.record_diagnosis(group.clone(), diagnosis)?;
+        if let Some(first) = aftermath.overwritten.first() {
+            return Err(Halt::Failed(format!("the reset was overwritten. {first} {OVERWRITTEN}")));
+        }
+        let recovered = matches!(verdict, FindingKind::Healthy | FindingKind::CatchingUp);
+        Ok(Output { recovered, confirmed: aftermath.is_confirmed(), verdict, lag_before, lag_after })
+    }
+}
+
+/// Only a group that was behind has shown how fast it can read.
+fn capacity(state: &RunState, group: &str) -> Option<Capacity> {
+    let was_behind = |found: &&Diagnosis| {
+        matches!(found.verdict, FindingKind::UnderProvisioned | FindingKind::ProducerSurge | FindingKind::CatchingUp)
+    };
+    let rate = state.diagnoses.get(group).filter(was_behind)?.rate_out.filter(|&rate| rate > 0.0)?;
+    let (since, _) = state.timeline.iter().find(|(_, event)| matches!(event, Event::WriteBegun { .. }))?;
+    Some(Capacity { rate, since: *since })
+}
+
+/// The last move that was read back on each partition.
+fn applied_moves(state: &RunState, group: &str) -> Vec<Move> {
+    let mut moves = std::collections::BTreeMap::new();
+    for plan in &state.plans {
+        for (index, action) in plan.plan.actions.iter().enumerate() {
+            let Action::Offsets(action) = action else { continue };
+            let applied =
+                plan.items_where(index, |outcome| action.group == group && outcome == Some(&Outcome::Applied));
+            moves.extend(applied.into_iter().map(|item| (&action.moves[item].id, &action.moves[item])));
+        }
+    }
+    moves.into_values().cloned().collect()
+}

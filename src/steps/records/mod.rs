@@ -1,0 +1,19 @@
+//! Steps about records.
+
+mod peek;
+mod produce;
+mod read_records;
+mod round_trip;
+mod skip_record;
+
+use super::StepKind;
+
+pub fn kinds() -> Vec<StepKind> {
+    vec![
+        StepKind::of::<read_records::ReadRecords>(),
+        StepKind::of::<peek::Peek>(),
+        StepKind::of::<skip_record::SkipRecord>(),
+        StepKind::of::<produce::Produce>(),
+        StepKind::of::<round_trip::RoundTrip>(),
+    ]
+}
