@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::connection::ConnectionFlags;
+use super::connection_flags::ConnectionFlags;
 use super::output::{self, Format};
 use super::terminal::Terminal;
-use super::tickets::TicketFlags;
+use super::ticket_flags::TicketFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::parse_duration;

@@ -1,23 +1,42 @@
-//! The command line. Only this layer prints and exits.
+//! The command line. A file for each command. Only this layer prints and exits.
 
-mod authoring;
-mod changing;
-mod connection;
+mod check;
+mod completions;
+mod connection_flags;
+mod demo;
 mod doctor;
+mod export;
 mod flags;
 mod kafka_flags;
+mod library_flags;
+mod man;
+mod note;
 mod output;
-mod records;
-mod rehearsing;
+mod post;
+mod release;
+mod report;
+mod reset;
+mod resume;
+mod run;
+mod runbooks;
+mod runs;
+mod scenarios;
+mod schema;
+mod serve;
+mod stored_runs;
 mod terminal;
-mod tickets;
+mod test;
+mod ticket_flags;
 mod triage;
+mod undo;
+mod verify;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::{Error, Exit};
+use crate::host::interrupt::Interrupt;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,18 +56,62 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, for the length of the process")]
 enum Verb {
-    #[command(flatten)]
-    Triage(triage::Verb),
-    #[command(flatten)]
-    Changing(changing::Verb),
-    #[command(flatten)]
-    Records(records::Verb),
-    #[command(flatten)]
-    Authoring(authoring::Verb),
-    #[command(flatten)]
-    Rehearsing(rehearsing::Verb),
-    #[command(flatten)]
-    Doctor(doctor::Verb),
+    Triage(triage::Triage),
+    Reset(reset::Reset),
+    Undo(undo::Undo),
+    Run(run::Run),
+    Resume(resume::Resume),
+    Release(release::Release),
+    Runs(runs::Runs),
+    Report(report::Report),
+    Post(post::Post),
+    Serve(serve::Serve),
+    Note(note::Note),
+    Verify(verify::Verify),
+    Export(export::Export),
+    Runbooks(runbooks::Runbooks),
+    Check(check::Check),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
+    Man(man::Man),
+    Demo(demo::Demo),
+    Scenarios(scenarios::Scenarios),
+    Test(test::Test),
+    Doctor(doctor::Doctor),
+}
+
+impl Verb {
+    fn run(self) -> Result<Exit, Error> {
+        match self {
+            Self::Triage(verb) => verb.run(),
+            Self::Reset(verb) => verb.run(),
+            Self::Undo(verb) => verb.run(),
+            Self::Run(verb) => verb.run(),
+            Self::Resume(verb) => verb.run(),
+            Self::Release(verb) => verb.run(),
+            Self::Runs(verb) => verb.run(),
+            Self::Report(verb) => verb.run(),
+            Self::Post(verb) => verb.run(),
+            Self::Serve(verb) => verb.run(),
+            Self::Note(verb) => verb.run(),
+            Self::Verify(verb) => verb.run(),
+            Self::Export(verb) => verb.run(),
+            Self::Runbooks(verb) => verb.run().map(|()| Exit::Finished),
+            Self::Check(verb) => verb.run(),
+            Self::Schema(verb) => verb.run(),
+            Self::Completions(verb) => verb.run(),
+            Self::Man(verb) => verb.run().map(|()| Exit::Finished),
+            Self::Demo(verb) => verb.run(&interrupt()?),
+            Self::Scenarios(verb) => verb.run(),
+            Self::Test(verb) => verb.run(&interrupt()?),
+            Self::Doctor(verb) => verb.run(),
+        }
+    }
+}
+
+/// Catching the signals lets the temporary state folder be removed.
+fn interrupt() -> Result<Interrupt, Error> {
+    Interrupt::on_signals().map_err(|error| Error::Failed(format!("cannot watch for signals: {error}")))
 }
 
 /// The whole command tree, for completions, the man page and the reference.
@@ -58,15 +121,8 @@ pub fn command() -> clap::Command {
 
 /// Runs the `lagbook` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let result: Result<Exit, Error> =
-        match Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect())).verb {
-            Verb::Triage(verb) => verb.run(),
-            Verb::Changing(verb) => verb.run(),
-            Verb::Records(verb) => verb.run(),
-            Verb::Authoring(verb) => verb.run(),
-            Verb::Rehearsing(verb) => verb.run(),
-            Verb::Doctor(verb) => verb.run(),
-        };
+    let Cli { verb } = Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
+    let result = verb.run();
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);
         error.exit()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::flags::{RunFlags, parse_pair};
 use crate::app::{Error, Exit, Options};
-use crate::cli::flags::{RunFlags, parse_pair};
 use crate::config::SecretSource;
 use crate::host::person::Nobody;
 use crate::model::time::parse_duration;

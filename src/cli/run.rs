@@ -1,7 +1,7 @@
 use serde_json::Value;
 
+use super::flags::{RunFlags, parse_pair};
 use crate::app::{self, Error, Exit, library};
-use crate::cli::flags::{RunFlags, parse_pair};
 use crate::runbook::Map;
 
 /// Run a runbook: a file, or a built-in one by name

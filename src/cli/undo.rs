@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
+use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, UndoSource};
-use crate::cli::flags::RunFlags;
 
 /// Put back what a run changed, as a new run with its own backup and approval
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Format, LibraryFlags};
+use super::library_flags::{Format, LibraryFlags};
+use super::output;
 use crate::app::{Error, Exit, library};
-use crate::cli::output;
 use crate::model::words::{counted, printable};
 
 /// Find the faults of runbooks, without connecting to anything

@@ -1,11 +1,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::choosing::{groups_of, may_lie_between, parse_moment, started};
-use super::{draft, tickets_of};
+use super::flags::StoreFlags;
+use super::output;
+use super::stored_runs::{draft, groups_of, may_lie_between, parse_moment, started, tickets_of};
 use crate::app::{Error, Exit};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output;
 use crate::model::time::Timestamp;
 use crate::model::words::{code, counted};
 use crate::report;

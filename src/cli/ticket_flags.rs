@@ -1,26 +1,7 @@
-//! Where a report goes: the flags that every running verb shares, and the verbs that deliver.
+//! The flags that say where a report goes.
 
-mod post;
-mod serve;
-
-use crate::app::{Error, Exit};
 use crate::delivery::Routes;
 use crate::host::secret::Secret;
-
-#[derive(clap::Subcommand)]
-pub enum Verb {
-    Post(post::Post),
-    Serve(Box<serve::Serve>),
-}
-
-impl Verb {
-    pub fn run(self) -> Result<Exit, Error> {
-        match self {
-            Self::Post(verb) => verb.run(),
-            Self::Serve(verb) => verb.run(),
-        }
-    }
-}
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Tickets")]

@@ -1,7 +1,7 @@
-use super::open_export;
+use super::flags::StoreFlags;
+use super::output::{self, Format};
+use super::stored_runs::open_export;
 use crate::app::{Error, Exit};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output::{self, Format};
 use crate::model::words::{code, listed};
 use crate::report::pictures;
 use crate::store::Store;

@@ -1,6 +1,6 @@
+use super::flags::{OperatorFlags, StoreFlags};
+use super::output;
 use crate::app::{Error, Exit, Options};
-use crate::cli::flags::{OperatorFlags, StoreFlags};
-use crate::cli::output;
 use crate::host::clock::{Clock, SystemClock};
 use crate::journal::{Event, Journal};
 use crate::model::cluster::Source;

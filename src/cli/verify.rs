@@ -1,9 +1,9 @@
 use serde_json::json;
 
-use super::open_export;
+use super::flags::StoreFlags;
+use super::output;
+use super::stored_runs::open_export;
 use crate::app::{Error, Exit};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output;
 use crate::model::words::{code, counted, printable};
 use crate::store::bundle::{self, Checked, Verified};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
-use super::connection::ConnectionFlags;
+use super::connection_flags::ConnectionFlags;
 use super::flags::parse_timeout;
 use super::output;
 use crate::app::{DEFAULT_TIMEOUT, Error, Exit};
@@ -18,18 +18,6 @@ const EXAMPLES: &str = "\
 Examples:
   lagbook doctor --bootstrap-server localhost:9092
   lagbook doctor --profile prod --group billing --dlq billing-dead-letters";
-
-#[derive(clap::Subcommand)]
-pub enum Verb {
-    Doctor(Doctor),
-}
-
-impl Verb {
-    pub fn run(self) -> Result<Exit, Error> {
-        let Self::Doctor(doctor) = self;
-        doctor.run()
-    }
-}
 
 /// Check the way to a cluster, the login and the rights that each built-in runbook needs. It changes nothing
 #[derive(clap::Args)]

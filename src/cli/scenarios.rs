@@ -1,11 +1,12 @@
 //! `lagbook scenarios`.
 
+use super::flags::StoreFlags;
+use super::output::{print, print_markdown};
 use crate::app::{Error, Exit, scenario};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output::{print, print_markdown};
 use crate::model::words::{code, printable};
 use crate::rehearsal::Scenario;
 
+/// List the built-in scenarios, or print one, or a past run, as a scenario file
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

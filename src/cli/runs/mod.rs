@@ -1,13 +1,14 @@
+mod prune;
+
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::choosing::{groups_of, may_lie_between, parse_moment, started};
-use super::{prune, tickets_of};
+use super::flags::StoreFlags;
+use super::output::{self, Format};
+use super::stored_runs::{groups_of, may_lie_between, parse_moment, started, tickets_of};
 use crate::app::{Error, Exit};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output::{self, Format};
 use crate::delivery::Outbox;
 use crate::journal::{Cause, RunState};
 use crate::model::cluster::Source;

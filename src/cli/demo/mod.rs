@@ -1,14 +1,16 @@
 //! `lagbook demo`: a scenario's story, played through the same engine and runbooks as a real incident.
 
+mod audience;
+
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value, json};
 
-use super::audience::Audience;
+use self::audience::Audience;
+use super::output::{print, print_markdown, stdout_has_colour, width};
 use crate::app::testing::Sandbox;
 use crate::app::{self, Error, Exit, library, scenario};
-use crate::cli::output::{print, print_markdown, stdout_has_colour, width};
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::journal::RunState;
 use crate::model::time::utc;
@@ -30,6 +32,7 @@ lagbook triage --bootstrap-server HOST:9092 --group GROUP
 Add `--command-config client.properties` for TLS or SASL, and `--webhook URL` to post the report. `lagbook runbooks`
 lists what else it can do, and `lagbook scenarios` lists more incidents to play.";
 
+/// Play a whole incident on a simulated cluster; needs nothing
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -7,23 +7,11 @@ use clap::ArgGroup;
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
+use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
-use crate::cli::flags::RunFlags;
 use crate::host::text;
 use crate::model::time::{parse_duration, spell_duration};
 use crate::paste::LARGEST_PASTE;
-
-#[derive(clap::Subcommand)]
-pub enum Verb {
-    Triage(Triage),
-}
-
-impl Verb {
-    pub fn run(self) -> Result<Exit, Error> {
-        let Self::Triage(triage) = self;
-        triage.flags.perform(|options| triage.start(options))
-    }
-}
 
 /// Say why a group lags, since when, and what to do. It changes nothing
 ///
@@ -69,6 +57,10 @@ pub struct Triage {
 }
 
 impl Triage {
+    pub fn run(self) -> Result<Exit, Error> {
+        self.flags.perform(|options| self.start(options))
+    }
+
     fn start(&self, mut options: Options) -> Result<Outcome, Error> {
         let durations = [("apart", self.apart), ("window", self.window), ("since", self.since), ("watch", self.watch)];
         let texts = [("group", self.group.clone()), ("match", self.pattern.clone())];

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Format, LibraryFlags};
+use super::library_flags::{Format, LibraryFlags};
+use super::output;
 use crate::app::{Error, library};
-use crate::cli::output;
 use crate::model::words::{code, is_unprintable};
 use crate::report::inert;
 use crate::runbook::{self, Input, Runbook};

@@ -1,5 +1,5 @@
+use super::flags::{RunFlags, parse_pair};
 use crate::app::{self, Error, Exit};
-use crate::cli::flags::{RunFlags, parse_pair};
 use crate::context::Replies;
 
 /// Go on with a run that waits, was interrupted or was cut off

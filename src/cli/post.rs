@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
-use super::TicketFlags;
+use super::flags::StoreFlags;
+use super::output;
+use super::ticket_flags::TicketFlags;
 use crate::app::{Error, Exit};
-use crate::cli::flags::StoreFlags;
-use crate::cli::output;
 use crate::config::ConnectionRequest;
 use crate::delivery::{Delivery, Destinations, Outbox, Preview};
 use crate::host::interrupt::Interrupt;

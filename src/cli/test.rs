@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 
+use super::output::{print, stdout_has_colour};
 use crate::app::testing::{SUFFIX, Suite, discover};
 use crate::app::{Error, Exit};
-use crate::cli::output::{print, stdout_has_colour};
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::model::words::{code, counted, number, printable};
 
+/// Run runbook tests against simulated clusters
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -1,9 +1,38 @@
-//! What runs are picked by: their groups and their start.
+//! What the commands about stored runs share.
 
+use std::path::Path;
+
+use crate::app::Error;
+use crate::delivery::Outbox;
 use crate::host::clock::{Clock, SystemClock};
 use crate::journal::RunState;
 use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
+use crate::model::words::code;
+use crate::report::postmortem::{self, Recorded};
 use crate::store::RunFolder;
+use crate::store::bundle::{Bundle, Checked, Verified};
+
+/// `None` when `name` is not an export.
+pub(super) fn open_export(name: &str) -> Result<Option<Verified>, Error> {
+    if !Bundle::is_at(Path::new(name)) {
+        return Ok(None);
+    }
+    let bundle = Bundle::read(Path::new(name)).map_err(Error::Failed)?;
+    bundle.verify().map(Some).map_err(|cause| Error::Failed(format!("cannot check {}: {cause}", code(name))))
+}
+
+/// Those that it began with, and those that `post` or `resume` added.
+pub(super) fn tickets_of(folder: &RunFolder, state: &RunState) -> Vec<String> {
+    let mut tickets = [state.start.tickets.clone(), Outbox::at(&folder.outbox()).routes().tickets].concat();
+    tickets.sort();
+    tickets.dedup();
+    tickets
+}
+
+pub(super) fn draft(runs: &[Checked]) -> Result<String, Error> {
+    let recorded = runs.iter().map(|run| Ok(Recorded { state: run.state()?, entries: &run.entries }));
+    Ok(postmortem::draft(&recorded.collect::<Result<Vec<_>, String>>().map_err(Error::Failed)?))
+}
 
 pub(super) fn groups_of(state: &RunState) -> Vec<String> {
     // A run that failed early has only its inputs to say what it was about.

@@ -1,5 +1,5 @@
+use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, library};
-use crate::cli::flags::RunFlags;
 use crate::runbook::Map;
 
 /// Let changes go ahead that a run with an unreadable journal holds up
