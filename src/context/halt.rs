@@ -1,5 +1,7 @@
 //! Why a step gives no output.
 
+use std::fmt::Display;
+
 use crate::host::interrupt::Interrupted;
 use crate::journal::{Cause, JournalError, Stop};
 use crate::model::reading::Fault;
@@ -24,6 +26,18 @@ pub enum Halt {
 }
 
 impl Halt {
+    pub fn failed(error: impl Display) -> Self {
+        Self::Failed(error.to_string())
+    }
+
+    pub fn bad_input(error: impl Display) -> Self {
+        Self::BadInput(error.to_string())
+    }
+
+    pub fn refused(error: impl Display) -> Self {
+        Self::Refused(error.to_string())
+    }
+
     pub fn into_stop(self, step: Option<String>) -> Stop {
         let is_final = matches!(self, Self::Unmet(_));
         let (cause, reason, plan) = match self {

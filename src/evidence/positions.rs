@@ -86,7 +86,7 @@ pub type Positions = BTreeMap<TopicPartition, Position>;
 /// One partition's topic and position.
 pub fn locate(cx: &mut Context, group: &GroupNow, id: &TopicPartition) -> Result<(Vec<TopicInfo>, Position), Halt> {
     let topics = read_topics(cx, std::slice::from_ref(&id.topic))?;
-    let (partitions, _) = selection::resolve(&selection::of([id]), &topics).map_err(Halt::BadInput)?;
+    let (partitions, _) = selection::resolve(&selection::of([id]), &topics).map_err(Halt::bad_input)?;
     let position = read_positions(cx, group, &topics, &partitions)?.remove(id);
     Ok((topics, position.ok_or_else(|| Halt::BadInput(format!("there is no partition {}", code(id))))?))
 }

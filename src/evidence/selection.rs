@@ -9,8 +9,18 @@ use crate::model::words::{code, counted};
 /// By topic: the partitions named, or `None` for all.
 pub type Selection = BTreeMap<String, Option<BTreeSet<i32>>>;
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SelectionError {
+    #[error("{} is not a topic with partitions; list them as in `orders:0,2`", code(.entry))]
+    Malformed { entry: String },
+    #[error("{} names no topic; write `orders` or `orders:0,2`", code(.entry))]
+    NoTopic { entry: String },
+    #[error("{} has no partition {}: it has {}, numbered from 0", code(&.id.topic), .id.partition, counted(*.count, "partition"))]
+    NoPartition { id: TopicPartition, count: usize },
+}
+
 /// Reads entries such as `orders` and `orders:0,2`.
-pub fn parse(entries: &[String]) -> Result<Selection, String> {
+pub fn parse(entries: &[String]) -> Result<Selection, SelectionError> {
     let mut selection = Selection::new();
     for entry in entries {
         let (topic, partitions) = match entry.split_once(':') {
@@ -18,13 +28,12 @@ pub fn parse(entries: &[String]) -> Result<Selection, String> {
             Some((topic, list)) => {
                 let numbers = list.split(',').map(|number| number.trim().parse().ok().filter(|&number| number >= 0));
                 let numbers: Option<BTreeSet<i32>> = numbers.collect();
-                let malformed =
-                    || format!("{} is not a topic with partitions; list them as in `orders:0,2`", code(entry));
+                let malformed = || SelectionError::Malformed { entry: entry.clone() };
                 (topic, Some(numbers.ok_or_else(malformed)?))
             }
         };
         if topic.trim().is_empty() {
-            return Err(format!("{} names no topic; write `orders` or `orders:0,2`", code(entry)));
+            return Err(SelectionError::NoTopic { entry: entry.clone() });
         }
         let chosen = selection.entry(topic.trim().to_owned()).or_insert_with(|| Some(BTreeSet::new()));
         *chosen = chosen.take().zip(partitions).map(|(earlier, later)| &earlier | &later);
@@ -44,14 +53,13 @@ pub fn of<'a>(partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Selec
 pub fn resolve(
     selection: &Selection,
     topics: &[TopicInfo],
-) -> Result<(Vec<TopicPartition>, Vec<TopicPartition>), String> {
+) -> Result<(Vec<TopicPartition>, Vec<TopicPartition>), SelectionError> {
     let (mut chosen, mut others) = (Vec::new(), Vec::new());
     for topic in topics {
         let Some(named) = selection.get(&topic.topic) else { continue };
         let count = topic.partitions.len();
         if let Some(missing) = named.iter().flatten().find(|&&number| number as usize >= count) {
-            let (name, count) = (code(&topic.topic), counted(count, "partition"));
-            return Err(format!("{name} has no partition {missing}: it has {count}, numbered from 0"));
+            return Err(SelectionError::NoPartition { id: TopicPartition::new(&topic.topic, *missing), count });
         }
         for info in &topic.partitions {
             let wanted = named.as_ref().is_none_or(|named| named.contains(&info.partition));
@@ -65,7 +73,7 @@ pub fn resolve(
 mod tests {
     use super::*;
 
-    fn parsed(entries: &[&str]) -> Result<Selection, String> {
+    fn parsed(entries: &[&str]) -> Result<Selection, SelectionError> {
         parse(&entries.iter().map(ToString::to_string).collect::<Vec<_>>())
     }
 

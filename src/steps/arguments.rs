@@ -57,7 +57,7 @@ pub struct Copying {
 
 impl Copying {
     pub fn pace(&self) -> Result<Manner, Halt> {
-        let throttle = self.throttle.as_deref().map(throttle::parse_rate).transpose().map_err(Halt::BadInput)?;
+        let throttle = self.throttle.as_deref().map(throttle::parse_rate).transpose().map_err(Halt::bad_input)?;
         Ok(Manner { throttle, within: self.within, turning_back: false })
     }
 }

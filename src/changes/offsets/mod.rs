@@ -2,6 +2,7 @@
 
 pub mod backup;
 pub mod checks;
+mod csv_error;
 pub mod effect;
 pub mod jobs;
 pub mod offsets_csv;

@@ -5,16 +5,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::evidence::records::listing::cell;
+use super::csv_error::{CsvError, LineError, NumberError};
 use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
-use crate::model::words::{code, counted};
 
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 const LINES_SNIFFED: usize = 100;
-const MOST_TITLE_LINES: usize = 20;
+pub(super) const MOST_TITLE_LINES: usize = 20;
 const LONGEST_TOPIC: usize = 249;
-const FORMS: &str = "a row is `topic,partition,offset` or `group,topic,partition,offset`";
 
 /// What Kafka's tool and its logger write among the rows, Excel's hint, and a ticket's code fence.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,19 +34,19 @@ pub struct OffsetRow {
     pub offset: i64,
 }
 
-/// The rows in the file's order; one that is repeated exactly counts once. Most errors begin with "line N".
-pub fn parse(text: &str) -> Result<Vec<OffsetRow>, String> {
+/// The rows in the file's order; one that is repeated exactly counts once.
+pub fn parse(text: &str) -> Result<Vec<OffsetRow>, CsvError> {
     let records = records(text)?;
     let header = records.iter().position(Record::is_header);
     let first = header.or_else(|| records.iter().position(|record| record.filled() >= 3)).unwrap_or(records.len());
     if first > MOST_TITLE_LINES {
-        return Err(format!("it holds no offsets in its first {MOST_TITLE_LINES} lines; {FORMS}"));
+        return Err(CsvError::LongTitle);
     }
     if let Some(row) = records[..first].iter().find(|above| !above.is_title(&records[first..])) {
-        return Err(row.fault(format!("this looks like a row, but not like the rest of the file; {FORMS}")));
+        return Err(row.fault(LineError::StrayRow));
     }
     let body: Vec<&Record> = records[first..].iter().filter(|record| !record.is_comment()).collect();
-    let Some(top) = body.first() else { return Err(format!("it holds no offsets; {FORMS}")) };
+    let Some(top) = body.first() else { return Err(CsvError::Empty) };
     let mut columns = Columns::by_position(top, &body);
     let mut rows: Vec<OffsetRow> = Vec::new();
     let mut seen = HashMap::new();
@@ -57,20 +55,18 @@ pub fn parse(text: &str) -> Result<Vec<OffsetRow>, String> {
             columns = Columns::by_name(record);
             continue;
         }
-        let row = columns.as_ref()?.read(record).map_err(|cause| record.fault(cause))?;
+        let row = columns.as_ref().map_err(Clone::clone)?.read(record).map_err(|cause| record.fault(cause))?;
         let index = *seen.entry((row.group.clone(), row.partition.clone())).or_insert(rows.len());
         match rows.get(index) {
             None => rows.push(row),
             Some(earlier) if earlier.offset == row.offset => {}
             Some(OffsetRow { line, offset, .. }) => {
-                let (partition, here) = (code(&row.partition), row.offset);
-                return Err(
-                    record.fault(format!("{partition} has offset {here} here and {offset} on line {line}; keep one"))
-                );
+                let OffsetRow { partition, offset: here, .. } = row;
+                return Err(record.fault(LineError::Conflict { partition, here, earlier: *offset, line: *line }));
             }
         }
     }
-    if rows.is_empty() { Err(format!("it holds no offsets; {FORMS}")) } else { Ok(rows) }
+    if rows.is_empty() { Err(CsvError::Empty) } else { Ok(rows) }
 }
 
 /// A line that is neither blank nor noise.
@@ -82,7 +78,7 @@ struct Record {
     names: Vec<String>,
 }
 
-fn records(text: &str) -> Result<Vec<Record>, String> {
+fn records(text: &str) -> Result<Vec<Record>, CsvError> {
     let is_noise = |line: &str| NOISE.is_match(line) && !ENDS_IN_TWO_NUMBERS.is_match(line);
     let lines: Vec<&str> = text.lines().map(|line| if is_noise(line) { "" } else { line }).collect();
     let is_indented = lines.iter().all(|line| line.chars().next().is_none_or(char::is_whitespace));
@@ -96,11 +92,11 @@ fn records(text: &str) -> Result<Vec<Record>, String> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(separator.unwrap_or(b','));
     let mut records = Vec::new();
-    for record in builder.from_reader(text.as_bytes()).records() {
-        let record = record.map_err(|error| error.to_string())?;
+    // Text in memory, with rows of any length, gives the reader nothing to fail on.
+    for record in builder.from_reader(text.as_bytes()).records().flatten() {
         let line = record.position().map_or(1, |position| position.line() as usize);
         if record.iter().any(|cell| cell.contains('\n')) {
-            return Err(format!("line {line}: a quote is not closed on this line"));
+            return Err(CsvError::Line { line, cause: LineError::OpenQuote });
         }
         let mut written: Vec<&str> = record.iter().collect();
         if let Some(last) = written.last_mut() {
@@ -157,8 +153,8 @@ impl Record {
         self.cells[0].starts_with('#') && self.cells.len() != 4 && !self.is_header()
     }
 
-    fn fault(&self, cause: String) -> String {
-        format!("line {}: {cause}", self.line)
+    fn fault(&self, cause: LineError) -> CsvError {
+        CsvError::Line { line: self.line, cause }
     }
 }
 
@@ -179,15 +175,14 @@ struct Columns {
 }
 
 impl Columns {
-    fn by_name(header: &Record) -> Result<Self, String> {
-        let find = |names: &[&str]| match header.columns_named(names)[..] {
+    fn by_name(header: &Record) -> Result<Self, CsvError> {
+        let find = |names: &[&'static str]| match header.columns_named(names)[..] {
             [] => Ok(None),
             [column] => Ok(Some(column)),
-            _ => Err(header.fault(format!("the header has two columns for the {}; remove one", names[0]))),
+            _ => Err(header.fault(LineError::RepeatedColumn(names[0]))),
         };
-        let needed = |names: &[&str]| {
-            find(names)?.ok_or_else(|| header.fault(format!("the header has no column {}", code(names[0]))))
-        };
+        let needed =
+            |names: &[&'static str]| find(names)?.ok_or_else(|| header.fault(LineError::MissingColumn(names[0])));
         Ok(Self {
             group: find(GROUP)?,
             topic: needed(TOPIC)?,
@@ -200,36 +195,32 @@ impl Columns {
         })
     }
 
-    fn by_position(top: &Record, body: &[&Record]) -> Result<Self, String> {
+    fn by_position(top: &Record, body: &[&Record]) -> Result<Self, CsvError> {
         let margins = body.iter().filter_map(|record| record.cells.iter().position(|cell| !cell.is_empty()));
         let margin = margins.min().unwrap_or(0);
         let (group, topic) = match top.cells.len() - margin {
             3 => (None, margin),
             4 => (Some(margin), margin + 1),
-            other => return Err(top.fault(format!("it has {other} fields; {FORMS}"))),
+            other => return Err(top.fault(LineError::UnknownWidth(other))),
         };
         Ok(Self { group, topic, partition: topic + 1, offset: topic + 2, width: None })
     }
 
-    fn read(&self, record: &Record) -> Result<OffsetRow, String> {
+    fn read(&self, record: &Record) -> Result<OffsetRow, LineError> {
         let (found, width) = (record.cells.len(), self.width.unwrap_or(self.offset + 1));
         if found > width || record.filled() < 2 {
-            return Err(format!("it has {}, and the file's rows have {width}; {FORMS}", counted(found, "field")));
+            return Err(LineError::WrongWidth { found, expected: width });
         }
-        let cell = |column: usize, name: &str| {
+        let cell = |column: usize, name: &'static str| {
             let cell = record.cells.get(column).filter(|cell| !cell.is_empty());
-            cell.ok_or_else(|| format!("the {name} is missing; fill it in, or remove the row"))
+            cell.ok_or(LineError::MissingCell(name))
         };
         let (topic, offset) = (cell(self.topic, "topic")?, cell(self.offset, "offset")?);
         if topic.len() > LONGEST_TOPIC || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-            return Err(format!("{} is not a topic's name; {FORMS}", code(topic)));
+            return Err(LineError::BadTopic(topic.clone()));
         }
         if self.width.is_none() && self.group.is_some() && offset.len() == 3 && topic.parse::<u16>().is_ok() {
-            return Err(
-                "this is either four fields, or three with a comma in the offset; remove the comma, or add the \
-                        header `group,topic,partition,offset`"
-                    .into(),
-            );
+            return Err(LineError::AmbiguousComma);
         }
         let partition = whole_number(cell(self.partition, "partition")?, "partition")?;
         Ok(OffsetRow {
@@ -241,18 +232,18 @@ impl Columns {
     }
 }
 
-fn whole_number<N: std::str::FromStr>(cell: &str, name: &str) -> Result<N, String> {
+fn whole_number<N: std::str::FromStr>(cell: &str, column: &'static str) -> Result<N, LineError> {
     let cause = match WHOLE.captures(cell) {
-        _ if ROUNDED.is_match(cell) => "was rounded by a spreadsheet; export it again, and open that column as text",
-        _ if AMBIGUOUS.is_match(cell) => "could have decimals or thousands; write it with digits only",
-        None if cell.starts_with(['-', '−']) => "is negative or missing; fill it in, or remove the row",
-        None => "is not a whole number",
+        _ if ROUNDED.is_match(cell) => NumberError::Rounded,
+        _ if AMBIGUOUS.is_match(cell) => NumberError::Ambiguous,
+        None if cell.starts_with(['-', '−']) => NumberError::Negative,
+        None => NumberError::NotWhole,
         Some(number) => match number[1].replace(|c: char| !c.is_ascii_digit(), "").parse() {
             Ok(number) => return Ok(number),
-            Err(_) => "is larger than Kafka allows",
+            Err(_) => NumberError::TooLarge,
         },
     };
-    Err(format!("the {name} {} {cause}", code(cell)))
+    Err(LineError::BadNumber { column, cell: cell.into(), cause })
 }
 
 #[cfg(test)]
@@ -341,7 +332,7 @@ mod tests {
             ("topic,partition,lag\norders,0,5", "line 1: the header has no column `offset`"),
             ("Error: Assignments can only be reset if the group is inactive", "it holds no offsets"),
         ] {
-            let error = parse(text).unwrap_err();
+            let error = parse(text).unwrap_err().to_string();
             assert!(error.starts_with(cause), "{text:?}: {error}");
         }
     }

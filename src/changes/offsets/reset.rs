@@ -34,7 +34,7 @@ pub fn plan(cx: &mut Context, reset: &Reset, name: &str, group: &GroupNow) -> Re
         None => named.clone(),
     };
     let topics = read_topics(cx, &selection.keys().cloned().collect::<Vec<_>>())?;
-    let (partitions, others) = selection::resolve(&selection, &topics).map_err(Halt::BadInput)?;
+    let (partitions, others) = selection::resolve(&selection, &topics).map_err(Halt::bad_input)?;
     let positions = read_positions(cx, group, &topics, &partitions)?;
     let target = strategy.target(cx, name, &positions, reset.allow_loss, &mut draft.warnings)?;
     let forward = match target {
@@ -42,7 +42,7 @@ pub fn plan(cx: &mut Context, reset: &Reset, name: &str, group: &GroupNow) -> Re
         Target::Time(_) | Target::CommittedAt { .. } if !reset.allow_loss => Forward::Held,
         _ => Forward::Allowed,
     };
-    let mut moves = target::moves(&target, &positions, forward).map_err(Halt::Failed)?;
+    let mut moves = target::moves(&target, &positions, forward).map_err(Halt::failed)?;
     record_facts::annotate(cx, &mut moves)?;
 
     draft.warnings.extend(warnings::live_group(name, &group.members));

@@ -29,7 +29,7 @@ pub fn plan(cx: &mut Context, skip: Skip) -> Result<Draft, Halt> {
     let records = through_culprit(cx, &id, &position, culprit)?;
 
     let positions = Positions::from([(id.clone(), position)]);
-    let mut moves = target::moves(&Target::Offset(culprit + 1), &positions, Forward::Allowed).map_err(Halt::Failed)?;
+    let mut moves = target::moves(&Target::Offset(culprit + 1), &positions, Forward::Allowed).map_err(Halt::failed)?;
     for row in &mut moves {
         row.span = records.first().and_then(|first| first.time).zip(records.last().and_then(|last| last.time));
         row.up_to = row.most_skipped() != records.len() as i64;

@@ -120,16 +120,21 @@ pub fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp)
     Ok(found)
 }
 
-pub fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, String> {
+pub fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strategy, Halt> {
     let (file, mut strangers) = (code(&name), BTreeSet::new());
-    let rows = offsets_csv::parse(&text::with_unix_lines(&text::read_lossy(&cx.path(&name), FILE_LIMIT)?))
-        .map_err(|cause| format!("{file}: {cause}"))?;
+    let rows = offsets_csv::parse(&text::with_unix_lines(
+        &text::read_lossy(&cx.path(&name), FILE_LIMIT).map_err(Halt::bad_input)?,
+    ))
+    .map_err(|cause| Halt::BadInput(format!("{file}: {cause}")))?;
     let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
     for row in rows {
         let group = match (&row.group, groups) {
             (Some(group), _) | (None, [group]) => group,
             (None, _) => {
-                return Err(format!("{file}: line {} names no group, and there are several to reset", row.line));
+                return Err(Halt::BadInput(format!(
+                    "{file}: line {} names no group, and there are several to reset",
+                    row.line
+                )));
             }
         };
         match by_group.get_mut(group) {
@@ -140,7 +145,7 @@ pub fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strate
     if by_group.values().all(Offsets::is_empty) {
         let (wanted, found) =
             (listed(groups.iter().map(code)), listed(strangers.iter().map(|it| code(format!("{it:?}")))));
-        return Err(format!("{file} has no row for {wanted}; its rows are for {found}"));
+        return Err(Halt::BadInput(format!("{file} has no row for {wanted}; its rows are for {found}")));
     }
     Ok(Strategy::File { name, by_group, strangers })
 }

@@ -41,11 +41,14 @@ pub enum Forward {
 
 pub const HELD: &str = "stays, since the group has not got that far";
 
-pub fn moves(target: &Target, positions: &Positions, forward: Forward) -> Result<Vec<Move>, String> {
+#[derive(Debug, thiserror::Error)]
+#[error("there is no commit to shift on {}; leave those out, or use an absolute target", listed(.0.iter().map(code)))]
+pub struct NothingToShift(Vec<TopicPartition>);
+
+pub fn moves(target: &Target, positions: &Positions, forward: Forward) -> Result<Vec<Move>, NothingToShift> {
     let mut uncommitted = positions.iter().filter(|(_, position)| position.commit.is_none()).peekable();
     if matches!(target, Target::Shift(_)) && uncommitted.peek().is_some() {
-        let names = listed(uncommitted.map(|(id, _)| code(id)));
-        return Err(format!("there is no commit to shift on {names}; leave those out, or use an absolute target"));
+        return Err(NothingToShift(uncommitted.map(|(id, _)| id.clone()).collect()));
     }
     Ok(positions.iter().map(|(id, position)| one_move(target, id, position, forward)).collect())
 }
@@ -141,7 +144,7 @@ mod tests {
     }
 
     /// On a log that runs from 100 to 200.
-    fn planned(target: Target, commit: Option<i64>, never_forward: bool) -> Result<Move, String> {
+    fn planned(target: Target, commit: Option<i64>, never_forward: bool) -> Result<Move, NothingToShift> {
         let forward = if never_forward { Forward::Never } else { Forward::Allowed };
         let position = Position { commit: commit.map(Commit::at), log_start: 100, log_end: 200 };
         moves(&target, &Positions::from([(id(), position)]), forward).map(|mut moves| moves.remove(0))
@@ -157,7 +160,7 @@ mod tests {
     #[test]
     fn no_commit_never_becomes_the_log_end() {
         assert_eq!(planned(Target::Current, None, false).unwrap().to, None);
-        assert!(planned(Target::Shift(-1), None, false).unwrap_err().contains("`t:0`"));
+        assert!(planned(Target::Shift(-1), None, false).unwrap_err().to_string().contains("`t:0`"));
     }
 
     #[test]

@@ -74,7 +74,7 @@ fn plan_group(cx: &mut Context, past: &Past, name: &str) -> Result<Draft, Halt> 
             "{names} was recreated since, so the old offsets mean nothing there; plan a reset"
         )));
     }
-    let (partitions, _) = selection::resolve(&selection, &topics).map_err(Halt::Refused)?;
+    let (partitions, _) = selection::resolve(&selection, &topics).map_err(Halt::refused)?;
     let (mut moves, mut warnings) = restore::moves(&earlier, &read_positions(cx, &group, &topics, &partitions)?);
     record_facts::annotate(cx, &mut moves)?;
     warnings.extend(warnings::live_group(name, &group.members));

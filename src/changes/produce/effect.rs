@@ -63,7 +63,7 @@ fn marked(record: &Record, plan: &str) -> Record {
 }
 
 fn planned_records(cx: &Context, action: &Production) -> Result<Vec<Record>, Halt> {
-    let (records, salt) = (records_of(&action.source).map_err(Halt::Refused)?, cx.salt()?);
+    let (records, salt) = (records_of(&action.source).map_err(Halt::refused)?, cx.salt()?);
     let hashes = records.iter().map(|record| record.sha256(&salt));
     let is_same = hashes.eq(action.records.iter().map(|planned| planned.sha256.clone()));
     if is_same { Ok(records) } else { Err(drift("the file of records has changed".into())) }

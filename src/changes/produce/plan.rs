@@ -1,5 +1,7 @@
 //! Plans records for a topic.
 
+use std::path::PathBuf;
+
 use bstr::ByteSlice;
 
 use crate::changes::Draft;
@@ -7,7 +9,7 @@ use crate::changes::checks::refuse_internal;
 use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{read_offsets, read_topic, topic_ids};
-use crate::host::text;
+use crate::host::text::{self, ReadError};
 use crate::model::action::{AdminAction, PlannedRecord, Production, RecordSource};
 use crate::model::admin::java_partition;
 use crate::model::partition::TopicPartition;
@@ -24,7 +26,7 @@ pub fn plan_produce(
     partition: Option<i32>,
     source: RecordSource,
 ) -> Result<Draft, Halt> {
-    let records = records_of(&source).map_err(Halt::BadInput)?;
+    let records = records_of(&source).map_err(Halt::bad_input)?;
     let info = read_topic(cx, topic)?;
     refuse_internal(&info)?;
     let count = info.partitions.len() as i32;
@@ -43,7 +45,17 @@ pub fn plan_produce(
     Draft::admin(cx, topic, [AdminAction::Produce(production)])
 }
 
-pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum RecordsError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{} must hold 1 to {} records, one on each line", code(.0.display()), number(MOST_RECORDS))]
+    Count(PathBuf),
+    #[error("line {line} of {} has no {} between key and value", code(.path.display()), code(.separator))]
+    NoSeparator { path: PathBuf, line: usize, separator: String },
+}
+
+pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, RecordsError> {
     let record = |key: Option<&[u8]>, value: &[u8]| Record {
         key: key.map(Vec::from),
         value: Some(value.into()),
@@ -55,16 +67,16 @@ pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, String> {
         }
         RecordSource::File { path, key_separator } => (path, key_separator.as_deref()),
     };
-    let (bytes, name) = (text::read_bytes(path, FILE_LIMIT)?, code(path.display()));
+    let bytes = text::read_bytes(path, FILE_LIMIT)?;
     let lines = (1..).zip(bytes.lines()).filter(|(_, line)| !line.trim_ascii().is_empty());
     let lines: Vec<_> = lines.take(MOST_RECORDS + 1).collect();
     if !(1..=MOST_RECORDS).contains(&lines.len()) {
-        return Err(format!("{name} must hold 1 to {} records, one on each line", number(MOST_RECORDS)));
+        return Err(RecordsError::Count(path.clone()));
     }
     let parse = |(place, line): (usize, &[u8])| match separator {
         None => Ok(record(None, line)),
         Some(separator) => (line.split_once_str(separator).map(|(key, value)| record(Some(key), value)))
-            .ok_or_else(|| format!("line {place} of {name} has no {} between key and value", code(separator))),
+            .ok_or_else(|| RecordsError::NoSeparator { path: path.clone(), line: place, separator: separator.into() }),
     };
     lines.into_iter().map(parse).collect()
 }

@@ -26,36 +26,55 @@ struct Row {
     log_dirs: Option<Vec<String>>,
 }
 
-/// The error goes on from the file's name.
-pub fn parse(text: &str) -> Result<Layout, String> {
+/// Its text goes on from the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum LayoutError {
+    #[error("holds both the current and the proposed layout; keep only the JSON of the one you want")]
+    TwoLayouts,
+    #[error("is not Kafka's reassignment JSON ({}); it must hold only an object such as {SHAPE}", quoted(.0))]
+    Json(#[from] serde_json::Error),
+    #[error("has version {0}, and Kafka's format has only version 1")]
+    Version(i64),
+    #[error("must list at least one broker for {}, and none twice", code(.0))]
+    BadReplicas(TopicPartition),
+    #[error(
+        "names a log folder for {}, and lagbook moves replicas only between brokers; write `any`, or use \
+         `kafka-reassign-partitions.sh`",
+        code(.0)
+    )]
+    LogFolder(TopicPartition),
+    #[error("lists {} twice; keep one entry", code(.0))]
+    Repeated(TopicPartition),
+    #[error("lists no partition")]
+    Empty,
+}
+
+fn quoted(error: &serde_json::Error) -> String {
+    code(printable(&error.to_string()).chars().take(200).collect::<String>())
+}
+
+pub fn parse(text: &str) -> Result<Layout, LayoutError> {
     if text.contains("Current partition replica assignment") && text.contains("Proposed partition reassignment") {
-        return Err("holds both the current and the proposed layout; keep only the JSON of the one you want".into());
+        return Err(LayoutError::TwoLayouts);
     }
-    let file: File = serde_json::from_str(text).map_err(|error| {
-        let cause: String = printable(&error.to_string()).chars().take(200).collect();
-        format!("is not Kafka's reassignment JSON ({}); it must hold only an object such as {SHAPE}", code(cause))
-    })?;
+    let file: File = serde_json::from_str(text)?;
     if let Some(version) = file.version.filter(|version| *version != 1) {
-        return Err(format!("has version {version}, and Kafka's format has only version 1"));
+        return Err(LayoutError::Version(version));
     }
     let mut layout = Layout::new();
     for Row { topic, partition, replicas, log_dirs } in file.partitions {
         let id = TopicPartition::new(topic, partition);
-        let name = code(&id);
         if replicas.is_empty() || BTreeSet::from_iter(&replicas).len() < replicas.len() {
-            return Err(format!("must list at least one broker for {name}, and none twice"));
+            return Err(LayoutError::BadReplicas(id));
         }
         if log_dirs.iter().flatten().any(|folder| folder != "any") {
-            return Err(format!(
-                "names a log folder for {name}, and lagbook moves replicas only between brokers; write `any`, or use \
-                 `kafka-reassign-partitions.sh`"
-            ));
+            return Err(LayoutError::LogFolder(id));
         }
-        if layout.insert(id, replicas).is_some() {
-            return Err(format!("lists {name} twice; keep one entry"));
+        if layout.insert(id.clone(), replicas).is_some() {
+            return Err(LayoutError::Repeated(id));
         }
     }
-    if layout.is_empty() { Err("lists no partition".into()) } else { Ok(layout) }
+    if layout.is_empty() { Err(LayoutError::Empty) } else { Ok(layout) }
 }
 
 /// A partition on each line.
@@ -94,7 +113,7 @@ mod tests {
             ("Current partition replica assignment\n{}\nProposed partition reassignment\n{}".into(), "holds both"),
             (format!(r#"{{"partitions":{}"#, "[".repeat(100_000)), "is not Kafka's"),
         ] {
-            let error = parse(&text).unwrap_err();
+            let error = parse(&text).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");
         }
     }

@@ -7,12 +7,18 @@ use crate::model::words::code;
 
 const SLOWEST: u64 = 1000;
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the throttle {} is not 1KB a second or more; write it like 50MB or 52428800", code(.given))]
+pub struct BadRate {
+    given: String,
+}
+
 /// Bytes a second, from `10MB`, `10MB/s` or a bare number.
-pub fn parse_rate(text: &str) -> Result<u64, String> {
+pub fn parse_rate(text: &str) -> Result<u64, BadRate> {
     let amount = text.trim().trim_end_matches("/s");
     match amount.parse::<i64>().ok().and_then(|rate| u64::try_from(rate).ok()).or_else(|| parse_size(amount)) {
         Some(rate @ SLOWEST..) => Ok(rate),
-        _ => Err(format!("the throttle {} is not 1KB a second or more; write it like 50MB or 52428800", code(text))),
+        _ => Err(BadRate { given: text.into() }),
     }
 }
 

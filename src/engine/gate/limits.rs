@@ -8,7 +8,15 @@ use crate::model::limits::Limits;
 use crate::model::plan::{Move, Plan};
 use crate::model::words::{code, counted, number};
 
-pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), String> {
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum OverLimit {
+    #[error("the plan skips up to {}, and the limit `max_skipped` is {}", counted(*.skipped, "record"), number(*.limit))]
+    Skipped { skipped: i64, limit: u64 },
+    #[error("the {noun} {} is protected by {} in `protected_{noun}s`", code(.name), code(.pattern))]
+    Protected { noun: &'static str, name: String, pattern: String },
+}
+
+pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), OverLimit> {
     let (mut groups, mut topics) = (Vec::new(), Vec::new());
     for action in &plan.actions {
         let targets = kind_of(action).targets();
@@ -21,21 +29,17 @@ pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), String> {
         protect("group", &limits.protected_groups, &groups)?;
         protect("topic", &limits.protected_topics, &topics)?;
         if let Some(most) = limits.max_skipped.filter(|&most| skipped.unsigned_abs() > most) {
-            return Err(format!(
-                "the plan skips up to {}, and the limit `max_skipped` is {}",
-                counted(skipped, "record"),
-                number(most)
-            ));
+            return Err(OverLimit::Skipped { skipped, limit: most });
         }
     }
     Ok(())
 }
 
-fn protect(what: &str, patterns: &[String], names: &[&String]) -> Result<(), String> {
+fn protect(noun: &'static str, patterns: &[String], names: &[&String]) -> Result<(), OverLimit> {
     for pattern in patterns {
         let matcher = WildMatch::new(pattern);
         if let Some(name) = names.iter().find(|name| matcher.matches(name)) {
-            return Err(format!("the {what} {} is protected by {} in `protected_{what}s`", code(name), code(pattern)));
+            return Err(OverLimit::Protected { noun, name: name.to_string(), pattern: pattern.clone() });
         }
     }
     Ok(())

@@ -42,7 +42,7 @@ impl Gate {
         if run.plans.iter().any(|other| other.plan.id != plan.id && other.change() == Change::Unknown) {
             return Err(Halt::Refused("an earlier write of this run is not settled".into()));
         }
-        limits::check(&self.limits, plan).map_err(Halt::Refused)?;
+        limits::check(&self.limits, plan).map_err(Halt::refused)?;
         // Finishing a plan that has partly landed is safer than leaving it so, however late.
         if cx.now() > plan.expires && state.change() == Change::None {
             return Err(Halt::Refused(format!(

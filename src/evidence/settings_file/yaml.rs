@@ -116,7 +116,12 @@ mod tests {
     fn aliases_and_nesting_are_bounded() {
         let level = |n: usize| format!("l{n}: &l{n} [{}]\n", format!("*l{},", n - 1).repeat(9));
         let bomb = format!("l0: &l0 x\n{}", (1..12).map(level).collect::<String>());
-        assert!(flatten(&bomb).unwrap_err().contains("the limit of"));
-        assert!(flatten(&format!("{}{}", "[".repeat(40), "]".repeat(40))).unwrap_err().contains("nested deeper"));
+        assert!(flatten(&bomb).unwrap_err().to_string().contains("the limit of"));
+        assert!(
+            flatten(&format!("{}{}", "[".repeat(40), "]".repeat(40)))
+                .unwrap_err()
+                .to_string()
+                .contains("nested deeper")
+        );
     }
 }

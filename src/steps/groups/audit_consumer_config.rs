@@ -62,7 +62,7 @@ impl Step for AuditConsumerConfig {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let file = settings_file::read(&cx.path(&self.file)).map_err(Halt::BadInput)?;
+        let file = settings_file::read(&cx.path(&self.file)).map_err(Halt::bad_input)?;
         let (prefix, spring_profiles) = (self.prefix, self.spring_profiles);
         let choices = Choices { client: self.client, group: self.group.clone(), prefix, spring_profiles };
         let configs =

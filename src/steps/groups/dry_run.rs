@@ -82,7 +82,7 @@ impl Step for DryRun {
 
     fn run(self, cx: &mut Context) -> Result<Drafts, Halt> {
         let names = chosen_groups(cx, self.groups.group.clone())?;
-        let (strategy, named) = (self.strategy(cx, &names)?, selection::parse(&self.topics).map_err(Halt::BadInput)?);
+        let (strategy, named) = (self.strategy(cx, &names)?, selection::parse(&self.topics).map_err(Halt::bad_input)?);
         let Self { all_topics, never_forward, .. } = self;
         if all_topics != named.is_empty() && (all_topics || !strategy.is_file()) {
             return Err(Halt::BadInput("name the topics to reset or ask for all topics, but not both".into()));
@@ -117,7 +117,7 @@ impl DryRun {
             Self { to_committed_at: Some(ref moment), .. } => {
                 Strategy::CommittedAt(past(time::parse_moment(moment, started).map_err(Halt::BadInput)?)?)
             }
-            Self { from_file: Some(ref name), .. } => read_file(cx, name.clone(), groups).map_err(Halt::BadInput)?,
+            Self { from_file: Some(ref name), .. } => read_file(cx, name.clone(), groups)?,
             Self { to_current: true, .. } => Strategy::Plain(Target::Current),
             _ => return Err(Halt::BadInput("give a target".into())),
         })

@@ -56,7 +56,7 @@ impl Step for Paste {
         let texts: Result<Vec<_>, _> =
             files.iter().map(|file| text::read_lossy(&cx.path(file), LARGEST_PASTE)).collect();
         let texts = texts.map_err(Halt::BadInput)?;
-        let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::BadInput)?;
+        let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::bad_input)?;
         drop(texts);
         // A command that failed may have printed only part of a table. That another group is missing is no such failure.
         let failure = pasted.problems.iter().find(|problem| !problem.ends_with("does not exist.")).cloned();

@@ -68,7 +68,7 @@ impl Step for ReadRecords {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let count = self.count().map_err(Halt::BadInput)?;
+        let count = self.count()?;
         let partitions = partitions(cx, &self)?;
         let Self { ref topic, contents: recorded, committed_only, display, .. } = self;
         let (contents, salt) = (if display { recorded.showing_all() } else { recorded }, cx.salt()?);
@@ -124,14 +124,16 @@ impl Step for ReadRecords {
 }
 
 impl ReadRecords {
-    fn count(&self) -> Result<usize, String> {
+    fn count(&self) -> Result<usize, Halt> {
         if [self.offset.is_some(), self.since.is_some(), self.last.is_some()].iter().filter(|&&given| given).count() > 1
         {
-            return Err("`offset`, `since` and `last` each say where to start; give one of them".into());
+            return Err(Halt::BadInput(
+                "`offset`, `since` and `last` each say where to start; give one of them".into(),
+            ));
         }
         for (name, value) in [("count", self.count), ("last", self.last)] {
             if value.is_some_and(|value| !(1..=MOST_RECORDS).contains(&value)) {
-                return Err(format!("`{name}` must be from 1 to {}", number(MOST_RECORDS)));
+                return Err(Halt::BadInput(format!("`{name}` must be from 1 to {}", number(MOST_RECORDS))));
             }
         }
         let usual = match self.follow {
@@ -141,11 +143,11 @@ impl ReadRecords {
         let count = self.count.unwrap_or(usual) as usize;
         match self.contents.max_bytes.saturating_mul(count) {
             1..=MEMORY => Ok(count),
-            _ => Err(format!(
+            _ => Err(Halt::BadInput(format!(
                 "for {}, `max_bytes` must be from 1 to {}",
                 counted(count, "record"),
                 number(MEMORY / count)
-            )),
+            ))),
         }
     }
 }

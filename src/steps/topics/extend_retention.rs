@@ -26,7 +26,7 @@ impl Step for ExtendRetention {
     type Output = Draft;
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
-        let (key, wanted) = retention::parse(&self.retention).map_err(Halt::BadInput)?;
+        let (key, wanted) = retention::parse(&self.retention).map_err(Halt::bad_input)?;
         Ok(self.validity.of(configure::plan::extend_retention(cx, &self.topic, key, wanted)?))
     }
 }
