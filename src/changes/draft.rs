@@ -10,7 +10,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::plan::Plan;
 use crate::model::time::{Timestamp, after};
 
-pub const DEFAULT_VALIDITY: Duration = Duration::from_secs(30 * 60);
+const DEFAULT_VALIDITY: Duration = Duration::from_secs(30 * 60);
 pub const ID_LENGTH: usize = 12;
 
 /// Part of a plan. A step in a loop makes one for each item.

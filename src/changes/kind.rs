@@ -5,11 +5,9 @@ use std::fmt;
 use super::effect::Effect;
 use super::{Draft, Progress};
 use crate::context::{Context, Halt};
-use crate::evidence::readers::Group;
 use crate::journal::PlanState;
 use crate::model::admin::Resource;
 use crate::model::exhibit::Table;
-use crate::model::topic::Setting;
 use crate::model::words::code;
 
 /// What only one run at a time may change.

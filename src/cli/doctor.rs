@@ -50,7 +50,7 @@ enum Format {
 }
 
 impl Doctor {
-    fn run(self) -> Result<Exit, Error> {
+    pub fn run(self) -> Result<Exit, Error> {
         let request = self.connection.request().map_err(Error::Usage)?;
         let checks = match request.resolve() {
             Err(cause) => vec![settings_check(Status::Failed, cause)],

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use clap::{Arg, Command};
+use clap::Command;
 
 use super::{command, output};
 use crate::app::Error;

@@ -65,7 +65,7 @@ impl Report {
     }
 
     fn print_draft(&self, runs: &[Checked]) -> Result<(), Error> {
-        let draft = super::draft(runs)?;
+        let draft = super::stored_runs::draft(runs)?;
         match self.format {
             Format::Text => output::print_markdown(&draft),
             Format::Markdown => output::print(&draft),

@@ -15,7 +15,6 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::cluster::Reader;
-use crate::host::clock::Clock;
 use crate::journal::{Event, Journal, PlanState, RunState, StoredBackup};
 use crate::model::action::Action;
 use crate::model::cluster::{ClusterInfo, Source};

@@ -11,7 +11,6 @@ use crate::cluster::{Reader, only};
 use crate::host::threads::together;
 use crate::model::group::{GroupKind, GroupListing, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
-use crate::report::health::list;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(100);

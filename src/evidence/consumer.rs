@@ -77,7 +77,7 @@ fn find_group(cx: &Context, reader: &dyn Reader, name: &str) -> Result<Reading<G
     })
 }
 
-pub fn sample(cx: &Context, reader: &dyn Reader, group: &str) -> Result<Reading<Sample>, Halt> {
+fn sample(cx: &Context, reader: &dyn Reader, group: &str) -> Result<Reading<Sample>, Halt> {
     Ok(only(sampling::sample(reader, &*cx.world.clock, &[group.into()], cx.within()?)))
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::consumer::sample;
 use super::sampling;
 use crate::context::{Context, Halt};
 use crate::model::evidence::{Change, MemberChange, Observation};

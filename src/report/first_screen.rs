@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::layout::Fact;
 use super::{groups, name_of, sentence, standing};
-use crate::evidence::consumer::sample;
 use crate::journal::{Cause, Change, RunState};
 use crate::model::cluster::Source;
 use crate::model::evidence::Sample;

@@ -116,7 +116,7 @@ pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<
     exhibits
 }
 
-pub fn list(title: &str, columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Exhibit {
+fn list(title: &str, columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Exhibit {
     let sentences = match rows.len() {
         0 => vec!["None that could be seen.".into()],
         1..=MOST_ROWS => Vec::new(),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::standing::resume_line;
 use crate::journal::{Cause, RunState};
-use crate::model::bulk::{self, Unpacked};
+use crate::model::bulk::{Bulk, Unpacked};
 use crate::model::finding::FindingKind;
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ pub fn packed_json(state: &RunState, journal: &Path) -> Value {
         "journal": journal.display().to_string(),
         "pending": pending,
         "resume": resume_line(state),
-        "groups": bulk::list(groups.collect::<Vec<_>>(), ranked.len()).unwrap_or_default(),
+        "groups": Bulk::<Value>::of(groups, ranked.len()).ok(),
         "steps": state.outputs,
     })
 }

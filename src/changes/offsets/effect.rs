@@ -135,7 +135,7 @@ fn unless_lost(row: &Move, lost: &Lost, outcome: Outcome) -> Outcome {
     }
 }
 
-pub fn judge(row: &Move, answer: &Written<()>, found: Reading<Option<Commit>>) -> Outcome {
+fn judge(row: &Move, answer: &Written<()>, found: Reading<Option<Commit>>) -> Outcome {
     match (answer, found) {
         (_, Ok(found)) if same(&found, &row.to) => Outcome::Applied,
         (Err(WriteFault::Rejected(fault)), _) if fault.kind == FaultKind::GroupActive => {

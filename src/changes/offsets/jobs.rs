@@ -114,7 +114,7 @@ fn own_commits(cx: &Context) -> OwnCommits {
     own
 }
 
-pub fn is_own(own: &OwnCommits, group: &str, commit: &LoggedCommit) -> bool {
+fn is_own(own: &OwnCommits, group: &str, commit: &LoggedCommit) -> bool {
     let periods = own.get(&(group.to_owned(), commit.id.clone(), commit.offset));
     periods.into_iter().flatten().any(|period| period.contains(&commit.at))
 }

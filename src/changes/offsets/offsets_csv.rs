@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::evidence::records::listing::cell;
 use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 use crate::model::words::{code, counted};

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::offsets_csv::records;
 use crate::cluster::{Budget, RecordRange};
 use crate::context::{Context, Halt};
 use crate::host::threads::together;

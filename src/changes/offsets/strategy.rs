@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::offsets_csv;
 use super::target::{Offsets, Target};
-use crate::changes::reassign::reassignment_json::File;
 use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
 use crate::evidence::positions::{Position, Positions, unreadable};
@@ -111,7 +110,7 @@ fn committed_at(
     Ok(Target::CommittedAt { proven, by_time })
 }
 
-pub fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> Result<Offsets, Halt> {
+fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> Result<Offsets, Halt> {
     let queries: Vec<_> = partitions.iter().map(|id| (id.clone(), OffsetQuery::Time(time))).collect();
     let mut found = Offsets::new();
     for (id, answer) in partitions.iter().zip(cx.reader()?.offsets(&queries, cx.within()?)) {

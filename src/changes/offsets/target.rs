@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::strategy::by_time;
 use crate::evidence::positions::{Position, Positions};
-use crate::evidence::records::listing::Listed;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::plan::Move;

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use bstr::ByteSlice;
-
 use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
 use crate::context::{Context, Halt};
 use crate::model::action::Production;

@@ -6,8 +6,6 @@ use std::time::Duration;
 use super::plan::{refuse_other_moves, refuse_unfit_move};
 use crate::changes::absolute::{Absolute, Seen};
 use crate::changes::checks::{drift, same_topics};
-use crate::changes::offsets::effect::judge;
-use crate::changes::offsets::jobs::is_own;
 use crate::cluster::admin::{AdminRequest, sizes};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{existing_topics, partitions_of};

@@ -1,6 +1,6 @@
 //! Chooses brokers for new replicas.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::model::cluster::Broker;
 

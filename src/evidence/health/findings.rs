@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::survey::Survey;
 use super::transactions::Hanging;
 use crate::evidence::topics::partitions_of;
-use crate::model::admin::{LogFolder, RunningMove, brokers_text};
-use crate::model::cluster::ClusterInfo;
+use crate::model::admin::brokers_text;
 use crate::model::partition::TopicPartition;
 use crate::model::time::{between, roughly};
-use crate::model::topic::{PartitionInfo, TopicInfo};
+use crate::model::topic::PartitionInfo;
 use crate::model::words::{code, counted, listed};
 
 /// Kafka's own `leader.imbalance.per.broker.percentage`.

@@ -174,7 +174,7 @@ fn quotes_altered(text: &str, outputs: &Value) -> bool {
     }
 }
 
-pub fn cell(text: &Option<String>) -> String {
+fn cell(text: &Option<String>) -> String {
     match text.as_deref() {
         None => "none".into(),
         Some("") => "empty".into(),

@@ -12,7 +12,6 @@ use crate::model::digest::Salt;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind};
 use crate::model::time::{Timestamp, after, spell_duration};
-use crate::report::health::list;
 
 /// Fetched in one round, and kept between rounds.
 pub const MEMORY: usize = 64 << 20;

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use crate::context::{Context, Halt};
 use crate::evidence::health::findings::{self, Finding};
 use crate::evidence::health::survey::Survey;
-use crate::model::jinja::Unknown;
 use crate::model::time::DurationText;
 use crate::report;
 use crate::report::health::{BrokerRow, GroupRow, Inventory, TopicRow};

@@ -10,7 +10,7 @@ use crate::host::subprocess::End;
 use crate::model::action::CommandAction;
 use crate::model::time::DurationText;
 use crate::model::words::{code, command_line};
-use crate::runbook::spec::{Message, Output, Role};
+use crate::runbook::spec::{Message, Role};
 use crate::steps::output::StepOutput;
 use crate::steps::{Finished, PlanOutput, Step};
 

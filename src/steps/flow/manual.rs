@@ -9,7 +9,6 @@ use crate::host::person::Question;
 use crate::journal::Event;
 use crate::model::words::code;
 use crate::report;
-use crate::runbook::spec::Type::Integer;
 use crate::runbook::spec::{Answer, Message};
 use crate::steps::Step;
 

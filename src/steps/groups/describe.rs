@@ -5,7 +5,7 @@ use crate::cluster::only;
 use crate::context::{Context, Halt};
 use crate::evidence::sampling;
 use crate::model::evidence::{Description, Observation};
-use crate::runbook::spec::{Output, Role};
+use crate::runbook::spec::Role;
 use crate::steps::Step;
 
 /// Reads a group's members, and its offsets on every partition of its topics. Later steps work on

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use crate::context::{Context, Halt};
 use crate::evidence::topic_inspection::{self, InspectedTopic};
 use crate::model::time::DurationText;
-use crate::runbook::spec::Output;
 use crate::steps::Step;
 
 /// Shows a topic's layout, contents, input and settings, and the groups that read it. What cannot
