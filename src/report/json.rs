@@ -43,7 +43,7 @@ pub fn packed_json(state: &RunState, journal: &Path) -> Value {
         "journal": journal.display().to_string(),
         "pending": pending,
         "resume": resume_line(state),
-        "groups": Bulk::<Value>::of(groups, ranked.len()).ok(),
+        "groups": Bulk::<Group>::of(groups, ranked.len()).ok(),
         "steps": state.outputs,
     })
 }

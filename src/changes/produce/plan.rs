@@ -14,7 +14,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::words::{code, number};
 
-pub const FILE_LIMIT: u64 = 16 << 20;
+const FILE_LIMIT: u64 = 16 << 20;
 const MOST_RECORDS: usize = 10_000;
 
 /// Without a `partition`, a key goes where the Java client would put it, and records with no key take turns.

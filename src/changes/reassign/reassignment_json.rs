@@ -9,7 +9,7 @@ use super::Layout;
 use crate::model::partition::TopicPartition;
 use crate::model::words::{code, printable};
 
-const FILE_LIMIT: u64 = 16 << 20;
+pub const FILE_LIMIT: u64 = 16 << 20;
 const SHAPE: &str = r#"`{"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":[1,2,3]}]}`"#;
 
 #[derive(Deserialize)]

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::changes::Draft;
-use crate::changes::produce::plan::FILE_LIMIT;
-use crate::changes::reassign::{self, reassignment_json};
+use crate::changes::reassign;
+use crate::changes::reassign::reassignment_json::{self, FILE_LIMIT};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::read_topics;
 use crate::host::text;
