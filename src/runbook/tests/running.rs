@@ -118,7 +118,7 @@ steps: [{ include: { file: ../shared/b.yaml, inputs: { n: '{{ 1 + 1 }}' } } }, {
     let files =
         [("team/a.yaml", outer), ("shared/b.yaml", inner), ("lag-triage", "steps: [http]"), ("team/note.md", "Hi")];
     let sources = load_files(&files).unwrap().sources;
-    let book = load(&sources.entry, &mut |path| Ok(sources.files[path].clone()), CATALOG).unwrap();
+    let book = load(&sources.entry, &mut |path| Ok(sources.files[path].clone()), &CATALOG.each_ref()).unwrap();
     assert_eq!((book.name.as_str(), book.template.as_deref(), &book.sources), ("a", Some("Hi"), &sources));
     assert_eq!((book.limits.max_skipped, book.limits.protected_groups), (Some(5), vec!["pay*".into()]));
     assert!(matches!(book.steps[0].action, Action::Include(_)));
