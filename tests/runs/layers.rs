@@ -11,8 +11,8 @@ const LOWER: &str = "diagnosis runbook journal host config cluster paste rehears
 /// What each layer may import, besides `model` and itself.
 fn allowed(layer: &str) -> String {
     match layer {
-        "model" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
-        "config" => "host".into(),
+        "model" | "diagnosis" | "runbook" | "journal" | "host" => String::new(),
+        "config" | "paste" => "host".into(),
         "cluster" | "delivery" => "host config".into(),
         "rehearsal" => "host cluster".into(),
         "store" => "host journal".into(),
