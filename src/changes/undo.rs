@@ -13,7 +13,10 @@ pub fn plan(cx: &mut Context, run: &str) -> Result<Vec<Draft>, Halt> {
     let landed = all.filter(|progress| !progress.touched().is_empty() && !progress.is_reverted());
     let (reversible, lasting): (Vec<_>, Vec<_>) = landed.partition(|it| kind_of(it.action()).stays().is_none());
     if reversible.is_empty() {
-        return Err(Halt::BadInput(format!("run {run} changed nothing that can be undone")));
+        let stays: String = lasting.iter().filter_map(|it| Some(kind_of(it.action()).stays()? + " ")).collect();
+        return Err(Halt::BadInput(format!(
+            "run {run} changed nothing that can be undone. {stays}`lagbook runs --change applied` lists the other runs"
+        )));
     }
     if let Some(then) = reversible.iter().find_map(|progress| progress.state.plan.cluster_id.as_ref()) {
         same_cluster(cx, then)?;

@@ -119,6 +119,12 @@ fn a_compacted_dead_letter_topic_is_refused() {
 }
 
 #[test]
+fn a_dead_letter_topic_that_would_soon_drop_the_copies_is_refused() {
+    let (fixture, _, ran) = skip_into(&[("retention.ms", "60000")], vec![Message::new(0, "a")]);
+    refused(&fixture, &ran, "keeps the copies for", &[Some(0)]);
+}
+
+#[test]
 fn a_copy_is_refused_before_approval_if_and_only_if_it_is_too_large() {
     let record = || vec![Message::new(0, vec![7; 900]).key("k").header("trace", "t")];
     let (fixture, dlq, ran) = skip_into(&[("max.message.bytes", "1000")], record());

@@ -65,8 +65,8 @@ fn flags_beat_the_environment_and_that_beats_the_profile() {
         (&[("LAGBOOK_X_BOOTSTRAP_SERVERS", &variable)], &["--bootstrap-server", &flag], &flag),
     ];
     for (environment, flags, winner) in cases {
-        let mut run = desk.command(&["run", "note.yaml", "--format", "markdown"]);
-        let ran = Ran::from(run.args(flags).envs(environment.iter().copied()).output().unwrap());
+        let mut doctor = desk.command(&["doctor", "--format", "json"]);
+        let ran = Ran::from(doctor.args(flags).envs(environment.iter().copied()).output().unwrap());
         assert_check(ran.exits(1), "TCP", "failed", &format!("`{winner}` refused the connection"));
         assert_check(&ran, "login", "skipped", "");
     }
@@ -79,7 +79,7 @@ fn a_faulty_config_file_gets_its_cause_and_never_shows_a_value() {
     let aliases = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect::<String>();
     for (config, expected) in [
         ("profiles: {}".to_owned(), "starts with `version: 1`"),
-        ("version: 2\nnews: true".to_owned(), "the file is version 2"),
+        ("version: 2\nnews: true".to_owned(), "it has version 2"),
         ("version: 1\nprofiles: {prod-eu: {}}".to_owned(), "did you mean `prod-eu`?"),
         (prod("bootstrap: a"), "unknown field `bootstrap`"),
         (prod("properties: marker-password"), "wrong kind of value, expected a map at line 5"),
@@ -132,8 +132,8 @@ fn the_default_profiles_login_goes_only_to_its_own_address() {
                 "version: 1\ndefault_profile: prod\nprofiles: {{ prod: {{ {address} properties: {{ {login} }} }} }}"
             ),
         );
-        let mut doctor = desk.command(&["doctor", "--format", "json"]);
-        let ran = Ran::from(doctor.args(flags.split_whitespace()).envs([("PW", "x"), variable]).output().unwrap());
+        let mut run = desk.command(&["run", "note.yaml", "--format", "markdown"]);
+        let ran = Ran::from(run.args(flags.split_whitespace()).envs([("PW", "x"), variable]).output().unwrap());
         assert_ne!(ran.stdout.contains("prod-user"), ran.stderr.contains("--profile prod"), "{ran:?}");
         ran.stdout.contains("prod-user")
     };

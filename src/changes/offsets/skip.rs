@@ -1,8 +1,11 @@
 //! Plans to move one partition just past a record, after copying all that it passes over.
 
+use std::time::Duration;
+
 use super::target::{self, Forward, Target};
 use super::warnings;
 use crate::changes::Draft;
+use crate::changes::configure::retention::BY_AGE;
 use crate::changes::copy::plan::{COPY_BUDGET, plan_copy};
 use crate::cluster::only;
 use crate::context::{Context, Halt};
@@ -10,9 +13,14 @@ use crate::evidence::positions::{Position, Positions, locate, read_groups};
 use crate::evidence::records::range::fetch_all;
 use crate::evidence::topics::topic_ids;
 use crate::model::action::{Action, OffsetsAction};
+use crate::model::admin::whole_setting;
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
+use crate::model::time::roughly;
 use crate::model::words::{code, counted};
+
+/// Copies that are kept for less are gone before anyone has looked at them.
+const MIN_RETENTION: Duration = Duration::from_secs(6 * 3600);
 
 pub struct Skip {
     pub group: String,
@@ -50,10 +58,24 @@ pub fn plan(cx: &mut Context, skip: Skip) -> Result<Draft, Halt> {
     let loss = match dlq {
         Some(dlq) => {
             draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?));
-            only(cx.reader()?.topic_settings(std::slice::from_ref(&dlq), cx.within()?)).err().map(|fault| {
-                let loss = format!("{} may be compacted, and then drops copies that share a key", code(&dlq));
-                (format!("{loss}: its settings cannot be read ({fault})"), "Grant DESCRIBE_CONFIGS on it")
-            })
+            match only(cx.reader()?.topic_settings(std::slice::from_ref(&dlq), cx.within()?)) {
+                Ok(settings) => {
+                    let kept = whole_setting(&settings, BY_AGE)
+                        .and_then(|ms| u64::try_from(ms).ok())
+                        .map(Duration::from_millis);
+                    let keeps = kept.map(|kept| format!("{} keeps the copies for {}", code(&dlq), roughly(kept)));
+                    if kept.is_some_and(|kept| kept < MIN_RETENTION) {
+                        keeps.map(|keeps| (keeps, "Lengthen that with `lagbook run extend-retention`"))
+                    } else {
+                        draft.remarks.extend(keeps.map(|keeps| keeps + "."));
+                        None
+                    }
+                }
+                Err(fault) => {
+                    let loss = format!("{} may be compacted, and then drops copies that share a key", code(&dlq));
+                    Some((format!("{loss}: its settings cannot be read ({fault})"), "Grant DESCRIBE_CONFIGS on it"))
+                }
+            }
         }
         None => Some((format!("With no dead-letter topic this drops {all}: {passed}"), "Name one with `dlq`")),
     };

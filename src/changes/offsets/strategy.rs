@@ -102,7 +102,8 @@ fn committed_at(
         if !allow_loss {
             return Err(Halt::Refused(format!(
                 "the {gap}. Record time would miss {miss}. Use `reset --to-datetime` with a time before any such \
-                 backlog, or accept record time with `--allow-loss`"
+                 backlog, or accept record time with `--allow-loss`. In `reset`, that also lets a partition that is \
+                 further behind skip forward"
             )));
         }
         warnings.push(format!("The {gap}, so record time is used. That misses {miss}."));

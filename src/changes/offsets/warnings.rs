@@ -54,12 +54,15 @@ pub fn memberless_commits(group: &str, evidence: &Evidence) -> Option<String> {
     let history = evidence.history.as_ref().filter(|_| evidence.latest().is_some_and(Sample::has_no_members))?;
     let quiet = history.changes.last().map_or(i64::MAX, |change| (history.until - change.at).num_milliseconds());
     let is_ticking = |partition: &PartitionHistory| match (&partition.moves[..], partition.commit_interval_ms) {
-        ([.., earlier, last], Some(interval)) => earlier.0 < quiet && earlier.1 < last.1 && last.0 <= interval * 2,
+        // A reset and its undo also end in a rise, so it takes two.
+        ([.., first, second, last], Some(interval)) => {
+            first.0 < quiet && first.1 < second.1 && second.1 < last.1 && last.0 <= interval * 2
+        }
         _ => false,
     };
     history.partitions.iter().any(is_ticking).then(|| {
         let group = code(group);
-        format!("Commits of {group} are advancing with no members. The job that makes them must stop first.")
+        format!("Commits of {group} are advancing with no members. If a job makes them, the change is refused until it stops.")
     })
 }
 
@@ -76,6 +79,11 @@ pub fn first_commits(moves: &[Move]) -> Option<String> {
 /// The most records a second that the group kept up for a quarter of the time seen. Over a shorter stretch, one commit
 /// could pass for a burst of speed.
 pub fn best_pace(evidence: &Evidence) -> Option<f64> {
+    // With no member in sight, the commits may be resets.
+    let had_members = evidence.history.as_ref().is_some_and(|history| !history.changes.is_empty());
+    if !had_members && evidence.samples.iter().all(Sample::has_no_members) {
+        return None;
+    }
     let moments: Vec<_> = evidence.series().into_iter().filter_map(|moment| moment.at.zip(moment.rate_out)).collect();
     let stretch = between(moments.first()?.0, moments.last()?.0) / 4;
     let pace_from = |first: usize| {

@@ -99,7 +99,10 @@ fn unseen(facts: &Facts, unknown: &[&Part]) -> (String, String) {
         ),
         None => (
             format!("The lag of {} is unknown.", counted(unknown.len(), "partition")),
-            "Mend what could not be seen, then triage again. `lagbook doctor` checks your rights.".into(),
+            match facts.latest.pasted {
+                true => "Paste the whole output, or triage the cluster itself.".into(),
+                false => "Fix what hides them, then triage again. `lagbook doctor` checks your rights.".into(),
+            },
         ),
     }
 }

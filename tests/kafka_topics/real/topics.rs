@@ -24,7 +24,7 @@ fn a_topic_is_created_grown_and_inspected() {
     let waiting = site.run(&format!("add-partitions -i topic={topic} -i partitions=4"));
     site.report(&waiting).says("50% of 2 sampled keys will move").says("backlog stays").says("cannot be undone");
     let grown = site.apply(&waiting);
-    site.undo(&grown).exits(2).says("nothing that can be undone");
+    site.undo(&grown).exits(2).says("nothing that can be undone. The partitions added");
 
     let (described, seen) = (site.describe(&topic), site.run(&format!("inspect-topic -i topic={topic}")));
     let seen = seen.exits(0).at("/steps/inspect_topic");
