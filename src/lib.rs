@@ -12,6 +12,7 @@ mod engine;
 mod evidence;
 mod host;
 mod journal;
+mod markdown;
 mod model;
 mod paste;
 mod rehearsal;
@@ -33,7 +34,7 @@ pub mod internals {
         ($($layer:ident),*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
     expose!(
-        app, changes, cli, cluster, config, context, delivery, diagnosis, engine, evidence, host, journal, model,
-        paste, rehearsal, report, runbook, serve, steps, store
+        app, changes, cli, cluster, config, context, delivery, diagnosis, engine, evidence, host, journal, markdown,
+        model, paste, rehearsal, report, runbook, serve, steps, store
     );
 }

@@ -11,7 +11,8 @@ use crate::app::{Error, Exit, Outcome};
 use crate::journal::{Cause, Change, RunState};
 use crate::model::bulk::Unpacked;
 use crate::model::words::{printable, printable_json};
-use crate::report::{self, terminal};
+use crate::markdown::terminal;
+use crate::report;
 use crate::store::RunFolder;
 
 /// For a pipe or a file.

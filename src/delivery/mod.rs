@@ -2,7 +2,6 @@
 
 mod attempt;
 mod files;
-pub mod markup;
 mod note;
 mod outbox;
 mod pacing;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Message;
-use super::markup::{Block, Dialect, Span, parse, plain};
+use crate::markdown::{Block, Dialect, Span, parse, plain};
 use crate::model::words::{code, counted, listed};
 
 /// Among what was left out whenever a backup was, whatever its heading.
@@ -155,8 +155,8 @@ fn rank(heading: &[Span]) -> Rank {
 
 fn with_fewer_rows(block: &Block) -> Vec<Block> {
     match block {
-        Block::Table { head, rows } if rows.len() > ROWS_KEPT => vec![
-            Block::Table { head: head.clone(), rows: rows[..ROWS_KEPT].to_vec() },
+        Block::Table { alignments, head, rows } if rows.len() > ROWS_KEPT => vec![
+            Block::Table { alignments: alignments.clone(), head: head.clone(), rows: rows[..ROWS_KEPT].to_vec() },
             Block::Paragraph(vec![Span::text(format!("And {}.", counted(rows.len() - ROWS_KEPT, "more row")))]),
         ],
         other => vec![other.clone()],
@@ -169,7 +169,7 @@ fn cut_texts(block: &mut Block, longest: usize) {
         Block::Heading(_, spans) | Block::Paragraph(spans) => spans.iter_mut().for_each(cut_span),
         Block::Code { text, .. } => *text = cut(text, longest),
         Block::List { items, .. } => items.iter_mut().flatten().for_each(|block| cut_texts(block, longest)),
-        Block::Table { head, rows } => head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span),
+        Block::Table { head, rows, .. } => head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span),
         Block::Quote(blocks) => blocks.iter_mut().for_each(|block| cut_texts(block, longest)),
         Block::Rule => {}
     }

@@ -13,7 +13,6 @@ mod plans;
 pub mod postmortem;
 pub mod recovery;
 mod standing;
-pub mod terminal;
 mod timeline;
 mod topic;
 

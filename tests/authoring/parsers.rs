@@ -12,7 +12,7 @@ use lagbook::internals::host::secret::Secret;
 use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
 use lagbook::internals::runbook::{self, Map, Scope};
-use lagbook::internals::{delivery, journal, report, serve, steps, store};
+use lagbook::internals::{delivery, journal, markdown, report, serve, steps, store};
 use lagbook::internals::{paste, rehearsal::Scenario};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -279,7 +279,7 @@ fn the_journal_backup_and_report_of_a_run() {
     survives(saved("/steps/backup_offsets/path"), |text| drop(store::backup::parse(text)));
     let markdown = desk.line("report last --format markdown").stdout;
     let parts = markdown.split("\n## ").chain(["> 1. a **b [c](d)**\n>    - `e`<br>\n\n|a|\n|-|\n|💥|\n"]);
-    survives(parts, |text| drop((report::terminal::render(text, 20, true), delivery::markup::parse(text))));
+    survives(parts, |text| drop((markdown::terminal::render(text, 20, true), markdown::parse(text))));
 }
 
 #[test]

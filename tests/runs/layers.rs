@@ -6,14 +6,15 @@ use wildmatch::WildMatch;
 
 /// The layers that may import all that come before them.
 const UPPER: [&str; 9] = ["context", "evidence", "changes", "report", "steps", "engine", "app", "serve", "cli"];
-const LOWER: &str = "diagnosis runbook journal host config cluster paste rehearsal store delivery";
+const LOWER: &str = "markdown diagnosis runbook journal host config cluster paste rehearsal store delivery";
 
 /// What each layer may import, besides `model` and itself.
 fn allowed(layer: &str) -> String {
     match layer {
-        "model" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
+        "model" | "markdown" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
         "config" => "host".into(),
-        "cluster" | "delivery" => "host config".into(),
+        "cluster" => "host config".into(),
+        "delivery" => "host config markdown".into(),
         "rehearsal" => "host cluster".into(),
         "store" => "host journal".into(),
         _ => match UPPER.iter().position(|upper| *upper == layer) {

@@ -1,6 +1,6 @@
 //! Names from a cluster stay plain text in every dialect.
 
-use lagbook::internals::delivery::markup::{Block, Dialect, Span, parse, plain};
+use lagbook::internals::markdown::{Block, Dialect, Span, parse, plain};
 use lagbook::internals::model::words::{code, printable};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -26,7 +26,7 @@ fn spans(blocks: &[Block]) -> Vec<Span> {
     let of = |block: &Block| match block {
         Block::Heading(_, spans) | Block::Paragraph(spans) => spans.clone(),
         Block::List { items, .. } => items.iter().flat_map(|item| spans(item)).collect(),
-        Block::Table { head, rows } => head.iter().chain(rows.iter().flatten()).flatten().cloned().collect(),
+        Block::Table { head, rows, .. } => head.iter().chain(rows.iter().flatten()).flatten().cloned().collect(),
         Block::Quote(blocks) => spans(blocks),
         Block::Code { .. } | Block::Rule => Vec::new(),
     };

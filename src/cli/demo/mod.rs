@@ -16,7 +16,8 @@ use crate::journal::RunState;
 use crate::model::time::utc;
 use crate::model::words::{code, command_line, printable};
 use crate::rehearsal::{Chapter, Scenario};
-use crate::report::{self, pictures, terminal};
+use crate::markdown::terminal;
+use crate::report::{self, pictures};
 use crate::runbook::Map;
 
 const TRIAGE: &str = "lag-triage";

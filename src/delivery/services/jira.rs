@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Found, MOST_PAGES, Receipt, Service, Settings, check_id, joined, marked, too_many_pages, with_query};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
-use crate::delivery::markup::Dialect;
+use crate::markdown::Dialect;
 use crate::delivery::note::Note;
 use crate::host::http::{Method, Request, Response, Url};
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Found, Receipt, Service, Setting, Settings, check_id};
 use crate::delivery::attempt::{Session, Trouble};
-use crate::delivery::markup::Dialect;
+use crate::markdown::Dialect;
 use crate::delivery::note::{Note, cut};
 use crate::host::http::{Method, Request, Response};
 use crate::model::words::printable;

@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::html::escape;
-use super::plot::{Curve, Plot, ceiling};
+use crate::markdown::html::escape;
 use crate::model::evidence::Evidence;
 use crate::model::words::{counted, number};
+use super::plot::{Curve, Plot, ceiling};
+
+
 
 /// In CSS pixels: the room above a drawing, its height, and the room below it.
 const HEAD: usize = 20;

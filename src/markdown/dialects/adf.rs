@@ -15,14 +15,14 @@ fn block(block: &Block) -> Value {
         }
         Block::Paragraph(spans) => paragraph(spans),
         Block::Code { text, .. } => code_block(text),
-        Block::List { start, items } => {
+        Block::List { start, items, .. } => {
             let items: Vec<Value> = items.iter().map(|blocks| node("listItem", nested(blocks))).collect();
             match start {
                 Some(order) => json!({ "type": "orderedList", "attrs": { "order": order }, "content": items }),
                 None => node("bulletList", items),
             }
         }
-        Block::Table { head, rows } => {
+        Block::Table { head, rows, .. } => {
             let body = rows.iter().map(|cells| row("tableCell", cells));
             node("table", [row("tableHeader", head)].into_iter().chain(body).collect())
         }

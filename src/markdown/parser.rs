@@ -4,12 +4,11 @@ use std::iter::Peekable;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-use super::{Block, Cell, Span, Style};
-use crate::host::http::parse_url;
+use super::tree::{Block, Cell, Span, Style, append};
 use crate::model::words::printable;
 
 /// Deeper structure keeps its text and loses its shape.
-const DEEPEST: usize = 12;
+const MAX_DEPTH: usize = 12;
 
 pub fn parse(markdown: &str) -> Vec<Block> {
     Reader { events: Parser::new_ext(markdown, Options::ENABLE_TABLES).peekable() }.blocks(0)
@@ -22,21 +21,26 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn blocks(&mut self, depth: usize) -> Vec<Block> {
-        if depth > DEEPEST {
-            return vec![Block::Paragraph(self.spans())];
+        self.item(depth).0
+    }
+
+    /// Also tells whether some text had no paragraph around it, as in a tight list.
+    fn item(&mut self, depth: usize) -> (Vec<Block>, bool) {
+        if depth > MAX_DEPTH {
+            return (vec![Block::Paragraph(self.spans())], false);
         }
-        let mut blocks = Vec::new();
+        let (mut blocks, mut is_tight) = (Vec::new(), false);
         loop {
-            // The text of a tight list's item has no paragraph around it.
-            let mut loose = Spans::default();
-            while let Some(event) = self.events.next_if(|event| !loose.open.is_empty() || is_inline(event)) {
-                loose.add(event);
+            let mut bare = Spans::default();
+            while let Some(event) = self.events.next_if(|event| !bare.open.is_empty() || is_inline(event)) {
+                bare.add(event);
             }
-            blocks.extend((!loose.spans.is_empty()).then_some(Block::Paragraph(loose.spans)));
+            is_tight |= !bare.spans.is_empty();
+            blocks.extend((!bare.spans.is_empty()).then_some(Block::Paragraph(bare.spans)));
             match self.events.next() {
                 Some(Event::Start(tag)) => blocks.push(self.block(tag, depth + 1)),
                 Some(Event::Rule) => blocks.push(Block::Rule),
-                _ => return blocks,
+                _ => return (blocks, is_tight),
             }
         }
     }
@@ -47,10 +51,13 @@ impl Reader<'_> {
             Tag::BlockQuote(_) => Block::Quote(self.blocks(depth)),
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => self.code(&info),
             Tag::CodeBlock(CodeBlockKind::Indented) | Tag::HtmlBlock => self.code(""),
-            Tag::List(start) => Block::List { start, items: self.children(|reader| reader.blocks(depth)) },
-            Tag::Table(_) => {
+            Tag::List(start) => {
+                let (items, tight): (_, Vec<bool>) = self.children(|reader| reader.item(depth)).into_iter().unzip();
+                Block::List { start, is_tight: tight.contains(&true), items }
+            }
+            Tag::Table(alignments) => {
                 let mut rows: Vec<Vec<Cell>> = self.children(|row| row.children(Self::spans));
-                Block::Table { head: rows.drain(..rows.len().min(1)).flatten().collect(), rows }
+                Block::Table { alignments, head: rows.drain(..rows.len().min(1)).flatten().collect(), rows }
             }
             _ => Block::Paragraph(self.spans()),
         }
@@ -95,32 +102,39 @@ fn is_inline(event: &Event<'_>) -> bool {
 struct Spans {
     spans: Vec<Span>,
     open: Vec<Style>,
+    /// The last event opened a link.
+    in_empty_link: bool,
 }
 
 impl Spans {
     fn add(&mut self, event: Event<'_>) {
         let style = self.open.last().cloned().unwrap_or_default();
+        let in_empty_link = std::mem::take(&mut self.in_empty_link);
         match event {
             Event::Start(Tag::Strong) => self.open.push(Style { strong: true, ..style }),
             Event::Start(Tag::Emphasis) => self.open.push(Style { emphasis: true, ..style }),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                self.open.push(Style { link: parse_url(&dest_url).ok().map(String::from), ..style });
+                self.in_empty_link = true;
+ self.open.push(Style { link: Some(printable(&dest_url)), ..style });
             }
             Event::Start(_) => self.open.push(style),
-            Event::End(_) => drop(self.open.pop()),
-            Event::Code(text) => self.push(&text, Style { code: true, ..style }),
-            Event::Text(text) | Event::InlineHtml(text) | Event::Html(text) => self.push(&text, style),
-            // Ticket systems keep the lines of a comment, so a report's author expects that.
-            Event::SoftBreak | Event::HardBreak => self.spans.push(Span::text("\n")),
+            Event::End(_) => {
+                self.open.pop();
+                if let Some(address) = style.link.clone().filter(|_| in_empty_link) {
+                    self.push(address, style);
+                }
+            }
+            Event::Code(text) => self.push(printable(&text), Style { code: true, ..style }),
+            Event::Text(text) | Event::InlineHtml(text) | Event::Html(text) => {
+                self.push(printable(&text.replace(['\t', '\n'], " ")), style);
+            }
+            Event::SoftBreak => self.push("\n".into(), Style { soft: true, ..style }),
+            Event::HardBreak => self.push("\n".into(), style),
             _ => {}
         }
     }
 
-    fn push(&mut self, text: &str, style: Style) {
-        match self.spans.last_mut() {
-            Some(last) if last.style == style && !last.is_break() => last.text += &printable(text),
-            _ if text.is_empty() => {}
-            _ => self.spans.push(Span { text: printable(text), style }),
-        }
+    fn push(&mut self, text: String, style: Style) {
+        append(&mut self.spans, Span { text, style });
     }
 }

@@ -1,45 +1,15 @@
-//! One tree from a report's Markdown, and a writer for each service's dialect.
-//!
-//! The tree holds only text, emphasis and web links. No writer lets text become a mention, a link or a command.
+//! A writer for each ticket service's dialect. None lets text become a mention, a link or a command.
 
 mod adf;
 mod markdown;
-mod parser;
 mod slack;
 mod text;
 mod wiki;
 
 use serde_json::Value;
+use url::Url;
 
-pub use self::parser::parse;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Block {
-    Heading(usize, Vec<Span>),
-    Paragraph(Vec<Span>),
-    Code { language: String, text: String },
-    List { start: Option<u64>, items: Vec<Vec<Block>> },
-    Table { head: Vec<Cell>, rows: Vec<Vec<Cell>> },
-    Quote(Vec<Block>),
-    Rule,
-}
-
-pub type Cell = Vec<Span>;
-
-/// Text of one style. It is never empty, and a line break is a span of its own.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Span {
-    pub text: String,
-    pub style: Style,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Style {
-    pub strong: bool,
-    pub emphasis: bool,
-    pub code: bool,
-    pub link: Option<String>,
-}
+use super::tree::{Block, Cell, Span, Style, append, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -58,6 +28,8 @@ pub enum Dialect {
 impl Dialect {
     /// The content and its size in bytes, which is never less than the characters or UTF-16 units that a service counts.
     pub fn write(self, blocks: &[Block]) -> (Value, usize) {
+        let blocks = &mut blocks.to_vec();
+        blocks.iter_mut().for_each(|block| block.edit_spans(keep_web_links));
         let content = match self {
             Self::Adf => adf::write(blocks),
             Self::Wiki => wiki::write(blocks).into(),
@@ -70,18 +42,13 @@ impl Dialect {
     }
 }
 
-impl Span {
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), style: Style::default() }
+/// Any other link becomes its text. Every line break stays, as ticket systems keep the lines of a comment.
+fn keep_web_links(spans: &mut Vec<Span>) {
+    for mut span in std::mem::take(spans) {
+        let url = span.style.link.take().and_then(|address| Url::parse(address.trim()).ok());
+        span.style.link = url.filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from);
+        append(spans, if span.is_break() { Span::text("\n") } else { span });
     }
-
-    fn is_break(&self) -> bool {
-        self.text == "\n"
-    }
-}
-
-pub fn plain(spans: &[Span]) -> String {
-    spans.iter().map(|span| span.text.as_str()).collect()
 }
 
 /// Puts emphasis signs around `text`, inside its outer spaces, where both Markdown and wiki markup want them.
@@ -103,4 +70,16 @@ fn indented_list(start: Option<u64>, items: &[Vec<Block>], write: impl Fn(&[Bloc
 
 fn quoted(text: &str) -> String {
     format!("> {}", text.replace('\n', "\n> "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Dialect;
+    use crate::markdown::parse;
+
+    #[test]
+    fn only_web_links_stay_and_the_others_cannot_split_a_mention() {
+        let (note, _) = Dialect::Markdown.write(&parse("@[all](javascript:x) [run](https://host)"));
+        assert_eq!(note, "`@all` [run](<https://host/>)");
+    }
 }

@@ -102,10 +102,6 @@ impl Text {
         self.words.is_empty()
     }
 
-    pub fn ends_with(&self, text: &str) -> bool {
-        self.last_run().ends_with(text)
-    }
-
     fn ends_with_digit(&self) -> bool {
         self.last_run().ends_with(|c: char| c.is_ascii_digit())
     }

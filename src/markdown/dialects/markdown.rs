@@ -26,8 +26,8 @@ fn block(block: &Block) -> String {
             let text = format!("\n{text}").replace("\n/", "\n /");
             format!("{fence}{language}{text}\n{fence}")
         }
-        Block::List { start, items } => indented_list(*start, items, write),
-        Block::Table { head, rows } => {
+        Block::List { start, items, .. } => indented_list(*start, items, write),
+        Block::Table { head, rows, .. } => {
             let rule = format!("|{}", "---|".repeat(head.len()));
             [row(head), rule].into_iter().chain(rows.iter().map(|cells| row(cells))).collect::<Vec<_>>().join("\n")
         }

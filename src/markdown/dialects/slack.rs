@@ -22,7 +22,7 @@ fn add(elements: &mut Vec<Value>, blocks: &[Block], mut opening: &[Span]) {
             }
             Block::Paragraph(spans) => elements.push(section(&[opening, spans].concat())),
             Block::Code { text, .. } => elements.extend(preformatted(text)),
-            Block::List { start, items } => {
+            Block::List { start, items, .. } => {
                 for (index, item) in (0..).zip(items) {
                     let sign = start.map_or("• ".into(), |start| format!("{}. ", start.saturating_add(index)));
                     add(elements, item, &[Span::text(sign)]);

@@ -20,7 +20,7 @@ fn block(block: &Block, signs: &str) -> String {
         Block::Heading(level, spans) => format!("h{level}. {}", inline(spans).replace('\n', " ")),
         Block::Paragraph(spans) => BLOCK_START.replace_all(&inline(spans), "$1&#46;").into_owned(),
         Block::Code { text, .. } => preformatted(text),
-        Block::List { start, items } => {
+        Block::List { start, items, .. } => {
             let signs = format!("{signs}{}", if start.is_some() { '#' } else { '*' });
             let item = |blocks: &Vec<Block>| {
                 let gap = if matches!(blocks.first(), Some(Block::List { .. })) { "\n" } else { "" };
@@ -29,7 +29,7 @@ fn block(block: &Block, signs: &str) -> String {
             };
             items.iter().map(item).collect::<Vec<_>>().join("\n")
         }
-        Block::Table { head, rows } => {
+        Block::Table { head, rows, .. } => {
             [row(head, "||")].into_iter().chain(rows.iter().map(|cells| row(cells, "|"))).collect::<Vec<_>>().join("\n")
         }
         // Quotes do not nest.

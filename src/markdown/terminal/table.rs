@@ -1,35 +1,20 @@
 //! Tables: in columns where they fit, and as a paragraph per row where they do not.
 
-use pulldown_cmark::Alignment;
-
 use super::line::{Line, Text};
 use super::{BOLD, FAINT};
+use crate::markdown::tree::Alignment;
 
 const GUTTER: usize = 2;
 /// Prose wrapped narrower than this is harder to read than a stacked row.
-const NARROWEST_PROSE: usize = 14;
+const MIN_PROSE_WIDTH: usize = 14;
 
-pub struct Table {
-    alignments: Vec<Alignment>,
+pub struct Table<'a> {
+    pub alignments: &'a [Alignment],
     /// The header comes first.
-    rows: Vec<Vec<Text>>,
+    pub rows: Vec<Vec<Text>>,
 }
 
-impl Table {
-    pub fn new(alignments: Vec<Alignment>) -> Self {
-        Self { alignments, rows: Vec::new() }
-    }
-
-    pub fn start_row(&mut self) {
-        self.rows.push(Vec::new());
-    }
-
-    pub fn add_cell(&mut self, cell: Text) {
-        if let Some(row) = self.rows.last_mut() {
-            row.push(cell);
-        }
-    }
-
+impl Table<'_> {
     pub fn lay_out(mut self, room: usize) -> Vec<Line> {
         let widths = self.widths(room);
         let Some((header, body)) = self.rows.split_first_mut() else { return Vec::new() };
@@ -40,11 +25,11 @@ impl Table {
         let mut lines = Vec::new();
         if !header.iter().all(Text::is_empty) {
             header.iter_mut().for_each(|cell| cell.restyle(BOLD));
-            lines.extend(in_columns(header, &widths, &self.alignments));
+            lines.extend(in_columns(header, &widths, self.alignments));
             let rules: Vec<String> = widths.iter().map(|&width| "─".repeat(width)).collect();
             lines.push(Line::styled(&rules.join(&" ".repeat(GUTTER)), FAINT));
         }
-        lines.extend(body.iter().flat_map(|row| in_columns(row, &widths, &self.alignments)));
+        lines.extend(body.iter().flat_map(|row| in_columns(row, &widths, self.alignments)));
         lines
     }
 
@@ -56,7 +41,7 @@ impl Table {
         let columns = 0..self.alignments.len();
         let wanted: Vec<usize> = columns.clone().map(|column| widest(column, 0, Text::width)).collect();
         let least =
-            |column| widest(column, 0, Text::widest_word).max(widest(column, 1, Text::width).min(NARROWEST_PROSE));
+            |column| widest(column, 0, Text::widest_word).max(widest(column, 1, Text::width).min(MIN_PROSE_WIDTH));
         let mut widths: Vec<usize> = columns.clone().map(least).collect();
         let mut spare = (room + GUTTER).checked_sub(widths.iter().map(|width| width + GUTTER).sum())?;
         let mut by_need: Vec<usize> = columns.collect();
