@@ -57,13 +57,15 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
     if options.allow_loss && runbook.inputs.iter().any(|input| input.name == ALLOW_LOSS) {
         inputs.insert(ALLOW_LOSS.into(), true.into());
     }
-    let inputs = runbook.bind_inputs(&inputs).map_err(Error::Usage)?;
+    let inputs = runbook.bind_inputs(&inputs).map_err(|error| Error::Usage(error.to_string()))?;
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
     let mut routes = options.routes.clone();
     if !matches!(options.target, Target::Staged(..)) {
-        routes
-            .tickets
-            .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::Usage)?);
+        routes.tickets.extend(
+            runbook
+                .tickets(&Scope { inputs: inputs.clone(), ..Scope::default() })
+                .map_err(|error| Error::Usage(error.to_string()))?,
+        );
     }
     routes.check(&destination.setup.destinations).map_err(Error::Usage)?;
     let working_dir =

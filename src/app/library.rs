@@ -19,26 +19,26 @@ pub fn built_in_text(name: &str) -> Option<&'static str> {
 
 /// The runbook behind a verb, which no file of the same name replaces.
 pub fn built_in(name: &str) -> Result<Runbook, Error> {
-    load_with(name, &mut |name| built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, None)))
+    load_with(name, &mut |name| built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, None).into()))
 }
 
 /// `name` is a path, or a bare name, for which the team's folder comes before the built-in runbooks.
 pub fn load(name: &str, team_folder: Option<&Path>) -> Result<Runbook, Error> {
     let entry = locate(name, team_folder).map_or_else(|| name.to_owned(), |path| path.display().to_string());
-    let mut read = |name: &str| match locate(name, team_folder) {
+    let read = |name: &str| match locate(name, team_folder) {
         Some(path) => text::read_document(&path, bounds::FILE_BYTES),
         None => built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, team_folder)),
     };
     if locate(name, team_folder).is_none_or(|path| !path.is_file()) {
         read(&entry).map_err(Error::Usage)?;
     }
-    load_with(&entry, &mut read)
+    load_with(&entry, &mut |name| Ok(read(name)?))
 }
 
 /// The runbook as a journal keeps it.
 pub fn from_sources(sources: &Sources) -> Result<Runbook, Error> {
     let mut read =
-        |name: &str| sources.files.get(name).cloned().ok_or_else(|| format!("the journal lacks {}", code(name)));
+        |name: &str| sources.files.get(name).cloned().ok_or_else(|| format!("the journal lacks {}", code(name)).into());
     runbook::load_stored(&sources.entry, &mut read, &steps::catalog()).map_err(Error::Runbook)
 }
 
@@ -51,7 +51,7 @@ pub fn team_runbooks(folder: &Path) -> Vec<(String, PathBuf)> {
     named
 }
 
-fn load_with(entry: &str, read: &mut dyn FnMut(&str) -> Result<String, String>) -> Result<Runbook, Error> {
+fn load_with(entry: &str, read: runbook::ReadFile) -> Result<Runbook, Error> {
     runbook::load(entry, read, &steps::catalog()).map_err(Error::Runbook)
 }
 

@@ -14,7 +14,7 @@ pub fn find(name: &str) -> Result<Scenario, Error> {
         Some(scenario) => Ok(scenario),
         None if path.is_dir() => replay(&path.join("journal.jsonl")),
         None if path.extension().is_some_and(|extension| extension == "jsonl") => replay(path),
-        None => Scenario::find(name).map_err(Error::Usage),
+        None => Scenario::find(name).map_err(|error| Error::Usage(error.to_string())),
     }
 }
 
@@ -37,5 +37,5 @@ fn replay(path: &Path) -> Result<Scenario, Error> {
     let paged = state.ranked().first().map(|(group, ..)| *group).or(state.group.as_deref());
     let mut groups: Vec<_> = state.evidence.values().cloned().collect();
     groups.sort_by_key(|evidence| Some(evidence.group.as_str()) != paged);
-    Scenario::replaying(&state.start.run, &groups).map_err(refuse)
+    Scenario::replaying(&state.start.run, &groups).map_err(|error| refuse(error.to_string()))
 }

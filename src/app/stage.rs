@@ -51,7 +51,7 @@ impl Destination {
             }
             (_, Some(start)) => {
                 let scenario = start.rehearsal.as_ref().map(|rehearsal| Scenario::parse(&rehearsal.scenario));
-                (start.source, scenario.transpose().map_err(Error::Failed)?)
+                (start.source, scenario.transpose().map_err(|error| Error::Failed(error.to_string()))?)
             }
             (Target::Configured, None) => (Source::Live, None),
             (Target::Paste, None) => (Source::Paste, None),
@@ -96,7 +96,7 @@ impl Destination {
             (_, Some(scenario)) => {
                 let keeper = self.state_of.as_ref().filter(|run| **run != folder.id).map(|run| options.store.run(run));
                 Rehearsal::open(scenario, Some(&keeper.as_ref().unwrap_or(folder).rehearsal_state()))
-                    .map_err(Error::Failed)?
+                    .map_err(|error| Error::Failed(error.to_string()))?
             }
             (_, None) => {
                 let connection = self.setup.connection.as_ref().filter(|_| self.source == Source::Live);

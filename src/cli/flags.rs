@@ -103,8 +103,11 @@ impl RunFlags {
 
 /// Kafka's tool takes milliseconds.
 pub fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let timeout =
-        text.parse::<u32>().map(|millis| Duration::from_millis(millis.into())).or_else(|_| parse_duration(text))?;
+    let timeout = text
+        .parse::<u32>()
+        .map(|millis| Duration::from_millis(millis.into()))
+        .or_else(|_| parse_duration(text))
+        .map_err(|error| error.to_string())?;
     if timeout.is_zero() { Err("a timeout must be longer than 0".into()) } else { Ok(timeout) }
 }
 

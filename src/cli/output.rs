@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::terminal::clear_progress;
 use crate::app::{Error, Exit, Outcome};
 use crate::journal::{Cause, Change, RunState};
+use crate::markdown::terminal;
 use crate::model::bulk::Unpacked;
 use crate::model::words::{printable, printable_json};
-use crate::markdown::terminal;
 use crate::report;
 use crate::store::RunFolder;
 

@@ -11,7 +11,7 @@ use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
 use crate::host::text;
 use crate::model::time::{parse_duration, spell_duration};
-use crate::paste::LARGEST_PASTE;
+use crate::paste::MAX_PASTE_BYTES;
 
 /// Say why a group lags, since when, and what to do. It changes nothing
 ///
@@ -90,7 +90,7 @@ impl Triage {
 
 /// A paste may hold a command line with a password, so it goes through a private file and not into the journal.
 fn spool_standard_input() -> Result<NamedTempFile, Error> {
-    let text = text::read_stream(std::io::stdin().lock(), "standard input", LARGEST_PASTE).map_err(Error::Usage)?;
+    let text = text::read_stream(std::io::stdin().lock(), "standard input", MAX_PASTE_BYTES).map_err(Error::Usage)?;
     let spooled = NamedTempFile::new().and_then(|mut file| file.write_all(&text).map(|()| file));
     spooled.map_err(|error| Error::Failed(format!("cannot keep standard input in a temporary file: {error}")))
 }

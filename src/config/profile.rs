@@ -70,7 +70,7 @@ pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, String> 
     };
     let in_file = |cause: String| format!("in {}: {cause}", code(path.display()));
     let file = yaml::read_versioned(&text::read_document(path, SIZE_LIMIT)?, EXPANDED);
-    let mut file: ConfigFile = file.map_err(without_values).map_err(in_file)?;
+    let mut file: ConfigFile = file.map_err(|error| without_values(error.to_string())).map_err(in_file)?;
     let Some(name) = name.or(file.default_profile.as_deref()) else { return Ok(Profile::default()) };
     let mut profile = file.profiles.remove(name).ok_or_else(|| in_file(missing(name, &file.profiles)))?;
     profile.name = Some(name.to_owned());

@@ -1,8 +1,12 @@
 //! Why a step gives no output.
 
+use crate::diagnosis::ThresholdError;
 use crate::host::interrupt::Interrupted;
 use crate::journal::{Cause, JournalError, Stop};
 use crate::model::reading::Fault;
+use crate::model::time::TimeError;
+use crate::paste::PasteError;
+use crate::runbook::{ExpressionError, StepError};
 
 /// Each text names the cause and the next step.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,5 +63,35 @@ impl From<JournalError> for Halt {
 impl From<serde_json::Error> for Halt {
     fn from(error: serde_json::Error) -> Self {
         Self::Failed(format!("cannot record the step's output: {error}"))
+    }
+}
+
+impl From<StepError> for Halt {
+    fn from(error: StepError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<ExpressionError> for Halt {
+    fn from(error: ExpressionError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<TimeError> for Halt {
+    fn from(error: TimeError) -> Self {
+        Self::BadInput(error.to_string())
+    }
+}
+
+impl From<PasteError> for Halt {
+    fn from(error: PasteError) -> Self {
+        Self::BadInput(error.to_string())
+    }
+}
+
+impl From<ThresholdError> for Halt {
+    fn from(error: ThresholdError) -> Self {
+        Self::BadInput(error.to_string())
     }
 }

@@ -169,7 +169,9 @@ fn cut_texts(block: &mut Block, longest: usize) {
         Block::Heading(_, spans) | Block::Paragraph(spans) => spans.iter_mut().for_each(cut_span),
         Block::Code { text, .. } => *text = cut(text, longest),
         Block::List { items, .. } => items.iter_mut().flatten().for_each(|block| cut_texts(block, longest)),
-        Block::Table { head, rows, .. } => head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span),
+        Block::Table { head, rows, .. } => {
+            head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span)
+        }
         Block::Quote(blocks) => blocks.iter_mut().for_each(|block| cut_texts(block, longest)),
         Block::Rule => {}
     }

@@ -7,7 +7,7 @@ use crate::model::time::{Timestamp, between};
 use crate::model::words::{code, counted, rate};
 
 /// A group may come back with more consumers or a faster version, but not this many times faster.
-const MOST_SPEED_UP: f64 = 20.0;
+const MAX_SPEED_UP: f64 = 20.0;
 
 #[derive(Debug, Default)]
 pub struct Aftermath {
@@ -46,7 +46,7 @@ pub fn aftermath(moves: &[Move], samples: &[Sample], capacity: Option<Capacity>)
         let jump = format!("{id} was set back from {from} to {to}, and its next commit was {first}");
         let is_too_slow = |capacity: &Capacity| {
             let seconds = between(capacity.since, at.unwrap_or(Timestamp::MAX_UTC)).as_secs_f64().max(1.0);
-            (from - to) as f64 > capacity.rate * MOST_SPEED_UP * seconds
+            (from - to) as f64 > capacity.rate * MAX_SPEED_UP * seconds
         };
         match capacity.filter(is_too_slow) {
             _ if first < from => saw_a_replay = true,

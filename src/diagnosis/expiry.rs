@@ -1,10 +1,10 @@
 //! When retention can first reach unread records.
 
-use super::facts::{Facts, Part, Status};
+use super::facts::{Facts, PartitionFacts, Status};
 use crate::model::finding::Trend;
 
 pub struct Expiry<'f, 'a> {
-    pub part: &'f Part<'a>,
+    pub part: &'f PartitionFacts<'a>,
     pub seconds: f64,
     pub limit: Limit,
 }
@@ -18,7 +18,7 @@ pub enum Limit {
 }
 
 /// By whichever limit comes first.
-pub fn expiry<'f, 'a>(facts: &Facts, part: &'f Part<'a>) -> Option<Expiry<'f, 'a>> {
+pub fn expiry<'f, 'a>(facts: &Facts, part: &'f PartitionFacts<'a>) -> Option<Expiry<'f, 'a>> {
     let limits = [age_limit(facts, part), size_limit(facts, part)].into_iter().flatten();
     soonest(limits.filter_map(|limit| Some(Expiry { part, seconds: time_to_reach(limit, part)?, limit })))
 }
@@ -31,13 +31,13 @@ fn soonest<'f, 'a>(expiries: impl Iterator<Item = Expiry<'f, 'a>>) -> Option<Exp
     expiries.min_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
 
-fn age_limit(facts: &Facts, part: &Part) -> Option<Limit> {
+fn age_limit(facts: &Facts, part: &PartitionFacts) -> Option<Limit> {
     let kept = facts.evidence.inspection.as_ref()?.retention.get(&part.row.id.topic)?.ms? as f64 / 1000.0;
     Some(Limit::Age { kept, unread: -part.head_time? })
 }
 
 /// Unread records are taken to be of the log's mean size.
-pub fn size_limit(facts: &Facts, part: &Part) -> Option<Limit> {
+pub fn size_limit(facts: &Facts, part: &PartitionFacts) -> Option<Limit> {
     let inspection = facts.evidence.inspection.as_ref()?;
     let kept = inspection.retention.get(&part.row.id.topic)?.bytes? as f64;
     let head = inspection.head(&part.row.id)?;
@@ -46,7 +46,7 @@ pub fn size_limit(facts: &Facts, part: &Part) -> Option<Limit> {
 }
 
 /// A backlog ages, and grows, only as fast as the group loses ground.
-fn time_to_reach(limit: Limit, part: &Part) -> Option<f64> {
+fn time_to_reach(limit: Limit, part: &PartitionFacts) -> Option<f64> {
     let (Limit::Age { kept, unread } | Limit::Size { kept, unread }) = limit;
     let (headroom, flow) = ((kept - unread).max(0.0), part.flow);
     let is_growing = flow.trend() == Trend::Growing;

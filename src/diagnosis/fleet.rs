@@ -9,7 +9,7 @@ use crate::model::words::{code, listed, number};
 
 /// Fewer groups than this are a coincidence.
 const MANY: usize = 2;
-const MOST_CAUSES: usize = 5;
+const MAX_CAUSES: usize = 5;
 
 /// A sentence for each broker or topic that lies behind several groups' trouble.
 pub fn shared_causes(groups: &[(&Evidence, Diagnosis)]) -> Vec<String> {
@@ -58,7 +58,7 @@ pub fn shared_causes(groups: &[(&Evidence, Diagnosis)]) -> Vec<String> {
             code(topic)
         )
     });
-    down.chain(leaders).chain(topics).take(MOST_CAUSES).collect()
+    down.chain(leaders).chain(topics).take(MAX_CAUSES).collect()
 }
 
 /// The groups under each suspect.

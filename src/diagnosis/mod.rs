@@ -13,7 +13,7 @@ mod thresholds;
 
 pub use aftermath::{Aftermath, Capacity, aftermath};
 pub use fleet::shared_causes;
-pub use thresholds::Thresholds;
+pub use thresholds::{ThresholdError, Thresholds};
 
 use crate::model::evidence::{Evidence, History, Sample, is_foreign};
 use crate::model::finding::{Diagnosis, FindingKind};

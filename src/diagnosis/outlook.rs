@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::expiry::{first_expiry, size_limit};
-use super::facts::{Facts, Part, Status, by_owner, flow};
+use super::facts::{Facts, PartitionFacts, Status, by_owner, flow};
 use super::phrases::{about, names, span};
 use crate::model::finding::{Finding, FindingKind, Outlook, Trend};
 use crate::model::group::GroupKind;
@@ -28,7 +28,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
                 facts.evidence.inspection.as_ref().map(|_| "The age of the oldest unread record is unknown.".into())
             }
         });
-        let troubled = facts.matching(Part::is_troubled);
+        let troubled = facts.matching(PartitionFacts::is_troubled);
         sentences.extend(match catch_up {
             Some(seconds) => Some(format!("At this pace the group catches up in {}.", about(seconds))),
             None if troubled.is_empty() || flow(&troubled).trend() == Trend::Unknown => None,
@@ -50,7 +50,7 @@ pub fn outlook(facts: &Facts, findings: &[Finding]) -> Outlook {
     }
 }
 
-fn oldest_unread<'f, 'a>(facts: &'f Facts<'a>) -> Option<(&'f Part<'a>, f64)> {
+fn oldest_unread<'f, 'a>(facts: &'f Facts<'a>) -> Option<(&'f PartitionFacts<'a>, f64)> {
     let waiting = facts.parts.iter().filter(|part| part.status != Status::Abandoned && part.unread > 0.0);
     waiting.filter_map(|part| Some((part, -part.head_time?))).max_by(|a, b| a.1.total_cmp(&b.1))
 }
@@ -113,10 +113,11 @@ pub fn data_risk(facts: &Facts) -> String {
             format!("Lost: up to {} deleted unread; {} still readable.", counted(deleted, "record"), number(readable))
         }
     };
-    let troubled = facts.matching(Part::is_troubled);
-    let retention = |part: &Part| facts.evidence.inspection.as_ref()?.retention.get(&part.row.id.topic).copied();
-    let expires_by_age = |part: &&Part| retention(part).is_none_or(|retention| retention.ms.is_some());
-    let is_unchecked = |part: &&Part| retention(part).is_none() || part.head_time.is_none();
+    let troubled = facts.matching(PartitionFacts::is_troubled);
+    let retention =
+        |part: &PartitionFacts| facts.evidence.inspection.as_ref()?.retention.get(&part.row.id.topic).copied();
+    let expires_by_age = |part: &&PartitionFacts| retention(part).is_none_or(|retention| retention.ms.is_some());
+    let is_unchecked = |part: &&PartitionFacts| retention(part).is_none() || part.head_time.is_none();
     if let Some(expiry) = first_expiry(facts) {
         text += &match expiry.seconds {
             ..1.0 => " Unread records may expire at any moment.".into(),
@@ -126,10 +127,10 @@ pub fn data_risk(facts: &Facts) -> String {
         text += " When unread records expire is unknown.";
     }
     // Sizes are read for the worst partitions only, and those stand for their topic.
-    let topic = |part: &Part| part.row.id.topic.clone();
+    let topic = |part: &PartitionFacts| part.row.id.topic.clone();
     let sized: BTreeSet<_> =
         troubled.iter().filter(|part| size_limit(facts, part).is_some()).map(|part| topic(part)).collect();
-    let has_limit = |part: &Part| retention(part).is_some_and(|retention| retention.bytes.is_some());
+    let has_limit = |part: &PartitionFacts| retention(part).is_some_and(|retention| retention.bytes.is_some());
     if let Some(part) = troubled.iter().find(|part| has_limit(part) && !sized.contains(&part.row.id.topic)) {
         text += &format!(" {} also has a size limit, which may delete sooner.", code(&part.row.id.topic));
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::facts::{Facts, Flow, Part, by_owner};
+use super::facts::{Facts, Flow, PartitionFacts, by_owner};
 use crate::model::group::Member;
 use crate::model::time::{roughly, spell_duration};
 use crate::model::words::{code, command_line, counted, number, rate};
@@ -24,16 +24,16 @@ pub fn about(seconds: f64) -> String {
     span(if seconds >= 300.0 { (seconds / 60.0).round() * 60.0 } else { seconds })
 }
 
-pub fn total_lag(parts: &[&Part]) -> i64 {
+pub fn total_lag(parts: &[&PartitionFacts]) -> i64 {
     parts.iter().map(|part| part.lag()).fold(0, i64::saturating_add)
 }
 
-pub fn records(parts: &[&Part]) -> String {
+pub fn records(parts: &[&PartitionFacts]) -> String {
     counted(total_lag(parts), "record")
 }
 
 /// "`orders:3`", "`orders:3` and `orders:1`", or "`orders:3` and 4 other partitions".
-pub fn names(parts: &[&Part]) -> String {
+pub fn names(parts: &[&PartitionFacts]) -> String {
     match parts {
         [] => "no partition".into(),
         [only] => code(&only.row.id),
@@ -56,11 +56,11 @@ pub fn member(member: &Member) -> String {
     }
 }
 
-pub fn owner(part: &Part) -> Option<String> {
+pub fn owner(part: &PartitionFacts) -> Option<String> {
     part.owner.map(member).or_else(|| part.row.member.as_ref().map(code))
 }
 
-pub fn owners(parts: &[&Part]) -> Option<String> {
+pub fn owners(parts: &[&PartitionFacts]) -> Option<String> {
     let named: Vec<_> = by_owner(parts.iter().copied()).values().filter_map(|owned| owner(owned[0])).collect();
     match &named[..] {
         [] => None,
@@ -70,7 +70,7 @@ pub fn owners(parts: &[&Part]) -> Option<String> {
 }
 
 /// The partitions' names, followed by their owners in brackets.
-pub fn owned(parts: &[&Part]) -> String {
+pub fn owned(parts: &[&PartitionFacts]) -> String {
     match owners(parts) {
         Some(owners) => format!("{} (owned by {owners})", names(parts)),
         None => names(parts),
@@ -78,7 +78,7 @@ pub fn owned(parts: &[&Part]) -> String {
 }
 
 /// "for 3 min", "for at least 20 s" or "between the pastes".
-pub fn stood(facts: &Facts, parts: &[&Part]) -> String {
+pub fn stood(facts: &Facts, parts: &[&PartitionFacts]) -> String {
     match facts.stopped(parts) {
         _ if !facts.timed => "between the pastes".into(),
         Some(began) if !began.is_bound => format!("for {}", span(-began.at)),
@@ -95,12 +95,12 @@ pub fn pace(facts: &Facts, per_second: f64) -> String {
     if facts.timed { rate(per_second) } else { counted((per_second * facts.watched).round() as i64, "record") }
 }
 
-pub fn offset(part: &Part) -> String {
+pub fn offset(part: &PartitionFacts) -> String {
     part.row.committed.offset().map_or_else(|| "unknown".into(), |offset| offset.to_string())
 }
 
 /// The command that shows the records from the partition's commit on.
-pub fn read_command(part: &Part) -> String {
+pub fn read_command(part: &PartitionFacts) -> String {
     let id = &part.row.id;
     let inputs =
         [format!("topic={}", id.topic), format!("partition={}", id.partition), format!("offset={}", offset(part))];

@@ -69,20 +69,31 @@ impl Default for Thresholds {
     }
 }
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ThresholdError {
+    #[error("a threshold must be from 0 to 1,000,000,000")]
+    TooLarge,
+    #[error("`{name}` must be {allowed}")]
+    OutOfRange { name: &'static str, allowed: &'static str },
+}
+
 impl Thresholds {
     /// Refuses the values under which a rule would always or never hold.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), ThresholdError> {
         let counts = [self.marker_lag, self.small_lag, self.rebalances].map(f64::from);
         let mut numbers = counts.into_iter().chain([self.stall_commits, self.hot_ratio, self.surge_ratio]);
+        if !numbers.all(|number| number <= 1e9) {
+            return Err(ThresholdError::TooLarge);
+        }
         let limits = [
-            (numbers.all(|number| number <= 1e9), "a threshold must be from 0 to 1,000,000,000"),
-            (self.hot_ratio > 1.0, "`hot_ratio` must be above 1"),
-            (self.surge_ratio > 1.0, "`surge_ratio` must be above 1"),
-            (self.stall_commits >= 1.0, "`stall_commits` must be at least 1"),
-            ((0.0..0.3).contains(&self.trend_share), "`trend_share` must be at least 0 and below 0.3"),
-            (self.rebalances >= 2, "`rebalances` must be at least 2"),
-            (!self.commit_interval.is_zero(), "`commit_interval` must be longer than 0"),
+            (self.hot_ratio > 1.0, "hot_ratio", "above 1"),
+            (self.surge_ratio > 1.0, "surge_ratio", "above 1"),
+            (self.stall_commits >= 1.0, "stall_commits", "at least 1"),
+            ((0.0..0.3).contains(&self.trend_share), "trend_share", "at least 0 and below 0.3"),
+            (self.rebalances >= 2, "rebalances", "at least 2"),
+            (!self.commit_interval.is_zero(), "commit_interval", "longer than 0"),
         ];
-        limits.into_iter().find(|&(holds, _)| !holds).map_or(Ok(()), |(_, broken)| Err(broken.into()))
+        let broken = limits.into_iter().find(|&(holds, ..)| !holds);
+        broken.map_or(Ok(()), |(_, name, allowed)| Err(ThresholdError::OutOfRange { name, allowed }))
     }
 }

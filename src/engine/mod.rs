@@ -12,7 +12,7 @@ use crate::journal::{Cause, Change, Event, Journal, JournalError, RunState, Stop
 use crate::model::cluster::ClusterInfo;
 use crate::model::time::{Timestamp, after};
 use crate::model::words::{code, listed};
-use crate::runbook::{Action, Map, Runbook, Scope, Step, Work};
+use crate::runbook::{Action, Map, Runbook, Scope, Step, StepError, Work, WorkError};
 
 pub use gate::Gate;
 
@@ -136,10 +136,10 @@ impl Engine<'_> {
             return Ok(());
         }
         let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
-        let failed = |cause: String| here(Halt::Failed(cause));
+        let failed = |error: StepError| here(error.into());
         let items = if self.begun.contains(path) { step.unguarded_items(scope) } else { step.items(scope) };
         let Some(items) = items.map_err(failed)? else { return self.once(step, path, scope, frame) };
-        let frame = &Self::enter_loop(step, &items, scope, frame).map_err(|cause| failed(step.located(&cause)))?;
+        let frame = &Self::enter_loop(step, &items, scope, frame).map_err(|cause| failed(step.located(cause)))?;
         if items.is_empty() {
             self.count(step).and_then(|()| self.finish(path, json!([]))).map_err(here)
         } else if perform::plans(step) {
@@ -154,7 +154,7 @@ impl Engine<'_> {
     }
 
     /// Refuses a loop that would take the run past its limit if each pass of the loops around it did the same.
-    fn enter_loop(step: &Step, items: &[Value], scope: &mut Scope, frame: &Frame) -> Result<Frame, String> {
+    fn enter_loop(step: &Step, items: &[Value], scope: &mut Scope, frame: &Frame) -> Result<Frame, WorkError> {
         let mut is_wanted = |item: &Value| {
             scope.item = Some(item.clone());
             step.wanted(scope)
@@ -170,12 +170,12 @@ impl Engine<'_> {
     }
 
     fn count(&self, step: &Step) -> Result<(), Halt> {
-        self.work.step().map_err(|cause| Halt::Failed(step.located(&cause)))
+        self.work.step().map_err(|cause| step.located(cause).into())
     }
 
     fn once(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
         let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
-        let failed = |cause: String| here(Halt::Failed(cause));
+        let failed = |error: StepError| here(error.into());
         if self.journal.state().is_done(path) {
             return Ok(());
         }
@@ -186,7 +186,7 @@ impl Engine<'_> {
         match &step.action {
             Action::Kind(_) => self.leaf(step, path, scope, frame, None),
             Action::Include(included) => {
-                let inputs = step.arguments(scope).map_err(|cause| here(Halt::BadInput(cause)))?;
+                let inputs = step.arguments(scope).map_err(|cause| here(Halt::BadInput(cause.to_string())))?;
                 let deadline = self.deadline(step, scope, frame).map_err(here)?;
                 self.runbook(included, inputs, &Frame { prefix: format!("{path}."), deadline, ..frame.clone() })
             }
@@ -255,7 +255,8 @@ impl Engine<'_> {
     }
 
     fn deadline(&self, step: &Step, scope: &Scope, frame: &Frame) -> Result<Option<Timestamp>, Halt> {
-        let own = step.timeout(scope).map_err(Halt::BadInput)?.map(|timeout| after(self.world.clock.now(), timeout));
+        let own = step.timeout(scope).map_err(|error| Halt::BadInput(error.to_string()))?;
+        let own = own.map(|timeout| after(self.world.clock.now(), timeout));
         Ok(own.into_iter().chain(frame.deadline).min())
     }
 

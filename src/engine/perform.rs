@@ -30,7 +30,7 @@ impl Engine<'_> {
             return self.finish(path, PlanOutput::of(&made.plan)?);
         }
         scope.item = items.as_ref().map_or(scope.item.take(), |items| items.first().cloned());
-        let title = step.title(scope).map_err(Halt::Failed)?;
+        let title = step.title(scope)?;
         self.world.person.progress(title.as_deref().unwrap_or(&format!("Step {}", code(path))));
         self.record(Event::StepStarted { step: path.to_owned(), kind: step.action.kind().to_owned(), title })?;
         let Finished { output, drafts } = match items {
@@ -39,7 +39,7 @@ impl Engine<'_> {
                 let (mut outputs, mut drafts) = (Vec::new(), Vec::new());
                 for item in items {
                     scope.item = Some(item);
-                    let wanted = step.wanted(scope).map_err(Halt::Failed)?;
+                    let wanted = step.wanted(scope)?;
                     let pass = if wanted { self.with_retries(step, path, scope, frame)? } else { Finished::default() };
                     outputs.push(pass.output);
                     drafts.extend(pass.drafts);
@@ -54,7 +54,7 @@ impl Engine<'_> {
     fn with_retries(&mut self, step: &Step, path: &str, scope: &Scope, frame: &Frame) -> Result<Finished, Halt> {
         let kind = steps::kind(step.action.kind());
         let kind = kind.ok_or_else(|| Halt::BadInput(format!("there is no step {}", code(step.action.kind()))))?;
-        let arguments = step.arguments(scope).map_err(Halt::Failed)?;
+        let arguments = step.arguments(scope)?;
         let mut attempt = 1;
         loop {
             let deadline = self.deadline(step, scope, frame)?;

@@ -115,7 +115,7 @@ impl Spans {
             Event::Start(Tag::Emphasis) => self.open.push(Style { emphasis: true, ..style }),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 self.in_empty_link = true;
- self.open.push(Style { link: Some(printable(&dest_url)), ..style });
+                self.open.push(Style { link: Some(printable(&dest_url)), ..style });
             }
             Event::Start(_) => self.open.push(style),
             Event::End(_) => {

@@ -1,19 +1,19 @@
 //! Suggestions for a mistyped name.
 
-const MOST_SUGGESTIONS: usize = 3;
+const MAX_SUGGESTIONS: usize = 3;
 /// Comparing costs the product of the lengths, and no real name is longer.
-const LONGEST_COMPARED: usize = 256;
+const MAX_COMPARED_LENGTH: usize = 256;
 
 /// Up to three candidates that resemble `typed`, the closest first.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    if typed.is_empty() || typed.len() > LONGEST_COMPARED {
+    if typed.is_empty() || typed.len() > MAX_COMPARED_LENGTH {
         return Vec::new();
     }
     let typed = typed.to_lowercase();
     let allowed = (typed.chars().count() / 3).max(1);
     let mut close: Vec<(usize, &str)> = candidates
         .into_iter()
-        .filter(|candidate| candidate.len() <= LONGEST_COMPARED)
+        .filter(|candidate| candidate.len() <= MAX_COMPARED_LENGTH)
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
             let distance = strsim::osa_distance(&typed, &lower);
@@ -23,7 +23,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .collect();
     close.sort_unstable();
     close.dedup();
-    close.into_iter().take(MOST_SUGGESTIONS).map(|(_, name)| name).collect()
+    close.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
 /// "did you mean `a` or `b`?", or nothing when no candidate is close.

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -14,42 +15,58 @@ use super::words::code;
 pub type Timestamp = DateTime<Utc>;
 
 /// A century, which keeps all arithmetic on times far from overflow.
-const LONGEST_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
-const UNIT_SECONDS: [f64; 5] = [86_400.0, 3600.0, 60.0, 1.0, 0.001];
+const MAX_DURATION: Duration = Duration::from_secs(100 * 365 * SECONDS_PER_DAY);
+const SECONDS_PER_DAY: u64 = 86_400;
 
-static DURATION_FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let n = r"([0-9]+(?:[.][0-9]+)?)";
-    [
-        format!(r"^(?:{n} ?d ?)?(?:{n} ?h ?)?(?:{n} ?(?:min|m) ?)?(?:{n} ?s ?)?(?:{n} ?ms)?$"),
-        format!(r"(?i)^P(?:{n}D)?(?:T(?:{n}H)?(?:{n}M)?(?:{n}S)?)?$"),
-    ]
-    .map(|source| pattern(&source))
+/// Months and years have no fixed length, and `1M` could be meant as a minute.
+const UNITS: [CustomTimeUnit; 5] = [
+    CustomTimeUnit::with_default(TimeUnit::Day, &["d"]),
+    CustomTimeUnit::with_default(TimeUnit::Hour, &["h"]),
+    CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min"]),
+    CustomTimeUnit::with_default(TimeUnit::Second, &["s"]),
+    CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
+];
+static PARSER: LazyLock<CustomDurationParser> = LazyLock::new(|| {
+    CustomDurationParser::builder().time_units(&UNITS).parse_multiple(None).disable_exponent().build()
 });
+/// The parser would take a number with no unit for seconds.
+static EACH_WITH_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]+([.][0-9]+)? ?[a-z]+ ?)+$"));
+static ISO_8601: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^P([0-9.]+D)?(T([0-9.]+[HMS])*)?$"));
 
-/// Reads `90s`, `1h30m`, `500ms`, `2d`, and ISO 8601 such as `PT30M`.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let trimmed = text.trim();
-    if trimmed.starts_with('-') || trimmed.to_ascii_uppercase().starts_with('P') && trimmed.contains('-') {
-        return Err(format!(
-            "{} is negative; a duration counts back from now, so leave out the minus sign",
-            code(text)
-        ));
-    }
-    let seconds = DURATION_FORMS.iter().find_map(|form| {
-        let parts = form.captures(trimmed)?;
-        let amounts = parts.iter().skip(1).zip(UNIT_SECONDS);
-        amounts.filter_map(|(part, unit)| Some(part?.as_str().parse::<f64>().ok()? * unit)).reduce(|a, b| a + b)
-    });
-    match seconds {
-        Some(seconds) if seconds <= LONGEST_SECONDS => Ok(Duration::from_millis((seconds * 1000.0).round() as u64)),
-        Some(_) => Err(format!("{} is longer than the limit of 100 years", code(text))),
-        None if trimmed == "0" => Ok(Duration::ZERO),
-        None => Err(format!("{} is not a duration; write it like 30s, 5m, 1h30m, 2d or PT30M", code(text))),
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TimeError {
+    #[error("{} is negative; a duration counts back from now, so leave out the minus sign", code(.text))]
+    Negative { text: String },
+    #[error("{} is longer than the limit of 100 years", code(.text))]
+    TooLong { text: String },
+    #[error("{} is not a duration; write it like 30s, 5m, 1h30m, 2d or PT30M", code(.text))]
+    NotDuration { text: String },
+    #[error("{} is outside the years 1970 to 9999", code(.text))]
+    OutOfRange { text: String },
+    #[error("{} is not a date and time; write it like 2026-03-09T03:00:00Z or 2026-03-09T08:30:00+05:30", code(.text))]
+    NotDatetime { text: String },
+}
+
+/// Reads `90s`, `1h30m`, `500ms`, `2d`, and ISO 8601 such as `PT30M`, to the nearest millisecond.
+pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
+    let terms = match text.trim() {
+        "0" => return Ok(Duration::ZERO),
+        signed if signed.starts_with('-') || signed.starts_with(['P', 'p']) && signed.contains('-') => {
+            return Err(TimeError::Negative { text: text.into() });
+        }
+        iso if ISO_8601.is_match(iso) => iso.to_ascii_lowercase().replace(['p', 't'], ""),
+        terms => terms.into(),
+    };
+    let parsed = EACH_WITH_UNIT.is_match(&terms).then(|| PARSER.parse(&terms.replace(' ', "")).ok()).flatten();
+    match parsed.and_then(|duration| Duration::try_from(duration).ok()) {
+        Some(exact) if exact <= MAX_DURATION => Ok(Duration::from_millis((exact.as_micros() as u64 + 500) / 1000)),
+        Some(_) => Err(TimeError::TooLong { text: text.into() }),
+        None => Err(TimeError::NotDuration { text: text.into() }),
     }
 }
 
 /// Reads RFC 3339 and Kafka's `2026-03-09T03:00:00.000`. A time with no zone is UTC, as in Kafka.
-pub fn parse_datetime(text: &str) -> Result<Timestamp, String> {
+pub fn parse_datetime(text: &str) -> Result<Timestamp, TimeError> {
     let trimmed = text.trim().to_ascii_uppercase();
     let bare = trimmed.strip_suffix("UTC").or(trimmed.strip_suffix('Z')).unwrap_or(&trimmed);
     let bare = bare.trim_end().replacen(' ', "T", 1);
@@ -60,30 +77,27 @@ pub fn parse_datetime(text: &str) -> Result<Timestamp, String> {
     let midnight = || Some(NaiveDate::parse_from_str(&bare, "%Y-%m-%d").ok()?.and_time(NaiveTime::MIN).and_utc());
     match time.or_else(midnight) {
         Some(time) if time.timestamp() >= 0 && time.year() <= 9999 => Ok(time),
-        Some(_) => Err(format!("{} is outside the years 1970 to 9999", code(text))),
-        None => Err(format!(
-            "{} is not a date and time; write it like 2026-03-09T03:00:00Z or 2026-03-09T08:30:00+05:30",
-            code(text)
-        )),
+        Some(_) => Err(TimeError::OutOfRange { text: text.into() }),
+        None => Err(TimeError::NotDatetime { text: text.into() }),
     }
 }
 
 /// Reads a time, or a duration back from `now`.
-pub fn parse_moment(text: &str, now: Timestamp) -> Result<Timestamp, String> {
+pub fn parse_moment(text: &str, now: Timestamp) -> Result<Timestamp, TimeError> {
     parse_duration(text).map(|ago| before(now, ago)).or_else(|_| parse_datetime(text))
 }
 
 /// The exact form that [`parse_duration`] reads back: `1h30m`.
 pub fn spell_duration(duration: Duration) -> String {
-    let mut rest = duration.as_millis();
-    let mut text = String::new();
-    for (unit, millis) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)] {
-        if rest >= millis {
-            text += &format!("{}{unit}", rest / millis);
-            rest %= millis;
-        }
+    // humantime would turn many days into months.
+    let days = duration.as_secs() / SECONDS_PER_DAY;
+    let rest = Duration::new(duration.as_secs() % SECONDS_PER_DAY, duration.subsec_millis() * 1_000_000);
+    let spelt = humantime::format_duration(rest).to_string().replace(' ', "");
+    match days {
+        0 => spelt,
+        _ if rest.is_zero() => format!("{days}d"),
+        _ => format!("{days}d{spelt}"),
     }
-    if text.is_empty() { "0s".into() } else { text }
 }
 
 /// The two largest units, for reading: "3 h 10 min".
@@ -164,6 +178,13 @@ mod tests {
             ("p1dt0.5s", 86_400_500),
             ("1h 30min", 5_400_000),
             ("250ms", 250),
+            ("0", 0),
+            ("1.5d", 129_600_000),
+            ("P1.5D", 129_600_000),
+            ("1.5h30m", 7_200_000),
+            ("0.001 h", 3600),
+            ("66.666666666666671s", 66_667),
+            ("36500d", 3_153_600_000_000),
         ] {
             let duration = parse_duration(text).unwrap();
             assert_eq!(duration, Duration::from_millis(millis), "{text}");
@@ -171,6 +192,18 @@ mod tests {
         }
         for text in ["", "30", "P", "PT", "P1M", "1M", "-5m", "PT-5M", "999999999999999999999d"] {
             assert!(parse_duration(text).is_err(), "{text}");
+        }
+        for text in
+            ["1h30", "1 5m", "1e3s", "1e", "1w", "inf", "+5m", "1h\n5m", "03:00:00", "PT1D", "PT5MS", "PT1.2.3S"]
+        {
+            assert_eq!(parse_duration(text), Err(TimeError::NotDuration { text: text.into() }));
+        }
+    }
+
+    #[test]
+    fn durations_are_spelt_with_days_as_the_largest_unit() {
+        for text in ["0s", "1ms", "1h30m", "400d", "45d1h1m1s1ms"] {
+            assert_eq!(spell_duration(parse_duration(text).unwrap()), text);
         }
     }
 

@@ -3,7 +3,7 @@
 //! Every sentence that lagbook writes is plain text with code spans. A name from a user or a cluster goes through
 //! [`code`], and so stays inert in Markdown, in tickets and at a terminal.
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 
 /// Spells out control, invisible and direction-changing characters, so that text cannot move a cursor or hide.
 pub fn printable(text: &str) -> String {
@@ -67,7 +67,7 @@ pub fn longest_backtick_run(text: &str) -> usize {
 /// The first few items joined by commas, and how many more there are.
 pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+    let shown = items.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => shown,
         rest => format!("{shown} and {} more", number(rest)),

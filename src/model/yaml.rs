@@ -40,6 +40,20 @@ pub enum Cause {
     TooLarge(usize, &'static str),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Yaml(#[from] Error),
+    #[error("{}", explain(&.0.to_string()))]
+    Shape(#[from] serde_yaml::Error),
+    #[error("it has version {found}, and this lagbook reads 1; a newer one may read it")]
+    OtherVersion { found: u64 },
+    #[error("write `version: 1` as a whole number, without quotes")]
+    VersionNotNumber,
+    #[error("it must be a YAML mapping that starts with `version: 1`")]
+    NoVersion,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Weight {
     values: usize,
@@ -107,19 +121,19 @@ pub fn events(text: &str, limits: Limits) -> impl Iterator<Item = Result<(Event<
     })
 }
 
-pub fn read<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, String> {
-    events(text, limits).try_for_each(|event| event.map(drop)).map_err(|error| error.to_string())?;
-    serde_yaml::from_str(text).map_err(|error| explain(&error.to_string()))
+pub fn read<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, ReadError> {
+    events(text, limits).try_for_each(|event| event.map(drop))?;
+    Ok(serde_yaml::from_str(text)?)
 }
 
 /// Reads a file that must say `version: 1`. The version is looked at first, since a later one may have other keys.
-pub fn read_versioned<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, String> {
+pub fn read_versioned<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, ReadError> {
     let document: serde_yaml::Value = read(text, limits)?;
     match document.get("version").map(serde_yaml::Value::as_u64) {
-        Some(Some(1)) => serde_yaml::from_str(text).map_err(|error| explain(&error.to_string())),
-        Some(Some(other)) => Err(format!("it has version {other}, and this lagbook reads 1; a newer one may read it")),
-        Some(None) => Err("write `version: 1` as a whole number, without quotes".into()),
-        None => Err("it must be a YAML mapping that starts with `version: 1`".into()),
+        Some(Some(1)) => Ok(serde_yaml::from_str(text)?),
+        Some(Some(found)) => Err(ReadError::OtherVersion { found }),
+        Some(None) => Err(ReadError::VersionNotNumber),
+        None => Err(ReadError::NoVersion),
     }
 }
 
@@ -152,7 +166,7 @@ mod tests {
             (format!("a: &a {}\nb: [{}]", "x".repeat(4000), "*a,".repeat(1000)), "1,048,576 bytes"),
             ("a: &a [*a]".into(), "inside the value that it names"),
         ] {
-            let error = read::<serde_yaml::Value>(&text, WRITTEN).unwrap_err();
+            let error = read::<serde_yaml::Value>(&text, WRITTEN).unwrap_err().to_string();
             assert!(error.contains(limit), "{error}");
         }
     }

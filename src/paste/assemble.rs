@@ -8,7 +8,7 @@ use super::{Paste, PastedGroup, line, series};
 use crate::model::group::GroupState;
 use crate::model::partition::TopicPartition;
 
-const MOST_PROBLEMS: usize = 20;
+const MAX_PROBLEMS: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Assembly {
@@ -77,7 +77,7 @@ impl Assembly {
     }
 
     fn note(&mut self, problem: String) {
-        if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(&problem) {
+        if self.problems.len() < MAX_PROBLEMS && !self.problems.contains(&problem) {
             self.problems.push(problem);
         }
     }

@@ -5,7 +5,7 @@ use super::{heading, times};
 use crate::model::group::GroupKind;
 
 /// Longer lines are not tried as headers.
-const LONGEST_HEADER: usize = 4096;
+const MAX_HEADER_LENGTH: usize = 4096;
 const SEPARATORS: [char; 4] = ['|', ',', ';', '\t'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ enum Cut {
 
 impl Header {
     pub fn parse(line: &str) -> Option<Self> {
-        let upper = Some(line).filter(|line| line.len() <= LONGEST_HEADER)?.to_ascii_uppercase();
+        let upper = Some(line).filter(|line| line.len() <= MAX_HEADER_LENGTH)?.to_ascii_uppercase();
         if !["PARTITION", "PID", "HOST", "MEMBER"].iter().any(|word| upper.contains(word)) {
             return None;
         }

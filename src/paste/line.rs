@@ -15,7 +15,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 use crate::model::words::code;
 
-const LONGEST_QUOTED: usize = 300;
+const MAX_QUOTED_LENGTH: usize = 300;
 
 /// Colours, a ticket's markup and a mail's quoting.
 static MESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -193,7 +193,7 @@ pub(super) fn state(name: &str) -> Option<GroupState> {
 }
 
 pub(super) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_QUOTED) {
+    match text.char_indices().nth(MAX_QUOTED_LENGTH) {
         Some((end, _)) => code(format!("{}…", &text[..end])),
         None => code(text),
     }

@@ -25,7 +25,7 @@ use crate::model::names::did_you_mean;
 use crate::model::words::{code, listed};
 
 /// In bytes; room for some 100,000 rows.
-pub const LARGEST_PASTE: u64 = 32 * 1024 * 1024;
+pub const MAX_PASTE_BYTES: u64 = 32 * 1024 * 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Paste {
@@ -45,22 +45,42 @@ pub struct PastedGroup {
     pub samples: Vec<Sample>,
 }
 
-/// Reads one or more pastes, oldest first. The error says why there is nothing to diagnose.
-pub fn parse(texts: &[&str]) -> Result<Paste, String> {
+/// Why there is nothing to diagnose.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum PasteError {
+    #[error("the paste {NO_TABLE}")]
+    NoTable,
+    /// `number` counts from 1.
+    #[error("paste {number} of {count} {NO_TABLE}")]
+    NoTableInOne { number: usize, count: usize },
+    /// What the paste itself says went wrong.
+    #[error("there is nothing to diagnose. {}", .problems.join(" "))]
+    OnlyProblems { problems: Vec<String> },
+    #[error("the paste holds no group {}; {}", code(.group), hint(.group, .held))]
+    NoSuchGroup { group: String, held: Vec<String> },
+}
+
+fn hint(group: &str, held: &[String]) -> String {
+    let nearest = did_you_mean(group, held.iter().map(String::as_str));
+    nearest.unwrap_or_else(|| format!("it holds {}", listed(held.iter().map(code))))
+}
+
+/// Reads one or more pastes, oldest first.
+pub fn parse(texts: &[&str]) -> Result<Paste, PasteError> {
     let mut assembly = assemble::Assembly::default();
     for (index, text) in texts.iter().enumerate() {
         let statements = scan::scan(text);
         // A second paste that is passed over in silence would look like a trend that could not be told.
         if statements.is_empty() && texts.len() > 1 {
-            return Err(format!("paste {} of {} {NO_TABLE}", index + 1, texts.len()));
+            return Err(PasteError::NoTableInOne { number: index + 1, count: texts.len() });
         }
         statements.into_iter().for_each(|statement| assembly.take(statement));
     }
     let paste = assembly.finish();
     match (paste.groups.is_empty(), paste.problems.is_empty()) {
         (false, _) => Ok(paste),
-        (true, false) => Err(format!("there is nothing to diagnose. {}", paste.problems.join(" "))),
-        (true, true) => Err(format!("the paste {NO_TABLE}")),
+        (true, false) => Err(PasteError::OnlyProblems { problems: paste.problems }),
+        (true, true) => Err(PasteError::NoTable),
     }
 }
 
@@ -70,20 +90,19 @@ const NO_TABLE: &str = "holds no table of commits and log ends; paste the whole 
 
 impl Paste {
     /// The group of this name, on each cluster. A paste that names no group is taken to be of that one.
-    pub fn pick(mut self, group: &str) -> Result<Vec<PastedGroup>, String> {
+    pub fn pick(mut self, group: &str) -> Result<Vec<PastedGroup>, PasteError> {
         let is_meant = |pasted: &PastedGroup| pasted.name.as_deref() == Some(group);
         if self.groups.iter().any(is_meant) {
             return Ok(self.groups.into_iter().filter(is_meant).collect());
         }
         if let Some(problem) = self.problems.iter().find(|problem| problem.contains(&code(group))) {
-            return Err(format!("there is nothing to diagnose. {problem}"));
+            return Err(PasteError::OnlyProblems { problems: vec![problem.clone()] });
         }
         if self.groups.iter().all(|pasted| pasted.name.is_none()) {
             self.groups.iter_mut().for_each(|pasted| pasted.name = Some(group.into()));
             return Ok(self.groups);
         }
-        let names = || self.groups.iter().filter_map(|pasted| pasted.name.as_deref());
-        let help = did_you_mean(group, names()).unwrap_or_else(|| format!("it holds {}", listed(names().map(code))));
-        Err(format!("the paste holds no group {}; {help}", code(group)))
+        let held = self.groups.into_iter().filter_map(|pasted| pasted.name).collect();
+        Err(PasteError::NoSuchGroup { group: group.into(), held })
     }
 }

@@ -15,7 +15,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 use crate::model::reading::{Fault, FaultKind};
 
-const LONGEST_TOPIC: usize = 249;
+const MAX_TOPIC_LENGTH: usize = 249;
 const TOTALS: [&str; 6] = ["Total", "TOTAL", "Grand Total", "Grand total", "Sum", "SUM"];
 const ADDRESS: &str = r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[?[0-9a-f]*(?::[0-9a-f]*){2,7}(?:%\w+)?\]?)";
 
@@ -307,5 +307,5 @@ fn is_figure(cell: &str) -> bool {
 }
 
 pub(super) fn is_topic(name: &str) -> bool {
-    name.len() <= LONGEST_TOPIC && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    name.len() <= MAX_TOPIC_LENGTH && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }

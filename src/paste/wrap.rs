@@ -10,7 +10,7 @@ use super::header::Header;
 use super::row::Row;
 use crate::model::pattern::pattern;
 
-const MOST_PIECES: usize = 5;
+const MAX_PIECES: usize = 5;
 
 static HEADER_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\s*(?:GROUP\s+)?TOPIC\s+(?:PARTITION|Pid)\b"));
 static HEADER_REST: LazyLock<Regex> =
@@ -24,7 +24,7 @@ static IDLE_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:\S+\s+)?-
 pub(super) fn unwrap(lines: &[Cow<str>], mut take: impl FnMut(&str)) {
     let mut rest = lines;
     while let Some(line) = rest.first() {
-        let more = || rest[1..].iter().take(MOST_PIECES - 1).take_while(|line| HEADER_REST.is_match(line)).count();
+        let more = || rest[1..].iter().take(MAX_PIECES - 1).take_while(|line| HEADER_REST.is_match(line)).count();
         let pieces = if HEADER_START.is_match(line) { 1 + more() } else { 1 };
         if pieces == 1 {
             take(line);
@@ -64,7 +64,7 @@ fn row_pieces(lines: &[Cow<str>], width: usize, columns: usize) -> usize {
         let begins = ROW_START.is_match(&pair[1]) || IDLE_START.is_match(&pair[1]) && words + 2 >= columns;
         (words < columns || pair[0].chars().count() == width) && !begins && Header::parse(&pair[1]).is_none()
     };
-    1 + lines.windows(2).take(MOST_PIECES - 1).take_while(goes_on).count()
+    1 + lines.windows(2).take(MAX_PIECES - 1).take_while(goes_on).count()
 }
 
 /// A terminal breaks a full line anywhere, and a mail program only between words. The less faulty reading wins.

@@ -26,7 +26,7 @@ const FREE_BYTES: u64 = 500_000_000_000;
 /// What a broker copies in a second without a throttle.
 const FULL_SPEED: u64 = 100_000_000;
 const THROTTLE: &str = "follower.replication.throttled.rate";
-const MOST_PARTITIONS: i32 = 1000;
+const MAX_PARTITIONS: i32 = 1000;
 const PRODUCER_ID: i64 = 4711;
 const BROKER_DEFAULTS: [(&str, &str); 9] = [
     ("fetch.max.bytes", "57671680"),
@@ -84,9 +84,9 @@ impl World {
     }
 
     fn admit(&self, request: &AdminRequest) -> Reading<()> {
-        let count = |count: i32, least: i32| match (least..=MOST_PARTITIONS).contains(&count) {
+        let count = |count: i32, least: i32| match (least..=MAX_PARTITIONS).contains(&count) {
             true => Ok(()),
-            false => Err(invalid(format!("the rehearsal takes {least} to {MOST_PARTITIONS} partitions here"))),
+            false => Err(invalid(format!("the rehearsal takes {least} to {MAX_PARTITIONS} partitions here"))),
         };
         match request {
             AdminRequest::CreateTopic(new) => {

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
+use super::error::ScenarioError;
 use super::scenario::Scenario;
 use super::yaml;
 use crate::host::text::read_document;
-use crate::model::names::did_you_mean;
-use crate::model::words::code;
 
 macro_rules! scenarios {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../scenarios/", $name, ".yaml")))),*] };
@@ -45,18 +44,16 @@ impl Scenario {
         BUILT_IN.iter().find(|(name, _)| *name == wanted).and_then(|(_, text)| Self::parse(text).ok())
     }
 
-    pub fn find(name_or_path: &str) -> Result<Self, String> {
+    pub fn find(name_or_path: &str) -> Result<Self, ScenarioError> {
         if let Some(scenario) = Self::built_in(name_or_path) {
             return Ok(scenario);
         }
         let path = Path::new(name_or_path);
         if !path.exists() && !name_or_path.contains(['/', '.']) {
-            let names = Self::names();
-            let all = || format!("give a file, or one of {}", names.iter().map(code).collect::<Vec<_>>().join(", "));
-            let next = did_you_mean(name_or_path, names.iter().copied()).unwrap_or_else(all);
-            return Err(format!("there is no scenario {}; {next}", code(name_or_path)));
+            return Err(ScenarioError::Unknown { name: name_or_path.into() });
         }
-        let text = read_document(path, yaml::LARGEST_FILE)?;
-        Self::parse(&text).map_err(|cause| format!("{} is not a valid scenario: {cause}", code(name_or_path)))
+        let text =
+            read_document(path, yaml::MAX_FILE_BYTES).map_err(|cause| ScenarioError::Unreadable(cause.into()))?;
+        Self::parse(&text).map_err(|cause| ScenarioError::InFile { path: name_or_path.into(), cause: Box::new(cause) })
     }
 }

@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::scenario::{GroupSpec, TopicSpec};
-use crate::model::time::{DurationText, parse_duration};
+use crate::model::time::{DurationText, TimeError, parse_duration};
 use crate::model::words::code;
 
 /// Members are counted from 1.
@@ -178,25 +178,25 @@ impl<'de> Visitor<'de> for EventVisitor {
                 return Err(A::Error::custom(format!("an event holds one change; give {} its own", code(key))));
             } else {
                 change =
-                    Some(Change::deserialize(MapAccessDeserializer::new(Entry { key: Some(key), map: &mut map }))?);
+                    Some(Change::deserialize(MapAccessDeserializer::new(PeekedKey { key: Some(key), map: &mut map }))?);
             }
         }
         Ok(Event { at, change: change.ok_or_else(|| A::Error::custom("the event does not say what happens"))? })
     }
 }
 
-fn signed_millis(text: &str) -> Result<i64, String> {
+fn signed_millis(text: &str) -> Result<i64, TimeError> {
     let (sign, amount) = text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |amount| (-1, amount));
     Ok(sign * parse_duration(amount)?.as_millis() as i64)
 }
 
 /// A map's entry whose key has been read already.
-struct Entry<'a, A> {
+struct PeekedKey<'a, A> {
     key: Option<String>,
     map: &'a mut A,
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entry<'_, A> {
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for PeekedKey<'_, A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {

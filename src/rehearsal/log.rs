@@ -10,7 +10,7 @@ use crate::model::record::Record;
 const WHOLE: i128 = 1_000_000;
 
 /// A week.
-const LONGEST_FILLING: i128 = 604_800_000;
+const MAX_FILLING: i128 = 604_800_000;
 
 /// Milliseconds since 1970.
 pub type Millis = i64;
@@ -57,7 +57,7 @@ impl Log {
         }
         let first = knots.first().copied().unwrap_or(Knot { at: origin, count: 0, per_milli: 0 });
         let start = (i128::from(recorded.start) * WHOLE).min(first.count);
-        let filling = ((first.count - start) / first.per_milli.max(1)).min(LONGEST_FILLING);
+        let filling = ((first.count - start) / first.per_milli.max(1)).min(MAX_FILLING);
         let at = first.at - filling as Millis;
         knots.insert(0, Knot { at, count: start, per_milli: (first.count - start) / filling.max(1) });
         let (from, until) = recorded.no_records.unwrap_or_default();

@@ -6,6 +6,7 @@
 mod admin;
 mod catalog;
 mod change;
+mod error;
 mod group;
 mod log;
 mod offsets_topic;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use change::Event;
+use error::SessionError;
 pub use scenario::Scenario;
 use session::Session;
 pub use stand_ins::StandIns;
@@ -40,7 +42,7 @@ pub struct Rehearsal(Arc<Session>);
 
 impl Rehearsal {
     /// Goes on from `state_file` if that was saved for this very scenario, and starts afresh otherwise.
-    pub fn open(scenario: &Scenario, state_file: Option<&Path>) -> Result<Self, String> {
+    pub fn open(scenario: &Scenario, state_file: Option<&Path>) -> Result<Self, SessionError> {
         Session::open(scenario, state_file).map(|session| Self(Arc::new(session)))
     }
 
@@ -59,12 +61,12 @@ impl Rehearsal {
 
     /// Makes an event happen now, from its YAML: `stop: { group: billing }`.
     #[cfg(any(test, feature = "internals"))]
-    pub fn stage_yaml(&self, change: &str) -> Result<(), String> {
-        self.0.stage(yaml::read::<Event>(change)?.change)
+    pub fn stage_yaml(&self, change: &str) -> Result<(), Box<dyn std::error::Error>> {
+        Ok(self.0.stage(yaml::read::<Event>(change)?.change)?)
     }
 
     /// Stages each event `at` its time from now, and moves on until `wait` has passed.
-    pub fn play(&self, events: &[Event], wait: Duration) -> Result<(), String> {
+    pub fn play(&self, events: &[Event], wait: Duration) -> Result<(), SessionError> {
         let mut events: Vec<_> = events.iter().collect();
         events.sort_by_key(|event| event.at);
         let mut passed = Duration::ZERO;
@@ -76,7 +78,7 @@ impl Rehearsal {
         self.advance(wait.saturating_sub(passed))
     }
 
-    pub fn advance(&self, by: Duration) -> Result<(), String> {
+    pub fn advance(&self, by: Duration) -> Result<(), SessionError> {
         self.0.advance(by)
     }
 }

@@ -10,11 +10,11 @@ use crate::model::time::Timestamp;
 
 pub const NAME: &str = OFFSETS_TOPIC;
 pub const PARTITIONS: i32 = 50;
-pub const LARGEST_METADATA: usize = 4096;
+pub const MAX_METADATA_BYTES: usize = 4096;
 pub const SESSION_TIMEOUT: Millis = 45_000;
 const REBALANCE_TIMEOUT: i32 = 300_000;
 /// Bounds the memory of a long rehearsal; older records go, as compaction would take them.
-const MOST_KEPT: usize = 200_000;
+const MAX_KEPT: usize = 200_000;
 
 const OFFSET_COMMIT: i16 = 1;
 const CLASSIC_GROUP: i16 = 2;
@@ -42,7 +42,7 @@ impl OffsetsLog {
         let time = Timestamp::from_timestamp_millis(now);
         self.records.push_back(Record { offset: self.end, time, key, value, headers: Vec::new() });
         self.end += 1;
-        if self.records.len() > MOST_KEPT {
+        if self.records.len() > MAX_KEPT {
             self.records.pop_front();
         }
     }

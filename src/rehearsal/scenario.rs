@@ -8,6 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::change::Event;
+use super::error::ScenarioError;
 use super::recording::{RecordedGroup, RecordedLog};
 use super::stand_ins::{CommandStandIn, RequestStandIn};
 use super::story::Story;
@@ -25,7 +26,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, ScenarioError> {
         let spec: Spec = yaml::read_versioned(text)?;
         validate::scenario(&spec)?;
         let group = spec.group.clone().or_else(|| spec.groups.keys().next().cloned()).unwrap_or_default();
@@ -52,13 +53,13 @@ impl Scenario {
     }
 
     /// With more `events`, `commands` and `requests` from a mapping. The added stand-ins are tried first.
-    pub fn with(&self, more: &Value) -> Result<Self, String> {
+    pub fn with(&self, more: &Value) -> Result<Self, ScenarioError> {
         let mut document: Value = yaml::read(&self.text)?;
         for key in ["events", "commands", "requests"] {
             let [own, added] = [&document, more].map(|map| map[key].as_array().cloned().unwrap_or_default());
             document[key] = if key == "events" { [own, added] } else { [added, own] }.concat().into();
         }
-        Self::parse(&yaml::write(&document))
+        Self::parse(&yaml::write(&document)?)
     }
 
     /// Differs between scenarios, so that a plan made on one is refused on another.

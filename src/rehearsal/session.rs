@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
+use super::error::{SessionError, StateError};
 use super::log::Millis;
 use super::scenario::Scenario;
 use super::world::{Due, World};
@@ -17,10 +18,9 @@ use crate::host::clock::Clock;
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::host::private;
 use crate::model::time::Timestamp;
-use crate::model::words::code;
 
 const VERSION: u32 = 1;
-const LONGEST_WAIT: Millis = 3_600_000;
+const MAX_WAIT: Millis = 3_600_000;
 /// The clock stops ten years on, which bounds the time that a state file takes to replay.
 const HORIZON: Millis = 3650 * 86_400_000;
 
@@ -78,7 +78,7 @@ impl State {
                 self.world.run_until(at);
                 Vec::new()
             }
-            Act::Write { write, within } => self.world.write(write, (*within).clamp(0, LONGEST_WAIT)),
+            Act::Write { write, within } => self.world.write(write, (*within).clamp(0, MAX_WAIT)),
         };
         self.acts.push(Timed { at, act });
         outcome
@@ -86,7 +86,7 @@ impl State {
 }
 
 impl Session {
-    pub fn open(scenario: &Scenario, file: Option<&Path>) -> Result<Self, String> {
+    pub fn open(scenario: &Scenario, file: Option<&Path>) -> Result<Self, SessionError> {
         let state = Mutex::new(State { world: World::new(scenario), acts: Vec::new(), seen: Vec::new() });
         let session = Self { scenario: scenario.clone(), file: file.map(Path::to_owned), state };
         session.catch_up(&mut session.lock())?;
@@ -100,7 +100,7 @@ impl Session {
         look(&state.world)
     }
 
-    pub fn stage(&self, change: Change) -> Result<(), String> {
+    pub fn stage(&self, change: Change) -> Result<(), SessionError> {
         self.update(|state| {
             state.world.known().admit(&change)?;
             state.perform(Act::Stage(change), &self.scenario);
@@ -108,15 +108,15 @@ impl Session {
         })?
     }
 
-    pub fn write(&self, write: Write, within: Duration) -> Result<Outcome, String> {
+    pub fn write(&self, write: Write, within: Duration) -> Result<Outcome, SessionError> {
         self.update(|state| state.perform(Act::Write { write, within: millis(within) }, &self.scenario))
     }
 
-    pub fn run_command(&self, index: usize) -> Result<(), String> {
+    pub fn run_command(&self, index: usize) -> Result<(), SessionError> {
         self.update(|state| drop(state.perform(Act::Command(index), &self.scenario)))
     }
 
-    pub fn advance(&self, by: Duration) -> Result<(), String> {
+    pub fn advance(&self, by: Duration) -> Result<(), SessionError> {
         self.update(|state| state.world.run_until(self.bounded(state.world.now + millis(by))))
     }
 
@@ -128,10 +128,10 @@ impl Session {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn update<T>(&self, update: impl FnOnce(&mut State) -> T) -> Result<T, String> {
+    fn update<T>(&self, update: impl FnOnce(&mut State) -> T) -> Result<T, SessionError> {
         let mut state = self.lock();
         let Some(file) = &self.file else { return Ok(update(&mut state)) };
-        let failed = |error: std::io::Error| format!("cannot save the rehearsal in {}: {error}", code(file.display()));
+        let failed = |cause| SessionError::Unsaved { file: file.clone(), cause };
         let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         private::create_dir_all(folder).map_err(failed)?;
         let turn = File::open(folder).map_err(failed)?;
@@ -147,21 +147,19 @@ impl Session {
     }
 
     /// Takes in what another process has saved.
-    fn catch_up(&self, state: &mut State) -> Result<(), String> {
+    fn catch_up(&self, state: &mut State) -> Result<(), SessionError> {
         let Some(file) = &self.file else { return Ok(()) };
-        let unreadable = |cause: String| {
-            format!("cannot read the rehearsal's state in {}: {cause}; delete it to start again", code(file.display()))
-        };
+        let unreadable = |cause| SessionError::Unreadable { file: file.clone(), cause };
         let bytes = match fs::read(file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            read => read.map_err(|error| unreadable(error.to_string()))?,
+            read => read.map_err(|error| unreadable(error.into()))?,
         };
         if bytes == state.seen {
             return Ok(());
         }
-        let saved: Saved = serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))?;
+        let saved: Saved = serde_json::from_slice(&bytes).map_err(|error| unreadable(error.into()))?;
         if saved.version != VERSION {
-            return Err(unreadable(format!("it has version {}, and this lagbook reads {VERSION}", saved.version)));
+            return Err(unreadable(StateError::Version { found: saved.version, supported: VERSION }));
         }
         if saved.cluster == state.world.id {
             if saved.now < state.world.now || !saved.acts.starts_with(&state.acts) {
@@ -170,7 +168,7 @@ impl Session {
             for Timed { at, act } in saved.acts.into_iter().skip(state.acts.len()) {
                 state.world.run_until(self.bounded(at));
                 if let Act::Stage(change) = &act {
-                    state.world.known().admit(change).map_err(unreadable)?;
+                    state.world.known().admit(change).map_err(|cause| unreadable(StateError::Invalid(cause.into())))?;
                 }
                 state.perform(act, &self.scenario);
             }

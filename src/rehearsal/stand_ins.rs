@@ -49,6 +49,13 @@ fn ok() -> u16 {
     200
 }
 
+/// Leaves out the URL, which may hold a secret.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a rehearsal sends no real request; say what this {} gets under `requests` in the scenario", code(.method))]
+pub struct NoStandIn {
+    method: String,
+}
+
 /// Each call gives `None` only where the scenario asks for the real thing.
 #[derive(Clone)]
 pub struct StandIns(pub(super) Arc<Session>);
@@ -67,15 +74,12 @@ impl StandIns {
         (!found.real).then(|| self.0.run_command(index).map(|()| output).map_err(io::Error::other))
     }
 
-    /// The status and the body. The error leaves out the URL, which may hold a secret.
-    pub fn request(&self, method: &str, url: &str) -> Option<Result<(u16, String), String>> {
+    /// The status and the body.
+    pub fn request(&self, method: &str, url: &str) -> Option<Result<(u16, String), NoStandIn>> {
         let line = format!("{method} {url}");
         match self.0.scenario.spec.requests.iter().find(|request| WildMatch::new(&request.pattern).matches(&line)) {
             Some(found) => (!found.real).then(|| Ok((found.status, found.body.clone()))),
-            None => Some(Err(format!(
-                "a rehearsal sends no real request; say what this {} gets under `requests` in the scenario",
-                code(method)
-            ))),
+            None => Some(Err(NoStandIn { method: method.into() })),
         }
     }
 }

@@ -4,60 +4,57 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::change::Change;
+use super::error::Invalid;
 use super::offsets_topic;
 use super::recording::{RecordedGroup, RecordedLog, Trace};
 use super::scenario::{GroupSpec, Spec, TopicSpec};
-use crate::model::names::did_you_mean;
-use crate::model::time::spell_duration;
-use crate::model::words::{code, number};
 
-const MOST_BROKERS: i32 = 100;
-const MOST_MEMBERS: usize = 200;
+const MAX_BROKERS: i32 = 100;
+const MAX_MEMBERS: usize = 200;
 /// For the partitions of all topics, and again for those that all groups read.
-const MOST_PARTITIONS: i64 = 1000;
-const MOST_EVENTS: usize = 10_000;
-const FASTEST_RATE: f64 = 10_000_000.0;
-const LARGEST_OFFSET: i64 = 1 << 60;
-const LONGEST_PAST: Duration = Duration::from_secs(14 * 86_400);
-const FARTHEST_RECORDED: i64 = 400 * 86_400_000;
-const LONGEST_NAME: usize = 249;
+const MAX_PARTITIONS: i64 = 1000;
+const MAX_EVENTS: usize = 10_000;
+const MAX_RATE: f64 = 10_000_000.0;
+const MAX_OFFSET: i64 = 1 << 60;
+pub const MAX_PAST: Duration = Duration::from_secs(14 * 86_400);
+const MAX_RECORDED_MILLIS: i64 = 400 * 86_400_000;
+pub const MAX_NAME_BYTES: usize = 249;
 
-pub fn scenario(spec: &Spec) -> Result<(), String> {
+pub fn scenario(spec: &Spec) -> Result<(), Invalid> {
     name("scenario", &spec.name)?;
-    within("brokers", spec.brokers, 1, MOST_BROKERS)?;
-    within("the number of events", spec.events.len(), 0, MOST_EVENTS)?;
-    if spec.past > LONGEST_PAST {
-        return Err(format!("`past` is longer than the limit of {}", spell_duration(LONGEST_PAST)));
+    within("brokers", spec.brokers, 1, MAX_BROKERS)?;
+    within("the number of events", spec.events.len(), 0, MAX_EVENTS)?;
+    if spec.past > MAX_PAST {
+        return Err(Invalid::PastTooLong);
     }
     if spec.now.timestamp() < spec.past.as_secs() as i64 {
-        return Err("`now` less `past` is before 1970; choose a later `now`".into());
+        return Err(Invalid::BeforeEpoch);
     }
     let mut known = Known::new(spec.brokers);
     for (topic, with) in &spec.topics {
-        known.add_topic(topic, with).map_err(|cause| format!("topic {}: {cause}", code(topic)))?;
+        known.add_topic(topic, with).map_err(|cause| cause.in_named("topic", topic))?;
     }
     for (group, with) in &spec.groups {
-        known.add_group(group, with).map_err(|cause| format!("group {}: {cause}", code(group)))?;
+        known.add_group(group, with).map_err(|cause| cause.in_named("group", group))?;
     }
     let mut events: Vec<_> = spec.events.iter().enumerate().collect();
     events.sort_by_key(|(_, event)| event.at);
     for (index, event) in events {
         if -event.at > spec.past.as_millis() as i64 {
-            let past = spell_duration(spec.past);
-            return Err(format!("event {} comes before the past of {past} begins; lengthen `past`", index + 1));
+            return Err(Invalid::BeforePast { number: index + 1, past: spec.past });
         }
-        known.admit(&event.change).map_err(|cause| format!("event {}: {cause}", index + 1))?;
+        known.admit(&event.change).map_err(|cause| cause.in_numbered("event", index + 1))?;
     }
     for (index, command) in spec.commands.iter().enumerate() {
         let admitted = command.does.iter().try_for_each(|event| match event.change {
-            Change::AddTopic { .. } | Change::AddGroup { .. } => Err("a command cannot add a topic or a group".into()),
+            Change::AddTopic { .. } | Change::AddGroup { .. } => Err(Invalid::CommandAdds),
             _ => known.admit(&event.change),
         });
-        admitted.map_err(|cause| format!("command {}: {cause}", index + 1))?;
+        admitted.map_err(|cause| cause.in_numbered("command", index + 1))?;
     }
     for chapter in &spec.demo.remedy {
         let admitted = chapter.does.iter().try_for_each(|event| known.admit(&event.change));
-        admitted.map_err(|cause| format!("chapter {}: {cause}", code(&chapter.title)))?;
+        admitted.map_err(|cause| cause.in_named("chapter", &chapter.title))?;
     }
     spec.group.as_ref().map_or(Ok(()), |group| known.group(group))
 }
@@ -76,23 +73,23 @@ impl Known {
         Self { brokers, topics: BTreeMap::new(), groups: BTreeMap::new() }
     }
 
-    pub fn admit(&mut self, change: &Change) -> Result<(), String> {
+    pub fn admit(&mut self, change: &Change) -> Result<(), Invalid> {
         match change {
             Change::Stop { group } | Change::Settle { group } => self.group(group),
             Change::Start { group, members } => {
-                self.group(group).and(within("members", members.unwrap_or(1), 1, MOST_MEMBERS))
+                self.group(group).and(within("members", members.unwrap_or(1), 1, MAX_MEMBERS))
             }
             Change::Pace { group, pace, member } => {
-                self.group(group).and(rate("pace", *pace)).and(within("member", member.unwrap_or(1), 1, MOST_MEMBERS))
+                self.group(group).and(rate("pace", *pace)).and(within("member", member.unwrap_or(1), 1, MAX_MEMBERS))
             }
             Change::Churn { group, every, .. } => self.group(group).and(at_least_a_second("every", *every)),
             Change::Poison { group, topic, partition, offset, .. }
             | Change::Commit { group, topic, partition, offset, .. } => {
                 self.group(group).and(self.partition(topic, *partition))?;
                 if let Change::Commit { metadata, .. } = change {
-                    within("the size of metadata", metadata.len(), 0, offsets_topic::LARGEST_METADATA)?;
+                    within("the size of metadata", metadata.len(), 0, offsets_topic::MAX_METADATA_BYTES)?;
                 }
-                within("offset", offset.unwrap_or(0), 0, LARGEST_OFFSET)
+                within("offset", offset.unwrap_or(0), 0, MAX_OFFSET)
             }
             Change::PendingCommit { group, topic, partition } => {
                 self.group(group).and(self.partition(topic, *partition))
@@ -111,7 +108,7 @@ impl Known {
             Change::BrokerDown { broker } | Change::BrokerUp { broker } => within("broker", *broker, 1, self.brokers),
             Change::Deny { topic, group, .. } | Change::Allow { topic, group } => {
                 if topic.is_none() && group.is_none() {
-                    return Err("name a `topic` or a `group`".into());
+                    return Err(Invalid::NoResource);
                 }
                 let topic = topic.as_deref().filter(|topic| *topic != offsets_topic::NAME);
                 topic.map(|topic| self.topic(topic)).transpose()?;
@@ -121,121 +118,115 @@ impl Known {
         }
     }
 
-    fn add_topic(&mut self, topic: &str, spec: &TopicSpec) -> Result<(), String> {
+    fn add_topic(&mut self, topic: &str, spec: &TopicSpec) -> Result<(), Invalid> {
         name("topic", topic)?;
         if !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-            return Err("a topic's name has only letters, digits, `.`, `_` and `-`".into());
+            return Err(Invalid::TopicName);
         }
         if topic == offsets_topic::NAME || self.topics.contains_key(topic) {
-            return Err(format!("there is already a topic {}", code(topic)));
+            return Err(Invalid::Duplicate { kind: "topic", name: topic.into() });
         }
-        within("partitions", i64::from(spec.partitions), 1, MOST_PARTITIONS)?;
+        within("partitions", i64::from(spec.partitions), 1, MAX_PARTITIONS)?;
         within("replication_factor", spec.replication_factor.unwrap_or(1), 1, self.brokers)?;
         rate("rate", spec.rate).and(within("noise", spec.noise, 0.0, 1.0)).and(shares(&spec.skew, spec.partitions))?;
         if let Some(retention) = spec.settings.get("retention.ms").filter(|value| value.parse::<i64>().is_err()) {
-            return Err(format!("`retention.ms` is {}, not a whole number of milliseconds", code(retention)));
+            return Err(Invalid::Retention { value: retention.clone() });
         }
         self.topics.insert(topic.into(), spec.partitions);
         for (&partition, log) in &spec.recorded {
             self.partition(topic, partition).and(self.recorded_log(log))?;
         }
         let total = self.topics.values().map(|&count| i64::from(count)).sum();
-        within("the number of partitions in all topics", total, 0, MOST_PARTITIONS)
+        within("the number of partitions in all topics", total, 0, MAX_PARTITIONS)
     }
 
-    fn add_group(&mut self, group: &str, spec: &GroupSpec) -> Result<(), String> {
+    fn add_group(&mut self, group: &str, spec: &GroupSpec) -> Result<(), Invalid> {
         name("group", group)?;
         if self.groups.contains_key(group) {
-            return Err(format!("there is already a group {}", code(group)));
+            return Err(Invalid::Duplicate { kind: "group", name: group.into() });
         }
         if spec.topics.is_empty() {
-            return Err("list the `topics` that it reads".into());
+            return Err(Invalid::NoTopics);
         }
-        within("members", spec.members, 0, MOST_MEMBERS)?;
+        within("members", spec.members, 0, MAX_MEMBERS)?;
         rate("pace", spec.pace).and(at_least_a_second("commit_every", spec.commit_every))?;
         spec.recorded.iter().try_for_each(|recorded| self.recorded_group(recorded))?;
         let read = spec.topics.iter().map(|topic| self.topic(topic).map(i64::from)).sum::<Result<_, _>>()?;
         self.groups.insert(group.into(), read);
-        within("the number of partitions that all groups read", self.groups.values().sum(), 0, MOST_PARTITIONS)
+        within("the number of partitions that all groups read", self.groups.values().sum(), 0, MAX_PARTITIONS)
     }
 
-    fn recorded_log(&self, log: &RecordedLog) -> Result<(), String> {
+    fn recorded_log(&self, log: &RecordedLog) -> Result<(), Invalid> {
         log.replicas.iter().try_for_each(|&broker| within("a broker in `replicas`", broker, 1, self.brokers))?;
         let (from, until) = log.no_records.unwrap_or_default();
         [log.start, log.open_transaction.unwrap_or(0), from, until].into_iter().try_for_each(recorded_offset)?;
         if from > until || !log.end.points.is_sorted_by_key(|point| point.1) {
-            return Err("the offsets of a recorded log cannot go back".into());
+            return Err(Invalid::OffsetsGoBack);
         }
         trace(&log.end)
     }
 
-    fn recorded_group(&self, group: &RecordedGroup) -> Result<(), String> {
+    fn recorded_group(&self, group: &RecordedGroup) -> Result<(), Invalid> {
         for (topic, partitions) in &group.commits {
             partitions.iter().try_for_each(|(&number, commits)| self.partition(topic, number).and(trace(commits)))?;
         }
-        if group.rosters.is_sorted_by_key(|roster| roster.at) {
-            Ok(())
-        } else {
-            Err("put the `rosters` in order of time".into())
-        }
+        if group.rosters.is_sorted_by_key(|roster| roster.at) { Ok(()) } else { Err(Invalid::RostersUnordered) }
     }
 
-    fn topic(&self, topic: &str) -> Result<i32, String> {
+    fn topic(&self, topic: &str) -> Result<i32, Invalid> {
         self.topics.get(topic).copied().ok_or_else(|| missing("topic", topic, self.topics.keys()))
     }
 
-    fn partition(&self, topic: &str, partition: i32) -> Result<(), String> {
+    fn partition(&self, topic: &str, partition: i32) -> Result<(), Invalid> {
         within("partition", partition, 0, self.topic(topic)? - 1)
     }
 
-    fn group(&self, group: &str) -> Result<(), String> {
+    fn group(&self, group: &str) -> Result<(), Invalid> {
         self.groups.get(group).map(drop).ok_or_else(|| missing("group", group, self.groups.keys()))
     }
 }
 
-fn trace(trace: &Trace) -> Result<(), String> {
+fn trace(trace: &Trace) -> Result<(), Invalid> {
     for &(time, offset) in &trace.points {
-        within("a recorded time", time, -FARTHEST_RECORDED, FARTHEST_RECORDED).and(recorded_offset(offset))?;
+        within("a recorded time", time, -MAX_RECORDED_MILLIS, MAX_RECORDED_MILLIS).and(recorded_offset(offset))?;
     }
     if !trace.points.is_sorted_by(|a, b| a.0 < b.0) {
-        return Err("each of the recorded `points` must be later than the one before".into());
+        return Err(Invalid::PointsUnordered);
     }
     rate("then", trace.then)
 }
 
-fn recorded_offset(offset: i64) -> Result<(), String> {
-    within("a recorded offset", offset, 0, LARGEST_OFFSET)
+fn recorded_offset(offset: i64) -> Result<(), Invalid> {
+    within("a recorded offset", offset, 0, MAX_OFFSET)
 }
 
-fn missing<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
-    let next = did_you_mean(name, known.map(String::as_str)).unwrap_or_else(|| format!("add it under `{what}s`"));
-    format!("the scenario has no {what} {}; {next}", code(name))
+fn missing<'a>(kind: &'static str, name: &str, known: impl Iterator<Item = &'a String>) -> Invalid {
+    Invalid::Missing { kind, name: name.into(), known: known.cloned().collect() }
 }
 
-fn name(what: &str, name: &str) -> Result<(), String> {
+fn name(kind: &'static str, name: &str) -> Result<(), Invalid> {
     match name.len() {
-        1..=LONGEST_NAME => Ok(()),
-        length => Err(format!("a {what}'s name takes 1 to {LONGEST_NAME} bytes, not {}", number(length))),
+        1..=MAX_NAME_BYTES => Ok(()),
+        bytes => Err(Invalid::NameLength { kind, bytes }),
     }
 }
 
-fn within<T: PartialOrd + std::fmt::Display>(what: &str, value: T, least: T, most: T) -> Result<(), String> {
-    if value >= least && value <= most {
+fn within<T: PartialOrd + std::fmt::Display>(what: &'static str, value: T, min: T, max: T) -> Result<(), Invalid> {
+    if value >= min && value <= max {
         return Ok(());
     }
-    let what = if what.contains(' ') { what.to_owned() } else { code(what) };
-    Err(format!("{what} must be from {least} to {most}, not {value}"))
+    Err(Invalid::OutOfRange { what, min: min.to_string(), max: max.to_string(), value: value.to_string() })
 }
 
-fn rate(what: &str, value: f64) -> Result<(), String> {
-    within(what, value, 0.0, FASTEST_RATE)
+fn rate(what: &'static str, value: f64) -> Result<(), Invalid> {
+    within(what, value, 0.0, MAX_RATE)
 }
 
-fn at_least_a_second(what: &str, value: Duration) -> Result<(), String> {
-    if value.as_secs() >= 1 { Ok(()) } else { Err(format!("{} must be at least 1s", code(what))) }
+fn at_least_a_second(key: &'static str, value: Duration) -> Result<(), Invalid> {
+    if value.as_secs() >= 1 { Ok(()) } else { Err(Invalid::UnderOneSecond { key }) }
 }
 
-fn shares(skew: &BTreeMap<i32, f64>, partitions: i32) -> Result<(), String> {
+fn shares(skew: &BTreeMap<i32, f64>, partitions: i32) -> Result<(), Invalid> {
     for (&partition, &share) in skew {
         within("a partition in `skew`", partition, 0, partitions - 1)?;
         within("a share in `skew`", share, 0.0, 1.0)?;

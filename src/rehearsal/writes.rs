@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::WriteFate;
 use super::log::Millis;
-use super::offsets_topic::{self, LARGEST_METADATA};
+use super::offsets_topic::{self, MAX_METADATA_BYTES};
 use super::reads::{Access, not_found, size};
 use super::scenario::{GroupSpec, Protocol};
 use super::session::Session;
@@ -23,7 +23,7 @@ use crate::model::words::code;
 
 const LATE_BY: Millis = 60_000;
 /// The offsets topic's `max.message.bytes`, and what a commit takes of it besides its names and metadata.
-const LARGEST_COMMIT: usize = 1_048_588;
+const MAX_COMMIT_BYTES: usize = 1_048_588;
 const COMMIT_OVERHEAD: usize = 61;
 
 /// For each item, the partition and offset where a produced record landed.
@@ -105,7 +105,7 @@ impl World {
         if commit.offset < 0 {
             return Err(Fault::new(FaultKind::Other, "an offset cannot be negative"));
         }
-        if commit.metadata.len() > LARGEST_METADATA || request_bytes > LARGEST_COMMIT {
+        if commit.metadata.len() > MAX_METADATA_BYTES || request_bytes > MAX_COMMIT_BYTES {
             return Err(Fault::new(FaultKind::TooLarge, "the commit is larger than the broker takes"));
         }
         if !self.groups.contains_key(group) {
@@ -161,8 +161,8 @@ fn active(group: &str) -> Fault {
 impl Session {
     /// A write whose state could not be saved has landed in this process only, so its fate is unknown.
     fn send(&self, write: Write, within: Duration) -> Outcome {
-        let unsaved = |cause| write.fail(WriteFault::Unanswered(Fault::new(FaultKind::Other, cause)));
-        self.write(write.clone(), within).unwrap_or_else(unsaved)
+        let unsaved = |cause: String| write.fail(WriteFault::Unanswered(Fault::new(FaultKind::Other, cause)));
+        self.write(write.clone(), within).unwrap_or_else(|error| unsaved(error.to_string()))
     }
 
     pub fn send_plain(&self, write: Write, within: Duration) -> Vec<Written<()>> {

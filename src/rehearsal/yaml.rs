@@ -1,18 +1,21 @@
 //! The YAML of scenarios and runbook tests: read within limits, and written compactly.
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+pub use serde_saphyr::SerializeError as WriteError;
+use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq};
 
-use crate::model::yaml::{self, Limits};
+use crate::model::yaml::{self, Limits, ReadError};
 
-pub const LARGEST_FILE: u64 = 16 << 20;
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const SHORT_LINE: usize = 80;
 
-pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     yaml::read(text, limits(text))
 }
 
-pub fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     yaml::read_versioned(text, limits(text))
 }
 
@@ -22,58 +25,88 @@ fn limits(text: &str) -> Limits {
 }
 
 /// Long mappings become blocks, while a list of numbers stays on its line.
-pub fn write(value: &Value) -> String {
-    let mut text = String::new();
-    write_block(value, 0, &mut text);
-    format!("{}\n", text.trim_start())
+pub fn write(value: &Value) -> Result<String, WriteError> {
+    let text = serde_saphyr::to_string(&Compact(value))?;
+    // Printing a file and reading it both change some characters, such as a no-break space. All are within quotes.
+    let ascii = |c: char| if c.is_ascii() { c.into() } else { format!("\\U{:08x}", u32::from(c)) };
+    Ok(text.chars().map(ascii).collect())
 }
 
-fn write_block(value: &Value, indent: usize, text: &mut String) {
-    let line = flow(value);
-    let entries: Vec<(String, &Value)> = match value {
-        _ if line.len() <= SHORT_LINE && indent > 0 => Vec::new(),
-        Value::Object(map) => map.iter().map(|(key, value)| (format!("{}:", spell_key(key)), value)).collect(),
-        Value::Array(items) if items.iter().any(Value::is_object) => {
-            items.iter().map(|item| ("-".into(), item)).collect()
+/// Chooses the style of each value.
+struct Compact<'a>(&'a Value);
+
+impl Serialize for Compact<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::String(text) => DoubleQuoted(text).serialize(serializer),
+            Value::Array(items) if items.iter().any(Value::is_object) => serializer.collect_seq(items.iter().map(Self)),
+            Value::Array(items) => FlowSeq(Vec::from_iter(items.iter().map(Self))).serialize(serializer),
+            Value::Object(map) if self.0.to_string().len() <= SHORT_LINE => FlowMap(Mapping(map)).serialize(serializer),
+            Value::Object(map) => Mapping(map).serialize(serializer),
+            plain => plain.serialize(serializer),
         }
-        _ => Vec::new(),
-    };
-    if entries.is_empty() {
-        *text += &format!(" {line}");
-    }
-    for (lead, value) in entries {
-        *text += &format!("\n{:indent$}{lead}", "");
-        if lead == "-" { *text += &format!(" {}", flow(value)) } else { write_block(value, indent + 2, text) }
     }
 }
 
-fn flow(value: &Value) -> String {
-    let joined = |parts: Vec<String>| parts.join(", ");
-    match value {
-        Value::String(text) => quoted(text),
-        Value::Array(items) => format!("[{}]", joined(items.iter().map(flow).collect())),
-        Value::Object(map) => {
-            format!(
-                "{{{}}}",
-                joined(map.iter().map(|(key, value)| format!("{}: {}", spell_key(key), flow(value))).collect())
-            )
+struct Mapping<'a>(&'a Map<String, Value>);
+
+impl Serialize for Mapping<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (Key(key), Compact(value))))
+    }
+}
+
+struct Key<'a>(&'a str);
+
+impl Serialize for Key<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.parse::<u32>() {
+            // A partition's number must stay bare to be read as a number.
+            Ok(number) if number.to_string() == self.0 => number.serialize(serializer),
+            _ if self.0.is_ascii() => self.0.serialize(serializer),
+            _ => DoubleQuoted(self.0).serialize(serializer),
         }
-        plain => plain.to_string(),
     }
 }
 
-/// A partition's number must stay bare to be read as a number.
-fn spell_key(key: &str) -> String {
-    let plain = key.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-    if plain { key.into() } else { quoted(key) }
-}
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
 
-fn quoted(text: &str) -> String {
-    let spelt = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        ' '..='~' => c.into(),
-        _ => format!("\\U{:08x}", u32::from(c)),
-    };
-    format!("\"{}\"", String::from_iter(text.chars().map(spelt)))
+    use serde_json::{Value, json};
+
+    use super::{read, write};
+
+    #[test]
+    fn any_name_reads_back_from_printable_ascii() {
+        let (long, longer) = ("a b".repeat(83), "é".repeat(124));
+        let odd = [
+            "",
+            "007",
+            "7",
+            "true",
+            "~",
+            "<<",
+            "a: #b",
+            "{a, b}",
+            " a\n\"\\\u{1b}\u{7f}",
+            "\u{a0}\u{202e}注😀",
+            &long,
+            &longer,
+        ];
+        for name in odd {
+            let value = json!({ name: { name: name, "list": [{ name: [name] }, {}] }, "short": { name: [] } });
+            let text = write(&value).unwrap();
+            assert!(text.chars().all(|c| matches!(c, ' '..='~' | '\n')), "{text:?}");
+            assert_eq!(read::<Value>(&text).unwrap_or_else(|error| panic!("{error} in {text}")), value, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_partition_reads_back_as_a_number_with_its_points_on_one_line() {
+        let points = vec![(1000, 2000); 100];
+        let text = write(&json!({ "3": points })).unwrap();
+        assert_eq!(text.lines().count(), 1);
+        assert_eq!(read::<BTreeMap<i32, Vec<(i64, i64)>>>(&text).unwrap(), [(3, points)].into());
+    }
 }

@@ -3,16 +3,26 @@
 use chrono::SecondsFormat;
 use serde_json::{Number, Value};
 
-use super::fault::suggestion;
+use super::fault::hint;
 use super::spec::Type;
-use crate::model::time::{parse_datetime, parse_duration, spell_duration};
+use crate::model::time::{TimeError, parse_datetime, parse_duration, spell_duration};
 use crate::model::words::code;
 
-const LONGEST_QUOTED: usize = 80;
+const MAX_QUOTED_LENGTH: usize = 80;
 /// Up to here a float holds every whole number exactly.
-const LARGEST_EXACT_FLOAT: f64 = 9_007_199_254_740_992.0;
+const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_992.0;
 
-pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("expected {}, found {}", wanted(*.expected), described(.found))]
+    Mismatch { expected: Type, found: Box<Value> },
+    #[error("{} is not one of the allowed values{}", code(shortened(.text)), hint(.text, .allowed))]
+    NotAllowed { text: String, allowed: Vec<String> },
+    #[error(transparent)]
+    Time(#[from] TimeError),
+}
+
+pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, ValueError> {
     let text = match (of, value) {
         (Type::Any, _) => return Ok(value.clone()),
         (Type::List(item), Value::Array(items)) => return items.iter().map(|value| coerce(value, *item)).collect(),
@@ -21,7 +31,7 @@ pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, String> {
             return entries.iter().map(|(key, value)| Ok((key.clone(), coerce(value, *item)?))).collect();
         }
         (Type::Integer, Value::Number(number)) if number.is_f64() => match number.as_f64() {
-            Some(float) if float.abs() < LARGEST_EXACT_FLOAT => float.to_string(),
+            Some(float) if float.abs() < MAX_EXACT_FLOAT => float.to_string(),
             _ => return Err(mismatch(value, of)),
         },
         (_, Value::String(text)) => text.clone(),
@@ -43,12 +53,11 @@ pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, String> {
     read.ok_or_else(|| mismatch(value, of))
 }
 
-pub(super) fn one_of<'a>(text: &str, values: impl Iterator<Item = &'a str> + Clone) -> Result<Value, String> {
+pub(super) fn one_of<'a>(text: &str, values: impl Iterator<Item = &'a str> + Clone) -> Result<Value, ValueError> {
     if values.clone().any(|value| value == text) {
         return Ok(text.into());
     }
-    let help = suggestion(text, values).map(|help| format!("; {help}")).unwrap_or_default();
-    Err(format!("{} is not one of the allowed values{help}", code(shortened(text))))
+    Err(ValueError::NotAllowed { text: text.into(), allowed: values.map(str::to_owned).collect() })
 }
 
 /// What YAML makes of an unquoted word when no type is declared. `007` and `1.10` stay text.
@@ -78,19 +87,22 @@ pub(super) fn wanted(of: Type) -> &'static str {
     }
 }
 
-pub(super) fn mismatch(value: &Value, of: Type) -> String {
-    let found = match value {
+pub(super) fn mismatch(value: &Value, of: Type) -> ValueError {
+    ValueError::Mismatch { expected: of, found: Box::new(value.clone()) }
+}
+
+fn described(value: &Value) -> String {
+    match value {
         Value::Null => "an unknown value".into(),
         Value::Array(_) => "a list".into(),
         Value::Object(_) => "a mapping".into(),
         Value::String(text) => code(shortened(text)),
         _ => code(value),
-    };
-    format!("expected {}, found {found}", wanted(of))
+    }
 }
 
 pub(super) fn shortened(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_QUOTED) {
+    match text.char_indices().nth(MAX_QUOTED_LENGTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }
@@ -113,10 +125,10 @@ fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-fn duration(text: &str) -> Result<Value, String> {
+fn duration(text: &str) -> Result<Value, ValueError> {
     Ok(spell_duration(parse_duration(&shortened(text))?).into())
 }
 
-fn datetime(text: &str) -> Result<Value, String> {
+fn datetime(text: &str) -> Result<Value, ValueError> {
     Ok(parse_datetime(&shortened(text))?.to_rfc3339_opts(SecondsFormat::AutoSi, true).into())
 }

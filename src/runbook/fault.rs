@@ -10,19 +10,19 @@ use serde::Serialize;
 use crate::model::names::did_you_mean;
 use crate::model::words::{code, counted, is_unprintable, printable};
 
-const MOST_SHOWN: usize = 50;
-const MOST_CHOICES: usize = 24;
+const MAX_SHOWN: usize = 50;
+const MAX_CHOICES: usize = 24;
 
 /// A stretch of a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Place {
+pub struct Place {
     pub bytes: Range<usize>,
     pub line: usize,
 }
 
 /// A fault whose file the finder need not know.
 #[derive(Clone, Debug)]
-pub(super) struct Problem {
+pub struct Problem {
     pub place: Place,
     pub message: String,
     help: Option<String>,
@@ -32,8 +32,8 @@ pub(super) struct Problem {
 }
 
 impl Place {
-    pub fn problem(&self, message: impl Into<String>) -> Problem {
-        Problem { place: self.clone(), message: message.into(), help: None, focus: None, is_comparison: false }
+    pub fn problem(&self, message: impl ToString) -> Problem {
+        Problem { place: self.clone(), message: message.to_string(), help: None, focus: None, is_comparison: false }
     }
 }
 
@@ -66,8 +66,13 @@ impl Problem {
 pub(super) fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<&str> = known.into_iter().collect();
     did_you_mean(typed, known.iter().copied()).or_else(|| {
-        (1..=MOST_CHOICES).contains(&known.len()).then(|| format!("choose from {}", choices(known.iter().copied())))
+        (1..=MAX_CHOICES).contains(&known.len()).then(|| format!("choose from {}", choices(known.iter().copied())))
     })
+}
+
+/// The same after a semicolon, to end a sentence with.
+pub(super) fn hint(typed: &str, known: &[String]) -> String {
+    suggestion(typed, known.iter().map(String::as_str)).map(|help| format!("; {help}")).unwrap_or_default()
 }
 
 pub(super) fn choices<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
@@ -106,9 +111,9 @@ impl Faults {
     pub fn render(&self, colour: bool) -> String {
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         let mut shown: Vec<String> =
-            self.list.iter().take(MOST_SHOWN).map(|fault| renderer.render(&[self.excerpt(fault)])).collect();
-        if self.list.len() > MOST_SHOWN {
-            shown.push(format!("and {}", counted(self.list.len() - MOST_SHOWN, "more fault")));
+            self.list.iter().take(MAX_SHOWN).map(|fault| renderer.render(&[self.excerpt(fault)])).collect();
+        if self.list.len() > MAX_SHOWN {
+            shown.push(format!("and {}", counted(self.list.len() - MAX_SHOWN, "more fault")));
         }
         shown.join("\n\n")
     }

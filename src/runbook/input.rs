@@ -6,8 +6,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Map;
-use super::coerce::{coerce, one_of, shortened};
-use super::fault::suggestion;
+use super::coerce::{ValueError, coerce, one_of, shortened};
+use super::fault::hint;
 use super::spec::Type;
 use crate::model::time::{parse_datetime, parse_duration};
 use crate::model::words::code;
@@ -39,6 +39,40 @@ pub enum InputType {
     Datetime,
     Moment,
     Enum,
+}
+
+/// Every fault of the given inputs, a line each.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.iter().map(InputError::to_string).collect::<Vec<_>>().join("\n"))]
+pub struct InputErrors(pub Vec<InputError>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    #[error("the runbook has no input {}{}", code(.name), hint(.name, .declared))]
+    Unknown { name: String, declared: Vec<String> },
+    #[error("the input {} is empty; give it a value", code(.name))]
+    Empty { name: String },
+    #[error("the input {}: {cause}", code(.name))]
+    Refused { name: String, cause: Refusal },
+    #[error("the input {} ({type_name}) is missing; give it with `-i {name}=VALUE`", code(.name))]
+    Missing { name: String, type_name: String },
+}
+
+/// Why an input does not take a value.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error("it takes one value, and {count} were given")]
+    Several { count: usize },
+    #[error("it begins like a JSON list, but {0}")]
+    BadList(serde_json::Error),
+    #[error("{} does not match the pattern {}", code(shortened(.text)), code(.pattern))]
+    Pattern { text: String, pattern: String },
+    #[error("{} is below the least allowed, {min}", code(shortened(.text)))]
+    BelowMin { text: String, min: String },
+    #[error("{} is above the most allowed, {max}", code(shortened(.text)))]
+    AboveMax { text: String, max: String },
 }
 
 impl InputType {
@@ -93,73 +127,65 @@ impl Input {
         if self.list { Type::List(self.of.read_as()) } else { *self.of.read_as() }
     }
 
-    pub(super) fn accept(&self, given: &Value) -> Result<Value, String> {
+    pub(super) fn accept(&self, given: &Value) -> Result<Value, Refusal> {
         match given {
             Value::String(text) if self.list => split(text)?.iter().map(|item| self.accept_one(item)).collect(),
             Value::Array(items) if self.list => items.iter().map(|item| self.accept_one(item)).collect(),
             _ if self.list => Ok(Value::Array(vec![self.accept_one(given)?])),
-            Value::Array(items) if items.len() > 1 => {
-                Err(format!("it takes one value, and {} were given", items.len()))
-            }
+            Value::Array(items) if items.len() > 1 => Err(Refusal::Several { count: items.len() }),
             Value::Array(items) if items.len() == 1 => self.accept_one(&items[0]),
             _ => self.accept_one(given),
         }
     }
 
-    fn accept_one(&self, given: &Value) -> Result<Value, String> {
+    fn accept_one(&self, given: &Value) -> Result<Value, Refusal> {
         let value = coerce(given, *self.of.read_as())?;
         let text = spelt(&value);
-        let shown = code(shortened(&text));
         if self.of == InputType::Enum {
             one_of(&text, self.values.iter().map(String::as_str))?;
         }
         if let Some((pattern, _)) = self.pattern.as_ref().filter(|(_, regex)| !regex.is_match(&text)) {
-            return Err(format!("{shown} does not match the pattern {}", code(pattern)));
+            return Err(Refusal::Pattern { text, pattern: pattern.clone() });
         }
         if let Some(min) = self.min.as_ref().filter(|min| compare(&value, min) == Some(Ordering::Less)) {
-            return Err(format!("{shown} is below the least allowed, {}", spelt(min)));
+            return Err(Refusal::BelowMin { text, min: spelt(min) });
         }
         if let Some(max) = self.max.as_ref().filter(|max| compare(&value, max) == Some(Ordering::Greater)) {
-            return Err(format!("{shown} is above the most allowed, {}", spelt(max)));
+            return Err(Refusal::AboveMax { text, max: spelt(max) });
         }
         Ok(value)
     }
 }
 
-pub(super) fn bind(inputs: &[Input], given: &Map) -> Result<Map, String> {
+pub(super) fn bind(inputs: &[Input], given: &Map) -> Result<Map, InputErrors> {
     let names = || inputs.iter().map(|input| input.name.as_str());
     let mut faults = Vec::new();
     for name in given.keys().filter(|name| !names().any(|known| known == *name)) {
-        let help = suggestion(name, names()).map(|help| format!("; {help}")).unwrap_or_default();
-        faults.push(format!("the runbook has no input {}{help}", code(name)));
+        faults.push(InputError::Unknown { name: name.clone(), declared: names().map(str::to_owned).collect() });
     }
     let mut bound = Map::new();
     for input in inputs {
-        let name = code(&input.name);
+        let name = input.name.clone();
         match given.get(&input.name).filter(|value| !value.is_null()).or(input.default.as_ref()) {
             // An unset shell variable arrives as empty text.
             Some(Value::String(text)) if text.trim().is_empty() && input.required() => {
-                faults.push(format!("the input {name} is empty; give it a value"));
+                faults.push(InputError::Empty { name });
             }
             Some(value) => match input.accept(value) {
-                Ok(value) => drop(bound.insert(input.name.clone(), value)),
-                Err(cause) => faults.push(format!("the input {name}: {cause}")),
+                Ok(value) => drop(bound.insert(name, value)),
+                Err(cause) => faults.push(InputError::Refused { name, cause }),
             },
             None if input.optional => {}
-            None => faults.push(format!(
-                "the input {name} ({}) is missing; give it with `-i {}=VALUE`",
-                input.type_name(),
-                input.name
-            )),
+            None => faults.push(InputError::Missing { name, type_name: input.type_name() }),
         }
     }
-    if faults.is_empty() { Ok(bound) } else { Err(faults.join("\n")) }
+    if faults.is_empty() { Ok(bound) } else { Err(InputErrors(faults)) }
 }
 
 /// A JSON array, or items between commas. The partitions of `orders:0,2` stay with their topic.
-fn split(text: &str) -> Result<Vec<Value>, String> {
+fn split(text: &str) -> Result<Vec<Value>, Refusal> {
     if text.trim_start().starts_with('[') {
-        return serde_json::from_str(text).map_err(|error| format!("it begins like a JSON list, but {error}"));
+        return serde_json::from_str(text).map_err(Refusal::BadList);
     }
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let mut items: Vec<String> = Vec::new();

@@ -2,6 +2,7 @@
 
 pub mod bounds;
 mod coerce;
+mod error;
 mod expression;
 mod fault;
 mod input;
@@ -17,19 +18,20 @@ mod value;
 mod work;
 mod yaml;
 
-pub use expression::{Scope, condition};
+pub use error::StepError;
+pub use expression::{ExpressionError, Scope, condition};
 pub use fault::Faults;
-pub use input::{Input, InputType};
-pub use load::{load, load_stored};
+pub use input::{Input, InputErrors, InputType};
+pub use load::{ReadFile, load, load_stored};
 pub use reference::step_reference;
 pub use schema::schema;
 pub use step::{Action, Retry, Step};
-pub use work::Work;
+pub use work::{Work, WorkError};
 
 use crate::model::limits::Limits;
 use crate::model::sources::Sources;
-use crate::model::words::code;
-use spec::Type;
+use error::Cause;
+use spec::{Role, Type};
 use value::Written;
 
 pub type Map = serde_json::Map<String, serde_json::Value>;
@@ -56,30 +58,30 @@ pub struct Runbook {
 impl Runbook {
     /// Whether its first step always reads a paste, which rules out a cluster.
     pub fn reads_a_paste(&self) -> bool {
-        let is_paste = |step: &Step| matches!(step.action, Action::Kind(spec) if spec.kind == "paste");
+        let is_paste = |step: &Step| matches!(step.action, Action::Kind(spec) if spec.role == Role::ReadsPaste);
         self.steps.first().is_some_and(|step| is_paste(step) && step.when.is_none())
     }
 
-    /// Gives each input its declared type or its default. The error has a line for each fault.
-    pub fn bind_inputs(&self, given: &Map) -> Result<Map, String> {
+    /// Gives each input its declared type or its default.
+    pub fn bind_inputs(&self, given: &Map) -> Result<Map, InputErrors> {
         input::bind(&self.inputs, given)
     }
 
     /// Each as `DESTINATION:ID`. One that comes out empty, or is an unset input, is left out.
-    pub fn tickets(&self, scope: &Scope) -> Result<Vec<String>, String> {
+    pub fn tickets(&self, scope: &Scope) -> Result<Vec<String>, StepError> {
         let mut tickets = Vec::new();
         for written in &self.tickets {
             let Some(ticket) = written.text(Type::String, scope)?.filter(|ticket| !ticket.is_empty()) else { continue };
-            check_ticket(&ticket).map_err(|cause| written.located(&cause))?;
+            check_ticket(&ticket).map_err(|cause| written.located(cause))?;
             tickets.push(ticket);
         }
         Ok(tickets)
     }
 }
 
-fn check_ticket(ticket: &str) -> Result<(), String> {
+fn check_ticket(ticket: &str) -> Result<(), Cause> {
     match ticket.split_once(':') {
         Some((destination, id)) if !destination.is_empty() && !id.is_empty() => Ok(()),
-        _ => Err(format!("the ticket {} is not DESTINATION:ID, as in `jira:OPS-12`", code(ticket))),
+        _ => Err(Cause::BadTicket { ticket: ticket.into() }),
     }
 }

@@ -1,7 +1,7 @@
 //! The reference page of step kinds, made from what each declares.
 
 use super::fault::choices;
-use super::spec::{Argument, Holds, Output, Presence, Role, StepSpec, Type};
+use super::spec::{Argument, Holds, Output, Presence, Purpose, Role, StepSpec, Type};
 
 const INTRODUCTION: &str = "\
 # Steps
@@ -57,7 +57,7 @@ fn output_row(Output { name, holds, about }: &Output) -> String {
 
 fn place(spec: &StepSpec) -> &'static str {
     match spec.role {
-        _ if spec.arguments().iter().any(|argument| argument.name == "read_only") => "",
+        _ if spec.argument_for(Purpose::ReadOnly).is_some() => "",
         Role::PlansOffsets => "\n\nIt only makes a plan, which needs `backup_offsets`, `confirm` and `execute`.",
         Role::Plans => "\n\nIt only makes a plan, which needs `confirm` and `execute`.",
         _ => "",

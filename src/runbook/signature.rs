@@ -32,7 +32,8 @@ fn arguments(schema: &Value) -> Vec<Argument> {
             _ if is_required(name) => Presence::Required,
             _ => Presence::Optional,
         };
-        Argument { name: name.clone(), of: type_of(field), presence, about: about(field) }
+        let purpose = serde_json::from_value(field["purpose"].clone()).ok();
+        Argument { name: name.clone(), of: type_of(field), presence, purpose, about: about(field) }
     });
     arguments.collect()
 }

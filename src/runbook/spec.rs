@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::signature::Signature;
 
@@ -35,6 +36,10 @@ impl StepSpec {
         &self.signature.arguments
     }
 
+    pub fn argument_for(&self, purpose: Purpose) -> Option<&Argument> {
+        self.arguments().iter().find(|argument| argument.purpose == Some(purpose))
+    }
+
     /// The fields of `steps.ID`. A kind with none may repeat without an id.
     pub fn outputs(&self) -> &[Output] {
         &self.signature.outputs
@@ -47,7 +52,9 @@ pub enum Role {
     Other,
     /// Makes a group the one that later steps work on.
     Describes,
-    /// Needs a `group` argument, or a group described earlier.
+    /// Like `Describes`, from a paste and with no cluster.
+    ReadsPaste,
+    /// Needs an argument that names a group, or a group described earlier.
     ReadsGroup,
     /// Like `ReadsGroup`, and stores the group's commits.
     BacksUp,
@@ -59,11 +66,37 @@ pub enum Role {
     Executes,
 }
 
+impl Role {
+    pub fn describes(self) -> bool {
+        matches!(self, Self::Describes | Self::ReadsPaste)
+    }
+
+    pub fn needs_group(self) -> bool {
+        matches!(self, Self::ReadsGroup | Self::BacksUp | Self::PlansOffsets)
+    }
+}
+
+/// What an argument means to `check`. A field declares it with `#[schemars(extend("purpose" = Purpose::…))]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// Names the group, so that none need have been described.
+    Group,
+    /// Names the step whose plan is meant.
+    Plan,
+    /// When true, a kind that can plan makes no plan.
+    ReadOnly,
+    /// The type of a [`Holds::Answer`].
+    AnswerType,
+    /// The words that a [`Holds::Answer`] is one of.
+    Choices,
+}
+
 #[derive(Debug)]
 pub struct Argument {
     pub name: String,
     pub of: Type,
     pub presence: Presence,
+    pub purpose: Option<Purpose>,
     pub about: String,
 }
 
@@ -119,7 +152,7 @@ pub enum Holds {
     OneOf(Vec<String>),
     List(Box<Holds>),
     Mapping(Vec<Output>),
-    /// What the step's arguments `answer` and `choices` ask a person for.
+    /// What the step's arguments ask a person for.
     Answer,
 }
 

@@ -6,16 +6,15 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::bounds::LOOP_ITEMS;
-use super::coerce::{coerce, mismatch};
+use super::coerce::{ValueError, coerce, mismatch};
+use super::error::{Cause, StepError};
 use super::expression::{Scope, Template, condition};
-use super::fault::{Place, choices};
-use super::spec::{Presence, Role, StepSpec, Type};
+use super::fault::Place;
+use super::spec::{Presence, Purpose, Role, StepSpec, Type};
 use super::value::Written;
 use super::{Map, Runbook};
 use crate::model::time::parse_duration;
-use crate::model::words::{code, number};
 
-/// Each error from a step's methods names the file and line.
 #[derive(Clone, Debug)]
 pub struct Step {
     /// Unique within its file.
@@ -48,13 +47,13 @@ pub struct Retry {
 
 impl Step {
     /// With `for_each`, ask for each item.
-    pub fn wanted(&self, scope: &Scope) -> Result<bool, String> {
+    pub fn wanted(&self, scope: &Scope) -> Result<bool, StepError> {
         let Some(when) = &self.when else { return Ok(true) };
-        condition(when.node.text().unwrap_or_default(), scope).map_err(|cause| when.located(&cause))
+        condition(when.node.text().unwrap_or_default(), scope).map_err(|cause| when.located(cause))
     }
 
     /// What `for_each` loops over.
-    pub fn items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, String> {
+    pub fn items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, StepError> {
         // A `when` that ignores the item may be there to guard the list itself.
         let when = self.for_each.as_ref().and(self.when.as_ref());
         let when = when.and_then(|when| Template::expression(when.node.text()?).ok());
@@ -65,22 +64,18 @@ impl Step {
     }
 
     /// The same, for a loop that is known to be wanted.
-    pub fn unguarded_items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, String> {
+    pub fn unguarded_items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, StepError> {
         let Some(for_each) = &self.for_each else { return Ok(None) };
         let list = match for_each.node.text() {
             Some(source) => Template::expression(source)
                 .and_then(|expression| expression.value(scope))
-                .map_err(|cause| for_each.located(&cause))?,
+                .map_err(|cause| for_each.located(cause))?,
             None => for_each.value(Type::Any, scope)?,
         };
         match list.unwrap_or_default() {
             Value::Array(items) if items.len() <= LOOP_ITEMS => Ok(Some(items)),
-            Value::Array(items) => Err(for_each.located(&format!(
-                "`for_each` has {} items, and the limit is {}",
-                number(items.len()),
-                number(LOOP_ITEMS)
-            ))),
-            other => Err(for_each.located(&mismatch(&other, Type::List(&Type::Any)))),
+            Value::Array(items) => Err(for_each.located(Cause::TooManyItems { count: items.len() })),
+            other => Err(for_each.located(mismatch(&other, Type::List(&Type::Any)))),
         }
     }
 
@@ -91,21 +86,22 @@ impl Step {
         included.steps.len() + certain.map(Self::inner_steps).sum::<usize>()
     }
 
-    pub fn located(&self, cause: &str) -> String {
-        self.place.problem(cause).located(&self.file)
+    pub fn located(&self, cause: impl Into<Cause>) -> StepError {
+        StepError::At { file: self.file.clone(), line: self.place.line, cause: Box::new(cause.into()) }
     }
 
-    pub fn title(&self, scope: &Scope) -> Result<Option<String>, String> {
+    pub fn title(&self, scope: &Scope) -> Result<Option<String>, StepError> {
         self.title.as_ref().map_or(Ok(None), |title| title.text(Type::Message, scope))
     }
 
-    pub fn timeout(&self, scope: &Scope) -> Result<Option<Duration>, String> {
+    pub fn timeout(&self, scope: &Scope) -> Result<Option<Duration>, StepError> {
         let Some(timeout) = &self.timeout else { return Ok(None) };
-        timeout.text(Type::Duration, scope)?.map(|text| parse_duration(&text)).transpose()
+        let text = timeout.text(Type::Duration, scope)?;
+        text.map(|text| parse_duration(&text)).transpose().map_err(|cause| timeout.located(ValueError::Time(cause)))
     }
 
     /// Typed as the kind declares, with defaults. For an include, its bound inputs.
-    pub fn arguments(&self, scope: &Scope) -> Result<Map, String> {
+    pub fn arguments(&self, scope: &Scope) -> Result<Map, StepError> {
         let mut values = Map::new();
         for (name, written) in &self.arguments {
             let of = self.action.type_of(name).unwrap_or(Type::Any);
@@ -113,20 +109,21 @@ impl Step {
         }
         let completed = match &self.action {
             Action::Kind(spec) => complete(spec, values),
-            Action::Include(runbook) => runbook.bind_inputs(&values),
+            Action::Include(runbook) => runbook.bind_inputs(&values).map_err(Cause::Inputs),
         };
-        completed.map_err(|cause| self.located(&cause))
+        completed.map_err(|cause| self.located(cause))
     }
 
-    /// A kind that can plan makes no plan when it is marked `read_only`.
     pub(super) fn plans(&self) -> bool {
         let read_only =
-            self.argument("read_only").and_then(|flag| flag.value(Type::Boolean, &Scope::default()).ok()?);
+            self.argument(Purpose::ReadOnly).and_then(|flag| flag.value(Type::Boolean, &Scope::default()).ok()?);
         matches!(self.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets))
             && read_only != Some(Value::Bool(true))
     }
 
-    pub(super) fn argument(&self, name: &str) -> Option<&Written> {
+    pub(super) fn argument(&self, purpose: Purpose) -> Option<&Written> {
+        let Action::Kind(spec) = self.action else { return None };
+        let name = &spec.argument_for(purpose)?.name;
         self.arguments.iter().find(|(given, _)| given == name).map(|(_, written)| written)
     }
 }
@@ -151,7 +148,7 @@ impl Action {
     }
 }
 
-fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, String> {
+fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, Cause> {
     for rivals in spec.one_of {
         let given: Vec<&str> = rivals.iter().copied().filter(|name| values.get(*name).is_some_and(is_given)).collect();
         if given.len() != 1 {
@@ -161,7 +158,9 @@ fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, String> {
     for argument in spec.arguments() {
         match &argument.presence {
             _ if values.contains_key(&argument.name) => {}
-            Presence::Required => return Err(format!("{} needs {}", code(spec.kind), code(&argument.name))),
+            Presence::Required => {
+                return Err(Cause::MissingArgument { kind: spec.kind, argument: argument.name.clone() });
+            }
             Presence::Default(text) => {
                 drop(values.insert(argument.name.clone(), coerce(&text.as_str().into(), argument.of)?))
             }
@@ -176,9 +175,9 @@ pub(super) fn is_given(value: &Value) -> bool {
     *value != Value::Bool(false) && !value.as_array().is_some_and(Vec::is_empty)
 }
 
-pub(super) fn rivalry(spec: &StepSpec, rivals: &[&str], given: &[&str]) -> String {
+pub(super) fn rivalry(spec: &StepSpec, rivals: &'static [&'static str], given: &[&'static str]) -> Cause {
     match given {
-        [] => format!("{} needs one of {}", code(spec.kind), choices(rivals.iter().copied())),
-        _ => format!("{} takes only one of {}", code(spec.kind), choices(given.iter().copied())),
+        [] => Cause::NoneChosen { kind: spec.kind, rivals },
+        _ => Cause::SeveralChosen { kind: spec.kind, given: given.into() },
     }
 }

@@ -6,13 +6,12 @@ use serde_json::Value;
 
 use super::Map;
 use super::coerce::{coerce, untyped, wanted};
+use super::error::{Cause, StepError};
 use super::expression::{Scope, Template, Unset, is_template};
 use super::fault::Problem;
 use super::spec::Type;
 use super::yaml::{Content, Node};
 use crate::model::jinja::BYTES_PER_VALUE;
-
-const MOST_SHOWN: usize = 10;
 
 /// No value means that it is left out.
 pub(super) type Resolved = Result<Option<Value>, Vec<Problem>>;
@@ -83,7 +82,7 @@ impl Filler for Scope {
             Type::Condition | Type::StepId => Ok(Some(text.trim().into())),
             Type::Message => Template::parse(text, unset).and_then(|template| template.message(self)),
             _ => Template::parse(text, unset)
-                .and_then(|template| template.value(self)?.map(|value| coerce(&value, of)).transpose()),
+                .and_then(|template| Ok(template.value(self)?.map(|value| coerce(&value, of)).transpose()?)),
         };
         filled.map_err(|cause| vec![node.place.problem(cause)])
     }
@@ -106,20 +105,18 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub fn value(&self, of: Type, scope: &Scope) -> Result<Option<Value>, String> {
-        scope.work.spend(0, text_bytes(&self.node)).map_err(|cause| self.located(&cause))?;
-        resolve(&self.node, of, Unset::Omitted, scope).map_err(|problems| {
-            let shown = problems.iter().take(MOST_SHOWN).map(|problem| problem.located(&self.file));
-            shown.collect::<Vec<_>>().join("; ")
-        })
+    pub fn value(&self, of: Type, scope: &Scope) -> Result<Option<Value>, StepError> {
+        scope.work.spend(0, text_bytes(&self.node)).map_err(|cause| self.located(cause))?;
+        resolve(&self.node, of, Unset::Omitted, scope)
+            .map_err(|problems| StepError::InValue { file: self.file.clone(), problems })
     }
 
-    pub fn text(&self, of: Type, scope: &Scope) -> Result<Option<String>, String> {
+    pub fn text(&self, of: Type, scope: &Scope) -> Result<Option<String>, StepError> {
         Ok(self.value(of, scope)?.and_then(|value| value.as_str().map(str::to_owned)))
     }
 
-    pub fn located(&self, cause: &str) -> String {
-        self.node.place.problem(cause).located(&self.file)
+    pub fn located(&self, cause: impl Into<Cause>) -> StepError {
+        StepError::At { file: self.file.clone(), line: self.node.place.line, cause: Box::new(cause.into()) }
     }
 }
 

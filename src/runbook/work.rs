@@ -16,23 +16,31 @@ struct Spent {
     bytes: usize,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum WorkError {
+    #[error("the run takes more than the limit of {} {unit}; split it into several", number(*.limit))]
+    Spent { limit: u64, unit: &'static str },
+    #[error(
+        "with the loops around and the steps inside, this loop makes {} steps, and the limit of a run is {}; \
+         split the work among several runs",
+        number(*.steps),
+        number(RUN_STEPS)
+    )]
+    LoopTooLong { steps: usize },
+}
+
 impl Work {
-    pub fn step(&self) -> Result<(), String> {
+    pub fn step(&self) -> Result<(), WorkError> {
         let mut spent = self.spent();
         spent.steps += 1;
         within(spent.steps <= RUN_STEPS, RUN_STEPS as u64, "steps")
     }
 
     /// Refuses a loop before it begins.
-    pub fn foresee(steps: usize) -> Result<(), String> {
+    pub fn foresee(steps: usize) -> Result<(), WorkError> {
         match steps {
             ..=RUN_STEPS => Ok(()),
-            _ => Err(format!(
-                "with the loops around and the steps inside, this loop makes {} steps, and the limit of a run is {}; \
-                 split the work among several runs",
-                number(steps),
-                number(RUN_STEPS)
-            )),
+            _ => Err(WorkError::LoopTooLong { steps }),
         }
     }
 
@@ -40,7 +48,7 @@ impl Work {
         *self.spent() = Spent::default();
     }
 
-    pub(super) fn spend(&self, fuel: u64, bytes: usize) -> Result<(), String> {
+    pub(super) fn spend(&self, fuel: u64, bytes: usize) -> Result<(), WorkError> {
         let mut spent = self.spent();
         (spent.fuel, spent.bytes) = (spent.fuel + fuel, spent.bytes + bytes);
         within(spent.fuel <= RUN_FUEL, RUN_FUEL, "instructions")?;
@@ -52,7 +60,6 @@ impl Work {
     }
 }
 
-fn within(fits: bool, limit: u64, unit: &str) -> Result<(), String> {
-    let excess = || format!("the run takes more than the limit of {} {unit}; split it into several", number(limit));
-    fits.then_some(()).ok_or_else(excess)
+fn within(fits: bool, limit: u64, unit: &'static str) -> Result<(), WorkError> {
+    fits.then_some(()).ok_or(WorkError::Spent { limit, unit })
 }

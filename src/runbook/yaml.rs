@@ -23,13 +23,13 @@ pub(super) enum Content {
         quoted: bool,
     },
     List(Vec<Node>),
-    Map(Vec<Entry>),
+    Map(Vec<KeyValue>),
     /// Already reported.
     Faulty,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
+pub(super) struct KeyValue {
     pub key: String,
     pub place: Place,
     pub value: Node,
@@ -136,7 +136,7 @@ impl Builder<'_> {
                 Content::Scalar { text, quoted: false } if text == "<<" => self.merge(value, &mut merged),
                 Content::Scalar { text, .. } if seen.insert(text.clone()) => {
                     let value = if value.is_null() { Node { place: key.place.clone(), ..value } } else { value };
-                    entries.push(Entry { key: text, place: key.place, value });
+                    entries.push(KeyValue { key: text, place: key.place, value });
                 }
                 Content::Scalar { text, .. } => {
                     let problem = key.place.problem(format!("the key {} appears twice", code(text)));
@@ -149,11 +149,11 @@ impl Builder<'_> {
                 _ => self.problems.extend(key.mismatch("a name as the key")),
             }
         }
-        entries.extend(merged.into_iter().filter(|entry: &Entry| seen.insert(entry.key.clone())));
+        entries.extend(merged.into_iter().filter(|entry: &KeyValue| seen.insert(entry.key.clone())));
         Content::Map(entries)
     }
 
-    fn merge(&mut self, value: Node, merged: &mut Vec<Entry>) {
+    fn merge(&mut self, value: Node, merged: &mut Vec<KeyValue>) {
         match value.content {
             Content::Map(entries) => merged.extend(entries),
             Content::List(items) => items.into_iter().for_each(|item| self.merge(item, merged)),

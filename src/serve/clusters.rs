@@ -166,7 +166,7 @@ fn with_shared_destinations(
 /// Asked anew each time, since an address can come to lead to another cluster.
 fn cluster_id(options: &Options) -> Result<String, String> {
     let cluster = match &options.target {
-        Target::Rehearse(scenario) => Rehearsal::open(scenario, None)?.cluster(),
+        Target::Rehearse(scenario) => Rehearsal::open(scenario, None).map_err(|error| error.to_string())?.cluster(),
         _ => {
             let connection = options.connection.resolve()?.connection.ok_or("no cluster is named")?;
             kafka::connect(&connection).map_err(|fault| fault.detail)?

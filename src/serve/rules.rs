@@ -93,7 +93,7 @@ impl Rules {
     pub fn load(path: &Path) -> Result<Self, String> {
         let in_file = |cause: String| format!("in {}: {}", code(path.display()), printable(&cause));
         let rules = yaml::read_versioned(&text::read_document(path, FILE_LIMIT)?, yaml::WRITTEN);
-        let mut rules: Self = rules.map_err(in_file)?;
+        let mut rules: Self = rules.map_err(|error| in_file(error.to_string()))?;
         for choice in rules.runbooks.values_mut() {
             let beside = path.with_file_name(&choice.runbook);
             if beside.is_file() {

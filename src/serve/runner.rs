@@ -127,7 +127,7 @@ impl Prepared {
         // Those that alerts fill are checked when there is an alert.
         let mut fixed = runbook.clone();
         fixed.inputs.retain(|input| !FROM_ALERTS.contains(&input.name.as_str()) || inputs.contains_key(&input.name));
-        fixed.bind_inputs(&inputs).map_err(fault)?;
+        fixed.bind_inputs(&inputs).map_err(|error| fault(error.to_string()))?;
         if runbook.inputs.iter().all(|input| input.name != "group") {
             return Err(fault("it needs an input `group`, which each alert fills".into()));
         }

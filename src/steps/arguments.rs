@@ -10,10 +10,12 @@ use crate::changes::reassign::plan::Manner;
 use crate::changes::reassign::throttle;
 use crate::context::{Context, Halt};
 use crate::model::time::{DurationText, OptionalDurationText};
+use crate::runbook::spec::Purpose;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GroupNames {
     /// One group or several; the one last described if not given.
+    #[schemars(extend("purpose" = Purpose::Group))]
     pub group: Option<Vec<String>>,
 }
 

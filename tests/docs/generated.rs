@@ -6,7 +6,7 @@ use lagbook::internals::model::jinja::sizes::MADE_BYTES;
 use lagbook::internals::model::jinja::syntax::{EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES};
 use lagbook::internals::model::words::number;
 use lagbook::internals::model::yaml;
-use lagbook::internals::paste::LARGEST_PASTE;
+use lagbook::internals::paste::MAX_PASTE_BYTES;
 use lagbook::internals::runbook::bounds::*;
 
 use crate::cli::Desk;
@@ -39,7 +39,7 @@ fn the_stated_limits_are_the_real_ones() {
     let page = std::fs::read_to_string(root().join("docs/files.md")).unwrap();
     for stated in [
         format!("template | {} bytes", number(FILE_BYTES)),
-        format!("paste | {} bytes", number(LARGEST_PASTE)),
+        format!("paste | {} bytes", number(MAX_PASTE_BYTES)),
         format!("nesting | {} levels", yaml::MAX_DEPTH),
         format!("{} values and {} bytes", number(yaml::WRITTEN.values), number(yaml::WRITTEN.bytes)),
         format!("counting includes | {} |", number(STEPS)),

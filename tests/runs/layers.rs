@@ -96,3 +96,19 @@ fn each_file_in_a_folder_of_steps_is_one_step() {
     }
     assert_eq!(files.len(), lagbook::internals::steps::catalog().len());
 }
+
+#[test]
+fn each_step_declares_the_arguments_that_check_goes_by() {
+    use lagbook::internals::runbook::spec::{Purpose, Role};
+    for spec in lagbook::internals::steps::catalog() {
+        let takes_group = spec.arguments().iter().any(|argument| argument.name == "group");
+        let serves_plan = matches!(spec.role, Role::Confirms | Role::Executes);
+        assert_eq!(
+            spec.argument_for(Purpose::Group).is_some(),
+            spec.role.needs_group() && takes_group,
+            "{}",
+            spec.kind
+        );
+        assert_eq!(spec.argument_for(Purpose::Plan).is_some(), serves_plan, "{}", spec.kind);
+    }
+}

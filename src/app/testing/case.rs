@@ -55,7 +55,8 @@ pub struct Case {
 
 impl Suite {
     pub fn read(path: &Path) -> Result<Self, String> {
-        let suite: Self = yaml::read_versioned(&read_document(path, yaml::LARGEST_FILE)?)?;
+        let suite: Self =
+            yaml::read_versioned(&read_document(path, yaml::MAX_FILE_BYTES)?).map_err(|error| error.to_string())?;
         if suite.tests.is_empty() { Err("it has no `tests`".into()) } else { Ok(suite) }
     }
 

@@ -34,7 +34,7 @@ impl Suite {
         };
         let runbook = library::load(&named("runbook", &case.runbook, &self.runbook)?, None)?;
         let scenario = scenario::find(&named("scenario", &case.scenario, &self.scenario)?)?;
-        let scenario = scenario.with(&self.additions(case)).map_err(Error::Usage)?;
+        let scenario = scenario.with(&self.additions(case)).map_err(|error| Error::Usage(error.to_string()))?;
         let script = Arc::new(Script::new(case));
         let sandbox = Sandbox::open(scenario, script.clone(), interrupt)?;
 

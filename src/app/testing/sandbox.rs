@@ -30,7 +30,7 @@ impl Sandbox {
         let folder = tempfile::Builder::new().prefix("lagbook-").tempdir().map_err(|error| {
             Error::Failed(format!("cannot make a temporary folder: {error}; set `TMPDIR` to one that can be written"))
         })?;
-        let rehearsal = Rehearsal::open(&scenario, None).map_err(Error::Failed)?;
+        let rehearsal = Rehearsal::open(&scenario, None).map_err(|error| Error::Failed(error.to_string()))?;
         let options = Options {
             target: Target::Staged(Box::new(scenario), rehearsal.clone()),
             hold_reports: true,

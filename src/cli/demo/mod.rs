@@ -13,10 +13,10 @@ use crate::app::testing::Sandbox;
 use crate::app::{self, Error, Exit, library, scenario};
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::journal::RunState;
+use crate::markdown::terminal;
 use crate::model::time::utc;
 use crate::model::words::{code, command_line, printable};
 use crate::rehearsal::{Chapter, Scenario};
-use crate::markdown::terminal;
 use crate::report::{self, pictures};
 use crate::runbook::Map;
 
@@ -116,7 +116,7 @@ impl Play<'_> {
 
     fn chapter(&self, chapter: &Chapter) -> Result<(), Break> {
         print_markdown(&chapter.say);
-        self.sandbox.rehearsal.play(&chapter.does, chapter.wait).map_err(Error::Usage)?;
+        self.sandbox.rehearsal.play(&chapter.does, chapter.wait).map_err(|error| Error::Usage(error.to_string()))?;
         let Some(name) = &chapter.run else { return Ok(()) };
         let runbook = library::load(name, None)?;
         let mut inputs = chapter.inputs.clone();

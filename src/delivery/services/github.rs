@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::{Found, Receipt, Service, Settings, check_id, joined, marked, search_pages, with_query};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
-use crate::markdown::Dialect;
 use crate::delivery::note::Note;
 use crate::delivery::pacing::{retry_after, until};
 use crate::host::http::{Method, Request, Response, Url, parse_url};
+use crate::markdown::Dialect;
 use crate::model::time::Timestamp;
 
 const REPOSITORY: &str = r"[A-Za-z0-9_-]{1,100}/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}";

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::{Found, MOST_PAGES, Receipt, Service, Settings, check_id, joined, marked, too_many_pages, with_query};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
-use crate::markdown::Dialect;
 use crate::delivery::note::Note;
 use crate::host::http::{Method, Request, Response, Url};
+use crate::markdown::Dialect;
 
 struct Jira {
     dialect: Dialect,

@@ -114,8 +114,10 @@ impl Target {
         if max_size < SMALLEST_SIZE {
             return Err(format!("`max_size` must be at least {} bytes", number(SMALLEST_SIZE)));
         }
-        let timeout =
-            settings.optional::<String>("timeout")?.map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))?;
+        let timeout = settings
+            .optional::<String>("timeout")?
+            .map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))
+            .map_err(|error| error.to_string())?;
         let service = open(&mut settings, id)?;
         settings.finish()?;
         Ok(Self { service, max_size, timeout })

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::{Found, Receipt, Service, Settings, check_id, joined, marked};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
-use crate::markdown::Dialect;
 use crate::delivery::note::Note;
 use crate::delivery::pacing::{retry_after, seconds_in};
 use crate::host::http::{Method, Request, Response, Url};
+use crate::markdown::Dialect;
 
 struct PagerDuty {
     notes: Url,

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Found, Receipt, Service, Setting, Settings, check_id};
 use crate::delivery::attempt::{Session, Trouble};
-use crate::markdown::Dialect;
 use crate::delivery::note::{Note, cut};
 use crate::host::http::{Method, Request, Response};
+use crate::markdown::Dialect;
 use crate::model::words::printable;
 
 const LONGEST_NOTIFICATION: usize = 200;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::consumer::Entry;
+use super::consumer::Property;
 use super::key::{LIBRDKAFKA_NAMES, POLL_RECORDS, RESET, STRATEGY};
 
 /// Consumer and producer keys of the Java client 2.8, 3.9 and 4.4, and those of librdkafka 2.16.
@@ -26,7 +26,7 @@ pub enum Client {
 
 impl Client {
     /// `None` when nothing in the file tells them apart.
-    pub(super) fn detect(entries: &[Entry]) -> Option<Self> {
+    pub(super) fn detect(entries: &[Property]) -> Option<Self> {
         let entries = entries.iter().map(|entry| (entry.key.as_str(), entry.value.as_deref().unwrap_or_default()));
         if entries.clone().any(|(key, value)| key.ends_with(".deserializer") && value.contains('.')) {
             return Some(Self::Java);

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::consumer::{Consumer, Entry, Spelling};
+use super::consumer::{Consumer, Property, Spelling};
+use super::error::ConfigError;
 use super::key::{self, Definition, Takes};
 use super::reading::{self, MAX_CONSUMERS};
 use super::{Client, Finding, Severity, names};
 use crate::model::names::nearest;
 use crate::model::words::{code, counted, listed, number};
 
-const LONGEST_SHOWN: usize = 255;
+const MAX_SHOWN_LENGTH: usize = 255;
 
 /// Keys and values in the order written. A file has several where it is split by `---`.
 pub type Document = Vec<(String, String)>;
@@ -64,13 +65,11 @@ pub struct Config {
 }
 
 impl Config {
-    /// Each consumer of the file. The error completes a sentence that starts with the file's name.
-    pub fn read(file: File, choices: &Choices) -> Result<Vec<Self>, String> {
+    /// Each consumer of the file.
+    pub fn read(file: File, choices: &Choices) -> Result<Vec<Self>, ConfigError> {
         let consumers = reading::consumers(file, choices)?;
         if consumers.len() > MAX_CONSUMERS {
-            return Err(format!(
-                "holds more than the limit of {MAX_CONSUMERS} consumers; audit a part of it at a time."
-            ));
+            return Err(ConfigError::TooManyConsumers);
         }
         let mut configs: Vec<Self> = consumers.into_iter().map(Self::of).collect();
         let names: Vec<String> = configs.iter().map(|config| config.name.clone()).collect();
@@ -80,13 +79,11 @@ impl Config {
             }
         }
         let Some(group) = choices.group.as_deref().filter(|_| configs.len() > 1) else { return Ok(configs) };
-        let groups = listed(configs.iter().filter_map(Self::group).map(code));
+        let found = configs.iter().filter_map(Self::group).map(str::to_owned).collect();
         let is_named = configs.iter().any(|config| config.group() == Some(group));
         configs.retain(|config| config.group() == Some(group).filter(|_| is_named));
         match configs.is_empty() {
-            true => {
-                Err(format!("holds several consumers, and none in the group {}; theirs are {groups}.", code(group)))
-            }
+            true => Err(ConfigError::NoSuchGroup { group: group.into(), found }),
             false => Ok(configs),
         }
     }
@@ -109,9 +106,9 @@ impl Config {
         config
     }
 
-    fn check_names(&mut self, entries: &[Entry]) {
+    fn check_names(&mut self, entries: &[Property]) {
         let (mut seen, mut strangers) = (BTreeSet::new(), 0);
-        for Entry { key, written, .. } in entries.iter().filter(|entry| seen.insert(&entry.written)) {
+        for Property { key, written, .. } in entries.iter().filter(|entry| seen.insert(&entry.written)) {
             match names::judge(self.client, &self.spelling, key, written) {
                 Some(finding) => self.findings.push(finding),
                 None => strangers += usize::from(!self.client.knows(key) && key != key::ACK_MODE),
@@ -123,9 +120,10 @@ impl Config {
         }
     }
 
-    fn settle(&mut self, definition: &Definition, entries: &[Entry]) {
+    fn settle(&mut self, definition: &Definition, entries: &[Property]) {
         let (key, client) = (definition.key, self.client);
-        let mut given: Vec<&Entry> = entries.iter().filter(|entry| client.java_name(&entry.key) == Some(key)).collect();
+        let mut given: Vec<&Property> =
+            entries.iter().filter(|entry| client.java_name(&entry.key) == Some(key)).collect();
         let Some(&entry) = given.last() else {
             let (setting, value) = (self.spelling.key(client, key), definition.default.map(Into::into));
             return self.settings.push(Effective { key, setting, value, in_file: false, is_variable: false });
@@ -206,7 +204,7 @@ impl Config {
 /// A stray backslash joins the next line to a value, and that line may be a password.
 fn is_showable(value: &str) -> bool {
     let holds_a_secret = ["password", "secret", "jaas"].iter().any(|word| value.contains(word));
-    value.len() <= LONGEST_SHOWN && !value.contains(['=', '\n']) && !(holds_a_secret && value.contains([' ', ':']))
+    value.len() <= MAX_SHOWN_LENGTH && !value.contains(['=', '\n']) && !(holds_a_secret && value.contains([' ', ':']))
 }
 
 fn bad_value(definition: &Definition, client: Client, spelling: &Spelling, setting: &str, value: &str) -> Finding {

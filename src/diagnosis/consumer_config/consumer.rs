@@ -12,7 +12,7 @@ pub(super) struct Consumer {
     pub place: String,
     pub client: Client,
     pub spelling: Spelling,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Property>,
     /// Those that differ from its client's.
     pub defaults: Vec<(&'static str, &'static str)>,
     /// Where it differs from the file's.
@@ -24,7 +24,7 @@ pub(super) struct Consumer {
 }
 
 impl Consumer {
-    pub fn new(place: &str, client: Client, spelling: Spelling, entries: Vec<Entry>) -> Self {
+    pub fn new(place: &str, client: Client, spelling: Spelling, entries: Vec<Property>) -> Self {
         let (place, defaults, findings, gaps) =
             (place.trim_end_matches('.').into(), Vec::new(), Vec::new(), Vec::new());
         Self { place, client, spelling, entries, defaults, topics: None, is_logged: false, findings, gaps }
@@ -33,7 +33,7 @@ impl Consumer {
 
 /// A setting on its way to the client.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct Property {
     /// As the client gets it.
     pub key: String,
     pub written: String,
@@ -45,7 +45,7 @@ pub(super) struct Entry {
     pub layer: u8,
 }
 
-impl Entry {
+impl Property {
     pub fn new(key: &str, written: &str, value: &str, layer: u8) -> Self {
         let is_variable = value.contains("${") || value.contains("{{") || value.starts_with('$');
         // A shell or Compose takes the quotes off a variable's value.

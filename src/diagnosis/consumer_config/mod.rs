@@ -6,6 +6,7 @@
 mod client;
 mod config;
 mod consumer;
+mod error;
 mod key;
 mod names;
 mod observed;

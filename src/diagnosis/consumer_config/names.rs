@@ -5,7 +5,7 @@ use super::key::{AUTO_COMMIT, FETCH_WAIT, GROUP, LIBRDKAFKA_NAMES, POLL_RECORDS,
 use super::{Client, Finding, Severity};
 use crate::model::words::code;
 
-const LONGEST_KEY: usize = 120;
+const MAX_KEY_LENGTH: usize = 120;
 
 /// Keys of the other family or of clients long gone, and what takes their place.
 const REPLACED: [(&str, &str); 9] = [
@@ -44,7 +44,7 @@ pub fn dotted(key: &str) -> String {
 
 /// The candidate that `key` is a slip for: a few letters off, its words in another order, or its unit left out.
 pub fn meant<'a>(key: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = Some(squashed(key)).filter(|typed| (6..=LONGEST_KEY).contains(&typed.len()))?;
+    let typed = Some(squashed(key)).filter(|typed| (6..=MAX_KEY_LENGTH).contains(&typed.len()))?;
     let words = |key: &str| {
         let mut words: Vec<String> = key.split(['.', '-', '_']).map(squashed).filter(|word| word != "ms").collect();
         words.sort();
@@ -72,7 +72,7 @@ pub fn prefix_of(key: &str) -> Option<&str> {
 
 /// A broken line of a password or a private key also reads as a key, but not as one of this shape.
 pub fn is_quotable(key: &str) -> bool {
-    key.len() <= LONGEST_KEY && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]%".contains(c))
+    key.len() <= MAX_KEY_LENGTH && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-[]%".contains(c))
 }
 
 pub fn misspelt(written: &str, reason: &str, remedy: String) -> Finding {
@@ -96,7 +96,7 @@ pub fn judge(client: Client, spelling: &Spelling, key: &str, written: &str) -> O
         let reason = "Only librdkafka's legacy consumer reads this key, so it does not switch auto-commit.";
         return Some(misspelt(written, reason, rename_to(AUTO_COMMIT)));
     }
-    if client.knows(key) || OTHERS.iter().any(|start| key.starts_with(start)) || written.len() > LONGEST_KEY {
+    if client.knows(key) || OTHERS.iter().any(|start| key.starts_with(start)) || written.len() > MAX_KEY_LENGTH {
         return None;
     }
     let pairs = REPLACED.into_iter().chain(LIBRDKAFKA_NAMES).chain([(FETCH_WAIT, LIBRDKAFKA_NAMES[0].0)]);

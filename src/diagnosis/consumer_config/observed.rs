@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::diagnosis::facts::{Facts, Part, Status, by_owner};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, by_owner};
 use crate::diagnosis::{Thresholds, classify};
 use crate::model::evidence::{Change, Evidence, Sample};
 use crate::model::finding::FindingKind;
 use crate::model::topic::Settings;
 
 /// In seconds. Commits closer together than this give no pace.
-const SHORTEST_SPAN: f64 = 3.0;
+const MIN_SPAN: f64 = 3.0;
 
 /// Whatever is `None` or empty was not seen.
 #[derive(Default)]
@@ -134,16 +134,17 @@ struct Pace {
 
 /// One member's progress from its first commit since `since` to its last. It goes by commits alone, so that a burst of
 /// input cannot make the member look fast.
-fn pace(parts: &[&Part], since: f64) -> Option<Pace> {
+fn pace(parts: &[&PartitionFacts], since: f64) -> Option<Pace> {
     let times = || parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at).filter(|&at| at >= since);
     let (from, until) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
-    let progress = |part: &Part| {
+    let progress = |part: &PartitionFacts| {
         let before = part.trace.committed_at(from).or(part.trace.commits.first().map(|commit| commit.offset));
         part.trace.committed_at(until).zip(before).map_or(0.0, |(after, before)| after - before)
     };
-    let never_ran_dry = |part: &Part| part.trace.end_before(from) > part.trace.committed_at(until);
-    let is_flat_out = |part: &&Part| progress(part) > 0.0 && (part.status == Status::Behind || never_ran_dry(part));
+    let never_ran_dry = |part: &PartitionFacts| part.trace.end_before(from) > part.trace.committed_at(until);
+    let is_flat_out =
+        |part: &&PartitionFacts| progress(part) > 0.0 && (part.status == Status::Behind || never_ran_dry(part));
     let records: f64 = parts.iter().map(|part| progress(part)).sum();
-    (until - from >= SHORTEST_SPAN && records > 0.0)
+    (until - from >= MIN_SPAN && records > 0.0)
         .then(|| Pace { rate: records / (until - from), is_flat_out: parts.iter().any(is_flat_out) })
 }

@@ -9,7 +9,7 @@ use crate::model::finding::Trend;
 /// A backlog of this many seconds' input counts, though under `healthy_delay`, while it grows or drains steadily.
 const MOVING_BACKLOG_SECONDS: f64 = 3.0;
 /// With more noise than this share of the rate, "flat" would be a guess.
-const MOST_NOISE: f64 = 0.31;
+const MAX_NOISE: f64 = 0.31;
 
 /// What measuring a partition needs to know of its group.
 pub struct Gauge<'a> {
@@ -148,7 +148,7 @@ impl Flow {
             Trend::Growing
         } else if self.growth < -self.noise {
             Trend::Shrinking
-        } else if self.noise > self.rate_in.max(self.rate_out) * MOST_NOISE {
+        } else if self.noise > self.rate_in.max(self.rate_out) * MAX_NOISE {
             Trend::Unknown
         } else {
             Trend::Flat

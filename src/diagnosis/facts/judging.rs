@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::flow::{Flow, Gauge};
-use super::{Facts, Part, Status, by_owner, flow, is_rebalancing, median};
+use super::{Facts, PartitionFacts, Status, by_owner, flow, is_rebalancing, median};
 
 use crate::model::evidence::Change;
 use crate::model::group::{GroupKind, GroupState};
 
 /// A busy consumer works through one partition's fetched records before the next, but not for longer than this.
-const LONGEST_TURN: f64 = 300.0;
+const MAX_TURN: f64 = 300.0;
 
 impl Facts<'_> {
     pub(super) fn judge(&mut self) {
@@ -70,7 +70,7 @@ impl Facts<'_> {
         if !is_settled || self.parts.iter().all(|part| part.row.member.is_none()) {
             return;
         }
-        let is_idle = |part: &Part| {
+        let is_idle = |part: &PartitionFacts| {
             let mut rows = self.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
             rows.all(|row| row.member.is_none()) && !part.has_moved()
         };
@@ -86,7 +86,7 @@ impl Facts<'_> {
             return false;
         }
         if self.commits_without_members() {
-            let is_fresh = |part: &Part| part.trace.moves().any(|commit| -commit.at <= self.stall_limit());
+            let is_fresh = |part: &PartitionFacts| part.trace.moves().any(|commit| -commit.at <= self.stall_limit());
             return any_stands && !self.parts.iter().any(is_fresh);
         }
         // Such a group never has members, so only its commits can show that it has stopped.
@@ -116,7 +116,7 @@ impl Facts<'_> {
         let limit = self.stall_limit();
         let commits = || self.parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at);
         let was_stalled = |at: f64| {
-            let was_due = |part: &Part| {
+            let was_due = |part: &PartitionFacts| {
                 let committed = part.trace.committed_at(at - limit);
                 committed.is_some() && part.trace.end_before(at - limit).map(|end| end - 1.0) > committed
             };
@@ -130,7 +130,7 @@ impl Facts<'_> {
     }
 
     /// Whether one of these partitions has lately committed its way through records that had waited long.
-    fn works_on_backlog(&self, parts: &[&Part]) -> bool {
+    fn works_on_backlog(&self, parts: &[&PartitionFacts]) -> bool {
         let limit = self.stall_limit();
         parts.iter().filter(|part| part.status != Status::Standing).any(|part| {
             let had_waited = |at: f64, offset| part.trace.end_before(at - limit).is_some_and(|end| end > offset);
@@ -149,7 +149,7 @@ impl Facts<'_> {
         let busy: BTreeSet<_> = busy.map(|(owner, _)| owner).collect();
         for part in &mut self.parts {
             let waits = part.status == Status::Standing && busy.contains(&part.row.member.as_deref());
-            if waits && part.stood_for() < LONGEST_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
+            if waits && part.stood_for() < MAX_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
                 part.status = Status::Unclear;
             }
         }
@@ -157,10 +157,11 @@ impl Facts<'_> {
 
     /// Slow partitions are noisy one by one, so each owner's are also judged together.
     fn mark_lagging_owners(&mut self) {
-        let is_open = |part: &Part| matches!(part.status, Status::Behind | Status::KeepingUp | Status::Unclear);
+        let is_open =
+            |part: &PartitionFacts| matches!(part.status, Status::Behind | Status::KeepingUp | Status::Unclear);
         let owners = by_owner(self.parts.iter().filter(|part| is_open(part)));
         // An owner whose only backlog does not move is not slow: that partition may be about to prove stuck.
-        let is_slow = |parts: &[&Part]| {
+        let is_slow = |parts: &[&PartitionFacts]| {
             let moving: Vec<_> = parts.iter().copied().filter(|part| part.stood_for() <= self.grace()).collect();
             flow(parts).is_behind() && (!flow(&moving).keeps_up() || self.works_on_backlog(&moving))
         };
@@ -177,7 +178,7 @@ impl Facts<'_> {
 
 /// A group that commits seldom may just have had little to read. Its long interval excuses no more lag than one of
 /// its commits usually covers.
-fn outgrew_its_commits(part: &Part, gauge: &Gauge) -> bool {
+fn outgrew_its_commits(part: &PartitionFacts, gauge: &Gauge) -> bool {
     let covered = match part.trace.commits[..] {
         [.., before, last] => last.offset - before.offset,
         _ => 0.0,
@@ -186,7 +187,7 @@ fn outgrew_its_commits(part: &Part, gauge: &Gauge) -> bool {
 }
 
 /// However young it is, lag that would outlast the whole window at the pace of the commits is no sawtooth.
-fn was_flooded(part: &Part, gauge: &Gauge) -> bool {
+fn was_flooded(part: &PartitionFacts, gauge: &Gauge) -> bool {
     let (Some(first), Some(last)) = (part.trace.commits.first(), part.trace.commits.last()) else { return false };
     let from = gauge.from.max(first.at);
     let pace = (last.offset - part.trace.committed_at(from).unwrap_or(first.offset)) / (-from).max(1.0);

@@ -7,9 +7,9 @@ use crate::model::evidence::{Change, Evidence, MemberChange, Sample};
 use crate::model::group::GroupState;
 
 /// A crash loop's back-off and the default `max.poll.interval.ms` both come round within this.
-const LONGEST_PERIOD: f64 = 360.0;
+const MAX_PERIOD: f64 = 360.0;
 /// However quick the rhythm, a pause this short does not end it.
-const SHORTEST_CALM: f64 = 15.0;
+const MIN_CALM: f64 = 15.0;
 /// The most that one pause of a run exceeds the one before.
 const BACK_OFF: f64 = 2.5;
 /// Members that stay this many times longer than ever in a run have ended it.
@@ -109,7 +109,7 @@ fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
     let gaps = |cycles: &[Cycle]| cycles.windows(2).map(|pair| pair[1].at - pair[0].at).collect::<Vec<_>>();
     let all = gaps(&cycles);
     let latest_gap = all.last().copied().unwrap_or(0.0);
-    let longest = (latest_gap * 5.0).clamp(SHORTEST_CALM * 2.0, LONGEST_PERIOD);
+    let longest = (latest_gap * 5.0).clamp(MIN_CALM * 2.0, MAX_PERIOD);
     let run = cycles.split_off(all.iter().rposition(|&gap| gap > longest).map_or(0, |index| index + 1));
     // A back-off doubles its pause each time. A far longer one was a person stopping the group to mend it.
     let period = match gaps(&run)[..] {
@@ -117,14 +117,14 @@ fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
         [.., before, latest] => before.max(latest),
         _ => gaps(&run).first().copied().unwrap_or(0.0),
     };
-    let goes_on = run.last().is_some_and(|last| -last.at <= (period * BACK_OFF).max(SHORTEST_CALM));
+    let goes_on = run.last().is_some_and(|last| -last.at <= (period * BACK_OFF).max(MIN_CALM));
     if goes_on { run } else { Vec::new() }
 }
 
 /// Restarts by hand come far apart because the group stays stopped, which says nothing of how long members last.
 fn has_settled(run: &[Cycle], changes: &[(f64, Change)]) -> bool {
     let longest_stay = run.windows(2).map(|pair| pair[1].began - pair[0].at).fold(0.0, f64::max);
-    let calm = (longest_stay * LONGER_STAY).max(SHORTEST_CALM);
+    let calm = (longest_stay * LONGER_STAY).max(MIN_CALM);
     changes.last().is_some_and(|&(at, change)| change != Change::Left && -at > calm)
 }
 

@@ -4,7 +4,7 @@ mod flow;
 mod judging;
 mod membership;
 mod onset;
-mod part;
+mod partition;
 mod standing;
 mod trace;
 
@@ -15,7 +15,7 @@ use chrono::TimeDelta;
 pub use flow::Flow;
 pub use membership::{Membership, is_rebalancing};
 pub use onset::{Began, Surge};
-pub use part::{Part, Status};
+pub use partition::{PartitionFacts, Status};
 use trace::Trace;
 
 use super::Thresholds;
@@ -41,7 +41,7 @@ pub struct Facts<'a> {
     pub members: Membership,
     /// No members, and nothing else commits for the group.
     pub is_deserted: bool,
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<PartitionFacts<'a>>,
     pub total: Flow,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Facts<'a> {
                 samples.iter().filter_map(|&(at, sample)| Some((at, sample.partition(&row.id)?))).collect();
             let trace = Trace::new(history.map(|history| (history, relative(history.until))), &rows);
             let owner = row.member.as_ref().and_then(|id| owners.get(id).copied());
-            let mut part = Part::new(row, owner, trace, thresholds.marker_lag);
+            let mut part = PartitionFacts::new(row, owner, trace, thresholds.marker_lag);
             if let Some(inspection) = &evidence.inspection {
                 part.apply(inspection, now);
             }
@@ -91,18 +91,18 @@ impl<'a> Facts<'a> {
         facts
     }
 
-    pub fn with(&self, status: Status) -> Vec<&Part<'a>> {
+    pub fn with(&self, status: Status) -> Vec<&PartitionFacts<'a>> {
         self.matching(|part| part.status == status)
     }
 
     /// The most lag first.
-    pub fn matching(&self, wanted: impl Fn(&Part<'a>) -> bool) -> Vec<&Part<'a>> {
+    pub fn matching(&self, wanted: impl Fn(&PartitionFacts<'a>) -> bool) -> Vec<&PartitionFacts<'a>> {
         let mut parts: Vec<_> = self.parts.iter().filter(|part| wanted(part)).collect();
         parts.sort_by_key(|part| std::cmp::Reverse(part.lag()));
         parts
     }
 
-    pub fn topics(&self) -> impl Iterator<Item = &[Part<'a>]> {
+    pub fn topics(&self) -> impl Iterator<Item = &[PartitionFacts<'a>]> {
         self.parts.chunk_by(|a, b| a.row.id.topic == b.row.id.topic)
     }
 
@@ -153,12 +153,14 @@ impl<'a> Facts<'a> {
     }
 }
 
-pub fn flow(parts: &[&Part]) -> Flow {
+pub fn flow(parts: &[&PartitionFacts]) -> Flow {
     parts.iter().map(|part| part.flow).sum()
 }
 
 /// Partitions without an owner come together under `None`.
-pub fn by_owner<'p, 'a>(parts: impl IntoIterator<Item = &'p Part<'a>>) -> BTreeMap<Option<&'a str>, Vec<&'p Part<'a>>> {
+pub fn by_owner<'p, 'a>(
+    parts: impl IntoIterator<Item = &'p PartitionFacts<'a>>,
+) -> BTreeMap<Option<&'a str>, Vec<&'p PartitionFacts<'a>>> {
     let mut owners: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for part in parts {
         owners.entry(part.row.member.as_deref()).or_default().push(part);

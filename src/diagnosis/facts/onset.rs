@@ -1,6 +1,6 @@
 //! When a trouble started.
 
-use super::{Facts, Part, flow, median};
+use super::{Facts, PartitionFacts, flow, median};
 
 /// The share of its peak at which a backlog has clearly left its usual level.
 const RISEN: f64 = 0.12;
@@ -27,7 +27,7 @@ pub struct Surge {
 
 impl Facts<'_> {
     /// When these partitions, taken as one, stopped: at their last commit, or at the first record to arrive after it.
-    pub fn stopped(&self, parts: &[&Part]) -> Option<Began> {
+    pub fn stopped(&self, parts: &[&PartitionFacts]) -> Option<Began> {
         let last = parts.iter().filter_map(|part| part.trace.commits.last()).max_by(|a, b| a.at.total_cmp(&b.at))?;
         // Where the first unread records are deleted, nothing tells when they came.
         let whole = parts.iter().filter(|part| part.row.deleted().is_none_or(|deleted| deleted == 0));
@@ -42,8 +42,9 @@ impl Facts<'_> {
     }
 
     /// When these partitions' backlog left its usual level: its rise, drawn back to that level.
-    pub fn fell_behind(&self, parts: &[&Part]) -> Option<Began> {
-        let backlog = |part: &&Part, at| Some(part.trace.end_at(at)? - part.trace.position_at(at, self.grace())?);
+    pub fn fell_behind(&self, parts: &[&PartitionFacts]) -> Option<Began> {
+        let backlog =
+            |part: &&PartitionFacts, at| Some(part.trace.end_at(at)? - part.trace.position_at(at, self.grace())?);
         let total = |at| parts.iter().map(|part| backlog(part, at)).sum::<Option<f64>>();
         let settled = readings(parts).filter(|&at| at <= -self.rhythm());
         let series: Vec<(f64, f64)> = settled.filter_map(|at| Some((at, total(at)?.max(0.0)))).collect();
@@ -81,7 +82,7 @@ impl Facts<'_> {
     }
 
     /// Whether the input to these partitions is far above what it was. A young topic has nothing to compare with.
-    pub fn surge(&self, parts: &[&Part]) -> Option<Surge> {
+    pub fn surge(&self, parts: &[&PartitionFacts]) -> Option<Surge> {
         let total = |at| parts.iter().map(|part| part.trace.end_at(at)).sum::<Option<f64>>();
         let input: Vec<(f64, f64)> = readings(parts).filter_map(|at| Some((at, total(at)?))).collect();
         let (&(start, first), &(_, last)) = (input.first()?, input.last()?);
@@ -102,7 +103,7 @@ impl Facts<'_> {
 }
 
 /// The times at which the log ends were read, which all partitions share.
-fn readings<'p>(parts: &[&'p Part]) -> impl Iterator<Item = f64> + use<'p> {
+fn readings<'p>(parts: &[&'p PartitionFacts]) -> impl Iterator<Item = f64> + use<'p> {
     let fullest = parts.iter().map(|part| &part.trace.ends[..]).max_by_key(|ends| ends.len());
     fullest.unwrap_or_default().iter().map(|point| point.at)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Facts, Part, Status};
+use super::{Facts, PartitionFacts, Status};
 use crate::model::evidence::Change;
 
 /// What the partitions whose commits were seen to move have in common.
@@ -19,7 +19,7 @@ impl Facts<'_> {
             owners: moved().map(|part| &part.row.member).collect(),
             least_lag: moved().map(|part| part.unread).fold(f64::INFINITY, f64::min),
         };
-        let stands = |part: &Part| match part.status {
+        let stands = |part: &PartitionFacts| match part.status {
             Status::Unclear if part.unread > 0.0 && self.timed => self.stands(part, &movers),
             Status::Unclear if part.unread > 0.0 => self.stands_between_pastes(part, &movers),
             _ => false,
@@ -27,7 +27,7 @@ impl Facts<'_> {
         self.parts.iter().map(stands).collect()
     }
 
-    fn stands(&self, part: &Part, movers: &Movers) -> bool {
+    fn stands(&self, part: &PartitionFacts, movers: &Movers) -> bool {
         let longest = self.thresholds.longest_commit_interval.as_secs_f64();
         let is_old = -part.waiting_since() >= longest;
         // Members that keep restarting commit only as they leave, so the rhythm in the samples is not the group's.
@@ -59,13 +59,13 @@ impl Facts<'_> {
     }
 
     /// One that has had no time to commit yet. In a run of restarts that excuse is used up.
-    fn has_new_owner(&self, part: &Part) -> bool {
+    fn has_new_owner(&self, part: &PartitionFacts) -> bool {
         let has_just_joined = self.members.last(Change::Joined).is_some_and(|at| -at < self.stall_limit());
         has_just_joined && part.row.member.is_some() && self.members.cycles.len() <= 1 && !self.is_sparse()
     }
 
     /// Without times, a commit only stands if its owner committed elsewhere, or its lag dwarfs a peer's sawtooth.
-    fn stands_between_pastes(&self, part: &Part, movers: &Movers) -> bool {
+    fn stands_between_pastes(&self, part: &PartitionFacts, movers: &Movers) -> bool {
         let first = part.trace.ends.first().zip(part.trace.commits.first());
         let first_lag = first.map_or(0.0, |(end, commit)| end.offset - commit.offset);
         let owner_moved = part.row.member.is_some() && movers.owners.contains(&part.row.member);

@@ -1,7 +1,7 @@
 //! Members keep joining and leaving while a commit stays frozen.
 
 use super::Found;
-use crate::diagnosis::facts::{Facts, Part, Status};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status};
 use crate::diagnosis::phrases::{
     NO_RESET_TO_LATEST, SET_ASIDE, agree, names, offset, read_command, records, span, stood,
 };
@@ -15,7 +15,7 @@ const RESTARTS: usize = 2;
 const RESTARTS_AFTER_A_MOVE: usize = 4;
 
 /// The partitions that stayed frozen through the restarts, the longest frozen first.
-pub fn frozen<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
+pub fn frozen<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
     let cycles = &facts.members.cycles;
     let latest = |count: usize| cycles.len().checked_sub(count).map(|index| cycles[index]);
     let Some(restart) = latest(RESTARTS) else { return Vec::new() };

@@ -1,14 +1,14 @@
 //! Lag is small against throughput, or only transaction markers.
 
 use super::{Found, never_committed};
-use crate::diagnosis::facts::{Facts, Part, Status, is_rebalancing};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, is_rebalancing};
 use crate::diagnosis::phrases::{in_and_out, records, span};
 use crate::model::finding::FindingKind;
 use crate::model::words::counted;
 
 /// Every partition must be known to keep up: one that could not be read or judged rules it out.
 pub fn find(facts: &Facts) -> Option<Found> {
-    let is_fine = |part: &Part| match part.status {
+    let is_fine = |part: &PartitionFacts| match part.status {
         Status::KeepingUp | Status::Abandoned => true,
         Status::Uncommitted => never_committed::is_excused(facts, part),
         Status::Unknown | Status::Standing | Status::Behind | Status::Unclear => false,

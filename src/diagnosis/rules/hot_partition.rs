@@ -1,15 +1,15 @@
 //! A partition takes far more input than its peers, and falls behind.
 
 use super::{Found, Lagging};
-use crate::diagnosis::facts::{Facts, Part, Status, by_owner, flow};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, by_owner, flow};
 use crate::diagnosis::phrases::{NO_NEW_PARTITIONS, agree, in_and_out, owned, pace, percent, records};
 use crate::model::finding::{FindingKind, Trend};
 use crate::model::words::{code, counted};
 
 /// With fewer records than this in the window, chance alone makes a partition look hot.
-const FEWEST_RECORDS: f64 = 20.0;
+const MIN_RECORDS: f64 = 20.0;
 
-pub fn hot<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
+pub fn hot<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
     let owners = by_owner(&facts.parts);
     let seconds = facts.window().min(facts.seen);
     let mut hot = Vec::new();
@@ -23,14 +23,14 @@ pub fn hot<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
             let hot_rate = usual * facts.thresholds.hot_ratio;
             // Half the ratio is enough when the partition alone is more than its owner can read.
             let outruns_owner = || some_keep_up && rate > flow(&owners[&part.row.member.as_deref()]).rate_out;
-            rate * seconds >= FEWEST_RECORDS && (rate >= hot_rate || rate >= hot_rate / 2.0 && outruns_owner())
+            rate * seconds >= MIN_RECORDS && (rate >= hot_rate || rate >= hot_rate / 2.0 && outruns_owner())
         }));
     }
     hot.sort_by(|a, b| b.flow.rate_in.total_cmp(&a.flow.rate_in));
     hot
 }
 
-fn sorted_rates(topic: &[Part]) -> Vec<f64> {
+fn sorted_rates(topic: &[PartitionFacts]) -> Vec<f64> {
     let mut rates: Vec<_> =
         topic.iter().filter(|part| part.trace.ends.len() > 1).map(|part| part.flow.rate_in).collect();
     rates.sort_by(f64::total_cmp);
@@ -76,7 +76,7 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
     )
 }
 
-fn top_keys(facts: &Facts, part: &Part) -> Option<String> {
+fn top_keys(facts: &Facts, part: &PartitionFacts) -> Option<String> {
     let shares = facts.evidence.inspection.as_ref()?.keys.iter().find(|shares| shares.id == part.row.id)?;
     let share = |(key, count): &(Option<String>, usize)| {
         let key = match key {

@@ -1,7 +1,7 @@
 //! The evidence does not decide: say what would.
 
 use super::Found;
-use crate::diagnosis::facts::{Facts, Part, Status, is_rebalancing};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, is_rebalancing};
 use crate::diagnosis::outlook::{foreign_kind, window_needed};
 use crate::diagnosis::phrases::{owned, records, span, window_flag};
 use crate::model::finding::FindingKind;
@@ -51,7 +51,7 @@ fn without_offsets(facts: &Facts) -> (String, &'static str) {
     }
 }
 
-fn doubt(facts: &Facts, open: &[&Part]) -> String {
+fn doubt(facts: &Facts, open: &[&PartitionFacts]) -> String {
     let any_moved = open.iter().any(|part| part.has_moved());
     match facts.commit_interval {
         _ if facts.seen == 0.0 => "One reading cannot show whether it moves.".into(),
@@ -84,7 +84,7 @@ fn look_longer(facts: &Facts) -> String {
     }
 }
 
-fn unseen(facts: &Facts, unknown: &[&Part]) -> (String, String) {
+fn unseen(facts: &Facts, unknown: &[&PartitionFacts]) -> (String, String) {
     match unknown.iter().find(|part| part.row.is_beyond_end()) {
         Some(part) => (
             format!(

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::{hot_partition, slow_member};
-use crate::diagnosis::facts::{Facts, Part, Status, Surge, by_owner, flow};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, Surge, by_owner, flow};
 use crate::model::finding::Trend;
 
 #[derive(Default)]
 pub struct Lagging<'f, 'a> {
-    pub hot: Vec<&'f Part<'a>>,
+    pub hot: Vec<&'f PartitionFacts<'a>>,
     /// Losing or holding ground, on a few members whose peers keep up.
-    pub on_slow_members: Vec<&'f Part<'a>>,
+    pub on_slow_members: Vec<&'f PartitionFacts<'a>>,
     /// Losing or holding ground across the group.
-    pub widespread: Vec<&'f Part<'a>>,
+    pub widespread: Vec<&'f PartitionFacts<'a>>,
     pub surge: Option<Surge>,
-    pub recovering: Vec<&'f Part<'a>>,
+    pub recovering: Vec<&'f PartitionFacts<'a>>,
 }
 
 impl<'f, 'a> Lagging<'f, 'a> {

@@ -21,7 +21,7 @@ mod stalled_group;
 mod stuck_partition;
 mod under_provisioned;
 
-use super::facts::{Began, Facts, Part};
+use super::facts::{Began, Facts, PartitionFacts};
 use crate::model::finding::{Finding, FindingKind};
 use lagging::Lagging;
 
@@ -64,7 +64,13 @@ pub fn apply(facts: &Facts) -> Vec<Found> {
 }
 
 impl Found {
-    fn new(kind: FindingKind, parts: &[&Part], summary: String, evidence: String, advice: impl Into<String>) -> Self {
+    fn new(
+        kind: FindingKind,
+        parts: &[&PartitionFacts],
+        summary: String,
+        evidence: String,
+        advice: impl Into<String>,
+    ) -> Self {
         let partitions = parts.iter().map(|part| part.row.id.clone()).collect();
         Self {
             finding: Finding { kind, partitions, summary, evidence, advice: advice.into(), avoid: None },

@@ -1,13 +1,13 @@
 //! Assigned, with no commit.
 
 use super::Found;
-use crate::diagnosis::facts::{Facts, Part, Status};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status};
 use crate::diagnosis::phrases::{agree, owned};
 use crate::model::finding::FindingKind;
 use crate::model::words::{code, counted, number};
 
 /// An empty partition has nothing to commit, and a quiet one's first record gets time to be committed.
-pub fn is_excused(facts: &Facts, part: &Part) -> bool {
+pub fn is_excused(facts: &Facts, part: &PartitionFacts) -> bool {
     let just_arrived = part.arrival().0.is_some() && -part.waiting_since() < facts.stall_limit();
     !part.has_records() || just_arrived
 }

@@ -1,7 +1,7 @@
 //! No members, and commits not moving.
 
 use super::Found;
-use crate::diagnosis::facts::{Began, Facts, Part, Status, is_rebalancing};
+use crate::diagnosis::facts::{Began, Facts, PartitionFacts, Status, is_rebalancing};
 use crate::diagnosis::phrases::{names, records, span, stood};
 use crate::model::evidence::Change;
 use crate::model::finding::FindingKind;
@@ -11,7 +11,7 @@ const ADVICE: &str = "Check that the deployment is running, and its logs for fai
 const AVOID: &str = "Leave the offsets alone. A reset to latest drops every unread record and starts no consumer.";
 
 /// Whether a standing partition is one that the group's members, though they read others, have left.
-pub fn is_orphan(facts: &Facts, part: &Part) -> bool {
+pub fn is_orphan(facts: &Facts, part: &PartitionFacts) -> bool {
     part.row.member.is_none()
         && !is_rebalancing(facts.latest)
         && facts.latest.members.iter().flatten().any(|member| !member.assignment.is_empty())
@@ -27,8 +27,12 @@ pub fn find(facts: &Facts) -> Option<Found> {
         _ => format!("The group has no consumers, and {} wait.", records(&waiting)),
     };
     let left = facts.members.last(Change::Left).filter(|_| facts.timed);
-    let unmoved =
-        facts.parts.iter().filter(|part| !part.trace.commits.is_empty()).map(Part::unmoved_for).reduce(f64::min);
+    let unmoved = facts
+        .parts
+        .iter()
+        .filter(|part| !part.trace.commits.is_empty())
+        .map(PartitionFacts::unmoved_for)
+        .reduce(f64::min);
     let evidence = match (left, unmoved) {
         (Some(left), _) => format!("The last member left {} ago, and nothing has committed since.", span(-left)),
         _ if facts.seen == 0.0 => {

@@ -1,7 +1,7 @@
 //! Findings that are worth knowing and are never the verdict.
 
 use super::{Found, Rule};
-use crate::diagnosis::facts::{Facts, Part, Status, is_rebalancing};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, is_rebalancing};
 use crate::diagnosis::phrases::{agree, member, names, records, span};
 use crate::model::finding::FindingKind;
 use crate::model::words::{code, counted, listed, number, rate};
@@ -12,7 +12,7 @@ pub const RULES: [Rule; 6] =
 /// A silence means something once this many records would have come in it.
 const MISSED_RECORDS: f64 = 50.0;
 
-fn topics(parts: &[&Part]) -> String {
+fn topics(parts: &[&PartitionFacts]) -> String {
     let names: std::collections::BTreeSet<_> = parts.iter().map(|part| &part.row.id.topic).collect();
     listed(names.into_iter().map(code))
 }
@@ -60,16 +60,17 @@ fn idle_members(facts: &Facts) -> Option<Found> {
 }
 
 fn input_stopped(facts: &Facts) -> Option<Found> {
-    let silence = |topic: &[Part]| {
-        let last_write = |part: &Part| part.trace.arrival(part.trace.ends.last()?.offset - 1.0).1;
+    let silence = |topic: &[PartitionFacts]| {
+        let last_write = |part: &PartitionFacts| part.trace.arrival(part.trace.ends.last()?.offset - 1.0).1;
         let silent_for = -topic.iter().map(last_write).collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::max)?;
-        let earlier_rate = |part: &Part| {
+        let earlier_rate = |part: &PartitionFacts| {
             let (first, last) = (part.trace.ends.first()?, part.trace.ends.last()?);
             (first.at < -silent_for).then(|| (last.offset - first.offset) / (-silent_for - first.at))
         };
         let before: f64 = topic.iter().filter_map(earlier_rate).sum();
         // Records with old timestamps also look like silence, but their commits go on with no lag to speak of.
-        let still_reads = |part: &Part| part.status == Status::KeepingUp && part.unmoved_for() < facts.grace();
+        let still_reads =
+            |part: &PartitionFacts| part.status == Status::KeepingUp && part.unmoved_for() < facts.grace();
         let has_stopped = silent_for >= facts.window() && before * silent_for >= MISSED_RECORDS;
         (facts.timed && has_stopped && !topic.iter().any(still_reads)).then_some((silent_for, before))
     };
@@ -92,7 +93,8 @@ fn under_replicated(facts: &Facts) -> Option<Found> {
 
 fn compacted_topic(facts: &Facts) -> Option<Found> {
     let retention = &facts.evidence.inspection.as_ref()?.retention;
-    let is_compacted = |part: &Part| retention.get(&part.row.id.topic).is_some_and(|retention| retention.compacted);
+    let is_compacted =
+        |part: &PartitionFacts| retention.get(&part.row.id.topic).is_some_and(|retention| retention.compacted);
     let lagging = facts.matching(|part| part.lag() > 0 && is_compacted(part));
     lagging.first()?;
     let summary = format!("Compaction on {} means that the lag may overstate the records left.", topics(&lagging));

@@ -1,7 +1,7 @@
 //! A commit above the log end, on a second read too or by more than a race explains.
 
 use super::Found;
-use crate::diagnosis::facts::{Facts, Part};
+use crate::diagnosis::facts::{Facts, PartitionFacts};
 use crate::diagnosis::phrases::{agree, names, offset};
 use crate::model::evidence::PartitionSample;
 use crate::model::finding::FindingKind;
@@ -14,13 +14,15 @@ const RACE_SHARE: i64 = 100;
 
 pub fn find(facts: &Facts) -> Option<Found> {
     // A live sample has read such a partition twice already.
-    let is_read_twice = |part: &Part| {
+    let is_read_twice = |part: &PartitionFacts| {
         let rows = facts.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
         !facts.latest.pasted || rows.rev().nth(1).is_some_and(PartitionSample::is_beyond_end)
     };
-    let excess =
-        |part: &Part| part.row.committed.offset().zip(part.row.log_end).map_or(0, |(at, end)| at.saturating_sub(end));
-    let is_no_race = |part: &Part| excess(part) > RACE_RECORDS.max(part.row.log_end.unwrap_or(0) / RACE_SHARE);
+    let excess = |part: &PartitionFacts| {
+        part.row.committed.offset().zip(part.row.log_end).map_or(0, |(at, end)| at.saturating_sub(end))
+    };
+    let is_no_race =
+        |part: &PartitionFacts| excess(part) > RACE_RECORDS.max(part.row.log_end.unwrap_or(0) / RACE_SHARE);
     let beyond = facts.matching(|part| part.row.is_beyond_end() && (is_no_race(part) || is_read_twice(part)));
     let first = beyond.first()?;
     let summary = format!(

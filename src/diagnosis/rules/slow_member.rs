@@ -3,21 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::{Found, Lagging};
-use crate::diagnosis::facts::{Facts, Part, Status, by_owner, flow, median};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, by_owner, flow, median};
 use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, agree, in_and_out, names, owners, pace, records};
 use crate::model::finding::FindingKind;
 use crate::model::words::counted;
 
 /// The partitions of each member that reads the same topics, has input, and keeps up.
-fn peers<'f, 'a>(facts: &'f Facts<'a>, losing: &[&Part]) -> Vec<Vec<&'f Part<'a>>> {
+fn peers<'f, 'a>(facts: &'f Facts<'a>, losing: &[&PartitionFacts]) -> Vec<Vec<&'f PartitionFacts<'a>>> {
     let topics: BTreeSet<_> = losing.iter().map(|part| &part.row.id.topic).collect();
     let owned = facts.parts.iter().filter(|part| part.row.member.is_some() && topics.contains(&part.row.id.topic));
-    let keeps_up = |parts: &Vec<&Part>| parts.iter().all(|part| !part.is_troubled()) && flow(parts).rate_in > 0.0;
+    let keeps_up =
+        |parts: &Vec<&PartitionFacts>| parts.iter().all(|part| !part.is_troubled()) && flow(parts).rate_in > 0.0;
     by_owner(owned).into_values().filter(keeps_up).collect()
 }
 
 /// No more members lose ground than keep up.
-pub fn are_few(facts: &Facts, losing: &[&Part]) -> bool {
+pub fn are_few(facts: &Facts, losing: &[&PartitionFacts]) -> bool {
     let slow = by_owner(losing.iter().copied());
     let peers = peers(facts, losing);
     let sure = peers.iter().filter(|parts| parts.iter().all(|part| part.status != Status::Unclear));
@@ -25,8 +26,8 @@ pub fn are_few(facts: &Facts, losing: &[&Part]) -> bool {
 }
 
 /// A backlog that was handed from member to member is not the fault of the one who holds it now.
-pub fn kept_their_owners(facts: &Facts, losing: &[&Part]) -> bool {
-    let kept = |part: &&Part| {
+pub fn kept_their_owners(facts: &Facts, losing: &[&PartitionFacts]) -> bool {
+    let kept = |part: &&PartitionFacts| {
         let mut rows = facts.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
         rows.all(|row| row.member == part.row.member)
     };

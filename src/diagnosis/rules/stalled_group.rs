@@ -1,7 +1,7 @@
 //! Members alive, a backlog, and nothing moves.
 
 use super::{Found, crash_loop, no_consumers};
-use crate::diagnosis::facts::{Facts, Part, Status, by_owner, is_rebalancing};
+use crate::diagnosis::facts::{Facts, PartitionFacts, Status, by_owner, is_rebalancing};
 use crate::diagnosis::outlook::window_needed;
 use crate::diagnosis::phrases::{
     NO_LONGER_POLL_INTERVAL, NO_RESET_TO_LATEST, owned, records, span, stood, window_flag,
@@ -10,7 +10,7 @@ use crate::model::finding::FindingKind;
 use crate::model::words::counted;
 
 /// The standing partitions that no missing consumer, rebalance or transaction explains.
-pub fn standing<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
+pub fn standing<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
     let is_unsettled = facts.members.churn().is_some() || is_rebalancing(facts.latest);
     if facts.is_deserted || is_unsettled || !crash_loop::frozen(facts).is_empty() {
         return Vec::new();
@@ -23,7 +23,7 @@ pub fn standing<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f Part<'a>> {
 }
 
 /// Nothing else has moved since they stopped, and it is not just that the others have nothing to do.
-pub fn is_whole_group(facts: &Facts, standing: &[&Part]) -> bool {
+pub fn is_whole_group(facts: &Facts, standing: &[&PartitionFacts]) -> bool {
     let stood_for = standing.iter().map(|part| part.stood_for()).fold(f64::INFINITY, f64::min);
     let since = (facts.grace() - stood_for).min(-facts.grace());
     let others = facts.matching(|part| !matches!(part.status, Status::Standing | Status::Abandoned));

@@ -9,7 +9,7 @@ use minijinja::machinery::{Token, tokenize};
 use super::tree::children;
 use crate::model::words::code;
 
-const LONGEST_QUOTED: usize = 80;
+const MAX_QUOTED_LENGTH: usize = 80;
 
 pub struct Edits<'s> {
     source: &'s str,
@@ -66,7 +66,7 @@ impl<'s> Edits<'s> {
     /// The expression as a code span, for a message.
     pub fn quoted(&self, expression: &Expr) -> String {
         let text = self.source.get(self.extent(expression)).unwrap_or_default();
-        match text.char_indices().nth(LONGEST_QUOTED) {
+        match text.char_indices().nth(MAX_QUOTED_LENGTH) {
             Some((end, _)) => code(format!("{}…", &text[..end])),
             None => code(text),
         }

@@ -15,7 +15,7 @@ use minijinja::{Environment, Error, ErrorKind};
 pub use comparisons::{Relation, Sort, is_duration, is_unknown, unlike};
 pub use edits::Edits;
 pub use sizes::{BYTES_PER_VALUE, field};
-pub use syntax::parse;
+pub use syntax::{SyntaxError, parse};
 
 /// What a test of equality makes of an unknown value. None is ever ordered, or counted into a total.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub fn install(environment: &mut Environment, unknown: Unknown) {
 }
 
 pub fn guarded(source: &str) -> Result<String, Error> {
-    let tree = parse(source).map_err(|(_, cause)| invalid(cause))?;
+    let tree = parse(source).map_err(invalid)?;
     let mut edits = Edits::new(source);
     guard(&tree, &mut edits);
     Ok(edits.apply())
@@ -82,8 +82,8 @@ fn guard_expression(expression: &Expr, in_arithmetic: bool, edits: &mut Edits) {
     }
 }
 
-pub fn invalid(detail: String) -> Error {
-    Error::new(ErrorKind::InvalidOperation, detail)
+pub fn invalid(detail: impl ToString) -> Error {
+    Error::new(ErrorKind::InvalidOperation, detail.to_string())
 }
 
 pub fn undefined(what: &str) -> Error {

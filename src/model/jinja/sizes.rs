@@ -101,7 +101,7 @@ impl Weight {
         }
         // It alone can grow after it has been weighed. Its type is private.
         if value.as_object().is_some_and(|object| object.type_name().ends_with("Namespace")) {
-            return Err(invalid("a namespace cannot be put inside another value".into()));
+            return Err(invalid("a namespace cannot be put inside another value"));
         }
         fits(self.bytes)
     }

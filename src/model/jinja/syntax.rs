@@ -12,19 +12,34 @@ pub const EXPRESSION_DEPTH: usize = 16;
 /// `elif` branches in one template.
 pub const TEMPLATE_BRANCHES: usize = 100;
 
-/// Where in the source, and what.
-type Error = (Range<usize>, String);
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct SyntaxError {
+    /// Where in the source.
+    pub bytes: Range<usize>,
+    cause: Cause,
+}
 
-pub fn parse(source: &str) -> Result<Stmt<'_>, Error> {
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("{}{}", .0.kind(), .0.detail().map(|detail| format!(": {}", printable(detail))).unwrap_or_default())]
+    Malformed(minijinja::Error),
+    #[error("the expression is longer than the limit of {EXPRESSION_TOKENS} names, values and operators")]
+    TooLong,
+    #[error("the expression is nested deeper than the limit of {EXPRESSION_DEPTH} levels")]
+    TooDeep,
+    #[error("the template has more than the limit of {TEMPLATE_BRANCHES} `elif` branches")]
+    TooManyBranches,
+}
+
+pub fn parse(source: &str) -> Result<Stmt<'_>, SyntaxError> {
     check_bounds(source)?;
-    machinery::parse(source, "", Default::default()).map_err(|error| {
-        let detail = error.detail().map(|detail| format!(": {}", printable(detail))).unwrap_or_default();
-        (error.range().unwrap_or(0..0), format!("{}{detail}", error.kind()))
-    })
+    machinery::parse(source, "", Default::default())
+        .map_err(|error| SyntaxError { bytes: error.range().unwrap_or(0..0), cause: Cause::Malformed(error) })
 }
 
 /// The tree is built and walked by recursion, so its depth must be bounded before it exists.
-fn check_bounds(source: &str) -> Result<(), Error> {
+fn check_bounds(source: &str) -> Result<(), SyntaxError> {
     let (mut tokens, mut brackets, mut blocks, mut branches, mut prefixes) = (0, 0usize, 0usize, 0, 0);
     let mut opens_tag = false;
     for (token, span) in tokenize(source, false, Default::default()).map_while(Result::ok) {
@@ -40,16 +55,16 @@ fn check_bounds(source: &str) -> Result<(), Error> {
             _ => {}
         }
         opens_tag = matches!(token, Token::BlockStart);
-        let excess = if tokens > EXPRESSION_TOKENS {
-            format!("the expression is longer than the limit of {EXPRESSION_TOKENS} names, values and operators")
+        let cause = if tokens > EXPRESSION_TOKENS {
+            Cause::TooLong
         } else if brackets.max(blocks).max(prefixes) > EXPRESSION_DEPTH {
-            format!("the expression is nested deeper than the limit of {EXPRESSION_DEPTH} levels")
+            Cause::TooDeep
         } else if branches > TEMPLATE_BRANCHES {
-            format!("the template has more than the limit of {TEMPLATE_BRANCHES} `elif` branches")
+            Cause::TooManyBranches
         } else {
             continue;
         };
-        return Err((span.start_offset as usize..span.end_offset as usize, excess));
+        return Err(SyntaxError { bytes: span.start_offset as usize..span.end_offset as usize, cause });
     }
     Ok(())
 }

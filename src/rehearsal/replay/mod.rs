@@ -9,6 +9,7 @@ use chrono::SecondsFormat;
 use seen::Seen;
 use serde_json::{Value, json};
 
+use super::error::ScenarioError;
 use super::log::Millis;
 use super::scenario::Scenario;
 use super::{offsets_topic, yaml};
@@ -21,13 +22,13 @@ const LEAD_IN: Millis = 600_000;
 
 impl Scenario {
     /// The first group is the one that the page was about, and the scenario's `now` is when it was first read.
-    pub fn replaying(run: &str, groups: &[Evidence]) -> Result<Self, String> {
-        let first = groups.first().ok_or("the run looked at no group, so there is nothing to replay")?;
+    pub fn replaying(run: &str, groups: &[Evidence]) -> Result<Self, ScenarioError> {
+        let first = groups.first().ok_or(ScenarioError::RunWithoutGroup)?;
         let now = first.samples_since_history().first().filter(|sample| !sample.pasted).and_then(|sample| sample.at);
-        let now = now.ok_or("the run read a paste, which does not say when things happened")?;
+        let now = now.ok_or(ScenarioError::RunOfPaste)?;
         let seen: Vec<Seen> = groups.iter().filter_map(|evidence| Seen::of(evidence, now)).collect();
         if seen.first().is_none_or(|seen| seen.evidence.group != first.group) {
-            return Err(format!("the run could not read group {}, so there is nothing to replay", code(&first.group)));
+            return Err(ScenarioError::GroupUnread { group: first.group.clone() });
         }
         let beginning = seen.iter().map(Seen::earliest).min().unwrap_or(0) - LEAD_IN;
         let brokers = Brokers::of(&seen);
@@ -53,7 +54,7 @@ impl Scenario {
             "groups": BTreeMap::from_iter(seen.iter().map(|seen| (&seen.evidence.group, seen.group(beginning)))),
             "events": events,
         });
-        Self::parse(&yaml::write(&scenario))
+        Self::parse(&yaml::write(&scenario)?)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::model::time::{Timestamp, between, roughly};
 use crate::model::words::counted;
 
 /// Fewer readings than this make a line, not a shape.
-const FEWEST_READINGS: usize = 3;
+const MIN_READINGS: usize = 3;
 
 pub struct Plot {
     pub moments: Vec<Moment>,
@@ -34,7 +34,7 @@ impl Plot {
         let moments = evidence.series();
         let known: Vec<Timestamp> = moments.iter().filter_map(|moment| moment.lag.and(moment.at)).collect();
         let (from, until) = (*known.first()?, moments.last()?.at?);
-        if known.len() < FEWEST_READINGS || until <= from {
+        if known.len() < MIN_READINGS || until <= from {
             return None;
         }
         let latest = evidence.latest()?;

@@ -2,23 +2,21 @@
 
 use std::cmp::Reverse;
 
+use super::plot::{Curve, Plot, ceiling};
 use crate::markdown::html::escape;
 use crate::model::evidence::Evidence;
 use crate::model::words::{counted, number};
-use super::plot::{Curve, Plot, ceiling};
-
-
 
 /// In CSS pixels: the room above a drawing, its height, and the room below it.
 const HEAD: usize = 20;
 const HEIGHT: usize = 140;
 const FOOT: usize = 22;
 const ROW_HEIGHT: usize = 20;
-const MOST_ROWS: usize = 24;
+const MAX_ROWS: usize = 24;
 const HEAT_COLUMNS: usize = 60;
 const RATE_COLUMNS: usize = 60;
 const SHADES: f64 = 12.0;
-const LONGEST_LABEL: usize = 36;
+const MAX_LABEL_LENGTH: usize = 36;
 
 pub fn figures(plot: &Plot, evidence: &Evidence) -> String {
     [Some(lag(plot)), rates(plot), heat_map(plot, evidence)].into_iter().flatten().collect()
@@ -48,7 +46,7 @@ fn heat_map(plot: &Plot, evidence: &Evidence) -> Option<String> {
     let (total, last) = (timeline.tracks.len(), timeline.times.len().checked_sub(1)?);
     let mut tracks: Vec<_> = timeline.tracks.iter().filter(|_| total > 1).collect();
     tracks.sort_by_key(|track| Reverse(track.lag(last).unwrap_or(i64::MAX)));
-    tracks.truncate(MOST_ROWS);
+    tracks.truncate(MAX_ROWS);
     tracks.sort_by_key(|track| &track.id);
     let curves: Vec<_> = tracks.iter().map(|track| plot.curve(|index, _| Some(track.lag(index)? as f64))).collect();
     let top = ceiling(curves.iter().map(Curve::peak).reduce(f64::max)?);
@@ -83,7 +81,7 @@ fn heat_map(plot: &Plot, evidence: &Evidence) -> Option<String> {
 
 /// Keeps the end, where partitions differ.
 fn shortened(name: &str) -> String {
-    match name.chars().count().checked_sub(LONGEST_LABEL) {
+    match name.chars().count().checked_sub(MAX_LABEL_LENGTH) {
         Some(excess @ 1..) => format!("…{}", String::from_iter(name.chars().skip(excess + 1))),
         _ => name.into(),
     }

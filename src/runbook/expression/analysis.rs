@@ -2,7 +2,7 @@
 
 use minijinja::machinery::ast::{Expr, Stmt};
 
-use super::{RESERVED, Unset};
+use super::{ExpressionError, RESERVED, Unset};
 use crate::model::jinja::Edits;
 use crate::model::jinja::tree::{argument, children};
 
@@ -44,7 +44,7 @@ impl Analysis {
         walk.found
     }
 
-    pub(super) fn of_text(edits: &mut Edits, tree: &Stmt) -> Result<Self, String> {
+    pub(super) fn of_text(edits: &mut Edits, tree: &Stmt) -> Result<Self, ExpressionError> {
         let mut walk = Walk { edits, locals: Vec::new(), found: Self::default() };
         walk.statements(std::slice::from_ref(tree))?;
         Ok(walk.found)
@@ -59,7 +59,7 @@ struct Walk<'a, 's> {
 }
 
 impl Walk<'_, '_> {
-    fn statements(&mut self, statements: &[Stmt]) -> Result<(), String> {
+    fn statements(&mut self, statements: &[Stmt]) -> Result<(), ExpressionError> {
         for statement in statements {
             match statement {
                 Stmt::Template(whole) => self.statements(&whole.children)?,
@@ -84,7 +84,7 @@ impl Walk<'_, '_> {
                     self.expression(&set.expr, Demand::Known);
                     self.bind(&set.target);
                 }
-                _ => return Err("of the `{% %}` tags, a value takes only `if`, `for`, `set` and `raw`".into()),
+                _ => return Err(ExpressionError::UnsupportedTag),
             }
         }
         Ok(())

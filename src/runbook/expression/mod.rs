@@ -5,22 +5,23 @@
 
 mod analysis;
 mod environment;
+mod error;
 mod scope;
 
 use minijinja::machinery::ast::Stmt;
-use minijinja::{Captured, Error, ErrorKind};
+use minijinja::{Captured, Error};
 use serde_json::Value;
 
 pub(super) use analysis::{Analysis, Reference};
 pub(super) use environment::{filters, tests};
+pub use error::ExpressionError;
 pub use scope::Scope;
 
 use super::bounds::{TEMPLATE_FUEL, VALUE_BYTES};
-use super::coerce::{mismatch, shortened};
+use super::coerce::mismatch;
 use super::spec::Type;
 use crate::model::bounded::Bounded;
 use crate::model::jinja::{self, Edits};
-use crate::model::words::{code, number, printable};
 
 /// Names that an input cannot have.
 pub(super) const RESERVED: [&str; 5] = ["steps", "item", "run", "range", "loop"];
@@ -37,10 +38,12 @@ pub(super) fn is_template(text: &str) -> bool {
 }
 
 /// Evaluates a bare expression, which must give a boolean.
-pub fn condition(source: &str, scope: &Scope) -> Result<bool, String> {
+pub fn condition(source: &str, scope: &Scope) -> Result<bool, ExpressionError> {
     match Template::expression(source)?.value(scope)?.unwrap_or_default() {
         Value::Bool(holds) => Ok(holds),
-        other => Err(format!("the condition {}: {}", code(shortened(source.trim())), mismatch(&other, Type::Boolean))),
+        other => {
+            Err(ExpressionError::NotBoolean { condition: source.trim().into(), cause: mismatch(&other, Type::Boolean) })
+        }
     }
 }
 
@@ -54,8 +57,8 @@ pub(super) struct Template {
 }
 
 impl Template {
-    pub fn parse(source: &str, unset: Unset) -> Result<Self, String> {
-        let tree = jinja::parse(source).map_err(|(_, cause)| cause)?;
+    pub fn parse(source: &str, unset: Unset) -> Result<Self, ExpressionError> {
+        let tree = jinja::parse(source)?;
         let sole = match &tree {
             Stmt::Template(whole) if source.starts_with("{{") && source.trim_end().ends_with("}}") => {
                 match whole.children.as_slice() {
@@ -75,13 +78,13 @@ impl Template {
     }
 
     /// An expression, with or without its braces.
-    pub fn expression(source: &str) -> Result<Self, String> {
+    pub fn expression(source: &str) -> Result<Self, ExpressionError> {
         let source = source.trim();
         let braced = if source.starts_with("{{") { source.into() } else { format!("{{{{ {source} }}}}") };
         match Self::parse(&braced, Unset::Refused) {
             Ok(template) if template.sole => Ok(template),
             Err(cause) if source.starts_with("{{") || !is_template(source) => Err(cause),
-            _ => Err("expected one expression; leave out the `{{ }}` inside it, as in `lag > limit`".into()),
+            _ => Err(ExpressionError::NotOneExpression),
         }
     }
 
@@ -90,7 +93,7 @@ impl Template {
     }
 
     /// No value means that it is left out.
-    pub fn value(&self, scope: &Scope) -> Result<Option<Value>, String> {
+    pub fn value(&self, scope: &Scope) -> Result<Option<Value>, ExpressionError> {
         if !self.sole {
             return self.render(&environment::PLAIN, scope).map(|text| Some(text.into()));
         }
@@ -100,26 +103,26 @@ impl Template {
     }
 
     /// Text for people, in which each value put in is inert.
-    pub fn message(&self, scope: &Scope) -> Result<Option<Value>, String> {
+    pub fn message(&self, scope: &Scope) -> Result<Option<Value>, ExpressionError> {
         if self.sole && self.value(scope)?.is_none() {
             return Ok(None);
         }
         self.render(&environment::INERT, scope).map(|text| Some(text.trim_end().into()))
     }
 
-    fn evaluate(&self, scope: &Scope) -> Result<minijinja::Value, String> {
+    fn evaluate(&self, scope: &Scope) -> Result<minijinja::Value, ExpressionError> {
         let braced = self.checked.trim_end();
         let inner = &braced[2..braced.len() - 2];
         let inner = inner.strip_prefix(['-', '+']).unwrap_or(inner).trim_end_matches(['-', '+']);
         // Only a template tells how much fuel it took.
         let assignment = format!("{{% set _value = {inner} %}}");
-        let template = environment::PLAIN.template_from_str(&assignment).map_err(explain)?;
+        let template = environment::PLAIN.template_from_str(&assignment)?;
         let captured = metered(scope, || template.render_captured(scope.context(&self.analysis.references)))?;
         Ok(captured.state().lookup("_value").unwrap_or_default())
     }
 
-    fn render(&self, environment: &minijinja::Environment, scope: &Scope) -> Result<String, String> {
-        let template = environment.template_from_str(&self.checked).map_err(explain)?;
+    fn render(&self, environment: &minijinja::Environment, scope: &Scope) -> Result<String, ExpressionError> {
+        let template = environment.template_from_str(&self.checked)?;
         let mut text = Bounded::new(VALUE_BYTES);
         metered(scope, || template.render_captured_to(scope.context(&self.analysis.references), &mut text))?;
         scope.work.spend(0, text.bytes.len())?;
@@ -130,26 +133,15 @@ impl Template {
 }
 
 /// A failure does not tell what it took, and counts as the most.
-fn metered<'s>(scope: &Scope, render: impl FnOnce() -> Result<Captured<'s>, Error>) -> Result<Captured<'s>, String> {
+fn metered<'s>(
+    scope: &Scope,
+    render: impl FnOnce() -> Result<Captured<'s>, Error>,
+) -> Result<Captured<'s>, ExpressionError> {
     scope.work.spend(0, 0)?;
     let result = render();
     let fuel = result.as_ref().ok().and_then(|captured| captured.state().fuel_levels());
     let paid = scope.work.spend(fuel.map_or(TEMPLATE_FUEL, |(used, _)| used), 0);
-    result.map_err(explain).and_then(|captured| paid.map(|()| captured))
-}
-
-fn too_large() -> String {
-    format!("the value is larger than the limit of {} bytes", number(VALUE_BYTES))
-}
-
-fn explain(error: Error) -> String {
-    match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => {
-            format!("the expression takes more than the limit of {} instructions", number(TEMPLATE_FUEL))
-        }
-        (ErrorKind::WriteFailure, _) => too_large(),
-        (ErrorKind::UndefinedError | ErrorKind::InvalidOperation, Some(detail)) => printable(detail),
-        (kind, Some(detail)) => format!("{kind}: {}", printable(detail)),
-        (kind, None) => kind.to_string(),
-    }
+    let captured = result?;
+    paid?;
+    Ok(captured)
 }

@@ -3,7 +3,7 @@
 use minijinja::value::{Value as Jinja, ValueKind};
 use serde_json::Value;
 
-use super::{Reference, too_large};
+use super::{ExpressionError, Reference};
 use crate::model::bulk;
 use crate::model::jinja::BYTES_PER_VALUE;
 use crate::model::yaml::MAX_DEPTH;
@@ -82,29 +82,31 @@ fn from_json(value: &Value) -> Jinja {
 }
 
 /// Also gives its size.
-pub(super) fn to_json(value: &Jinja) -> Result<(Value, usize), String> {
+pub(super) fn to_json(value: &Jinja) -> Result<(Value, usize), ExpressionError> {
     let mut bytes = 0;
     convert(value, 0, &mut bytes).map(|json| (json, bytes))
 }
 
 /// Counts as it goes: minijinja's lists can be lazy and share their parts, and so be far larger than they cost to make.
-fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, String> {
+fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, ExpressionError> {
     *bytes += BYTES_PER_VALUE + value.as_str().map_or(0, str::len);
     if *bytes > VALUE_BYTES || depth > MAX_DEPTH {
-        return Err(too_large());
+        return Err(ExpressionError::TooLarge);
     }
-    let parts = || value.try_iter().map_err(super::explain);
     match value.kind() {
-        ValueKind::Seq | ValueKind::Iterable => parts()?.map(|item| convert(&item, depth + 1, bytes)).collect(),
-        ValueKind::Map => parts()?
+        ValueKind::Seq | ValueKind::Iterable => {
+            value.try_iter()?.map(|item| convert(&item, depth + 1, bytes)).collect()
+        }
+        ValueKind::Map => value
+            .try_iter()?
             .map(|key| {
                 let name = key.to_string();
                 *bytes += name.len();
                 Ok((name, convert(&value.get_item(&key).unwrap_or_default(), depth + 1, bytes)?))
             })
             .collect(),
-        _ => match serde_json::to_value(value).map_err(|error| error.to_string())? {
-            Value::Null if value.is_number() => Err("the result is not a finite number; is a divisor 0?".into()),
+        _ => match serde_json::to_value(value)? {
+            Value::Null if value.is_number() => Err(ExpressionError::NotFinite),
             json => Ok(json),
         },
     }

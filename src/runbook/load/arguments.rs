@@ -12,24 +12,24 @@ use crate::runbook::fault::Place;
 use crate::runbook::spec::{Presence, StepSpec, Type};
 use crate::runbook::step::{is_given, rivalry};
 use crate::runbook::value::{Constant, Written, resolve};
-use crate::runbook::yaml::{Content, Entry, Node};
+use crate::runbook::yaml::{Content, KeyValue, Node};
 use crate::runbook::{Action, Runbook, expression::Unset};
 
 type Arguments = Vec<(String, Written)>;
 
 impl Loader<'_, '_> {
-    pub(super) fn action(&mut self, kind: &Entry, names: &Names) -> Option<(Action, Arguments)> {
+    pub(super) fn action(&mut self, kind: &KeyValue, names: &Names) -> Option<(Action, Arguments)> {
         match self.spec(&kind.key) {
             Some(spec) => Some((Action::Kind(spec), self.arguments(spec, kind, names).unwrap_or_default())),
             None => self.include(kind, names),
         }
     }
 
-    fn arguments(&mut self, spec: &'static StepSpec, kind: &Entry, names: &Names) -> Option<Arguments> {
+    fn arguments(&mut self, spec: &'static StepSpec, kind: &KeyValue, names: &Names) -> Option<Arguments> {
         let short_form;
         let given = match (&kind.value.content, spec.arguments().first()) {
             (Content::Scalar { .. } | Content::List(_), Some(first)) => {
-                short_form = [Entry { key: first.name.clone(), ..kind.clone() }];
+                short_form = [KeyValue { key: first.name.clone(), ..kind.clone() }];
                 Fields(&short_form)
             }
             _ => self.mapping(&kind.value, &format!("nothing after {}", code(spec.kind)))?,
@@ -64,7 +64,7 @@ impl Loader<'_, '_> {
         names: &Names,
     ) -> Arguments {
         let mut arguments = Vec::new();
-        for Entry { key, place, value } in given.0 {
+        for KeyValue { key, place, value } in given.0 {
             let Some(of) = action.type_of(key) else {
                 let problem = place.problem(format!("{owner} has no {noun} {}", code(key)));
                 self.report([match SETTINGS.contains(&key.as_str()) {
@@ -86,7 +86,7 @@ impl Loader<'_, '_> {
         arguments
     }
 
-    fn include(&mut self, kind: &Entry, names: &Names) -> Option<(Action, Arguments)> {
+    fn include(&mut self, kind: &KeyValue, names: &Names) -> Option<(Action, Arguments)> {
         let (file, inputs) = match kind.value.text() {
             Some(_) => (Some(&kind.value), None),
             None => {

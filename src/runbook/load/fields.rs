@@ -8,13 +8,13 @@ use crate::runbook::coerce::wanted;
 use crate::runbook::expression::Unset;
 use crate::runbook::spec::Type;
 use crate::runbook::value::{Constant, Filler, resolve};
-use crate::runbook::yaml::{Content, Entry, Node};
+use crate::runbook::yaml::{Content, KeyValue, Node};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Fields<'a>(pub &'a [Entry]);
+pub(super) struct Fields<'a>(pub &'a [KeyValue]);
 
 impl<'a> Fields<'a> {
-    pub fn entry(self, key: &str) -> Option<&'a Entry> {
+    pub fn entry(self, key: &str) -> Option<&'a KeyValue> {
         self.0.iter().find(|entry| entry.key == key)
     }
 

@@ -11,10 +11,10 @@ use super::names::check_name;
 use crate::model::words::{code, printable};
 use crate::runbook::expression::RESERVED;
 use crate::runbook::input::{Input, InputType, compare};
-use crate::runbook::yaml::{Entry, Node};
+use crate::runbook::yaml::{KeyValue, Node};
 
 const KEYS: [&str; 9] = ["type", "description", "default", "optional", "values", "of", "pattern", "min", "max"];
-const LARGEST_COMPILED_PATTERN: usize = 1 << 22;
+const MAX_COMPILED_PATTERN: usize = 1 << 22;
 
 impl Loader<'_, '_> {
     /// Also returns the names of the inputs too faulty to keep, so that their uses raise no further faults.
@@ -35,7 +35,7 @@ impl Loader<'_, '_> {
         (inputs, faulty)
     }
 
-    fn input(&mut self, entry: &Entry) -> Option<Input> {
+    fn input(&mut self, entry: &KeyValue) -> Option<Input> {
         let (fields, named_type) = match entry.value.text() {
             Some(_) => (Fields::default(), Some(&entry.value)),
             None => self.fields(&entry.value, "an input", &KEYS).map(|fields| (fields, fields.get("type")))?,
@@ -100,7 +100,7 @@ impl Loader<'_, '_> {
 
     fn pattern(&mut self, node: &Node) -> Option<(String, regex::Regex)> {
         let pattern = self.prose(Some(node))?;
-        let compile = |source: &str| RegexBuilder::new(source).size_limit(LARGEST_COMPILED_PATTERN).build();
+        let compile = |source: &str| RegexBuilder::new(source).size_limit(MAX_COMPILED_PATTERN).build();
         match compile(&pattern).and_then(|_| compile(&format!("^(?:{pattern})$"))) {
             Ok(whole) => Some((pattern, whole)),
             Err(error) => {

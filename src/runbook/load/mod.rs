@@ -12,6 +12,7 @@ mod template;
 mod top;
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,23 +25,31 @@ use super::{Runbook, yaml};
 use crate::model::sources::Sources;
 use crate::model::words::{code, number};
 
-type Read<'a> = &'a mut dyn FnMut(&str) -> Result<String, String>;
+pub type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Result<String, Box<dyn Error>>;
+
+#[derive(Debug, thiserror::Error)]
+enum FileError {
+    #[error(transparent)]
+    Unreadable(Box<dyn Error>),
+    #[error("{} is larger than the limit of {} bytes", code(.path), number(FILE_BYTES))]
+    TooLarge { path: String },
+}
 
 /// `read` is asked once for each file: by its path joined to the folder of the file that names it, or by a bare
 /// built-in name as it stands. Its error is shown as a whole sentence.
-pub fn load(entry: &str, read: Read, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
+pub fn load(entry: &str, read: ReadFile, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
     load_with(entry, read, catalog, |_| false)
 }
 
 /// For a run that has begun. Nobody can mend its runbook, and it may have stopped consumers that it must start again,
 /// so a faulty comparison becomes one of its `doubts`.
-pub fn load_stored(entry: &str, read: Read, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
+pub fn load_stored(entry: &str, read: ReadFile, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
     load_with(entry, read, catalog, |problem| problem.is_comparison)
 }
 
 fn load_with(
     entry: &str,
-    read: Read,
+    read: ReadFile,
     catalog: &[&'static StepSpec],
     tolerates: fn(&Problem) -> bool,
 ) -> Result<Runbook, Faults> {
@@ -62,7 +71,7 @@ fn load_with(
 }
 
 struct Loader<'a, 'r> {
-    read: Read<'r>,
+    read: ReadFile<'r>,
     catalog: &'a [&'static StepSpec],
     files: BTreeMap<String, String>,
     problems: Vec<(String, Problem)>,
@@ -72,13 +81,13 @@ struct Loader<'a, 'r> {
 }
 
 impl Loader<'_, '_> {
-    fn text(&mut self, path: &str) -> Result<String, String> {
+    fn text(&mut self, path: &str) -> Result<String, FileError> {
         if let Some(text) = self.files.get(path) {
             return Ok(text.clone());
         }
-        let text = (self.read)(path)?;
+        let text = (self.read)(path).map_err(FileError::Unreadable)?;
         if text.len() as u64 > FILE_BYTES {
-            return Err(format!("{} is larger than the limit of {} bytes", code(path), number(FILE_BYTES)));
+            return Err(FileError::TooLarge { path: path.into() });
         }
         self.files.insert(path.into(), text.clone());
         Ok(text)

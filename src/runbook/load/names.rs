@@ -6,7 +6,7 @@ use super::comparisons;
 use super::shape::Shape;
 use crate::model::words::code;
 use crate::runbook::coerce::{coerce, wanted};
-use crate::runbook::expression::{self, Analysis, Template, Unset};
+use crate::runbook::expression::{self, Analysis, ExpressionError, Template, Unset};
 use crate::runbook::fault::{Place, Problem};
 use crate::runbook::input::{Input, InputType};
 use crate::runbook::spec::Type;
@@ -40,7 +40,13 @@ impl<'a> Names<'a> {
         self.template(&node.place, Template::expression(source), of, true)
     }
 
-    fn template(&self, place: &Place, template: Result<Template, String>, of: Type, exact: bool) -> Vec<Problem> {
+    fn template(
+        &self,
+        place: &Place,
+        template: Result<Template, ExpressionError>,
+        of: Type,
+        exact: bool,
+    ) -> Vec<Problem> {
         let Template { source, analysis, .. } = match template {
             Ok(template) => template,
             Err(cause) => return vec![place.problem(cause)],

@@ -4,7 +4,7 @@
 
 use crate::model::words::code;
 use crate::runbook::fault::Problem;
-use crate::runbook::spec::{Role, StepSpec};
+use crate::runbook::spec::{Purpose, Role, StepSpec};
 use crate::runbook::{Action, Runbook, Step};
 
 pub(super) fn check(runbook: &Runbook) -> Vec<(String, Problem)> {
@@ -49,12 +49,12 @@ impl<'a> Walk<'a> {
             Action::Kind(spec) => spec,
             Action::Include(included) => return self.runbook(included, repeater.or(repeats.then_some(step))),
         };
-        if matches!(spec.role, Role::ReadsGroup | Role::BacksUp | Role::PlansOffsets) {
+        if spec.role.needs_group() {
             self.needs_group(step, spec);
         }
         match spec.role {
             Role::Other | Role::ReadsGroup => {}
-            Role::Describes => self.done.described = true,
+            Role::Describes | Role::ReadsPaste => self.done.described = true,
             Role::BacksUp => self.done.backed_up = true,
             Role::Plans | Role::PlansOffsets if !step.plans() => {}
             Role::Plans | Role::PlansOffsets => {
@@ -68,7 +68,7 @@ impl<'a> Walk<'a> {
     }
 
     fn needs_group(&mut self, step: &Step, spec: &StepSpec) {
-        if !self.done.described && !step.arguments.iter().any(|(name, _)| name.contains("group")) {
+        if !self.done.described && step.argument(Purpose::Group).is_none() {
             self.fault(step, format!("{} has no group to work on", code(spec.kind)), "put a `describe` step before it");
             self.done.described = true;
         }
@@ -88,7 +88,7 @@ impl<'a> Walk<'a> {
 
     fn serves_plan(&mut self, step: &Step, spec: &StepSpec, runbook: &Runbook) {
         let kind = code(spec.kind);
-        let named = step.argument("plan").and_then(|plan| plan.node.text()).map(str::trim);
+        let named = step.argument(Purpose::Plan).and_then(|plan| plan.node.text()).map(str::trim);
         let index = match named {
             None => self.done.plans.len().checked_sub(1),
             Some(id) => {

@@ -6,7 +6,7 @@ use crate::model::jinja::Sort;
 use crate::model::words::code;
 use crate::runbook::fault::{Place, Problem};
 use crate::runbook::input::{Input, InputType};
-use crate::runbook::spec::{Holds, Output, Type};
+use crate::runbook::spec::{Holds, Output, Purpose, Type};
 use crate::runbook::value::{Constant, resolve};
 use crate::runbook::{Action, Step, expression::Unset};
 
@@ -45,10 +45,11 @@ impl Shape {
         if output.holds != Holds::Answer {
             return Self::from(&output.holds);
         }
-        let constant =
-            |name, of| step.argument(name).map_or(Ok(None), |it| resolve(&it.node, of, Unset::Omitted, &Constant));
-        let Ok(answer) = constant("answer", Type::String) else { return Self::Unknown };
-        let choices = constant("choices", Type::List(&Type::String)).ok().flatten();
+        let constant = |purpose, of| {
+            step.argument(purpose).map_or(Ok(None), |it| resolve(&it.node, of, Unset::Omitted, &Constant))
+        };
+        let Ok(answer) = constant(Purpose::AnswerType, Type::String) else { return Self::Unknown };
+        let choices = constant(Purpose::Choices, Type::List(&Type::String)).ok().flatten();
         let choices: Vec<String> = choices.and_then(|it| serde_json::from_value(it).ok()).unwrap_or_default();
         match answer.as_ref().and_then(|answer| answer.as_str()) {
             Some("integer") => Self::Number,

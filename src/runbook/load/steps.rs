@@ -15,7 +15,7 @@ use crate::runbook::expression::Template;
 use crate::runbook::fault::Problem;
 use crate::runbook::spec::{StepSpec, Type};
 use crate::runbook::value::Written;
-use crate::runbook::yaml::{Content, Entry, Node};
+use crate::runbook::yaml::{Content, KeyValue, Node};
 use crate::runbook::{Retry, Step};
 
 pub(super) const SETTINGS: [&str; 6] = ["id", "title", "when", "timeout", "retry", "for_each"];
@@ -25,8 +25,8 @@ const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
 struct Draft {
     id: String,
     /// No kind means that the fault has been reported.
-    kind: Option<Entry>,
-    settings: Vec<Entry>,
+    kind: Option<KeyValue>,
+    settings: Vec<KeyValue>,
 }
 
 impl Loader<'_, '_> {
@@ -68,7 +68,7 @@ impl Loader<'_, '_> {
         let entries = match node.text() {
             Some(kind) => {
                 let value = Node { place: node.place.clone(), content: Content::Null };
-                vec![Entry { key: kind.into(), place: node.place.clone(), value }]
+                vec![KeyValue { key: kind.into(), place: node.place.clone(), value }]
             }
             None => self.mapping(node, "a step, such as `classify:`")?.0.to_vec(),
         };
@@ -95,7 +95,7 @@ impl Loader<'_, '_> {
         Some(Draft { id, kind, settings })
     }
 
-    fn stray(&self, stray: &Entry, kind: Option<&Entry>) -> Problem {
+    fn stray(&self, stray: &KeyValue, kind: Option<&KeyValue>) -> Problem {
         let key = stray.key.as_str();
         let Some(kind) = kind else {
             let kinds = self.catalog.iter().map(|spec| spec.kind).chain(["include"]);

@@ -27,7 +27,7 @@ impl Loader<'_, '_> {
         let problems = match jinja::parse(&text) {
             Ok(_) => [unknown_names(&text, names), unknown_filters(&text), comparisons::check(&text, names, &place).1]
                 .concat(),
-            Err((bytes, cause)) => vec![Place { bytes, line: 1 }.problem(cause)],
+            Err(error) => vec![Place { bytes: error.bytes.clone(), line: 1 }.problem(error)],
         };
         self.problems.extend(problems.into_iter().map(|problem| (path.clone(), problem)));
         Some(text)

@@ -53,9 +53,9 @@ fn work_past_a_limit_is_refused_at_run_time() {
         ("{{ [[1] * 9999] * 9999 }}", "limit of"),
     ] {
         let book = runbook(&format!("steps:\n- http: '{body}'"));
-        let error = book.steps[0].arguments(&Scope::default()).unwrap_err();
+        let error = book.steps[0].arguments(&Scope::default()).unwrap_err().to_string();
         assert!(error.contains(limit), "{body}: {error}");
     }
     let book = runbook("steps:\n- http:\n  for_each: range(10001)");
-    assert!(book.steps[0].items(&Scope::default()).unwrap_err().contains("the limit is 10,000"));
+    assert!(book.steps[0].items(&Scope::default()).unwrap_err().to_string().contains("the limit is 10,000"));
 }

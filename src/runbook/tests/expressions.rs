@@ -12,7 +12,7 @@ fn incident() -> Scope {
     )
 }
 
-fn value(source: &str) -> Result<Option<Value>, String> {
+fn value(source: &str) -> Result<Option<Value>, crate::runbook::ExpressionError> {
     Template::parse(source, Unset::Omitted)?.value(&incident())
 }
 

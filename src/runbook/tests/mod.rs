@@ -8,7 +8,7 @@ mod running;
 use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::spec::{Condition, Message, Role, StepId, StepSpec};
+use super::spec::{Condition, Message, Purpose, Role, StepId, StepSpec};
 use super::{Faults, Map, Runbook, Scope, load};
 use crate::model::time::DurationText;
 
@@ -27,10 +27,10 @@ fields! {
     BackedUp { path: Value }
     DryRun { to_latest: Option<bool>, by_duration: Option<DurationText> }
     Planned { replayed: Value }
-    Command { run: Vec<String>, read_only: Option<bool> }
+    Command { run: Vec<String>, #[schemars(extend("purpose" = Purpose::ReadOnly))] read_only: Option<bool> }
     Ran { out: Value }
     Http { body: Option<Value> }
-    Confirm { message: Option<Message>, plan: Option<StepId> }
+    Confirm { message: Option<Message>, #[schemars(extend("purpose" = Purpose::Plan))] plan: Option<StepId> }
     Note { text: Message }
     Assert { that: Condition }
 }
@@ -53,7 +53,7 @@ fn load_files(files: &[(&str, &str)]) -> Result<Runbook, Faults> {
     let mut read = |path: &str| match files.iter().find(|(name, _)| *name == path) {
         Some((name, text)) if name.ends_with(".md") => Ok(text.to_string()),
         Some((_, text)) => Ok(format!("{text}\nversion: 1\n")),
-        None => Err(format!("cannot read {path}")),
+        None => Err(format!("cannot read {path}").into()),
     };
     load(files[0].0, &mut read, &CATALOG.each_ref())
 }

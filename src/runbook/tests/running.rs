@@ -37,12 +37,12 @@ the input `group`: `g!` does not match the pattern `[a-z0-9]+`
 the input `since`: it takes one value, and 2 were given
 the input `count`: `0` is below the least allowed, 1
 the input `mode`: `latst` is not one of the allowed values; did you mean `latest`?";
-    assert_eq!(runbook(INPUTS).bind_inputs(&map(given)).unwrap_err(), expected);
-    assert!(runbook(INPUTS).bind_inputs(&map(json!({}))).unwrap_err().contains("`-i group=VALUE`"));
-    assert!(runbook(INPUTS).bind_inputs(&map(json!({ "group": "" }))).unwrap_err().contains("is empty"));
+    assert_eq!(runbook(INPUTS).bind_inputs(&map(given)).unwrap_err().to_string(), expected);
+    assert!(runbook(INPUTS).bind_inputs(&map(json!({}))).unwrap_err().to_string().contains("`-i group=VALUE`"));
+    assert!(runbook(INPUTS).bind_inputs(&map(json!({ "group": "" }))).unwrap_err().to_string().contains("is empty"));
 }
 
-fn arguments(step: &str, inputs: Value) -> Result<Value, String> {
+fn arguments(step: &str, inputs: Value) -> Result<Value, crate::runbook::StepError> {
     let declared = "inputs: { a: { type: string, optional: true }, more: { type: list, optional: true } }";
     let book = runbook(&format!("{declared}\nsteps:\n- describe: g\n- {step}"));
     book.steps[1].arguments(&scope(inputs, json!({}))).map(Value::from)
@@ -72,7 +72,7 @@ fn a_fault_at_run_time_names_file_and_line() {
         ("dry_run: { by_duration: '{{ a }}' }", json!({}), "`dry_run` needs one of"),
         ("dry_run: { by_duration: '{{ a }}', to_latest: true }", json!({ "a": "1m" }), "`dry_run` takes only one of"),
     ] {
-        let error = arguments(step, inputs).unwrap_err();
+        let error = arguments(step, inputs).unwrap_err().to_string();
         assert!(error.starts_with(&format!("`book.yaml` line 4: {cause}")), "{error}");
     }
 }
@@ -129,6 +129,8 @@ steps: [{ include: { file: ../shared/b.yaml, inputs: { n: '{{ 1 + 1 }}' } } }, {
 fn a_ticket_from_an_unset_input_is_left_out() {
     let book =
         runbook("inputs: { t: { type: string, optional: true } }\ntickets: ['{{ t }}', 'jira:OPS-1']\nsteps: [http]");
-    assert_eq!(book.tickets(&Scope::default()), Ok(vec!["jira:OPS-1".into()]));
-    assert!(book.tickets(&scope(json!({ "t": "OPS-2" }), json!({}))).unwrap_err().contains("DESTINATION:ID"));
+    assert_eq!(book.tickets(&Scope::default()).unwrap(), ["jira:OPS-1"]);
+    assert!(
+        book.tickets(&scope(json!({ "t": "OPS-2" }), json!({}))).unwrap_err().to_string().contains("DESTINATION:ID")
+    );
 }

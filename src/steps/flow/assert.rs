@@ -26,7 +26,7 @@ impl Step for Assert {
 
     fn run(self, cx: &mut Context) -> Result<(), Halt> {
         let Self { that, message, refuse } = self;
-        if crate::runbook::condition(&that, cx.scope).map_err(Halt::Failed)? {
+        if crate::runbook::condition(&that, cx.scope)? {
             return Ok(());
         }
         let reason = message.unwrap_or_else(|| format!("{} does not hold", code(that)));

@@ -10,7 +10,7 @@ use crate::host::subprocess::End;
 use crate::model::action::CommandAction;
 use crate::model::time::DurationText;
 use crate::model::words::{code, command_line};
-use crate::runbook::spec::{Message, Output, Role};
+use crate::runbook::spec::{Message, Output, Purpose, Role};
 use crate::steps::output::StepOutput;
 use crate::steps::{Finished, PlanOutput, Step};
 
@@ -24,6 +24,7 @@ pub struct Command {
     run: Vec<String>,
     /// It changes nothing, so it needs no approval.
     #[serde(default)]
+    #[schemars(extend("purpose" = Purpose::ReadOnly))]
     read_only: bool,
     /// What takes it back. The same approval covers it. It runs at a `revert` step, or when the run
     /// is declined, is refused or fails.

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, Halt};
-use crate::runbook::spec::{Message, Role, StepId};
+use crate::runbook::spec::{Message, Purpose, Role, StepId};
 use crate::steps::Step;
 
 /// Runs the gate's checks, then asks a person to approve the plan. At a terminal they type the name
@@ -15,6 +15,7 @@ pub struct Confirm {
     message: Option<String>,
     /// The step that made the plan; the latest plan if not given.
     #[schemars(with = "Option<StepId>")]
+    #[schemars(extend("purpose" = Purpose::Plan))]
     plan: Option<String>,
 }
 

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, Halt};
-use crate::runbook::spec::{Role, StepId};
+use crate::runbook::spec::{Purpose, Role, StepId};
 use crate::steps::Step;
 
 /// Applies an approved plan: checks that nothing has moved, journals, writes, and reads back.
@@ -10,6 +10,7 @@ use crate::steps::Step;
 pub struct Execute {
     /// The step that made the plan; the latest plan if not given.
     #[schemars(with = "Option<StepId>")]
+    #[schemars(extend("purpose" = Purpose::Plan))]
     plan: Option<String>,
 }
 

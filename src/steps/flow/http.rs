@@ -56,7 +56,7 @@ impl Step for Http {
         let mut secrets = Vec::from_iter(url.password().map(percent_decoded));
         let response = match cx.world.stand_ins.as_ref().and_then(|stand_ins| stand_ins.request("GET", url.as_str())) {
             Some(answer) => {
-                let (status, body) = answer.map_err(failed)?;
+                let (status, body) = answer.map_err(|error| failed(error.to_string()))?;
                 Response { status, headers: Default::default(), body: body.into_bytes() }
             }
             None => {

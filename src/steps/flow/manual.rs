@@ -10,7 +10,7 @@ use crate::journal::Event;
 use crate::model::words::code;
 use crate::report;
 use crate::runbook::spec::Type::Integer;
-use crate::runbook::spec::{Answer, Message};
+use crate::runbook::spec::{Answer, Message, Purpose};
 use crate::steps::Step;
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30 * 60);
@@ -34,9 +34,11 @@ pub struct Manual {
     instructions: String,
     /// The answer's type.
     #[schemars(extend("default" = "text"))]
+    #[schemars(extend("purpose" = Purpose::AnswerType))]
     answer: AnswerType,
     /// The only answers that are accepted.
     #[serde(default)]
+    #[schemars(extend("purpose" = Purpose::Choices))]
     choices: Vec<String>,
 }
 

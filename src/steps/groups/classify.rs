@@ -8,7 +8,7 @@ use crate::model::bulk::Bulk;
 use crate::model::exhibit::Exhibit;
 use crate::model::finding::{Diagnosis, Finding, FindingKind, Outlook, Shape, Trend, verdicts};
 use crate::model::time::Timestamp;
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 
 /// Says what is wrong, from all the evidence so far. Of several groups, each is diagnosed, and the
@@ -16,6 +16,7 @@ use crate::steps::Step;
 #[derive(Deserialize, JsonSchema)]
 pub struct Classify {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     #[serde(flatten)]
     thresholds: Thresholds,
@@ -59,7 +60,7 @@ impl Step for Classify {
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let Self { group: named, thresholds } = self;
-        thresholds.check().map_err(Halt::BadInput)?;
+        thresholds.check()?;
         let groups = seen_groups(cx, named)?;
         let evidence = groups.iter().filter_map(|group| cx.evidence(group));
         let diagnosed: Vec<_> =

@@ -115,7 +115,7 @@ impl DryRun {
             Self { to_datetime: Some(time), .. } => Strategy::Time(past(time)?),
             Self { by_duration: Some(duration), .. } => Strategy::Time(time::before(started, duration)),
             Self { to_committed_at: Some(ref moment), .. } => {
-                Strategy::CommittedAt(past(time::parse_moment(moment, started).map_err(Halt::BadInput)?)?)
+                Strategy::CommittedAt(past(time::parse_moment(moment, started)?)?)
             }
             Self { from_file: Some(ref name), .. } => read_file(cx, name.clone(), groups).map_err(Halt::BadInput)?,
             Self { to_current: true, .. } => Strategy::Plain(Target::Current),

@@ -11,7 +11,7 @@ use crate::evidence::sampler::take;
 use crate::evidence::sampling;
 use crate::model::evidence::Observation;
 use crate::model::time::{DurationText, Timestamp, between};
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::positive;
 
@@ -24,6 +24,7 @@ const FRESH: Duration = Duration::from_secs(5);
 #[derive(Deserialize, JsonSchema)]
 pub struct History {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     /// How far back to go.
     #[serde(with = "DurationText")]

@@ -9,7 +9,7 @@ use crate::diagnosis::{Thresholds, classify};
 use crate::evidence::sampling::{self, Wanted};
 use crate::model::evidence::{Evidence, Observation};
 use crate::model::finding::{FindingKind, Shape};
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 
 /// Reads the timestamp of the oldest unread record on up to 64 partitions, the topics' retention,
@@ -17,6 +17,7 @@ use crate::steps::Step;
 #[derive(Deserialize, JsonSchema)]
 pub struct InspectBacklog {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     /// Put the top keys in the report, not their hashes.
     #[serde(default)]

@@ -45,7 +45,7 @@ pub fn kinds() -> Vec<StepKind> {
 /// The group named, or else those that the last describing step brought in.
 fn groups_in_view(cx: &Context, named: Option<String>) -> Result<Vec<String>, Halt> {
     let last = cx.state().timeline.iter().rev().find_map(|(_, event)| match event {
-        Event::StepStarted { step, kind, .. } if super::kind(kind)?.spec.role == Role::Describes => {
+        Event::StepStarted { step, kind, .. } if super::kind(kind)?.spec.role.describes() => {
             Some(cx.state().output(step))
         }
         _ => None,

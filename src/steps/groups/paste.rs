@@ -10,7 +10,7 @@ use crate::model::cluster::Source;
 use crate::model::evidence::{Description, Observation};
 use crate::model::exhibit::Exhibit;
 use crate::model::time::{OptionalDurationText, before, between};
-use crate::paste::{self, LARGEST_PASTE, PastedGroup};
+use crate::paste::{self, MAX_PASTE_BYTES, PastedGroup};
 use crate::runbook::spec::Role;
 use crate::steps::Step;
 use crate::steps::arguments::positive;
@@ -42,7 +42,7 @@ pub struct Output {
 
 impl Step for Paste {
     const KIND: &str = "paste";
-    const ROLE: Role = Role::Describes;
+    const ROLE: Role = Role::ReadsPaste;
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
@@ -54,14 +54,14 @@ impl Step for Paste {
         }
         let apart = apart.map(|apart| positive("apart", apart)).transpose()?;
         let texts: Result<Vec<_>, _> =
-            files.iter().map(|file| text::read_lossy(&cx.path(file), LARGEST_PASTE)).collect();
+            files.iter().map(|file| text::read_lossy(&cx.path(file), MAX_PASTE_BYTES)).collect();
         let texts = texts.map_err(Halt::BadInput)?;
-        let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>()).map_err(Halt::BadInput)?;
+        let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
         drop(texts);
         // A command that failed may have printed only part of a table. That another group is missing is no such failure.
         let failure = pasted.problems.iter().find(|problem| !problem.ends_with("does not exist.")).cloned();
         let (pasted, problems) = match group {
-            Some(group) => (pasted.pick(&group).map_err(Halt::BadInput)?, Vec::new()),
+            Some(group) => (pasted.pick(&group)?, Vec::new()),
             None => (pasted.groups, pasted.problems),
         };
 

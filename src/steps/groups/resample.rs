@@ -10,7 +10,7 @@ use crate::evidence::sampler::{Schedule, follow};
 use crate::model::evidence::Evidence;
 use crate::model::time::{OptionalDurationText, between, roughly};
 use crate::model::words::counted;
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::positive;
 
@@ -25,6 +25,7 @@ const CLOSEST_IN_A_WINDOW: Duration = Duration::from_secs(1);
 #[derive(Deserialize, JsonSchema)]
 pub struct Resample {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     /// How many more to take, up to 10,000. Without `window`, 4.
     samples: Option<i64>,

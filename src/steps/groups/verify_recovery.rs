@@ -14,7 +14,7 @@ use crate::model::finding::{Diagnosis, FindingKind, verdicts};
 use crate::model::plan::Move;
 use crate::model::time::DurationText;
 use crate::report::recovery::{before_and_after, headline};
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::positive;
 
@@ -29,6 +29,7 @@ const OVERWRITTEN: &str = "A job that keeps its own checkpoint (Flink, Spark, `a
 #[derive(Deserialize, JsonSchema)]
 pub struct VerifyRecovery {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     /// The longest to sample; it ends once commits move and the evidence decides.
     #[serde(with = "DurationText")]

@@ -73,7 +73,7 @@ impl Step for WaitUntil {
             let met = match crate::runbook::condition(&self.condition, &scope) {
                 // The condition may have used a reading that failed just this once.
                 Err(_) if !sample.gaps.is_empty() && waited < self.within => false,
-                met => met.map_err(Halt::Failed)?,
+                met => met?,
             };
             let now = standing(&sample);
             if met || waited >= self.within {

@@ -9,7 +9,7 @@ use crate::evidence::sampler::{Schedule, follow, take};
 use crate::model::finding::{Diagnosis, FindingKind, name_of};
 use crate::model::time::{DurationText, roughly};
 use crate::model::words::{number, rate};
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::positive;
 
@@ -18,6 +18,7 @@ use crate::steps::arguments::positive;
 #[derive(Deserialize, JsonSchema)]
 pub struct Watch {
     /// By default, the group or groups last described.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     /// The time between samples.
     #[serde(with = "DurationText")]

@@ -190,7 +190,7 @@ fn spans(cx: &Context, scanner: &mut Scanner, args: &ReadRecords, logs: &Spans) 
         ));
     }
     if let Some(since) = &args.since {
-        let since = parse_moment(since, cx.state().started).map_err(Halt::BadInput)?;
+        let since = parse_moment(since, cx.state().started)?;
         let firsts = scanner.offsets(cx, logs.keys().copied(), OffsetQuery::Time(since))?.into_iter();
         let spans = firsts.map(|(partition, first)| {
             let end = logs[&partition].end;

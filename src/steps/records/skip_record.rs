@@ -5,7 +5,7 @@ use crate::changes::Draft;
 use crate::changes::offsets::skip::{self, Skip};
 use crate::context::{Context, Halt};
 use crate::model::partition::TopicPartition;
-use crate::runbook::spec::Role;
+use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::{Consent, Validity};
 
@@ -22,6 +22,7 @@ pub struct SkipRecord {
     /// An existing dead-letter topic that is not compacted. Going without one takes `allow_loss`.
     dlq: Option<String>,
     /// The group last described if not given.
+    #[schemars(extend("purpose" = Purpose::Group))]
     group: Option<String>,
     #[serde(flatten)]
     consent: Consent,

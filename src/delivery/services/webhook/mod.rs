@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::{Found, Receipt, Service, Setting, Settings, check_id, search_pages};
 use crate::config::SecretSource;
 use crate::delivery::attempt::{Session, Trouble};
-use crate::markdown::Dialect;
 use crate::delivery::note::Note;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::http::{HIDDEN, Method, Request, Response, Url, parse_url};
 use crate::host::secret::Secret;
+use crate::markdown::Dialect;
 use crate::model::words::code;
 
 const URL_NAMES: [&str; 2] = ["id", "record"];

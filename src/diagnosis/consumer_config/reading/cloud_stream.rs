@@ -6,14 +6,14 @@ use super::plain;
 use super::spring::{self, after};
 use crate::diagnosis::consumer_config::Client;
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{ACK_MODE, COMMIT_INTERVAL, GROUP, RESET};
 
 const BINDINGS: &str = "spring.cloud.stream.bindings.";
 const KAFKA_BINDINGS: &str = "spring.cloud.stream.kafka.bindings.";
 
 /// `boot` are Spring Boot's own entries.
-pub fn consumers(document: &Document, boot: &[Entry]) -> Vec<Consumer> {
+pub fn consumers(document: &Document, boot: &[Property]) -> Vec<Consumer> {
     let input = |(key, _): &'_ (String, String)| {
         let (name, rest) = after(key, BINDINGS).or(after(key, KAFKA_BINDINGS))?.split_once('.')?;
         (name.contains("-in-") || name == "input" || rest == "group" || rest.starts_with("consumer."))
@@ -31,7 +31,7 @@ pub fn consumers(document: &Document, boot: &[Entry]) -> Vec<Consumer> {
     names.iter().take(super::MAX_CONSUMERS + 1).map(|name| binding(document, boot, name)).collect()
 }
 
-fn binding(document: &Document, boot: &[Entry], name: &str) -> Consumer {
+fn binding(document: &Document, boot: &[Property], name: &str) -> Consumer {
     let (core, kafka) = (format!("{BINDINGS}{name}"), format!("{KAFKA_BINDINGS}{name}.consumer"));
     let own = format!("{kafka}.configuration.");
     let shared = |rest: &str| format!("spring.cloud.stream.kafka.{rest}");
@@ -52,8 +52,8 @@ fn binding(document: &Document, boot: &[Entry], name: &str) -> Consumer {
     for (start, named, layer) in &sources {
         let found = document.iter().filter_map(|(written, value)| Some((after(written, start)?, written, value)));
         let found = found.filter(|(rest, ..)| rest.is_empty() == named.is_some());
-        let mut found: Vec<Entry> = found
-            .map(|(rest, written, value)| Entry::resolved(named.unwrap_or(rest), written, value, *layer, &values))
+        let mut found: Vec<Property> = found
+            .map(|(rest, written, value)| Property::resolved(named.unwrap_or(rest), written, value, *layer, &values))
             .collect();
         for entry in found.iter_mut().filter(|_| matches!(*named, Some(RESET | ACK_MODE))) {
             entry.value = entry.value.take().map(|value| value.to_lowercase().replace('-', "_"));

@@ -2,7 +2,7 @@
 
 use super::plain;
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{GROUP, HEARTBEAT, REQUEST_TIMEOUT, SESSION, definitions};
 use crate::diagnosis::consumer_config::{Client, names};
 use crate::model::words::code;
@@ -42,7 +42,7 @@ fn under(document: &Document, root: &str, is_chosen: bool) -> Option<Consumer> {
     let sign = sink.or_else(worker)?;
     let prefix = if sink.is_some() { CONNECTOR } else { WORKER };
     let reaching =
-        all.iter().filter_map(|entry| Some(Entry { key: entry.key.strip_prefix(prefix)?.into(), ..entry.clone() }));
+        all.iter().filter_map(|entry| Some(Property { key: entry.key.strip_prefix(prefix)?.into(), ..entry.clone() }));
     let place = format!("{root}{prefix}");
     let mut consumer =
         Consumer::new(&place, Client::Connect, Spelling::like(&sign.written, &place), reaching.collect());
@@ -61,7 +61,7 @@ fn under(document: &Document, root: &str, is_chosen: bool) -> Option<Consumer> {
         let outer = document.iter().find(|(key, _)| key == "name" || key == "metadata.name");
         if let Some((written, Some(name))) = name.or(outer.map(|(key, name)| (key.clone(), Some(name.clone())))) {
             consumer.entries.iter_mut().for_each(|entry| entry.layer = 1);
-            consumer.entries.push(Entry::new(GROUP, &written, &format!("connect-{name}"), 0));
+            consumer.entries.push(Property::new(GROUP, &written, &format!("connect-{name}"), 0));
         }
         consumer.gaps.push("The worker's `consumer.` settings, which apply where the connector has none.".into());
     } else {

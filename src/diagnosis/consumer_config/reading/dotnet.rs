@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{MESSAGE_MAX, RECEIVE_MAX, STRATEGY, Takes, definitions};
 use crate::diagnosis::consumer_config::{Client, names};
 
@@ -36,7 +36,7 @@ fn consumer(section: &str, written: &[(&str, &(String, String))]) -> Option<Cons
                 _ => &[],
             };
             let word = words.iter().copied().find(|word| names::squashed(word) == names::squashed(value));
-            let entry = Entry::new(CLIENT.own_name(definition.key), path, word.unwrap_or(value), 0);
+            let entry = Property::new(CLIENT.own_name(definition.key), path, word.unwrap_or(value), 0);
             consumer.entries.extend((!value.is_empty()).then_some(entry));
         } else if !CLIENT.keys().any(|key| is_named(&key))
             && let Some(meant) = names::meant(name, known())

@@ -2,14 +2,14 @@
 
 use crate::diagnosis::consumer_config::Client;
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{GROUP, INSTANCE, JAVA_PACKAGE, definitions};
 
 /// One for each that differs: a log has every thread, and every restart.
 pub fn consumers(dumps: &[Document]) -> Vec<Consumer> {
-    let mut all: Vec<Vec<Entry>> = dumps.iter().filter(|dump| !dump.is_empty()).map(entries).collect();
+    let mut all: Vec<Vec<Property>> = dumps.iter().filter(|dump| !dump.is_empty()).map(entries).collect();
     // Kafka Streams restores its state with consumers that have no group.
-    let has_group = |entries: &Vec<Entry>| entries.iter().any(|entry| entry.key == GROUP);
+    let has_group = |entries: &Vec<Property>| entries.iter().any(|entry| entry.key == GROUP);
     if all.iter().any(has_group) {
         all.retain(has_group);
     }
@@ -24,7 +24,7 @@ pub fn consumers(dumps: &[Document]) -> Vec<Consumer> {
 }
 
 /// A log has every setting, so only one that differs from its default is known to be set.
-fn entries(dump: &Document) -> Vec<Entry> {
+fn entries(dump: &Document) -> Vec<Property> {
     let judged = definitions(Client::Java);
     let entry = |(key, value): &(String, String)| {
         let default = judged.iter().find(|definition| definition.key == key)?.default;
@@ -33,7 +33,7 @@ fn entries(dump: &Document) -> Vec<Entry> {
             None => value.clone(),
         };
         let is_default = default.is_some_and(|default| value.replace(JAVA_PACKAGE, "").eq_ignore_ascii_case(default));
-        (!is_default && !["null", ""].contains(&value.as_str())).then(|| Entry::new(key, key, &value, 0))
+        (!is_default && !["null", ""].contains(&value.as_str())).then(|| Property::new(key, key, &value, 0))
     };
     dump.iter().filter_map(entry).collect()
 }

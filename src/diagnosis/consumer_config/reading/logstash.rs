@@ -2,7 +2,7 @@
 
 use super::{plain, spring};
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{HEARTBEAT, JAVA_PACKAGE, PROTOCOL, SESSION, STRATEGY, definitions};
 use crate::diagnosis::consumer_config::{Client, Finding, Severity, names};
 
@@ -27,7 +27,7 @@ pub fn consumer(options: &Document) -> Consumer {
             }));
             continue;
         };
-        let mut entry = Entry::resolved(&key, name, value, 0, &spring::Values::new());
+        let mut entry = Property::resolved(&key, name, value, 0, &spring::Values::new());
         let class = ASSIGNORS.iter().find(|(short, _)| key == STRATEGY && entry.value.as_deref() == Some(short));
         entry.value = class.map(|(_, class)| format!("{JAVA_PACKAGE}{class}")).or(entry.value);
         // Under the new protocol, the plug-in drops these two while they have its defaults.

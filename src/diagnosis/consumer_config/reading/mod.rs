@@ -11,18 +11,16 @@ mod quarkus;
 pub(super) mod spring;
 mod streams;
 
-use std::collections::BTreeSet;
-
 use super::config::{Choices, Document, File};
 use super::consumer::Consumer;
+use super::error::ConfigError;
 use super::{Client, names};
-use crate::model::words::{code, listed};
 
 pub(super) const MAX_CONSUMERS: usize = 50;
 const ONLY_THE_ENVIRONMENT: &str = "What the application's own files set: only its environment was read.";
 
-/// Never none. The error completes a sentence that starts with the file's name.
-pub(super) fn consumers(file: File, choices: &Choices) -> Result<Vec<Consumer>, String> {
+/// Never none.
+pub(super) fn consumers(file: File, choices: &Choices) -> Result<Vec<Consumer>, ConfigError> {
     let (found, file, skipped) = match file {
         File::Log(dumps) => (logged::consumers(&dumps), Document::new(), None),
         File::Logstash(inputs) => (inputs.iter().map(logstash::consumer).collect(), Document::new(), None),
@@ -90,20 +88,9 @@ fn of_frameworks(document: &Document, choices: &Choices) -> Vec<Consumer> {
 }
 
 /// Judging the defaults of a file that was not understood would be a false all-clear.
-fn nothing_found(file: &Document, skipped: Option<String>) -> String {
+fn nothing_found(file: &Document, skipped: Option<String>) -> ConfigError {
     let environments = environment::sections(file);
     let keys = file.iter().chain(environments.iter().flat_map(|(_, variables)| variables)).map(|(key, _)| key);
     let prefix = |key: &String| Some(key.get(..names::prefix_of(&names::dotted(key))?.len())?.to_owned());
-    let prefixes: BTreeSet<String> = keys.filter_map(prefix).collect();
-    let hint = match (prefixes.is_empty(), skipped) {
-        (false, _) => {
-            let flags = prefixes.iter().map(|prefix| code(format!("-i prefix={prefix}")));
-            format!("To read those under a prefix, give {}.", listed(flags))
-        }
-        (_, Some(skipped)) => skipped,
-        _ => "It should be the settings of a Java or librdkafka consumer, of Spring Boot, Quarkus, Kafka Streams, a \
-              Connect sink or Logstash, or a log with `ConsumerConfig values`."
-            .into(),
-    };
-    format!("holds no Kafka client setting. {hint}")
+    ConfigError::NoSettings { prefixes: keys.filter_map(prefix).collect(), skipped }
 }

@@ -1,7 +1,7 @@
 //! Settings that go to the client as they are written.
 
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::definitions;
 use crate::diagnosis::consumer_config::{Client, names};
 
@@ -11,11 +11,11 @@ const ASSUMED: &str = "Nothing in the file tells which client reads it, so the J
                        `-i client=librdkafka`.";
 
 /// The entries whose keys start with `root`, without it.
-pub fn under(document: &Document, root: &str) -> Vec<Entry> {
+pub fn under(document: &Document, root: &str) -> Vec<Property> {
     let entry = |(written, value): &(String, String)| {
         // With no prefix to say so, a name in capitals is a slip and no variable.
         let key = if root.is_empty() { written.clone() } else { names::dotted(written) };
-        Some(Entry::new(key.strip_prefix(root)?, written, value, 0))
+        Some(Property::new(key.strip_prefix(root)?, written, value, 0))
     };
     document.iter().filter_map(entry).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::{plain, spring, streams};
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{AUTO_COMMIT, GROUP, definitions};
 use crate::diagnosis::consumer_config::{Client, Finding, Severity, names};
 use crate::model::words::code;
@@ -32,7 +32,7 @@ pub fn consumers(document: &Document, profiles: &[String]) -> Vec<Consumer> {
 }
 
 /// A key that starts with `%prod.` beats the same key without, and those of other profiles do not apply.
-fn active(document: &Document, chosen: &[String]) -> Vec<Entry> {
+fn active(document: &Document, chosen: &[String]) -> Vec<Property> {
     let values = spring::values(document);
     let is_active =
         |profile: &str| if chosen.is_empty() { profile == "prod" } else { chosen.iter().any(|it| it == profile) };
@@ -41,12 +41,12 @@ fn active(document: &Document, chosen: &[String]) -> Vec<Entry> {
             Some((profiles, key)) => (Some(key).filter(|_| profiles.split(',').any(is_active))?.to_owned(), 1),
             None => (names::dotted(written), 0),
         };
-        Some(Entry::resolved(&key, written, value, layer, &values))
+        Some(Property::resolved(&key, written, value, layer, &values))
     };
     document.iter().filter_map(entry).collect()
 }
 
-fn channel_of(entry: &Entry) -> Option<&str> {
+fn channel_of(entry: &Property) -> Option<&str> {
     let rest = entry.key.strip_prefix(INCOMING)?;
     // In a variable's name, nothing but the setting shows where the channel's name ends.
     if names::is_variable_name(&entry.written) {
@@ -57,19 +57,24 @@ fn channel_of(entry: &Entry) -> Option<&str> {
 }
 
 /// The entries under each prefix, above the application's name as the value of `named`.
-fn layered(all: &[Entry], prefixes: &[&str], named: &str) -> Vec<Entry> {
-    let name = all.iter().filter(|entry| entry.key == APPLICATION).map(|it| Entry { key: named.into(), ..it.clone() });
+fn layered(all: &[Property], prefixes: &[&str], named: &str) -> Vec<Property> {
+    let name =
+        all.iter().filter(|entry| entry.key == APPLICATION).map(|it| Property { key: named.into(), ..it.clone() });
     let under = prefixes.iter().zip(1..).flat_map(|(prefix, layer): (_, u8)| {
         all.iter().filter_map(move |entry| {
-            Some(Entry { key: entry.key.strip_prefix(prefix)?.into(), layer: layer * 2 + entry.layer, ..entry.clone() })
+            Some(Property {
+                key: entry.key.strip_prefix(prefix)?.into(),
+                layer: layer * 2 + entry.layer,
+                ..entry.clone()
+            })
         })
     });
-    let mut entries: Vec<Entry> = name.chain(under).collect();
+    let mut entries: Vec<Property> = name.chain(under).collect();
     entries.sort_by_key(|entry| entry.layer);
     entries
 }
 
-fn channel(all: &[Entry], name: &str) -> Option<Consumer> {
+fn channel(all: &[Property], name: &str) -> Option<Consumer> {
     let place = format!("{INCOMING}{name}.");
     let mut entries = layered(all, &[SHARED[0], SHARED[1], &place], GROUP);
     let find = |key: &str| entries.iter().rfind(|entry| entry.key == key);
@@ -94,7 +99,7 @@ fn channel(all: &[Entry], name: &str) -> Option<Consumer> {
         remedy: code(spelling.line(&spelling.key(Client::Quarkus, "commit-strategy"), "throttled")),
     });
     // The connector's own attributes have hyphens, or one word, or start with these.
-    entries.retain(|Entry { key, .. }| {
+    entries.retain(|Property { key, .. }| {
         key.contains('.')
             && !key.contains('-')
             && !["throttled.", "checkpoint.", "ordered."].iter().any(|it| key.starts_with(it))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{cloud_stream, streams};
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::*;
 use crate::diagnosis::consumer_config::names::{self, squashed};
 use crate::diagnosis::consumer_config::{Client, Finding};
@@ -17,8 +17,8 @@ const COMMON_MAP: &str = "spring.kafka.properties.";
 const STREAMS: &str = "spring.kafka.streams.";
 const STREAMS_MAP: &str = "spring.kafka.streams.properties.";
 const NO_SUCH_PROPERTY: &str = "Spring Boot has no such property, so it never reaches the client.";
-const MOST_SUBSTITUTIONS: usize = 32;
-const LONGEST_VALUE: usize = 4096;
+const MAX_SUBSTITUTIONS: usize = 32;
+const MAX_VALUE_LENGTH: usize = 4096;
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -171,7 +171,7 @@ fn of_streams(document: &Document) -> Consumer {
             _ if is("spring.application.name") => (streams::APPLICATION.into(), 0),
             _ => return None,
         };
-        Some(Entry::resolved(&key, written, value, layer, &file))
+        Some(Property::resolved(&key, written, value, layer, &file))
     };
     let mut consumer =
         streams::consumer(STREAMS, Spelling::Prefixed(STREAMS_MAP.into()), document.iter().filter_map(entry).collect());
@@ -189,7 +189,7 @@ fn of_streams(document: &Document) -> Consumer {
 }
 
 /// The client's settings, and the keys that Spring would ignore.
-fn translate(document: &Document) -> (Vec<Entry>, Vec<Finding>) {
+fn translate(document: &Document) -> (Vec<Property>, Vec<Finding>) {
     let file = values(document);
     let (mut entries, mut findings) = (Vec::new(), Vec::new());
     for (written, raw) in document {
@@ -210,7 +210,7 @@ fn translate(document: &Document) -> (Vec<Entry>, Vec<Finding>) {
         }
         let raw = if names::is_variable_name(written) { raw.trim_matches(['"', '\'']) } else { raw };
         let value = resolve(raw, &file).map(|value| convert(value, unit));
-        entries.push(Entry { key, written: written.clone(), value, is_variable: raw.contains("${"), layer });
+        entries.push(Property { key, written: written.clone(), value, is_variable: raw.contains("${"), layer });
     }
     (entries, findings)
 }
@@ -238,7 +238,7 @@ fn ignored(written: &str, name: &str) -> Option<Finding> {
 /// Fills in `${name:default}`. `None` when a value comes from outside the file.
 pub fn resolve(value: &str, file: &Values) -> Option<String> {
     let mut value = value.to_owned();
-    for _ in 0..MOST_SUBSTITUTIONS {
+    for _ in 0..MAX_SUBSTITUTIONS {
         let Some(start) = value.rfind("${") else { return Some(value).filter(|value| !value.contains("#{")) };
         let end = start + value[start..].find('}')?;
         let inside = &value[start + 2..end];
@@ -247,7 +247,7 @@ pub fn resolve(value: &str, file: &Values) -> Option<String> {
         let default = default.map(|it| it.strip_prefix('-').filter(|rest| *rest != "1").unwrap_or(it));
         // A variable named like the key that it fills would otherwise find itself.
         let own = file.get(&squashed(name)).copied().filter(|found| !found.contains(&format!("${{{name}")));
-        let filling = own.or(default).filter(|filling| filling.len() <= LONGEST_VALUE)?.to_owned();
+        let filling = own.or(default).filter(|filling| filling.len() <= MAX_VALUE_LENGTH)?.to_owned();
         value.replace_range(start..=end, &filling);
     }
     None

@@ -2,7 +2,7 @@
 
 use super::plain;
 use crate::diagnosis::consumer_config::config::Document;
-use crate::diagnosis::consumer_config::consumer::{Consumer, Entry, Spelling};
+use crate::diagnosis::consumer_config::consumer::{Consumer, Property, Spelling};
 use crate::diagnosis::consumer_config::key::{AUTO_COMMIT, GROUP, ISOLATION, STRATEGY};
 use crate::diagnosis::consumer_config::{Client, names};
 
@@ -24,7 +24,7 @@ pub fn of_properties(document: &Document, root: &str, chosen: Option<Client>) ->
     chosen.map_or(is_streams, |client| client == Client::Streams).then(|| consumer(root, spelling, entries))
 }
 
-fn is_for_kafka(entry: &Entry) -> bool {
+fn is_for_kafka(entry: &Property) -> bool {
     entry.key.contains('.') && Client::Java.knows(&entry.key) || entry.key.starts_with("consumer.")
 }
 
@@ -33,7 +33,7 @@ fn is_own(key: &str) -> bool {
 }
 
 /// `entries` are those that Streams is given.
-pub fn consumer(place: &str, spelling: Spelling, mut entries: Vec<Entry>) -> Consumer {
+pub fn consumer(place: &str, spelling: Spelling, mut entries: Vec<Property>) -> Consumer {
     entries.sort_by_key(|entry| entry.layer);
     let guarantee = entries.iter().rfind(|entry| entry.key == GUARANTEE).and_then(|entry| entry.value.as_deref());
     let is_exactly_once = guarantee.is_some_and(|guarantee| guarantee.starts_with("exactly_once"));
@@ -41,7 +41,7 @@ pub fn consumer(place: &str, spelling: Spelling, mut entries: Vec<Entry>) -> Con
     consumer.defaults.extend(is_exactly_once.then_some((ISOLATION, "read_committed")));
     for entry in entries {
         if entry.key == APPLICATION {
-            consumer.entries.push(Entry { key: GROUP.into(), ..entry });
+            consumer.entries.push(Property { key: GROUP.into(), ..entry });
             continue;
         }
         let found = PREFIXES.into_iter().find_map(|(prefix, layer)| Some((entry.key.strip_prefix(prefix)?, layer)));
@@ -61,7 +61,7 @@ pub fn consumer(place: &str, spelling: Spelling, mut entries: Vec<Entry>) -> Con
                 let reason = format!("Kafka Streams ignores it: {why}.");
                 consumer.findings.push(names::misspelt(&entry.written, &reason, "Remove it.".into()));
             }
-            None => consumer.entries.push(Entry { key: key.into(), layer: layer + entry.layer, ..entry.clone() }),
+            None => consumer.entries.push(Property { key: key.into(), layer: layer + entry.layer, ..entry.clone() }),
         }
     }
     consumer

@@ -11,7 +11,7 @@ const CLOCK_TOLERANCE: f64 = 2.0;
 /// After this long, the age of a record that has since been read says nothing of the backlog.
 const STALE: f64 = 60.0;
 
-pub struct Part<'a> {
+pub struct PartitionFacts<'a> {
     pub row: &'a PartitionSample,
     pub owner: Option<&'a Member>,
     pub trace: Trace,
@@ -43,7 +43,7 @@ pub enum Status {
     Unclear,
 }
 
-impl<'a> Part<'a> {
+impl<'a> PartitionFacts<'a> {
     pub fn new(row: &'a PartitionSample, owner: Option<&'a Member>, trace: Trace, marker_lag: u32) -> Self {
         let status = match row.committed {
             Committed::Never if row.log_end.is_some() => Status::Uncommitted,
