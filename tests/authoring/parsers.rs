@@ -247,7 +247,7 @@ fn consumer_settings() {
         std::fs::write(file.path(), bytes).unwrap();
         let documents = settings_file::read(file.path());
         let choices = Choices::default();
-        let config = documents.and_then(|documents| consumer_config::Config::read(documents, &choices));
+        let config = documents.and_then(|documents| consumer_config::Config::read(documents, &choices).map_err(|error| error.to_string()));
         config.iter().flatten().for_each(|config| drop(consumer_config::audit(config, &Observed::default())));
     });
 }

@@ -20,11 +20,11 @@ fn inputs_are_typed_from_text_and_binding_again_changes_nothing() {
     let bound =
         book.bind_inputs(&map(json!({ "group": "007", "count": "5", "topics": "orders:0,2, refunds" }))).unwrap();
     assert_eq!(bound, map(json!({ "group": "007", "since": "30m", "count": 5, "topics": ["orders:0,2", "refunds"] })));
-    assert_eq!(book.bind_inputs(&bound), Ok(bound));
+    assert_eq!(book.bind_inputs(&bound).unwrap(), bound);
     let given = json!({ "group": "g", "since": "2026-03-09 08:30+05:30", "topics": "[\"a,b\"]" });
     assert_eq!(
-        book.bind_inputs(&map(given)),
-        Ok(map(json!({ "group": "g", "since": "2026-03-09T03:00:00Z", "topics": ["a,b"] })))
+        book.bind_inputs(&map(given)).unwrap(),
+        map(json!({ "group": "g", "since": "2026-03-09T03:00:00Z", "topics": ["a,b"] }))
     );
 }
 
@@ -50,16 +50,16 @@ fn arguments(step: &str, inputs: Value) -> Result<Value, crate::runbook::StepErr
 
 #[test]
 fn arguments_get_their_types_and_defaults() {
-    assert_eq!(arguments("resample: { every: '{{ a }}' }", json!({})), Ok(json!({ "samples": 3 })));
-    assert_eq!(arguments("resample: '{{ a }}'", json!({ "a": "4" })), Ok(json!({ "samples": 4 })));
-    assert_eq!(arguments("assert: a == 'x'", json!({})), Ok(json!({ "that": "a == 'x'" })));
+    assert_eq!(arguments("resample: { every: '{{ a }}' }", json!({})).unwrap(), json!({ "samples": 3 }));
+    assert_eq!(arguments("resample: '{{ a }}'", json!({ "a": "4" })).unwrap(), json!({ "samples": 4 }));
+    assert_eq!(arguments("assert: a == 'x'", json!({})).unwrap(), json!({ "that": "a == 'x'" }));
     assert_eq!(
-        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] })),
-        Ok(json!({ "run": ["scale", "010", "-n", "a b"] }))
+        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] })).unwrap(),
+        json!({ "run": ["scale", "010", "-n", "a b"] })
     );
     assert_eq!(
-        arguments("http: { body: { n: 1, s: '1', v: 1.10, none: null, a: '{{ a }}' } }", json!({})),
-        Ok(json!({ "body": { "n": 1, "s": "1", "v": "1.10", "none": null } }))
+        arguments("http: { body: { n: 1, s: '1', v: 1.10, none: null, a: '{{ a }}' } }", json!({})).unwrap(),
+        json!({ "body": { "n": 1, "s": "1", "v": "1.10", "none": null } })
     );
 }
 
@@ -93,14 +93,14 @@ fn settings_are_worked_out_for_each_item() {
   when: steps.describe is defined",
     );
     let (step, mut scope) = (&book.steps[1], scope(json!({}), json!({ "describe": { "partitions": [1, 2] } })));
-    assert_eq!(step.items(&scope), Ok(Some(vec![json!(1), json!(2)])));
+    assert_eq!(step.items(&scope).unwrap(), Some(vec![json!(1), json!(2)]));
     scope.item = Some(json!(2));
-    assert_eq!(step.wanted(&scope), Ok(true));
-    assert_eq!(step.title(&scope), Ok(Some("Partition 2".into())));
-    assert_eq!(step.timeout(&scope), Ok(Some(Duration::from_secs(2))));
+    assert!(step.wanted(&scope).unwrap());
+    assert_eq!(step.title(&scope).unwrap(), Some("Partition 2".into()));
+    assert_eq!(step.timeout(&scope).unwrap(), Some(Duration::from_secs(2)));
     assert_eq!(step.retry, Some(Retry { attempts: 3, every: Duration::from_secs(1) }));
     assert!(step.items(&Scope::default()).is_err());
-    assert_eq!(book.steps[2].items(&Scope::default()), Ok(Some(Vec::new())));
+    assert_eq!(book.steps[2].items(&Scope::default()).unwrap(), Some(Vec::new()));
 }
 
 #[test]
@@ -118,11 +118,11 @@ steps: [{ include: { file: ../shared/b.yaml, inputs: { n: '{{ 1 + 1 }}' } } }, {
     let files =
         [("team/a.yaml", outer), ("shared/b.yaml", inner), ("lag-triage", "steps: [http]"), ("team/note.md", "Hi")];
     let sources = load_files(&files).unwrap().sources;
-    let book = load(&sources.entry, &mut |path| Ok(sources.files[path].clone()), CATALOG).unwrap();
+    let book = load(&sources.entry, &mut |path| Ok(sources.files[path].clone()), &CATALOG.each_ref()).unwrap();
     assert_eq!((book.name.as_str(), book.template.as_deref(), &book.sources), ("a", Some("Hi"), &sources));
     assert_eq!((book.limits.max_skipped, book.limits.protected_groups), (Some(5), vec!["pay*".into()]));
     assert!(matches!(book.steps[0].action, Action::Include(_)));
-    assert_eq!(book.steps[0].arguments(&Scope::default()), Ok(map(json!({ "n": 2 }))));
+    assert_eq!(book.steps[0].arguments(&Scope::default()).unwrap(), map(json!({ "n": 2 })));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::host::subprocess::End;
 use crate::model::action::CommandAction;
 use crate::model::time::DurationText;
 use crate::model::words::{code, command_line};
-use crate::runbook::spec::{Message, Output, Purpose, Role};
+use crate::runbook::spec::{Message, Purpose, Role};
 use crate::steps::output::StepOutput;
 use crate::steps::{Finished, PlanOutput, Step};
 
