@@ -12,7 +12,7 @@ use lagbook::internals::host::secret::Secret;
 use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::model::time::{parse_datetime, parse_duration};
 use lagbook::internals::runbook::{self, Map, Scope};
-use lagbook::internals::{delivery, journal, markdown, report, serve, steps, store};
+use lagbook::internals::{journal, markdown, serve, steps, store};
 use lagbook::internals::{paste, rehearsal::Scenario};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -247,7 +247,9 @@ fn consumer_settings() {
         std::fs::write(file.path(), bytes).unwrap();
         let documents = settings_file::read(file.path());
         let choices = Choices::default();
-        let config = documents.and_then(|documents| consumer_config::Config::read(documents, &choices).map_err(|error| error.to_string()));
+        let config = documents.and_then(|documents| {
+            consumer_config::Config::read(documents, &choices).map_err(|error| error.to_string())
+        });
         config.iter().flatten().for_each(|config| drop(consumer_config::audit(config, &Observed::default())));
     });
 }

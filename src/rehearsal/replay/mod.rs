@@ -15,7 +15,6 @@ use super::scenario::Scenario;
 use super::{offsets_topic, yaml};
 use crate::model::evidence::{Evidence, PartitionSample, is_outage};
 use crate::model::time::spell_duration;
-use crate::model::words::code;
 
 /// The scenario begins this long before the earliest reading, so that its own beginning is not part of the incident.
 const LEAD_IN: Millis = 600_000;

@@ -43,7 +43,10 @@ fn an_unknown_value_never_decides_a_condition() {
         "unset == 'a'",
     ] {
         let outcome = condition(source, &incident());
-        assert!(outcome.as_ref().is_err_and(|error| error.to_string().contains("is undefined")), "{source}: {outcome:?}");
+        assert!(
+            outcome.as_ref().is_err_and(|error| error.to_string().contains("is undefined")),
+            "{source}: {outcome:?}"
+        );
     }
 }
 
@@ -92,7 +95,10 @@ fn one_expression_keeps_its_type_and_an_input_stays_data() {
     assert_eq!(value("{{ steps.describe.known }}").unwrap(), Some(json!(1500)));
     assert_eq!(value("{{- steps.describe.partitions[1] -}}\n").unwrap(), Some(json!({ "partition": 1, "lag": null })));
     assert_eq!(value("{{ group }}/{{ on }}\n").unwrap(), Some(json!("{{ 7 * 7 }}/true\n")));
-    assert_eq!(value("{% for p in steps.describe.partitions %}{{ p.partition }}{% endfor %}").unwrap(), Some(json!("01")));
+    assert_eq!(
+        value("{% for p in steps.describe.partitions %}{{ p.partition }}{% endfor %}").unwrap(),
+        Some(json!("01"))
+    );
     assert_eq!(value("{% raw %}{{.spec}}{% endraw %}").unwrap(), Some(json!("{{.spec}}")));
     assert_eq!(value("a{{ 'b' if not on }}").unwrap(), Some(json!("a")));
 }
@@ -125,7 +131,9 @@ fn every_listed_filter_and_test_exists() {
         .chain(tests().map(|name| format!("{{{{ on is {name} }}}}")))
     {
         assert!(
-            !value(&source).is_err_and(|error| error.to_string().contains("unknown filter") || error.to_string().contains("unknown test")),
+            !value(&source).is_err_and(
+                |error| error.to_string().contains("unknown filter") || error.to_string().contains("unknown test")
+            ),
             "{source}"
         );
     }

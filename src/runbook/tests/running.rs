@@ -54,7 +54,8 @@ fn arguments_get_their_types_and_defaults() {
     assert_eq!(arguments("resample: '{{ a }}'", json!({ "a": "4" })).unwrap(), json!({ "samples": 4 }));
     assert_eq!(arguments("assert: a == 'x'", json!({})).unwrap(), json!({ "that": "a == 'x'" }));
     assert_eq!(
-        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] })).unwrap(),
+        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] }))
+            .unwrap(),
         json!({ "run": ["scale", "010", "-n", "a b"] })
     );
     assert_eq!(

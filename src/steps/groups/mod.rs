@@ -20,7 +20,6 @@ use super::StepKind;
 use crate::context::{Context, Halt};
 use crate::evidence::sampler;
 use crate::journal::Event;
-use crate::runbook::spec::Role;
 
 pub fn kinds() -> Vec<StepKind> {
     vec![
