@@ -11,8 +11,8 @@ const LOWER: &str = "markdown diagnosis runbook journal host config cluster past
 /// What each layer may import, besides `model` and itself.
 fn allowed(layer: &str) -> String {
     match layer {
-        "model" | "markdown" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
-        "config" => "host".into(),
+        "model" | "markdown" | "diagnosis" | "runbook" | "journal" | "host" => String::new(),
+        "config" | "paste" => "host".into(),
         "cluster" => "host config".into(),
         "delivery" => "host config markdown".into(),
         "rehearsal" => "host cluster".into(),
