@@ -6,10 +6,13 @@ use serde_json::{Map, Value};
 pub use serde_saphyr::SerializeError as WriteError;
 use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq};
 
+use crate::model::words::printable_json;
 use crate::model::yaml::{self, Limits, ReadError};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const SHORT_LINE: usize = 80;
+/// The emitter has no way to ask for quotes round a key, but gives them to one that ends like this.
+const FORCE_QUOTES: &str = ",¶";
 
 pub fn read<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     yaml::read(text, limits(text))
@@ -28,8 +31,7 @@ fn limits(text: &str) -> Limits {
 pub fn write(value: &Value) -> Result<String, WriteError> {
     let text = serde_saphyr::to_string(&Compact(value))?;
     // Printing a file and reading it both change some characters, such as a no-break space. All are within quotes.
-    let ascii = |c: char| if c.is_ascii() { c.into() } else { format!("\\U{:08x}", u32::from(c)) };
-    Ok(text.chars().map(ascii).collect())
+    Ok(printable_json(&text.replace(&format!("{FORCE_QUOTES}\":"), "\":")))
 }
 
 /// Chooses the style of each value.
@@ -63,8 +65,8 @@ impl Serialize for Key<'_> {
         match self.0.parse::<u32>() {
             // A partition's number must stay bare to be read as a number.
             Ok(number) if number.to_string() == self.0 => number.serialize(serializer),
-            _ if self.0.is_ascii() => self.0.serialize(serializer),
-            _ => DoubleQuoted(self.0).serialize(serializer),
+            _ if !self.0.contains(FORCE_QUOTES) && printable_json(self.0) == self.0 => self.0.serialize(serializer),
+            _ => format!("{}{FORCE_QUOTES}", self.0).serialize(serializer),
         }
     }
 }
@@ -78,7 +80,7 @@ mod tests {
     use super::{read, write};
 
     #[test]
-    fn any_name_reads_back_from_printable_ascii() {
+    fn any_name_reads_back_from_printable_text() {
         let (long, longer) = ("a b".repeat(83), "é".repeat(124));
         let odd = [
             "",
@@ -87,6 +89,8 @@ mod tests {
             "true",
             "~",
             "<<",
+            "a,¶",
+            ",¶\":",
             "a: #b",
             "{a, b}",
             " a\n\"\\\u{1b}\u{7f}",
@@ -97,7 +101,7 @@ mod tests {
         for name in odd {
             let value = json!({ name: { name: name, "list": [{ name: [name] }, {}] }, "short": { name: [] } });
             let text = write(&value).unwrap();
-            assert!(text.chars().all(|c| matches!(c, ' '..='~' | '\n')), "{text:?}");
+            assert_eq!(super::printable_json(&text), text);
             assert_eq!(read::<Value>(&text).unwrap_or_else(|error| panic!("{error} in {text}")), value, "{text}");
         }
     }
