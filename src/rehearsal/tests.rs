@@ -43,7 +43,7 @@ fn every_built_in_scenario_is_valid_and_named_like_its_file() {
     assert_eq!(std::fs::read_dir(folder).unwrap().count(), Scenario::names().len());
     for name in Scenario::names() {
         let text = std::fs::read_to_string(format!("{folder}/{name}.yaml")).unwrap();
-        assert_eq!(Scenario::parse(&text).map(|scenario| scenario.name).as_deref(), Ok(name));
+        assert_eq!(Scenario::parse(&text).unwrap().name, name);
         assert!(Scenario::built_in(&name.replace('-', "_")).is_some());
     }
 }
@@ -139,11 +139,11 @@ fn a_faulty_scenario_names_its_fault() {
         ("events: [{ open_transaction: { topic: orders, partition: 2 } }]", "`partition` must be from 0 to 1"),
         ("events: &a [*a]", "inside the value that it names"),
     ] {
-        let error = Scenario::parse(&format!("{head}{rest}")).unwrap_err();
+        let error = Scenario::parse(&format!("{head}{rest}")).unwrap_err().to_string();
         assert!(error.contains(expected), "{rest}: {error}");
     }
-    assert!(Scenario::parse("version: 2\nnew_key: 1").unwrap_err().contains("newer"));
-    assert!(Scenario::find("stuck-partiton").unwrap_err().contains("did you mean `stuck-partition`?"));
+    assert!(Scenario::parse("version: 2\nnew_key: 1").unwrap_err().to_string().contains("newer"));
+    assert!(Scenario::find("stuck-partiton").unwrap_err().to_string().contains("did you mean `stuck-partition`?"));
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn ksqldb_gives_several_groups_and_topics() {
     let expected =
         ["_confluent-ksql-default_query_CTAS_TOLLS_7: 4 (0) lag 1840, ? members", "new: 0 (0) lag ?, ? members"];
     assert_eq!(figures(&read(&text)), expected);
-    assert!(parse(&[&topic[topic.find(" Partition").unwrap()..]]).unwrap_err().contains("names no topic"));
+    assert!(parse(&[&topic[topic.find(" Partition").unwrap()..]]).unwrap_err().to_string().contains("names no topic"));
 }
 
 #[test]
@@ -227,5 +227,5 @@ fn burrows_other_answers_are_read_and_a_cut_one_is_refused() {
                      "request":{"url":"/v3/kafka/east/consumer/g"}}"#;
     assert_eq!(figures(&read(detail)), ["g: 1 (0) lag 2, ? members"]);
     assert_eq!(only_sample(detail).partitions[0].log_end, Some(10));
-    assert!(parse(&[&whole[..whole.len() - 200]]).unwrap_err().contains("cut or garbled"));
+    assert!(parse(&[&whole[..whole.len() - 200]]).unwrap_err().to_string().contains("cut or garbled"));
 }

@@ -27,7 +27,7 @@ fn a_stopped_group_and_a_missing_one() {
     let state = describe(kafka, &["--group", &group, "--state"]);
     assert_eq!(figures(&read(&format!("{offsets}{state}"))), [format!("{group}: 2 (0) lag 21, 0 members")]);
     assert_eq!(only_sample(&state).state, GroupState::Empty);
-    let error = parse(&[&describe(kafka, &["--group", "nobody"])]).unwrap_err();
+    let error = parse(&[&describe(kafka, &["--group", "nobody"])]).unwrap_err().to_string();
     assert!(error.contains("`nobody` does not exist"), "{error}");
 }
 
@@ -78,7 +78,7 @@ fn a_share_group() {
     for view in [&["--describe"][..], &["--describe", "--verbose"]] {
         crate::kafka::retry("the group's lag", || {
             let text = tool(view);
-            let sample = parse(&[&text]).map_err(|error| error + &text)?.groups.remove(0).samples.remove(0);
+            let sample = parse(&[&text]).map_err(|error| format!("{error}{text}"))?.groups.remove(0).samples.remove(0);
             if (sample.total_lag(), sample.kind) == (Some(20), GroupKind::Share) { Ok(()) } else { Err(text) }
         });
     }

@@ -70,16 +70,16 @@ fn a_message_belongs_to_the_group_that_it_quotes() {
     let states: Vec<_> = paste.groups.iter().map(|group| group.samples[0].state).collect();
     assert_eq!(states, [GroupState::Unknown, GroupState::Empty, GroupState::Unknown]);
     assert_eq!(paste.problems, ["The paste says that the group `pan-ghost` does not exist."]);
-    assert!(paste.clone().pick("pan-ghost").unwrap_err().contains("does not exist"));
-    assert!(paste.pick("pan-biling").unwrap_err().ends_with("did you mean `pan-billing`?"));
+    assert!(paste.clone().pick("pan-ghost").unwrap_err().to_string().contains("does not exist"));
+    assert!(paste.pick("pan-biling").unwrap_err().to_string().ends_with("did you mean `pan-billing`?"));
     assert_eq!(read(&fixture("kafkactl")).pick("press").unwrap()[0].name.as_deref(), Some("press"));
 }
 
 #[test]
 fn a_failed_command_is_quoted_and_nothing_is_diagnosed() {
-    let error = parse(&[&fixture("error-only")]).unwrap_err();
+    let error = parse(&[&fixture("error-only")]).unwrap_err().to_string();
     assert!(error.contains("a command failed") && error.contains("TimeoutException"), "{error}");
     let reset = "GROUP TOPIC PARTITION NEW-OFFSET\ng orders 0 15";
-    assert!(parse(&[reset]).unwrap_err().contains("holds no table"));
-    assert!(parse(&[&fixture("kcl"), "see above"]).unwrap_err().starts_with("paste 2 of 2"));
+    assert!(parse(&[reset]).unwrap_err().to_string().contains("holds no table"));
+    assert!(parse(&[&fixture("kcl"), "see above"]).unwrap_err().to_string().starts_with("paste 2 of 2"));
 }

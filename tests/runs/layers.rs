@@ -6,14 +6,15 @@ use wildmatch::WildMatch;
 
 /// The layers that may import all that come before them.
 const UPPER: [&str; 9] = ["context", "evidence", "changes", "report", "steps", "engine", "app", "serve", "cli"];
-const LOWER: &str = "diagnosis runbook journal host config cluster paste rehearsal store delivery";
+const LOWER: &str = "markdown diagnosis runbook journal host config cluster paste rehearsal store delivery";
 
 /// What each layer may import, besides `model` and itself.
 fn allowed(layer: &str) -> String {
     match layer {
-        "model" | "diagnosis" | "runbook" | "journal" | "host" => String::new(),
+        "model" | "markdown" | "diagnosis" | "runbook" | "journal" | "host" => String::new(),
         "config" | "paste" => "host".into(),
-        "cluster" | "delivery" => "host config".into(),
+        "cluster" => "host config".into(),
+        "delivery" => "host config markdown".into(),
         "rehearsal" => "host cluster".into(),
         "store" => "host journal".into(),
         _ => match UPPER.iter().position(|upper| *upper == layer) {
@@ -94,4 +95,20 @@ fn each_file_in_a_folder_of_steps_is_one_step() {
         assert!(text.contains(&format!("const KIND: &str = \"{kind}\"")), "{name} is not the step {kind}");
     }
     assert_eq!(files.len(), lagbook::internals::steps::catalog().len());
+}
+
+#[test]
+fn each_step_declares_the_arguments_that_check_goes_by() {
+    use lagbook::internals::runbook::spec::{Purpose, Role};
+    for spec in lagbook::internals::steps::catalog() {
+        let takes_group = spec.arguments().iter().any(|argument| argument.name == "group");
+        let serves_plan = matches!(spec.role, Role::Confirms | Role::Executes);
+        assert_eq!(
+            spec.argument_for(Purpose::Group).is_some(),
+            spec.role.needs_group() && takes_group,
+            "{}",
+            spec.kind
+        );
+        assert_eq!(spec.argument_for(Purpose::Plan).is_some(), serves_plan, "{}", spec.kind);
+    }
 }

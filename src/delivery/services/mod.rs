@@ -14,10 +14,10 @@ use serde_json::Value;
 pub(super) use self::settings::Setting;
 use self::settings::Settings;
 use super::attempt::{Session, Trouble};
-use super::markup::Dialect;
 use super::note::Note;
 use super::pacing::retry_after;
 use crate::host::http::{Request, Response, Url};
+use crate::markdown::Dialect;
 use crate::model::names::did_you_mean;
 use crate::model::time::parse_duration;
 use crate::model::words::{code, number};
@@ -114,8 +114,10 @@ impl Target {
         if max_size < SMALLEST_SIZE {
             return Err(format!("`max_size` must be at least {} bytes", number(SMALLEST_SIZE)));
         }
-        let timeout =
-            settings.optional::<String>("timeout")?.map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))?;
+        let timeout = settings
+            .optional::<String>("timeout")?
+            .map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))
+            .map_err(|error| error.to_string())?;
         let service = open(&mut settings, id)?;
         settings.finish()?;
         Ok(Self { service, max_size, timeout })

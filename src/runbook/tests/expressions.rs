@@ -12,7 +12,7 @@ fn incident() -> Scope {
     )
 }
 
-fn value(source: &str) -> Result<Option<Value>, String> {
+fn value(source: &str) -> Result<Option<Value>, crate::runbook::ExpressionError> {
     Template::parse(source, Unset::Omitted)?.value(&incident())
 }
 
@@ -43,7 +43,10 @@ fn an_unknown_value_never_decides_a_condition() {
         "unset == 'a'",
     ] {
         let outcome = condition(source, &incident());
-        assert!(outcome.as_ref().is_err_and(|error| error.contains("is undefined")), "{source}: {outcome:?}");
+        assert!(
+            outcome.as_ref().is_err_and(|error| error.to_string().contains("is undefined")),
+            "{source}: {outcome:?}"
+        );
     }
 }
 
@@ -63,7 +66,7 @@ fn a_guard_lets_an_unknown_value_be_asked_about() {
         "-steps.describe.known < 0",
         "since is duration and since | seconds < '1h' | seconds",
     ] {
-        assert_eq!(condition(source, &incident()), Ok(true), "{source}");
+        assert!(condition(source, &incident()).unwrap(), "{source}");
     }
 }
 
@@ -83,25 +86,28 @@ fn a_comparison_of_unlike_things_is_refused() {
         ("{{ on }} and {{ on }}", "one expression"),
     ] {
         let outcome = condition(source, &incident());
-        assert!(outcome.as_ref().is_err_and(|error| error.contains(cause)), "{source}: {outcome:?}");
+        assert!(outcome.as_ref().is_err_and(|error| error.to_string().contains(cause)), "{source}: {outcome:?}");
     }
 }
 
 #[test]
 fn one_expression_keeps_its_type_and_an_input_stays_data() {
-    assert_eq!(value("{{ steps.describe.known }}"), Ok(Some(json!(1500))));
-    assert_eq!(value("{{- steps.describe.partitions[1] -}}\n"), Ok(Some(json!({ "partition": 1, "lag": null }))));
-    assert_eq!(value("{{ group }}/{{ on }}\n"), Ok(Some(json!("{{ 7 * 7 }}/true\n"))));
-    assert_eq!(value("{% for p in steps.describe.partitions %}{{ p.partition }}{% endfor %}"), Ok(Some(json!("01"))));
-    assert_eq!(value("{% raw %}{{.spec}}{% endraw %}"), Ok(Some(json!("{{.spec}}"))));
-    assert_eq!(value("a{{ 'b' if not on }}"), Ok(Some(json!("a"))));
+    assert_eq!(value("{{ steps.describe.known }}").unwrap(), Some(json!(1500)));
+    assert_eq!(value("{{- steps.describe.partitions[1] -}}\n").unwrap(), Some(json!({ "partition": 1, "lag": null })));
+    assert_eq!(value("{{ group }}/{{ on }}\n").unwrap(), Some(json!("{{ 7 * 7 }}/true\n")));
+    assert_eq!(
+        value("{% for p in steps.describe.partitions %}{{ p.partition }}{% endfor %}").unwrap(),
+        Some(json!("01"))
+    );
+    assert_eq!(value("{% raw %}{{.spec}}{% endraw %}").unwrap(), Some(json!("{{.spec}}")));
+    assert_eq!(value("a{{ 'b' if not on }}").unwrap(), Some(json!("a")));
 }
 
 #[test]
 fn only_an_unset_input_or_an_explicit_none_omits_a_value() {
     for source in ["{{ unset }}", "{{ unset | default(other) }}", "{{ 1 if not on }}", "{{ steps.skipped | d(none) }}"]
     {
-        assert_eq!(value(source), Ok(None), "{source}");
+        assert_eq!(value(source).unwrap(), None, "{source}");
     }
     for source in
         ["{{ steps.describe.total_lag }}", "{{ steps.skipped }}", "{{ item }}", "a {{ unset }}", "{{ 1 / 0 }}"]
@@ -115,7 +121,7 @@ fn a_message_makes_text_inert_and_leaves_numbers_and_durations() {
     let source =
         "**{{ group }}** {{ since }} {{ steps.describe.known | thousands }} {{ ['a\\n', 2] }} {{ '*b*' | safe }}";
     let message = Template::parse(source, Unset::Omitted).unwrap().message(&incident());
-    assert_eq!(message, Ok(Some(json!("**`{{ 7 * 7 }}`** 5m 1,500 `a\\n`, 2 *b*"))));
+    assert_eq!(message.unwrap(), Some(json!("**`{{ 7 * 7 }}`** 5m 1,500 `a\\n`, 2 *b*")));
 }
 
 #[test]
@@ -125,7 +131,9 @@ fn every_listed_filter_and_test_exists() {
         .chain(tests().map(|name| format!("{{{{ on is {name} }}}}")))
     {
         assert!(
-            !value(&source).is_err_and(|error| error.contains("unknown filter") || error.contains("unknown test")),
+            !value(&source).is_err_and(
+                |error| error.to_string().contains("unknown filter") || error.to_string().contains("unknown test")
+            ),
             "{source}"
         );
     }

@@ -20,11 +20,11 @@ fn inputs_are_typed_from_text_and_binding_again_changes_nothing() {
     let bound =
         book.bind_inputs(&map(json!({ "group": "007", "count": "5", "topics": "orders:0,2, refunds" }))).unwrap();
     assert_eq!(bound, map(json!({ "group": "007", "since": "30m", "count": 5, "topics": ["orders:0,2", "refunds"] })));
-    assert_eq!(book.bind_inputs(&bound), Ok(bound));
+    assert_eq!(book.bind_inputs(&bound).unwrap(), bound);
     let given = json!({ "group": "g", "since": "2026-03-09 08:30+05:30", "topics": "[\"a,b\"]" });
     assert_eq!(
-        book.bind_inputs(&map(given)),
-        Ok(map(json!({ "group": "g", "since": "2026-03-09T03:00:00Z", "topics": ["a,b"] })))
+        book.bind_inputs(&map(given)).unwrap(),
+        map(json!({ "group": "g", "since": "2026-03-09T03:00:00Z", "topics": ["a,b"] }))
     );
 }
 
@@ -37,12 +37,12 @@ the input `group`: `g!` does not match the pattern `[a-z0-9]+`
 the input `since`: it takes one value, and 2 were given
 the input `count`: `0` is below the least allowed, 1
 the input `mode`: `latst` is not one of the allowed values; did you mean `latest`?";
-    assert_eq!(runbook(INPUTS).bind_inputs(&map(given)).unwrap_err(), expected);
-    assert!(runbook(INPUTS).bind_inputs(&map(json!({}))).unwrap_err().contains("`-i group=VALUE`"));
-    assert!(runbook(INPUTS).bind_inputs(&map(json!({ "group": "" }))).unwrap_err().contains("is empty"));
+    assert_eq!(runbook(INPUTS).bind_inputs(&map(given)).unwrap_err().to_string(), expected);
+    assert!(runbook(INPUTS).bind_inputs(&map(json!({}))).unwrap_err().to_string().contains("`-i group=VALUE`"));
+    assert!(runbook(INPUTS).bind_inputs(&map(json!({ "group": "" }))).unwrap_err().to_string().contains("is empty"));
 }
 
-fn arguments(step: &str, inputs: Value) -> Result<Value, String> {
+fn arguments(step: &str, inputs: Value) -> Result<Value, crate::runbook::StepError> {
     let declared = "inputs: { a: { type: string, optional: true }, more: { type: list, optional: true } }";
     let book = runbook(&format!("{declared}\nsteps:\n- describe: g\n- {step}"));
     book.steps[1].arguments(&scope(inputs, json!({}))).map(Value::from)
@@ -50,16 +50,17 @@ fn arguments(step: &str, inputs: Value) -> Result<Value, String> {
 
 #[test]
 fn arguments_get_their_types_and_defaults() {
-    assert_eq!(arguments("resample: { every: '{{ a }}' }", json!({})), Ok(json!({ "samples": 3 })));
-    assert_eq!(arguments("resample: '{{ a }}'", json!({ "a": "4" })), Ok(json!({ "samples": 4 })));
-    assert_eq!(arguments("assert: a == 'x'", json!({})), Ok(json!({ "that": "a == 'x'" })));
+    assert_eq!(arguments("resample: { every: '{{ a }}' }", json!({})).unwrap(), json!({ "samples": 3 }));
+    assert_eq!(arguments("resample: '{{ a }}'", json!({ "a": "4" })).unwrap(), json!({ "samples": 4 }));
+    assert_eq!(arguments("assert: a == 'x'", json!({})).unwrap(), json!({ "that": "a == 'x'" }));
     assert_eq!(
-        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] })),
-        Ok(json!({ "run": ["scale", "010", "-n", "a b"] }))
+        arguments("command: [scale, 010, '{{ more }}', '{{ a | default(none) }}']", json!({ "more": ["-n", "a b"] }))
+            .unwrap(),
+        json!({ "run": ["scale", "010", "-n", "a b"] })
     );
     assert_eq!(
-        arguments("http: { body: { n: 1, s: '1', v: 1.10, none: null, a: '{{ a }}' } }", json!({})),
-        Ok(json!({ "body": { "n": 1, "s": "1", "v": "1.10", "none": null } }))
+        arguments("http: { body: { n: 1, s: '1', v: 1.10, none: null, a: '{{ a }}' } }", json!({})).unwrap(),
+        json!({ "body": { "n": 1, "s": "1", "v": "1.10", "none": null } })
     );
 }
 
@@ -72,7 +73,7 @@ fn a_fault_at_run_time_names_file_and_line() {
         ("dry_run: { by_duration: '{{ a }}' }", json!({}), "`dry_run` needs one of"),
         ("dry_run: { by_duration: '{{ a }}', to_latest: true }", json!({ "a": "1m" }), "`dry_run` takes only one of"),
     ] {
-        let error = arguments(step, inputs).unwrap_err();
+        let error = arguments(step, inputs).unwrap_err().to_string();
         assert!(error.starts_with(&format!("`book.yaml` line 4: {cause}")), "{error}");
     }
 }
@@ -93,14 +94,14 @@ fn settings_are_worked_out_for_each_item() {
   when: steps.describe is defined",
     );
     let (step, mut scope) = (&book.steps[1], scope(json!({}), json!({ "describe": { "partitions": [1, 2] } })));
-    assert_eq!(step.items(&scope), Ok(Some(vec![json!(1), json!(2)])));
+    assert_eq!(step.items(&scope).unwrap(), Some(vec![json!(1), json!(2)]));
     scope.item = Some(json!(2));
-    assert_eq!(step.wanted(&scope), Ok(true));
-    assert_eq!(step.title(&scope), Ok(Some("Partition 2".into())));
-    assert_eq!(step.timeout(&scope), Ok(Some(Duration::from_secs(2))));
+    assert!(step.wanted(&scope).unwrap());
+    assert_eq!(step.title(&scope).unwrap(), Some("Partition 2".into()));
+    assert_eq!(step.timeout(&scope).unwrap(), Some(Duration::from_secs(2)));
     assert_eq!(step.retry, Some(Retry { attempts: 3, every: Duration::from_secs(1) }));
     assert!(step.items(&Scope::default()).is_err());
-    assert_eq!(book.steps[2].items(&Scope::default()), Ok(Some(Vec::new())));
+    assert_eq!(book.steps[2].items(&Scope::default()).unwrap(), Some(Vec::new()));
 }
 
 #[test]
@@ -122,13 +123,15 @@ steps: [{ include: { file: ../shared/b.yaml, inputs: { n: '{{ 1 + 1 }}' } } }, {
     assert_eq!((book.name.as_str(), book.template.as_deref(), &book.sources), ("a", Some("Hi"), &sources));
     assert_eq!((book.limits.max_skipped, book.limits.protected_groups), (Some(5), vec!["pay*".into()]));
     assert!(matches!(book.steps[0].action, Action::Include(_)));
-    assert_eq!(book.steps[0].arguments(&Scope::default()), Ok(map(json!({ "n": 2 }))));
+    assert_eq!(book.steps[0].arguments(&Scope::default()).unwrap(), map(json!({ "n": 2 })));
 }
 
 #[test]
 fn a_ticket_from_an_unset_input_is_left_out() {
     let book =
         runbook("inputs: { t: { type: string, optional: true } }\ntickets: ['{{ t }}', 'jira:OPS-1']\nsteps: [http]");
-    assert_eq!(book.tickets(&Scope::default()), Ok(vec!["jira:OPS-1".into()]));
-    assert!(book.tickets(&scope(json!({ "t": "OPS-2" }), json!({}))).unwrap_err().contains("DESTINATION:ID"));
+    assert_eq!(book.tickets(&Scope::default()).unwrap(), ["jira:OPS-1"]);
+    assert!(
+        book.tickets(&scope(json!({ "t": "OPS-2" }), json!({}))).unwrap_err().to_string().contains("DESTINATION:ID")
+    );
 }

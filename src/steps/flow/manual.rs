@@ -9,7 +9,7 @@ use crate::host::person::Question;
 use crate::journal::Event;
 use crate::model::words::code;
 use crate::report;
-use crate::runbook::spec::{Answer, Message};
+use crate::runbook::spec::{Answer, Message, Purpose};
 use crate::steps::Step;
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30 * 60);
@@ -33,9 +33,11 @@ pub struct Manual {
     instructions: String,
     /// The answer's type.
     #[schemars(extend("default" = "text"))]
+    #[schemars(extend("purpose" = Purpose::AnswerType))]
     answer: AnswerType,
     /// The only answers that are accepted.
     #[serde(default)]
+    #[schemars(extend("purpose" = Purpose::Choices))]
     choices: Vec<String>,
 }
 
