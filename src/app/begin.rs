@@ -1,7 +1,7 @@
 //! Starts new runs, undoing ones among them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -11,15 +11,15 @@ use super::{Error, Options, Target, library};
 use crate::context::World;
 use crate::delivery::{Outbox, Routes};
 use crate::engine::{self, Gate};
-use crate::host::clock::{Clock, SystemClock};
 use crate::host::text;
-use crate::journal::{Change, Journal, RunState, Start};
+use crate::journal::{Change, Event, RunState, Start, Stop};
 use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::limits::Limits;
 use crate::model::words::code;
+use crate::report;
 use crate::runbook::{Map, Runbook, Scope};
 use crate::store::backup::{self, BackupFault};
-use crate::store::{RunFolder, Store};
+use crate::store::{Journal, Store, StoreError, StoredRun};
 
 /// The input that `--allow-loss` sets, where a runbook has it.
 const ALLOW_LOSS: &str = "allow_loss";
@@ -35,16 +35,24 @@ pub(super) struct Begun {
 impl Begun {
     /// Runs the steps, renders the report and tries to deliver it.
     pub fn run(mut self) -> Outcome {
-        let trouble = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal).err();
-        self.world.store.add_to_index(&self.world.folder, self.journal.state());
-        let outcome = outcome::conclude(
-            self.world.folder,
-            self.journal,
-            trouble.map(|error| error.to_string()),
-            &*self.world.person,
-            self.world.hold_reports,
-        );
-        Outcome { displayed: self.world.displayed.into_inner().unwrap_or_default(), ..outcome }
+        let stop = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal);
+        let journal_error = stop.and_then(|stop| self.record_stop(stop)).err();
+        let World { run, person, hold_reports, displayed, .. } = self.world;
+        run.add_to_index(self.journal.state());
+        let outcome = outcome::conclude(run, self.journal, journal_error, &*person, hold_reports);
+        Outcome { displayed: displayed.into_inner().unwrap_or_default(), ..outcome }
+    }
+
+    /// Together with the report, so that no crash leaves a run that has stopped and owes its tickets nothing.
+    fn record_stop(&mut self, stop: Stop) -> Result<(), StoreError> {
+        let (at, event) = (self.world.clock.now(), Event::Stopped(stop));
+        if self.world.hold_reports {
+            return self.journal.append(at, event);
+        }
+        let message = |state: &RunState| report::message(state, &report::render(state));
+        let stored = Outbox::of(&self.world.run).enqueue_with_event(&mut self.journal, at, event.clone(), message);
+        // An outbox that cannot be used must not cost the run its end. The report then counts as undelivered.
+        stored.or_else(|_| self.journal.append(at, event))
     }
 }
 
@@ -65,19 +73,17 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
             .tickets
             .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::Usage)?);
     }
-    routes.check(&destination.setup.destinations).map_err(Error::Usage)?;
-    let working_dir =
-        std::env::current_dir().map_err(|error| Error::Failed(format!("the working folder is gone: {error}")))?;
+    routes.check(&destination.setup.destinations)?;
+    let working_dir = working_dir(options)?.to_owned();
 
     // Undoing a replay skips records, so of the undone run's limits only this one carries over.
     let second_approver = undone.is_some_and(|state| state.start.limits.iter().any(|limits| limits.second_approver));
     let limits =
         [runbook.limits.clone(), destination.setup.limits.clone(), Limits { second_approver, ..Limits::default() }];
-    let folder = options.store.create_run(SystemClock.now()).map_err(Error::Failed)?;
+    let run = options.store.create_run(options.clock.now())?;
     let start = Start {
-        run: folder.id.clone(),
+        run: run.id.clone(),
         operator: options.operator(Some(&destination.setup)),
-        state_dir: options.store.root().to_owned(),
         working_dir,
         runbook: runbook.name.clone(),
         description: runbook.description.clone(),
@@ -88,50 +94,54 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
         source: destination.source,
         address: destination.address(),
         connection: destination.connection.remembered(),
-        rehearsal: destination.rehearsal(&folder.id),
+        rehearsal: destination.rehearsal(&run.id),
         tickets: routes.tickets.clone(),
         undoes: undone.map(|state| state.start.run.clone()),
         salted: true,
         allow_loss: options.allow_loss,
     };
-    let opened = open(options, &destination, &folder, &routes, start);
-    let (stage, journal) = opened.inspect_err(|_| _ = std::fs::remove_dir_all(&folder.path))?;
-    let (world, gate) = stage.split(options, destination, folder, &journal.state().start);
+    let opened = open(options, &destination, &run, &routes, start);
+    let (stage, journal) = opened.inspect_err(|_| _ = run.delete())?;
+    let (world, gate) = stage.split(options, destination, run, &journal.state().start);
     Ok(Begun { runbook, world, gate, journal })
+}
+
+fn working_dir(options: &Options) -> Result<&Path, Error> {
+    options.surroundings.working_dir.as_deref().ok_or_else(|| Error::Failed("the working folder is gone".into()))
 }
 
 fn open(
     options: &Options,
     destination: &Destination,
-    folder: &RunFolder,
+    run: &StoredRun,
     routes: &Routes,
     start: Start,
 ) -> Result<(super::stage::Stage, Journal), Error> {
-    let stage = destination.stage(options, folder)?;
-    Outbox::at(&folder.outbox()).add_routes(routes, &destination.setup.destinations).map_err(Error::Failed)?;
-    let journal = Journal::begin(&folder.journal(), stage.clock.now(), start)?;
+    let stage = destination.stage(options, run)?;
+    Outbox::of(run).add_routes(routes, &destination.setup.destinations)?;
+    let journal = Journal::begin(run, stage.clock.now(), start)?;
     Ok((stage, journal))
 }
 
 /// People triage between a change and its undo, so here `last` is the last run that changed something.
-fn run_to_undo(store: &Store, name: &str) -> Result<RunFolder, Error> {
+fn run_to_undo(store: &Store, name: &str) -> Result<StoredRun, Error> {
     if name == "last" {
         let index = store.index();
-        let may_have_changed = |run: &RunFolder| index.may_pass(run, |summary| summary.change != Change::None);
-        for folder in store.newest_first(may_have_changed).map_err(Error::Failed)? {
-            let state = index.read(&folder).map_err(|error| {
+        let may_have_changed = |run: &StoredRun| index.may_pass(run, |summary| summary.change != Change::None);
+        for run in store.newest_first(may_have_changed)? {
+            let state = index.read(&run).map_err(|error| {
                 Error::Refused(format!(
                     "run {} may be the last that changed something, and cannot be read: {error}. Name the run to undo, \
                      or give its backup with `--backup`",
-                    code(&folder.id)
+                    code(&run.id)
                 ))
             })?;
             if state.change() != Change::None {
-                return Ok(folder);
+                return Ok(run);
             }
         }
     }
-    store.find(name).map_err(Error::Usage)
+    Ok(store.find(name)?)
 }
 
 pub enum UndoSource {
@@ -144,39 +154,40 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
     let mut options = options.clone();
     let undone = match source {
         UndoSource::Backup(path) => {
-            let backup = backup::parse(&text::read_document(path, BACKUP_FILE_LIMIT).map_err(Error::Usage)?).map_err(
-                |fault| {
-                    let error = if fault == BackupFault::Altered { Error::Refused } else { Error::Usage };
-                    error(format!("{} {fault}", code(path.display())))
-                },
-            )?;
+            let backup = backup::parse(
+                &text::read_document(&working_dir(&options)?.join(path), BACKUP_FILE_LIMIT).map_err(Error::Usage)?,
+            )
+            .map_err(|fault| {
+                let error = if fault == BackupFault::Altered { Error::Refused } else { Error::Usage };
+                error(format!("{} {fault}", code(path.display())))
+            })?;
             inputs
                 .extend([("backup".into(), json!(path.display().to_string())), ("group".into(), json!(backup.groups))]);
             None
         }
         UndoSource::Run(name) => {
-            let folder = run_to_undo(&options.store, name)?;
-            let state = folder.state()?;
-            if folder.is_running() {
-                return Err(Error::Refused(format!("run {} is under way; wait for it to stop", code(&folder.id))));
+            let run = run_to_undo(&options.store, name)?;
+            let state = run.state()?;
+            if run.is_running() {
+                return Err(Error::Refused(format!("run {} is under way; wait for it to stop", code(&run.id))));
             }
             if state.change() == Change::None {
                 return Err(Error::Usage(format!(
                     "run {} changed nothing, so there is nothing to undo",
-                    code(&folder.id)
+                    code(&run.id)
                 )));
             }
-            if options.store.run(&folder.id).path.canonicalize().ok() != folder.path.canonicalize().ok() {
+            if !options.store.holds(&run) {
                 return Err(Error::Usage(
                     "that run is in another state folder; name the folder with `--state-dir`".into(),
                 ));
             }
             if options.routes.is_empty() {
-                options.routes = Outbox::at(&folder.outbox()).routes();
+                options.routes = Outbox::of(&run).routes();
             }
             let written = state.plans.iter().filter(|plan| plan.is_begun()).flat_map(|plan| plan.plan.offsets());
             let groups: BTreeSet<&String> = written.map(|action| &action.group).collect();
-            inputs.extend([("of_run".into(), json!(folder.id)), ("group".into(), json!(groups))]);
+            inputs.extend([("of_run".into(), json!(run.id)), ("group".into(), json!(groups))]);
             Some(state)
         }
     };

@@ -13,26 +13,34 @@ use crate::steps;
 /// By name, with each one's text.
 pub const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runbooks.rs"));
 
+#[derive(Debug, thiserror::Error)]
+enum SourceError {
+    #[error("there is no runbook {}; {}", code(.name), .hint.as_deref().unwrap_or("`lagbook runbooks` lists them"))]
+    Unknown { name: String, hint: Option<String> },
+    #[error("{0}")]
+    Unreadable(String),
+}
+
 pub fn built_in_text(name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
 }
 
 /// The runbook behind a verb, which no file of the same name replaces.
 pub fn built_in(name: &str) -> Result<Runbook, Error> {
-    load_with(name, &mut |name| built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, None)))
+    load_with(name, |name| built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, None)))
 }
 
 /// `name` is a path, or a bare name, for which the team's folder comes before the built-in runbooks.
 pub fn load(name: &str, team_folder: Option<&Path>) -> Result<Runbook, Error> {
     let entry = locate(name, team_folder).map_or_else(|| name.to_owned(), |path| path.display().to_string());
-    let mut read = |name: &str| match locate(name, team_folder) {
-        Some(path) => text::read_document(&path, bounds::FILE_BYTES),
+    let read = |name: &str| match locate(name, team_folder) {
+        Some(path) => text::read_document(&path, bounds::FILE_BYTES).map_err(SourceError::Unreadable),
         None => built_in_text(name).map(str::to_owned).ok_or_else(|| unknown(name, team_folder)),
     };
     if locate(name, team_folder).is_none_or(|path| !path.is_file()) {
-        read(&entry).map_err(Error::Usage)?;
+        read(&entry).map_err(|error| Error::Usage(error.to_string()))?;
     }
-    load_with(&entry, &mut read)
+    load_with(&entry, read)
 }
 
 /// The runbook as a journal keeps it.
@@ -51,8 +59,9 @@ pub fn team_runbooks(folder: &Path) -> Vec<(String, PathBuf)> {
     named
 }
 
-fn load_with(entry: &str, read: &mut dyn FnMut(&str) -> Result<String, String>) -> Result<Runbook, Error> {
-    runbook::load(entry, read, &steps::catalog()).map_err(Error::Runbook)
+fn load_with(entry: &str, read: impl Fn(&str) -> Result<String, SourceError>) -> Result<Runbook, Error> {
+    runbook::load(entry, &mut |name| read(name).map_err(|error| error.to_string()), &steps::catalog())
+        .map_err(Error::Runbook)
 }
 
 fn locate(name: &str, team_folder: Option<&Path>) -> Option<PathBuf> {
@@ -64,9 +73,8 @@ fn locate(name: &str, team_folder: Option<&Path>) -> Option<PathBuf> {
         .or_else(|| (built_in_text(name).is_none() && Path::new(name).is_file()).then(|| name.into()))
 }
 
-fn unknown(name: &str, team_folder: Option<&Path>) -> String {
+fn unknown(name: &str, team_folder: Option<&Path>) -> SourceError {
     let team = team_folder.map(team_runbooks).unwrap_or_default();
     let known = BUILT_IN.iter().map(|(name, _)| *name).chain(team.iter().map(|(name, _)| name.as_str()));
-    let hint = did_you_mean(name, known).unwrap_or_else(|| "`lagbook runbooks` lists them".into());
-    format!("there is no runbook {}; {hint}", code(name))
+    SourceError::Unknown { name: name.into(), hint: did_you_mean(name, known) }
 }

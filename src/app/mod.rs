@@ -13,13 +13,15 @@ use std::time::Duration;
 
 use crate::config::{ConnectionRequest, Setup};
 use crate::context::Replies;
-use crate::delivery::Routes;
-use crate::host::identity;
+use crate::delivery::{DeliveryError, RouteError, Routes};
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::Interrupt;
 use crate::host::person::{Nobody, Person};
-use crate::journal::{JournalError, Operator};
+use crate::journal::Operator;
 use crate::runbook::Faults;
-use crate::store::Store;
+use crate::store::bundle::BundleError;
+use crate::store::{Store, StoreError};
 
 pub use begin::{UndoSource, start, undo};
 pub use outcome::{Exit, Outcome};
@@ -33,6 +35,9 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(8);
 #[derive(Clone)]
 pub struct Options {
     pub store: Store,
+    pub surroundings: Surroundings,
+    /// For a run that is no rehearsal.
+    pub clock: Arc<dyn Clock>,
     pub target: Target,
     pub connection: ConnectionRequest,
     pub routes: Routes,
@@ -61,13 +66,23 @@ pub enum Error {
     Refused(String),
     #[error("{0}")]
     Failed(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Route(#[from] RouteError),
+    #[error(transparent)]
+    Delivery(#[from] DeliveryError),
+    #[error(transparent)]
+    Bundle(#[from] BundleError),
 }
 
 impl Options {
     /// Against the configured cluster, with nobody to ask and nowhere to post.
-    pub fn new(store: Store) -> Self {
+    pub fn new(store: Store, surroundings: Surroundings) -> Self {
         Self {
             store,
+            surroundings,
+            clock: Arc::new(SystemClock),
             target: Target::Configured,
             connection: ConnectionRequest::default(),
             routes: Routes::default(),
@@ -83,11 +98,11 @@ impl Options {
     }
 
     pub fn operator(&self, setup: Option<&Setup>) -> Operator {
-        let account = identity::user();
+        let account = self.surroundings.account.clone();
         Operator {
             name: self.name.clone().unwrap_or_else(|| account.clone()),
             account,
-            host: identity::host(),
+            host: self.surroundings.host.clone(),
             principal: setup.and_then(|setup| setup.connection.as_ref()?.principal()),
             reason: self.reason.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -98,18 +113,10 @@ impl Options {
 impl Error {
     pub fn exit(&self) -> Exit {
         match self {
-            Self::Usage(_) | Self::Runbook(_) => Exit::Usage,
-            Self::Refused(_) => Exit::Refused,
-            Self::Failed(_) => Exit::Failed,
-        }
-    }
-}
-
-impl From<JournalError> for Error {
-    fn from(error: JournalError) -> Self {
-        match error {
-            JournalError::Busy => Self::Refused(error.to_string()),
-            _ => Self::Failed(error.to_string()),
+            Self::Usage(_) | Self::Runbook(_) | Self::Route(_) => Exit::Usage,
+            Self::Store(error) if error.is_bad_name() => Exit::Usage,
+            Self::Refused(_) | Self::Store(StoreError::Busy) => Exit::Refused,
+            Self::Failed(_) | Self::Store(_) | Self::Delivery(_) | Self::Bundle(_) => Exit::Failed,
         }
     }
 }

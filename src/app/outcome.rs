@@ -6,9 +6,9 @@ use crate::context::Displayed;
 use crate::delivery::{Delivery, Outbox};
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
-use crate::journal::{Cause, Change, Journal, RunState};
+use crate::journal::{Cause, Change, RunState};
 use crate::report::{self, Report};
-use crate::store::RunFolder;
+use crate::store::{Journal, StoreError, StoredRun};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -24,13 +24,13 @@ pub enum Exit {
 }
 
 pub struct Outcome {
-    pub folder: RunFolder,
+    pub run: StoredRun,
     pub state: RunState,
     pub report: Report,
     pub deliveries: Vec<Delivery>,
     pub undelivered: bool,
     /// Why the journal lacks the run's end.
-    pub journal_trouble: Option<String>,
+    pub journal_error: Option<StoreError>,
     pub displayed: Vec<Displayed>,
 }
 
@@ -45,7 +45,7 @@ impl Outcome {
     }
 
     pub fn exit(&self) -> Exit {
-        let cause = if self.journal_trouble.is_some() { Cause::Failed } else { self.state.cause() };
+        let cause = if self.journal_error.is_some() { Cause::Failed } else { self.state.cause() };
         match (self.state.change(), cause) {
             (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
             (_, Cause::Waiting) => Exit::Waiting,
@@ -62,27 +62,27 @@ impl Outcome {
 
 /// The report is in the outbox before the run is unlocked, and is sent after, so that an outage blocks nobody.
 pub(super) fn conclude(
-    folder: RunFolder,
+    run: StoredRun,
     journal: Journal,
-    journal_trouble: Option<String>,
+    journal_error: Option<StoreError>,
     person: &dyn Person,
     hold_reports: bool,
 ) -> Outcome {
     let report = report::render(journal.state());
     // `lagbook report` renders it again from the journal, so a full disk loses nothing here.
-    let _ = folder.save_report(&report.markdown);
+    let _ = run.save_report(&report.markdown);
     if hold_reports {
         return Outcome {
-            folder,
+            run,
             state: journal.into_state(),
             report,
             deliveries: Vec::new(),
             undelivered: false,
-            journal_trouble,
+            journal_error,
             displayed: Vec::new(),
         };
     }
-    let outbox = Outbox::at(&folder.outbox());
+    let outbox = Outbox::of(&run);
     let stored = outbox.enqueue(&report::message(journal.state(), &report));
     let state = journal.into_state();
     let mut deliveries = Vec::new();
@@ -97,5 +97,5 @@ pub(super) fn conclude(
         outcome: Err(cause),
         left_out: Vec::new(),
     }));
-    Outcome { folder, state, report, deliveries, undelivered, journal_trouble, displayed: Vec::new() }
+    Outcome { run, state, report, deliveries, undelivered, journal_error, displayed: Vec::new() }
 }

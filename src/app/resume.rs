@@ -6,31 +6,30 @@ use super::stage::Destination;
 use super::{Error, Options, library};
 use crate::delivery::Outbox;
 use crate::engine::Gate;
-use crate::journal::{Cause, Change, Event, Journal, RunState};
+use crate::journal::{Cause, Change, Event, RunState};
 use crate::model::words::code;
+use crate::store::Journal;
 
 /// A run that is over only has its report shown and delivered again.
-pub fn resume(options: &Options, run: &str) -> Result<Outcome, Error> {
-    let folder = options.store.find(run).map_err(Error::Usage)?;
-    let mut journal = Journal::open(&folder.journal())?;
+pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
+    let run = options.store.find(name)?;
+    let mut journal = Journal::open(&run)?;
     let start = journal.state().start.clone();
     let is_over = journal.state().is_over();
     if is_over && options.routes.is_empty() {
-        return Ok(outcome::conclude(folder, journal, None, &*options.person, options.hold_reports));
+        return Ok(outcome::conclude(run, journal, None, &*options.person, options.hold_reports));
     }
     let destination = Destination::resolve(options, Some(&start))?;
     if !options.routes.is_empty() {
-        options.routes.check(&destination.setup.destinations).map_err(Error::Usage)?;
-        Outbox::at(&folder.outbox())
-            .add_routes(&options.routes, &destination.setup.destinations)
-            .map_err(Error::Failed)?;
+        options.routes.check(&destination.setup.destinations)?;
+        Outbox::of(&run).add_routes(&options.routes, &destination.setup.destinations)?;
     }
     if is_over {
-        return Ok(outcome::conclude(folder, journal, None, &*options.person, options.hold_reports));
+        return Ok(outcome::conclude(run, journal, None, &*options.person, options.hold_reports));
     }
     let runbook = library::from_sources(&start.sources)?;
     let operator = options.operator(Some(&destination.setup));
-    let (world, gate) = destination.stage(options, &folder)?.split(options, destination, folder, &start);
+    let (world, gate) = destination.stage(options, &run)?.split(options, destination, run, &start);
     check_replies(options, journal.state(), &gate, &operator.name)?;
     journal.append(world.clock.now(), Event::Resumed(operator))?;
     Ok(Begun { runbook, world, gate, journal }.run())

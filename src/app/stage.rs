@@ -7,12 +7,12 @@ use crate::cluster::{Cluster, kafka};
 use crate::config::{ConnectionRequest, Setup};
 use crate::context::World;
 use crate::engine::Gate;
-use crate::host::clock::{Clock, SystemClock};
+use crate::host::clock::Clock;
 use crate::journal::{RehearsalStart, Start};
 use crate::model::cluster::Source;
 use crate::model::words::code;
 use crate::rehearsal::{Rehearsal, Scenario, StandIns};
-use crate::store::RunFolder;
+use crate::store::StoredRun;
 
 #[derive(Clone)]
 pub enum Target {
@@ -26,7 +26,7 @@ pub enum Target {
     Paste,
 }
 
-/// Where a run is going, settled before its folder exists.
+/// Where a run is going, settled before it is stored.
 pub(super) struct Destination {
     pub source: Source,
     pub connection: ConnectionRequest,
@@ -90,18 +90,17 @@ impl Destination {
         self.scenario.as_ref().map(|scenario| RehearsalStart { scenario: scenario.text().to_owned(), state_of })
     }
 
-    pub fn stage(&self, options: &Options, folder: &RunFolder) -> Result<Stage, Error> {
+    pub fn stage(&self, options: &Options, run: &StoredRun) -> Result<Stage, Error> {
         let rehearsal = match (&options.target, &self.scenario) {
             (Target::Staged(_, rehearsal), _) => rehearsal.clone(),
             (_, Some(scenario)) => {
-                let keeper = self.state_of.as_ref().filter(|run| **run != folder.id).map(|run| options.store.run(run));
-                Rehearsal::open(scenario, Some(&keeper.as_ref().unwrap_or(folder).rehearsal_state()))
-                    .map_err(Error::Failed)?
+                let keeper = self.state_of.as_ref().filter(|id| **id != run.id).map(|id| options.store.run(id));
+                Rehearsal::open(scenario, Some(keeper.unwrap_or_else(|| run.clone()))).map_err(Error::Failed)?
             }
             (_, None) => {
                 let connection = self.setup.connection.as_ref().filter(|_| self.source == Source::Live);
                 let cluster = connection.map(kafka::connect).transpose().map_err(|fault| Error::Usage(fault.detail))?;
-                return Ok(Stage { cluster, stand_ins: None, clock: Arc::new(SystemClock) });
+                return Ok(Stage { cluster, stand_ins: None, clock: options.clock.clone() });
             }
         };
         Ok(Stage {
@@ -114,7 +113,7 @@ impl Destination {
 
 impl Stage {
     /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those of the run's start.
-    pub fn split(self, options: &Options, destination: Destination, folder: RunFolder, start: &Start) -> (World, Gate) {
+    pub fn split(self, options: &Options, destination: Destination, run: StoredRun, start: &Start) -> (World, Gate) {
         let Destination { setup, source, .. } = destination;
         let (reader, writer) = self.cluster.map(|cluster| (cluster.reader, cluster.writer)).unzip();
         let world = World {
@@ -127,7 +126,8 @@ impl Stage {
             hold_reports: options.hold_reports,
             replies: options.replies.clone(),
             store: options.store.clone(),
-            folder,
+            run,
+            environment: options.surroundings.environment.clone(),
             request_timeout: options.timeout,
             displayed: Default::default(),
         };

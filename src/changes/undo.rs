@@ -7,8 +7,8 @@ use crate::model::words::code;
 use crate::store;
 
 pub fn plan(cx: &mut Context, run: &str) -> Result<Vec<Draft>, Halt> {
-    let folder = cx.world.store.find(run).map_err(Halt::BadInput)?;
-    let (state, run) = (folder.state()?, code(&folder.id));
+    let undone = cx.world.store.find(run)?;
+    let (state, run) = (undone.state()?, code(&undone.id));
     let all = state.plans.iter().flat_map(Progress::of_each);
     let landed = all.filter(|progress| !progress.touched().is_empty() && !progress.is_reverted());
     let (reversible, lasting): (Vec<_>, Vec<_>) = landed.partition(|it| kind_of(it.action()).stays().is_none());
@@ -20,7 +20,7 @@ pub fn plan(cx: &mut Context, run: &str) -> Result<Vec<Draft>, Halt> {
     }
     let drafts = plan_undo_of_each_kind(cx, &reversible)?;
 
-    let faults = state.backups.iter().filter_map(|stored| store::backup::verify(&folder, stored).err());
+    let faults = state.backups.iter().filter_map(|stored| store::backup::verify(&undone, stored).err());
     let mut warnings: Vec<String> =
         faults.map(|fault| format!("This plan comes from the run's journal, since {fault}.")).collect();
     if state.change() == Change::Unknown {

@@ -9,7 +9,7 @@ use crate::model::time::Timestamp;
 use crate::model::words::{code, counted};
 use crate::report;
 use crate::store::bundle::{Bundle, POSTMORTEM};
-use crate::store::{RunFolder, Store};
+use crate::store::{Store, StoredRun};
 
 /// Pack runs and a post-mortem draft into one archive that verifies and renders anywhere
 #[derive(clap::Args)]
@@ -41,10 +41,10 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<Exit, Error> {
         let (mut bundle, mut runs) = (Bundle::default(), Vec::new());
-        for folder in self.chosen(&self.store.store()?)? {
-            let run = bundle.add_run(&folder).map_err(Error::Failed)?;
-            let state = run.state().map_err(Error::Failed)?;
-            bundle.add_text(&format!("runs/{}/report.md", run.id), report::render(&state).markdown);
+        for stored in self.chosen(&self.store.store()?)? {
+            let run = bundle.add_run(&stored)?;
+            let state = run.state()?;
+            bundle.add_report(&run.id, report::render(&state).markdown);
             runs.push(run);
         }
         runs.sort_by_key(|run| run.entries.first().map(|entry| entry.at));
@@ -62,43 +62,41 @@ impl Export {
         Ok(Exit::Finished)
     }
 
-    fn chosen(&self, store: &Store) -> Result<Vec<RunFolder>, Error> {
-        let mut chosen =
-            self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>().map_err(Error::Usage)?;
+    fn chosen(&self, store: &Store) -> Result<Vec<StoredRun>, Error> {
+        let mut chosen = self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>()?;
         let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
         let (must_search, mut group_is_seen) = (!self.ticket.is_empty() || self.group.is_some(), false);
-        let wanted = |folder: &RunFolder| !self.ticket.is_empty() || may_lie_between(folder, self.since, None);
-        let candidates =
-            if must_search { store.newest_first(wanted).map_err(Error::Failed)?.collect() } else { Vec::new() };
-        for folder in candidates.into_iter().rev() {
-            let Ok(state) = folder.state() else {
+        let wanted = |stored: &StoredRun| !self.ticket.is_empty() || may_lie_between(stored, self.since, None);
+        let candidates = if must_search { store.newest_first(wanted)?.collect() } else { Vec::new() };
+        for stored in candidates.into_iter().rev() {
+            let Ok(state) = stored.state() else {
                 output::say(&format!(
                     "warning: run {} cannot be read, so it is left out; `lagbook verify` says why",
-                    code(&folder.id)
+                    code(&stored.id)
                 ));
                 continue;
             };
-            let tickets = tickets_of(&folder, &state);
+            let tickets = tickets_of(&stored, &state);
             unseen.retain(|ticket| !tickets.contains(ticket));
             let is_of_group = self.group.as_ref().is_some_and(|group| groups_of(&state).contains(group))
-                && self.since.is_none_or(|since| started(&folder, &state) >= since);
+                && self.since.is_none_or(|since| started(&stored, &state) >= since);
             group_is_seen |= is_of_group;
             if is_of_group || self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
-                chosen.push(folder);
+                chosen.push(stored);
             }
         }
         if let Some(ticket) = unseen.first() {
-            return Err(Error::Usage(format!("no run in {} posts to {}", code(store.root().display()), code(ticket))));
+            return Err(Error::Usage(format!("no run in {} posts to {}", code(store.location()), code(ticket))));
         }
         if let Some(group) = self.group.as_ref().filter(|_| !group_is_seen) {
-            let (root, when) = (code(store.root().display()), self.since.map_or("", |_| " since then"));
+            let (root, when) = (code(store.location()), self.since.map_or("", |_| " since then"));
             return Err(Error::Usage(format!(
                 "no run in {root} is about {}{when}; `lagbook runs` lists them",
                 code(group)
             )));
         }
         let mut ids = BTreeSet::new();
-        chosen.retain(|folder| ids.insert(folder.id.clone()));
+        chosen.retain(|stored| ids.insert(stored.id.clone()));
         Ok(chosen)
     }
 }

@@ -11,6 +11,7 @@ use super::output::{self, Format};
 use super::terminal::Terminal;
 use super::ticket_flags::TicketFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::Interrupt;
 use crate::model::time::parse_duration;
 use crate::model::words::code;
@@ -86,7 +87,7 @@ impl RunFlags {
             timeout: self.timeout.unwrap_or(app::DEFAULT_TIMEOUT),
             name: self.operator.name.clone(),
             reason: self.operator.reason.clone(),
-            ..Options::new(self.store.store()?)
+            ..Options::new(self.store.store()?, Surroundings::of_process())
         })
     }
 

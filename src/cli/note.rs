@@ -2,10 +2,12 @@ use super::flags::{OperatorFlags, StoreFlags};
 use super::output;
 use crate::app::{Error, Exit, Options};
 use crate::host::clock::{Clock, SystemClock};
-use crate::journal::{Event, Journal};
+use crate::host::identity::Surroundings;
+use crate::journal::Event;
 use crate::model::cluster::Source;
 use crate::model::words::{code, number};
 use crate::report;
+use crate::store::Journal;
 
 const LONGEST: usize = 10_000;
 
@@ -30,17 +32,20 @@ impl Note {
         if text.is_empty() || text.chars().count() > LONGEST {
             return Err(Error::Usage(format!("a note has between 1 and {} characters", number(LONGEST))));
         }
-        let options =
-            Options { name: self.operator.name, reason: self.operator.reason, ..Options::new(self.store.store()?) };
-        let folder = options.store.find(&self.run).map_err(Error::Usage)?;
-        let mut journal = Journal::open(&folder.journal())?;
+        let options = Options {
+            name: self.operator.name,
+            reason: self.operator.reason,
+            ..Options::new(self.store.store()?, Surroundings::of_process())
+        };
+        let stored = options.store.find(&self.run)?;
+        let mut journal = Journal::open(&stored)?;
         let is_simulated = journal.state().start.source == Source::Rehearsal;
         let at = if is_simulated { journal.state().updated } else { SystemClock.now() };
         journal.append(at, Event::NoteAdded { by: options.operator(None), text })?;
         let state = journal.state();
         // It can always be rendered again.
-        let _ = folder.save_report(&report::render(state).markdown);
-        output::say(&format!("Added to run {} as event {}.", code(&folder.id), state.events));
+        let _ = stored.save_report(&report::render(state).markdown);
+        output::say(&format!("Added to run {} as event {}.", code(&stored.id), state.events));
         Ok(Exit::Finished)
     }
 }

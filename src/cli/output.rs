@@ -12,7 +12,6 @@ use crate::journal::{Cause, Change, RunState};
 use crate::model::bulk::Unpacked;
 use crate::model::words::{printable, printable_json};
 use crate::report::{self, terminal};
-use crate::store::RunFolder;
 
 /// For a pipe or a file.
 const PLAIN_WIDTH: usize = 120;
@@ -105,18 +104,18 @@ pub fn print_error(error: &Error) {
 }
 
 pub fn error_json(error: &Error) -> Value {
-    let status = if matches!(error, Error::Refused(_)) { "refused" } else { "failed" };
+    let status = if error.exit() == Exit::Refused { "refused" } else { "failed" };
     json!({
         "format": 1, "run": null, "status": status, "change": "none", "reason": error.to_string(),
         "journal": null, "pending": null, "steps": {},
     })
 }
 
-pub fn print_report(folder: &RunFolder, state: &RunState, format: Format) {
+pub fn print_report(state: &RunState, format: Format) {
     match format {
         Format::Text => print_markdown(&report::render(state).markdown),
         Format::Markdown => print(&report::render(state).markdown),
-        Format::Json => print_json(&report::json(state, &folder.journal())),
+        Format::Json => print_json(&report::json(state)),
         Format::Html => print(&report::html(state)),
     }
 }
@@ -129,13 +128,13 @@ pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
         Format::Text => print_markdown(&report::render(&displayed).markdown),
         Format::Markdown => print(&outcome.report.markdown),
         Format::Json => {
-            let mut json = report::packed_json(&displayed, &outcome.folder.journal());
-            if let Some(trouble) = &outcome.journal_trouble {
-                (json["status"], json["reason"]) = (json!("failed"), json!(trouble));
+            let mut json = report::packed_json(&displayed);
+            if let Some(trouble) = &outcome.journal_error {
+                (json["status"], json["reason"]) = (json!("failed"), json!(trouble.to_string()));
             }
             print_json(&json);
         }
-        Format::Html => print_report(&outcome.folder, &outcome.state, format),
+        Format::Html => print_report(&outcome.state, format),
     }
     say_ending(outcome)
 }
@@ -149,7 +148,7 @@ pub fn say_ending(outcome: &Outcome) -> Exit {
     if outcome.undelivered {
         say(&format!("The report is kept. Deliver it later with:\n  {}", report::lagbook_line(state, "post", &[])));
     }
-    if let Some(trouble) = &outcome.journal_trouble {
+    if let Some(trouble) = &outcome.journal_error {
         say(&format!("error: {trouble}"));
     }
     match (state.cause(), report::resume_line(state)) {

@@ -43,32 +43,32 @@ pub struct Post {
 
 impl Post {
     pub fn run(self) -> Result<Exit, Error> {
-        let folder = self.store.store()?.find(&self.run).map_err(Error::Usage)?;
-        let outbox = Outbox::at(&folder.outbox());
+        let stored = self.store.store()?.find(&self.run)?;
+        let outbox = Outbox::of(&stored);
         if self.discard {
-            let routes = outbox.discard().map_err(Error::Failed)?;
+            let routes = outbox.discard()?;
             let lines = routes.iter().map(|route| format!("Gave up on {route}."));
             self.print(json!({ "discarded": routes }), lines.collect());
             return Ok(Exit::Finished);
         }
-        let (state, routes) = (folder.state()?, self.tickets.routes());
+        let (state, routes) = (stored.state()?, self.tickets.routes());
         let destinations = if routes.tickets.is_empty() { Destinations::new() } else { self.destinations(&state)? };
-        routes.check(&destinations).map_err(Error::Usage)?;
+        routes.check(&destinations)?;
         if routes.is_empty() && outbox.routes().is_empty() && !outbox.pending() {
             return Err(Error::Usage(format!(
                 "run {} has nowhere to post; give `--ticket` or `--webhook`",
-                code(&folder.id)
+                code(&stored.id)
             )));
         }
-        let report = if folder.is_running() { report::render_so_far(&state) } else { report::render(&state) };
+        let report = if stored.is_running() { report::render_so_far(&state) } else { report::render(&state) };
         let message = report::message(&state, &report);
         if self.preview {
-            let previews = outbox.preview(&message, &routes, &destinations).map_err(Error::Failed)?;
+            let previews = outbox.preview(&message, &routes, &destinations)?;
             self.print(json!({ "requests": previews }), previews.iter().map(request_text).collect());
             return Ok(Exit::Finished);
         }
-        outbox.add_routes(&routes, &destinations).map_err(Error::Failed)?;
-        if self.again { outbox.enqueue(&message) } else { outbox.enqueue_news(&message) }.map_err(Error::Failed)?;
+        outbox.add_routes(&routes, &destinations)?;
+        if self.again { outbox.enqueue(&message) } else { outbox.enqueue_news(&message) }?;
         // A signal may end the process at any point: the outbox is safe against that.
         let deliveries = outbox.deliver(&Interrupt::default());
         let pending = outbox.pending();
@@ -104,7 +104,7 @@ fn delivery_json(delivery: &Delivery) -> Value {
         "destination": delivery.destination,
         "delivered": delivery.outcome.is_ok(),
         "link": delivery.outcome.as_ref().ok(),
-        "error": delivery.outcome.as_ref().err(),
+        "error": delivery.outcome.as_ref().err().map(ToString::to_string),
         "left_out": delivery.left_out,
     })
 }

@@ -4,7 +4,6 @@ use super::stored_runs::open_export;
 use crate::app::{Error, Exit};
 use crate::model::words::{code, listed};
 use crate::report::pictures;
-use crate::store::Store;
 use crate::store::bundle::{Checked, Verified};
 
 /// Render a run's report again, from its journal alone
@@ -37,8 +36,8 @@ impl Report {
                 return Err(Error::Usage(format!("{} is no export; make one with `lagbook export`", code(&self.run))));
             }
             None => {
-                let folder = self.store.store()?.find(&self.run).map_err(Error::Usage)?;
-                output::print_report(&folder, &folder.state()?, self.format);
+                let stored = self.store.store()?.find(&self.run)?;
+                output::print_report(&stored.state()?, self.format);
             }
         }
         Ok(Exit::Finished)
@@ -58,8 +57,7 @@ impl Report {
         }
         for (index, run) in runs.iter().enumerate() {
             output::print(if index > 0 { "\n" } else { "" });
-            let folder = Store::at(self.run.as_ref()).run(&run.id);
-            output::print_report(&folder, &run.state().map_err(Error::Failed)?, self.format);
+            output::print_report(&run.state()?, self.format);
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ pub struct Serve {
     /// Short for `--input window=DURATION`
     #[arg(long, value_name = "DURATION")]
     window: Option<String>,
-    /// How many runs may be under way at once
+    /// How many runs may be at work at once; one that sleeps does not count
     #[arg(long, value_name = "COUNT", default_value = "4")]
     concurrency: NonZeroU8,
     /// How many runs and notes may wait
@@ -60,7 +60,7 @@ impl Serve {
         let options = self.flags.options()?;
         let stop = options.interrupt.clone();
         let reason = options.reason.clone().or(Some("an alert".into()));
-        let rules = self.rules.as_deref().map(Rules::load).transpose().map_err(Error::Usage)?.unwrap_or_default();
+        let rules = self.rules.as_deref().map(Rules::load).transpose()?.unwrap_or_default();
         let inputs = self.inputs.into_iter().chain(self.window.map(|window| ("window".into(), window)));
         let default =
             RunbookChoice { runbook: self.runbook, inputs: inputs.map(|(name, value)| (name, value.into())).collect() };
@@ -76,7 +76,7 @@ impl Serve {
             drain: self.drain,
             log: |line| _ = std::io::stderr().write_all(format!("{line}\n").as_bytes()),
         };
-        serve::serve(options, runner, &stop).map_err(Error::Usage)?;
+        serve::serve(options, runner, &stop)?;
         Ok(Exit::Finished)
     }
 }

@@ -9,7 +9,7 @@ use crate::journal::RunState;
 use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
 use crate::model::words::code;
 use crate::report::postmortem::{self, Recorded};
-use crate::store::RunFolder;
+use crate::store::StoredRun;
 use crate::store::bundle::{Bundle, Checked, Verified};
 
 /// `None` when `name` is not an export.
@@ -17,13 +17,13 @@ pub(super) fn open_export(name: &str) -> Result<Option<Verified>, Error> {
     if !Bundle::is_at(Path::new(name)) {
         return Ok(None);
     }
-    let bundle = Bundle::read(Path::new(name)).map_err(Error::Failed)?;
+    let bundle = Bundle::read(Path::new(name))?;
     bundle.verify().map(Some).map_err(|cause| Error::Failed(format!("cannot check {}: {cause}", code(name))))
 }
 
 /// Those that it began with, and those that `post` or `resume` added.
-pub(super) fn tickets_of(folder: &RunFolder, state: &RunState) -> Vec<String> {
-    let mut tickets = [state.start.tickets.clone(), Outbox::at(&folder.outbox()).routes().tickets].concat();
+pub(super) fn tickets_of(stored: &StoredRun, state: &RunState) -> Vec<String> {
+    let mut tickets = [state.start.tickets.clone(), Outbox::of(stored).routes().tickets].concat();
     tickets.sort();
     tickets.dedup();
     tickets
@@ -31,7 +31,7 @@ pub(super) fn tickets_of(folder: &RunFolder, state: &RunState) -> Vec<String> {
 
 pub(super) fn draft(runs: &[Checked]) -> Result<String, Error> {
     let recorded = runs.iter().map(|run| Ok(Recorded { state: run.state()?, entries: &run.entries }));
-    Ok(postmortem::draft(&recorded.collect::<Result<Vec<_>, String>>().map_err(Error::Failed)?))
+    Ok(postmortem::draft(&recorded.collect::<Result<Vec<_>, Error>>()?))
 }
 
 pub(super) fn groups_of(state: &RunState) -> Vec<String> {
@@ -48,14 +48,14 @@ pub(super) fn groups_of(state: &RunState) -> Vec<String> {
     groups
 }
 
-pub(super) fn started(folder: &RunFolder, state: &RunState) -> Timestamp {
-    folder.started().unwrap_or(state.started)
+pub(super) fn started(stored: &StoredRun, state: &RunState) -> Timestamp {
+    stored.started().unwrap_or(state.started)
 }
 
 /// Judged by the id alone, so that no journal is read.
-pub(super) fn may_lie_between(folder: &RunFolder, since: Option<Timestamp>, until: Option<Timestamp>) -> bool {
+pub(super) fn may_lie_between(stored: &StoredRun, since: Option<Timestamp>, until: Option<Timestamp>) -> bool {
     since.is_none() && until.is_none()
-        || folder
+        || stored
             .started()
             .is_none_or(|at| since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until))
 }

@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use super::output::{print, stdout_has_colour};
 use crate::app::testing::{SUFFIX, Suite, discover};
 use crate::app::{Error, Exit};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::model::words::{code, counted, number, printable};
 
@@ -37,7 +38,7 @@ impl Test {
         let home = env::current_dir().map_err(|error| Error::Failed(format!("the working folder is gone: {error}")))?;
         let mut files = Vec::new();
         for path in &self.paths {
-            let found = discover(path).map_err(Error::Usage)?;
+            let found = discover(path).map_err(|error| Error::Usage(error.to_string()))?;
             if found.is_empty() {
                 let path = code(path.display());
                 return Err(Error::Usage(format!(
@@ -69,11 +70,11 @@ impl Test {
     /// Works from the file's own folder, so that its paths mean the same wherever `lagbook test` is started.
     fn run_file(&self, file: &Path, tally: &mut Tally, interrupt: &Interrupt) -> Result<(), Interrupted> {
         let entered = env::set_current_dir(file.parent().unwrap_or(file)).map_err(|error| error.to_string());
-        match entered.and_then(|()| Suite::read(file)) {
+        match entered.and_then(|()| Suite::read(file).map_err(|error| error.to_string())) {
             Err(fault) => tally.add("the file cannot be used", &[fault]),
             Ok(suite) => {
                 for case in suite.tests.iter().filter(|case| case.name.contains(self.filter.as_deref().unwrap_or(""))) {
-                    let faults = suite.run(case, interrupt);
+                    let faults = suite.run(case, Surroundings::of_process(), interrupt);
                     interrupt.check()?;
                     tally.add(&case.name, &faults);
                 }

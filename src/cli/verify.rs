@@ -34,8 +34,8 @@ impl Verify {
         let Verified { runs, mut faults } = match open_export(&self.run) {
             Ok(Some(export)) => export,
             Ok(None) => {
-                let folder = self.store.store()?.find(&self.run).map_err(Error::Usage)?;
-                Verified { runs: vec![bundle::verify_run(&folder).map_err(Error::Failed)?], faults: Vec::new() }
+                let stored = self.store.store()?.find(&self.run)?;
+                Verified { runs: vec![bundle::verify_run(&stored)?], faults: Vec::new() }
             }
             Err(error) => Verified { runs: Vec::new(), faults: vec![error.to_string()] },
         };

@@ -1,8 +1,10 @@
 //! Why a step gives no output.
 
+use crate::delivery::DeliveryError;
 use crate::host::interrupt::Interrupted;
-use crate::journal::{Cause, JournalError, Stop};
+use crate::journal::{Cause, Stop};
 use crate::model::reading::Fault;
+use crate::store::StoreError;
 
 /// Each text names the cause and the next step.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,8 +52,14 @@ impl From<Fault> for Halt {
     }
 }
 
-impl From<JournalError> for Halt {
-    fn from(error: JournalError) -> Self {
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        if error.is_bad_name() { Self::BadInput(error.to_string()) } else { Self::Failed(error.to_string()) }
+    }
+}
+
+impl From<DeliveryError> for Halt {
+    fn from(error: DeliveryError) -> Self {
         Self::Failed(error.to_string())
     }
 }

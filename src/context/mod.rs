@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::cluster::Reader;
 use crate::host::clock::Clock;
-use crate::journal::{Event, Journal, PlanState, RunState, StoredBackup};
+use crate::journal::{Event, PlanState, RunState, StoredBackup};
 use crate::model::action::Action;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::digest::Salt;
@@ -26,6 +26,7 @@ use crate::model::finding::Diagnosis;
 use crate::model::time::{self, Timestamp};
 use crate::model::words::code;
 use crate::runbook::Scope;
+use crate::store::Journal;
 
 pub struct Context<'a> {
     pub world: &'a World,
@@ -178,9 +179,7 @@ impl<'a> Context<'a> {
             return Ok(Salt::default());
         }
         let is_needed = state.plans.iter().flat_map(|plan| &plan.plan.actions).any(Action::has_record_hashes);
-        self.world.folder.salt(!is_needed).map_err(|error| {
-            Halt::Failed(format!("cannot use the file `salt` in {}: {error}", code(self.world.folder.path.display())))
-        })
+        Ok(self.world.run.salt(!is_needed)?)
     }
 
     /// A user's path, from the folder in which the run began.

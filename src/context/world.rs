@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use crate::cluster::Reader;
 use crate::host::clock::Clock;
+use crate::host::identity::Environment;
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::host::subprocess;
 use crate::model::exhibit::Exhibit;
 use crate::rehearsal::StandIns;
-use crate::store::{RunFolder, Store};
+use crate::store::{Store, StoredRun};
 
 /// A run's surroundings, for as long as this process works on it.
 pub struct World {
@@ -31,7 +32,9 @@ pub struct World {
     pub hold_reports: bool,
     pub replies: Replies,
     pub store: Store,
-    pub folder: RunFolder,
+    pub run: StoredRun,
+    /// Of the programs that it starts.
+    pub environment: Environment,
     /// The most that one request may take.
     pub request_timeout: Duration,
     pub displayed: Mutex<Vec<Displayed>>,
@@ -53,7 +56,7 @@ impl World {
         interrupt: &Interrupt,
     ) -> std::io::Result<subprocess::Output> {
         let rehearsed = self.stand_ins.as_ref().and_then(|stand_ins| stand_ins.command(argv));
-        rehearsed.unwrap_or_else(|| subprocess::run_in(folder, argv, within, interrupt))
+        rehearsed.unwrap_or_else(|| subprocess::run_in(folder, &self.environment, argv, within, interrupt))
     }
 }
 

@@ -4,20 +4,20 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Message;
+use super::error::{DeliveryError, DestinationError};
 use super::note::Note;
-use super::services::{Receipt, SMALLEST_SIZE, Setting, Target};
+use super::services::{MIN_SIZE, Receipt, Setting, Target, url_from};
 use crate::config::SecretSource;
-use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, parse_url, secrets_in};
+use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, secrets_in};
 use crate::host::interrupt::Interrupt;
 use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
 
 /// How much of an answer is searched for secrets, in characters. The excerpt that is shown is far shorter.
 const SEARCHED: usize = 256 * 1024;
-const UNLISTED: &str = "the service took the note, but `notes_url` does not show it; check that the account may write \
-                        and read notes, then use `lagbook post`";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sent {
@@ -25,10 +25,10 @@ pub(super) struct Sent {
     pub left_out: Vec<String>,
 }
 
-pub(super) struct Trouble {
-    pub cause: String,
+pub(super) struct FailedAttempt {
+    pub cause: DeliveryError,
     /// Trying again may help without anyone's doing.
-    pub passing: bool,
+    pub is_transient: bool,
     pub may_have_arrived: bool,
     /// The service took the note, and does not show it.
     pub unlisted: bool,
@@ -36,18 +36,24 @@ pub(super) struct Trouble {
     pub pause: Option<Duration>,
 }
 
-impl From<String> for Trouble {
-    fn from(cause: String) -> Self {
-        Self { cause, passing: false, may_have_arrived: false, unlisted: false, pause: None }
+impl From<DeliveryError> for FailedAttempt {
+    fn from(cause: DeliveryError) -> Self {
+        Self { cause, is_transient: false, may_have_arrived: false, unlisted: false, pause: None }
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<DestinationError> for FailedAttempt {
+    fn from(error: DestinationError) -> Self {
+        DeliveryError::from(error).into()
+    }
+}
+
+impl From<Failure> for FailedAttempt {
     fn from(failure: Failure) -> Self {
         Self {
-            passing: matches!(failure, Failure::Unreached(_) | Failure::Unanswered(_)),
+            is_transient: matches!(failure, Failure::Unreached(_) | Failure::Unanswered(_)),
             may_have_arrived: matches!(failure, Failure::Unanswered(_) | Failure::Interrupted),
-            ..failure.to_string().into()
+            ..DeliveryError::Http(failure).into()
         }
     }
 }
@@ -75,17 +81,17 @@ pub(super) fn attempt(
     marker: &str,
     approach: Approach,
     interrupt: &Interrupt,
-) -> Result<Sent, Trouble> {
+) -> Result<Sent, FailedAttempt> {
     let (service, session) = (&target.service, Session::new(target, Some(interrupt)));
     let note = Note::new(message, marker);
     let find = || {
-        service.find(&session, &note).map_err(|trouble| Trouble {
-            cause: format!("cannot tell whether the note is there already: {}", trouble.cause),
+        service.find(&session, &note).map_err(|failed| FailedAttempt {
+            cause: DeliveryError::Search(Box::new(failed.cause)),
             may_have_arrived: true,
-            ..trouble
+            ..failed
         })
     };
-    let unlisted = || Trouble { may_have_arrived: true, unlisted: true, ..UNLISTED.to_owned().into() };
+    let unlisted = || FailedAttempt { may_have_arrived: true, unlisted: true, ..DeliveryError::Unlisted.into() };
     let mut found = if approach == Approach::Post { None } else { find()? };
     if found.is_none() && approach == Approach::FindOnly {
         return Err(unlisted());
@@ -100,7 +106,7 @@ pub(super) fn attempt(
                 let response = session.send(&request)?;
                 if !response.is_success() {
                     size = written.size.min(size) * 2 / 3;
-                    if service.is_too_large(&response) && size >= SMALLEST_SIZE {
+                    if service.is_too_large(&response) && size >= MIN_SIZE {
                         continue;
                     }
                     return Err(session.refusal(&request, &response));
@@ -126,50 +132,51 @@ impl<'a> Session<'a> {
         self.interrupt.is_none()
     }
 
-    pub fn secret(&self, source: &SecretSource) -> Result<Secret, String> {
-        let secret = if self.is_preview() { Secret::new(HIDDEN) } else { source.fetch()? };
+    pub fn secret(&self, source: &SecretSource) -> Result<Secret, DestinationError> {
+        let secret =
+            if self.is_preview() { Secret::new(HIDDEN) } else { source.fetch().map_err(DestinationError::Secret)? };
         self.secrets.borrow_mut().push(secret.expose().to_owned());
         Ok(secret)
     }
 
     /// For a URL that is itself the credential.
-    pub fn secret_url(&self, setting: &Setting) -> Result<Url, String> {
+    pub fn secret_url(&self, setting: &Setting) -> Result<Url, DestinationError> {
         if self.is_preview() {
-            return Url::parse(&format!("secret:{HIDDEN}")).map_err(|error| error.to_string());
+            return Url::parse(&format!("secret:{HIDDEN}")).map_err(|error| DestinationError::Url(error.to_string()));
         }
         let url = match setting {
-            Setting::Written(text) => parse_url(text)?,
-            Setting::Secret(source) => parse_url(self.secret(source)?.expose())?,
+            Setting::Written(text) => url_from(text)?,
+            Setting::Secret(source) => url_from(self.secret(source)?.expose())?,
         };
         self.secrets.borrow_mut().extend(secrets_in(&url, true));
         Ok(url)
     }
 
-    /// A request that changes nothing, and must succeed.
-    pub fn read(&self, request: &Request) -> Result<Response, Trouble> {
+    /// A request that changes nothing, and must be answered with JSON.
+    pub fn read(&self, request: &Request) -> Result<(Value, Response), FailedAttempt> {
         let outcome = self.send(request).and_then(|response| match response.is_success() {
             true => Ok(response),
             false => Err(self.refusal(request, &response)),
         });
-        outcome.map_err(|trouble| Trouble { may_have_arrived: false, ..trouble })
+        let response = outcome.map_err(|failed| FailedAttempt { may_have_arrived: false, ..failed })?;
+        Ok((response.json().map_err(DeliveryError::NotJson)?, response))
     }
 
-    fn send(&self, request: &Request) -> Result<Response, Trouble> {
-        let interrupt = self.interrupt.ok_or_else(|| "a preview sends nothing".to_owned())?;
+    fn send(&self, request: &Request) -> Result<Response, FailedAttempt> {
+        let interrupt = self.interrupt.ok_or(DeliveryError::Preview)?;
         Ok(request.send(self.target.timeout, interrupt)?)
     }
 
-    fn refusal(&self, request: &Request, response: &Response) -> Trouble {
+    fn refusal(&self, request: &Request, response: &Response) -> FailedAttempt {
         let pause = self.target.service.pause(response);
-        let advice = match response.status {
-            401 | 403 if pause.is_none() => "; check the destination's credentials and their rights",
-            404 | 410 => "; check the address and the ticket's id, and that the credentials may see it",
-            _ => "",
-        };
-        let answer = self.excerpt(request, response);
-        Trouble {
-            cause: format!("{}{answer}{advice}", response.status_line()),
-            passing: pause.is_some() || matches!(response.status, 408 | 429 | 500..),
+        FailedAttempt {
+            cause: DeliveryError::Refused {
+                status: response.status,
+                status_line: response.status_line(),
+                excerpt: self.excerpt(request, response),
+                is_rate_limit: pause.is_some(),
+            },
+            is_transient: pause.is_some() || matches!(response.status, 408 | 429 | 500..),
             may_have_arrived: matches!(response.status, 300..400 | 500..),
             unlisted: false,
             pause,
@@ -177,11 +184,13 @@ impl<'a> Session<'a> {
     }
 
     /// A success that is not the service's own. Whatever gave it may still have passed the note on.
-    fn unconfirmed(&self, request: &Request, response: &Response) -> Trouble {
-        let (status, answer) = (response.status_line(), self.excerpt(request, response));
-        let what = if response.is_web_page() { "a web page" } else { "no receipt for the note" };
-        let cause = format!("{status} with {what}{answer}; check the address, and that no proxy asks for a login");
-        Trouble { may_have_arrived: true, ..cause.into() }
+    fn unconfirmed(&self, request: &Request, response: &Response) -> FailedAttempt {
+        let cause = DeliveryError::NoReceipt {
+            status_line: response.status_line(),
+            excerpt: self.excerpt(request, response),
+            is_web_page: response.is_web_page(),
+        };
+        FailedAttempt { may_have_arrived: true, ..cause.into() }
     }
 
     fn excerpt(&self, request: &Request, response: &Response) -> String {

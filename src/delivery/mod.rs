@@ -1,7 +1,7 @@
 //! Gets a report onto tickets: an outbox, retries, and a file per ticket system.
 
 mod attempt;
-mod files;
+mod error;
 pub mod markup;
 mod note;
 mod outbox;
@@ -12,7 +12,7 @@ mod services;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::files::{make_private_dir, read_versioned, write_versioned};
+pub use self::error::{DeliveryError, RouteError};
 pub use self::note::BACKUP;
 pub use self::outbox::{Outbox, PendingRoute};
 pub use self::pacing::{Pacing, backoff};
@@ -36,12 +36,12 @@ pub struct Message {
 }
 
 /// What became of one message on one route.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Delivery {
     /// Safe to print.
     pub destination: String,
     /// A link to the note, where the service gives one.
-    pub outcome: Result<Option<String>, String>,
+    pub outcome: Result<Option<String>, DeliveryError>,
     /// The headings of the sections that did not fit.
     pub left_out: Vec<String>,
 }

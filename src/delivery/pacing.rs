@@ -12,9 +12,9 @@ use crate::host::http::Response;
 use crate::model::time::{Timestamp, after, between};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+const MAX_BACKOFF: Duration = Duration::from_secs(300);
 /// A wrong header must not silence a run for days.
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+const MAX_PAUSE: Duration = Duration::from_secs(3600);
 
 /// Outboxes that share one also share each destination's pause.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ impl Pacing {
 
     /// Returns when the pause ends.
     pub(super) fn pause(&self, route: &Route, pause: Duration) -> Timestamp {
-        let until = after(SystemClock.now(), pause.min(LONGEST_PAUSE));
+        let until = after(SystemClock.now(), pause.min(MAX_PAUSE));
         self.pauses.lock().unwrap_or_else(PoisonError::into_inner).insert(route.service_key(), until);
         until
     }
@@ -50,7 +50,7 @@ impl Pacing {
 /// Doubles with each failure, and is spread so that many senders do not come back together.
 pub fn backoff(failures: u32) -> Duration {
     let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1)));
-    doubled.min(LONGEST_BACKOFF).mul_f64(1.0 - fastrand::f64() / 4.0)
+    doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
 /// `Retry-After`, as seconds or as a date.

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::Message;
 use super::attempt::Session;
+use super::error::DeliveryError;
 use super::note::Note;
 use super::routes::Route;
 use crate::host::http::{HIDDEN, origin};
@@ -22,11 +23,11 @@ pub struct Preview {
     pub left_out: Vec<String>,
 }
 
-pub(super) fn preview(route: &Route, message: &Message) -> Result<Preview, String> {
+pub(super) fn preview(route: &Route, message: &Message) -> Result<Preview, DeliveryError> {
     let (target, note) = (route.target()?, Note::new(message, MARKER));
     let written = note.write(target.service.dialect(), target.max_size);
     let request = target.service.request(&Session::new(&target, None), &note, written.content);
-    let request = request.map_err(|trouble| trouble.cause)?;
+    let request = request.map_err(|failed| failed.cause)?;
     let url = match request.url.has_host() {
         true => format!("{}{}", origin(&request.url), request.url.path()),
         false => HIDDEN.into(),

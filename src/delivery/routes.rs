@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::services::Target;
-use crate::host::http::{origin, parse_url};
+use super::error::{DestinationError, RouteError};
+use super::services::{Target, url_from};
+use crate::host::http::origin;
 use crate::host::secret::Secret;
 use crate::model::digest::sha256;
 use crate::model::names::did_you_mean;
@@ -39,19 +40,19 @@ impl Routes {
     }
 
     /// Finds bad usage without reading a secret or sending anything.
-    pub fn check(&self, destinations: &Destinations) -> Result<(), String> {
+    pub fn check(&self, destinations: &Destinations) -> Result<(), RouteError> {
         self.resolve(destinations).map(drop)
     }
 
-    pub(super) fn resolve(&self, destinations: &Destinations) -> Result<Vec<Route>, String> {
+    pub(super) fn resolve(&self, destinations: &Destinations) -> Result<Vec<Route>, RouteError> {
         let tickets = self.tickets.iter().map(|ticket| Route::to_ticket(ticket, destinations));
         self.webhooks.iter().map(Route::to_webhook).chain(tickets).collect()
     }
 }
 
 impl Route {
-    fn to_webhook(secret: &Secret) -> Result<Self, String> {
-        let url = parse_url(secret.expose()).map_err(|cause| format!("cannot use the webhook: {cause}"))?;
+    fn to_webhook(secret: &Secret) -> Result<Self, RouteError> {
+        let url = url_from(secret.expose()).map_err(RouteError::Webhook)?;
         // Tells two webhooks on one host apart, and is too short to confirm a guess at the URL.
         let tag = hex::encode(&Sha256::digest(url.as_str())[..3]);
         Ok(Self {
@@ -61,9 +62,9 @@ impl Route {
         })
     }
 
-    fn to_ticket(ticket: &str, destinations: &Destinations) -> Result<Self, String> {
+    fn to_ticket(ticket: &str, destinations: &Destinations) -> Result<Self, RouteError> {
         if ticket.contains("://") {
-            return Err("a ticket is `DESTINATION:ID`, such as `jira:OPS-123`; give a URL with `--webhook`".into());
+            return Err(RouteError::TicketIsUrl);
         }
         let (name, id) = ticket.split_once(':').unwrap_or((ticket, ""));
         let Some(destination) = destinations.get(name) else {
@@ -72,14 +73,14 @@ impl Route {
                 0 => "a ticket is `DESTINATION:ID`, and destinations are set under `destinations` in a profile".into(),
                 _ => format!("there are {}", listed(names().map(code))),
             });
-            return Err(format!("no destination is named {}; {hint}", code(name)));
+            return Err(RouteError::UnknownDestination { name: name.into(), hint });
         };
         let route = Self { name: ticket.trim_end_matches(':').into(), id: id.into(), destination: destination.clone() };
-        route.target().map_err(|cause| format!("cannot post to {}: {cause}", code(ticket)))?;
+        route.target().map_err(|source| RouteError::Destination { ticket: ticket.into(), source })?;
         Ok(route)
     }
 
-    pub fn target(&self) -> Result<Target, String> {
+    pub fn target(&self) -> Result<Target, DestinationError> {
         Target::open(&self.destination, &self.id)
     }
 

@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::context::{Context, Halt, World};
-use crate::journal::{Cause, Change, Event, Journal, JournalError, RunState, Stop};
+use crate::journal::{Cause, Change, Event, RunState, Stop};
 use crate::model::cluster::ClusterInfo;
 use crate::model::time::{Timestamp, after};
 use crate::model::words::{code, listed};
 use crate::runbook::{Action, Map, Runbook, Scope, Step, Work};
+use crate::store::{Journal, StoreError};
 
 pub use gate::Gate;
 
-/// Runs until the runbook ends or must stop. An error means that even the stop could not be journalled.
-pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<(), JournalError> {
+/// Runs until the runbook ends or must stop. The caller journals the stop, together with its report.
+pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<Stop, StoreError> {
     let inputs = journal.state().start.inputs.clone();
     let mut engine = Engine {
         world,
@@ -30,14 +31,10 @@ pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal)
         is_cleaning_up: false,
     };
     engine.note_doubts(runbook)?;
-    let stop = match engine.runbook(runbook, inputs, &Frame::default()) {
-        Ok(()) => Stop { cause: Cause::Finished, step: None, reason: None, plan: None, is_final: false },
-        Err(stop) => {
-            engine.wind_down(&stop)?;
-            stop
-        }
-    };
-    engine.record(Event::Stopped(stop))
+    match engine.runbook(runbook, inputs, &Frame::default()) {
+        Ok(()) => Ok(Stop { cause: Cause::Finished, step: None, reason: None, plan: None, is_final: false }),
+        Err(stop) => engine.wind_down(&stop).map(|()| stop),
+    }
 }
 
 /// The steps that earlier walks reached, with the loops and includes around them.
@@ -77,7 +74,7 @@ struct Frame {
 }
 
 impl Engine<'_> {
-    fn note_doubts(&mut self, runbook: &Runbook) -> Result<(), JournalError> {
+    fn note_doubts(&mut self, runbook: &Runbook) -> Result<(), StoreError> {
         if runbook.doubts.is_empty() {
             return Ok(());
         }
@@ -227,13 +224,13 @@ impl Engine<'_> {
         !matches!(stop.cause, Cause::Waiting | Cause::Interrupted) && self.journal.state().change() != Change::Unknown
     }
 
-    fn abandon(&mut self, stop: &Stop) -> Result<(), JournalError> {
+    fn abandon(&mut self, stop: &Stop) -> Result<(), StoreError> {
         if self.journal.state().abandoned.is_some() { Ok(()) } else { self.record(Event::Abandoned(stop.clone())) }
     }
 
     /// Takes back the commands still in effect. A run with none stays open for `resume`, unless a person declined
     /// it or the gate refused what a person had approved.
-    fn wind_down(&mut self, stop: &Stop) -> Result<(), JournalError> {
+    fn wind_down(&mut self, stop: &Stop) -> Result<(), StoreError> {
         if !self.is_ending(stop) {
             return Ok(());
         }
@@ -265,11 +262,12 @@ impl Engine<'_> {
         cx
     }
 
-    fn finish(&mut self, path: &str, output: Value) -> Result<(), Halt> {
-        Ok(self.record(Event::StepFinished { step: path.to_owned(), output })?)
+    fn finish(&mut self, path: &str, mut output: Value) -> Result<(), Halt> {
+        let files = self.journal.state().place.make_relative(&mut output);
+        Ok(self.record(Event::StepFinished { step: path.to_owned(), output, files })?)
     }
 
-    fn record(&mut self, event: Event) -> Result<(), JournalError> {
+    fn record(&mut self, event: Event) -> Result<(), StoreError> {
         self.journal.append(self.world.clock.now(), event)
     }
 }

@@ -81,8 +81,8 @@ impl Engine<'_> {
                 code(partition)
             )));
         }
-        let output = PlanOutput::of(&plan)?;
         self.record(Event::Planned(plan))?;
-        Ok(output)
+        // As the run's state has it, with the places of its files.
+        Ok(PlanOutput::of(&self.context(path, &Scope::default(), None).plan(None)?.plan)?)
     }
 }

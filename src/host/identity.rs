@@ -1,18 +1,37 @@
-//! Who and where this process is, for the record. None of it is authentication.
+//! Who starts a run, and from where. None of it is authentication.
 
-pub fn user() -> String {
-    let uid = rustix::process::getuid().as_raw();
-    let mut named = ["SUDO_USER", "USER", "LOGNAME"].iter().filter_map(|name| std::env::var(name).ok());
-    named.find(|user| !user.is_empty()).or_else(|| account_name(uid)).unwrap_or_else(|| format!("uid {uid}"))
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// A front gives these to a run, which asks its own process for none of them.
+#[derive(Clone)]
+pub struct Surroundings {
+    /// `None` when it is gone.
+    pub working_dir: Option<PathBuf>,
+    pub account: String,
+    pub host: String,
+    /// Of the programs that the run starts.
+    pub environment: Environment,
+}
+
+impl Surroundings {
+    pub fn of_process() -> Self {
+        let environment: Environment = std::env::vars_os().collect();
+        Self {
+            working_dir: std::env::current_dir().ok(),
+            account: account(&environment),
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            environment,
+        }
+    }
 }
 
 /// Containers and service managers often set none of the variables.
-fn account_name(uid: u32) -> Option<String> {
-    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
-    let own = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid.to_string()))?;
-    own.split(':').next().map(str::to_owned)
-}
-
-pub fn host() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+fn account(environment: &Environment) -> String {
+    let variable = |name: &str| environment.get(OsStr::new(name))?.to_str().filter(|user| !user.is_empty());
+    let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(variable).map(str::to_owned);
+    named.or_else(|| whoami::username().ok()).unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
 }

@@ -5,7 +5,6 @@ pub mod http;
 pub mod identity;
 pub mod interrupt;
 pub mod person;
-pub mod private;
 pub mod redact;
 pub mod runtime;
 pub mod secret;

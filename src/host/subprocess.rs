@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::identity::Environment;
 use super::interrupt::Interrupt;
 
 /// How much of each stream is kept.
@@ -49,17 +50,33 @@ impl std::fmt::Display for End {
 
 /// An error means that the program never started, or that its output could not be read.
 pub fn run(argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
-    run_in(Path::new("."), argv, within, interrupt)
+    watch(command(argv)?, within, interrupt)
 }
 
-/// Like [`run`], with `folder` as the working folder.
-pub fn run_in(folder: &Path, argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
+/// Like [`run`], with `folder` as the working folder, and with no variables but those of `environment`.
+pub fn run_in(
+    folder: &Path,
+    environment: &Environment,
+    argv: &[String],
+    within: Duration,
+    interrupt: &Interrupt,
+) -> io::Result<Output> {
+    let mut command = command(argv)?;
+    command.current_dir(folder).env_clear().envs(environment);
+    watch(command, within, interrupt)
+}
+
+fn command(argv: &[String]) -> io::Result<Command> {
     let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("the argument list is empty"))?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Ok(command)
+}
+
+fn watch(mut command: Command, within: Duration, interrupt: &Interrupt) -> io::Result<Output> {
     // Files, since a daemon that the program leaves behind would hold a pipe open for ever.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = Command::new(program)
-        .args(arguments)
-        .current_dir(folder)
+    let mut child = command
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)

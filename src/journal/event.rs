@@ -30,6 +30,9 @@ pub enum Event {
         step: String,
         #[serde(serialize_with = "crate::model::bulk::serialize")]
         output: Value,
+        /// JSON pointers to the texts in `output` that name files of the run.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<String>,
     },
     StepSkipped {
         step: String,
@@ -121,8 +124,6 @@ pub enum Event {
 pub struct Start {
     pub run: String,
     pub operator: Operator,
-    #[serde(with = "crate::model::stored_path")]
-    pub state_dir: PathBuf,
     /// Relative paths and commands start from here, also on resume.
     #[serde(with = "crate::model::stored_path")]
     pub working_dir: PathBuf,
@@ -172,7 +173,7 @@ pub struct Operator {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredBackup {
-    /// Names within the run's folder.
+    /// Names among the run's files.
     pub file: String,
     pub csv_file: String,
     /// Of the files' bytes.
@@ -244,7 +245,7 @@ impl Cause {
 
 impl Event {
     /// Whether it must survive a power cut. Syncing one event also syncs all before it.
-    pub(super) fn must_sync(&self) -> bool {
+    pub fn must_sync(&self) -> bool {
         !matches!(
             self,
             Self::Started(_)

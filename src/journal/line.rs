@@ -13,7 +13,7 @@ const LINE_END: &[u8] = b"\"}";
 const HASH_LENGTH: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     pub format: u32,
     /// Counts from 1, like the file's lines.
     pub seq: usize,
@@ -24,13 +24,28 @@ pub struct Entry {
     pub hash: String,
 }
 
-impl Entry {
+/// What is wrong with a line.
+#[derive(Debug, thiserror::Error)]
+pub enum Damage {
+    #[error("was changed: it does not match its own hash")]
+    Changed,
+    #[error("was written by a newer lagbook (journal format {format}); upgrade to read it")]
+    Newer { format: u32 },
+    #[error("is not one that this lagbook knows ({0}); a newer lagbook may read it")]
+    Unknown(serde_json::Error),
+    #[error("was dropped: event {found} stands in its place")]
+    Dropped { found: usize },
+    #[error("was added or moved: it carries the number {found}")]
+    Moved { found: usize },
+    #[error("does not follow from the event before it: one of the two was replaced")]
+    Replaced,
+    #[error("is not the start of a run")]
+    NoStart,
+}
+
+impl JournalEntry {
     /// The entry that follows `last`, and its line with the line end.
-    pub(super) fn after(
-        last: Option<(usize, &str)>,
-        at: Timestamp,
-        event: Event,
-    ) -> serde_json::Result<(Self, Vec<u8>)> {
+    pub fn after(last: Option<(usize, &str)>, at: Timestamp, event: Event) -> serde_json::Result<(Self, Vec<u8>)> {
         let (seq, prev) = last.unwrap_or((0, ""));
         let mut entry = Self { format: FORMAT, seq: seq + 1, at, prev: prev.to_owned(), event, hash: String::new() };
         let mut line = serde_json::to_vec(&entry)?;
@@ -40,33 +55,30 @@ impl Entry {
         Ok((entry, line))
     }
 
-    /// Reads the line that should follow `last`. The error says what is wrong with it.
-    pub(super) fn read(line: &[u8], last: Option<&Self>) -> Result<Self, String> {
+    /// Reads the line that should follow `last`.
+    pub(super) fn read(line: &[u8], last: Option<&Self>) -> Result<Self, Damage> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
         }
         if !is_intact(line) {
-            return Err("was changed: it does not match its own hash".into());
+            return Err(Damage::Changed);
         }
-        let newer = |format| format!("was written by a newer lagbook (journal format {format}); upgrade to read it");
         let entry = match serde_json::from_slice::<Self>(line) {
-            Ok(entry) if entry.format > FORMAT => return Err(newer(entry.format)),
+            Ok(entry) if entry.format > FORMAT => return Err(Damage::Newer { format: entry.format }),
             Ok(entry) => entry,
             Err(error) => {
                 return Err(match serde_json::from_slice::<Versioned>(line) {
-                    Ok(Versioned { format }) if format > FORMAT => newer(format),
-                    _ => format!("is not one that this lagbook knows ({error}); a newer lagbook may read it"),
+                    Ok(Versioned { format }) if format > FORMAT => Damage::Newer { format },
+                    _ => Damage::Unknown(error),
                 });
             }
         };
         let (expected, prev) = last.map_or((1, ""), |last| (last.seq + 1, &last.hash));
         match entry.seq.cmp(&expected) {
-            std::cmp::Ordering::Greater => Err(format!("was dropped: event {} stands in its place", entry.seq)),
-            std::cmp::Ordering::Less => Err(format!("was added or moved: it carries the number {}", entry.seq)),
-            std::cmp::Ordering::Equal if entry.prev != prev => {
-                Err("does not follow from the event before it: one of the two was replaced".into())
-            }
+            std::cmp::Ordering::Greater => Err(Damage::Dropped { found: entry.seq }),
+            std::cmp::Ordering::Less => Err(Damage::Moved { found: entry.seq }),
+            std::cmp::Ordering::Equal if entry.prev != prev => Err(Damage::Replaced),
             std::cmp::Ordering::Equal => Ok(entry),
         }
     }

@@ -3,12 +3,12 @@
 use serde_json::{Map, Value};
 
 /// Deeper or longer than any runbook may be; a forged journal cannot ask for more.
-const DEEPEST: usize = 32;
-const LONGEST_LOOP: usize = 100_000;
+const MAX_DEPTH: usize = 32;
+const MAX_PASSES: usize = 100_000;
 
 /// The place for `step` in `outputs`, made if need be.
 pub(super) fn slot<'a>(outputs: &'a mut Value, step: &str) -> &'a mut Value {
-    step.split('.').take(DEEPEST).fold(outputs, |parent, segment| {
+    step.split('.').take(MAX_DEPTH).fold(outputs, |parent, segment| {
         let (id, index) = split_index(segment);
         if !parent.is_object() {
             *parent = Value::Object(Map::new());
@@ -35,7 +35,7 @@ pub(super) fn find<'a>(outputs: &'a Value, step: &str) -> Option<&'a Value> {
 fn split_index(segment: &str) -> (&str, Option<usize>) {
     let indexed = || {
         let (id, index) = segment.strip_suffix(']')?.split_once('[')?;
-        Some((id, Some(index.parse().ok().filter(|&index| index < LONGEST_LOOP)?)))
+        Some((id, Some(index.parse().ok().filter(|&index| index < MAX_PASSES)?)))
     };
     indexed().unwrap_or((segment, None))
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value};
 
 use super::event::{Cause, Event, Operator, Outcome, Start, Stop, StoredBackup};
-use super::file::JournalError;
-use super::line::Entry;
+use super::line::{Damage, JournalEntry};
 use super::outputs;
+use super::place::Place;
+use super::reading::JournalError;
 use super::writes::{Change, PlanState};
 use crate::model::cluster::ClusterInfo;
 use crate::model::evidence::Evidence;
@@ -18,6 +19,8 @@ use crate::model::time::Timestamp;
 #[derive(Clone, Debug)]
 pub struct RunState {
     pub start: Start,
+    /// From the store, and not from the journal.
+    pub place: Place,
     pub started: Timestamp,
     /// The time, count and hash of the last event.
     pub updated: Timestamp,
@@ -54,13 +57,14 @@ pub struct RunState {
 }
 
 impl RunState {
-    pub(super) fn begin(first: Entry) -> Result<Self, JournalError> {
+    pub fn begin(first: JournalEntry, place: Place) -> Result<Self, JournalError> {
         let Event::Started(start) = first.event else {
-            return Err(JournalError::Damaged { seq: 1, problem: "is not the start of a run".into() });
+            return Err(JournalError::Damaged { seq: 1, damage: Damage::NoStart });
         };
         Ok(Self {
             operator: start.operator.clone(),
             start: *start,
+            place,
             started: first.at,
             updated: first.at,
             events: first.seq,
@@ -85,12 +89,15 @@ impl RunState {
         })
     }
 
-    pub(super) fn apply(&mut self, Entry { seq, at, event, hash, .. }: Entry) {
+    pub fn apply(&mut self, JournalEntry { seq, at, event, hash, .. }: JournalEntry) {
         (self.updated, self.events, self.head) = (at, seq, hash);
         match event {
             Event::Started(_) => {}
             Event::Connected(cluster) => self.cluster = Some(cluster),
-            Event::StepFinished { step, output } => self.finish(step, output),
+            Event::StepFinished { step, mut output, files } => {
+                self.place.resolve(&mut output, &files);
+                self.finish(step, output);
+            }
             Event::Focused { group } => self.group = Some(group),
             Event::Observed { group, observation } => {
                 self.evidence.entry(group).or_insert_with_key(|group| Evidence::new(group)).add(observation);
@@ -101,7 +108,12 @@ impl RunState {
             }
             Event::Exhibited { step, exhibit } => self.exhibits.push((step, exhibit)),
             Event::BackedUp(backup) => self.backups.push(backup),
-            Event::Planned(plan) => self.plans.push(PlanState::new(plan)),
+            Event::Planned(mut plan) => {
+                for file in plan.files_mut().filter(|file| file.is_relative()) {
+                    *file = self.place.file(&file.to_string_lossy()).into();
+                }
+                self.plans.push(PlanState::new(plan));
+            }
             event => {
                 self.apply_timed(at, &event);
                 self.timeline.push((at, event));

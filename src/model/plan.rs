@@ -1,6 +1,7 @@
 //! A change, spelt out in absolute values before anyone is asked to approve it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -112,6 +113,14 @@ impl Plan {
         self.actions.iter().enumerate().filter_map(|(index, action)| match action {
             Action::Admin(admin) => Some((index, admin)),
             _ => None,
+        })
+    }
+
+    /// The files of the run that it refers to. A journal holds only their names.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.actions.iter_mut().flat_map(|action| match action {
+            Action::Admin(AdminAction::Reassign(moves)) => vec![&mut moves.plan_file, &mut moves.rollback_file],
+            _ => Vec::new(),
         })
     }
 

@@ -22,7 +22,6 @@ mod world;
 mod writes;
 pub mod yaml;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,14 +33,15 @@ pub use story::Chapter;
 
 use crate::cluster::Cluster;
 use crate::host::clock::Clock;
+use crate::store::StoredRun;
 
 #[derive(Clone)]
 pub struct Rehearsal(Arc<Session>);
 
 impl Rehearsal {
-    /// Goes on from `state_file` if that was saved for this very scenario, and starts afresh otherwise.
-    pub fn open(scenario: &Scenario, state_file: Option<&Path>) -> Result<Self, String> {
-        Session::open(scenario, state_file).map(|session| Self(Arc::new(session)))
+    /// Goes on from the state file of `keeper` if that was saved for this very scenario, and starts afresh otherwise.
+    pub fn open(scenario: &Scenario, keeper: Option<StoredRun>) -> Result<Self, String> {
+        Session::open(scenario, keeper).map(|session| Self(Arc::new(session)))
     }
 
     pub fn cluster(&self) -> Cluster {

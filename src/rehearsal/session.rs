@@ -1,8 +1,5 @@
 //! A world, what was done to it, and the state file through which processes share both.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,10 +12,11 @@ use super::world::{Due, World};
 use super::writes::{Outcome, Write};
 use crate::host::clock::Clock;
 use crate::host::interrupt::{Interrupt, Interrupted};
-use crate::host::private;
 use crate::model::time::Timestamp;
 use crate::model::words::code;
+use crate::store::{StoreError, StoredRun};
 
+const FILE: &str = "rehearsal.json";
 const VERSION: u32 = 1;
 const LONGEST_WAIT: Millis = 3_600_000;
 /// The clock stops ten years on, which bounds the time that a state file takes to replay.
@@ -26,7 +24,8 @@ const HORIZON: Millis = 3650 * 86_400_000;
 
 pub struct Session {
     pub scenario: Scenario,
-    file: Option<PathBuf>,
+    /// The run that has the state file among its own.
+    keeper: Option<StoredRun>,
     state: Mutex<State>,
 }
 
@@ -86,9 +85,9 @@ impl State {
 }
 
 impl Session {
-    pub fn open(scenario: &Scenario, file: Option<&Path>) -> Result<Self, String> {
+    pub fn open(scenario: &Scenario, keeper: Option<StoredRun>) -> Result<Self, String> {
         let state = Mutex::new(State { world: World::new(scenario), acts: Vec::new(), seen: Vec::new() });
-        let session = Self { scenario: scenario.clone(), file: file.map(Path::to_owned), state };
+        let session = Self { scenario: scenario.clone(), keeper, state };
         session.catch_up(&mut session.lock())?;
         Ok(session)
     }
@@ -130,32 +129,29 @@ impl Session {
 
     fn update<T>(&self, update: impl FnOnce(&mut State) -> T) -> Result<T, String> {
         let mut state = self.lock();
-        let Some(file) = &self.file else { return Ok(update(&mut state)) };
-        let failed = |error: std::io::Error| format!("cannot save the rehearsal in {}: {error}", code(file.display()));
-        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        private::create_dir_all(folder).map_err(failed)?;
-        let turn = File::open(folder).map_err(failed)?;
-        turn.lock().map_err(failed)?;
+        let Some(keeper) = &self.keeper else { return Ok(update(&mut state)) };
+        let failed = |error: StoreError| format!("cannot save the rehearsal: {error}");
+        let _turn = keeper.lock_blobs().map_err(failed)?;
         self.catch_up(&mut state)?;
         let result = update(&mut state);
         let saved =
             Saved { version: VERSION, cluster: state.world.id.clone(), now: state.world.now, acts: state.acts.clone() };
         let bytes = serde_json::to_vec(&saved).map_err(|error| failed(error.into()))?;
-        private::replace(file, &bytes, false).map_err(failed)?;
+        keeper.save_unsynced(FILE, &bytes).map_err(failed)?;
         state.seen = bytes;
         Ok(result)
     }
 
     /// Takes in what another process has saved.
     fn catch_up(&self, state: &mut State) -> Result<(), String> {
-        let Some(file) = &self.file else { return Ok(()) };
+        let Some(keeper) = &self.keeper else { return Ok(()) };
         let unreadable = |cause: String| {
-            format!("cannot read the rehearsal's state in {}: {cause}; delete it to start again", code(file.display()))
+            format!(
+                "cannot read the rehearsal's state in {}: {cause}; delete it to start again",
+                code(keeper.place().file(FILE))
+            )
         };
-        let bytes = match fs::read(file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            read => read.map_err(|error| unreadable(error.to_string()))?,
-        };
+        let Some(bytes) = keeper.blob(FILE).map_err(|error| unreadable(error.to_string()))? else { return Ok(()) };
         if bytes == state.seen {
             return Ok(());
         }

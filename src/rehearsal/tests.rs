@@ -107,9 +107,9 @@ fn a_late_write_lands_after_its_wait_has_ended() {
 #[test]
 fn the_state_file_gives_another_process_the_same_cluster() {
     let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("state.json");
+    let run = crate::store::Store::at(folder.path()).run("keeper");
     let scenario = Scenario::built_in("stopped-group").unwrap();
-    let reopen = || Rehearsal::open(&scenario, Some(&file)).unwrap();
+    let reopen = || Rehearsal::open(&scenario, Some(run.clone())).unwrap();
     let (first, watcher) = (reopen(), reopen());
     commit(&first, 7).unwrap();
     first.stage_yaml("input: { topic: orders, skew: { 1: 0.5 } }").unwrap();

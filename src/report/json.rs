@@ -1,7 +1,5 @@
 //! A run as `--format json` prints it.
 
-use std::path::Path;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,12 +16,12 @@ struct Group<'a> {
     summary: Option<&'a str>,
 }
 
-pub fn json(state: &RunState, journal: &Path) -> Value {
-    json!(Unpacked(&packed_json(state, journal)))
+pub fn json(state: &RunState) -> Value {
+    json!(Unpacked(&packed_json(state)))
 }
 
 /// To be written through [`Unpacked`].
-pub fn packed_json(state: &RunState, journal: &Path) -> Value {
+pub fn packed_json(state: &RunState) -> Value {
     let stop = state.stop.as_ref();
     let pending =
         stop.filter(|stop| stop.cause == Cause::Waiting).map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));
@@ -40,7 +38,7 @@ pub fn packed_json(state: &RunState, journal: &Path) -> Value {
         "change": state.change(),
         "step": stop.and_then(|stop| stop.step.as_ref()),
         "reason": stop.and_then(|stop| stop.reason.as_ref()),
-        "journal": journal.display().to_string(),
+        "journal": state.place.journal(),
         "pending": pending,
         "resume": resume_line(state),
         "groups": bulk::list(groups.collect::<Vec<_>>(), ranked.len()).unwrap_or_default(),

@@ -15,6 +15,6 @@ pub fn message(state: &RunState, report: &Report) -> Message {
         verdict: report.verdict.clone(),
         markdown: report.markdown.clone(),
         at: state.updated,
-        location: format!("{}:{}", start.operator.host, start.state_dir.join("runs").join(&start.run).display()),
+        location: format!("{}:{}", start.operator.host, state.place.location),
     }
 }

@@ -1,4 +1,4 @@
-//! Turns a journal into a report. Nothing else goes in: no clock, no cluster, no file.
+//! Turns a journal, and the place where it is kept, into a report. Nothing else goes in: no clock, no cluster, no file.
 
 pub mod audit;
 mod first_screen;

@@ -56,7 +56,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
 }
 
 pub(super) fn backup_path(state: &RunState, stored: &StoredBackup) -> String {
-    code(state.start.state_dir.join("runs").join(&state.start.run).join(&stored.file).display())
+    code(state.place.file(&stored.file))
 }
 
 pub(super) fn backup_section(state: &RunState, stored: &StoredBackup) -> Section {

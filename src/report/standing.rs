@@ -105,9 +105,8 @@ pub fn resume_line(state: &RunState) -> Option<String> {
 
 /// A command about this run that works from any folder.
 pub fn lagbook_line(state: &RunState, verb: &str, flags: &[String]) -> String {
-    let folder = state.start.state_dir.display().to_string();
     let words = ["lagbook", verb, &state.start.run].into_iter().chain(flags.iter().map(String::as_str));
-    command_line(&words.chain(["--state-dir", &folder]).collect::<Vec<_>>())
+    command_line(&words.chain(state.place.flags.iter().map(String::as_str)).collect::<Vec<_>>())
 }
 
 fn on_host(state: &RunState, line: &str) -> String {

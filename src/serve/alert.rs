@@ -55,14 +55,14 @@ pub enum Status {
     Resolved,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the body is not a webhook of Alertmanager or Grafana: {}", printable(.0).chars().take(200).collect::<String>())]
+pub struct NotAWebhook(String);
+
 impl Notification {
-    pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let parsed = text::read_stream(body, "it", u64::MAX)
-            .and_then(|json| serde_json::from_slice(&json).map_err(|error| error.to_string()));
-        parsed.map_err(|cause| {
-            let cause: String = printable(&cause).chars().take(200).collect();
-            format!("the body is not a webhook of Alertmanager or Grafana: {cause}")
-        })
+    pub fn parse(body: &[u8]) -> Result<Self, NotAWebhook> {
+        let json = text::read_stream(body, "it", u64::MAX).map_err(NotAWebhook)?;
+        serde_json::from_slice(&json).map_err(|error| NotAWebhook(error.to_string()))
     }
 
     pub fn group(&self) -> AlertGroup {

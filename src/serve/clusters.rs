@@ -1,11 +1,12 @@
 //! Which cluster an alert is about. A label that names none of ours gets no verdict, since it may name another cluster.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 
 use serde_json::json;
 
-use super::runner::NotStarted;
-use crate::app::{Options, Target};
+use super::error::{NotStarted, SetupError};
+use crate::app::{Error, Options, Target};
 use crate::cluster::kafka;
 use crate::config::{ConnectionRequest, Setup};
 use crate::delivery::Destinations;
@@ -15,7 +16,7 @@ use crate::rehearsal::Rehearsal;
 /// In `clusters`, in place of a profile's name.
 const COMMAND_LINE: &str = "command-line";
 /// It would outrank the address of every profile.
-const ADDRESS_VARIABLE: &str = "LAGBOOK_X_BOOTSTRAP_SERVERS";
+pub(super) const ADDRESS_VARIABLE: &str = "LAGBOOK_X_BOOTSTRAP_SERVERS";
 
 /// A key of `clusters`, or `None` for the cluster of the command line.
 type Key = Option<String>;
@@ -38,10 +39,11 @@ struct Cluster {
 
 impl Clusters {
     /// `profiles` is the `clusters` of the rules.
-    pub fn new(options: &Options, profiles: &BTreeMap<String, String>) -> Result<Self, String> {
+    pub fn new(options: &Options, profiles: &BTreeMap<String, String>) -> Result<Self, SetupError> {
         let is_live = matches!(options.target, Target::Configured);
         let resolve = |request: &ConnectionRequest| {
-            if is_live { request.resolve() } else { request.resolve_without_connection() }
+            let setup = if is_live { request.resolve() } else { request.resolve_without_connection() };
+            setup.map_err(SetupError::Connection)
         };
         let open = |connection: ConnectionRequest, setup: Setup| {
             let names = setup.profile.into_iter().chain(setup.expected_cluster_id).collect();
@@ -68,18 +70,17 @@ impl Clusters {
 
         for (label, profile) in profiles {
             let cluster = if profile == COMMAND_LINE {
-                served.get(&None).cloned().ok_or("the rules send alerts to `command-line`, which names no cluster")?
-            } else if is_live && std::env::var_os(ADDRESS_VARIABLE).is_some() {
-                return Err(format!("`{ADDRESS_VARIABLE}` would send every cluster's alerts to one cluster; unset it"));
+                served.get(&None).cloned().ok_or(SetupError::NoClusterOnCommandLine)?
+            } else if is_live && options.surroundings.environment.contains_key(OsStr::new(ADDRESS_VARIABLE)) {
+                return Err(SetupError::AddressOverridden);
             } else {
                 let cluster = open(profile_alone(profile), resolve(&profile_alone(profile))?);
-                cluster.ok_or_else(|| format!("the profile {} names no cluster", code(profile)))?
+                cluster.ok_or_else(|| SetupError::NoClusterInProfile { profile: profile.clone() })?
             };
             served.insert(Some(label.clone()), cluster);
         }
         if served.is_empty() {
-            let ways = "give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` with `clusters`";
-            return Err(format!("no cluster is named; {ways}"));
+            return Err(SetupError::NoCluster);
         }
         served.values().try_for_each(|cluster| options.routes.check(&cluster.destinations))?;
         let fallback = with_shared_destinations(fallback, &served, &options.routes.tickets);
@@ -103,26 +104,13 @@ impl Clusters {
         if let Some(cluster) = self.served.get(&self.key(label)) {
             return Ok(&cluster.connection);
         }
-        let Some(label) = label else {
-            let cause = "the alert names no cluster, and neither does the command line";
-            return Err(NotStarted::UnknownCluster(format!("{cause}; name its label under `labels` in the rules")));
-        };
-        let (name, line) = (code(label), self.line_for(label));
-        let Some(own) = self.served.get(&None) else {
-            let cause = format!("the alert's cluster {name} is not under `clusters`. To serve it, {line}");
-            return Err(NotStarted::UnknownCluster(cause));
-        };
+        let label = label.clone().ok_or(NotStarted::NoCluster)?;
+        let remedy = self.line_for(&label);
+        let Some(own) = self.served.get(&None) else { return Err(NotStarted::UnknownCluster { label, remedy }) };
         match cluster_id(options) {
-            Ok(id) if id == *label => Ok(&own.connection),
-            Ok(id) => Err(NotStarted::UnknownCluster(format!(
-                "the alert's cluster {name} is not under `clusters`, and is neither the name of lagbook's profile nor \
-                 the id of its cluster, {}. If it is that cluster, {line}",
-                code(id)
-            ))),
-            Err(cause) => Err(NotStarted::Failed(format!(
-                "the alert's cluster {name} is not under `clusters`, and lagbook cannot ask its own cluster for its id \
-                 ({cause}). If it is that cluster, {line}"
-            ))),
+            Ok(id) if id == label => Ok(&own.connection),
+            Ok(own_id) => Err(NotStarted::OtherCluster { label, own_id, remedy }),
+            Err(cause) => Err(NotStarted::ClusterUnasked { label, cause: Box::new(cause), remedy }),
         }
     }
 
@@ -164,15 +152,16 @@ fn with_shared_destinations(
 }
 
 /// Asked anew each time, since an address can come to lead to another cluster.
-fn cluster_id(options: &Options) -> Result<String, String> {
+fn cluster_id(options: &Options) -> Result<String, Error> {
     let cluster = match &options.target {
-        Target::Rehearse(scenario) => Rehearsal::open(scenario, None)?.cluster(),
+        Target::Rehearse(scenario) => Rehearsal::open(scenario, None).map_err(Error::Failed)?.cluster(),
         _ => {
-            let connection = options.connection.resolve()?.connection.ok_or("no cluster is named")?;
-            kafka::connect(&connection).map_err(|fault| fault.detail)?
+            let setup = options.connection.resolve().map_err(Error::Usage)?;
+            let connection = setup.connection.ok_or_else(|| Error::Usage("no cluster is named".into()))?;
+            kafka::connect(&connection).map_err(|fault| Error::Failed(fault.detail))?
         }
     };
-    cluster.reader.cluster(options.timeout).map(|info| info.id).map_err(|fault| fault.detail)
+    cluster.reader.cluster(options.timeout).map(|info| info.id).map_err(|fault| Error::Failed(fault.detail))
 }
 
 /// JSON's quoting is also YAML's.

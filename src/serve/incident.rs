@@ -1,7 +1,6 @@
 //! All the alerts about one subject, the work that they call for, and the notes that wait to go out.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +10,7 @@ use super::rules::Subject;
 use super::tracker::{Tracker, Transition};
 use crate::delivery::Message;
 use crate::model::time::Timestamp;
+use crate::store::OutboxId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
@@ -18,8 +18,10 @@ pub struct Incident {
     pub alerts: Tracker,
     /// The first stays here until its result is stored, so a crash only repeats it.
     pub jobs: VecDeque<(Job, Timestamp)>,
-    told: Option<Told>,
-    pub letters: Vec<Letter>,
+    #[serde(rename = "told")]
+    reported: Option<Reported>,
+    #[serde(rename = "letters")]
+    pub notes: Vec<PendingNote>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,18 +36,18 @@ pub enum Job {
 
 /// What the ticket has been told since the incident opened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Told {
-    first: Seen,
-    last: Seen,
+struct Reported {
+    first: RunSummary,
+    last: RunSummary,
     /// A run has made a plan or waited for a person. It is not started again, or each repeat would ask anew.
     acted: bool,
     /// The first run's. One outbox for all the notes keeps them in order on each route.
-    outbox: PathBuf,
+    outbox: OutboxId,
 }
 
 /// What one run found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
+pub struct RunSummary {
     pub run: Option<String>,
     pub at: Timestamp,
     pub status: String,
@@ -55,39 +57,39 @@ pub struct Seen {
     pub lag_is_partial: bool,
 }
 
-pub struct Ran {
+pub struct RunResult {
     /// It made a plan, or waits for a person.
     pub acted: bool,
-    pub seen: Seen,
+    pub seen: RunSummary,
     pub message: Message,
-    pub outbox: PathBuf,
+    pub outbox: OutboxId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
-    pub outbox: PathBuf,
+pub struct PendingNote {
+    pub outbox: OutboxId,
     pub message: Message,
 }
 
-impl Told {
-    fn is_outdated_by(&self, seen: &Seen) -> bool {
+impl Reported {
+    fn is_outdated_by(&self, seen: &RunSummary) -> bool {
         match (&self.last.verdict, &seen.verdict) {
-            (Some(told), Some(found)) if self.acted => told != found,
+            (Some(reported), Some(found)) if self.acted => reported != found,
             _ if self.acted => false,
-            (told, found) => told != found || self.last.status != seen.status,
+            (reported, found) => reported != found || self.last.status != seen.status,
         }
     }
 }
 
 impl Incident {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, alerts: Tracker::default(), jobs: VecDeque::new(), told: None, letters: Vec::new() }
+        Self { subject, alerts: Tracker::default(), jobs: VecDeque::new(), reported: None, notes: Vec::new() }
     }
 
     /// Takes those alerts of one notification that are about the subject. Even none may end the incident.
-    pub fn hear(&mut self, alerts: &[&Alert], group: &AlertGroup, now: Timestamp) {
+    pub fn receive(&mut self, alerts: &[&Alert], group: &AlertGroup, now: Timestamp) {
         let last = self.jobs.back().map(|(job, _)| *job);
-        let job = match self.alerts.hear(alerts, group, now) {
+        let job = match self.alerts.receive(alerts, group, now) {
             Some(Transition::Began) => Job::Open,
             Some(Transition::GoesOn) if last != Some(Job::Open) => Job::Recheck,
             Some(Transition::Resolved) => Job::Close,
@@ -102,38 +104,42 @@ impl Incident {
     /// Whether the job only needs a diagnosis, and not the subject's own runbook.
     pub fn needs_only_triage(&self, job: Job) -> bool {
         matches!(job, Job::Close | Job::Lapse)
-            || job == Job::Recheck && self.told.as_ref().is_some_and(|told| told.acted)
+            || job == Job::Recheck && self.reported.as_ref().is_some_and(|reported| reported.acted)
     }
 
     /// Ends the first job, and says whether it made a note.
-    pub fn conclude(&mut self, ran: Ran) -> bool {
+    pub fn conclude(&mut self, ran: RunResult) -> bool {
         let Some((job, _)) = self.jobs.pop_front() else { return false };
-        let Ran { acted, seen, message, outbox } = ran;
-        let letter = match (job, self.told.take()) {
-            (Job::Close | Job::Lapse, Some(told)) => {
-                let message = notes::closing(&self.subject, job == Job::Close, &told.first, &seen, message);
-                Letter { outbox: told.outbox, message }
+        let RunResult { acted, seen, message, outbox } = ran;
+        let note = match (job, self.reported.take()) {
+            (Job::Close | Job::Lapse, Some(reported)) => {
+                let message = notes::closing(&self.subject, job == Job::Close, &reported.first, &seen, message);
+                PendingNote { outbox: reported.outbox, message }
             }
-            (Job::Recheck, Some(told)) if !acted && !told.is_outdated_by(&seen) => {
-                self.told = Some(if told.last.verdict.is_none() { Told { last: seen, ..told } } else { told });
+            (Job::Recheck, Some(reported)) if !acted && !reported.is_outdated_by(&seen) => {
+                self.reported =
+                    Some(if reported.last.verdict.is_none() { Reported { last: seen, ..reported } } else { reported });
                 return false;
             }
-            (Job::Recheck, Some(told)) => {
-                let letter = Letter { outbox: told.outbox.clone(), message: notes::update(&told.last, &seen, message) };
-                self.told = Some(Told { last: seen, acted: acted || told.acted, ..told });
-                letter
+            (Job::Recheck, Some(reported)) => {
+                let note = PendingNote {
+                    outbox: reported.outbox.clone(),
+                    message: notes::update(&reported.last, &seen, message),
+                };
+                self.reported = Some(Reported { last: seen, acted: acted || reported.acted, ..reported });
+                note
             }
             _ => {
-                self.told = Some(Told { first: seen.clone(), last: seen, acted, outbox: outbox.clone() });
-                Letter { outbox, message }
+                self.reported = Some(Reported { first: seen.clone(), last: seen, acted, outbox: outbox.clone() });
+                PendingNote { outbox, message }
             }
         };
-        self.letters.push(letter);
+        self.notes.push(note);
         true
     }
 
     pub fn is_idle(&self) -> bool {
-        self.jobs.is_empty() && self.letters.is_empty()
+        self.jobs.is_empty() && self.notes.is_empty()
     }
 
     pub fn is_over(&self) -> bool {

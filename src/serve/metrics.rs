@@ -52,7 +52,7 @@ impl Metrics {
 
     pub fn render(&self, depth: &Depth) -> Result<String> {
         self.queued_runs.set(depth.jobs as i64);
-        self.pending_notes.set(depth.letters as i64);
+        self.pending_notes.set(depth.notes as i64);
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }

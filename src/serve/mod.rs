@@ -1,11 +1,12 @@
 //! Runs runbooks on alerts, and posts what they find.
 //!
 //! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into runs, and the runs
-//! into notes, which `sending` posts. Each hand-over is one atomic write of the incident's file, so a crash can repeat a
+//! into notes, which `sending` posts. Each hand-over is one atomic write of the incident, so a crash can repeat a
 //! run but not a note.
 
 pub mod alert;
 mod clusters;
+mod error;
 mod incident;
 mod metrics;
 mod notes;
@@ -17,6 +18,7 @@ mod tracker;
 mod turn;
 mod web;
 mod work;
+mod workers;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -26,6 +28,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::error::SetupError;
 use self::metrics::Metrics;
 use self::queue::Queue;
 pub use self::rules::{Rules, RunbookChoice};
@@ -42,7 +45,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(600);
 pub struct Options {
     pub listen: SocketAddr,
     pub token: Option<Secret>,
-    /// How many runs may be under way at once.
+    /// How many runs may be at work at once. One that sleeps does not count.
     pub concurrency: usize,
     /// How many runs and notes may wait.
     pub queue: usize,
@@ -73,25 +76,24 @@ enum Level {
 }
 
 /// Returns after `stop` is raised and the work under way has drained. What still waits is on disk.
-pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), String> {
+pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), SetupError> {
     let address = options.listen;
     check_exposure(address, options.token.as_ref())?;
-    let (queue, faults) = Queue::open(&runner.store().root().join("incidents"), options.queue)?;
-    let cannot_listen = |error| format!("cannot listen on {address}: {error}; name another address with `--listen`");
+    let (queue, faults) = Queue::open(runner.store(), options.queue)?;
+    let cannot_listen = |source| SetupError::Listen { address, source };
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
-    let metrics = Metrics::new().map_err(|error| format!("cannot set up the metrics: {error}"))?;
+    let metrics = Metrics::new()?;
     // A sender tries once and moves on; the queue brings the note back later.
     let pacing = Pacing::with_patience(Duration::ZERO);
     let server = Arc::new(Server { options, runner, queue, metrics, pacing, requests: Arc::default() });
     server.log(Level::Info, "listening", json!({ "address": listener.local_addr().map_err(cannot_listen)? }));
     for error in faults {
-        server.log(Level::Error, "incident_unreadable", json!({ "error": error }));
+        server.log(Level::Error, "incident_unreadable", json!({ "error": error.to_string() }));
     }
     let (last_round, abort) = (Interrupt::default(), Interrupt::default());
     let listened = std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..server.options.concurrency).map(|_| scope.spawn(|| work::run_jobs(&server, stop, &abort))).collect();
-        let sender = scope.spawn(|| sending::send_letters(&server, &last_round, &abort));
+        let runs = scope.spawn(|| work::run_jobs(&server, stop, &abort));
+        let sender = scope.spawn(|| sending::send_notes(&server, &last_round, &abort));
         scope.spawn(|| {
             while SystemClock.sleep(SWEEP_EVERY, stop).is_ok() {
                 server.queue.sweep(SystemClock.now());
@@ -101,26 +103,26 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
         stop.raise();
         server.log(Level::Info, "draining", json!({}));
         let deadline = Instant::now() + server.options.drain;
-        wait_for(&workers, deadline);
+        wait_for(&runs, deadline);
         last_round.raise();
-        wait_for(&[sender], deadline);
+        wait_for(&sender, deadline);
         abort.raise();
         listened
     });
     let left = server.queue.depth();
-    server.log(Level::Info, "stopped", json!({ "queued_runs": left.jobs, "pending_notes": left.letters }));
+    server.log(Level::Info, "stopped", json!({ "queued_runs": left.jobs, "pending_notes": left.notes }));
     listened.map_err(cannot_listen)
 }
 
-fn check_exposure(address: SocketAddr, token: Option<&Secret>) -> Result<(), String> {
+fn check_exposure(address: SocketAddr, token: Option<&Secret>) -> Result<(), SetupError> {
     if address.ip().is_loopback() || token.is_some() {
         return Ok(());
     }
-    Err(format!("{address} can be reached from other hosts; give a token with `--token-file` or `LAGBOOK_SERVE_TOKEN`"))
+    Err(SetupError::Exposed(address))
 }
 
-fn wait_for(threads: &[ScopedJoinHandle<'_, ()>], deadline: Instant) {
-    while Instant::now() < deadline && !threads.iter().all(ScopedJoinHandle::is_finished) {
+fn wait_for(thread: &ScopedJoinHandle<'_, ()>, deadline: Instant) {
+    while Instant::now() < deadline && !thread.is_finished() {
         std::thread::sleep(POLL);
     }
 }

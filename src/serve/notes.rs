@@ -1,26 +1,27 @@
 //! What `serve` says above a run's report, or in place of one.
 
-use super::incident::Seen;
+use super::error::NotStarted;
+use super::incident::RunSummary;
 use super::rules::Subject;
-use super::runner::NotStarted;
 use crate::delivery::Message;
 use crate::model::time::{Timestamp, between, roughly, utc};
 use crate::model::words::{code, number};
 use crate::report::inert;
 
-pub fn update(before: &Seen, now: &Seen, report: Message) -> Message {
+pub fn update(before: &RunSummary, now: &RunSummary, report: Message) -> Message {
     let change =
         format!("**Update.** This was {} at {}, and is now {}.", outcome(before), utc(before.at), outcome(now));
     above(report, "Update", &change)
 }
 
-pub fn closing(subject: &Subject, resolved: bool, before: &Seen, after: &Seen, report: Message) -> Message {
+pub fn closing(subject: &Subject, resolved: bool, before: &RunSummary, after: &RunSummary, report: Message) -> Message {
     let caution = match after.verdict.as_deref() {
         Some("healthy") => "",
         Some(_) => " The group does not look healthy yet.",
         None => " Whether the group has recovered is not known.",
     };
-    let row = |name: &str, cell: fn(&Seen) -> String| format!("| {name} | {} | {} |\n", cell(before), cell(after));
+    let row =
+        |name: &str, cell: fn(&RunSummary) -> String| format!("| {name} | {} | {} |\n", cell(before), cell(after));
     let table = [
         "| | Before | After |\n|---|---|---|\n".into(),
         row("Verdict", outcome),
@@ -50,7 +51,7 @@ pub fn unstarted(subject: &Subject, cause: &NotStarted, at: Timestamp) -> Messag
             inert(&cause.to_string())
         ),
         title,
-        status: if matches!(cause, NotStarted::UnknownCluster(_)) { "refused" } else { "failed" }.into(),
+        status: cause.status().into(),
         change: "none".into(),
         verdict: None,
         at,
@@ -66,7 +67,7 @@ fn above(report: Message, kind: &str, markdown: &str) -> Message {
     }
 }
 
-fn outcome(seen: &Seen) -> String {
+fn outcome(seen: &RunSummary) -> String {
     match (&seen.verdict, seen.status.as_str()) {
         (Some(verdict), "finished") => code(verdict),
         (Some(verdict), status) => format!("{} (run {status})", code(verdict)),
@@ -74,7 +75,7 @@ fn outcome(seen: &Seen) -> String {
     }
 }
 
-fn lag(seen: &Seen) -> String {
+fn lag(seen: &RunSummary) -> String {
     let bound = if seen.lag_is_partial { "at least " } else { "" };
     seen.lag.map_or("unknown".into(), |lag| format!("{bound}{}", number(lag)))
 }

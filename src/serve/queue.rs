@@ -1,31 +1,31 @@
-//! The incidents, a file each. Memory holds only those with work to do, and changes only after the file has.
+//! The incidents. Memory holds only those with work to do, and changes only after the store has.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::alert::{Alert, AlertGroup};
-use super::incident::{Incident, Job, Letter, Ran};
+use super::incident::{Incident, Job, PendingNote, RunResult};
 use super::rules::Subject;
 use super::turn::Turn;
-use crate::delivery::{Outbox, make_private_dir, read_versioned, write_versioned};
+use crate::delivery::Outbox;
 use crate::model::time::Timestamp;
-use crate::model::words::{code, number};
+use crate::model::words::number;
+use crate::store::backend::{Guard, Incidents};
+use crate::store::{Document, OutboxId, Store, StoreError, encode};
 
 /// How often an idle thread looks for a retry that has come due.
 const IDLE: Duration = Duration::from_millis(100);
 
 pub struct Queue {
-    dir: PathBuf,
-    most_waiting: usize,
+    store: Store,
+    max_waiting: usize,
     slots: Mutex<BTreeMap<String, Slot>>,
     /// For each incident with alerts that fire, the senders' groups that they are in. Locked after `slots`.
     groups: Mutex<BTreeMap<String, BTreeSet<String>>>,
     changed: Condvar,
-    _lock: File,
+    _lease: Guard,
 }
 
 struct Slot {
@@ -44,26 +44,31 @@ pub struct Task {
 
 pub struct Depth {
     pub jobs: usize,
-    pub letters: usize,
+    pub notes: usize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotAccepted {
+    #[error("the queue is full, with {} waiting; send it again later", number(*.waiting))]
+    Full { waiting: usize },
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 impl Queue {
-    /// Also returns why any file could not be read. Such a file must not keep the other alerts waiting.
-    pub fn open(dir: &Path, most_waiting: usize) -> Result<(Self, Vec<String>), String> {
-        let unusable = |error| format!("cannot use {}: {error}; name another `--state-dir`", code(dir.display()));
-        let lock = make_private_dir(dir).and_then(|()| File::open(dir)).map_err(unusable)?;
-        lock.try_lock().map_err(|_| format!("another `lagbook serve` is using {}", code(dir.display())))?;
+    /// Also returns why any incident could not be read. Such a one must not keep the other alerts waiting.
+    pub fn open(store: &Store, max_waiting: usize) -> Result<(Self, Vec<StoreError>), StoreError> {
         let queue = Self {
-            dir: dir.to_owned(),
-            most_waiting,
+            store: store.clone(),
+            max_waiting,
             slots: Mutex::default(),
             groups: Mutex::default(),
             changed: Condvar::new(),
-            _lock: lock,
+            _lease: store.backend().incidents.lease()?,
         };
         let mut faults = Vec::new();
-        for path in queue.files() {
-            match read_versioned::<Incident>(&path) {
+        for key in queue.incidents().keys()? {
+            match queue.read(&key) {
                 Ok(read) => read.into_iter().for_each(|incident| queue.keep(&mut queue.slots(), incident)),
                 Err(fault) => faults.push(fault),
             }
@@ -71,17 +76,17 @@ impl Queue {
         Ok((queue, faults))
     }
 
-    /// Returns once all are on disk. After an error some may be; hearing those again does no harm.
-    pub fn accept(&self, alerts: &[(Subject, &Alert)], group: &AlertGroup, now: Timestamp) -> Result<(), String> {
+    /// Returns once all are stored. After an error some may be; receiving those again does no harm.
+    pub fn accept(&self, alerts: &[(Subject, &Alert)], group: &AlertGroup, now: Timestamp) -> Result<(), NotAccepted> {
         let mut by_key: BTreeMap<String, (Option<&Subject>, Vec<&Alert>)> = BTreeMap::new();
         for (subject, alert) in alerts {
             by_key.entry(subject.key()).or_insert((Some(subject), Vec::new())).1.push(alert);
         }
         let mut slots = self.slots();
-        let Depth { jobs, letters } = depth(&slots);
+        let Depth { jobs, notes } = depth(&slots);
         // A notification is taken whole: one larger than the limit would otherwise never get its last alerts in.
-        if jobs + letters >= self.most_waiting && !alerts.is_empty() {
-            return Err(format!("the queue is full, with {} waiting; send it again later", number(jobs + letters)));
+        if jobs + notes >= self.max_waiting && !alerts.is_empty() {
+            return Err(NotAccepted::Full { waiting: jobs + notes });
         }
         // An incident that the notification does not mention may have lost its alerts to a silence.
         for (key, _) in self.groups().iter().filter(|(_, ids)| group.id.as_ref().is_some_and(|id| ids.contains(id))) {
@@ -93,19 +98,18 @@ impl Queue {
                 None => self.read_or_set_aside(&key),
             };
             let Some(mut incident) = known.clone().or_else(|| subject.cloned().map(Incident::new)) else { continue };
-            incident.hear(&alerts, group, now);
+            incident.receive(&alerts, group, now);
             if known.as_ref() != Some(&incident) {
-                write_versioned(&self.file(&key), &incident)?;
+                self.write(&key, &incident)?;
             }
             self.keep(&mut slots, incident);
         }
         Ok(())
     }
 
-    /// A file that cannot be read makes way, since a second diagnosis is better than none. It may hold notes, so it stays.
+    /// An incident that cannot be read makes way, since a second diagnosis is better than none. It may hold notes, so it stays.
     fn read_or_set_aside(&self, key: &str) -> Option<Incident> {
-        let file = self.file(key);
-        read_versioned(&file).inspect_err(|_| _ = std::fs::rename(&file, file.with_extension("unreadable"))).ok()?
+        self.read(key).inspect_err(|_| _ = self.incidents().set_aside(key)).ok()?
     }
 
     /// The job that has waited longest, or `None` after a short wait. [`Self::end_job`] must follow.
@@ -124,27 +128,26 @@ impl Queue {
     }
 
     /// Says whether the run made a note. With no run, the job stays for later.
-    pub fn end_job(&self, subject: &Subject, ran: Option<Ran>) -> Result<bool, String> {
+    pub fn end_job(&self, subject: &Subject, ran: Option<RunResult>) -> Result<bool, StoreError> {
         let succeeded = ran.is_some();
         let mut noted = false;
         let conclude = |incident: &mut Incident| noted = ran.is_some_and(|ran| incident.conclude(ran));
         self.end(subject, |slot| &mut slot.running, succeeded, conclude).map(|()| noted)
     }
 
-    /// The notes of an incident that are due for a look, or `None` after a short wait. [`Self::end_letters`] must follow.
-    pub fn take_letters(&self) -> Option<(Subject, Vec<Letter>)> {
+    /// The notes of an incident that are due for a look, or `None` after a short wait. [`Self::end_notes`] must follow.
+    pub fn take_notes(&self) -> Option<(Subject, Vec<PendingNote>)> {
         self.take(|slots| {
-            let due = slots.values_mut().filter(|slot| !slot.is_filed && !slot.incident.letters.is_empty());
-            let slot =
-                due.filter(|slot| slot.filing.is_free()).min_by_key(|slot| slot.incident.letters[0].message.at)?;
+            let due = slots.values_mut().filter(|slot| !slot.is_filed && !slot.incident.notes.is_empty());
+            let slot = due.filter(|slot| slot.filing.is_free()).min_by_key(|slot| slot.incident.notes[0].message.at)?;
             (slot.filing.taken, slot.is_filed) = (true, true);
-            Some((slot.incident.subject.clone(), slot.incident.letters.clone()))
+            Some((slot.incident.subject.clone(), slot.incident.notes.clone()))
         })
     }
 
     /// Unless the rest are `filed` in their outboxes, they are due again after a pause.
-    pub fn end_letters(&self, subject: &Subject, done: &[Letter], filed: bool) -> Result<(), String> {
-        let remove = |incident: &mut Incident| incident.letters.retain(|letter| !done.contains(letter));
+    pub fn end_notes(&self, subject: &Subject, done: &[PendingNote], filed: bool) -> Result<(), StoreError> {
+        let remove = |incident: &mut Incident| incident.notes.retain(|note| !done.contains(note));
         let stored = self.end(subject, |slot| &mut slot.filing, filed, remove);
         if !filed || stored.is_err() {
             self.look_again(&subject.key());
@@ -163,18 +166,18 @@ impl Queue {
     /// Closes the incidents whose alerts are no longer heard of, and removes those that are over.
     pub fn sweep(&self, now: Timestamp) {
         // Whatever fails here, the next sweep tries again.
-        for path in self.files() {
+        for key in self.incidents().keys().unwrap_or_default() {
             let mut slots = self.slots();
-            let Ok(Some(known)) = read_versioned::<Incident>(&path) else { continue };
+            let Ok(Some(known)) = self.read(&key) else { continue };
             let mut incident = known.clone();
-            incident.hear(&[], &AlertGroup::default(), now);
+            incident.receive(&[], &AlertGroup::default(), now);
             if incident.is_over() {
-                let spare = self.spare_outbox(&incident.subject);
-                if !Outbox::at(&spare).pending() {
-                    let _ = std::fs::remove_dir_all(spare);
+                let spare = OutboxId::Incident(incident.subject.key());
+                if !Outbox::new(&self.store, spare.clone()).pending() {
+                    let _ = self.store.backend().outboxes.delete(&spare);
                 }
-                let _ = std::fs::remove_file(path);
-            } else if incident != known && write_versioned(&path, &incident).is_ok() {
+                let _ = self.incidents().remove(&key);
+            } else if incident != known && self.write(&key, &incident).is_ok() {
                 self.keep(&mut slots, incident);
             }
         }
@@ -182,11 +185,6 @@ impl Queue {
 
     pub fn depth(&self) -> Depth {
         depth(&self.slots())
-    }
-
-    /// For the notes of runs that never began, and so have no folder.
-    pub fn spare_outbox(&self, subject: &Subject) -> PathBuf {
-        self.dir.join(subject.key())
     }
 
     fn take<T>(&self, pick: impl Fn(&mut BTreeMap<String, Slot>) -> Option<T>) -> Option<T> {
@@ -201,12 +199,12 @@ impl Queue {
         turn: fn(&mut Slot) -> &mut Turn,
         succeeded: bool,
         change: impl FnOnce(&mut Incident),
-    ) -> Result<(), String> {
+    ) -> Result<(), StoreError> {
         let (key, mut slots) = (subject.key(), self.slots());
         let Some(slot) = slots.get_mut(&key) else { return Ok(()) };
         let mut incident = slot.incident.clone();
         change(&mut incident);
-        let stored = if incident == slot.incident { Ok(()) } else { write_versioned(&self.file(&key), &incident) };
+        let stored = if incident == slot.incident { Ok(()) } else { self.write(&key, &incident) };
         turn(slot).end(succeeded && stored.is_ok());
         if stored.is_ok() {
             self.keep(&mut slots, incident);
@@ -224,7 +222,7 @@ impl Queue {
             Entry::Occupied(slot) if incident.is_idle() => drop(slot.remove()),
             Entry::Occupied(slot) => {
                 let slot = slot.into_mut();
-                slot.is_filed &= incident.letters.len() <= slot.incident.letters.len();
+                slot.is_filed &= incident.notes.len() <= slot.incident.notes.len();
                 slot.incident = incident;
             }
             Entry::Vacant(_) if incident.is_idle() => {}
@@ -235,13 +233,16 @@ impl Queue {
         self.changed.notify_all();
     }
 
-    fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let paths = std::fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|file| file.path());
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+    fn read(&self, key: &str) -> Result<Option<Incident>, StoreError> {
+        self.incidents().get(key)?.map(Document::decode).transpose()
     }
 
-    fn file(&self, key: &str) -> PathBuf {
-        self.dir.join(format!("{key}.json"))
+    fn write(&self, key: &str, incident: &Incident) -> Result<(), StoreError> {
+        self.incidents().put(key, &encode(incident)?)
+    }
+
+    fn incidents(&self) -> &dyn Incidents {
+        &*self.store.backend().incidents
     }
 
     fn groups(&self) -> MutexGuard<'_, BTreeMap<String, BTreeSet<String>>> {
@@ -255,7 +256,7 @@ impl Queue {
 
 fn depth(slots: &BTreeMap<String, Slot>) -> Depth {
     let sum = |count: fn(&Incident) -> usize| slots.values().map(|slot| count(&slot.incident)).sum();
-    Depth { jobs: sum(|incident| incident.jobs.len()), letters: sum(|incident| incident.letters.len()) }
+    Depth { jobs: sum(|incident| incident.jobs.len()), notes: sum(|incident| incident.notes.len()) }
 }
 
 #[cfg(test)]
@@ -269,8 +270,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut incident: Incident = serde_json::from_str(include_str!("../../fixtures/serve/incident.json")).unwrap();
         let (_, heard) = incident.jobs.pop_front().unwrap();
-        write_versioned(&folder.path().join(format!("{}.json", incident.subject.key())), &incident).unwrap();
-        let (queue, _) = Queue::open(folder.path(), 1).unwrap();
+        let store = Store::at(folder.path());
+        store.backend().incidents.put(&incident.subject.key(), &encode(&incident).unwrap()).unwrap();
+        let (queue, _) = Queue::open(&store, 1).unwrap();
         queue.sweep(heard + TimeDelta::hours(23));
         assert_eq!(queue.depth().jobs, 0);
         queue.sweep(heard + TimeDelta::hours(25));

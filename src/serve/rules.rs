@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::alert::Alert;
+use super::error::{SetupError, UnusableAlert};
 use crate::host::text;
 use crate::model::digest::sha256;
-use crate::model::words::{code, number, printable};
+use crate::model::words::code;
 use crate::model::yaml;
 
 const FILE_LIMIT: u64 = 64 * 1024;
 /// Of a label's value, in bytes.
-const LONGEST_VALUE: usize = 1024;
-const MOST_TICKETS: usize = 5;
+pub(super) const MAX_VALUE: usize = 1024;
+const MAX_TICKETS: usize = 5;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -90,10 +91,10 @@ impl Default for Labels {
 }
 
 impl Rules {
-    pub fn load(path: &Path) -> Result<Self, String> {
-        let in_file = |cause: String| format!("in {}: {}", code(path.display()), printable(&cause));
-        let rules = yaml::read_versioned(&text::read_document(path, FILE_LIMIT)?, yaml::WRITTEN);
-        let mut rules: Self = rules.map_err(in_file)?;
+    pub fn load(path: &Path) -> Result<Self, SetupError> {
+        let text = text::read_document(path, FILE_LIMIT).map_err(SetupError::UnreadableRules)?;
+        let invalid = |cause| SetupError::InvalidRules { path: path.to_owned(), cause };
+        let mut rules: Self = yaml::read_versioned(&text, yaml::WRITTEN).map_err(invalid)?;
         for choice in rules.runbooks.values_mut() {
             let beside = path.with_file_name(&choice.runbook);
             if beside.is_file() {
@@ -103,22 +104,16 @@ impl Rules {
         Ok(rules)
     }
 
-    /// The error says why the alert is of no use.
-    pub fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, String> {
+    pub fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, UnusableAlert> {
         let value = |names: &[String]| match alert.value(names) {
-            Some(value) if value.len() > LONGEST_VALUE || value.contains('\0') => {
-                Err(format!("a label holds a zero byte or more than {} bytes", number(LONGEST_VALUE)))
-            }
+            Some(value) if value.len() > MAX_VALUE || value.contains('\0') => Err(UnusableAlert::BadLabel),
             value => Ok(value),
         };
-        let no_group = || {
-            let names: Vec<String> = self.labels.group.iter().map(code).collect();
-            format!("it names no group: it has none of the labels {}", names.join(", "))
-        };
+        let no_group = || UnusableAlert::NoGroup { labels: self.labels.group.clone() };
         let tickets = value(&self.labels.ticket)?.unwrap_or_default();
         let tickets = tickets.split([',', ' ']).filter(|ticket| !ticket.is_empty());
-        if let Some(ticket) = tickets.clone().nth(MOST_TICKETS) {
-            warnings.push(format!("tickets from {} on are ignored: an alert may name {MOST_TICKETS}", code(ticket)));
+        if let Some(ticket) = tickets.clone().nth(MAX_TICKETS) {
+            warnings.push(format!("tickets from {} on are ignored: an alert may name {MAX_TICKETS}", code(ticket)));
         }
         Ok(Subject {
             group: value(&self.labels.group)?.ok_or_else(no_group)?,
@@ -126,7 +121,7 @@ impl Rules {
             runbook: alert.values(&self.labels.runbook).find(|name| self.runbooks.contains_key(name)),
             topic: value(&self.labels.topic)?,
             partition: value(&self.labels.partition)?,
-            tickets: tickets.take(MOST_TICKETS).map(str::to_owned).collect(),
+            tickets: tickets.take(MAX_TICKETS).map(str::to_owned).collect(),
         })
     }
 }
@@ -142,7 +137,7 @@ impl Subject {
 mod tests {
     use super::*;
 
-    fn subject(rules: &str, labels: Value) -> Result<Subject, String> {
+    fn subject(rules: &str, labels: Value) -> Result<Subject, UnusableAlert> {
         let rules: Rules = serde_yaml::from_str(&format!("version: 1\n{rules}")).unwrap();
         rules.subject(&serde_json::from_value(json!({ "status": "firing", "labels": labels })).unwrap(), &mut vec![])
     }

@@ -1,22 +1,24 @@
 //! Turns a subject into a run, with the clusters and runbooks that were checked at the start.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::json;
 
 use super::alert::Alert;
 use super::clusters::Clusters;
-use super::incident::{Ran, Seen};
+use super::error::{NotStarted, UnusableAlert};
+use super::incident::{RunResult, RunSummary};
 use super::rules::{Rules, RunbookChoice, Subject};
 use crate::app::{self, Error, Options, Outcome, library};
-use crate::delivery::{Message, Outbox, Routes};
+use crate::delivery::{DeliveryError, Message, Outbox, Routes};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::journal::Cause;
 use crate::model::words::code;
 use crate::report;
 use crate::runbook::{Map, Runbook};
-use crate::store::Store;
+use crate::store::{OutboxId, Store};
 
 pub const TRIAGE: &str = "lag-triage";
 const FROM_ALERTS: [&str; 3] = ["group", "topic", "partition"];
@@ -30,15 +32,6 @@ pub struct Runner {
     triage: Prepared,
 }
 
-/// Why an alert has no run.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum NotStarted {
-    #[error("{0}")]
-    UnknownCluster(String),
-    #[error("{0}")]
-    Failed(String),
-}
-
 struct Prepared {
     runbook: Runbook,
     inputs: Map,
@@ -47,7 +40,7 @@ struct Prepared {
 impl Runner {
     /// `options` and `default` are the command line's. All that can be wrong with them or the rules is found here.
     pub fn new(options: Options, rules: Rules, default: &RunbookChoice) -> Result<Self, Error> {
-        let clusters = Clusters::new(&options, &rules.clusters).map_err(Error::Usage)?;
+        let clusters = Clusters::new(&options, &rules.clusters)?;
         let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
         let choices = rules.runbooks.iter().map(|(name, choice)| (Some(name.clone()), choice)).chain([(None, default)]);
         let mut runbooks = BTreeMap::new();
@@ -65,7 +58,7 @@ impl Runner {
     }
 
     /// A ticket that cannot be used is left out with a warning, since the other routes still want the diagnosis.
-    pub(super) fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, String> {
+    pub(super) fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, UnusableAlert> {
         let mut subject = self.rules.subject(alert, warnings)?;
         subject.cluster = self.clusters.key(&subject.cluster);
         let (destinations, prepared) = (self.clusters.destinations(&subject.cluster), self.prepared(&subject)?);
@@ -79,22 +72,29 @@ impl Runner {
     }
 
     /// Nobody is there to ask, so the run stops where it needs a person.
-    pub(super) fn run(&self, subject: &Subject, only_triage: bool, interrupt: &Interrupt) -> Result<Ran, NotStarted> {
-        let prepared = if only_triage { &self.triage } else { self.prepared(subject).map_err(NotStarted::Failed)? };
+    pub(super) fn run(
+        &self,
+        subject: &Subject,
+        only_triage: bool,
+        clock: Arc<dyn Clock>,
+        interrupt: &Interrupt,
+    ) -> Result<RunResult, NotStarted> {
+        let prepared = if only_triage { &self.triage } else { self.prepared(subject)? };
         let options = Options {
             connection: self.clusters.connection(&subject.cluster, &self.options)?.clone(),
             routes: self.routes(subject),
             interrupt: interrupt.clone(),
+            clock,
             hold_reports: true,
             ..self.options.clone()
         };
-        let started = app::start(&options, prepared.runbook.clone(), &prepared.inputs_for(subject));
-        let Outcome { folder, state, report, .. } = started.map_err(|error| NotStarted::Failed(error.to_string()))?;
+        let Outcome { run, state, report, .. } =
+            app::start(&options, prepared.runbook.clone(), &prepared.inputs_for(subject))?;
         let sample = state.evidence.get(&subject.group).and_then(|evidence| evidence.latest());
         // A rehearsal's own times are simulated, and the queue goes by real ones.
         let message = Message { at: SystemClock.now(), ..report::message(&state, &report) };
-        let seen = Seen {
-            run: Some(folder.id.clone()),
+        let seen = RunSummary {
+            run: Some(run.id.clone()),
             at: message.at,
             status: message.status.clone(),
             verdict: message.verdict.clone(),
@@ -102,11 +102,11 @@ impl Runner {
             lag_is_partial: sample.is_some_and(|sample| sample.unknown_partitions() > 0),
         };
         let acted = !state.plans.is_empty() || state.cause() == Cause::Waiting;
-        Ok(Ran { acted, seen, message, outbox: folder.outbox() })
+        Ok(RunResult { acted, seen, message, outbox: OutboxId::Run(run.id) })
     }
 
     /// With today's settings, so that a restart with a mended profile mends the notes that wait.
-    pub(super) fn add_routes(&self, subject: &Subject, outbox: &Outbox) -> Result<(), String> {
+    pub(super) fn add_routes(&self, subject: &Subject, outbox: &Outbox) -> Result<(), DeliveryError> {
         outbox.add_routes(&self.routes(subject), self.clusters.destinations(&subject.cluster))
     }
 
@@ -116,8 +116,8 @@ impl Runner {
         routes
     }
 
-    fn prepared(&self, subject: &Subject) -> Result<&Prepared, String> {
-        self.runbooks.get(&subject.runbook).ok_or_else(|| "its runbook is no longer in the rules".into())
+    fn prepared(&self, subject: &Subject) -> Result<&Prepared, UnusableAlert> {
+        self.runbooks.get(&subject.runbook).ok_or(UnusableAlert::RunbookGone)
     }
 }
 

@@ -4,20 +4,20 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::mpsc;
 
 use serde_json::json;
 
-use super::incident::Letter;
+use super::incident::PendingNote;
 use super::rules::Subject;
 use super::tracker::FORGOTTEN_AFTER;
 use super::turn::Turn;
 use super::{Level, Server};
-use crate::delivery::{Outbox, PendingRoute};
+use crate::delivery::{DeliveryError, Outbox, PendingRoute};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::{Timestamp, between};
+use crate::store::OutboxId;
 
 const SENDERS_PER_SERVICE: usize = 4;
 
@@ -30,7 +30,7 @@ struct Shipment {
     route: String,
     service_key: String,
     /// Oldest first. There are several when the incident has opened again before its last notes were out.
-    outboxes: Vec<PathBuf>,
+    outboxes: Vec<OutboxId>,
     since: Timestamp,
 }
 
@@ -43,19 +43,19 @@ struct Schedule {
 }
 
 /// Goes on after `last_round` until no note is due or under way, and stops at `abort`.
-pub fn send_letters(server: &Server, last_round: &Interrupt, abort: &Interrupt) {
+pub fn send_notes(server: &Server, last_round: &Interrupt, abort: &Interrupt) {
     let (mut schedule, (finished, results)) = (Schedule::default(), mpsc::channel());
     std::thread::scope(|scope| {
         while abort.check().is_ok() {
             let is_last_round = last_round.check().is_err() && schedule.is_at_rest();
-            let due = server.queue.take_letters();
+            let due = server.queue.take_notes();
             for (shipment, delivered) in results.try_iter() {
                 schedule.end(&shipment, delivered);
                 // Only now: a look that came before this result may have missed a note that was filed meanwhile.
                 server.queue.look_again(&shipment.incident);
             }
-            if let Some((subject, letters)) = &due {
-                file(server, &mut schedule, subject, letters);
+            if let Some((subject, notes)) = &due {
+                file(server, &mut schedule, subject, notes);
             }
             while let Some(shipment) = schedule.start_next() {
                 let finished = finished.clone();
@@ -74,13 +74,13 @@ pub fn send_letters(server: &Server, last_round: &Interrupt, abort: &Interrupt) 
 }
 
 /// Takes the notes that are out off the incident, and schedules the routes of the rest.
-fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, letters: &[Letter]) {
+fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, notes: &[PendingNote]) {
     let (incident, mut done, mut filed) = (subject.key(), Vec::new(), true);
     let mut shipments: BTreeMap<String, Shipment> = BTreeMap::new();
-    for batch in letters.chunk_by(|a, b| a.outbox == b.outbox) {
-        let Letter { outbox, message } = &batch[0];
+    for batch in notes.chunk_by(|a, b| a.outbox == b.outbox) {
+        let PendingNote { outbox, message } = &batch[0];
         let fields = |error: &str| json!({ "group": subject.group, "run": message.run, "error": error });
-        let is_stale = batch.iter().all(|letter| between(letter.message.at, SystemClock.now()) > FORGOTTEN_AFTER);
+        let is_stale = batch.iter().all(|note| between(note.message.at, SystemClock.now()) > FORGOTTEN_AFTER);
         match enqueue(server, subject, batch) {
             Ok(routes) if routes.is_empty() => done.extend_from_slice(batch),
             Ok(routes) if is_stale && routes.iter().all(|route| schedule.has_failed(&incident, &route.name)) => {
@@ -95,34 +95,36 @@ fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, letters: &[
                 }
             }
             Err(error) => {
-                server.log(Level::Error, "note_not_stored", fields(&error));
+                server.log(Level::Error, "note_not_stored", fields(&error.to_string()));
                 filed = false;
             }
         }
     }
     schedule.replace(incident, shipments);
-    if let Err(error) = server.queue.end_letters(subject, &done, filed) {
-        server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error }));
+    if let Err(error) = server.queue.end_notes(subject, &done, filed) {
+        server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error.to_string() }));
     }
 }
 
 /// The outbox skips what it has, so this may be repeated.
-fn enqueue(server: &Server, subject: &Subject, letters: &[Letter]) -> Result<Vec<PendingRoute>, String> {
-    let outbox = Outbox::at(&letters[0].outbox);
+fn enqueue(server: &Server, subject: &Subject, notes: &[PendingNote]) -> Result<Vec<PendingRoute>, DeliveryError> {
+    let outbox = Outbox::new(server.runner.store(), notes[0].outbox.clone());
     server.runner.add_routes(subject, &outbox)?;
-    letters.iter().try_for_each(|letter| outbox.enqueue(&letter.message))?;
+    notes.iter().try_for_each(|note| outbox.enqueue(&note.message))?;
     outbox.pending_routes()
 }
 
 /// Whether all have arrived. It stops at the first that has not, so that they stay in order.
 fn send(server: &Server, shipment: &Shipment, abort: &Interrupt) -> bool {
-    let deliver = |outbox: &PathBuf| Outbox::at(outbox).deliver_route(&shipment.route, &server.pacing, abort);
+    let deliver = |outbox: &OutboxId| {
+        Outbox::new(server.runner.store(), outbox.clone()).deliver_route(&shipment.route, &server.pacing, abort)
+    };
     shipment.outboxes.iter().flat_map(deliver).all(|delivery| {
         let mut fields = json!({ "group": shipment.group, "destination": delivery.destination });
         let delivered = delivery.outcome.is_ok();
         let (level, event, outcome, detail) = match delivery.outcome {
             Ok(link) => (Level::Info, "note_delivered", "delivered", ("link", link)),
-            Err(error) => (Level::Warn, "note_not_delivered", "failed", ("error", Some(error))),
+            Err(error) => (Level::Warn, "note_not_delivered", "failed", ("error", Some(error.to_string()))),
         };
         fields[detail.0] = detail.1.into();
         server.metrics.deliveries.add(outcome, 1);

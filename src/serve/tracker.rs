@@ -65,10 +65,10 @@ impl Tracked {
 
 impl Tracker {
     /// Takes the alerts of one notification together, so that one ending as another starts closes nothing.
-    pub fn hear(&mut self, alerts: &[&Alert], group: &AlertGroup, now: Timestamp) -> Option<Transition> {
+    pub fn receive(&mut self, alerts: &[&Alert], group: &AlertGroup, now: Timestamp) -> Option<Transition> {
         self.0.retain(|_, alert| alert.firing || alert.is_remembered(now));
         let before: Vec<_> = self.firing().map(|(id, alert)| (id.clone(), alert.began)).collect();
-        let news: Vec<&Alert> = alerts.iter().copied().filter(|alert| self.hear_one(alert, group, now)).collect();
+        let news: Vec<&Alert> = alerts.iter().copied().filter(|alert| self.receive_one(alert, group, now)).collect();
         let fired = || news.iter().filter(|alert| alert.status == Status::Firing);
         let resolved = before.iter().any(|(id, _)| !self.0[id].firing);
 
@@ -94,7 +94,7 @@ impl Tracker {
     }
 
     /// Whether it is news.
-    fn hear_one(&mut self, alert: &Alert, group: &AlertGroup, now: Timestamp) -> bool {
+    fn receive_one(&mut self, alert: &Alert, group: &AlertGroup, now: Timestamp) -> bool {
         let (identity, firing) = (alert.identity(), alert.status == Status::Firing);
         if self.0.get(&identity).map_or(self.0.len() >= MAX_ALERTS, |known| known.is_late_copy(alert)) {
             return false;
@@ -143,15 +143,15 @@ mod tests {
             json!({ "status": status, "labels": { "n": word[..1] }, "startsAt": times[0], "endsAt": times.get(1) })
         };
         let mut tracker = Tracker::default();
-        let hear = |(minute, text): &(i64, &str)| {
+        let receive = |(minute, text): &(i64, &str)| {
             let (key, words) = text.split_once(':').unwrap_or(("", text));
             let alerts: Vec<_> = words.split_whitespace().map(alert).collect();
             let truncated = key.matches('!').count();
             let body = json!({ "groupKey": key.replace('!', ""), "truncatedAlerts": truncated, "alerts": alerts });
             let notification: Notification = serde_json::from_value(body).unwrap();
-            tracker.hear(&notification.alerts.iter().collect::<Vec<_>>(), &notification.group(), time(*minute))
+            tracker.receive(&notification.alerts.iter().collect::<Vec<_>>(), &notification.group(), time(*minute))
         };
-        notifications.iter().filter_map(hear).collect()
+        notifications.iter().filter_map(receive).collect()
     }
 
     #[test]

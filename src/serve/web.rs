@@ -28,11 +28,11 @@ use crate::host::secret::Secret;
 use crate::model::words::number;
 
 const BODY_LIMIT: usize = 4 * 1024 * 1024;
-const MOST_CONNECTIONS: u32 = 64;
+const MAX_CONNECTIONS: u32 = 64;
 /// Also ends a client that does not read its answer.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(120);
+const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
 /// How many reasons for ignoring alerts one request may put into the log.
-const MOST_REASONS: usize = 5;
+const MAX_REASONS: usize = 5;
 
 type Refusal = (StatusCode, String);
 
@@ -48,13 +48,13 @@ pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: 
         .route("/metrics", get(metrics))
         .fallback(async || (StatusCode::NOT_FOUND, "alerts go to POST /alerts\n"))
         .with_state(Arc::clone(&server));
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     while stop.check().is_ok() {
         let next = async { Some((Arc::clone(&places).acquire_owned().await.ok()?, listener.accept().await.ok()?)) };
         match timeout(POLL, next).await {
             Ok(Some((place, (stream, _)))) => {
                 let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
-                tokio::spawn(async move { (timeout(LONGEST_CONNECTION, connection).await, drop(place)) });
+                tokio::spawn(async move { (timeout(MAX_CONNECTION_TIME, connection).await, drop(place)) });
             }
             // Out of file descriptors, most likely; some will come free.
             Ok(None) => sleep(POLL).await,
@@ -62,7 +62,7 @@ pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: 
         }
     }
     drop(listener);
-    let _ = timeout(server.options.read_timeout, places.acquire_many(MOST_CONNECTIONS)).await;
+    let _ = timeout(server.options.read_timeout, places.acquire_many(MAX_CONNECTIONS)).await;
     Ok(())
 }
 
@@ -123,7 +123,7 @@ async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusa
 }
 
 fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
-    let notification = Notification::parse(body).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
+    let notification = Notification::parse(body).map_err(|cause| (StatusCode::BAD_REQUEST, cause.to_string()))?;
     let (mut usable, mut reasons) = (Vec::new(), Vec::new());
     for alert in &notification.alerts {
         match server.runner.subject(alert, &mut reasons) {
@@ -135,10 +135,10 @@ fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
         reasons.insert(0, format!("the sender left out {}; raise `max_alerts`", number(count)));
     }
     reasons.dedup();
-    reasons.truncate(MOST_REASONS);
+    reasons.truncate(MAX_REASONS);
     // Alertmanager sends again after a 503, and not after a 429.
     let accepted = server.queue.accept(&usable, &notification.group(), SystemClock.now());
-    accepted.map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    accepted.map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause.to_string()))?;
     let ignored = notification.alerts.len() - usable.len();
     server.metrics.alerts.add("stored", usable.len());
     server.metrics.alerts.add("ignored", ignored);

@@ -1,47 +1,80 @@
 //! The threads that run runbooks. They only store their notes, so an outage of a ticket system does not hold them up.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::{Builder, ScopedJoinHandle};
 
 use serde_json::json;
 
-use super::incident::{Ran, Seen};
+use super::error::NotStarted;
+use super::incident::{RunResult, RunSummary};
 use super::queue::Task;
 use super::rules::Subject;
-use super::runner::NotStarted;
+use super::workers::{Worker, Workers, room_for_sleepers};
 use super::{Level, Server, notes};
 use crate::host::clock::{Clock, SystemClock};
-use crate::host::interrupt::Interrupt;
+use crate::host::interrupt::{Interrupt, POLL};
+use crate::store::OutboxId;
 
-/// Takes no job after `stop`, and breaks one off at `abort`.
+/// Starts a thread for each job as a worker comes free. It takes no job after `stop`, breaks them off at `abort`, and
+/// returns when all have ended.
 pub fn run_jobs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
-    while stop.check().is_ok() {
-        let Some(Task { subject, job, only_triage }) = server.queue.take_job() else { continue };
-        let ran = run(server, &subject, only_triage, abort);
-        let seen = ran.seen.clone();
-        // A run that was broken off says nothing of the group, so its job stays for the next start.
-        let ran = Some(ran).filter(|_| seen.status != "interrupted");
-        match server.queue.end_job(&subject, ran) {
-            Ok(noted) => {
-                server.metrics.runs.add(&seen.status, 1);
-                let Seen { run, status, verdict, .. } = seen;
-                let fields = json!({
-                    "group": subject.group, "job": job, "run": run, "status": status, "verdict": verdict, "note": noted,
-                });
-                server.log(Level::Info, "run_ended", fields);
+    let workers = Workers::new(server.options.concurrency);
+    let max_runs = server.options.concurrency + room_for_sleepers();
+    std::thread::scope(|scope| {
+        let mut runs: Vec<ScopedJoinHandle<()>> = Vec::new();
+        while stop.check().is_ok() {
+            runs.retain(|run| !run.is_finished());
+            if runs.len() >= max_runs {
+                std::thread::sleep(POLL);
+                continue;
             }
-            Err(error) => server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error })),
+            let Some(task) = server.queue.take_job() else { continue };
+            let Ok(worker) = workers.take(stop) else { return };
+            let subject = task.subject.clone();
+            match Builder::new().spawn_scoped(scope, move || run_job(server, task, worker, abort)) {
+                Ok(run) => runs.push(run),
+                Err(error) => {
+                    server.log(
+                        Level::Error,
+                        "run_not_started",
+                        json!({ "group": subject.group, "error": error.to_string() }),
+                    );
+                    // Nothing is stored for a job that stays.
+                    let _ = server.queue.end_job(&subject, None);
+                }
+            }
+        }
+    });
+}
+
+fn run_job(server: &Server, Task { subject, job, only_triage }: Task, worker: Worker, abort: &Interrupt) {
+    let result = run(server, &subject, only_triage, worker, abort);
+    let seen = result.seen.clone();
+    // A run that was broken off says nothing of the group, so its job stays for the next start.
+    let result = Some(result).filter(|_| seen.status != "interrupted");
+    match server.queue.end_job(&subject, result) {
+        Ok(noted) => {
+            server.metrics.runs.add(&seen.status, 1);
+            let RunSummary { run, status, verdict, .. } = seen;
+            let fields = json!({
+                "group": subject.group, "job": job, "run": run, "status": status, "verdict": verdict, "note": noted,
+            });
+            server.log(Level::Info, "run_ended", fields);
+        }
+        Err(error) => {
+            server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error.to_string() }))
         }
     }
 }
 
-fn run(server: &Server, subject: &Subject, only_triage: bool, abort: &Interrupt) -> Ran {
-    let ran = catch_unwind(AssertUnwindSafe(|| server.runner.run(subject, only_triage, abort)));
-    let crashed = |_| Err(NotStarted::Failed("it crashed; the log of `serve` says where".into()));
-    ran.unwrap_or_else(crashed).unwrap_or_else(|error| {
+fn run(server: &Server, subject: &Subject, only_triage: bool, worker: Worker, abort: &Interrupt) -> RunResult {
+    let result = catch_unwind(AssertUnwindSafe(|| server.runner.run(subject, only_triage, Arc::new(worker), abort)));
+    result.unwrap_or(Err(NotStarted::Crashed)).unwrap_or_else(|error| {
         server.log(Level::Error, "run_not_started", json!({ "group": subject.group, "error": error.to_string() }));
         let message = notes::unstarted(subject, &error, SystemClock.now());
         let (at, status) = (message.at, message.status.clone());
-        let seen = Seen { run: None, at, status, verdict: None, lag: None, lag_is_partial: false };
-        Ran { acted: false, seen, message, outbox: server.queue.spare_outbox(subject) }
+        let seen = RunSummary { run: None, at, status, verdict: None, lag: None, lag_is_partial: false };
+        RunResult { acted: false, seen, message, outbox: OutboxId::Incident(subject.key()) }
     })
 }

@@ -2,16 +2,14 @@
 
 use serde::Deserialize;
 
-use super::runs::RunFolder;
-use crate::host::private;
+use super::{StoreError, StoredRun};
 use crate::journal::StoredBackup;
 use crate::model::backup::{BACKUP_FORMAT, Backup};
 use crate::model::digest::sha256;
 use crate::model::offsets_export::export_csv;
-use crate::model::words::code;
 
 /// Writes the run's `number`th backup durably, and reads it back.
-pub fn store(folder: &RunFolder, number: usize, backup: Backup) -> Result<StoredBackup, String> {
+pub fn store(run: &StoredRun, number: usize, backup: Backup) -> Result<StoredBackup, StoreError> {
     let json = backup.to_text();
     let rows = backup.partitions.iter();
     let rows = rows.filter_map(|row| Some((&*row.group, &*row.topic, row.partition, row.commit.as_ref()?.offset)));
@@ -23,23 +21,27 @@ pub fn store(folder: &RunFolder, number: usize, backup: Backup) -> Result<Stored
         csv_sha256: sha256(&csv),
         backup,
     };
-    for (name, text) in [(&stored.file, json), (&stored.csv_file, csv)] {
-        let path = folder.path.join(name);
-        private::replace(&path, text.as_bytes(), true)
-            .map_err(|error| format!("cannot write the backup {}: {error}", code(path.display())))?;
-    }
-    verify(folder, &stored)?;
+    run.save(&stored.file, json.as_bytes()).map_err(of_backup)?;
+    run.save(&stored.csv_file, csv.as_bytes()).map_err(of_backup)?;
+    verify(run, &stored)?;
     Ok(stored)
 }
 
+fn of_backup(error: StoreError) -> StoreError {
+    match error {
+        StoreError::Io { location, source, .. } => StoreError::Io { action: "write the backup", location, source },
+        other => other,
+    }
+}
+
 /// Checks that both files still hold the bytes that were written.
-pub fn verify(folder: &RunFolder, stored: &StoredBackup) -> Result<(), String> {
+pub fn verify(run: &StoredRun, stored: &StoredBackup) -> Result<(), StoreError> {
     for (name, expected) in [(&stored.file, &stored.sha256), (&stored.csv_file, &stored.csv_sha256)] {
-        let path = folder.path.join(name);
-        let shown = code(path.display());
-        let bytes = std::fs::read(&path).map_err(|error| format!("the backup {shown} is missing: {error}"))?;
-        if sha256(bytes) != *expected {
-            return Err(format!("the backup {shown} was altered after it was written"));
+        let location = run.place().file(name);
+        match run.blob(name)?.map(sha256) {
+            None => return Err(StoreError::BackupMissing { location }),
+            Some(found) if found != *expected => return Err(StoreError::BackupAltered { location }),
+            Some(_) => {}
         }
     }
     Ok(())

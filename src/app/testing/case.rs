@@ -53,10 +53,21 @@ pub struct Case {
     pub(super) undo: Option<Expectation>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("it has no `tests`")]
+    Empty,
+}
+
 impl Suite {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let suite: Self = yaml::read_versioned(&read_document(path, yaml::LARGEST_FILE)?)?;
-        if suite.tests.is_empty() { Err("it has no `tests`".into()) } else { Ok(suite) }
+    pub fn read(path: &Path) -> Result<Self, SuiteError> {
+        let text = read_document(path, yaml::LARGEST_FILE).map_err(SuiteError::Unreadable)?;
+        let suite: Self = yaml::read_versioned(&text).map_err(SuiteError::Invalid)?;
+        if suite.tests.is_empty() { Err(SuiteError::Empty) } else { Ok(suite) }
     }
 
     /// What the case adds to its scenario.

@@ -9,7 +9,7 @@ use crate::model::words::code;
 use crate::report;
 use crate::runbook::Map;
 
-const LONGEST_SHOWN: usize = 200;
+const MAX_SHOWN: usize = 200;
 
 /// With neither a `status` nor an `exit`, the run must finish.
 #[derive(Default, Deserialize)]
@@ -45,7 +45,7 @@ enum Change {
 impl Expectation {
     pub fn faults(&self, result: &Result<Outcome, Error>) -> Vec<String> {
         let (exit, run, text) = match result {
-            Ok(run) => (run.exit(), report::json(&run.state, &run.folder.journal()), run.report.markdown.clone()),
+            Ok(run) => (run.exit(), report::json(&run.state), run.report.markdown.clone()),
             Err(error) => {
                 let status = if error.exit() == Exit::Refused { Status::Refused } else { Status::Failed };
                 (error.exit(), json!({ "status": status, "change": Change::None }), error.to_string())
@@ -60,7 +60,7 @@ impl Expectation {
         let mut faults: Vec<String> = ending.into_iter().flatten().collect();
         faults.extend(self.outputs.iter().filter_map(|(path, expected)| match follow(&run, path) {
             Ok(actual) => difference(path, expected, actual),
-            Err(fault) => Some(fault),
+            Err(dead_end) => Some(dead_end.to_string()),
         }));
         let absent = self.report.iter().filter(|expected| !text.contains(expected.as_str()));
         faults.extend(absent.map(|expected| format!("the report does not say {}", code(expected))));
@@ -73,14 +73,21 @@ impl Expectation {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{} leads nowhere: there is no {}{}", code(.path), code(.key), String::from_iter(.hint.iter().flat_map(|hint| ["; ", hint])))]
+struct DeadEnd {
+    path: String,
+    key: String,
+    hint: Option<String>,
+}
+
 /// A path that leads nowhere is a fault even where null is expected, so that a typo cannot pass.
-fn follow<'a>(run: &'a Value, path: &str) -> Result<&'a Value, String> {
+fn follow<'a>(run: &'a Value, path: &str) -> Result<&'a Value, DeadEnd> {
     path.split(['.', '[', ']']).filter(|part| !part.is_empty()).try_fold(run, |value, part| {
         let next = value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?));
         next.ok_or_else(|| {
             let keys = value.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-            let hint = did_you_mean(part, keys).map_or_else(String::new, |hint| format!("; {hint}"));
-            format!("{} leads nowhere: there is no {}{hint}", code(path), code(part))
+            DeadEnd { path: path.into(), key: part.into(), hint: did_you_mean(part, keys) }
         })
     })
 }
@@ -114,7 +121,7 @@ fn fits(expected: &Value, actual: &Value) -> bool {
 
 fn shown(value: &Value) -> String {
     let text = value.to_string();
-    match text.char_indices().nth(LONGEST_SHOWN) {
+    match text.char_indices().nth(MAX_SHOWN) {
         Some((cut, _)) => code(format!("{}…", &text[..cut])),
         None => code(text),
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use crate::app::{Error, Options, Target};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::model::words::code;
@@ -19,7 +20,12 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn open(scenario: Scenario, person: Arc<dyn Person>, interrupt: &Interrupt) -> Result<Self, Error> {
+    pub fn open(
+        scenario: Scenario,
+        person: Arc<dyn Person>,
+        surroundings: Surroundings,
+        interrupt: &Interrupt,
+    ) -> Result<Self, Error> {
         if scenario.reaches_outside() {
             return Err(Error::Usage(format!(
                 "scenario {} has a stand-in with `real: true`, and scripted approval must reach nothing real; \
@@ -37,7 +43,7 @@ impl Sandbox {
             person,
             interrupt: interrupt.clone(),
             name: Some("on-call".into()),
-            ..Options::new(Store::at(folder.path()))
+            ..Options::new(Store::at(folder.path()), surroundings)
         };
         Ok(Self { options, rehearsal, _folder: folder })
     }

@@ -66,8 +66,7 @@ fn sound_backup(cx: &Context, group: &str, rows: &[&Move]) -> Result<Backup, Hal
     let stored = stored.ok_or_else(|| {
         Halt::Refused(format!("there is no backup of {}: `backup_offsets` did not run for it", code(group)))
     })?;
-    store::backup::verify(&cx.world.folder, stored)
-        .map_err(|fault| Halt::Refused(format!("{fault}; start a new run")))?;
+    store::backup::verify(&cx.world.run, stored).map_err(|fault| Halt::Refused(format!("{fault}; start a new run")))?;
     let saved = stored.backup.commits(group);
     match rows.iter().find(|row| !same(&saved.get(&row.id).cloned(), &row.from)) {
         None => Ok(stored.backup.clone()),

@@ -16,7 +16,7 @@ use crate::model::partition::TopicPartition;
 use crate::model::plan::Plan;
 use crate::model::time::{Timestamp, after, before, between, roughly, utc};
 use crate::model::words::code;
-use crate::store::RunFolder;
+use crate::store::StoredRun;
 
 const LOOK_BACK: Duration = Duration::from_secs(15 * 60);
 /// A history that reaches back less far than this shows no rhythm.
@@ -93,7 +93,7 @@ pub fn watch(cx: &mut Context, plan: &Plan) -> Result<Watched, Halt> {
 /// Those of this run, and of the latest runs in its state folder that changed something.
 fn own_commits(cx: &Context) -> OwnCommits {
     let (store, index) = (&cx.world.store, cx.world.store.index());
-    let may_have_changed = |run: &RunFolder| index.may_pass(run, |summary| summary.change != Change::None);
+    let may_have_changed = |run: &StoredRun| index.may_pass(run, |summary| summary.change != Change::None);
     let latest = store.newest_first(may_have_changed).into_iter().flatten().take(RUNS_SEARCHED);
     let mut own = OwnCommits::new();
     let mut add = |run: &RunState| {

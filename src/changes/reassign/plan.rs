@@ -212,6 +212,7 @@ fn throttle_changes(
 /// Named after its contents, so that the plans of a loop keep theirs.
 fn save(cx: &Context, stem: &str, layout: Layout) -> Result<PathBuf, Halt> {
     let text = reassignment_json::write(&layout);
-    let saved = cx.world.folder.save(&format!("{stem}-{}.json", &sha256(&text)[..8]), &text);
-    saved.map_err(|error| Halt::Failed(format!("cannot write the {stem} file to the state folder: {error}")))
+    let name = format!("{stem}-{}.json", &sha256(&text)[..8]);
+    cx.world.run.save(&name, text.as_bytes())?;
+    Ok(name.into())
 }

@@ -11,6 +11,7 @@ use self::audience::Audience;
 use super::output::{print, print_markdown, stdout_has_colour, width};
 use crate::app::testing::Sandbox;
 use crate::app::{self, Error, Exit, library, scenario};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::journal::RunState;
 use crate::model::time::utc;
@@ -76,7 +77,7 @@ impl Demo {
     pub fn run(self, interrupt: &Interrupt) -> Result<Exit, Error> {
         let scenario = scenario::find(&self.scenario)?;
         let audience = Arc::new(Audience::new(!self.no_pause));
-        let sandbox = Sandbox::open(scenario.clone(), audience.clone(), interrupt)?;
+        let sandbox = Sandbox::open(scenario.clone(), audience.clone(), Surroundings::of_process(), interrupt)?;
         let play = Play { scenario: &scenario, sandbox, audience };
         let exit = match play.story() {
             Ok(()) => Exit::Finished,
@@ -157,8 +158,8 @@ fn chart(state: &RunState) -> Option<String> {
 
 /// The report's first screen, less what only places a run. The state folder will not outlive the demo.
 fn first_screen(state: &RunState) -> String {
-    let folder = command_line(&["--state-dir", &state.start.state_dir.display().to_string()]);
-    let markdown = report::render(state).markdown.replace(&format!(" {folder}"), "");
+    let flags = command_line(&state.place.flags);
+    let markdown = report::render(state).markdown.replace(&format!(" {flags}"), "");
     let lines = markdown.lines().take_while(|line| !line.starts_with("## "));
     let kept: Vec<_> = lines.filter(|line| !line.starts_with("- **Where:") && !line.starts_with("- **Run:")).collect();
     let backup = state.backups.last().map(|stored| {

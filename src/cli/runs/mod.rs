@@ -17,7 +17,7 @@ use crate::model::finding::FindingKind;
 use crate::model::time::{Timestamp, parse_duration};
 use crate::model::words::{code, listed};
 use crate::report::{self, Section, pictures};
-use crate::store::{RunFolder, Summary};
+use crate::store::{StoredRun, Summary};
 
 /// List runs, the newest last, with the commands for those that wait for someone
 #[derive(clap::Args)]
@@ -92,32 +92,29 @@ impl Runs {
         let store = self.store.store()?;
         if let Some(idle) = self.prune {
             let chosen =
-                |folder: &RunFolder, state: &RunState| self.admits(&Row::of(folder, state, self.group.as_deref()));
+                |stored: &StoredRun, state: &RunState| self.admits(&Row::of(stored, state, self.group.as_deref()));
             return Ok(prune::prune(&store, idle, chosen, self.dry_run)?.print(self.format));
         }
         let index = (self.waiting || !self.status.is_empty() || !self.change.is_empty()).then(|| store.index());
-        let wanted = |folder: &RunFolder| {
-            may_lie_between(folder, self.since, self.until)
-                && index.as_ref().is_none_or(|index| index.may_pass(folder, |summary| self.may_admit(summary)))
+        let wanted = |stored: &StoredRun| {
+            may_lie_between(stored, self.since, self.until)
+                && index.as_ref().is_none_or(|index| index.may_pass(stored, |summary| self.may_admit(summary)))
         };
-        let read = |folder: RunFolder| match index.as_ref().map_or_else(|| folder.state(), |index| index.read(&folder))
+        let read = |stored: StoredRun| match index.as_ref().map_or_else(|| stored.state(), |index| index.read(&stored))
         {
-            Ok(state) => Some(Row::of(&folder, &state, self.group.as_deref())),
+            Ok(state) => Some(Row::of(&stored, &state, self.group.as_deref())),
             Err(error) => {
-                output::say(&format!("warning: run {} is left out: {error}", code(&folder.id)));
+                output::say(&format!("warning: run {} is left out: {error}", code(&stored.id)));
                 None
             }
         };
-        let mut newest_first =
-            store.newest_first(wanted).map_err(Error::Failed)?.filter_map(read).filter(|row| self.admits(row));
+        let mut newest_first = store.newest_first(wanted)?.filter_map(read).filter(|row| self.admits(row));
         let mut rows: Vec<Row> = newest_first.by_ref().take(self.limit).collect();
         rows.reverse();
         let more = newest_first.next().is_some();
         match self.format {
             Format::Json => output::print_json(&json!({ "format": 1, "runs": rows, "more": more })),
-            _ if rows.is_empty() && !more => {
-                output::say(&format!("No run in {} matches.", code(store.root().display())))
-            }
+            _ if rows.is_empty() && !more => output::say(&format!("No run in {} matches.", code(store.location()))),
             Format::Text => output::print_markdown(&markdown(&rows, more)),
             Format::Markdown => output::print(&markdown(&rows, more)),
             Format::Html => output::print(&pictures::html_page(&markdown(&rows, more), &[])),
@@ -145,13 +142,13 @@ impl Runs {
 
 impl Row {
     /// The verdict is that of `group` where one is asked for, and else the most urgent.
-    fn of(folder: &RunFolder, state: &RunState, group: Option<&str>) -> Self {
+    fn of(stored: &StoredRun, state: &RunState, group: Option<&str>) -> Self {
         let start = &state.start;
         let diagnoses = state.diagnoses.iter().filter(|(name, _)| group.is_none_or(|group| group == *name));
-        let running = state.stop.is_none() && folder.is_running();
+        let running = state.stop.is_none() && stored.is_running();
         Self {
-            run: folder.id.clone(),
-            started: started(folder, state),
+            run: stored.id.clone(),
+            started: started(stored, state),
             runbook: start.runbook.clone(),
             source: start.source,
             operator: start.operator.name.clone(),
@@ -160,9 +157,9 @@ impl Row {
             status: if running { "running" } else { state.cause().status() },
             change: state.change().name(),
             undone_by: state.undone_by.clone(),
-            tickets: tickets_of(folder, state),
+            tickets: tickets_of(stored, state),
             resume: report::resume_line(state).filter(|_| !running),
-            post: is_undelivered(folder).then(|| report::lagbook_line(state, "post", &[])),
+            post: Outbox::of(stored).is_seen_pending().then(|| report::lagbook_line(state, "post", &[])),
         }
     }
 
@@ -185,11 +182,6 @@ impl Row {
 
 fn among(wanted: &[String], value: &str) -> bool {
     wanted.is_empty() || wanted.iter().any(|one| one == value)
-}
-
-/// A colleague's outbox cannot be read, which is no sign of an outage.
-fn is_undelivered(folder: &RunFolder) -> bool {
-    folder.outbox().read_dir().is_ok() && Outbox::at(&folder.outbox()).pending()
 }
 
 fn markdown(rows: &[Row], more: bool) -> String {

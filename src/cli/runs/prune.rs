@@ -8,9 +8,9 @@ use serde_json::json;
 use crate::app::{Error, Exit};
 use crate::cli::output::{self, Format};
 use crate::delivery::Outbox;
-use crate::journal::{Cause, Change, Journal, RunState};
+use crate::journal::{Cause, Change, RunState};
 use crate::model::words::{code, counted, printable};
-use crate::store::{RunFolder, Store};
+use crate::store::{Journal, Store, StoreError, StoredRun};
 
 #[derive(Default)]
 pub struct Pruned {
@@ -24,52 +24,53 @@ pub struct Pruned {
 pub fn prune(
     store: &Store,
     idle: Duration,
-    chosen: impl Fn(&RunFolder, &RunState) -> bool,
+    chosen: impl Fn(&StoredRun, &RunState) -> bool,
     dry_run: bool,
 ) -> Result<Pruned, Error> {
     let mut pruned = Pruned { dry_run, ..Pruned::default() };
     let mut lent = BTreeSet::new();
     // Newest first, since a rehearsal's undo goes on with an older run's simulated cluster.
-    for folder in store.newest_first(|_| true).map_err(Error::Failed)? {
-        let changed = folder.journal().metadata().and_then(|journal| journal.modified()).ok();
-        let is_old = changed.and_then(|time| time.elapsed().ok()).is_some_and(|age| age >= idle);
-        let state = match folder.state() {
+    for stored in store.newest_first(|_| true)? {
+        let is_old = stored.idle().is_some_and(|age| age >= idle);
+        let state = match stored.state() {
             Ok(state) => state,
             Err(error) => {
-                pruned.kept.extend(is_old.then(|| (folder.id, error.to_string())));
+                pruned.kept.extend(is_old.then(|| (stored.id, error.to_string())));
                 continue;
             }
         };
-        if is_old && chosen(&folder, &state) {
+        if is_old && chosen(&stored, &state) {
             let need =
-                need_for(&folder, &state).or(lent.contains(&folder.id).then_some("a later rehearsal uses its cluster"));
+                need_for(&stored, &state).or(lent.contains(&stored.id).then_some("a later rehearsal uses its cluster"));
             let outcome = match need {
                 Some(need) => Err(need.to_owned()),
                 None if dry_run => Ok(()),
-                None => delete(store, &folder, &state).inspect_err(|_| pruned.failed = true),
+                None => {
+                    delete(&stored, &state).map_err(|error| error.to_string()).inspect_err(|_| pruned.failed = true)
+                }
             };
             match outcome {
                 Ok(()) => {
-                    pruned.deleted.push(folder.id);
+                    pruned.deleted.push(stored.id);
                     continue;
                 }
-                Err(reason) => pruned.kept.push((folder.id, reason)),
+                Err(reason) => pruned.kept.push((stored.id, reason)),
             }
         }
         lent.extend(state.start.rehearsal.map(|rehearsal| rehearsal.state_of));
     }
     if !dry_run && !pruned.deleted.is_empty() {
         // An entry with no run does no harm.
-        let _ = store.index().forget(&pruned.deleted);
+        let _ = store.remove_from_index(&pruned.deleted);
     }
     Ok(pruned)
 }
 
-fn need_for(folder: &RunFolder, state: &RunState) -> Option<&'static str> {
-    let outbox = Outbox::at(&folder.outbox());
+fn need_for(stored: &StoredRun, state: &RunState) -> Option<&'static str> {
+    let outbox = Outbox::of(stored);
     let is_open = state.undone_by.is_none();
     let needs = [
-        (folder.is_running(), "it is under way"),
+        (stored.is_running(), "it is under way"),
         (is_open && state.cause() == Cause::Waiting, "it waits for a person"),
         (is_open && state.change() > Change::Applied, "its change is partial or unknown"),
         (is_open && state.plans.iter().any(|plan| plan.in_effect().next().is_some()), "a command of it is in effect"),
@@ -78,12 +79,20 @@ fn need_for(folder: &RunFolder, state: &RunState) -> Option<&'static str> {
     needs.into_iter().find_map(|(holds, need)| holds.then_some(need))
 }
 
-fn delete(store: &Store, folder: &RunFolder, judged: &RunState) -> Result<(), String> {
-    let locked = Journal::open(&folder.journal()).map_err(|error| error.to_string())?;
+#[derive(Debug, thiserror::Error)]
+enum NotDeleted {
+    #[error("it has just been resumed")]
+    Resumed,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+fn delete(stored: &StoredRun, judged: &RunState) -> Result<(), NotDeleted> {
+    let locked = Journal::open(stored)?;
     if locked.state().head != judged.head {
-        return Err("it has just been resumed".into());
+        return Err(NotDeleted::Resumed);
     }
-    store.delete_run(folder).map_err(|error| format!("cannot delete it: {error}"))
+    Ok(stored.delete()?)
 }
 
 impl Pruned {

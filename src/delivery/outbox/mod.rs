@@ -1,29 +1,26 @@
 //! A run's reports, stored before they are sent.
-//!
-//! `routes.json` says where they go, and each `note-N.json` is one message on one route. See `locks` for who may
-//! touch them when.
 
-mod locks;
 mod sending;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Sent;
-use super::files::{read_versioned, write_versioned};
 use super::preview::{Preview, preview};
 use super::routes::{Destinations, Route, Routes};
-use super::{Delivery, Message};
+use super::{Delivery, DeliveryError, Message};
 use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
+use crate::journal::{Event, RunState};
 use crate::model::time::Timestamp;
-use crate::model::words::code;
+use crate::store::backend::{LockedOutbox, NewNotes, Outboxes};
+use crate::store::{Document, Journal, OutboxId, Store, StoreError, StoredRun, encode, random_bytes};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Outbox {
-    dir: PathBuf,
+    store: Store,
+    id: OutboxId,
 }
 
 /// A route that has notes to deliver.
@@ -38,8 +35,9 @@ struct StoredRoutes {
     routes: Vec<Route>,
 }
 
+/// One message on one route.
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct StoredNote {
     number: usize,
     route: String,
     /// The `post` step that made it.
@@ -64,30 +62,34 @@ enum State {
     Delivered(Sent),
 }
 
-impl Entry {
+impl StoredNote {
     fn is_pending(&self) -> bool {
         matches!(self.state, State::Unsent | State::Unsure)
     }
 
-    fn delivery(&self, outcome: Result<Sent, String>) -> Delivery {
+    fn delivery(&self, outcome: Result<Sent, DeliveryError>) -> Delivery {
         let left_out = outcome.as_ref().map(|sent| sent.left_out.clone()).unwrap_or_default();
         Delivery { destination: self.route.clone(), outcome: outcome.map(|sent| sent.link), left_out }
     }
 }
 
 impl Outbox {
-    /// The folder is made when there is something to keep.
-    pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned() }
+    /// Nothing is stored until there is something to keep.
+    pub fn new(store: &Store, id: OutboxId) -> Self {
+        Self { store: store.clone(), id }
+    }
+
+    pub fn of(run: &StoredRun) -> Self {
+        Self::new(&run.store, OutboxId::Run(run.id.clone()))
     }
 
     /// Remembers the routes. One that is given again takes its destination's present settings.
-    pub fn add_routes(&self, routes: &Routes, destinations: &Destinations) -> Result<(), String> {
+    pub fn add_routes(&self, routes: &Routes, destinations: &Destinations) -> Result<(), DeliveryError> {
         if routes.is_empty() {
             return Ok(());
         }
         let added = routes.resolve(destinations)?;
-        let _lock = self.lock_files()?;
+        let locked = self.lock()?;
         let stored = self.stored_routes()?;
         let mut routes = stored.clone();
         for route in added {
@@ -99,7 +101,7 @@ impl Outbox {
         if routes == stored {
             return Ok(());
         }
-        write_versioned(&self.dir.join("routes.json"), &StoredRoutes { routes })
+        Ok(locked.put_routes(&encode(&StoredRoutes { routes })?)?)
     }
 
     /// Empty too when they cannot be read, which [`Outbox::enqueue`] reports.
@@ -115,67 +117,76 @@ impl Outbox {
     }
 
     /// Stores the message for each route that has not had this very text, so a repeat doubles nothing.
-    pub fn enqueue(&self, message: &Message) -> Result<(), String> {
-        self.enqueue_unless(message, None, |entry| entry.message.markdown == message.markdown)
+    pub fn enqueue(&self, message: &Message) -> Result<(), DeliveryError> {
+        self.enqueue_unless(message, None, |note| note.message.markdown == message.markdown)
     }
 
     /// Only for the routes that have not been told that the run stands so.
-    pub fn enqueue_news(&self, message: &Message) -> Result<(), String> {
+    pub fn enqueue_news(&self, message: &Message) -> Result<(), DeliveryError> {
         let standing = |message: &Message| [&message.run, &message.status, &message.change].map(String::clone);
-        self.enqueue_unless(message, None, |entry| standing(&entry.message) == standing(message))
+        self.enqueue_unless(message, None, |note| standing(&note.message) == standing(message))
     }
 
     /// Once for each route, however often the step is tried.
-    pub fn enqueue_for_step(&self, step: &str, message: &Message) -> Result<(), String> {
-        self.enqueue_unless(message, Some(step), |entry| entry.step.as_deref() == Some(step))
+    pub fn enqueue_for_step(&self, step: &str, message: &Message) -> Result<(), DeliveryError> {
+        self.enqueue_unless(message, Some(step), |note| note.step.as_deref() == Some(step))
     }
 
     /// The step's notes that have arrived, through this process or another.
-    pub fn delivered_for_step(&self, step: &str) -> Result<Vec<Delivery>, String> {
-        let delivered = |entry: Entry| match &entry.state {
-            State::Delivered(sent) if entry.step.as_deref() == Some(step) => Some(entry.delivery(Ok(sent.clone()))),
+    pub fn delivered_for_step(&self, step: &str) -> Result<Vec<Delivery>, DeliveryError> {
+        let delivered = |note: StoredNote| match &note.state {
+            State::Delivered(sent) if note.step.as_deref() == Some(step) => Some(note.delivery(Ok(sent.clone()))),
             _ => None,
         };
-        Ok(self.entries()?.into_iter().filter_map(delivered).collect())
+        Ok(self.notes()?.into_iter().filter_map(delivered).collect())
+    }
+
+    /// Stores an event of this outbox's run together with the message that tells of it, or neither.
+    pub fn enqueue_with_event(
+        &self,
+        journal: &mut Journal,
+        at: Timestamp,
+        event: Event,
+        message: impl Fn(&RunState) -> Message,
+    ) -> Result<(), StoreError> {
+        let routes = self.stored_routes()?;
+        if routes.is_empty() {
+            return journal.append(at, event);
+        }
+        journal.append_with_notes(at, event, |state, held| new_notes(&routes, held, &message(state), None, |_| false))
     }
 
     fn enqueue_unless(
         &self,
         message: &Message,
         step: Option<&str>,
-        has: impl Fn(&Entry) -> bool,
-    ) -> Result<(), String> {
+        has: impl Fn(&StoredNote) -> bool,
+    ) -> Result<(), DeliveryError> {
         let routes = self.stored_routes()?;
         if routes.is_empty() {
             return Ok(());
         }
-        let _lock = self.lock_files()?;
-        let entries = self.read_entries()?;
-        let has_it = |route: &Route| entries.iter().any(|entry| entry.route == route.name && has(entry));
-        let next = entries.last().map_or(1, |entry| entry.number + 1);
-        for (number, route) in (next..).zip(routes.into_iter().filter(|route| !has_it(route))) {
-            self.save(&Entry {
-                number,
-                route: route.name,
-                step: step.map(str::to_owned),
-                marker: new_marker()?,
-                state: State::Unsent,
-                unlisted: false,
-                not_before: None,
-                message: message.clone(),
-            })?;
+        let locked = self.lock()?;
+        for (number, bytes) in new_notes(&routes, locked.notes()?, message, step, has)? {
+            locked.put_note(number, &bytes)?;
         }
         Ok(())
     }
 
+    /// A colleague's outbox cannot be read, which is no sign of an outage.
+    pub fn is_seen_pending(&self) -> bool {
+        self.outboxes().is_readable(&self.id) && self.pending()
+    }
+
     /// Also true when the outbox cannot be read.
     pub fn pending(&self) -> bool {
-        self.entries().map_or(true, |entries| entries.iter().any(Entry::is_pending))
+        self.notes().map_or(true, |notes| notes.iter().any(StoredNote::is_pending))
     }
 
     /// In the order in which the routes were given.
-    pub fn pending_routes(&self) -> Result<Vec<PendingRoute>, String> {
-        let mut names: BTreeSet<_> = self.entries()?.into_iter().filter(Entry::is_pending).map(|it| it.route).collect();
+    pub fn pending_routes(&self) -> Result<Vec<PendingRoute>, DeliveryError> {
+        let mut names: BTreeSet<_> =
+            self.notes()?.into_iter().filter(StoredNote::is_pending).map(|it| it.route).collect();
         let stored = self.stored_routes()?.into_iter().filter(|route| names.remove(&route.name));
         let mut pending: Vec<_> =
             stored.map(|route| PendingRoute { service_key: route.service_key(), name: route.name }).collect();
@@ -185,21 +196,23 @@ impl Outbox {
     }
 
     /// Gives up on the routes that have notes pending, and returns their names.
-    pub fn discard(&self) -> Result<Vec<String>, String> {
+    pub fn discard(&self) -> Result<Vec<String>, DeliveryError> {
         let pending: BTreeSet<String> = self.pending_routes()?.into_iter().map(|route| route.name).collect();
         if pending.is_empty() {
             return Ok(Vec::new());
         }
-        let lock_route = |name: &String| self.lock_route(name, &Interrupt::default());
+        let lock_route = |name: &String| self.outboxes().lock_route(&self.id, name, &Interrupt::default());
         let _nobody_sends = pending.iter().map(lock_route).collect::<Result<Vec<_>, _>>()?;
-        let _lock = self.lock_files()?;
+        let locked = self.lock()?;
         let (mut routes, mut names) = (self.stored_routes()?, BTreeSet::new());
-        for entry in self.read_entries()?.into_iter().filter(|it| it.is_pending() && pending.contains(&it.route)) {
-            std::fs::remove_file(self.file_of(&entry)).map_err(|error| self.unusable(&error))?;
-            names.insert(entry.route);
+        for note in
+            oldest_first(locked.notes()?)?.into_iter().filter(|it| it.is_pending() && pending.contains(&it.route))
+        {
+            locked.remove_note(note.number)?;
+            names.insert(note.route);
         }
         routes.retain(|route| !names.contains(&route.name));
-        write_versioned(&self.dir.join("routes.json"), &StoredRoutes { routes })?;
+        locked.put_routes(&encode(&StoredRoutes { routes })?)?;
         Ok(names.into_iter().collect())
     }
 
@@ -209,55 +222,65 @@ impl Outbox {
         message: &Message,
         added: &Routes,
         destinations: &Destinations,
-    ) -> Result<Vec<Preview>, String> {
+    ) -> Result<Vec<Preview>, DeliveryError> {
         let added = added.resolve(destinations)?;
         let mut routes = self.stored_routes()?;
         routes.retain(|known| added.iter().all(|route| route.name != known.name));
         routes.iter().chain(&added).map(|route| preview(route, message)).collect()
     }
 
-    fn stored_routes(&self) -> Result<Vec<Route>, String> {
-        Ok(read_versioned::<StoredRoutes>(&self.dir.join("routes.json"))?.unwrap_or_default().routes)
+    fn stored_routes(&self) -> Result<Vec<Route>, StoreError> {
+        let stored = self.outboxes().routes(&self.id)?.map(Document::decode::<StoredRoutes>);
+        Ok(stored.transpose()?.unwrap_or_default().routes)
     }
 
-    /// Oldest first.
-    fn entries(&self) -> Result<Vec<Entry>, String> {
-        if !self.dir.exists() {
-            return Ok(Vec::new());
-        }
-        let _lock = self.lock_files()?;
-        self.read_entries()
+    fn notes(&self) -> Result<Vec<StoredNote>, StoreError> {
+        if self.outboxes().exists(&self.id) { oldest_first(self.lock()?.notes()?) } else { Ok(Vec::new()) }
     }
 
-    /// For a caller that has locked the files.
-    fn read_entries(&self) -> Result<Vec<Entry>, String> {
-        let mut entries: Vec<Entry> = Vec::new();
-        for file in std::fs::read_dir(&self.dir).map_err(|error| self.unusable(&error))? {
-            let file = file.map_err(|error| self.unusable(&error))?;
-            if file.file_name().to_str().is_some_and(|name| name.starts_with("note-") && name.ends_with(".json")) {
-                entries.extend(read_versioned::<Entry>(&file.path())?);
-            }
-        }
-        entries.sort_by_key(|entry| entry.number);
-        Ok(entries)
+    fn save(&self, note: &StoredNote) -> Result<(), StoreError> {
+        self.lock()?.put_note(note.number, &encode(note)?)
     }
 
-    fn save(&self, entry: &Entry) -> Result<(), String> {
-        write_versioned(&self.file_of(entry), entry)
+    fn lock(&self) -> Result<Box<dyn LockedOutbox>, StoreError> {
+        self.outboxes().lock(&self.id)
     }
 
-    fn file_of(&self, entry: &Entry) -> PathBuf {
-        self.dir.join(format!("note-{}.json", entry.number))
-    }
-
-    fn unusable(&self, error: &std::io::Error) -> String {
-        format!("cannot use the outbox {}: {error}", code(self.dir.display()))
+    fn outboxes(&self) -> &dyn Outboxes {
+        &*self.store.backend().outboxes
     }
 }
 
-/// Letters and digits only, which no dialect rewrites.
-fn new_marker() -> Result<String, String> {
-    let mut random = [0; 10];
-    openssl::rand::rand_bytes(&mut random).map_err(|error| format!("cannot get random bytes: {error}"))?;
-    Ok(format!("lagbook{}", hex::encode(random)))
+fn oldest_first(documents: Vec<Document>) -> Result<Vec<StoredNote>, StoreError> {
+    let mut notes = documents.into_iter().map(Document::decode).collect::<Result<Vec<StoredNote>, _>>()?;
+    notes.sort_by_key(|note| note.number);
+    Ok(notes)
+}
+
+/// One for each route that `has` no such note among those `held`.
+fn new_notes(
+    routes: &[Route],
+    held: Vec<Document>,
+    message: &Message,
+    step: Option<&str>,
+    has: impl Fn(&StoredNote) -> bool,
+) -> Result<NewNotes, StoreError> {
+    let held = oldest_first(held)?;
+    let lacking = routes.iter().filter(|route| !held.iter().any(|note| note.route == route.name && has(note)));
+    let mut notes = Vec::new();
+    for (number, route) in (held.last().map_or(1, |note| note.number + 1)..).zip(lacking) {
+        let note = StoredNote {
+            number,
+            route: route.name.clone(),
+            step: step.map(str::to_owned),
+            // Letters and digits only, which no dialect rewrites.
+            marker: format!("lagbook{}", hex::encode(random_bytes::<10>()?)),
+            state: State::Unsent,
+            unlisted: false,
+            not_before: None,
+            message: message.clone(),
+        };
+        notes.push((number, encode(&note)?));
+    }
+    Ok(notes)
 }

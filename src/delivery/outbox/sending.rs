@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Entry, Outbox, State};
-use crate::delivery::Delivery;
+use super::{Outbox, State, StoredNote};
 use crate::delivery::attempt::{Approach, Sent, attempt};
 use crate::delivery::pacing::{Pacing, backoff};
 use crate::delivery::routes::Route;
+use crate::delivery::{Delivery, DeliveryError};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
-use crate::model::time::{after, between, utc};
-use crate::model::words::code;
+use crate::model::time::{after, between};
 
 #[derive(Clone, Copy)]
 struct Sender<'a> {
@@ -50,14 +49,14 @@ impl Outbox {
 
     fn send_route(&self, name: &str, sender: Sender) -> Vec<Delivery> {
         let send_all = || {
-            let _lock = self.lock_route(name, sender.interrupt)?;
+            let _lock = self.outboxes().lock_route(&self.id, name, sender.interrupt)?;
             let route = self.stored_routes()?.into_iter().find(|route| route.name == name);
             let mut deliveries = Vec::new();
-            for mut entry in self.entries()?.into_iter().filter(|entry| entry.route == name && entry.is_pending()) {
-                let route = route.as_ref().ok_or_else(|| format!("the route {} is gone; give it again", code(name)))?;
-                let outcome = self.send(route, &mut entry, sender);
+            for mut note in self.notes()?.into_iter().filter(|note| note.route == name && note.is_pending()) {
+                let route = route.as_ref().ok_or_else(|| DeliveryError::RouteGone { name: name.into() })?;
+                let outcome = self.send(route, &mut note, sender);
                 let failed = outcome.is_err();
-                deliveries.push(entry.delivery(outcome));
+                deliveries.push(note.delivery(outcome));
                 if failed {
                     break;
                 }
@@ -67,55 +66,55 @@ impl Outbox {
         send_all().unwrap_or_else(|cause| failure(name, cause))
     }
 
-    fn send(&self, route: &Route, entry: &mut Entry, sender: Sender) -> Result<Sent, String> {
+    fn send(&self, route: &Route, note: &mut StoredNote, sender: Sender) -> Result<Sent, DeliveryError> {
         let Sender { pacing, interrupt, unattended } = sender;
-        let save = |entry: &Entry| self.lock_files().and_then(|_lock| self.save(entry));
         let target = route.target()?;
         let give_up = after(SystemClock.now(), pacing.patience);
-        let (mut failures, mut wait, mut cause) = (0, Duration::ZERO, "not sent yet".to_owned());
+        let (mut failures, mut wait, mut cause) = (0, Duration::ZERO, DeliveryError::NotSent);
         loop {
             let now = SystemClock.now();
-            if let Some(until) = entry.not_before.max(pacing.paused_until(route)).filter(|until| *until > now) {
+            if let Some(until) = note.not_before.max(pacing.paused_until(route)).filter(|until| *until > now) {
                 if until > give_up {
-                    return Err(format!("{cause}; the service asks for a pause until {}", utc(until)));
+                    return Err(DeliveryError::Paused { last: Box::new(cause), until });
                 }
                 wait = wait.max(between(now, until));
             }
             if failures > 0 && after(now, wait) > give_up || SystemClock.sleep(wait, interrupt).is_err() {
                 return Err(cause);
             }
-            let was_unsure = entry.state == State::Unsure;
+            let was_unsure = note.state == State::Unsure;
             if !was_unsure {
-                entry.state = State::Unsure;
-                save(entry)?;
+                note.state = State::Unsure;
+                self.save(note)?;
             }
             let approach = match was_unsure {
-                true if entry.unlisted && unattended => Approach::FindOnly,
+                true if note.unlisted && unattended => Approach::FindOnly,
                 true => Approach::FindOrPost,
                 false => Approach::Post,
             };
-            let trouble = match attempt(&target, &entry.message, &entry.marker, approach, interrupt) {
+            let failed = match attempt(&target, &note.message, &note.marker, approach, interrupt) {
                 Ok(sent) => {
-                    entry.state = State::Delivered(sent.clone());
-                    return save(entry).map(|()| sent);
+                    note.state = State::Delivered(sent.clone());
+                    self.save(note)?;
+                    return Ok(sent);
                 }
-                Err(trouble) => trouble,
+                Err(failed) => failed,
             };
-            if !was_unsure && !trouble.may_have_arrived {
-                entry.state = State::Unsent;
+            if !was_unsure && !failed.may_have_arrived {
+                note.state = State::Unsent;
             }
-            entry.unlisted |= trouble.unlisted;
-            entry.not_before = trouble.pause.map(|pause| pacing.pause(route, pause));
-            save(entry)?;
-            if !trouble.passing {
-                return Err(trouble.cause);
+            note.unlisted |= failed.unlisted;
+            note.not_before = failed.pause.map(|pause| pacing.pause(route, pause));
+            self.save(note)?;
+            if !failed.is_transient {
+                return Err(failed.cause);
             }
             failures += 1;
-            (wait, cause) = (backoff(failures), trouble.cause);
+            (wait, cause) = (backoff(failures), failed.cause);
         }
     }
 }
 
-fn failure(destination: &str, cause: String) -> Vec<Delivery> {
+fn failure(destination: &str, cause: DeliveryError) -> Vec<Delivery> {
     vec![Delivery { destination: destination.into(), outcome: Err(cause), left_out: Vec::new() }]
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Found, Receipt, Service, Settings, check_id, joined, marked, search_pages, with_query};
 use crate::config::SecretSource;
-use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::attempt::{FailedAttempt, Session};
+use crate::delivery::error::DestinationError;
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::Note;
 use crate::delivery::pacing::{retry_after, until};
@@ -21,11 +22,12 @@ struct GitHub {
     token: SecretSource,
 }
 
-pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     // A destination with a repository is kept to it, whatever an alert says.
     let issue = match settings.optional::<String>("repository")? {
         Some(repository) => {
-            check_id(&repository, REPOSITORY, "").map_err(|_| "`repository` must be `OWNER/NAME`")?;
+            check_id(&repository, REPOSITORY, "")
+                .map_err(|_| DestinationError::WrongForm { key: "repository", form: "`OWNER/NAME`" })?;
             check_id(id, "#?[0-9]{1,18}", "123")?;
             format!("{repository}#{}", id.trim_start_matches('#'))
         }
@@ -37,7 +39,7 @@ pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, Strin
 }
 
 impl GitHub {
-    fn call(&self, session: &Session, method: Method, url: Url) -> Result<Request, String> {
+    fn call(&self, session: &Session, method: Method, url: Url) -> Result<Request, DestinationError> {
         Ok(Request::new(method, url)
             .header("Accept", "application/vnd.github+json")
             .header("X-GitHub-Api-Version", "2022-11-28")
@@ -50,7 +52,7 @@ impl Service for GitHub {
         Dialect::Markdown
     }
 
-    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, Trouble> {
+    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, FailedAttempt> {
         Ok(self.call(session, Method::POST, self.comments.clone())?.json(&json!({ "body": content })))
     }
 
@@ -58,11 +60,9 @@ impl Service for GitHub {
         Receipt::by_id(response, "/id")
     }
 
-    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, FailedAttempt> {
         let first = self.call(session, Method::GET, with_query(self.comments.clone(), &[("per_page", "100")]))?;
-        search_pages(session, first, |page| {
-            Ok(marked(&page.json()?, note)?.map(|comment| Found { link: self.link(comment) }))
-        })
+        search_pages(session, first, |page| Ok(marked(page, note)?.map(|comment| Found { link: self.link(comment) })))
     }
 
     fn link(&self, posted: &Value) -> Option<String> {

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Found, MOST_PAGES, Receipt, Service, Settings, check_id, joined, marked, too_many_pages, with_query};
+use super::{Found, MAX_PAGES, Receipt, Service, Settings, check_id, joined, marked, with_query};
 use crate::config::SecretSource;
-use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::attempt::{FailedAttempt, Session};
+use crate::delivery::error::{DeliveryError, DestinationError};
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::Note;
 use crate::host::http::{Method, Request, Response, Url};
@@ -19,15 +20,15 @@ struct Jira {
     internal: bool,
 }
 
-pub fn open_cloud(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+pub fn open_cloud(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     open(Dialect::Adf, settings, id)
 }
 
-pub fn open_data_center(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+pub fn open_data_center(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     open(Dialect::Wiki, settings, id)
 }
 
-fn open(dialect: Dialect, settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+fn open(dialect: Dialect, settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     check_id(id, "(?:[A-Za-z][A-Za-z0-9_]{0,99}-)?[0-9]{1,18}", "OPS-123")?;
     Ok(Box::new(Jira {
         dialect,
@@ -40,7 +41,7 @@ fn open(dialect: Dialect, settings: &mut Settings, id: &str) -> Result<Box<dyn S
 }
 
 impl Jira {
-    fn comments(&self, session: &Session, method: Method) -> Result<Request, String> {
+    fn comments(&self, session: &Session, method: Method) -> Result<Request, DestinationError> {
         let version = if self.dialect == Dialect::Adf { 3 } else { 2 };
         let url = joined(&self.site, &format!("rest/api/{version}/issue/{}/comment", self.issue));
         let (request, token) =
@@ -57,7 +58,7 @@ impl Service for Jira {
         self.dialect
     }
 
-    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, Trouble> {
+    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, FailedAttempt> {
         let mut body = json!({ "body": content });
         // Service Management shows a comment to the customer unless it is told not to.
         if self.internal {
@@ -70,13 +71,12 @@ impl Service for Jira {
         Receipt::by_id(response, "/id")
     }
 
-    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, FailedAttempt> {
         let first = self.comments(session, Method::GET)?;
         let mut seen = 0;
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let query = [("startAt", &*seen.to_string()), ("maxResults", "100"), ("orderBy", "-created")];
-            let page =
-                session.read(&Request { url: with_query(first.url.clone(), &query), ..first.clone() })?.json()?;
+            let (page, _) = session.read(&Request { url: with_query(first.url.clone(), &query), ..first.clone() })?;
             if let Some(comment) = marked(&page["comments"], note)? {
                 return Ok(Some(Found { link: self.link(comment) }));
             }
@@ -87,7 +87,7 @@ impl Service for Jira {
                 return Ok(None);
             }
         }
-        Err(too_many_pages())
+        Err(DeliveryError::TooManyPages.into())
     }
 
     fn link(&self, posted: &Value) -> Option<String> {

@@ -11,24 +11,26 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub(super) use self::settings::Setting;
 use self::settings::Settings;
-use super::attempt::{Session, Trouble};
+use super::attempt::{FailedAttempt, Session};
+use super::error::{DeliveryError, DestinationError};
 use super::markup::Dialect;
 use super::note::Note;
 use super::pacing::retry_after;
-use crate::host::http::{Request, Response, Url};
+use crate::host::http::{Request, Response, Url, parse_url};
 use crate::model::names::did_you_mean;
 use crate::model::time::parse_duration;
-use crate::model::words::{code, number};
+use crate::model::words::code;
+
+pub(super) use self::settings::Setting;
 
 /// Room for a title and for the line that says where the rest is.
-pub(super) const SMALLEST_SIZE: usize = 1500;
+pub(super) const MIN_SIZE: usize = 1500;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ends the search on a server whose pages never do.
-const MOST_PAGES: usize = 100;
+pub(super) const MAX_PAGES: usize = 100;
 
-type Open = fn(&mut Settings, &str) -> Result<Box<dyn Service>, String>;
+type Open = fn(&mut Settings, &str) -> Result<Box<dyn Service>, DestinationError>;
 
 /// The type, its default size limit in bytes, and how to open it.
 const KINDS: [(&str, usize, Open); 6] = [
@@ -45,13 +47,13 @@ pub(super) trait Service {
     fn dialect(&self) -> Dialect;
 
     /// The request that posts `content`, which is the note in this service's dialect.
-    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble>;
+    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, FailedAttempt>;
 
     /// Whether an answer with a 2xx status is this service's own, and says that it has the note.
     fn receipt(&self, note: &Note, request: &Request, response: &Response) -> Receipt;
 
     /// Looks for the note's marker on the ticket. A service that cannot be asked finds nothing.
-    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble>;
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, FailedAttempt>;
 
     /// Where a person can see the note, given the service's JSON for it.
     fn link(&self, _posted: &Value) -> Option<String> {
@@ -98,24 +100,23 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn open(destination: &Value, id: &str) -> Result<Self, String> {
+    pub fn open(destination: &Value, id: &str) -> Result<Self, DestinationError> {
         let mut settings = Settings::of(destination)?;
         let kind: String = settings.required("type")?;
         let Some((_, default_size, open)) = KINDS.iter().find(|(name, ..)| *name == kind) else {
             let names = KINDS.map(|(name, ..)| name);
             let all = || format!("the types are {}", names.map(code).join(", "));
-            return Err(format!(
-                "there is no type {}; {}",
-                code(&kind),
-                did_you_mean(&kind, names).unwrap_or_else(all)
-            ));
+            let hint = did_you_mean(&kind, names).unwrap_or_else(all);
+            return Err(DestinationError::UnknownType { kind, hint });
         };
         let max_size = settings.optional("max_size")?.unwrap_or(*default_size);
-        if max_size < SMALLEST_SIZE {
-            return Err(format!("`max_size` must be at least {} bytes", number(SMALLEST_SIZE)));
+        if max_size < MIN_SIZE {
+            return Err(DestinationError::TooSmall);
         }
-        let timeout =
-            settings.optional::<String>("timeout")?.map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))?;
+        let timeout = settings
+            .optional::<String>("timeout")?
+            .map_or(Ok(DEFAULT_TIMEOUT), |text| parse_duration(&text))
+            .map_err(DestinationError::Timeout)?;
         let service = open(&mut settings, id)?;
         settings.finish()?;
         Ok(Self { service, max_size, timeout })
@@ -123,11 +124,15 @@ impl Target {
 }
 
 /// An id becomes part of a URL and may come from an alert, so it must have exactly the expected form.
-fn check_id(id: &str, pattern: &str, example: &str) -> Result<(), String> {
+fn check_id(id: &str, pattern: &str, example: &'static str) -> Result<(), DestinationError> {
     match regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|form| form.is_match(id)) {
         true => Ok(()),
-        false => Err(format!("after the colon comes the ticket's id, such as {}", code(example))),
+        false => Err(DestinationError::BadId { example }),
     }
+}
+
+pub(super) fn url_from(text: &str) -> Result<Url, DestinationError> {
+    parse_url(text).map_err(DestinationError::Url)
 }
 
 fn joined(base: &Url, path: &str) -> Url {
@@ -142,8 +147,8 @@ fn with_query(mut url: Url, pairs: &[(&str, &str)]) -> Url {
 }
 
 /// The item of a list of notes that holds the marker.
-fn marked<'a>(list: &'a Value, note: &Note) -> Result<Option<&'a Value>, String> {
-    let items = list.as_array().ok_or("the answer holds no list of notes")?;
+fn marked<'a>(list: &'a Value, note: &Note) -> Result<Option<&'a Value>, DeliveryError> {
+    let items = list.as_array().ok_or(DeliveryError::NoList)?;
     Ok(items.iter().find(|item| item.to_string().contains(note.marker)))
 }
 
@@ -151,24 +156,20 @@ fn marked<'a>(list: &'a Value, note: &Note) -> Result<Option<&'a Value>, String>
 fn search_pages(
     session: &Session,
     mut request: Request,
-    search: impl Fn(&Response) -> Result<Option<Found>, String>,
-) -> Result<Option<Found>, Trouble> {
-    for _ in 0..MOST_PAGES {
-        let page = session.read(&request)?;
-        let found = search(&page)?;
+    search: impl Fn(&Value) -> Result<Option<Found>, DeliveryError>,
+) -> Result<Option<Found>, FailedAttempt> {
+    for _ in 0..MAX_PAGES {
+        let (json, page) = session.read(&request)?;
+        let found = search(&json)?;
         match next_page(&page, &request.url) {
             Some(next) if found.is_none() && next.origin() != request.url.origin() => {
-                return Err("the next page is on another host, and the credentials do not go there".to_owned().into());
+                return Err(DeliveryError::PageElsewhere.into());
             }
             Some(next) if found.is_none() => request.url = next,
             _ => return Ok(found),
         }
     }
-    Err(too_many_pages())
-}
-
-fn too_many_pages() -> Trouble {
-    format!("the ticket has more than {MOST_PAGES} pages of notes").into()
+    Err(DeliveryError::TooManyPages.into())
 }
 
 fn next_page(page: &Response, current: &Url) -> Option<Url> {

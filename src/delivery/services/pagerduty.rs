@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Found, Receipt, Service, Settings, check_id, joined, marked};
 use crate::config::SecretSource;
-use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::attempt::{FailedAttempt, Session};
+use crate::delivery::error::DestinationError;
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::Note;
 use crate::delivery::pacing::{retry_after, seconds_in};
@@ -18,14 +19,14 @@ struct PagerDuty {
     from: String,
 }
 
-pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     check_id(id, "[A-Za-z0-9]{1,40}", "Q2AB3CD4EF5GH6")?;
     let notes = joined(&settings.base_url(Some("https://api.pagerduty.com"))?, &format!("incidents/{id}/notes"));
     Ok(Box::new(PagerDuty { notes, token: settings.required("token")?, from: settings.required("from")? }))
 }
 
 impl PagerDuty {
-    fn call(&self, session: &Session, method: Method) -> Result<Request, String> {
+    fn call(&self, session: &Session, method: Method) -> Result<Request, DestinationError> {
         Ok(Request::new(method, self.notes.clone())
             .header("Accept", "application/vnd.pagerduty+json;version=2")
             .header("From", &self.from)
@@ -38,7 +39,7 @@ impl Service for PagerDuty {
         Dialect::Text
     }
 
-    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, Trouble> {
+    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, FailedAttempt> {
         Ok(self.call(session, Method::POST)?.json(&json!({ "note": { "content": content } })))
     }
 
@@ -46,8 +47,8 @@ impl Service for PagerDuty {
         Receipt::by_id(response, "/note/id")
     }
 
-    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {
-        let list = session.read(&self.call(session, Method::GET)?)?.json()?;
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, FailedAttempt> {
+        let (list, _) = session.read(&self.call(session, Method::GET)?)?;
         Ok(marked(&list["notes"], note)?.map(|_| Found { link: None }))
     }
 

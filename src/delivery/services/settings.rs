@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::url_from;
 use crate::config::SecretSource;
-use crate::host::http::{Url, parse_url};
+use crate::delivery::error::DestinationError;
+use crate::host::http::Url;
 use crate::model::names::did_you_mean;
 use crate::model::words::code;
 
@@ -43,46 +45,47 @@ expected! {
 }
 
 impl Settings {
-    pub fn of(destination: &Value) -> Result<Self, String> {
-        let unread = destination.as_object().ok_or("a destination is a map of settings, with a `type`")?.clone();
+    pub fn of(destination: &Value) -> Result<Self, DestinationError> {
+        let unread = destination.as_object().ok_or(DestinationError::NotAMap)?.clone();
         Ok(Self { unread, known: Vec::new() })
     }
 
-    pub fn optional<T: Expected>(&mut self, key: &'static str) -> Result<Option<T>, String> {
+    pub fn optional<T: Expected>(&mut self, key: &'static str) -> Result<Option<T>, DestinationError> {
         self.known.push(key);
-        let read = |value| serde_json::from_value(value).map_err(|_| format!("{} must be {}", code(key), T::FORM));
+        let read =
+            |value| serde_json::from_value(value).map_err(|_| DestinationError::WrongForm { key, form: T::FORM });
         self.unread.remove(key).map(read).transpose()
     }
 
-    pub fn required<T: Expected>(&mut self, key: &'static str) -> Result<T, String> {
-        self.optional(key)?.ok_or_else(|| format!("the destination needs {}, which is {}", code(key), T::FORM))
+    pub fn required<T: Expected>(&mut self, key: &'static str) -> Result<T, DestinationError> {
+        self.optional(key)?.ok_or(DestinationError::Missing { key, form: T::FORM })
     }
 
     /// The `url` of a service's API, which is no secret.
-    pub fn base_url(&mut self, default: Option<&str>) -> Result<Url, String> {
+    pub fn base_url(&mut self, default: Option<&str>) -> Result<Url, DestinationError> {
         let text: String = match default {
             Some(default) => self.optional("url")?.unwrap_or(default.into()),
             None => self.required("url")?,
         };
-        let url = parse_url(&text)?;
+        let url = url_from(&text)?;
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
-            return Err("`url` is the service's address alone, with no credentials and no query".into());
+            return Err(DestinationError::UrlWithExtras);
         }
         Ok(url)
     }
 
-    pub fn finish(self) -> Result<(), String> {
+    pub fn finish(self) -> Result<(), DestinationError> {
         let Some(key) = self.unread.keys().next() else { return Ok(()) };
         let all = || format!("the settings are {}", self.known.iter().map(code).collect::<Vec<_>>().join(", "));
         let hint = did_you_mean(key, self.known.iter().copied()).unwrap_or_else(all);
-        Err(format!("the destination has no setting {}; {hint}", code(key)))
+        Err(DestinationError::UnknownSetting { key: key.clone(), hint })
     }
 }
 
 impl Setting {
-    pub(super) fn checked_as_url(self) -> Result<Self, String> {
+    pub(super) fn checked_as_url(self) -> Result<Self, DestinationError> {
         if let Self::Written(text) = &self {
-            parse_url(text)?;
+            url_from(text)?;
         }
         Ok(self)
     }

@@ -3,20 +3,21 @@
 use serde_json::{Value, json};
 
 use super::{Found, Receipt, Service, Setting, Settings, check_id};
-use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::attempt::{FailedAttempt, Session};
+use crate::delivery::error::DestinationError;
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::{Note, cut};
 use crate::host::http::{Method, Request, Response};
 use crate::model::words::printable;
 
-const LONGEST_NOTIFICATION: usize = 200;
+const MAX_NOTIFICATION: usize = 200;
 
 struct Slack {
     url: Setting,
 }
 
-pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
-    check_id(id, "[#A-Za-z0-9_.-]{0,100}", "").map_err(|_| "the webhook fixes the channel, so leave out the id")?;
+pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
+    check_id(id, "[#A-Za-z0-9_.-]{0,100}", "").map_err(|_| DestinationError::NeedlessId)?;
     Ok(Box::new(Slack { url: settings.required::<Setting>("url")?.checked_as_url()? }))
 }
 
@@ -25,8 +26,8 @@ impl Service for Slack {
         Dialect::Slack
     }
 
-    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble> {
-        let title = cut(&printable(&note.message.title), LONGEST_NOTIFICATION);
+    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, FailedAttempt> {
+        let title = cut(&printable(&note.message.title), MAX_NOTIFICATION);
         let body = json!({
             "text": title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
             "mrkdwn": false,
@@ -43,7 +44,7 @@ impl Service for Slack {
     }
 
     /// A webhook cannot read its channel.
-    fn find(&self, _: &Session, _: &Note) -> Result<Option<Found>, Trouble> {
+    fn find(&self, _: &Session, _: &Note) -> Result<Option<Found>, FailedAttempt> {
         Ok(None)
     }
 

@@ -1,25 +1,26 @@
 //! One run at a time changes a group, a topic's layout or a setting.
 
 use std::collections::BTreeMap;
-use std::io;
 
 use crate::changes::{Lock, kind_of};
 use crate::context::{Context, Halt};
-use crate::journal::{Change, Event, Journal, JournalError};
+use crate::journal::{Change, Event};
 use crate::model::plan::Plan;
 use crate::model::words::code;
-use crate::store::claim::{self, Claims, Conflict, Holder, Key};
+use crate::store::backend::Guard;
+use crate::store::claim::{Claims, Conflict, Holder, Key};
+use crate::store::{Journal, StoreError};
 
 /// Refuses while another run has a claim on anything that the plan changes.
 pub(super) fn check(cx: &Context, plan: &Plan) -> Result<(), Halt> {
-    refuse_conflict(cx, &cx.world.store.claims().map_err(failed)?, &locks(cx, plan))
+    refuse_conflict(cx, &cx.world.store.claims()?, &locks(cx, plan))
 }
 
 /// Keeps other runs off until the lock is dropped, and after that until this run's write is settled.
-pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<claim::Lock, Halt> {
-    let (claims, locks) = (cx.world.store.claims().map_err(failed)?, locks(cx, plan));
+pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<Guard, Halt> {
+    let (claims, locks) = (cx.world.store.claims()?, locks(cx, plan));
     refuse_conflict(cx, &claims, &locks)?;
-    claims.take(&cx.state().start.run, locks.into_keys().collect()).map_err(failed)
+    Ok(claims.take(&cx.state().start.run, locks.into_keys().collect())?)
 }
 
 /// It only spares the next run a look at this one's journal, so it may fail.
@@ -33,14 +34,14 @@ pub(super) fn release_if_settled(cx: &Context) {
 pub(super) fn take_over(cx: &Context) -> Result<(), Halt> {
     let (store, start) = (&cx.world.store, &cx.state().start);
     let Some(undone) = &start.undoes else { return Ok(()) };
-    let mut journal = Journal::open(&store.run(undone).journal()).map_err(|error| match error {
-        JournalError::Busy => Halt::Refused(format!("run {} is under way; wait for it to stop", code(undone))),
+    let mut journal = Journal::open(&store.run(undone)).map_err(|error| match error {
+        StoreError::Busy => Halt::Refused(format!("run {} is under way; wait for it to stop", code(undone))),
         error => error.into(),
     })?;
     if journal.state().undone_by.as_ref() != Some(&start.run) {
         journal.append(cx.now(), Event::UndoneBy { run: start.run.clone() })?;
     }
-    store.claims().and_then(|claims| claims.release(undone)).map_err(failed)
+    Ok(store.claims().and_then(|claims| claims.release(undone))?)
 }
 
 fn locks(cx: &Context, plan: &Plan) -> BTreeMap<Key, Lock> {
@@ -65,7 +66,7 @@ fn refuse_conflict(cx: &Context, claims: &Claims, locks: &BTreeMap<Key, Lock>) -
     }
     let start = &cx.state().start;
     let own: Vec<&str> = [&start.run].into_iter().chain(&start.undoes).map(String::as_str).collect();
-    let conflict = claims.conflict(&locks.keys().cloned().collect(), &own).map_err(failed)?;
+    let conflict = claims.conflict(&locks.keys().cloned().collect(), &own)?;
     let Some(Conflict { run, key, holder }) = conflict else { return Ok(()) };
     let what = key.map_or_else(|| "something that this plan may change".into(), |key| locks[&key].to_string());
     let command = |verb: &str| code(format!("lagbook {verb} {run}"));
@@ -83,8 +84,4 @@ fn refuse_conflict(cx: &Context, claims: &Claims, locks: &BTreeMap<Key, Lock>) -
             command("release")
         ),
     }))
-}
-
-fn failed(error: io::Error) -> Halt {
-    Halt::Failed(format!("cannot use the claims in the state folder: {error}"))
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::impact::{Fate, Impact, Offsets};
 use super::layout::{Section, section_markdown};
 use super::{inert, name_of};
-use crate::journal::{Entry, Event, RunState};
+use crate::journal::{Event, JournalEntry, RunState};
 use crate::model::cluster::Source;
 use crate::model::exhibit::Table;
 use crate::model::finding::{Diagnosis, FindingKind};
@@ -17,7 +17,7 @@ use crate::model::words::{code, counted, listed, number};
 
 pub struct Recorded<'a> {
     pub state: RunState,
-    pub entries: &'a [Entry],
+    pub entries: &'a [JournalEntry],
 }
 
 /// One group on one cluster, across the runs.
@@ -61,7 +61,7 @@ fn courses<'a>(runs: &'a [Recorded]) -> Vec<Course<'a>> {
         }
     }
     let course = |((_, group), runs): ((_, &'a str), Vec<&'a Recorded>)| {
-        let diagnosis = |entry: &'a Entry| match &entry.event {
+        let diagnosis = |entry: &'a JournalEntry| match &entry.event {
             Event::Diagnosed { group: of, diagnosis } if of == group => Some((entry.at, diagnosis)),
             _ => None,
         };

@@ -31,16 +31,16 @@ impl Step for Post {
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let Self { required } = self;
-        let outbox = Outbox::at(&cx.world.folder.outbox());
+        let outbox = Outbox::of(&cx.world.run);
         let report = report::render_so_far(cx.state());
         let mut tries = Vec::new();
         if required || !cx.world.hold_reports {
-            outbox.enqueue_for_step(cx.step, &report::message(cx.state(), &report)).map_err(Halt::Failed)?;
+            outbox.enqueue_for_step(cx.step, &report::message(cx.state(), &report))?;
             cx.progress("Posting the report so far");
             tries = outbox.deliver(&cx.world.interrupt);
             cx.world.interrupt.check()?;
         }
-        let arrived = outbox.delivered_for_step(cx.step).map_err(Halt::Failed)?;
+        let arrived = outbox.delivered_for_step(cx.step)?;
         let failure = tries.iter().find_map(|tried| Some((&tried.destination, tried.outcome.as_ref().err()?)));
         if required {
             if let Some((destination, cause)) = failure {

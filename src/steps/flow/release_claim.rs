@@ -25,10 +25,9 @@ impl Step for ReleaseClaim {
         if cx.state().start.rehearsal.is_some() {
             return Err(Halt::BadInput("a rehearsal releases no claim; leave out `--rehearse`".into()));
         }
-        let failed = |error| Halt::Failed(format!("cannot use the claims in the state folder: {error}"));
-        let claims = cx.world.store.claims().map_err(failed)?;
-        let (name, holders) = (code(&run), claims.runs().map_err(failed)?);
-        let holder = if holders.contains(&run) { claims.holder(&run).map_err(failed)? } else { None };
+        let claims = cx.world.store.claims()?;
+        let (name, holders) = (code(&run), claims.runs()?);
+        let holder = if holders.contains(&run) { claims.holder(&run) } else { None };
         let error = match holder {
             Some(Holder::Unreadable(error)) => error,
             Some(Holder::Writing) => {
@@ -53,7 +52,7 @@ impl Step for ReleaseClaim {
             sentences: vec![format!("What became of its write is not known: {error}.")],
             ..Exhibit::default()
         })?;
-        claims.release(&run).map_err(failed)?;
+        claims.release(&run)?;
         Ok(())
     }
 }

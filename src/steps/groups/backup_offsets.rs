@@ -39,9 +39,8 @@ impl Step for BackupOffsets {
         let Self { groups, new_group } = self;
         let names = chosen_groups(cx, groups.group)?;
         let backup = backup::take(cx, names, new_group)?;
-        let folder = &cx.world.folder;
-        let stored = store::backup::store(folder, cx.state().backups.len() + 1, backup).map_err(Halt::Failed)?;
-        let path = |name: &str| folder.path.join(name).display().to_string();
+        let stored = store::backup::store(&cx.world.run, cx.state().backups.len() + 1, backup)?;
+        let path = |name: &str| cx.state().place.file(name);
         let output =
             Output { path: path(&stored.file), csv_path: path(&stored.csv_file), sha256: stored.sha256.clone() };
         cx.record_backup(stored)?;

@@ -10,11 +10,12 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
 use crate::model::words::code;
+use crate::store::folder::private;
 
 /// Of all the files together, unpacked.
 const SIZE_LIMIT: u64 = 512 * 1024 * 1024;
 /// `runs/ID/FILE`.
-const DEEPEST: usize = 3;
+const MAX_DEPTH: usize = 3;
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -34,7 +35,7 @@ pub fn write(path: &Path, files: &Files, seconds: u64) -> io::Result<()> {
         archive.append_data(&mut header, name, bytes.as_slice())?;
     }
     let bytes = archive.into_inner()?.finish()?;
-    let mut file = crate::host::private::create_file(path)?;
+    let mut file = private::create_file(path)?;
     io::Write::write_all(&mut file, &bytes)
         .and_then(|()| file.sync_all())
         .inspect_err(|_| _ = std::fs::remove_file(path))
@@ -78,7 +79,7 @@ pub fn read_folder(root: &Path) -> io::Result<Files> {
     let mut names = Vec::from([super::MANIFEST, super::POSTMORTEM, "runs"].map(String::from));
     while let Some(name) = names.pop() {
         let path = root.join(&name);
-        if path.is_dir() && name.split('/').count() < DEEPEST {
+        if path.is_dir() && name.split('/').count() < MAX_DEPTH {
             for inner in std::fs::read_dir(path)? {
                 names.push(format!("{name}/{}", inner?.file_name().to_string_lossy()));
             }

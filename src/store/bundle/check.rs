@@ -1,25 +1,26 @@
 //! One run's journal and backups, checked byte for byte.
 
-use super::JOURNAL;
-use crate::journal::{self, Entry, Event, Reading, RunState};
+use crate::journal::{self, Event, JOURNAL, JournalEntry, JournalError, Place, Reading, RunState};
 use crate::model::digest::sha256;
 use crate::model::words::code;
+use crate::store::StoreError;
 
 pub struct Checked {
     pub id: String,
+    pub place: Place,
     /// Empty when the chain is broken.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
     pub backups: usize,
     pub faults: Vec<String>,
 }
 
 impl Checked {
     /// `read` gives a file of the run's folder.
-    pub(super) fn of(id: &str, read: &mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Self {
-        let mut run = Self { id: id.to_owned(), entries: Vec::new(), backups: 0, faults: Vec::new() };
+    pub(super) fn of(id: &str, place: Place, read: &mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Self {
+        let mut run = Self { id: id.to_owned(), place, entries: Vec::new(), backups: 0, faults: Vec::new() };
         match whole_journal(read(JOURNAL)) {
             Ok(entries) => run.entries = entries,
-            Err(fault) => run.faults.push(fault),
+            Err(fault) => run.faults.push(fault.to_string()),
         }
         for entry in &run.entries {
             let Event::BackedUp(stored) = &entry.event else { continue };
@@ -41,8 +42,8 @@ impl Checked {
         self.entries.last().map_or("", |entry| &entry.hash)
     }
 
-    pub fn state(&self) -> Result<RunState, String> {
-        Reading { entries: self.entries.clone(), torn_bytes: 0 }.into_state().map_err(|error| error.to_string())
+    pub fn state(&self) -> Result<RunState, StoreError> {
+        Ok(Reading { entries: self.entries.clone(), torn_bytes: 0 }.into_state(self.place.clone())?)
     }
 
     /// The number of the event whose hash starts so.
@@ -51,16 +52,28 @@ impl Checked {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum JournalFault {
+    #[error("the journal is missing or cannot be read")]
+    Missing,
+    #[error(transparent)]
+    Damaged(#[from] JournalError),
+    #[error("event {seq} of the journal was changed, or cut short by a crash: its line does not end")]
+    Unended { seq: usize },
+    #[error("event 1 of the journal was dropped: the run has no start")]
+    NoStart,
+}
+
 /// Stricter than a resume, which forgives the last line.
-fn whole_journal(bytes: Option<Vec<u8>>) -> Result<Vec<Entry>, String> {
-    let bytes = bytes.ok_or("the journal is missing or cannot be read")?;
-    let Reading { entries, torn_bytes } = journal::parse(&bytes).map_err(|error| error.to_string())?;
+fn whole_journal(bytes: Option<Vec<u8>>) -> Result<Vec<JournalEntry>, JournalFault> {
+    let bytes = bytes.ok_or(JournalFault::Missing)?;
+    let Reading { entries, torn_bytes } = journal::parse(&bytes)?;
     match entries.first().map(|entry| &entry.event) {
         _ if !bytes.is_empty() && !bytes.ends_with(b"\n") => {
             let seq = entries.len() + usize::from(torn_bytes > 0);
-            Err(format!("event {seq} of the journal was changed, or cut short by a crash: its line does not end"))
+            Err(JournalFault::Unended { seq })
         }
         Some(Event::Started(_)) => Ok(entries),
-        _ => Err("event 1 of the journal was dropped: the run has no start".into()),
+        _ => Err(JournalFault::NoStart),
     }
 }

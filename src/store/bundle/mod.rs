@@ -7,25 +7,41 @@ mod check;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::check::Checked;
-use super::RunFolder;
-use crate::journal;
+use super::run::REPORT;
+use super::{Store, StoredRun};
+use crate::journal::{self, JOURNAL, Place};
 use crate::model::digest::sha256;
 use crate::model::words::code;
 
 const FORMAT: u32 = 1;
-const MANIFEST: &str = "manifest.json";
-const JOURNAL: &str = "journal.jsonl";
+pub(super) const MANIFEST: &str = "manifest.json";
 pub const POSTMORTEM: &str = "postmortem.md";
 
 /// Files by their path in the archive. Nothing is ever unpacked to disk, so no path can lead anywhere.
 #[derive(Default)]
 pub struct Bundle {
     files: BTreeMap<String, Vec<u8>>,
+    /// Where it was read from.
+    path: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BundleError {
+    #[error("cannot read the export {}: {source}", code(.path.display()))]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("the run {} does not verify: {fault}", code(.run))]
+    Faulty { run: String, fault: String },
+    #[error("it has no `manifest.json`, so it is no export")]
+    NoManifest,
+    #[error("`manifest.json` is damaged: {}", code(.0))]
+    DamagedManifest(#[from] serde_json::Error),
+    #[error("it was written by a newer lagbook (export format {format}); upgrade to read it")]
+    Newer { format: u64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,30 +73,33 @@ impl Bundle {
         path.is_file() && !path.ends_with(JOURNAL) || path.join(MANIFEST).is_file()
     }
 
-    pub fn read(path: &Path) -> Result<Self, String> {
+    pub fn read(path: &Path) -> Result<Self, BundleError> {
         let files = if path.is_dir() { archive::read_folder(path) } else { archive::read(path) };
-        files
-            .map(|files| Self { files })
-            .map_err(|error| format!("cannot read the export {}: {error}", code(path.display())))
+        let files = files.map_err(|source| BundleError::Unreadable { path: path.to_owned(), source })?;
+        Ok(Self { files, path: path.to_owned() })
     }
 
     /// Takes a run's journal and backups, and never its outbox, which may hold secrets.
-    pub fn add_run(&mut self, folder: &RunFolder) -> Result<Checked, String> {
+    pub fn add_run(&mut self, stored: &StoredRun) -> Result<Checked, BundleError> {
         let mut read = |name: &str| {
-            let mut bytes = std::fs::read(folder.path.join(name)).ok()?;
+            let mut bytes = read_file(stored, name)?;
             // A line that is being written, or that a crash cut short, is no event.
             if let Some(Ok(reading)) = (name == JOURNAL).then(|| journal::parse(&bytes)) {
                 bytes.truncate(bytes.len() - reading.torn_bytes);
                 bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
             }
-            self.files.insert(format!("runs/{}/{name}", folder.id), bytes.clone());
+            self.files.insert(format!("runs/{}/{name}", stored.id), bytes.clone());
             Some(bytes)
         };
-        let checked = check_in_place(folder, &mut read);
+        let checked = check_in_place(stored, &mut read);
         match checked.faults.first() {
-            Some(fault) => Err(format!("the run {} does not verify: {fault}", code(&folder.id))),
+            Some(fault) => Err(BundleError::Faulty { run: stored.id.clone(), fault: fault.clone() }),
             None => Ok(checked),
         }
+    }
+
+    pub fn add_report(&mut self, run: &str, markdown: String) {
+        self.add_text(&format!("runs/{run}/{REPORT}"), markdown);
     }
 
     pub fn add_text(&mut self, path: &str, text: String) {
@@ -97,12 +116,11 @@ impl Bundle {
         archive::write(path, &self.files, made.unwrap_or(0).unsigned_abs())
     }
 
-    pub fn verify(&self) -> Result<Verified, String> {
-        let manifest =
-            Manifest::parse(self.files.get(MANIFEST).ok_or("it has no `manifest.json`, so it is no export")?)?;
+    pub fn verify(&self) -> Result<Verified, BundleError> {
+        let manifest = Manifest::parse(self.files.get(MANIFEST).ok_or(BundleError::NoManifest)?)?;
         let check = |pin: &Pin| {
             let mut read = |name: &str| self.files.get(&format!("runs/{}/{name}", pin.run)).cloned();
-            pin.check(Checked::of(&pin.run, &mut read))
+            pin.check(Checked::of(&pin.run, self.place(&pin.run), &mut read))
         };
         let mut faults = Vec::from_iter(manifest.runs.is_empty().then(|| "the manifest lists no run".to_owned()));
         for (name, expected) in &manifest.files {
@@ -116,21 +134,27 @@ impl Bundle {
         faults.extend(added.map(|name| format!("{} was added", code(name))));
         Ok(Verified { runs: manifest.runs.iter().map(check).collect(), faults })
     }
+
+    /// An archive that is still packed is no `--state-dir`.
+    fn place(&self, run: &str) -> Place {
+        let place = Store::at(&self.path).run(run).place();
+        if self.path.is_dir() { place } else { Place { flags: Vec::new(), ..place } }
+    }
 }
 
 /// Checks a run where it is, against the manifest too if it is in an unpacked export.
-pub fn verify_run(folder: &RunFolder) -> Result<Checked, String> {
-    let checked = check_in_place(folder, &mut |name| std::fs::read(folder.path.join(name)).ok());
-    let Ok(manifest) = std::fs::read(folder.path.join("../..").join(MANIFEST)) else { return Ok(checked) };
+pub fn verify_run(stored: &StoredRun) -> Result<Checked, BundleError> {
+    let checked = check_in_place(stored, &mut |name| read_file(stored, name));
+    let Some(manifest) = stored.store.backend().journals.manifest() else { return Ok(checked) };
     let pins = Manifest::parse(&manifest)?.runs;
-    Ok(pins.iter().filter(|pin| pin.run == folder.id).fold(checked, |checked, pin| pin.check(checked)))
+    Ok(pins.iter().filter(|pin| pin.run == stored.id).fold(checked, |checked, pin| pin.check(checked)))
 }
 
 /// The saved report's last line says where the journal ended then, which the chain alone cannot.
-fn check_in_place(folder: &RunFolder, read: &mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Checked {
+fn check_in_place(stored: &StoredRun, read: &mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Checked {
     // Read first, since a run that is under way writes its journal before its report.
-    let report = std::fs::read_to_string(folder.report()).unwrap_or_default();
-    let mut run = Checked::of(&folder.id, read);
+    let report = String::from_utf8(read_file(stored, REPORT).unwrap_or_default()).unwrap_or_default();
+    let mut run = Checked::of(&stored.id, stored.place(), read);
     let is_hash = |word: &&str| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let seal = report.lines().last().filter(|line| line.contains("journal events, ending in"));
     if let Some(hash) = seal.and_then(|line| line.rsplit('`').find(is_hash))
@@ -145,15 +169,16 @@ fn check_in_place(folder: &RunFolder, read: &mut dyn FnMut(&str) -> Option<Vec<u
     run
 }
 
+fn read_file(stored: &StoredRun, name: &str) -> Option<Vec<u8>> {
+    if name == JOURNAL { stored.store.backend().journals.read(&stored.id).ok() } else { stored.blob(name).ok()? }
+}
+
 impl Manifest {
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let damaged = |error: serde_json::Error| format!("{} is damaged: {}", code(MANIFEST), code(error));
-        let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
+    fn parse(bytes: &[u8]) -> Result<Self, BundleError> {
+        let json: serde_json::Value = serde_json::from_slice(bytes)?;
         match json["lagbook_export"].as_u64() {
-            Some(format) if format > FORMAT.into() => {
-                Err(format!("it was written by a newer lagbook (export format {format}); upgrade to read it"))
-            }
-            _ => serde_json::from_value(json).map_err(damaged),
+            Some(format) if format > FORMAT.into() => Err(BundleError::Newer { format }),
+            _ => Ok(serde_json::from_value(json)?),
         }
     }
 }

@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Found, Receipt, Service, Setting, Settings, check_id, search_pages};
+use super::{Found, Receipt, Service, Setting, Settings, check_id, search_pages, url_from};
 use crate::config::SecretSource;
-use crate::delivery::attempt::{Session, Trouble};
+use crate::delivery::attempt::{FailedAttempt, Session};
+use crate::delivery::error::{DeliveryError, DestinationError};
 use crate::delivery::markup::Dialect;
 use crate::delivery::note::Note;
 use crate::host::clock::{Clock, SystemClock};
-use crate::host::http::{HIDDEN, Method, Request, Response, Url, parse_url};
+use crate::host::http::{HIDDEN, Method, Request, Response, Url};
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 const URL_NAMES: [&str; 2] = ["id", "record"];
 const BODY_NAMES: [&str; 11] =
@@ -38,19 +38,19 @@ struct Webhook {
     record_field: String,
 }
 
-pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, String> {
+pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     let webhook = Webhook {
         id: id.to_owned(),
         method: match settings.optional::<String>("method")?.map(|method| method.to_uppercase()).as_deref() {
             None | Some("POST") => Method::POST,
             Some("PUT") => Method::PUT,
             Some("PATCH") => Method::PATCH,
-            Some(_) => return Err("`method` must be `POST`, `PUT` or `PATCH`".into()),
+            Some(_) => return Err(DestinationError::WrongForm { key: "method", form: "`POST`, `PUT` or `PATCH`" }),
         },
         url: settings.required::<Setting>("url")?.checked_as_url()?,
         headers: settings.optional("headers")?.unwrap_or_default(),
         basic_auth: match (settings.optional("user")?, settings.optional("password")?) {
-            (Some(_), None) | (None, Some(_)) => return Err("`user` and `password` go together".into()),
+            (Some(_), None) | (None, Some(_)) => return Err(DestinationError::HalfALogin),
             (user, password) => user.zip(password),
         },
         signing_secret: settings.optional("signing_secret")?,
@@ -59,7 +59,7 @@ pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, Strin
             None | Some("markdown") => Dialect::Markdown,
             Some("text") => Dialect::Text,
             Some("wiki") => Dialect::Wiki,
-            Some(_) => return Err("`markup` must be `markdown`, `text` or `wiki`".into()),
+            Some(_) => return Err(DestinationError::WrongForm { key: "markup", form: "`markdown`, `text` or `wiki`" }),
         },
         notes_url: settings.optional("notes_url")?,
         record_url: settings.optional("record_url")?,
@@ -70,14 +70,14 @@ pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, Strin
 }
 
 impl Webhook {
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), DestinationError> {
         if !self.id.is_empty() || self.url_template().is_some() {
             check_id(&self.id, "[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", "123")?;
         }
         template::check(&json!([self.url_template(), self.notes_url]), &URL_NAMES)?;
         template::check(&json!(self.record_url), &["id"])?;
         template::check(&json!(self.body), &BODY_NAMES)?;
-        self.notes_url.iter().chain(&self.record_url).try_for_each(|url| parse_url(url).map(drop))
+        self.notes_url.iter().chain(&self.record_url).try_for_each(|url| url_from(url).map(drop))
     }
 
     /// A URL with a template in it is an API's address. Any other may be the credential itself.
@@ -88,7 +88,7 @@ impl Webhook {
         }
     }
 
-    fn call(&self, session: &Session, request: Request) -> Result<Request, String> {
+    fn call(&self, session: &Session, request: Request) -> Result<Request, DestinationError> {
         let request = match &self.basic_auth {
             Some((user, password)) => request.basic_auth(user, &session.secret(password)?),
             None => request,
@@ -100,26 +100,26 @@ impl Webhook {
         })
     }
 
-    fn get(&self, session: &Session, url: &str, values: &Value) -> Result<Request, String> {
+    fn get(&self, session: &Session, url: &str, values: &Value) -> Result<Request, DestinationError> {
         self.call(session, Request::new(Method::GET, filled(url, values)?).header("Accept", "application/json"))
     }
 
     /// `id`, and `record` where there is a `record_url`.
-    fn ticket(&self, session: &Session) -> Result<Value, Trouble> {
+    fn ticket(&self, session: &Session) -> Result<Value, FailedAttempt> {
         let mut values = json!({ "id": self.id });
         let Some(url) = &self.record_url else { return Ok(values) };
         values["record"] = if session.is_preview() {
             "RECORD".into()
         } else {
-            let answer = session.read(&self.get(session, url, &values)?)?.json()?;
+            let (answer, _) = session.read(&self.get(session, url, &values)?)?;
             let field = record_with(&answer, &self.id).and_then(|record| record.get(&self.record_field));
-            let missing = || format!("`record_url` gave no {} for {}", code(&self.record_field), code(&self.id));
+            let missing = || DeliveryError::NoRecord { field: self.record_field.clone(), id: self.id.clone() };
             field.ok_or_else(missing)?.clone()
         };
         Ok(values)
     }
 
-    fn body(&self, note: &Note, content: Value, mut values: Value) -> Result<String, String> {
+    fn body(&self, note: &Note, content: Value, mut values: Value) -> Result<String, DestinationError> {
         let message = note.message;
         let data = json!({
             "run": message.run,
@@ -148,7 +148,7 @@ impl Service for Webhook {
         self.dialect
     }
 
-    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, Trouble> {
+    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, FailedAttempt> {
         let values = self.ticket(session)?;
         let url = match self.url_template() {
             Some(url) => filled(url, &values)?,
@@ -182,12 +182,10 @@ impl Service for Webhook {
         }
     }
 
-    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, Trouble> {
+    fn find(&self, session: &Session, note: &Note) -> Result<Option<Found>, FailedAttempt> {
         let Some(url) = &self.notes_url else { return Ok(None) };
         let first = self.get(session, url, &self.ticket(session)?)?;
-        search_pages(session, first, |page| {
-            Ok(page.json()?.to_string().contains(note.marker).then_some(Found { link: None }))
-        })
+        search_pages(session, first, |page| Ok(page.to_string().contains(note.marker).then_some(Found { link: None })))
     }
 
     /// Lagbook's own JSON always holds the whole report.
@@ -201,8 +199,8 @@ fn is_harmless(header: &str) -> bool {
     ["accept", "content-type", "user-agent"].iter().any(|name| header.eq_ignore_ascii_case(name))
 }
 
-fn filled(url: &str, values: &Value) -> Result<Url, String> {
-    parse_url(&template::render(url, values)?)
+fn filled(url: &str, values: &Value) -> Result<Url, DestinationError> {
+    url_from(&template::render(url, values)?)
 }
 
 /// The first object that holds the id as a value. A server that ignores a query it dislikes answers with other tickets.

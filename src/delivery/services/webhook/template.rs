@@ -4,6 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
+use crate::delivery::error::DestinationError;
 use crate::model::jinja::{self, Unknown};
 use crate::model::names::did_you_mean;
 use crate::model::words::{code, printable};
@@ -19,16 +20,16 @@ fn environment() -> Environment<'static> {
 }
 
 /// Only the kind of fault is told, since a template may be a URL.
-fn fault(error: minijinja::Error) -> String {
-    format!("the template does not work: {}", printable(error.detail().unwrap_or(&error.kind().to_string())))
+fn fault(error: minijinja::Error) -> DestinationError {
+    DestinationError::Template { detail: printable(error.detail().unwrap_or(&error.kind().to_string())) }
 }
 
-pub fn render(template: &str, values: &Value) -> Result<String, String> {
+pub fn render(template: &str, values: &Value) -> Result<String, DestinationError> {
     environment().render_str(&jinja::guarded(template).map_err(fault)?, Serde(values)).map_err(fault)
 }
 
 /// Fills in each string of a structure, so that no value can break out of its place in the JSON.
-pub fn render_all(template: &Value, values: &Value) -> Result<Value, String> {
+pub fn render_all(template: &Value, values: &Value) -> Result<Value, DestinationError> {
     match template {
         Value::String(text) => render(text, values).map(Value::String),
         Value::Array(items) => items.iter().map(|item| render_all(item, values)).collect(),
@@ -38,7 +39,7 @@ pub fn render_all(template: &Value, values: &Value) -> Result<Value, String> {
 }
 
 /// Checks the syntax and the names of every template in a structure.
-pub fn check(template: &Value, names: &[&str]) -> Result<(), String> {
+pub fn check(template: &Value, names: &[&str]) -> Result<(), DestinationError> {
     let text = match template {
         Value::String(text) => text,
         Value::Array(items) => return items.iter().try_for_each(|item| check(item, names)),
@@ -52,5 +53,5 @@ pub fn check(template: &Value, names: &[&str]) -> Result<(), String> {
     let Some(unknown) = used.iter().filter(|name| !is_known(name)).min() else { return Ok(()) };
     let all = || format!("it may use {}", names.iter().map(code).collect::<Vec<_>>().join(", "));
     let hint = did_you_mean(unknown, names.iter().copied()).unwrap_or_else(all);
-    Err(format!("a template uses the unknown name {}; {hint}", code(unknown)))
+    Err(DestinationError::UnknownName { name: unknown.clone(), hint })
 }

@@ -25,6 +25,16 @@ pub fn create_dir_all(path: &Path) -> io::Result<()> {
     create_dir(path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
 }
 
+/// The missing folders above it are private too: one that followed a loose umask would pass for a team's.
+pub fn create_dirs_durably(path: &Path) -> io::Result<()> {
+    if path.as_os_str().is_empty() || path.is_dir() {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), create_dirs_durably)?;
+    create_dir_all(path)?;
+    sync_parent(path)
+}
+
 /// Fails if the file exists.
 pub fn create_file(path: &Path) -> io::Result<File> {
     let file = OpenOptions::new().read(true).append(true).create_new(true).mode(0o600).open(path)?;

@@ -1,0 +1,96 @@
+//! Why `serve` does not start, an alert is ignored, or an alert has no run.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use super::clusters::ADDRESS_VARIABLE;
+use super::rules::MAX_VALUE;
+use crate::app;
+use crate::delivery::RouteError;
+use crate::model::words::{code, number, printable};
+use crate::store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("{0} can be reached from other hosts; give a token with `--token-file` or `LAGBOOK_SERVE_TOKEN`")]
+    Exposed(SocketAddr),
+    #[error("cannot listen on {address}: {source}; name another address with `--listen`")]
+    Listen { address: SocketAddr, source: io::Error },
+    #[error("cannot set up the metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Route(#[from] RouteError),
+    #[error("{0}")]
+    Connection(String),
+    #[error("{0}")]
+    UnreadableRules(String),
+    #[error("in {}: {}", code(.path.display()), printable(.cause))]
+    InvalidRules { path: PathBuf, cause: String },
+    #[error("the rules send alerts to `command-line`, which names no cluster")]
+    NoClusterOnCommandLine,
+    #[error("{} would send every cluster's alerts to one cluster; unset it", code(ADDRESS_VARIABLE))]
+    AddressOverridden,
+    #[error("the profile {} names no cluster", code(.profile))]
+    NoClusterInProfile { profile: String },
+    #[error("no cluster is named; give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` with `clusters`")]
+    NoCluster,
+}
+
+impl From<SetupError> for app::Error {
+    fn from(error: SetupError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnusableAlert {
+    #[error("a label holds a zero byte or more than {} bytes", number(MAX_VALUE))]
+    BadLabel,
+    #[error("it names no group: it has none of the labels {}", .labels.iter().map(code).collect::<Vec<_>>().join(", "))]
+    NoGroup { labels: Vec<String> },
+    #[error("its runbook is no longer in the rules")]
+    RunbookGone,
+}
+
+/// Each `remedy` says what to add to the rules.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NotStarted {
+    #[error(
+        "the alert names no cluster, and neither does the command line; name its label under `labels` in the rules"
+    )]
+    NoCluster,
+    #[error("the alert's cluster {} is not under `clusters`. To serve it, {remedy}", code(.label))]
+    UnknownCluster { label: String, remedy: String },
+    #[error(
+        "the alert's cluster {} is not under `clusters`, and is neither the name of lagbook's profile nor the id of its \
+         cluster, {}. If it is that cluster, {remedy}",
+        code(.label),
+        code(.own_id)
+    )]
+    OtherCluster { label: String, own_id: String, remedy: String },
+    #[error(
+        "the alert's cluster {} is not under `clusters`, and lagbook cannot ask its own cluster for its id ({cause}). \
+         If it is that cluster, {remedy}",
+        code(.label)
+    )]
+    ClusterUnasked { label: String, cause: Box<app::Error>, remedy: String },
+    #[error(transparent)]
+    Alert(#[from] UnusableAlert),
+    #[error(transparent)]
+    Run(#[from] app::Error),
+    #[error("it crashed; the log of `serve` says where")]
+    Crashed,
+}
+
+impl NotStarted {
+    /// As a run's `status`.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::NoCluster | Self::UnknownCluster { .. } | Self::OtherCluster { .. } => "refused",
+            Self::ClusterUnasked { .. } | Self::Alert(_) | Self::Run(_) | Self::Crashed => "failed",
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a kind of storage must do. `tests/store/` holds each kind to it.
+//!
+//! All of it deals in bytes, so that a journal's lines and a backup's hash are the same wherever they are kept.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::claim::Key;
+use super::{Document, OutboxId, StoreError, Summary};
+use crate::host::interrupt::Interrupt;
+use crate::journal::Place;
+use crate::model::time::Timestamp;
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+/// Holds a lock until it is dropped, or its process ends.
+pub type Guard = Box<dyn Send + Sync>;
+
+/// Notes for an outbox, each with its number.
+pub type NewNotes = Vec<(usize, Vec<u8>)>;
+
+/// Makes the notes to add from those that the outbox holds.
+pub type MakeNotes<'a> = &'a mut dyn FnMut(Vec<Document>) -> Result<NewNotes>;
+
+/// Picks runs by their ids.
+pub type RunFilter<'a> = Box<dyn FnMut(&str) -> bool + 'a>;
+
+#[derive(Clone)]
+pub struct Backend {
+    pub journals: Arc<dyn Journals>,
+    pub summaries: Arc<dyn Summaries>,
+    pub blobs: Arc<dyn Blobs>,
+    pub claims: Arc<dyn Claims>,
+    pub outboxes: Arc<dyn Outboxes>,
+    pub incidents: Arc<dyn Incidents>,
+}
+
+pub struct JournalMetadata {
+    pub length: u64,
+    pub modified: SystemTime,
+}
+
+pub trait Journals: Send + Sync {
+    /// Where the store is. It holds no secret.
+    fn location(&self) -> String;
+
+    fn place(&self, run: &str) -> Place;
+
+    /// Makes a run with an empty journal, and gives its id.
+    fn create(&self, now: Timestamp) -> Result<String>;
+
+    /// The runs that have begun. Only those that are `wanted` are looked at, and only as far as the iterator is taken.
+    fn newest_first<'a>(&'a self, wanted: RunFilter<'a>) -> Result<Box<dyn Iterator<Item = String> + 'a>>;
+
+    /// True only where nothing of the run is left.
+    fn is_gone(&self, run: &str) -> bool;
+
+    fn metadata(&self, run: &str) -> Option<JournalMetadata>;
+
+    fn read(&self, run: &str) -> Result<Vec<u8>>;
+
+    /// The right to append, and the journal so far. It fails with [`StoreError::Busy`] while another has it.
+    fn lease(&self, run: &str) -> Result<(Box<dyn Lease>, Vec<u8>)>;
+
+    fn is_leased(&self, run: &str) -> bool;
+
+    /// Deletes the run with its blobs and its outbox. A crash leaves all of it or nothing.
+    fn delete(&self, run: &str) -> Result<()>;
+
+    /// That of the export which the store was unpacked from.
+    fn manifest(&self) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+/// Once it is lost, each call fails with [`StoreError::LeaseLost`] and changes nothing.
+pub trait Lease: Send {
+    /// A `durable` append also makes all before it survive a power cut.
+    fn append(&mut self, bytes: &[u8], durable: bool) -> Result<()>;
+
+    /// Appends a line and adds notes to the run's outbox, durably. After a failure or a crash, both are there or neither.
+    fn append_with_notes(&mut self, line: &[u8], notes: MakeNotes) -> Result<()>;
+
+    /// Cuts off a line that a crash left unfinished.
+    fn truncate(&mut self, length: u64) -> Result<()>;
+}
+
+/// A cache of how runs stand. It may lose any of them.
+pub trait Summaries: Send + Sync {
+    fn all(&self) -> HashMap<String, Summary>;
+
+    fn put(&self, run: &str, summary: Summary) -> Result<()>;
+
+    fn remove(&self, runs: &[String]) -> Result<()>;
+}
+
+/// A run's files, by name.
+pub trait Blobs: Send + Sync {
+    fn get(&self, run: &str, name: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Readers see the old bytes or the new, never a part.
+    fn put(&self, run: &str, name: &str, bytes: &[u8], durable: bool) -> Result<()>;
+
+    /// Waits for its turn, for one who reads a blob and puts it back changed.
+    fn lock(&self, run: &str) -> Result<Guard>;
+}
+
+pub trait Claims: Send + Sync {
+    /// Waits until no other process reads or changes the claims.
+    fn lock(&self) -> Result<Box<dyn LockedClaims>>;
+}
+
+pub trait LockedClaims {
+    fn runs(&self) -> Result<Vec<String>>;
+
+    /// Fails for a claim that cannot be read.
+    fn keys(&self, run: &str) -> Result<BTreeSet<Key>>;
+
+    /// Stores the run's claim durably. It counts as writing for as long as the guard lives.
+    fn put(&self, run: &str, keys: BTreeSet<Key>) -> Result<Guard>;
+
+    fn is_writing(&self, run: &str) -> bool;
+
+    fn remove(&self, run: &str) -> Result<()>;
+}
+
+/// An outbox has two kinds of lock, so that a service that hangs holds up no other. A route's is taken first.
+pub trait Outboxes: Send + Sync {
+    /// False until it was first locked.
+    fn exists(&self, outbox: &OutboxId) -> bool;
+
+    /// False too for one that this account may not read.
+    fn is_readable(&self, outbox: &OutboxId) -> bool;
+
+    fn routes(&self, outbox: &OutboxId) -> Result<Option<Document>>;
+
+    /// Held for a moment, and never across a request.
+    fn lock(&self, outbox: &OutboxId) -> Result<Box<dyn LockedOutbox>>;
+
+    /// Held while the route's notes go out.
+    fn lock_route(&self, outbox: &OutboxId, route: &str, interrupt: &Interrupt) -> Result<Guard>;
+
+    fn delete(&self, outbox: &OutboxId) -> Result<()>;
+}
+
+/// Each write is durable when it returns.
+pub trait LockedOutbox {
+    /// In any order.
+    fn notes(&self) -> Result<Vec<Document>>;
+
+    fn put_note(&self, number: usize, bytes: &[u8]) -> Result<()>;
+
+    fn remove_note(&self, number: usize) -> Result<()>;
+
+    fn put_routes(&self, bytes: &[u8]) -> Result<()>;
+}
+
+/// The queue of `serve`: each incident with the jobs and the notes that wait.
+pub trait Incidents: Send + Sync {
+    /// The right to work on them. It fails while another has it.
+    fn lease(&self) -> Result<Guard>;
+
+    fn keys(&self) -> Result<Vec<String>>;
+
+    fn get(&self, key: &str) -> Result<Option<Document>>;
+
+    /// Durable when it returns.
+    fn put(&self, key: &str, bytes: &[u8]) -> Result<()>;
+
+    fn remove(&self, key: &str) -> Result<()>;
+
+    /// Frees the key, and keeps the bytes for a person to look at.
+    fn set_aside(&self, key: &str) -> Result<()>;
+}

@@ -1,0 +1,93 @@
+//! A run's claim is one file. Its process holds a lock on it while it writes.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::lock::Lock;
+use super::{Folder, json_stems, names_in, private, unless_gone};
+use crate::store::StoreError;
+use crate::store::backend::{Claims, Guard, LockedClaims};
+use crate::store::claim::Key;
+
+const VERSION: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+struct ClaimFile {
+    version: u32,
+    keys: BTreeSet<Key>,
+}
+
+struct ClaimFiles {
+    folder: PathBuf,
+    _lock: Lock,
+}
+
+impl Claims for Folder {
+    fn lock(&self) -> Result<Box<dyn LockedClaims>, StoreError> {
+        Ok(Box::new(ClaimFiles::open(self.root.join("claims")).map_err(StoreError::Claims)?))
+    }
+}
+
+impl LockedClaims for ClaimFiles {
+    fn runs(&self) -> Result<Vec<String>, StoreError> {
+        json_stems(&self.folder).map_err(StoreError::Claims)
+    }
+
+    fn keys(&self, run: &str) -> Result<BTreeSet<Key>, StoreError> {
+        self.read(run).map_err(StoreError::Claims)
+    }
+
+    fn put(&self, run: &str, keys: BTreeSet<Key>) -> Result<Guard, StoreError> {
+        let lock = self.write(run, keys).and_then(|()| Lock::wait(&self.path(run)));
+        Ok(Box::new(lock.map_err(StoreError::Claims)?))
+    }
+
+    fn is_writing(&self, run: &str) -> bool {
+        Lock::is_held(&self.path(run))
+    }
+
+    fn remove(&self, run: &str) -> Result<(), StoreError> {
+        unless_gone(fs::remove_file(self.path(run))).map_err(StoreError::Claims)
+    }
+}
+
+impl ClaimFiles {
+    fn open(folder: PathBuf) -> io::Result<Self> {
+        private::create_dir_all(&folder)?;
+        let files = Self { _lock: Lock::wait(&folder)?, folder };
+        files.migrate().map(|()| files)
+    }
+
+    fn read(&self, run: &str) -> io::Result<BTreeSet<Key>> {
+        match serde_json::from_slice(&fs::read(self.path(run))?)? {
+            ClaimFile { version: VERSION, keys } => Ok(keys),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+
+    fn write(&self, run: &str, keys: BTreeSet<Key>) -> io::Result<()> {
+        private::replace(&self.path(run), &serde_json::to_vec(&ClaimFile { version: VERSION, keys })?, true)
+    }
+
+    fn path(&self, run: &str) -> PathBuf {
+        self.folder.join(format!("{run}.json"))
+    }
+
+    /// Version 1 had a file for each group, named by its key, with the id of a run that had not seen its write through.
+    fn migrate(&self) -> io::Result<()> {
+        let is_key = |name: &String| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        for name in names_in(&self.folder)?.into_iter().filter(is_key) {
+            let path = self.folder.join(&name);
+            if let Some(run) = fs::read_to_string(&path)?.lines().next() {
+                let mut keys = self.read(run).unwrap_or_default();
+                keys.insert(Key(name));
+                self.write(run, keys)?;
+            }
+            fs::remove_file(path)?;
+        }
+        Ok(())
+    }
+}

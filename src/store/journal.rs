@@ -1,0 +1,71 @@
+//! Appends to a run's journal, under a lease.
+
+use super::backend::{Lease, NewNotes};
+use super::{Document, StoreError, StoredRun};
+use crate::journal::{self, Event, JournalEntry, RunState, Start};
+use crate::model::time::Timestamp;
+
+/// The one writer of a run's journal. Its state holds only what is stored.
+pub struct Journal {
+    lease: Box<dyn Lease>,
+    state: RunState,
+}
+
+impl Journal {
+    /// Begins the journal of a new run.
+    pub fn begin(run: &StoredRun, at: Timestamp, start: Start) -> Result<Self, StoreError> {
+        let (mut lease, _) = run.store.backend().journals.lease(&run.id)?;
+        let (entry, line) = JournalEntry::after(None, at, Event::Started(Box::new(start)))?;
+        lease.append(&line, false)?;
+        Ok(Self { lease, state: RunState::begin(entry, run.place())? })
+    }
+
+    /// Takes the run's lease, and cuts off a torn last line.
+    pub fn open(run: &StoredRun) -> Result<Self, StoreError> {
+        let (mut lease, bytes) = run.store.backend().journals.lease(&run.id)?;
+        let reading = journal::parse(&bytes)?;
+        let torn_bytes = reading.torn_bytes;
+        let state = reading.into_state(run.place())?;
+        if torn_bytes > 0 {
+            lease.truncate((bytes.len() - torn_bytes) as u64)?;
+        } else if !bytes.ends_with(b"\n") {
+            lease.append(b"\n", false)?;
+        }
+        Ok(Self { lease, state })
+    }
+
+    pub fn append(&mut self, at: Timestamp, event: Event) -> Result<(), StoreError> {
+        let (entry, line) = self.next(at, event)?;
+        self.lease.append(&line, entry.event.must_sync())?;
+        self.state.apply(entry);
+        Ok(())
+    }
+
+    /// Stores the event together with notes for the run's outbox, or neither. `notes` is given the run as it will stand
+    /// after the event, and the notes that the outbox holds.
+    pub fn append_with_notes(
+        &mut self,
+        at: Timestamp,
+        event: Event,
+        mut notes: impl FnMut(&RunState, Vec<Document>) -> Result<NewNotes, StoreError>,
+    ) -> Result<(), StoreError> {
+        let (entry, line) = self.next(at, event)?;
+        let mut after = self.state.clone();
+        after.apply(entry);
+        self.lease.append_with_notes(&line, &mut |held| notes(&after, held))?;
+        self.state = after;
+        Ok(())
+    }
+
+    pub fn state(&self) -> &RunState {
+        &self.state
+    }
+
+    pub fn into_state(self) -> RunState {
+        self.state
+    }
+
+    fn next(&self, at: Timestamp, event: Event) -> serde_json::Result<(JournalEntry, Vec<u8>)> {
+        JournalEntry::after(Some((self.state.events, &self.state.head)), at, event)
+    }
+}
