@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::standing::resume_line;
 use crate::journal::{Cause, RunState};
-use crate::model::bulk::{self, Unpacked};
+use crate::model::bulk::{Bulk, Unpacked};
 use crate::model::finding::FindingKind;
 
 #[derive(Serialize)]
@@ -41,7 +41,7 @@ pub fn packed_json(state: &RunState) -> Value {
         "journal": state.place.journal(),
         "pending": pending,
         "resume": resume_line(state),
-        "groups": bulk::list(groups.collect::<Vec<_>>(), ranked.len()).unwrap_or_default(),
+        "groups": Bulk::<Value>::of(groups, ranked.len()).ok(),
         "steps": state.outputs,
     })
 }
