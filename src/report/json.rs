@@ -41,7 +41,7 @@ pub fn packed_json(state: &RunState) -> Value {
         "journal": state.place.journal(),
         "pending": pending,
         "resume": resume_line(state),
-        "groups": Bulk::<Value>::of(groups, ranked.len()).ok(),
+        "groups": Bulk::<Group>::of(groups, ranked.len()).ok(),
         "steps": state.outputs,
     })
 }
