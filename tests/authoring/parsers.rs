@@ -275,7 +275,9 @@ fn the_journal_backup_and_report_of_a_run() {
     let waiting = desk.json("reset --rehearse stopped-group --group billing --all-topics --to-earliest --execute");
     let done = desk.approve(&waiting);
     let saved = |pointer| [std::fs::read(desk.path().join(done.exits(0).text(pointer))).unwrap()];
-    survives_bytes(saved("/journal").into(), |bytes| drop(journal::parse(bytes).map(journal::Reading::into_state)));
+    survives_bytes(saved("/journal").into(), |bytes| {
+        drop(journal::parse(bytes).map(|reading| reading.into_state(Default::default())))
+    });
     survives(saved("/steps/backup_offsets/path"), |text| drop(store::backup::parse(text)));
     let markdown = desk.line("report last --format markdown").stdout;
     let parts = markdown.split("\n## ").chain(["> 1. a **b [c](d)**\n>    - `e`<br>\n\n|a|\n|-|\n|💥|\n"]);

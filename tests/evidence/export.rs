@@ -11,10 +11,13 @@ fn an_export_verifies_and_renders_elsewhere_and_holds_no_secret() {
     std::fs::copy(site.path("all.tar.gz"), elsewhere.path("all.tar.gz")).unwrap();
     elsewhere.exits(0, "verify all.tar.gz").says(&run);
     let markdown = |site: &Site, what: &str| site.exits(0, &format!("report {what} --format markdown")).stdout;
-    assert_eq!(markdown(&elsewhere, "all.tar.gz"), markdown(&site, "last"));
+    let (state, archive) = (site.shell.state_dir(), elsewhere.path("all.tar.gz").canonicalize().unwrap());
+    let (state, archive) = (state.to_str().unwrap(), archive.to_str().unwrap());
+    let in_archive = |text: String| text.replace(&format!(" --state-dir {state}"), "").replace(state, archive);
+    assert_eq!(markdown(&elsewhere, "all.tar.gz"), in_archive(markdown(&site, "last")));
     assert_eq!(
         markdown(&elsewhere, "all.tar.gz --postmortem"),
-        std::fs::read_to_string(site.path("out/postmortem.md")).unwrap()
+        in_archive(std::fs::read_to_string(site.path("out/postmortem.md")).unwrap())
     );
 }
 

@@ -54,7 +54,7 @@ impl Subject {
         let waiting = fixture.reset(&format!("{others}--all-topics --shift-by -1 --execute"));
         let (run, plan) = (waiting.exits(3).run(), waiting.text("/pending/plan_id"));
         let folder = Store::at(&fixture.desk.state_dir()).run(&run);
-        let mut journal = std::fs::File::open(folder.journal()).unwrap();
+        let mut journal = std::fs::File::open(folder.place().journal()).unwrap();
         let mut new_lines = || std::io::read_to_string(&mut journal).unwrap_or_default().matches('\n').count();
         new_lines();
 
@@ -125,6 +125,6 @@ fn ctrl_c_sigterm_and_a_closed_terminal_never_leave_a_write_unknown() {
 fn a_plan_over_1_mb_goes_in_chunks_and_survives_a_kill_between_them() {
     let mut subject = Subject::new(40, vec![unique(&"g".repeat(30_000))]);
     subject.shift(Signal::KILL, 8, Duration::ZERO);
-    let journal = Store::at(&subject.fixture.desk.state_dir()).find("last").unwrap().journal();
+    let journal = Store::at(&subject.fixture.desk.state_dir()).find("last").unwrap().place().journal();
     assert!(std::fs::read_to_string(journal).unwrap().matches("write_begun").count() >= 3);
 }

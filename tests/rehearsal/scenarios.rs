@@ -93,8 +93,9 @@ fn a_scenario_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_state_file_of_version_1_still_opens() {
     let desk = Desk::new();
-    let state = desk.write("state.json", std::fs::read(format!("{FIXTURES}/state-v1.json")).unwrap());
-    let rehearsal = Rehearsal::open(&Scenario::find(&format!("{FIXTURES}/scenario-v1.yaml")).unwrap(), Some(&state));
+    desk.write("state/runs/keeper/rehearsal.json", std::fs::read(format!("{FIXTURES}/state-v1.json")).unwrap());
+    let keeper = lagbook::internals::store::Store::at(&desk.state_dir()).run("keeper");
+    let rehearsal = Rehearsal::open(&Scenario::find(&format!("{FIXTURES}/scenario-v1.yaml")).unwrap(), Some(keeper));
     let commits = rehearsal.unwrap().cluster().reader.commits(&["billing".into()], std::time::Duration::MAX).remove(0);
     assert_eq!(commits.unwrap().into_values().map(|commit| commit.unwrap().offset).collect::<Vec<_>>(), [7, 7]);
 }

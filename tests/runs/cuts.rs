@@ -15,14 +15,14 @@ use serde_json::json;
 use crate::rig::{Expect, Rig, shifted};
 
 fn lines(outcome: &Outcome) -> Vec<String> {
-    std::fs::read_to_string(outcome.folder.journal()).unwrap().split_inclusive('\n').map(str::to_owned).collect()
+    std::fs::read_to_string(outcome.state.place.journal()).unwrap().split_inclusive('\n').map(str::to_owned).collect()
 }
 
 /// Keeps `kept` whole lines, and half of the next as a crash would.
 fn cut(outcome: &Outcome, kept: usize) {
     let lines = lines(outcome);
     let torn = lines.get(kept).map_or(&[][..], |next| &next.as_bytes()[..next.len() / 2]);
-    std::fs::write(outcome.folder.journal(), [lines[..kept].concat().as_bytes(), torn].concat()).unwrap();
+    std::fs::write(outcome.state.place.journal(), [lines[..kept].concat().as_bytes(), torn].concat()).unwrap();
 }
 
 fn put_back(rig: &Rig, commits: &[i64]) {
@@ -45,7 +45,7 @@ fn a_reset_cut_anywhere_is_reported_truly_and_shifted_once() {
         if !landed {
             put_back(&rig, &before);
         }
-        let state = outcome.folder.state().unwrap();
+        let state = outcome.run.state().unwrap();
         let expected = [Change::None, Change::Unknown, Change::Applied][(kept.cmp(&begun) as isize + 1) as usize];
         assert_eq!(state.change(), expected, "after {kept} events");
         assert!(kept == whole.len() || report::render(&state).markdown.contains("lagbook resume"));
@@ -61,9 +61,7 @@ fn a_run_that_was_undone_is_not_written_again() {
     let before = rig.commits();
     let outcome = rig.reset();
     cut(&outcome, lines(&outcome).iter().position(|line| line.contains("write_begun")).unwrap() + 1);
-    app::undo(&rig.options, &UndoSource::Run(outcome.folder.id.clone()), Default::default())
-        .unwrap()
-        .ends(Exit::Finished);
+    app::undo(&rig.options, &UndoSource::Run(outcome.run.id.clone()), Default::default()).unwrap().ends(Exit::Finished);
     rig.resume(&outcome).ends(Exit::Refused).says("has begun to undo this one");
     assert_eq!(rig.commits(), before);
 }
@@ -74,7 +72,7 @@ fn undoing_a_write_that_never_landed_closes_it_too() {
     let before = rig.commits();
     rig.stage("next_write: { is: lost }");
     let unknown = rig.reset();
-    let undone = app::undo(&rig.options, &UndoSource::Run(unknown.folder.id.clone()), Default::default()).unwrap();
+    let undone = app::undo(&rig.options, &UndoSource::Run(unknown.run.id.clone()), Default::default()).unwrap();
     undone.ends(Exit::Finished).says("may still land");
     rig.resume(&unknown).ends(Exit::Refused);
     assert_eq!(rig.commits(), before);
@@ -145,7 +143,7 @@ fn a_changed_dropped_or_added_event_is_named() {
     let damaged = |edit: fn(&mut Vec<String>)| {
         let mut lines = whole.clone();
         edit(&mut lines);
-        std::fs::write(waiting.folder.journal(), lines.concat()).unwrap();
+        std::fs::write(waiting.state.place.journal(), lines.concat()).unwrap();
         app::resume(&rig.options, "last").err().unwrap().to_string()
     };
     assert!(

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use lagbook::internals::store::Store;
 use lagbook::internals::store::backup::{self, BackupFault};
+use lagbook::internals::store::claim::{Conflict, Holder, Key};
 
 use crate::cli::Desk;
 
@@ -66,4 +68,41 @@ fn a_waiting_run_goes_on_though_check_now_refuses_its_comparisons() {
     assert_eq!(spared.line("report last").stdout.matches("`check` now refuses").count(), 1);
     let failed = reached.json("resume last --answer more=yes");
     assert!(failed.exits(1).text("/reason").contains("is a number, but is compared with"), "{}", failed.stdout);
+}
+
+/// The release's state folder, with the claim and the index that a later lagbook left in it.
+fn with_claim_and_index() -> Desk {
+    let desk = Desk::new();
+    let mut copy = std::process::Command::new("cp");
+    assert!(copy.arg("-R").args([sample("0.1.0/state"), desk.state_dir()]).status().unwrap().success());
+    std::fs::remove_dir_all(desk.state_dir().join("claims")).unwrap();
+    let claim = sample("claim-2").read_dir().unwrap().next().unwrap().unwrap();
+    desk.write(&format!("state/claims/{}", claim.file_name().display()), std::fs::read(claim.path()).unwrap());
+    desk.write("state/index-1.jsonl", std::fs::read(sample("index-1.jsonl")).unwrap());
+    desk
+}
+
+#[test]
+fn a_claim_of_version_2_holds_off_a_change_to_its_group_and_no_other() {
+    let desk = with_claim_and_index();
+    let store = Store::at(&desk.state_dir());
+    let claims = store.claims().unwrap();
+    let writer = claims.runs().unwrap().remove(0);
+    let cluster = store.run(&writer).state().unwrap().start.rehearsal.unwrap().state_of;
+    let conflict = |group| claims.conflict(&[Key::new(&cluster, group)].into(), &[]).unwrap();
+    assert!(matches!(conflict("billing"), Some(Conflict { key: Some(_), holder: Holder::Unsettled, .. })));
+    assert!(conflict("shipping").is_none());
+}
+
+#[test]
+fn an_index_of_version_1_opens_whole_and_agrees_with_the_journals() {
+    let desk = with_claim_and_index();
+    let store = Store::at(&desk.state_dir());
+    let summaries = store.backend().summaries.all();
+    assert_eq!(summaries.len(), std::fs::read_to_string(sample("index-1.jsonl")).unwrap().lines().count());
+    assert!(summaries.values().any(|summary| summary.length.is_some()));
+    for (run, summary) in summaries {
+        let state = store.run(&run).state().unwrap();
+        assert_eq!((summary.cause, summary.change), (state.cause(), state.change()), "{run}");
+    }
 }

@@ -13,8 +13,9 @@ fn allowed(layer: &str) -> String {
     match layer {
         "model" | "diagnosis" | "runbook" | "journal" | "host" | "paste" => String::new(),
         "config" => "host".into(),
-        "cluster" | "delivery" => "host config".into(),
-        "rehearsal" => "host cluster".into(),
+        "cluster" => "host config".into(),
+        "delivery" => "host config journal store".into(),
+        "rehearsal" => "host cluster store".into(),
         "store" => "host journal".into(),
         _ => match UPPER.iter().position(|upper| *upper == layer) {
             Some(place) => format!("{LOWER} {}", UPPER[..place].join(" ")),
@@ -75,14 +76,42 @@ fn writing_printing_and_unsafe_each_have_one_home() {
         (r"tokio::runtime|spawn_blocking", &["host/runtime.rs"]),
         (r"\bunsafe (\{|fn|impl|extern)", &["cluster/kafka/ffi", "cluster/kafka/mod.rs"]),
     ] {
-        let pattern = regex::Regex::new(pattern).unwrap();
-        let strays = sources().into_iter().filter(|(name, text)| {
-            pattern.is_match(&text.replace("csv::Writer", ""))
-                && !homes.iter().any(|home| WildMatch::new(&format!("{home}*")).matches(name))
-        });
-        faults.extend(strays.map(|(name, _)| format!("{name} has {pattern}")));
+        faults.extend(strays(pattern, homes));
     }
     assert_eq!(faults, [""; 0]);
+}
+
+/// The files outside `homes` that have the pattern.
+fn strays(pattern: &str, homes: &[&str]) -> Vec<String> {
+    let pattern = regex::Regex::new(pattern).unwrap();
+    let strays = sources().into_iter().filter(|(name, text)| {
+        pattern.is_match(&text.replace("csv::Writer", ""))
+            && !homes.iter().any(|home| WildMatch::new(&format!("{home}*")).matches(name))
+    });
+    strays.map(|(name, _)| format!("{name} has {pattern}")).collect()
+}
+
+#[test]
+fn only_the_store_knows_the_state_folder() {
+    let users_files = ["host/", "config/", "cluster/", "app/library.rs", "app/testing/discover.rs"];
+    let faults = [
+        strays(
+            r"\bfs::|\bFile::(open|create|options)|OpenOptions|read_dir\(",
+            &[&users_files[..], &["store/folder/", "store/bundle/archive.rs"]].concat(),
+        ),
+        strays(r"\.persist\(|fs::rename", &["store/folder/"]),
+        strays(r"state_dir|Store::at\(", &["store/", "cli/flags.rs", "app/testing/sandbox.rs"]),
+        strays(r#""(journal\.jsonl|outbox/|runs/)"#, &["store/", "journal/place.rs"]),
+        // A place is shown, and never opened.
+        strays(r"Path(Buf)?::\w+\([^;]*\b(place|location)\b", &["store/"]),
+    ];
+    assert_eq!(faults.concat(), [""; 0]);
+}
+
+#[test]
+fn a_run_does_not_ask_its_process_for_its_surroundings() {
+    let asks = r"\benv::(var|current_dir|set_current_dir|home_dir)|of_process\(|uname\(|whoami::";
+    assert_eq!(strays(asks, &["cli/", "host/identity.rs", "config/", "cluster/kafka/"]), [""; 0]);
 }
 
 #[test]

@@ -52,8 +52,8 @@ fn a_team_folder_stays_writable_for_the_team() {
     let rig = Rig::new();
     std::fs::create_dir(rig.desk.state_dir()).unwrap();
     std::fs::set_permissions(rig.desk.state_dir(), std::fs::Permissions::from_mode(0o2770)).unwrap();
-    let folder = rig.reset().folder;
-    for path in [folder.journal(), folder.path, rig.desk.state_dir().join("claims")] {
+    let place = rig.reset().state.place;
+    for path in [place.journal().into(), place.location.into(), rig.desk.state_dir().join("claims")] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o060, 0o060, "{}", path.display());
     }
 }

@@ -10,5 +10,6 @@ mod layers;
 mod limits;
 mod promises;
 mod rig;
+mod storage;
 mod terminal;
 mod work;

@@ -67,7 +67,7 @@ fn p3_an_approval_fits_one_plan_only() {
     let (first, second) = (rig.reset(), rig.reset());
     let mut options = rig.options.clone();
     options.replies.approve = Some(first.state.plans[0].plan.id.clone());
-    assert_eq!(app::resume(&options, &second.folder.id).err().unwrap().exit(), Exit::Refused);
+    assert_eq!(app::resume(&options, &second.run.id).err().unwrap().exit(), Exit::Refused);
     rig.resume(&second).ends(Exit::Waiting);
     assert_eq!(rig.commits(), before);
     Desk::new()
@@ -151,21 +151,23 @@ fn p6_the_journal_is_written_before_the_act() {
     let (state, copy) = (rig.desk.state_dir(), rig.desk.path().join("at-the-act"));
     let steps =
         format!("- command: {{ run: [cp, -r, {}, {}] }}\n- confirm:\n- execute:", state.display(), copy.display());
-    let run = rig.steps(&steps).ends(Exit::Finished).folder.id.clone();
+    let run = rig.steps(&steps).ends(Exit::Finished).run.id.clone();
     let seen = rig.desk.json(&format!("report {run} --state-dir {}", copy.display()));
     assert_eq!((seen.text("/status"), seen.text("/change")), ("interrupted".into(), "unknown".into()));
 }
 
 #[test]
-fn p7_a_report_is_a_function_of_the_journal_alone() {
+fn p7_a_report_is_a_function_of_the_journal_and_its_place() {
     let rig = Rig::new().approving();
     let outcome = rig.run(REWIND, json!({"group": "billing"}));
     let elsewhere = Desk::new();
-    elsewhere.write("copy/journal.jsonl", std::fs::read(outcome.ends(Exit::Finished).folder.journal()).unwrap());
+    elsewhere.write("copy/journal.jsonl", std::fs::read(outcome.ends(Exit::Finished).state.place.journal()).unwrap());
     drop(rig);
     let mut again = elsewhere.command(&["report", "./copy", "--format", "markdown"]);
     let again = again.env("USER", "reviewer").env("TZ", "Asia/Kolkata").output().unwrap();
-    assert_eq!(String::from_utf8(again.stdout).unwrap(), outcome.report.markdown);
+    let (place, copy) = (&outcome.state.place, elsewhere.path().canonicalize().unwrap().join("copy"));
+    let moved = outcome.report.markdown.replace(&place.location, copy.to_str().unwrap());
+    assert_eq!(String::from_utf8(again.stdout).unwrap(), moved.replace(&format!(" {}", place.flags.join(" ")), ""));
 }
 
 #[test]
@@ -189,7 +191,7 @@ fn p8_keys_and_payloads_appear_only_when_the_runbook_asks() {
     let rig = Rig::new();
     let peek = |more| rig.steps(&format!("- peek: {{ topic: orders, partition: 0{more} }}"));
     let shown = peek(", show_key: true, show_value: true").state.outputs["peek"]["records"][0].clone();
-    let journal = std::fs::read_to_string(peek("").folder.journal()).unwrap();
+    let journal = std::fs::read_to_string(peek("").state.place.journal()).unwrap();
     for part in ["key", "value"] {
         assert!(shown[part].is_string() && !journal.contains(shown[part].to_string().trim_matches('"')), "{shown}");
     }

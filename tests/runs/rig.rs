@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lagbook::internals::app::{self, Exit, Options, Outcome, Target, library};
+use lagbook::internals::host::identity::Surroundings;
 use lagbook::internals::host::interrupt::{Interrupt, Interrupted};
 use lagbook::internals::host::person::{Person, Question};
 use lagbook::internals::rehearsal::{Rehearsal, Scenario};
@@ -37,7 +38,11 @@ impl Rig {
     pub fn of(scenario: Scenario) -> Self {
         let (desk, rehearsal) = (Desk::new(), Rehearsal::open(&scenario, None).unwrap());
         let target = Target::Staged(Box::new(scenario), rehearsal.clone());
-        let options = Options { target, name: Some("author".into()), ..Options::new(Store::at(&desk.state_dir())) };
+        let options = Options {
+            target,
+            name: Some("author".into()),
+            ..Options::new(Store::at(&desk.state_dir()), Surroundings::of_process())
+        };
         Self { desk, rehearsal, options }
     }
 
@@ -68,13 +73,13 @@ impl Rig {
     }
 
     pub fn resume(&self, earlier: &Outcome) -> Outcome {
-        app::resume(&self.options, &earlier.folder.id).unwrap()
+        app::resume(&self.options, &earlier.run.id).unwrap()
     }
 
     pub fn approve(&self, waiting: &Outcome) -> Outcome {
         let mut options = self.options.clone();
         options.replies.approve = waiting.ends(Exit::Waiting).state.stop.as_ref().unwrap().plan.clone();
-        app::resume(&options, &waiting.folder.id).unwrap()
+        app::resume(&options, &waiting.run.id).unwrap()
     }
 
     pub fn commits(&self) -> Vec<i64> {

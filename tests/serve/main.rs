@@ -19,6 +19,7 @@ mod silences;
 mod site;
 #[cfg(all(feature = "broker-tests", target_os = "linux"))]
 mod soak;
+mod waiting;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};

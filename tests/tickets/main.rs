@@ -13,11 +13,13 @@ mod site;
 mod sizes;
 mod steps;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use lagbook::internals::delivery::{Delivery, Destinations, Message, Outbox, Pacing, Routes};
 use lagbook::internals::host::interrupt::Interrupt;
 use lagbook::internals::host::secret::Secret;
+use lagbook::internals::store::{OutboxId, Store};
 use tempfile::TempDir;
 
 use self::desk::Desk;
@@ -65,6 +67,20 @@ fn message(markdown: &str) -> Message {
     }
 }
 
+/// A delivery, with its error as a person reads it.
+#[derive(Debug)]
+struct Shown {
+    destination: String,
+    outcome: Result<Option<String>, String>,
+    left_out: Vec<String>,
+}
+
+impl From<Delivery> for Shown {
+    fn from(Delivery { destination, outcome, left_out }: Delivery) -> Self {
+        Self { destination, outcome: outcome.map_err(|error| error.to_string()), left_out }
+    }
+}
+
 /// An outbox whose destinations are all on one stand-in.
 struct Office {
     desk: Desk,
@@ -77,7 +93,12 @@ impl Office {
     fn new() -> Self {
         let (desk, folder) = (Desk::start(), tempfile::tempdir().unwrap());
         let destinations = serde_json::from_value(desk.destinations()).unwrap();
-        Self { desk, destinations, outbox: Outbox::at(&folder.path().join("outbox")), folder }
+        let outbox = Outbox::new(&Store::at(folder.path()), OutboxId::Run("1".into()));
+        Self { desk, destinations, outbox, folder }
+    }
+
+    fn outbox_folder(&self) -> PathBuf {
+        self.folder.path().join("runs/1/outbox")
     }
 
     fn set(&mut self, ticket: &str, key: &str, value: impl Into<serde_json::Value>) {
@@ -97,20 +118,24 @@ impl Office {
         self.outbox.enqueue(&message(markdown)).unwrap();
     }
 
-    fn deliver_within(&self, patience: Duration) -> Vec<Delivery> {
-        self.outbox.deliver_paced(&Pacing::with_patience(patience), &Interrupt::default())
+    fn deliver_within(&self, patience: Duration) -> Vec<Shown> {
+        self.outbox
+            .deliver_paced(&Pacing::with_patience(patience), &Interrupt::default())
+            .into_iter()
+            .map(Shown::from)
+            .collect()
     }
 
     /// With room for retries on a busy machine.
-    fn deliver(&self) -> Delivery {
+    fn deliver(&self) -> Shown {
         self.deliver_within(Duration::from_secs(50)).pop().unwrap()
     }
 
-    fn try_once(&self) -> Delivery {
+    fn try_once(&self) -> Shown {
         self.deliver_within(Duration::ZERO).pop().unwrap()
     }
 
-    fn post(&self, route: &str, markdown: &str) -> Delivery {
+    fn post(&self, route: &str, markdown: &str) -> Shown {
         self.enqueue(route, markdown);
         self.deliver()
     }

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use lagbook::internals::delivery::Outbox;
 
 use crate::desk::{Answer, Fault, Note};
 use crate::{ASKABLE, Office, REPORT, message};
@@ -132,7 +131,7 @@ fn a_route_that_hangs_does_not_lock_the_outbox() {
         let deliveries = office.outbox.deliver_route("slack", &pacing, &interrupt);
         let still_hangs = !hanging.is_finished();
         interrupt.raise();
-        assert_eq!((stored, &deliveries[0].outcome, still_hangs), (Ok(()), &Ok(None), true));
+        assert!(matches!((stored, &deliveries[0].outcome, still_hangs), (Ok(()), Ok(None), true)));
     });
 }
 
@@ -151,7 +150,7 @@ fn two_senders_at_once_post_one_note() {
 #[test]
 fn the_outbox_is_private_and_absent_without_routes() {
     let office = Office::new();
-    let dir = office.folder.path().join("outbox");
+    let dir = office.outbox_folder();
     office.outbox.enqueue(&message(REPORT)).unwrap();
     assert!(!dir.exists() && !office.outbox.pending());
     office.enqueue("/hook/hunter2", REPORT);
@@ -162,13 +161,14 @@ fn the_outbox_is_private_and_absent_without_routes() {
 #[test]
 fn a_stored_outbox_of_version_1_is_delivered_and_a_newer_or_damaged_one_is_refused() {
     let office = Office::new();
-    let dir = office.folder.path();
+    let dir = office.outbox_folder();
+    std::fs::create_dir_all(&dir).unwrap();
     let routes = include_str!("../../fixtures/outbox/routes.json").replace("http://stand-in.invalid", &office.desk.url);
     let note = include_str!("../../fixtures/outbox/note-1.json");
     std::fs::write(dir.join("routes.json"), routes).unwrap();
     let deliver = |note: &str| {
         std::fs::write(dir.join("note-1.json"), note).unwrap();
-        Outbox::at(dir).deliver(&Default::default()).remove(0).outcome
+        office.deliver().outcome
     };
     assert_eq!(deliver(note), Ok(None));
     assert_eq!(office.desk.writes()[0].header("webhook-id"), "lagbook0123456789abcdef0123");

@@ -78,7 +78,7 @@ fn a_note_that_the_ticket_does_not_show_is_posted_again_only_when_a_person_asks(
     for _ in 0..3 {
         let mut tries =
             office.outbox.deliver_route(ticket, &Pacing::with_patience(Duration::ZERO), &Default::default());
-        assert!(tries.remove(0).outcome.unwrap_err().contains("`notes_url` does not show it"));
+        assert!(tries.remove(0).outcome.unwrap_err().to_string().contains("`notes_url` does not show it"));
     }
     assert_eq!(office.desk.writes().len(), 1);
     assert!(office.deliver().outcome.is_ok());

@@ -8,7 +8,7 @@ use crate::site::{copy_edited, released};
 fn the_release_s_outbox_is_delivered_in_order_and_nothing_is_doubled() {
     let office = Office::new();
     let to_the_desk = |text: String| text.replace("\"http://stand-in.invalid", &format!("\"{}", office.desk.url));
-    copy_edited(&released("outbox"), &office.folder.path().join("outbox"), &to_the_desk);
+    copy_edited(&released("outbox"), &office.outbox_folder(), &to_the_desk);
     // This one arrived, and the release never heard so.
     let body = "under way lagbook3b79f832c0fba8af058b".into();
     office.desk.state().notes.push(Note { ticket: "dc:OPS-2".into(), body });

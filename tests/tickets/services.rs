@@ -133,6 +133,6 @@ fn a_preview_stores_nothing_sends_nothing_and_shows_no_secret() {
         let previews = office.outbox.preview(&message(REPORT), &office.routes(route), &office.destinations).unwrap();
         let shown = serde_json::to_string(&previews).unwrap();
         assert!(shown.contains("[secret]") && shown.contains("9,120") && !shown.contains("hunter2"), "{shown}");
-        assert!(office.desk.state().calls.is_empty() && !office.folder.path().join("outbox").exists());
+        assert!(office.desk.state().calls.is_empty() && !office.outbox_folder().exists());
     }
 }

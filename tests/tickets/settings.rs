@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::Office;
 
 fn fault(office: &Office, ticket: &str) -> String {
-    office.routes(ticket).check(&office.destinations).expect_err(ticket)
+    office.routes(ticket).check(&office.destinations).expect_err(ticket).to_string()
 }
 
 #[test]
