@@ -7,12 +7,12 @@ use crate::cluster::{Cluster, kafka};
 use crate::config::{ConnectionRequest, Setup};
 use crate::context::World;
 use crate::engine::Gate;
-use crate::host::clock::{Clock, SystemClock};
+use crate::host::clock::Clock;
 use crate::journal::{RehearsalStart, Start};
 use crate::model::cluster::Source;
 use crate::model::words::code;
 use crate::rehearsal::{Rehearsal, Scenario, StandIns};
-use crate::store::RunFolder;
+use crate::store::StoredRun;
 
 #[derive(Clone)]
 pub enum Target {
@@ -26,7 +26,7 @@ pub enum Target {
     Paste,
 }
 
-/// Where a run is going, settled before its folder exists.
+/// Where a run is going, settled before it is stored.
 pub(super) struct Destination {
     pub source: Source,
     pub connection: ConnectionRequest,
@@ -51,7 +51,7 @@ impl Destination {
             }
             (_, Some(start)) => {
                 let scenario = start.rehearsal.as_ref().map(|rehearsal| Scenario::parse(&rehearsal.scenario));
-                (start.source, scenario.transpose().map_err(|error| Error::Failed(error.to_string()))?)
+                (start.source, scenario.transpose().map_err(Error::failed)?)
             }
             (Target::Configured, None) => (Source::Live, None),
             (Target::Paste, None) => (Source::Paste, None),
@@ -65,7 +65,7 @@ impl Destination {
             ));
         }
         let connection = match earlier {
-            Some(start) => options.connection.clone().or_remembered(&start.connection).map_err(Error::Usage)?,
+            Some(start) => options.connection.clone().or_remembered(&start.connection).map_err(Error::usage)?,
             None => options.connection.clone(),
         };
         let setup = match (&options.target, source) {
@@ -75,7 +75,7 @@ impl Destination {
             _ => connection.resolve_without_connection(),
         };
         let state_of = earlier.and_then(|start| Some(start.rehearsal.as_ref()?.state_of.clone()));
-        let setup = setup.map_err(Error::Usage)?;
+        let setup = setup.map_err(Error::usage)?;
         setup.notice.iter().for_each(|notice| options.person.tell(notice));
         Ok(Self { source, connection, setup, scenario, state_of })
     }
@@ -90,18 +90,17 @@ impl Destination {
         self.scenario.as_ref().map(|scenario| RehearsalStart { scenario: scenario.text().to_owned(), state_of })
     }
 
-    pub fn stage(&self, options: &Options, folder: &RunFolder) -> Result<Stage, Error> {
+    pub fn stage(&self, options: &Options, run: &StoredRun) -> Result<Stage, Error> {
         let rehearsal = match (&options.target, &self.scenario) {
             (Target::Staged(_, rehearsal), _) => rehearsal.clone(),
             (_, Some(scenario)) => {
-                let keeper = self.state_of.as_ref().filter(|run| **run != folder.id).map(|run| options.store.run(run));
-                Rehearsal::open(scenario, Some(&keeper.as_ref().unwrap_or(folder).rehearsal_state()))
-                    .map_err(|error| Error::Failed(error.to_string()))?
+                let keeper = self.state_of.as_ref().filter(|id| **id != run.id).map(|id| options.store.run(id));
+                Rehearsal::open(scenario, Some(keeper.unwrap_or_else(|| run.clone()))).map_err(Error::failed)?
             }
             (_, None) => {
                 let connection = self.setup.connection.as_ref().filter(|_| self.source == Source::Live);
                 let cluster = connection.map(kafka::connect).transpose().map_err(|fault| Error::Usage(fault.detail))?;
-                return Ok(Stage { cluster, stand_ins: None, clock: Arc::new(SystemClock) });
+                return Ok(Stage { cluster, stand_ins: None, clock: options.clock.clone() });
             }
         };
         Ok(Stage {
@@ -114,7 +113,7 @@ impl Destination {
 
 impl Stage {
     /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those of the run's start.
-    pub fn split(self, options: &Options, destination: Destination, folder: RunFolder, start: &Start) -> (World, Gate) {
+    pub fn split(self, options: &Options, destination: Destination, run: StoredRun, start: &Start) -> (World, Gate) {
         let Destination { setup, source, .. } = destination;
         let (reader, writer) = self.cluster.map(|cluster| (cluster.reader, cluster.writer)).unzip();
         let world = World {
@@ -127,7 +126,8 @@ impl Stage {
             hold_reports: options.hold_reports,
             replies: options.replies.clone(),
             store: options.store.clone(),
-            folder,
+            run,
+            environment: options.surroundings.environment.clone(),
             request_timeout: options.timeout,
             displayed: Default::default(),
         };

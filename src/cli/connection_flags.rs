@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::flag_error::FlagError;
 use crate::config::ConnectionRequest;
 use crate::host::secret::Secret;
 
@@ -27,11 +28,11 @@ pub struct ConnectionFlags {
 }
 
 impl ConnectionFlags {
-    pub fn request(&self) -> Result<ConnectionRequest, String> {
+    pub fn request(&self) -> Result<ConnectionRequest, FlagError> {
         // Split here and not by clap, whose error would quote the value.
         let overrides = self.settings.iter().enumerate().map(|(index, setting)| match setting.split_once('=') {
             Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), Secret::new(value))),
-            _ => Err(format!("`-X` number {} is not `KEY=VALUE`; write it like `-X security.protocol=SSL`", index + 1)),
+            _ => Err(FlagError::Setting { place: index + 1 }),
         });
         Ok(ConnectionRequest {
             bootstrap: self.bootstrap_server.clone(),

@@ -51,7 +51,7 @@ enum Format {
 
 impl Doctor {
     pub fn run(self) -> Result<Exit, Error> {
-        let request = self.connection.request().map_err(Error::Usage)?;
+        let request = self.connection.request().map_err(Error::usage)?;
         let checks = match request.resolve() {
             Err(cause) => vec![settings_check(Status::Failed, cause)],
             Ok(setup) => {

@@ -7,10 +7,12 @@ use std::time::Duration;
 use clap::Args;
 
 use super::connection_flags::ConnectionFlags;
+use super::flag_error::FlagError;
 use super::output::{self, Format};
 use super::terminal::Terminal;
 use super::ticket_flags::TicketFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target};
+use crate::host::identity::Surroundings;
 use crate::host::interrupt::Interrupt;
 use crate::model::time::parse_duration;
 use crate::model::words::code;
@@ -78,7 +80,7 @@ impl RunFlags {
             self.rehearse.as_deref().map(|name| app::scenario::find_in(name, &self.store.store()?)).transpose()?;
         Ok(Options {
             target: scenario.map_or(Target::Configured, |scenario| Target::Rehearse(Box::new(scenario))),
-            connection: self.connection.request().map_err(Error::Usage)?,
+            connection: self.connection.request().map_err(Error::usage)?,
             routes: self.tickets.routes(),
             person: Arc::new(Terminal),
             interrupt: Interrupt::on_signals()
@@ -86,7 +88,7 @@ impl RunFlags {
             timeout: self.timeout.unwrap_or(app::DEFAULT_TIMEOUT),
             name: self.operator.name.clone(),
             reason: self.operator.reason.clone(),
-            ..Options::new(self.store.store()?)
+            ..Options::new(self.store.store()?, Surroundings::of_process())
         })
     }
 
@@ -102,17 +104,13 @@ impl RunFlags {
 }
 
 /// Kafka's tool takes milliseconds.
-pub fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let timeout = text
-        .parse::<u32>()
-        .map(|millis| Duration::from_millis(millis.into()))
-        .or_else(|_| parse_duration(text))
-        .map_err(|error| error.to_string())?;
-    if timeout.is_zero() { Err("a timeout must be longer than 0".into()) } else { Ok(timeout) }
+pub fn parse_timeout(text: &str) -> Result<Duration, FlagError> {
+    let timeout =
+        text.parse::<u32>().map(|millis| Duration::from_millis(millis.into())).or_else(|_| parse_duration(text))?;
+    if timeout.is_zero() { Err(FlagError::ZeroTimeout) } else { Ok(timeout) }
 }
 
-pub fn parse_pair(text: &str) -> Result<(String, String), String> {
+pub fn parse_pair(text: &str) -> Result<(String, String), FlagError> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or_else(|| format!("{} is not NAME=VALUE", code(text)))
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| FlagError::Pair { given: text.into() })
 }

@@ -6,6 +6,7 @@ mod connection_flags;
 mod demo;
 mod doctor;
 mod export;
+mod flag_error;
 mod flags;
 mod kafka_flags;
 mod library_flags;

@@ -29,7 +29,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Exit, Error> {
         self.flags.perform(|mut options| {
-            let team_folder = options.connection.resolve_without_connection().map_err(Error::Usage)?.runbooks_dir;
+            let team_folder = options.connection.resolve_without_connection().map_err(Error::usage)?.runbooks_dir;
             let runbook = library::load(&self.runbook, team_folder.as_deref())?;
             options.replies.answers = self.answers.into_iter().collect();
             options.allow_loss = self.allow_loss;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::flag_error::FlagError;
 use super::flags::{RunFlags, parse_pair};
 use crate::app::{Error, Exit, Options};
 use crate::config::SecretSource;
@@ -39,7 +40,7 @@ pub struct Serve {
     /// Short for `--input window=DURATION`
     #[arg(long, value_name = "DURATION")]
     window: Option<String>,
-    /// How many runs may be under way at once
+    /// How many runs may be at work at once; one that sleeps does not count
     #[arg(long, value_name = "COUNT", default_value = "4")]
     concurrency: NonZeroU8,
     /// How many runs and notes may wait
@@ -60,7 +61,7 @@ impl Serve {
         let options = self.flags.options()?;
         let stop = options.interrupt.clone();
         let reason = options.reason.clone().or(Some("an alert".into()));
-        let rules = self.rules.as_deref().map(Rules::load).transpose().map_err(Error::Usage)?.unwrap_or_default();
+        let rules = self.rules.as_deref().map(Rules::load).transpose()?.unwrap_or_default();
         let inputs = self.inputs.into_iter().chain(self.window.map(|window| ("window".into(), window)));
         let default =
             RunbookChoice { runbook: self.runbook, inputs: inputs.map(|(name, value)| (name, value.into())).collect() };
@@ -69,19 +70,19 @@ impl Serve {
         let token = self.token_file.map(SecretSource::File).or_else(from_variable).map(|source| source.fetch());
         let options = serve::Options {
             listen: self.listen,
-            token: token.transpose().map_err(Error::Usage)?,
+            token: token.transpose().map_err(Error::usage)?,
             concurrency: self.concurrency.get().into(),
             queue: self.queue.get(),
             read_timeout: self.read_timeout,
             drain: self.drain,
             log: |line| _ = std::io::stderr().write_all(format!("{line}\n").as_bytes()),
         };
-        serve::serve(options, runner, &stop).map_err(Error::Usage)?;
+        serve::serve(options, runner, &stop)?;
         Ok(Exit::Finished)
     }
 }
 
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
+fn parse_address(text: &str) -> Result<SocketAddr, FlagError> {
     let first = text.to_socket_addrs().ok().and_then(|found| found.min());
-    first.ok_or_else(|| "give a host and a port, such as 127.0.0.1:9479".into())
+    first.ok_or(FlagError::Address)
 }

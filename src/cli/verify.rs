@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::flag_error::FlagError;
 use super::flags::StoreFlags;
 use super::output;
 use super::stored_runs::open_export;
@@ -34,8 +35,8 @@ impl Verify {
         let Verified { runs, mut faults } = match open_export(&self.run) {
             Ok(Some(export)) => export,
             Ok(None) => {
-                let folder = self.store.store()?.find(&self.run).map_err(Error::Usage)?;
-                Verified { runs: vec![bundle::verify_run(&folder).map_err(Error::Failed)?], faults: Vec::new() }
+                let stored = self.store.store()?.find(&self.run)?;
+                Verified { runs: vec![bundle::verify_run(&stored)?], faults: Vec::new() }
             }
             Err(error) => Verified { runs: Vec::new(), faults: vec![error.to_string()] },
         };
@@ -80,8 +81,8 @@ fn verdict(run: &Checked) -> Vec<String> {
     vec![format!("Run {id} is intact: {events} and {backups}, ending in {}.{caution}", code(run.head()))]
 }
 
-fn parse_hash(text: &str) -> Result<String, String> {
+fn parse_hash(text: &str) -> Result<String, FlagError> {
     let hash = text.trim().trim_matches('`').to_lowercase();
     let fits = (SHORTEST_HASH..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    fits.then_some(hash).ok_or(format!("give at least {SHORTEST_HASH} digits of the hash in the report's last line"))
+    fits.then_some(hash).ok_or(FlagError::Hash { digits: SHORTEST_HASH })
 }

@@ -63,12 +63,24 @@ pub enum Failure {
     Interrupted,
 }
 
-/// The error leaves the text out.
-pub fn parse_url(text: &str) -> Result<Url, String> {
+/// It leaves the text out, which may hold a secret.
+#[derive(Debug, thiserror::Error)]
+pub enum UrlError {
+    #[error("the URL is not valid: {0}")]
+    Invalid(url::ParseError),
+    #[error("the URL must start with `http://` or `https://`")]
+    Scheme,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the answer is not JSON: {0}")]
+pub struct NotJson(serde_json::Error);
+
+pub fn parse_url(text: &str) -> Result<Url, UrlError> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Err(cause) if text.contains("://") => Err(format!("the URL is not valid: {cause}")),
-        _ => Err("the URL must start with `http://` or `https://`".into()),
+        Err(cause) if text.contains("://") => Err(UrlError::Invalid(cause)),
+        _ => Err(UrlError::Scheme),
     }
 }
 
@@ -217,9 +229,8 @@ impl Response {
         String::from_utf8_lossy(&self.body)
     }
 
-    pub fn json(&self) -> Result<serde_json::Value, String> {
-        serde_json::from_str(self.text().trim_start_matches('\u{feff}'))
-            .map_err(|error| format!("the answer is not JSON: {error}"))
+    pub fn json(&self) -> Result<serde_json::Value, NotJson> {
+        serde_json::from_str(self.text().trim_start_matches('\u{feff}')).map_err(NotJson)
     }
 
     /// Whether it is a page for a browser. The type alone does not say: some frameworks give it to any text, even `ok`.

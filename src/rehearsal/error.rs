@@ -12,6 +12,7 @@ use crate::model::names::did_you_mean;
 use crate::model::time::spell_duration;
 use crate::model::words::{code, number};
 use crate::model::yaml::ReadError;
+use crate::store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScenarioError {
@@ -103,10 +104,10 @@ fn key_or_phrase(what: &str) -> String {
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
-    #[error("cannot save the rehearsal in {}: {cause}", code(.file.display()))]
-    Unsaved { file: PathBuf, cause: io::Error },
-    #[error("cannot read the rehearsal's state in {}: {cause}; delete it to start again", code(.file.display()))]
-    Unreadable { file: PathBuf, cause: StateError },
+    #[error("cannot save the rehearsal: {0}")]
+    Unsaved(StoreError),
+    #[error("cannot read the rehearsal's state in {}: {cause}; delete it to start again", code(.place))]
+    Unreadable { place: String, cause: StateError },
     #[error(transparent)]
     Invalid(#[from] Invalid),
 }
@@ -114,7 +115,7 @@ pub enum SessionError {
 #[derive(Debug, thiserror::Error)]
 pub enum StateError {
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Store(#[from] StoreError),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error("it has version {found}, and this lagbook reads {supported}")]

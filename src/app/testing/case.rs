@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expect::Expectation;
-use crate::host::text::read_document;
+use crate::host::text::{self, read_document};
+use crate::model;
 use crate::rehearsal::yaml;
 use crate::runbook::Map;
 
@@ -53,11 +54,21 @@ pub struct Case {
     pub(super) undo: Option<Expectation>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error(transparent)]
+    Unreadable(text::ReadError),
+    #[error(transparent)]
+    Invalid(model::yaml::ReadError),
+    #[error("it has no `tests`")]
+    Empty,
+}
+
 impl Suite {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let suite: Self =
-            yaml::read_versioned(&read_document(path, yaml::MAX_FILE_BYTES)?).map_err(|error| error.to_string())?;
-        if suite.tests.is_empty() { Err("it has no `tests`".into()) } else { Ok(suite) }
+    pub fn read(path: &Path) -> Result<Self, SuiteError> {
+        let text = read_document(path, yaml::MAX_FILE_BYTES).map_err(SuiteError::Unreadable)?;
+        let suite: Self = yaml::read_versioned(&text).map_err(SuiteError::Invalid)?;
+        if suite.tests.is_empty() { Err(SuiteError::Empty) } else { Ok(suite) }
     }
 
     /// What the case adds to its scenario.

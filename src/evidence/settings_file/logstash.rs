@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::SyntaxError;
 use crate::diagnosis::consumer_config::Document;
 use crate::model::pattern::pattern;
 
@@ -16,7 +17,7 @@ pub fn is_pipeline(text: &str) -> bool {
 }
 
 /// Each input's options. An array gives its option once for each item.
-pub fn inputs(text: &str) -> Result<Vec<Document>, String> {
+pub fn inputs(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let tokens: Vec<&str> =
         TOKEN.find_iter(text).map(|token| token.as_str()).filter(|it| !it.starts_with('#')).collect();
     let (mut inputs, mut blocks) = (Vec::<Document>::new(), Vec::new());
@@ -41,7 +42,7 @@ pub fn inputs(text: &str) -> Result<Vec<Document>, String> {
         }
     }
     if blocks.contains(&"kafka") {
-        return Err("a `kafka` block is not closed, so some of its options may be missing".into());
+        return Err(SyntaxError::OpenBlock);
     }
     // An output that was copied without its section.
     inputs.retain(|options| options.iter().all(|(name, _)| name != "topic_id"));

@@ -4,7 +4,7 @@ mod log;
 mod logstash;
 mod yaml;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::config::parse_properties;
 use crate::diagnosis::consumer_config::{Document, File};
 use crate::host::text;
+use crate::model;
 use crate::model::pattern::pattern;
 use crate::model::words::{code, number};
 
@@ -30,7 +31,29 @@ static JSON_COMMENT: LazyLock<Regex> =
 static EXPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*(?:export|ENV) +(\w+=)"));
 static NEXT_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[#!]--- *$"));
 
-pub fn read(path: &Path) -> Result<File, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsFileError {
+    #[error(transparent)]
+    Read(#[from] text::ReadError),
+    #[error("cannot read {}: {cause}", code(.path.display()))]
+    Syntax { path: PathBuf, cause: SyntaxError },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxError {
+    #[error(transparent)]
+    Yaml(#[from] model::yaml::Error),
+    #[error("{0}")]
+    Properties(String),
+    #[error("it has more than the limit of {} keys", number(MOST_KEYS))]
+    TooManyKeys,
+    #[error("with its aliases expanded it is over the limit of {} keys or {} MiB", number(MOST_KEYS), yaml::MOST_BYTES >> 20)]
+    TooLarge,
+    #[error("a `kafka` block is not closed, so some of its options may be missing")]
+    OpenBlock,
+}
+
+pub fn read(path: &Path) -> Result<File, SettingsFileError> {
     let text = text::with_plain_spaces(&text::with_unix_lines(&text::read_lossy(path, SIZE_LIMIT)?));
     let extension = path.extension().and_then(|it| it.to_str()).map(str::to_lowercase);
     let file = match log::dumps(&text) {
@@ -38,10 +61,10 @@ pub fn read(path: &Path) -> Result<File, String> {
         None if logstash::is_pipeline(&text) => logstash::inputs(&text).map(File::Logstash),
         None => documents(&text, extension.as_deref()).map(File::Documents),
     };
-    file.map_err(|cause| format!("cannot read {}: {cause}", code(path.display())))
+    file.map_err(|cause| SettingsFileError::Syntax { path: path.to_owned(), cause })
 }
 
-fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, String> {
+fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, SyntaxError> {
     let text = BUILD_VARIABLE.replace_all(text, "$1$${@$2}");
     let is_yaml = match extension {
         Some("yaml" | "yml" | "json") => true,
@@ -55,10 +78,10 @@ fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, Strin
     }
 }
 
-fn properties(text: &str) -> Result<Vec<Document>, String> {
+fn properties(text: &str) -> Result<Vec<Document>, SyntaxError> {
     // Read whole first, so that an error has the file's line number.
-    if parse_properties(text)?.len() > MOST_KEYS {
-        return Err(format!("it has more than the limit of {} keys", number(MOST_KEYS)));
+    if parse_properties(text).map_err(SyntaxError::Properties)?.len() > MOST_KEYS {
+        return Err(SyntaxError::TooManyKeys);
     }
-    NEXT_DOCUMENT.split(text).map(parse_properties).collect()
+    NEXT_DOCUMENT.split(text).map(|text| parse_properties(text).map_err(SyntaxError::Properties)).collect()
 }

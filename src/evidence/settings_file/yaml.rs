@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, ScalarStyle};
 
-use super::MOST_KEYS;
+use super::{MOST_KEYS, SyntaxError};
 use crate::diagnosis::consumer_config::Document;
 use crate::model::words::number;
 use crate::model::yaml;
 
 /// Of all paths and values ever built, which bounds what aliases and long keys can cost.
-const MOST_BYTES: usize = 16 << 20;
+pub(super) const MOST_BYTES: usize = 16 << 20;
 
 /// A list or mapping whose end has not come yet.
 #[derive(Default)]
@@ -25,11 +25,11 @@ struct Open {
 }
 
 /// A scalar is a document of one value with an empty path.
-pub fn flatten(text: &str) -> Result<Vec<Document>, String> {
+pub fn flatten(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let (mut documents, mut open, mut spent) = (Vec::<Document>::new(), Vec::<Open>::new(), 0);
     let mut anchors: HashMap<usize, Document> = HashMap::new();
     for event in yaml::events(text, yaml::Limits { values: 10 * MOST_KEYS, bytes: MOST_BYTES }) {
-        let (event, _) = event.map_err(|error| error.to_string())?;
+        let (event, _) = event?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
                 let is_null = style == ScalarStyle::Plain && matches!(&*text, "~" | "null");
@@ -46,7 +46,7 @@ pub fn flatten(text: &str) -> Result<Vec<Document>, String> {
         let parent_key = open.last().and_then(|parent| parent.key.as_ref()).map_or(0, String::len);
         spent += value.iter().map(|(path, value)| parent_key + path.len() + value.len() + 8).sum::<usize>();
         if spent > MOST_BYTES || value.len() > MOST_KEYS {
-            return Err(too_large());
+            return Err(SyntaxError::TooLarge);
         }
         if anchor != 0 {
             anchors.insert(anchor, value.clone());
@@ -56,11 +56,7 @@ pub fn flatten(text: &str) -> Result<Vec<Document>, String> {
             None => documents.push(value.into_iter().filter(|(path, _)| !path.is_empty()).collect()),
         }
     }
-    if documents.iter().map(Vec::len).sum::<usize>() > MOST_KEYS { Err(too_large()) } else { Ok(documents) }
-}
-
-fn too_large() -> String {
-    format!("with its aliases expanded it is over the limit of {} keys or {} MiB", number(MOST_KEYS), MOST_BYTES >> 20)
+    if documents.iter().map(Vec::len).sum::<usize>() > MOST_KEYS { Err(SyntaxError::TooLarge) } else { Ok(documents) }
 }
 
 impl Open {

@@ -33,7 +33,7 @@ impl Step for ReassignPartitions {
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let (file, manner) = (self.file, self.copying.pace()?);
-        let text = text::read_document(&cx.path(&file), FILE_LIMIT).map_err(Halt::BadInput)?;
+        let text = text::read_document(&cx.path(&file), FILE_LIMIT).map_err(Halt::bad_input)?;
         let wanted =
             reassignment_json::parse(&text).map_err(|fault| Halt::BadInput(format!("{} {fault}", code(&file))))?;
         let names: BTreeSet<String> = wanted.keys().map(|id| id.topic.clone()).collect();

@@ -46,7 +46,7 @@ impl Step for Http {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let mut url = parse_url(&self.url).map_err(Halt::BadInput)?;
+        let mut url = parse_url(&self.url).map_err(Halt::bad_input)?;
         if !self.query.is_empty() {
             url.query_pairs_mut().extend_pairs(&self.query);
         }
@@ -73,7 +73,7 @@ impl Step for Http {
         if !response.is_success() {
             return Err(failed(format!("{}{}", response.status_line(), excerpt(&redactor.text(&response.text())))));
         }
-        let json = response.json().map_err(failed)?;
+        let json = response.json().map_err(|error| failed(error.to_string()))?;
         if depth(&json) > DEEPEST {
             return Err(failed(format!("the answer is nested more than {DEEPEST} levels deep")));
         }
@@ -100,7 +100,7 @@ fn secret(cx: &Context, source: &Value) -> Result<Secret, Halt> {
         Ok(source @ SecretSource::Env(_)) => source,
         _ => return Err(Halt::BadInput("give the secret as `{ env: NAME }` or `{ file: PATH }`".into())),
     };
-    source.fetch().map_err(Halt::Failed)
+    source.fetch().map_err(Halt::failed)
 }
 
 fn depth(value: &Value) -> usize {

@@ -55,7 +55,7 @@ impl Step for Paste {
         let apart = apart.map(|apart| positive("apart", apart)).transpose()?;
         let texts: Result<Vec<_>, _> =
             files.iter().map(|file| text::read_lossy(&cx.path(file), MAX_PASTE_BYTES)).collect();
-        let texts = texts.map_err(Halt::BadInput)?;
+        let texts = texts.map_err(Halt::bad_input)?;
         let pasted = paste::parse(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
         drop(texts);
         // A command that failed may have printed only part of a table. That another group is missing is no such failure.
