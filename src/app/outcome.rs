@@ -38,8 +38,8 @@ impl Outcome {
     /// The run with what its steps only displayed, such as the contents of records. It is for this process's output.
     pub fn as_displayed(&self) -> Cow<'_, RunState> {
         let mut state = Cow::Borrowed(&self.state);
-        for Displayed { step, exhibit, output } in &self.displayed {
-            state.to_mut().overlay(step, exhibit.clone(), output.clone());
+        for Displayed { step, section, output } in &self.displayed {
+            state.to_mut().overlay(step, section.clone(), output.clone());
         }
         state
     }

@@ -44,7 +44,7 @@ pub fn drift(what: String) -> Halt {
     Halt::Refused(format!("{what} since the plan; start a new run"))
 }
 
-pub const MOST_PARTITIONS: i64 = 100_000;
+pub const MAX_PARTITIONS: i64 = 100_000;
 
 /// Kafka would take -1 for its default, and a plan holds absolute values.
 pub fn checked_count(name: &str, value: i64, most: i64) -> Result<i64, Halt> {

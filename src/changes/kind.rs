@@ -7,7 +7,7 @@ use super::{Draft, Progress};
 use crate::context::{Context, Halt};
 use crate::journal::PlanState;
 use crate::model::admin::Resource;
-use crate::model::exhibit::Table;
+use crate::model::section::Table;
 use crate::model::words::code;
 
 /// What only one run at a time may change.

@@ -20,8 +20,8 @@ use crate::model::action::Action;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::digest::Salt;
 use crate::model::evidence::{Evidence, Observation};
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::Diagnosis;
+use crate::model::section::StepSection;
 use crate::model::time::{self, Timestamp};
 use crate::model::words::code;
 use crate::runbook::Scope;
@@ -69,8 +69,8 @@ impl<'a> Context<'a> {
         self.record(Event::Observed { group: group.to_owned(), observation })
     }
 
-    pub fn exhibit(&mut self, exhibit: Exhibit) -> Result<(), Halt> {
-        self.record(Event::Exhibited { step: self.step.to_owned(), exhibit })
+    pub fn add_section(&mut self, section: StepSection) -> Result<(), Halt> {
+        self.record(Event::SectionAdded { step: self.step.to_owned(), section })
     }
 
     /// Later steps work on this group unless they name another.
@@ -165,9 +165,9 @@ impl<'a> Context<'a> {
         self.state().evidence.get(group)
     }
 
-    /// For this process's own output, in place of the step's recorded exhibit and outputs.
-    pub fn display(&self, exhibit: Exhibit, output: Value) {
-        let displayed = Displayed { step: self.step.to_owned(), exhibit, output };
+    /// For this process's own output, in place of the step's recorded section and outputs.
+    pub fn display(&self, section: StepSection, output: Value) {
+        let displayed = Displayed { step: self.step.to_owned(), section, output };
         self.world.displayed.lock().unwrap_or_else(PoisonError::into_inner).push(displayed);
     }
 

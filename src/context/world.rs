@@ -13,7 +13,7 @@ use crate::host::identity::Environment;
 use crate::host::interrupt::Interrupt;
 use crate::host::person::Person;
 use crate::host::subprocess;
-use crate::model::exhibit::Exhibit;
+use crate::model::section::StepSection;
 use crate::rehearsal::StandIns;
 use crate::store::{Store, StoredRun};
 
@@ -43,7 +43,7 @@ pub struct World {
 /// What a step has for the person who ran it, and for no journal or ticket.
 pub struct Displayed {
     pub step: String,
-    pub exhibit: Exhibit,
+    pub section: StepSection,
     pub output: Value,
 }
 

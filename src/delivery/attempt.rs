@@ -11,7 +11,7 @@ use super::error::{DeliveryError, DestinationError};
 use super::note::Note;
 use super::services::{MIN_SIZE, Receipt, Setting, Target, url_from};
 use crate::config::SecretSource;
-use crate::host::http::{Failure, HIDDEN, Request, Response, Url, excerpt, secrets_in};
+use crate::host::http::{Failure, HIDDEN, Request, Response, Url, UrlError, excerpt, secrets_in};
 use crate::host::interrupt::Interrupt;
 use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
@@ -142,7 +142,8 @@ impl<'a> Session<'a> {
     /// For a URL that is itself the credential.
     pub fn secret_url(&self, setting: &Setting) -> Result<Url, DestinationError> {
         if self.is_preview() {
-            return Url::parse(&format!("secret:{HIDDEN}")).map_err(|error| DestinationError::Url(error.to_string()));
+            return Url::parse(&format!("secret:{HIDDEN}"))
+                .map_err(|error| DestinationError::Url(UrlError::Invalid(error)));
         }
         let url = match setting {
             Setting::Written(text) => url_from(text)?,

@@ -1,7 +1,7 @@
 //! Gathers what `diagnosis` judges and what plans rest on: samples, history, surveys.
 
-pub mod census;
 pub mod consumer;
+pub mod group_scan;
 pub mod health;
 pub mod positions;
 pub mod readers;

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::census;
+use super::group_scan;
 use crate::cluster::Reader;
 use crate::host::threads::together;
 use crate::model::group::{GroupInfo, GroupKind, GroupState};
@@ -60,12 +60,12 @@ impl Group {
 impl Groups {
     /// Every group but those of the `silent` brokers, which the cluster still lists beside the `live` ones.
     pub fn read(reader: &dyn Reader, live: &[i32], silent: &[i32], within: Duration) -> Self {
-        let census = census::take(reader, silent, within, |mut brokers| {
+        let group_scan = group_scan::take(reader, silent, within, |mut brokers| {
             brokers.extend(live);
             names_on(reader, &Vec::from_iter(brokers), within)
         });
-        let (names, mut gaps) = census.listed;
-        gaps.extend(census.gap);
+        let (names, mut gaps) = group_scan.listed;
+        gaps.extend(group_scan.gap);
         let names = Vec::from_iter(names);
         let (infos, commits) = together(|| reader.groups(&names, within), || reader.commits(&names, within));
         let (mut groups, mut unread): (_, Vec<(String, Fault)>) = (Vec::new(), Vec::new());

@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 use crate::model::backup::Backup;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::evidence::Observation;
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::Diagnosis;
 use crate::model::limits::Limits;
 use crate::model::plan::Plan;
+use crate::model::section::StepSection;
 use crate::model::sources::Sources;
 
 /// A `step` is a path of ids: `describe`, `describe[2]` in a loop, `triage.describe` in an include.
@@ -54,9 +54,11 @@ pub enum Event {
         group: String,
         diagnosis: Diagnosis,
     },
-    Exhibited {
+    #[serde(rename = "exhibited")]
+    SectionAdded {
         step: String,
-        exhibit: Exhibit,
+        #[serde(rename = "exhibit")]
+        section: StepSection,
     },
     /// `markdown` is the runbook author's own.
     Noted {
@@ -257,7 +259,7 @@ impl Event {
                 | Self::Focused { .. }
                 | Self::Observed { .. }
                 | Self::Diagnosed { .. }
-                | Self::Exhibited { .. }
+                | Self::SectionAdded { .. }
         )
     }
 }

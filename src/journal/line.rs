@@ -7,7 +7,8 @@ use super::event::Event;
 use crate::model::digest::sha256;
 use crate::model::time::Timestamp;
 
-pub const FORMAT: u32 = 1;
+/// Version 1 also named the state folder and held whole paths, and reads as it is.
+pub const FORMAT: u32 = 2;
 const HASH_FIELD: &[u8] = b",\"hash\":\"";
 const LINE_END: &[u8] = b"\"}";
 const HASH_LENGTH: usize = 64;

@@ -12,8 +12,8 @@ use super::reading::JournalError;
 use super::writes::{Change, PlanState};
 use crate::model::cluster::ClusterInfo;
 use crate::model::evidence::Evidence;
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::Diagnosis;
+use crate::model::section::StepSection;
 use crate::model::time::Timestamp;
 
 #[derive(Clone, Debug)]
@@ -43,8 +43,8 @@ pub struct RunState {
     /// Whether any came after the last write.
     pub is_diagnosed_since_write: bool,
     /// With the step that made each.
-    pub exhibits: Vec<(String, Exhibit)>,
-    /// How many exhibits and timeline events there were when a person last answered or approved.
+    pub sections: Vec<(String, StepSection)>,
+    /// How many sections and timeline events there were when a person last answered or approved.
     pub seen: (usize, usize),
     pub backups: Vec<StoredBackup>,
     pub plans: Vec<PlanState>,
@@ -78,7 +78,7 @@ impl RunState {
             samples_before_write: BTreeMap::new(),
             diagnoses: BTreeMap::new(),
             is_diagnosed_since_write: false,
-            exhibits: Vec::new(),
+            sections: Vec::new(),
             seen: (0, 0),
             backups: Vec::new(),
             plans: Vec::new(),
@@ -106,7 +106,7 @@ impl RunState {
                 self.diagnoses.insert(group, diagnosis);
                 self.is_diagnosed_since_write = true;
             }
-            Event::Exhibited { step, exhibit } => self.exhibits.push((step, exhibit)),
+            Event::SectionAdded { step, section } => self.sections.push((step, section)),
             Event::BackedUp(backup) => self.backups.push(backup),
             Event::Planned(mut plan) => {
                 for file in plan.files_mut().filter(|file| file.is_relative()) {
@@ -123,7 +123,7 @@ impl RunState {
 
     fn apply_timed(&mut self, at: Timestamp, event: &Event) {
         if matches!(event, Event::Answered { .. } | Event::Approved { .. }) {
-            self.seen = (self.exhibits.len(), self.timeline.len());
+            self.seen = (self.sections.len(), self.timeline.len());
         }
         match event {
             Event::Resumed(operator) => (self.operator, self.stop) = (operator.clone(), None),
@@ -165,10 +165,10 @@ impl RunState {
         }
     }
 
-    /// Replaces the step's latest exhibit, and its output if it finished, in a copy that is only for display.
-    pub fn overlay(&mut self, step: &str, exhibit: Exhibit, output: Value) {
-        if let Some((_, recorded)) = self.exhibits.iter_mut().rfind(|(maker, _)| maker == step) {
-            *recorded = exhibit;
+    /// Replaces the step's latest section, and its output if it finished, in a copy that is only for display.
+    pub fn overlay(&mut self, step: &str, section: StepSection, output: Value) {
+        if let Some((_, recorded)) = self.sections.iter_mut().rfind(|(maker, _)| maker == step) {
+            *recorded = section;
         }
         if self.is_done(step) {
             *outputs::slot(&mut self.outputs, step) = output;

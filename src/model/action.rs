@@ -87,14 +87,14 @@ pub struct CommandAction {
 #[serde(rename_all = "snake_case")]
 pub enum AdminAction {
     CreateTopic(NewTopic),
-    AddPartitions(Growth),
-    DeleteTopic(Removal),
+    AddPartitions(NewPartitions),
+    DeleteTopic(TopicDeletion),
     /// Its items are its changes.
     Configure(Configuration),
     /// Its items are its moves.
     Reassign(Reassignment),
     /// Its items are its records.
-    Produce(Production),
+    Produce(ProduceAction),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,7 +106,7 @@ pub struct NewTopic {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Growth {
+pub struct NewPartitions {
     pub topic: String,
     pub topic_ids: TopicIds,
     pub from: i32,
@@ -114,7 +114,7 @@ pub struct Growth {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Removal {
+pub struct TopicDeletion {
     pub topic: String,
     pub topic_ids: TopicIds,
     /// By partition.
@@ -134,7 +134,7 @@ pub struct Activity {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Production {
+pub struct ProduceAction {
     pub topic: String,
     pub topic_ids: TopicIds,
     pub source: RecordSource,

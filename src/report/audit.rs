@@ -1,26 +1,26 @@
 //! An audit of consumer settings, as sections of the report.
 
 use crate::diagnosis::consumer_config::{Audit, Config, Finding, Group, Observed, Severity};
-use crate::model::exhibit::{Exhibit, Table};
+use crate::model::section::{StepSection, Table};
 use crate::model::words::{code, counted, listed};
 
-const MOST_FINDINGS_SHOWN: usize = 100;
+const MAX_FINDINGS_SHOWN: usize = 100;
 
 /// `all` sums up the `audits`.
-pub fn exhibits(file: &str, audits: &[(&Config, Audit, Observed)], all: &Audit) -> Vec<Exhibit> {
+pub fn sections(file: &str, audits: &[(&Config, Audit, Observed)], all: &Audit) -> Vec<StepSection> {
     let of = |config: &Config| if audits.len() > 1 { format!(" of {}", code(&config.name)) } else { String::new() };
-    let mut exhibits: Vec<Exhibit> = audits
+    let mut sections: Vec<StepSection> = audits
         .iter()
         .map(|(config, audit, observed)| {
             section(&format!("Consumer settings{}", of(config)), sentences(config, observed, audit))
         })
         .collect();
-    exhibits.iter_mut().take(1).for_each(|first| first.headline = Some(headline(file, all)));
-    exhibits
+    sections.iter_mut().take(1).for_each(|first| first.headline = Some(headline(file, all)));
+    sections
         .extend([section("Not checked", all.not_checked.clone()), section("Check in the code", all.checklist.clone())]);
-    exhibits.retain(|exhibit| !exhibit.sentences.is_empty());
-    exhibits.extend(audits.iter().map(|(config, ..)| in_effect(config, &of(config))));
-    exhibits
+    sections.retain(|section| !section.sentences.is_empty());
+    sections.extend(audits.iter().map(|(config, ..)| in_effect(config, &of(config))));
+    sections
 }
 
 fn spell(finding: &Finding) -> String {
@@ -41,8 +41,8 @@ fn headline(file: &str, audit: &Audit) -> String {
     }
 }
 
-fn section(title: &str, sentences: Vec<String>) -> Exhibit {
-    Exhibit { title: title.into(), sentences, ..Exhibit::default() }
+fn section(title: &str, sentences: Vec<String>) -> StepSection {
+    StepSection { title: title.into(), sentences, ..StepSection::default() }
 }
 
 fn sentences(config: &Config, observed: &Observed, audit: &Audit) -> Vec<String> {
@@ -53,18 +53,18 @@ fn sentences(config: &Config, observed: &Observed, audit: &Audit) -> Vec<String>
     };
     sentences.extend(observed.group.iter().chain(&observed.file_group).filter_map(reading));
     sentences.extend(audit.pace.clone());
-    sentences.extend(audit.findings.iter().take(MOST_FINDINGS_SHOWN).map(spell));
-    if audit.findings.len() > MOST_FINDINGS_SHOWN {
-        sentences.push(format!("These are the first {MOST_FINDINGS_SHOWN}; `--format json` has them all."));
+    sentences.extend(audit.findings.iter().take(MAX_FINDINGS_SHOWN).map(spell));
+    if audit.findings.len() > MAX_FINDINGS_SHOWN {
+        sentences.push(format!("These are the first {MAX_FINDINGS_SHOWN}; `--format json` has them all."));
     }
     sentences
 }
 
-fn in_effect(config: &Config, of: &str) -> Exhibit {
+fn in_effect(config: &Config, of: &str) -> StepSection {
     let settings = config.settings.iter().filter(|it| it.in_file || it.value.is_some()).map(|it| {
         let source = if it.in_file { "the file" } else { "the default" };
         vec![code(&it.setting), it.value.as_ref().map_or("unknown".into(), code), source.into()]
     });
     let table = Some(Table::new(&["Setting", "Value", "From"], settings));
-    Exhibit { table, ..section(&format!("Settings in effect{of}"), Vec::new()) }
+    StepSection { table, ..section(&format!("Settings in effect{of}"), Vec::new()) }
 }

@@ -11,7 +11,7 @@ use crate::model::finding::{Diagnosis, Finding, FindingKind};
 use crate::model::time::{between, roughly, utc};
 use crate::model::words::{code, counted, listed, number, rate};
 
-const MOST_GAPS: usize = 3;
+const MAX_GAPS: usize = 3;
 
 #[derive(Serialize)]
 pub(super) struct FirstScreen {
@@ -30,7 +30,7 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
     let finding = diagnosis.and_then(|diagnosis| diagnosis.findings.first());
     let group = groups::main_group(state);
     let sample = group.and_then(|group| state.evidence.get(group)?.latest());
-    let headlines: Vec<&str> = state.exhibits.iter().filter_map(|(_, exhibit)| exhibit.headline.as_deref()).collect();
+    let headlines: Vec<&str> = state.sections.iter().filter_map(|(_, section)| section.headline.as_deref()).collect();
     let headline = (!headlines.is_empty()).then(|| headlines.join(" "));
     let ended_badly = !under_way && !matches!(state.cause(), Cause::Finished | Cause::Waiting);
 
@@ -190,8 +190,8 @@ fn timing(diagnosis: &Diagnosis, sample: Option<&Sample>) -> Option<String> {
 
 fn gaps(gaps: Option<&Vec<String>>) -> Option<String> {
     let gaps = gaps?;
-    let rest = gaps.len().checked_sub(MOST_GAPS).filter(|&rest| rest > 0).map(|rest| format!("And {rest} more, below"));
-    joined(gaps.iter().take(MOST_GAPS).cloned().chain(rest))
+    let rest = gaps.len().checked_sub(MAX_GAPS).filter(|&rest| rest > 0).map(|rest| format!("And {rest} more, below"));
+    joined(gaps.iter().take(MAX_GAPS).cloned().chain(rest))
 }
 
 fn joined(sentences: impl Iterator<Item = String>) -> Option<String> {

@@ -7,14 +7,14 @@ use super::layout::{Fact, Section};
 use super::{name_of, pictures};
 use crate::journal::RunState;
 use crate::model::evidence::{Committed, Evidence, PartitionSample, Sample};
-use crate::model::exhibit::Table;
 use crate::model::finding::Diagnosis;
+use crate::model::section::Table;
 use crate::model::time::utc;
 use crate::model::words::{self, code, counted, number};
 
-const MOST_PARTITIONS: usize = 20;
-const MOST_GROUPS: usize = 50;
-const MOST_DETAILED_GROUPS: usize = 3;
+const MAX_PARTITIONS: usize = 20;
+const MAX_GROUPS: usize = 50;
+const MAX_DETAILED_GROUPS: usize = 3;
 
 /// The group that the first screen is about.
 pub(super) fn main_group(state: &RunState) -> Option<&str> {
@@ -27,7 +27,7 @@ pub(super) fn main_group(state: &RunState) -> Option<&str> {
 pub(super) fn detailed(state: &RunState) -> Vec<&Evidence> {
     let ranked = state.ranked().into_iter().map(|(group, ..)| group);
     let undiagnosed = state.evidence.keys().map(String::as_str).filter(|group| !state.diagnoses.contains_key(*group));
-    ranked.chain(undiagnosed).filter_map(|group| state.evidence.get(group)).take(MOST_DETAILED_GROUPS).collect()
+    ranked.chain(undiagnosed).filter_map(|group| state.evidence.get(group)).take(MAX_DETAILED_GROUPS).collect()
 }
 
 pub(super) fn sections(state: &RunState) -> Vec<Section> {
@@ -66,9 +66,9 @@ fn overview(state: &RunState) -> Section {
                 String::new(),
             ]
         });
-    let rest = state.evidence.len().saturating_sub(MOST_GROUPS);
+    let rest = state.evidence.len().saturating_sub(MAX_GROUPS);
     Section {
-        table: Some(Table::new(&["Group", "Verdict", "Lag", "Finding"], diagnosed.chain(others).take(MOST_GROUPS))),
+        table: Some(Table::new(&["Group", "Verdict", "Lag", "Finding"], diagnosed.chain(others).take(MAX_GROUPS))),
         footnotes: (rest > 0)
             .then(|| format!("And {} less urgent; `--format json` lists them all.", counted(rest, "group")))
             .into_iter()
@@ -108,7 +108,7 @@ fn partitions(sample: &Sample, of: &str) -> Section {
     let mut rows = worst_first(sample);
     // What could not be read may be the worst of all, so it comes before the harmless rows.
     rows.sort_by_key(|row| row.lag() == Some(0));
-    let rest = rows.split_off(rows.len().min(MOST_PARTITIONS));
+    let rest = rows.split_off(rows.len().min(MAX_PARTITIONS));
     let members: HashMap<&str, _> =
         sample.members.iter().flatten().map(|member| (member.id.as_str(), member)).collect();
     let offset = |offset: Option<i64>| offset.map_or("unknown".into(), |offset| offset.to_string());

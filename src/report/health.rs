@@ -8,11 +8,11 @@ use serde::Serialize;
 use crate::evidence::health::findings::Finding;
 use crate::evidence::health::survey::Survey;
 use crate::model::admin::size_text;
-use crate::model::exhibit::{Exhibit, Table};
 use crate::model::group::GroupState;
+use crate::model::section::{StepSection, Table};
 use crate::model::words::{code, counted, listed, number};
 
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 const FINDINGS_IN_HEADLINE: usize = 3;
 
 pub struct Inventory {
@@ -79,10 +79,11 @@ impl Inventory {
     }
 }
 
-pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<Exhibit> {
-    let exhibit = |title: &str, sentences| Exhibit { title: title.into(), sentences, ..Exhibit::default() };
-    let mut exhibits: Vec<Exhibit> = findings.iter().map(|finding| exhibit("Findings", explained(finding))).collect();
-    exhibits.extend((!survey.gaps.is_empty()).then(|| exhibit("Not seen", survey.gaps.clone())));
+pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<StepSection> {
+    let section = |title: &str, sentences| StepSection { title: title.into(), sentences, ..StepSection::default() };
+    let mut sections: Vec<StepSection> =
+        findings.iter().map(|finding| section("Findings", explained(finding))).collect();
+    sections.extend((!survey.gaps.is_empty()).then(|| section("Not seen", survey.gaps.clone())));
 
     let unknown = || "unknown".to_owned();
     let brokers = inventory.brokers.iter().map(|row| {
@@ -110,20 +111,20 @@ pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<
         let state = row.state.map_or_else(unknown, |state| format!("{state:?}"));
         vec![code(&row.group), state, row.members.map_or_else(unknown, number), listed(row.topics.iter().map(code))]
     });
-    exhibits.push(brokers);
-    exhibits.push(list("Topics", &["Topic", "Partitions", "Replicas"], topics));
-    exhibits.push(list("Groups", &["Group", "State", "Members", "Topics"], groups));
-    exhibits
+    sections.push(brokers);
+    sections.push(list("Topics", &["Topic", "Partitions", "Replicas"], topics));
+    sections.push(list("Groups", &["Group", "State", "Members", "Topics"], groups));
+    sections
 }
 
-fn list(title: &str, columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Exhibit {
+fn list(title: &str, columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> StepSection {
     let sentences = match rows.len() {
         0 => vec!["None that could be seen.".into()],
-        1..=MOST_ROWS => Vec::new(),
-        all => vec![format!("The first {MOST_ROWS} of {}; `--format json` lists every one.", number(all))],
+        1..=MAX_ROWS => Vec::new(),
+        all => vec![format!("The first {MAX_ROWS} of {}; `--format json` lists every one.", number(all))],
     };
-    let table = (rows.len() > 0).then(|| Table::new(columns, rows.take(MOST_ROWS)));
-    Exhibit { title: title.into(), sentences, table, ..Exhibit::default() }
+    let table = (rows.len() > 0).then(|| Table::new(columns, rows.take(MAX_ROWS)));
+    StepSection { title: title.into(), sentences, table, ..StepSection::default() }
 }
 
 fn headline(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> String {

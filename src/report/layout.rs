@@ -12,8 +12,8 @@ use super::inert::{cell, fenced, inert};
 use crate::journal::RunState;
 use crate::model::bounded::Bounded;
 use crate::model::bulk::Unpacked;
-use crate::model::exhibit::Table;
 use crate::model::jinja::{self, Unknown};
+use crate::model::section::Table;
 use crate::model::words::{code, number};
 
 const TEMPLATES: [(&str, &str); 4] = [

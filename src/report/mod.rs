@@ -26,8 +26,8 @@ pub use standing::{lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;
 
 use crate::journal::{Event, RunState};
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::name_of;
+use crate::model::section::StepSection;
 use crate::model::time::Timestamp;
 use crate::model::words::code;
 
@@ -87,7 +87,7 @@ fn view(state: &RunState, under_way: bool) -> View {
     let pending = state.stop.as_ref().and_then(|stop| stop.plan.as_ref());
     let sections = [
         groups::sections(state),
-        exhibits(&state.exhibits),
+        step_sections(&state.sections),
         notes(&state.timeline).into_iter().collect(),
         state
             .plans
@@ -138,26 +138,27 @@ pub fn plan_for_approval(state: &RunState, id: &str) -> String {
 
 /// What the steps have shown and noted since a person last replied, which a question is likely to be about.
 pub fn since_last_reply(state: &RunState) -> String {
-    let (exhibits_seen, events_seen) = state.seen;
-    let sections = exhibits(&state.exhibits[exhibits_seen..]).into_iter().chain(notes(&state.timeline[events_seen..]));
+    let (sections_seen, events_seen) = state.seen;
+    let sections =
+        step_sections(&state.sections[sections_seen..]).into_iter().chain(notes(&state.timeline[events_seen..]));
     sections.map(|section| section_markdown(&section) + "\n").collect()
 }
 
-/// Exhibits in a row with one title share a heading.
-fn exhibits(exhibits: &[(String, Exhibit)]) -> Vec<Section> {
-    let runs = exhibits.chunk_by(|(_, one), (_, next)| one.title == next.title);
+/// Sections in a row with one title share a heading.
+fn step_sections(sections: &[(String, StepSection)]) -> Vec<Section> {
+    let runs = sections.chunk_by(|(_, one), (_, next)| one.title == next.title);
     runs.flat_map(|run| {
-        run.iter().enumerate().map(|(index, (_, exhibit))| Section { continues: index > 0, ..exhibit_section(exhibit) })
+        run.iter().enumerate().map(|(index, (_, section))| Section { continues: index > 0, ..step_section(section) })
     })
     .collect()
 }
 
-fn exhibit_section(exhibit: &Exhibit) -> Section {
+fn step_section(section: &StepSection) -> Section {
     Section {
-        sentences: exhibit.sentences.clone(),
-        table: exhibit.table.clone(),
-        verbatim: exhibit.verbatim.clone(),
-        ..Section::new("exhibits", &exhibit.title)
+        sentences: section.sentences.clone(),
+        table: section.table.clone(),
+        verbatim: section.verbatim.clone(),
+        ..Section::new("exhibits", &section.title)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::words::{code, counted, number};
 pub(super) const ROWS_IN_REPORT: usize = 50;
 pub(super) const ROWS_FOR_APPROVAL: usize = 200;
 const LARGEST_EMBEDDED_BACKUP: usize = 200;
-const MOST_CAUSES: usize = 5;
+const MAX_CAUSES: usize = 5;
 
 /// `is_open` says that a person is being asked to approve it.
 pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Section {
@@ -48,7 +48,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
         table: plan.actions.iter().find_map(|action| kind_of(action).table(state, most_rows)),
         footnotes: hidden
             .into_iter()
-            .chain(causes.into_iter().take(MOST_CAUSES).map(sentence))
+            .chain(causes.into_iter().take(MAX_CAUSES).map(sentence))
             .chain([approval])
             .collect(),
         ..Section::new("plan", &format!("Plan {}", code(&plan.id)))

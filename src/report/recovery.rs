@@ -2,8 +2,8 @@
 
 use crate::diagnosis::Aftermath;
 use crate::model::evidence::Sample;
-use crate::model::exhibit::Table;
 use crate::model::finding::{Diagnosis, FindingKind, name_of};
+use crate::model::section::Table;
 use crate::model::words::{code, number};
 
 fn known(count: Option<i64>) -> String {

@@ -3,11 +3,11 @@
 use super::layout::Section;
 use super::sentence;
 use crate::journal::{Cause, Event, Operator, Outcome, RunState, Stop};
-use crate::model::exhibit::Table;
+use crate::model::section::Table;
 use crate::model::words::{code, counted};
 
 /// A long loop's steps are left out past this many lines; what people and writes did never is.
-const MOST_STEP_LINES: usize = 40;
+const MAX_STEP_LINES: usize = 40;
 
 pub(super) fn section(state: &RunState) -> Section {
     let mut lines = vec![(state.started, format!("Started by {}.", operator(&state.start.operator)))];
@@ -15,12 +15,12 @@ pub(super) fn section(state: &RunState) -> Section {
     for (at, event) in &state.timeline {
         let is_step = matches!(event, Event::StepStarted { .. } | Event::StepSkipped { .. });
         step_lines += usize::from(is_step);
-        if !is_step || step_lines <= MOST_STEP_LINES {
+        if !is_step || step_lines <= MAX_STEP_LINES {
             lines.extend(describe_event(event).map(|text| (*at, sentence(&text))));
         }
     }
     let form = if state.updated.date_naive() == state.started.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M:%S" };
-    let left_out = step_lines.checked_sub(MOST_STEP_LINES).filter(|&count| count > 0);
+    let left_out = step_lines.checked_sub(MAX_STEP_LINES).filter(|&count| count > 0);
     Section {
         table: Some(Table::new(
             &["UTC", "What happened"],

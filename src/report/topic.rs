@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use crate::evidence::topic_inspection::{InspectedPartition, InspectedTopic, ReadingGroup, WATCH};
 use crate::model::admin::{brokers_text, size_text};
-use crate::model::exhibit::{Exhibit, Table};
+use crate::model::section::{StepSection, Table};
 use crate::model::time::{roughly, utc};
 use crate::model::words::{code, counted, listed, number, rate};
 
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 fn or_unknown<T>(value: Option<T>, text: impl Fn(T) -> String) -> String {
     value.map_or_else(|| "unknown".into(), text)
 }
 
 impl InspectedTopic {
-    pub fn overview(&self, window: Duration) -> Exhibit {
+    pub fn overview(&self, window: Duration) -> StepSection {
         let copies: BTreeSet<usize> = self.partitions.iter().map(|row| row.replicas.len()).collect();
         let short = self.partitions.iter().filter(|row| row.in_sync.len() < row.replicas.len() || row.leader.is_none());
         let short: Vec<String> = short.map(|row| row.partition.to_string()).collect();
@@ -53,16 +53,16 @@ impl InspectedTopic {
         }));
         sentences.extend(self.gaps.iter().cloned());
         let mut rows: Vec<&InspectedPartition> = self.partitions.iter().collect();
-        if rows.len() > MOST_ROWS {
+        if rows.len() > MAX_ROWS {
             rows.sort_by_key(|row| std::cmp::Reverse((row.in_sync.len() < row.replicas.len(), row.bytes)));
             sentences.push(format!(
-                "The table has {MOST_ROWS} partitions, troubled and large ones first; `--format json` has all."
+                "The table has {MAX_ROWS} partitions, troubled and large ones first; `--format json` has all."
             ));
         }
         let columns =
             ["Partition", "Leader", "Replicas", "In sync", "Start", "End", "Earliest", "Latest", "Size", "Input"];
-        let table = Some(Table::new(&columns, rows.into_iter().take(MOST_ROWS).map(InspectedPartition::cells)));
-        Exhibit {
+        let table = Some(Table::new(&columns, rows.into_iter().take(MAX_ROWS).map(InspectedPartition::cells)));
+        StepSection {
             title: format!("Topic {}", code(&self.topic)),
             headline: Some(headline),
             sentences,
@@ -71,7 +71,7 @@ impl InspectedTopic {
         }
     }
 
-    pub fn readers(&self) -> Exhibit {
+    pub fn readers(&self) -> StepSection {
         let rows = self.groups.iter().map(|ReadingGroup { group, state, members, lag, uncommitted_partitions }| {
             let state = or_unknown(*state, |state| format!("{state:?}"));
             let lag = or_unknown(*lag, |lag| match *uncommitted_partitions {
@@ -81,11 +81,11 @@ impl InspectedTopic {
             vec![code(group), state, or_unknown(*members, number), lag]
         });
         let none = self.groups.is_empty().then(|| "No group that could be seen reads it or has commits on it.".into());
-        Exhibit {
+        StepSection {
             title: format!("Groups that read {}", code(&self.topic)),
             table: none.is_none().then(|| Table::new(&["Group", "State", "Members", "Lag"], rows)),
             sentences: Vec::from_iter(none),
-            ..Exhibit::default()
+            ..StepSection::default()
         }
     }
 }

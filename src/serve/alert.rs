@@ -1,6 +1,7 @@
 //! The webhook bodies of Alertmanager and Grafana, which agree in all that is read here.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -56,13 +57,13 @@ pub enum Status {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the body is not a webhook of Alertmanager or Grafana: {}", printable(.0).chars().take(200).collect::<String>())]
-pub struct NotAWebhook(String);
+#[error("the body is not a webhook of Alertmanager or Grafana: {}", printable(&.0.to_string()).chars().take(200).collect::<String>())]
+pub struct NotAWebhook(Box<dyn Error + Send + Sync>);
 
 impl Notification {
     pub fn parse(body: &[u8]) -> Result<Self, NotAWebhook> {
-        let json = text::read_stream(body, "it", u64::MAX).map_err(NotAWebhook)?;
-        serde_json::from_slice(&json).map_err(|error| NotAWebhook(error.to_string()))
+        let json = text::read_stream(body, "it", u64::MAX).map_err(|error| NotAWebhook(error.into()))?;
+        serde_json::from_slice(&json).map_err(|error| NotAWebhook(error.into()))
     }
 
     pub fn group(&self) -> AlertGroup {

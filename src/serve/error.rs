@@ -29,7 +29,7 @@ pub enum SetupError {
     Connection(String),
     #[error(transparent)]
     UnreadableRules(text::ReadError),
-    #[error("in {}: {}", code(.path.display()), printable(.cause))]
+    #[error("in {}: {}", code(.path.display()), printable(&.cause.to_string()))]
     InvalidRules { path: PathBuf, cause: yaml::ReadError },
     #[error("the rules send alerts to `command-line`, which names no cluster")]
     NoClusterOnCommandLine,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::changes::Draft;
-use crate::changes::reassign::plan::Manner;
+use crate::changes::reassign::plan::CopyOptions;
 use crate::changes::reassign::throttle;
 use crate::context::{Context, Halt};
 use crate::model::time::{DurationText, OptionalDurationText};
@@ -58,9 +58,9 @@ pub struct Copying {
 }
 
 impl Copying {
-    pub fn pace(&self) -> Result<Manner, Halt> {
+    pub fn pace(&self) -> Result<CopyOptions, Halt> {
         let throttle = self.throttle.as_deref().map(throttle::parse_rate).transpose().map_err(Halt::bad_input)?;
-        Ok(Manner { throttle, within: self.within, turning_back: false })
+        Ok(CopyOptions { throttle, within: self.within, turning_back: false })
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lagbook::internals::cluster::{Reader, kafka::connect};
 use lagbook::internals::config::ConnectionRequest;
-use lagbook::internals::evidence::census;
+use lagbook::internals::evidence::group_scan;
 use serde_json::json;
 
 use crate::cli::Desk;
@@ -27,9 +27,9 @@ fn stage_groups(kafka: &Kafka) -> BTreeSet<String> {
 /// `None` when the list is known not to be whole.
 fn all_groups(reader: &dyn Reader) -> Option<BTreeSet<String>> {
     let list = |brokers| reader.admin_reader().groups_on(&Vec::from_iter(brokers), WITHIN);
-    let census = census::take(reader, &[], WITHIN, list);
-    let lists: Vec<_> = census.listed.into_iter().collect::<Result<_, _>>().ok()?;
-    census.gap.is_none().then(|| lists.into_iter().flatten().collect())
+    let group_scan = group_scan::take(reader, &[], WITHIN, list);
+    let lists: Vec<_> = group_scan.listed.into_iter().collect::<Result<_, _>>().ok()?;
+    group_scan.gap.is_none().then(|| lists.into_iter().flatten().collect())
 }
 
 #[test]

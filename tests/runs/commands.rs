@@ -35,7 +35,7 @@ commands:
 }
 
 fn restarts(outcome: &Outcome) -> usize {
-    outcome.state.exhibits.iter().filter(|(_, exhibit)| exhibit.sentences[0].starts_with("`start` exited")).count()
+    outcome.state.sections.iter().filter(|(_, section)| section.sentences[0].starts_with("`start` exited")).count()
 }
 
 fn stopped_and_waiting(rig: &Rig) -> Outcome {

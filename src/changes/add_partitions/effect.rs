@@ -5,12 +5,12 @@ use crate::changes::checks::{drift, same_topics};
 use crate::cluster::admin::AdminRequest;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::existing_topic;
-use crate::model::action::Growth;
+use crate::model::action::NewPartitions;
 use crate::model::plan::is_recreated;
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted};
 
-impl Absolute for Growth {
+impl Absolute for NewPartitions {
     fn expect(&self, cx: &mut Context, _: &[usize]) -> Result<(), Halt> {
         match same_topics(cx, &self.topic_ids)?.iter().find(|topic| topic.partitions.len() != self.from as usize) {
             Some(topic) => Err(drift(format!("{} has grown to {}", code(&self.topic), partitions(topic)))),

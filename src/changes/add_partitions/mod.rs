@@ -9,10 +9,10 @@ pub use plan::plan;
 use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
-use crate::model::action::Growth;
+use crate::model::action::NewPartitions;
 use crate::model::words::{code, counted, number};
 
-impl Kind for Growth {
+impl Kind for NewPartitions {
     fn locks(&self) -> Vec<Lock> {
         vec![Lock::Topic(self.topic.clone())]
     }

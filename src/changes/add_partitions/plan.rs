@@ -9,14 +9,14 @@ use crate::cluster::admin::AdminRequest;
 use crate::cluster::{Budget, OffsetQuery, RecordRange};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{log_bounds, partition_ids, read_topic, topic_ids};
-use crate::model::action::{AdminAction, Growth};
+use crate::model::action::{AdminAction, NewPartitions};
 use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted};
 
 /// Over all the partitions that are sampled.
 const SAMPLE: Budget = Budget { records: 2000, bytes: 16 << 20 };
 
-const MOST_SAMPLED_PARTITIONS: usize = 100;
+const MAX_SAMPLED_PARTITIONS: usize = 100;
 
 const BACKLOG: &str = "The backlog stays where it is: only new records reach the new partitions.";
 
@@ -44,7 +44,7 @@ pub fn plan(cx: &mut Context, name: &str, to: i32) -> Result<Draft, Halt> {
         };
         warnings = vec![movement, BACKLOG.into(), NEW_READERS.into()];
     }
-    let growth = Growth { topic: name.to_owned(), topic_ids: topic_ids(&[topic]), from, to };
+    let growth = NewPartitions { topic: name.to_owned(), topic_ids: topic_ids(&[topic]), from, to };
     let draft = Draft::admin(cx, name, [AdminAction::AddPartitions(growth)])?;
     Ok(Draft { warnings, ..draft })
 }
@@ -53,7 +53,7 @@ pub fn plan(cx: &mut Context, name: &str, to: i32) -> Result<Draft, Halt> {
 fn sample_keys(cx: &mut Context, topic: &TopicInfo) -> Result<BTreeMap<Vec<u8>, i32>, Halt> {
     let (starts, ends) = (log_bounds(cx, topic, OffsetQuery::Start)?, log_bounds(cx, topic, OffsetQuery::End)?);
     let filled = partition_ids(topic).zip(starts.into_iter().zip(ends)).filter(|(_, (start, end))| start < end);
-    let filled: Vec<_> = filled.take(MOST_SAMPLED_PARTITIONS).collect();
+    let filled: Vec<_> = filled.take(MAX_SAMPLED_PARTITIONS).collect();
     let shares = filled.len().max(1);
     let budget = Budget { records: SAMPLE.records / shares, bytes: SAMPLE.bytes / shares };
     let ranges = filled.into_iter().map(|(partition, (start, until))| RecordRange {

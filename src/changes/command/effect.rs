@@ -7,7 +7,7 @@ use crate::host::interrupt::Interrupt;
 use crate::host::subprocess::{self, End};
 use crate::journal::Outcome;
 use crate::model::action::CommandAction;
-use crate::model::exhibit::Exhibit;
+use crate::model::section::StepSection;
 use crate::model::words::{code, command_line};
 
 impl Effect for CommandAction {
@@ -37,7 +37,7 @@ pub fn run(cx: &mut Context, action: &CommandAction, argv: &[String]) -> Outcome
         Err(error) => return Outcome::Unchanged(format!("{shown} could not start: {error}")),
     };
     // If the journal cannot take the output, it will not take the outcome either, and that stops the run.
-    let _ = exhibit_output(cx, argv, &output);
+    let _ = show_output(cx, argv, &output);
     match output.end {
         End::Exited(0) => Outcome::Applied,
         End::Exited(_) => Outcome::Diverged(format!("{shown} {}", output.end)),
@@ -56,12 +56,12 @@ pub fn untold(argv: &[String]) -> Outcome {
     ))
 }
 
-pub fn exhibit_output(cx: &mut Context, argv: &[String], output: &subprocess::Output) -> Result<(), Halt> {
+pub fn show_output(cx: &mut Context, argv: &[String], output: &subprocess::Output) -> Result<(), Halt> {
     let printed = format!("{}\n{}", output.stdout.trim_end(), output.stderr.trim_end()).trim_matches('\n').to_owned();
-    cx.exhibit(Exhibit {
+    cx.add_section(StepSection {
         title: "Commands".into(),
         sentences: vec![format!("{} {}.", code(command_line(argv)), output.end)],
         verbatim: (!printed.is_empty()).then_some(printed),
-        ..Exhibit::default()
+        ..StepSection::default()
     })
 }

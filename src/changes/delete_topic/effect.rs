@@ -6,11 +6,11 @@ use crate::changes::checks::same_topics;
 use crate::cluster::admin::AdminRequest;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::existing_topic;
-use crate::model::action::Removal;
+use crate::model::action::TopicDeletion;
 use crate::model::plan::is_recreated;
 use crate::model::words::code;
 
-impl Absolute for Removal {
+impl Absolute for TopicDeletion {
     fn expect(&self, cx: &mut Context, _: &[usize]) -> Result<(), Halt> {
         for topic in same_topics(cx, &self.topic_ids)? {
             Usage::read(cx, &topic)?.idle_since(&self.activity, "since the plan")?;

@@ -10,10 +10,10 @@ pub use plan::plan;
 use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
-use crate::model::action::Removal;
+use crate::model::action::TopicDeletion;
 use crate::model::words::{code, counted};
 
-impl Kind for Removal {
+impl Kind for TopicDeletion {
     fn locks(&self) -> Vec<Lock> {
         vec![Lock::Topic(self.topic.clone())]
     }

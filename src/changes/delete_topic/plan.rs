@@ -9,7 +9,7 @@ use crate::changes::checks::refuse_internal;
 use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{log_bounds, read_offsets, read_topic, topic_ids, topic_settings};
-use crate::model::action::{AdminAction, Removal};
+use crate::model::action::{AdminAction, TopicDeletion};
 use crate::model::admin::own_settings;
 use crate::model::time::{before, roughly};
 use crate::model::topic::TopicInfo;
@@ -61,7 +61,7 @@ pub fn plan_with_losses(cx: &mut Context, topic: &TopicInfo, watch: Duration) ->
         let readers = listed(usage.activity.commits.keys().map(code));
         warnings.push(format!("Groups that are not reading it now have commits on it: {readers}."));
     }
-    let removal = Removal {
+    let removal = TopicDeletion {
         topic: name.clone(),
         topic_ids: topic_ids(std::slice::from_ref(topic)),
         replicas: topic.partitions.iter().map(|info| info.replicas.clone()).collect(),

@@ -1,6 +1,6 @@
 //! What can be wrong with a CSV of offsets.
 
-use super::offsets_csv::MOST_TITLE_LINES;
+use super::offsets_csv::MAX_TITLE_LINES;
 use crate::model::partition::TopicPartition;
 use crate::model::words::{code, counted};
 
@@ -10,7 +10,7 @@ const FORMS: &str = "a row is `topic,partition,offset` or `group,topic,partition
 pub enum CsvError {
     #[error("it holds no offsets; {FORMS}")]
     Empty,
-    #[error("it holds no offsets in its first {MOST_TITLE_LINES} lines; {FORMS}")]
+    #[error("it holds no offsets in its first {MAX_TITLE_LINES} lines; {FORMS}")]
     LongTitle,
     #[error("line {line}: {cause}")]
     Line { line: usize, cause: LineError },

@@ -21,8 +21,8 @@ use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
 use crate::journal::PlanState;
 use crate::model::action::OffsetsAction;
-use crate::model::exhibit::Table;
 use crate::model::plan::{Move, amount, total};
+use crate::model::section::Table;
 use crate::model::words::code;
 
 impl Kind for OffsetsAction {

@@ -11,7 +11,7 @@ use crate::model::pattern::pattern;
 
 const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
 const LINES_SNIFFED: usize = 100;
-pub(super) const MOST_TITLE_LINES: usize = 20;
+pub(super) const MAX_TITLE_LINES: usize = 20;
 const LONGEST_TOPIC: usize = 249;
 
 /// What Kafka's tool and its logger write among the rows, Excel's hint, and a ticket's code fence.
@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> Result<Vec<OffsetRow>, CsvError> {
     let records = records(text)?;
     let header = records.iter().position(Record::is_header);
     let first = header.or_else(|| records.iter().position(|record| record.filled() >= 3)).unwrap_or(records.len());
-    if first > MOST_TITLE_LINES {
+    if first > MAX_TITLE_LINES {
         return Err(CsvError::LongTitle);
     }
     if let Some(row) = records[..first].iter().find(|above| !above.is_title(&records[first..])) {

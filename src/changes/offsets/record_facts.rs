@@ -9,7 +9,7 @@ use crate::host::threads::together;
 use crate::model::plan::Move;
 
 /// Only the largest moves are looked at, so that a plan of 10,000 partitions costs no more than one of 50.
-const MOST_PROBED: usize = 50;
+const MAX_PROBED: usize = 50;
 /// Enough offsets to find a record among transaction markers.
 const TAIL: i64 = 4;
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub fn annotate(cx: &mut Context, moves: &mut [Move]) -> Result<(), Halt> {
     let mut probed: Vec<&mut Move> = moves.iter_mut().filter(|row| row.range().is_some()).collect();
     probed.sort_by_key(|row| row.range().map(|range| range.start - range.end));
-    probed.truncate(MOST_PROBED);
+    probed.truncate(MAX_PROBED);
     let ranges: Vec<RecordRange> = probed.iter().flat_map(|row| probes(row)).collect();
     let topics: Vec<String> =
         probed.iter().map(|row| row.id.topic.clone()).collect::<BTreeSet<_>>().into_iter().collect();

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::changes::progress::result_word;
 use crate::journal::{Outcome, PlanState};
 use crate::model::action::Action;
-use crate::model::exhibit::Table;
+use crate::model::section::Table;
 use crate::model::time::{between, roughly};
 use crate::model::words::{code, number};
 

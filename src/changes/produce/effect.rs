@@ -10,12 +10,12 @@ use crate::cluster::{WriteFault, Writer};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::refuse_leaderless;
 use crate::journal::Outcome;
-use crate::model::action::Production;
+use crate::model::action::ProduceAction;
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::words::{code, counted};
 
-impl Effect for Production {
+impl Effect for ProduceAction {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
         let partition = |&item: &usize| TopicPartition::new(&self.topic, self.records[item].partition);
         refuse_leaderless(&same_topics(cx, &self.topic_ids)?, &items.iter().map(partition).collect::<Vec<_>>())?;
@@ -62,7 +62,7 @@ fn marked(record: &Record, plan: &str) -> Record {
     Record { headers: vec![plan_header(plan)], ..record.clone() }
 }
 
-fn planned_records(cx: &Context, action: &Production) -> Result<Vec<Record>, Halt> {
+fn planned_records(cx: &Context, action: &ProduceAction) -> Result<Vec<Record>, Halt> {
     let (records, salt) = (records_of(&action.source).map_err(Halt::refused)?, cx.salt()?);
     let hashes = records.iter().map(|record| record.sha256(&salt));
     let is_same = hashes.eq(action.records.iter().map(|planned| planned.sha256.clone()));

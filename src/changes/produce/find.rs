@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
 use crate::context::{Context, Halt};
-use crate::model::action::Production;
+use crate::model::action::ProduceAction;
 use crate::model::partition::TopicPartition;
 use crate::model::record::{Header, Record};
 use crate::model::words::code;
@@ -19,7 +19,7 @@ pub fn plan_header(plan: &str) -> Header {
 /// The offset of each planned record that is in the topic, or in the one partition that is named.
 pub fn find_produced(
     cx: &mut Context,
-    production: &Production,
+    production: &ProduceAction,
     plan: &str,
     partition: Option<i32>,
 ) -> Result<Vec<Option<i64>>, Halt> {

@@ -7,10 +7,10 @@ pub mod plan;
 use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
-use crate::model::action::Production;
+use crate::model::action::ProduceAction;
 use crate::model::words::{code, counted};
 
-impl Kind for Production {
+impl Kind for ProduceAction {
     fn locks(&self) -> Vec<Lock> {
         Vec::new()
     }

@@ -10,14 +10,14 @@ use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{read_offsets, read_topic, topic_ids};
 use crate::host::text::{self, ReadError};
-use crate::model::action::{AdminAction, PlannedRecord, Production, RecordSource};
+use crate::model::action::{AdminAction, PlannedRecord, ProduceAction, RecordSource};
 use crate::model::admin::java_partition;
 use crate::model::partition::TopicPartition;
 use crate::model::record::Record;
 use crate::model::words::{code, number};
 
 const FILE_LIMIT: u64 = 16 << 20;
-const MOST_RECORDS: usize = 10_000;
+const MAX_RECORDS: usize = 10_000;
 
 /// Without a `partition`, a key goes where the Java client would put it, and records with no key take turns.
 pub fn plan_produce(
@@ -41,7 +41,7 @@ pub fn plan_produce(
         Ok(PlannedRecord { partition, log_end: end.map_or(0, |end| end.offset), sha256: record.sha256(&salt) })
     });
     let records = planned.collect::<Result<_, Halt>>()?;
-    let production = Production { topic: topic.to_owned(), topic_ids: topic_ids(&[info]), source, records };
+    let production = ProduceAction { topic: topic.to_owned(), topic_ids: topic_ids(&[info]), source, records };
     Draft::admin(cx, topic, [AdminAction::Produce(production)])
 }
 
@@ -49,7 +49,7 @@ pub fn plan_produce(
 pub enum RecordsError {
     #[error(transparent)]
     Read(#[from] ReadError),
-    #[error("{} must hold 1 to {} records, one on each line", code(.0.display()), number(MOST_RECORDS))]
+    #[error("{} must hold 1 to {} records, one on each line", code(.0.display()), number(MAX_RECORDS))]
     Count(PathBuf),
     #[error("line {line} of {} has no {} between key and value", code(.path.display()), code(.separator))]
     NoSeparator { path: PathBuf, line: usize, separator: String },
@@ -69,8 +69,8 @@ pub fn records_of(source: &RecordSource) -> Result<Vec<Record>, RecordsError> {
     };
     let bytes = text::read_bytes(path, FILE_LIMIT)?;
     let lines = (1..).zip(bytes.lines()).filter(|(_, line)| !line.trim_ascii().is_empty());
-    let lines: Vec<_> = lines.take(MOST_RECORDS + 1).collect();
-    if !(1..=MOST_RECORDS).contains(&lines.len()) {
+    let lines: Vec<_> = lines.take(MAX_RECORDS + 1).collect();
+    if !(1..=MAX_RECORDS).contains(&lines.len()) {
         return Err(RecordsError::Count(path.clone()));
     }
     let parse = |(place, line): (usize, &[u8])| match separator {

@@ -18,8 +18,8 @@ use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
 use crate::journal::PlanState;
 use crate::model::admin::Reassignment;
-use crate::model::exhibit::Table;
 use crate::model::partition::TopicPartition;
+use crate::model::section::Table;
 use crate::model::words::{code, counted, listed};
 
 impl Kind for Reassignment {

@@ -21,14 +21,14 @@ use crate::model::time::roughly;
 use crate::model::topic::{PartitionInfo, TopicInfo};
 use crate::model::words::{code, counted, listed};
 
-pub struct Manner {
+pub struct CopyOptions {
     pub throttle: Option<u64>,
     pub within: Duration,
     /// The partitions may still be on their way elsewhere.
     pub turning_back: bool,
 }
 
-pub fn plan(cx: &mut Context, topics: &[TopicInfo], wanted: &Layout, manner: &Manner) -> Result<Draft, Halt> {
+pub fn plan(cx: &mut Context, topics: &[TopicInfo], wanted: &Layout, manner: &CopyOptions) -> Result<Draft, Halt> {
     let live = cx.reader()?.cluster(cx.within()?)?.brokers;
     let mut moves = moves(cx, topics, wanted, manner.turning_back, &live)?;
     let moved: Vec<TopicInfo> =

@@ -1,13 +1,13 @@
 //! Plans more replicas for a topic.
 
 use super::placement;
-use super::plan::Manner;
+use super::plan::CopyOptions;
 use crate::changes::Draft;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{partition_ids, read_topic};
 use crate::model::words::{code, counted};
 
-pub fn plan(cx: &mut Context, name: &str, copies: usize, manner: &Manner) -> Result<Draft, Halt> {
+pub fn plan(cx: &mut Context, name: &str, copies: usize, manner: &CopyOptions) -> Result<Draft, Halt> {
     let (topic, brokers) = (read_topic(cx, name)?, cx.reader()?.cluster(cx.within()?)?.brokers);
     let layout: Vec<Vec<i32>> = topic.partitions.iter().map(|info| info.replicas.clone()).collect();
     if let Some(fewest) = layout.iter().map(Vec::len).min().filter(|fewest| *fewest > copies) {

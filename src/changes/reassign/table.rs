@@ -4,7 +4,7 @@ use crate::changes::progress::result_word;
 use crate::journal::{Outcome, PlanState};
 use crate::model::action::AdminAction;
 use crate::model::admin::{brokers_text, size_text};
-use crate::model::exhibit::Table;
+use crate::model::section::Table;
 use crate::model::words::{code, number};
 
 /// When not all fit, those that are not yet applied come first.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Layout;
-use super::plan::Manner;
+use super::plan::CopyOptions;
 use crate::changes::Draft;
 use crate::changes::kind::Landed;
 use crate::context::{Context, Halt};
@@ -22,7 +22,7 @@ pub fn move_back(cx: &mut Context, landed: &[Landed<Reassignment>]) -> Result<Op
     if earliest.is_empty() {
         return Ok(None);
     }
-    let manner = Manner { throttle: last.throttle, within: last.within, turning_back: true };
+    let manner = CopyOptions { throttle: last.throttle, within: last.within, turning_back: true };
     let mut draft = super::plan(cx, &topics, &earliest, &manner)?;
     let latest: BTreeMap<_, _> = rows().map(|row| (&row.id, &row.to)).collect();
     let planned = draft.actions.iter().flat_map(|action| match action {

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::digest::Salt;
-use crate::model::exhibit::Table;
 use crate::model::record::Record;
+use crate::model::section::Table;
 use crate::model::time::{Timestamp, utc};
 use crate::model::words::{code, number};
 
 const SHOWN_HASH: usize = 12;
-const MOST_HEADERS: usize = 32;
+const MAX_HEADERS: usize = 32;
 /// Where contents are cut unless a step says otherwise.
 pub const USUAL_MAX_BYTES: usize = 1024;
 
@@ -72,7 +72,7 @@ type Column = (&'static str, bool, fn(&Listed) -> String);
 
 impl Contents {
     pub fn list(&self, partition: i32, record: &Record, salt: &Salt) -> Listed {
-        let mut cut = self.show_headers && record.headers.len() > MOST_HEADERS;
+        let mut cut = self.show_headers && record.headers.len() > MAX_HEADERS;
         let mut spell = |bytes: &[u8], encoding: Encoding| {
             let (shown, rest) = bytes.split_at(bytes.len().min(self.max_bytes));
             cut |= !rest.is_empty();
@@ -80,7 +80,7 @@ impl Contents {
         };
         let key = record.key.as_deref().filter(|_| self.show_key).map(|key| spell(key, self.encoding));
         let value = record.value.as_deref().filter(|_| self.show_value).map(|value| spell(value, self.encoding));
-        let headers = record.headers.iter().take(MOST_HEADERS).map(|header| ListedHeader {
+        let headers = record.headers.iter().take(MAX_HEADERS).map(|header| ListedHeader {
             name: spell(header.name.as_bytes(), Encoding::Text),
             value: header.value.as_deref().map(|value| spell(value, self.encoding)),
         });

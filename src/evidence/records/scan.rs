@@ -15,7 +15,7 @@ use crate::model::time::{Timestamp, after, spell_duration};
 
 /// Fetched in one round, and kept between rounds.
 pub const MEMORY: usize = 64 << 20;
-const MOST_AT_ONCE: usize = 200;
+const MAX_AT_ONCE: usize = 200;
 const PAGE_RECORDS: usize = 10_000;
 /// For one look through a topic, which compaction or aborted transactions can make long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -65,7 +65,7 @@ impl Scanner<'_> {
     pub fn read(&mut self, cx: &Context, spans: &Spans, count: usize, keep: Keep) -> Result<Vec<Listed>, Halt> {
         let deadline = after(cx.now(), PATIENCE);
         let spans: Vec<_> = spans.clone().into_iter().filter(|(_, span)| !span.is_empty()).collect();
-        let at_once = (MEMORY / (count * self.contents.max_bytes).max(1)).clamp(1, MOST_AT_ONCE);
+        let at_once = (MEMORY / (count * self.contents.max_bytes).max(1)).clamp(1, MAX_AT_ONCE);
         let mut kept = Vec::new();
         for batch in spans.chunks(at_once) {
             let batch = batch.iter().cloned().collect();

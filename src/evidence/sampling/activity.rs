@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::entry::{self, Entry, Membership};
 use super::offsets_log::{OffsetsLog, Reach, Scan};
+use super::offsets_record::{self, Membership, OffsetsRecord};
 use crate::cluster::Reader;
 use crate::cluster::deadline::Deadline;
 use crate::model::evidence::Change;
@@ -52,10 +52,10 @@ pub fn activity(reader: &dyn Reader, groups: &[&str], since: Timestamp, within: 
     let mut kept = 0;
     let scan = Scan { from: Some(since), before: None, settled_only: false, patience: PATIENCE.min(within / 2) };
     let reaches = log.scan(&partitions, &scan, deadline, |record, at| {
-        if let Some(log) = entry::group_of(record).and_then(|group| logs.get_mut(group)) {
-            match entry::decode(record) {
-                Some(Entry::Membership(membership)) => log.membership.push((at, membership)),
-                Some(Entry::Commit { topic, partition, offset: Some(offset) }) if log.membership.is_empty() => {
+        if let Some(log) = offsets_record::group_of(record).and_then(|group| logs.get_mut(group)) {
+            match offsets_record::decode(record) {
+                Some(OffsetsRecord::Membership(membership)) => log.membership.push((at, membership)),
+                Some(OffsetsRecord::Commit { topic, partition, offset: Some(offset) }) if log.membership.is_empty() => {
                     log.commits.push(LoggedCommit { at, id: TopicPartition::new(topic, partition), offset });
                     kept += 1;
                 }
@@ -72,7 +72,7 @@ pub fn activity(reader: &dyn Reader, groups: &[&str], since: Timestamp, within: 
         };
         let GroupLog { mut commits, membership } = logs.remove(*group).unwrap_or_default();
         commits.reverse();
-        let changes = entry::changes(membership.into_iter().rev());
+        let changes = offsets_record::changes(membership.into_iter().rev());
         let last_join = changes.iter().rfind(|change| change.change == Change::Joined).map(|change| change.at);
         Ok(Activity { known_since, last_join, commits })
     };

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::entry::{self, Entry, Membership};
 use super::offsets_log::{OffsetsLog, Reach, Scan};
+use super::offsets_record::{self, Membership, OffsetsRecord};
 use super::past_ends::PastEnds;
 use crate::cluster::Reader;
 use crate::cluster::deadline::Deadline;
@@ -21,11 +21,11 @@ use crate::model::words::{code, counted};
 const PATIENCE: Duration = Duration::from_millis(1500);
 /// A close-up only sharpens the start, so a slow one is dropped.
 const CLOSE_UP_PATIENCE: Duration = Duration::from_secs(1);
-const MOST_COMMITS: usize = 2_000_000;
-const MOST_CHANGES: usize = 1000;
+const MAX_COMMITS: usize = 2_000_000;
+const MAX_CHANGES: usize = 1000;
 /// The commit interval is the median gap among this many of each partition's latest commits.
 const RHYTHM_COMMITS: usize = 30;
-const MOST_CLOCK_SKEW: Duration = Duration::from_secs(5);
+const MAX_CLOCK_SKEW: Duration = Duration::from_secs(5);
 /// With less than this of the past, commits say no more than a few samples will.
 const SHORTEST_PAST: Duration = Duration::from_secs(15);
 
@@ -92,19 +92,19 @@ fn read_logs(
     let mut kept = 0;
     let scan = Scan { from: Some(from), before: None, settled_only: false, patience: PATIENCE };
     let reaches = log.scan(&partitions, &scan, deadline, |record, time| {
-        if let Some(log) = entry::group_of(record).and_then(|group| logs.get_mut(group)) {
+        if let Some(log) = offsets_record::group_of(record).and_then(|group| logs.get_mut(group)) {
             log.newest = log.newest.max(Some(time));
             kept += 1;
-            match entry::decode(record) {
-                Some(Entry::Commit { topic, partition, offset }) => {
+            match offsets_record::decode(record) {
+                Some(OffsetsRecord::Commit { topic, partition, offset }) => {
                     let topic = log.commits.entry(topic.to_owned()).or_default();
                     topic.entry(partition).or_default().push((time.timestamp_millis(), offset));
                 }
-                Some(Entry::Membership(membership)) => log.membership.push((time, membership)),
+                Some(OffsetsRecord::Membership(membership)) => log.membership.push((time, membership)),
                 None => {}
             }
         }
-        if kept < MOST_COMMITS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if kept < MAX_COMMITS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     let reaches: BTreeMap<_, _> = partitions.into_iter().zip(reaches).collect();
     let own = |&(group, _): &(&str, &Sample)| {
@@ -124,7 +124,7 @@ fn usable(log: Reading<(GroupLog, Reach)>, from: Timestamp, now: Timestamp, hist
         Ok(read) => read,
         Err(fault) => return refuse(format!("{} could not be read ({fault})", code(OFFSETS_TOPIC))),
     };
-    if let Some(newest) = log.newest.filter(|&newest| newest > after(now, MOST_CLOCK_SKEW)) {
+    if let Some(newest) = log.newest.filter(|&newest| newest > after(now, MAX_CLOCK_SKEW)) {
         return refuse(format!("the broker's clock is {} ahead of this machine's", roughly(between(now, newest))));
     }
     let (start, why) = match reach {
@@ -165,9 +165,9 @@ fn assemble(mut history: History, sample: &Sample, log: &GroupLog, ends: &PastEn
     }
     history.commit_interval_ms = median(all_gaps);
     history.earlier_days = ends.earlier_days(&sample.partitions);
-    let mut changes = entry::changes(log.membership.iter().rev().cloned());
+    let mut changes = offsets_record::changes(log.membership.iter().rev().cloned());
     changes.iter_mut().for_each(|change| change.at = change.at.min(history.until));
-    history.changes = changes.split_off(changes.len().saturating_sub(MOST_CHANGES));
+    history.changes = changes.split_off(changes.len().saturating_sub(MAX_CHANGES));
     history
 }
 

@@ -15,7 +15,7 @@ use crate::model::topic::Settings;
 use crate::model::words::code;
 
 /// The records fetched from the heads of backlogs, over all groups, unless that leaves a group none.
-const MOST_HEADS: usize = 64;
+const MAX_HEADS: usize = 64;
 const ONE_RECORD: Budget = Budget { records: 1, bytes: 1 };
 const KEY_SAMPLE: Budget = Budget { records: 500, bytes: 2 << 20 };
 const TOP_KEYS: usize = 3;
@@ -38,7 +38,7 @@ pub fn inspect(
     within: Duration,
 ) -> Vec<Inspection> {
     let deadline = Deadline::after(within);
-    let heads_each = (MOST_HEADS / groups.len().max(1)).max(1);
+    let heads_each = (MAX_HEADS / groups.len().max(1)).max(1);
     let plans: Vec<_> = groups.iter().map(|wanted| (heads(wanted, heads_each), key_sample(wanted))).collect();
     let ranges: Vec<_> = plans.iter().flat_map(|(heads, keys)| heads.iter().chain(keys)).cloned().collect();
     let topics: BTreeSet<_> = groups.iter().flat_map(|wanted| lagging_topics(wanted.sample)).cloned().collect();

@@ -1,11 +1,11 @@
 //! Turns a reader's answers into evidence.
 
 mod activity;
-mod entry;
 mod history;
 mod inspection;
 mod logs;
 mod offsets_log;
+mod offsets_record;
 mod past_commits;
 mod past_ends;
 mod rhythm;

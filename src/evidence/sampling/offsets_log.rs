@@ -15,7 +15,7 @@ use crate::model::time::Timestamp;
 /// What one round holds in memory, over all partitions.
 const ROUND: Budget = Budget { records: 40_000, bytes: 16 << 20 };
 const FIRST_CHUNK: i64 = 20_000;
-const MOST_BYTES: usize = 512 << 20;
+const MAX_BYTES: usize = 512 << 20;
 /// Transaction markers leave short holes between records written moments apart. Compaction leaves the others.
 const LONGEST_MARKER_RUN: i64 = 4;
 
@@ -99,7 +99,7 @@ impl<'a> OffsetsLog<'a> {
                     Err(fault) => cursor.give_up(Some(fault)),
                 }
             }
-            if patience.left().is_zero() || deadline.left().is_zero() || bytes >= MOST_BYTES {
+            if patience.left().is_zero() || deadline.left().is_zero() || bytes >= MAX_BYTES {
                 open.into_iter().filter(|cursor| cursor.outcome.is_none()).for_each(|cursor| cursor.give_up(None));
             }
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::entry::{self, Entry};
 use super::offsets_log::{OffsetsLog, Scan};
+use super::offsets_record::{self, OffsetsRecord};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{Reader, only};
 use crate::model::partition::TopicPartition;
@@ -33,8 +33,8 @@ pub fn committed_at(
         patience: within / 2,
     };
     only(log.scan(&[log.partition_of(group)], &scan, deadline, |record, time| {
-        let own = Some(record).filter(|record| time <= at && entry::group_of(record) == Some(group));
-        if let Some(Entry::Commit { topic, partition, offset }) = own.and_then(entry::decode) {
+        let own = Some(record).filter(|record| time <= at && offsets_record::group_of(record) == Some(group));
+        if let Some(OffsetsRecord::Commit { topic, partition, offset }) = own.and_then(offsets_record::decode) {
             let id = TopicPartition::new(topic, partition);
             if missing.remove(&id).is_some() {
                 found.extend(offset.map(|offset| (id, offset)));

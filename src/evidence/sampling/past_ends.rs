@@ -11,9 +11,9 @@ use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::{Timestamp, after, before, between};
 
 /// The look-ups that one history may cost the brokers, unless that leaves fewer than `FEWEST_TIMES` a partition.
-const MOST_LOOKUPS: usize = 8000;
+const MAX_LOOKUPS: usize = 8000;
 const FEWEST_TIMES: usize = 4;
-const MOST_TIMES: usize = 96;
+const MAX_TIMES: usize = 96;
 /// From half that many times on, more are added so that no step is wider than this many even ones.
 const WIDEST_STEP: f64 = 1.6;
 /// A close-up covers this many readings on either side of its time.
@@ -56,8 +56,8 @@ impl PastEnds {
 
         // A young topic's times are spread over its own life.
         let first = usable.iter().filter_map(|&(_, oldest)| oldest).min().unwrap_or(from).clamp(from, until);
-        let times = spread(first, until, (MOST_LOOKUPS / rows.len().max(1)).clamp(FEWEST_TIMES, MOST_TIMES));
-        let has_earlier_days = first == from && rows.len() * EARLIER_DAYS.len() * EDGES <= MOST_LOOKUPS;
+        let times = spread(first, until, (MAX_LOOKUPS / rows.len().max(1)).clamp(FEWEST_TIMES, MAX_TIMES));
+        let has_earlier_days = first == from && rows.len() * EARLIER_DAYS.len() * EDGES <= MAX_LOOKUPS;
         let asked: Vec<_> = times.iter().copied().chain(earlier_hours(until).filter(|_| has_earlier_days)).collect();
         let usable: Vec<_> = usable.into_iter().map(|(row, _)| row).collect();
         ends.extend(ends_at(reader, &usable, &asked, deadline.left()));
@@ -72,7 +72,7 @@ impl PastEnds {
         let is_usable = |row: &&PartitionSample| self.ends.get(&row.id).is_some_and(Result::is_ok);
         let usable: Vec<_> = rows.iter().copied().filter(is_usable).collect();
         let span = between(*first, *last);
-        let affordable = (MOST_LOOKUPS / 2 / usable.len().max(1)).min(CLOSE_UP_STEPS) as u128;
+        let affordable = (MAX_LOOKUPS / 2 / usable.len().max(1)).min(CLOSE_UP_STEPS) as u128;
         let steps = affordable.min(span.as_millis() / FINEST_STEP_MS);
         if steps <= inner.len() as u128 + 1 {
             return;
@@ -174,7 +174,7 @@ fn spread(first: Timestamp, until: Timestamp, count: usize) -> Vec<Timestamp> {
     let span = between(first, until).as_secs_f64();
     let nearest = (40.0 / count as f64).clamp(1.0, 10.0);
     let ratio = (span / nearest).powf(1.0 / (count - 1) as f64);
-    let widest = if count >= MOST_TIMES / 2 { span / count as f64 * WIDEST_STEP } else { span };
+    let widest = if count >= MAX_TIMES / 2 { span / count as f64 * WIDEST_STEP } else { span };
     let ages = std::iter::successors(Some(nearest), |age| Some((age * ratio).min(age + widest).max(age + 1.0)));
     let ages = ages.take_while(|&age| age < span - 0.5);
     let mut times: Vec<_> = ages.map(|age| before(until, Duration::from_millis((age * 1000.0) as u64))).collect();

@@ -17,7 +17,7 @@ use crate::model::pattern::pattern;
 use crate::model::words::{code, number};
 
 const SIZE_LIMIT: u64 = 1024 * 1024;
-pub const MOST_KEYS: usize = 10_000;
+pub const MAX_KEYS: usize = 10_000;
 
 /// Maven fills these in when it builds, and until then they are not even YAML.
 static BUILD_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([:=] *)@([\w.-]+)@"));
@@ -45,9 +45,9 @@ pub enum SyntaxError {
     Yaml(#[from] model::yaml::Error),
     #[error("{0}")]
     Properties(String),
-    #[error("it has more than the limit of {} keys", number(MOST_KEYS))]
+    #[error("it has more than the limit of {} keys", number(MAX_KEYS))]
     TooManyKeys,
-    #[error("with its aliases expanded it is over the limit of {} keys or {} MiB", number(MOST_KEYS), yaml::MOST_BYTES >> 20)]
+    #[error("with its aliases expanded it is over the limit of {} keys or {} MiB", number(MAX_KEYS), yaml::MAX_BYTES >> 20)]
     TooLarge,
     #[error("a `kafka` block is not closed, so some of its options may be missing")]
     OpenBlock,
@@ -80,7 +80,7 @@ fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, Synta
 
 fn properties(text: &str) -> Result<Vec<Document>, SyntaxError> {
     // Read whole first, so that an error has the file's line number.
-    if parse_properties(text).map_err(SyntaxError::Properties)?.len() > MOST_KEYS {
+    if parse_properties(text).map_err(SyntaxError::Properties)?.len() > MAX_KEYS {
         return Err(SyntaxError::TooManyKeys);
     }
     NEXT_DOCUMENT.split(text).map(|text| parse_properties(text).map_err(SyntaxError::Properties)).collect()

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, ScalarStyle};
 
-use super::{MOST_KEYS, SyntaxError};
+use super::{MAX_KEYS, SyntaxError};
 use crate::diagnosis::consumer_config::Document;
 use crate::model::words::number;
 use crate::model::yaml;
 
 /// Of all paths and values ever built, which bounds what aliases and long keys can cost.
-pub(super) const MOST_BYTES: usize = 16 << 20;
+pub(super) const MAX_BYTES: usize = 16 << 20;
 
 /// A list or mapping whose end has not come yet.
 #[derive(Default)]
@@ -28,7 +28,7 @@ struct Open {
 pub fn flatten(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let (mut documents, mut open, mut spent) = (Vec::<Document>::new(), Vec::<Open>::new(), 0);
     let mut anchors: HashMap<usize, Document> = HashMap::new();
-    for event in yaml::events(text, yaml::Limits { values: 10 * MOST_KEYS, bytes: MOST_BYTES }) {
+    for event in yaml::events(text, yaml::Limits { values: 10 * MAX_KEYS, bytes: MAX_BYTES }) {
         let (event, _) = event?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
@@ -45,7 +45,7 @@ pub fn flatten(text: &str) -> Result<Vec<Document>, SyntaxError> {
         };
         let parent_key = open.last().and_then(|parent| parent.key.as_ref()).map_or(0, String::len);
         spent += value.iter().map(|(path, value)| parent_key + path.len() + value.len() + 8).sum::<usize>();
-        if spent > MOST_BYTES || value.len() > MOST_KEYS {
+        if spent > MAX_BYTES || value.len() > MAX_KEYS {
             return Err(SyntaxError::TooLarge);
         }
         if anchor != 0 {
@@ -56,7 +56,7 @@ pub fn flatten(text: &str) -> Result<Vec<Document>, SyntaxError> {
             None => documents.push(value.into_iter().filter(|(path, _)| !path.is_empty()).collect()),
         }
     }
-    if documents.iter().map(Vec::len).sum::<usize>() > MOST_KEYS { Err(SyntaxError::TooLarge) } else { Ok(documents) }
+    if documents.iter().map(Vec::len).sum::<usize>() > MAX_KEYS { Err(SyntaxError::TooLarge) } else { Ok(documents) }
 }
 
 impl Open {

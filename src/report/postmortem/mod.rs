@@ -10,8 +10,8 @@ use super::layout::{Section, section_markdown};
 use super::{inert, name_of};
 use crate::journal::{Event, JournalEntry, RunState};
 use crate::model::cluster::Source;
-use crate::model::exhibit::Table;
 use crate::model::finding::{Diagnosis, FindingKind};
+use crate::model::section::Table;
 use crate::model::time::{Timestamp, between, roughly, utc};
 use crate::model::words::{code, counted, listed, number};
 

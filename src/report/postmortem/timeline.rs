@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Course, Recorded};
 use crate::journal::Event;
-use crate::model::exhibit::Table;
+use crate::model::section::Table;
 use crate::model::words::{code, counted};
 use crate::report::layout::Section;
 use crate::report::{describe_event, name_of, sentence};

@@ -64,7 +64,9 @@ impl Step for ClusterHealth {
             false => Verdict::Unknown,
         };
         let inventory = Inventory::of(&survey);
-        report::health::all(&survey, &findings, &inventory).into_iter().try_for_each(|exhibit| cx.exhibit(exhibit))?;
+        report::health::all(&survey, &findings, &inventory)
+            .into_iter()
+            .try_for_each(|section| cx.add_section(section))?;
         Ok(Output {
             verdict,
             controller: survey.cluster.controller,

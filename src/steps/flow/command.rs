@@ -3,7 +3,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::changes::command::effect::exhibit_output;
+use crate::changes::command::effect::show_output;
 use crate::changes::{Draft, command};
 use crate::context::{Context, Halt};
 use crate::host::subprocess::End;
@@ -109,7 +109,7 @@ fn look(cx: &mut Context, args: &Command) -> Result<Looked, Halt> {
     let within = cx.time_left().map_or(args.within, |left| left.min(args.within));
     let output = cx.world.run_program(&cx.state().start.working_dir, &args.run, within, &cx.world.interrupt);
     let output = output.map_err(|error| Halt::Failed(format!("cannot run {shown}: {error}")))?;
-    exhibit_output(cx, &args.run, &output)?;
+    show_output(cx, &args.run, &output)?;
     match output.end {
         End::Exited(status) if status == 0 || args.may_fail => {
             let (stdout, stderr) = (output.stdout.trim().into(), output.stderr.trim().into());

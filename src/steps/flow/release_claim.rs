@@ -2,8 +2,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::context::{Context, Halt};
-use crate::model::exhibit::Exhibit;
 use crate::model::names::did_you_mean;
+use crate::model::section::StepSection;
 use crate::model::words::code;
 use crate::steps::Step;
 use crate::store::claim::Holder;
@@ -46,11 +46,11 @@ impl Step for ReleaseClaim {
             }
         };
         let headline = format!("{} released the claim of run {name}.", code(&cx.state().operator.name));
-        cx.exhibit(Exhibit {
+        cx.add_section(StepSection {
             title: "Released claim".into(),
             headline: Some(headline),
             sentences: vec![format!("What became of its write is not known: {error}.")],
-            ..Exhibit::default()
+            ..StepSection::default()
         })?;
         claims.release(&run)?;
         Ok(())

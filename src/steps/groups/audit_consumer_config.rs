@@ -86,8 +86,8 @@ impl Step for AuditConsumerConfig {
             checklist: once_each(audits.iter().flat_map(|(_, audit, _)| &audit.checklist)),
             pace: None,
         };
-        let exhibits = report::audit::exhibits(&self.file, &audits, &all);
-        exhibits.into_iter().try_for_each(|exhibit| cx.exhibit(exhibit))?;
+        let sections = report::audit::sections(&self.file, &audits, &all);
+        sections.into_iter().try_for_each(|section| cx.add_section(section))?;
 
         let settings =
             configs.iter().flat_map(|config| config.settings.iter().map(move |it| OfConsumer::new(config, it)));

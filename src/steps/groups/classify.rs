@@ -5,8 +5,8 @@ use super::seen_groups;
 use crate::context::{Context, Halt};
 use crate::diagnosis::{self, Thresholds};
 use crate::model::bulk::Bulk;
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::{Diagnosis, Finding, FindingKind, Outlook, Shape, Trend, verdicts};
+use crate::model::section::StepSection;
 use crate::model::time::Timestamp;
 use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
@@ -73,7 +73,7 @@ impl Step for Classify {
         }
         if let Some(first) = causes.first() {
             let (title, headline) = ("Shared causes (inferred)".into(), Some(first.clone()));
-            cx.exhibit(Exhibit { title, headline, sentences: causes.clone(), ..Exhibit::default() })?;
+            cx.add_section(StepSection { title, headline, sentences: causes.clone(), ..StepSection::default() })?;
         }
 
         let ranked = cx.state().ranked();

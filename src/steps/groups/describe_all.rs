@@ -3,11 +3,11 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::context::{Context, Halt};
-use crate::evidence::{census, sampling};
+use crate::evidence::{group_scan, sampling};
 use crate::model::evidence::{Observation, Sample, is_foreign};
-use crate::model::exhibit::Exhibit;
 use crate::model::group::GroupListing;
 use crate::model::reading::FaultKind;
+use crate::model::section::StepSection;
 use crate::model::words::{code, counted, listed};
 use crate::runbook::spec::Role;
 use crate::steps::Step;
@@ -37,10 +37,10 @@ impl Step for DescribeAll {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let Self { pattern } = self;
         let (reader, within) = (cx.reader()?, cx.within()?);
-        let (listed, gaps) = census::reachable_groups(reader, within)?;
+        let (listed, gaps) = group_scan::reachable_groups(reader, within)?;
         if !gaps.is_empty() {
             let (title, headline) = ("Groups not seen".into(), Some(gaps.join(" ")));
-            cx.exhibit(Exhibit { title, headline, sentences: gaps.clone(), ..Exhibit::default() })?;
+            cx.add_section(StepSection { title, headline, sentences: gaps.clone(), ..StepSection::default() })?;
         }
         let listed = matching(listed, pattern.as_deref(), &gaps)?;
         cx.progress(&format!("Describing {}", counted(listed.len(), "group")));

@@ -2,9 +2,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, Halt};
-use crate::evidence::census;
-use crate::model::exhibit::Exhibit;
+use crate::evidence::group_scan;
 use crate::model::group::GroupKind;
+use crate::model::section::StepSection;
 use crate::steps::Step;
 
 /// Lists the cluster's consumer groups, without Connect, share and streams groups. It fails if a
@@ -26,17 +26,17 @@ impl Step for ListGroups {
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let (reader, within) = (cx.reader()?, cx.within()?);
-        let census = census::take(reader, &[], within, |_| reader.list_groups(within));
-        let listed = census.listed?.into_iter();
-        if let Some(gap) = census.gap {
+        let group_scan = group_scan::take(reader, &[], within, |_| reader.list_groups(within));
+        let listed = group_scan.listed?.into_iter();
+        if let Some(gap) = group_scan.gap {
             return Err(Halt::Failed(format!(
                 "not every group can be listed. {gap} Name the groups, or see `cluster-health`"
             )));
         }
-        let gaps = Vec::from_iter(census::hidden_by_acls(reader, within));
+        let gaps = Vec::from_iter(group_scan::hidden_by_acls(reader, within));
         if let Some(gap) = gaps.first() {
             let (title, headline) = ("Groups not seen".into(), Some(gap.clone()));
-            cx.exhibit(Exhibit { title, headline, sentences: gaps.clone(), ..Exhibit::default() })?;
+            cx.add_section(StepSection { title, headline, sentences: gaps.clone(), ..StepSection::default() })?;
         }
         let consumers = listed
             .filter(|listing| !matches!(listing.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams));

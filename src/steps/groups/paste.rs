@@ -8,7 +8,7 @@ use crate::host::text;
 use crate::journal::Event;
 use crate::model::cluster::Source;
 use crate::model::evidence::{Description, Observation};
-use crate::model::exhibit::Exhibit;
+use crate::model::section::StepSection;
 use crate::model::time::{OptionalDurationText, before, between};
 use crate::paste::{self, MAX_PASTE_BYTES, PastedGroup};
 use crate::runbook::spec::Role;
@@ -87,7 +87,7 @@ impl Step for Paste {
         }
         if let Some(first) = problems.first() {
             let (title, headline) = ("Errors in the paste".into(), Some(first.clone()));
-            cx.exhibit(Exhibit { title, headline, sentences: problems, ..Exhibit::default() })?;
+            cx.add_section(StepSection { title, headline, sentences: problems, ..StepSection::default() })?;
         }
         let first = names.first().and_then(|name| Some(Description::of(name, cx.evidence(name)?.latest()?)));
         Ok(Output { first: first.transpose()?, groups: names })

@@ -16,7 +16,7 @@ use crate::steps::arguments::positive;
 
 const SAMPLES: i64 = 4;
 const EVERY: Duration = Duration::from_secs(5);
-const MOST_SAMPLES: i64 = 10_000;
+const MAX_SAMPLES: i64 = 10_000;
 const SAMPLES_IN_A_WINDOW: u32 = 40;
 const CLOSEST_IN_A_WINDOW: Duration = Duration::from_secs(1);
 
@@ -57,7 +57,7 @@ impl Step for Resample {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let Self { group, samples, every, window, overtime } = self;
         let samples = samples.or(window.is_none().then_some(SAMPLES));
-        if samples.is_some_and(|samples| !(1..=MOST_SAMPLES).contains(&samples)) {
+        if samples.is_some_and(|samples| !(1..=MAX_SAMPLES).contains(&samples)) {
             return Err(Halt::BadInput("`samples` must be from 1 to 10,000".into()));
         }
         let usual = window.map_or(EVERY, |window| (window / SAMPLES_IN_A_WINDOW).max(CLOSEST_IN_A_WINDOW));

@@ -9,9 +9,9 @@ use crate::evidence::sampler::{Schedule, follow, take};
 use crate::journal::{Event, Outcome, RunState};
 use crate::model::action::Action;
 use crate::model::evidence::Evidence;
-use crate::model::exhibit::Exhibit;
 use crate::model::finding::{Diagnosis, FindingKind, verdicts};
 use crate::model::plan::Move;
+use crate::model::section::StepSection;
 use crate::model::time::DurationText;
 use crate::report::recovery::{before_and_after, headline};
 use crate::runbook::spec::{Purpose, Role};
@@ -97,7 +97,7 @@ impl Step for VerifyRecovery {
         let table = before_and_after([(before, verdict_before), (evidence.latest(), Some(verdict))]);
         let sentences = aftermath.overwritten.iter().chain(&aftermath.doubts).take(20).cloned().collect();
         let headline = Some(headline(&diagnosis, &aftermath, !moves.is_empty(), [lag_before, lag_after]));
-        cx.exhibit(Exhibit {
+        cx.add_section(StepSection {
             title: "Before and after".into(),
             headline,
             sentences,

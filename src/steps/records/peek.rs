@@ -5,13 +5,13 @@ use crate::cluster::{Budget, RecordRange, only};
 use crate::context::{Context, Halt};
 use crate::evidence::positions::{GroupNow, locate, read_groups, unreadable};
 use crate::evidence::records::listing::{Contents, Encoding, Listed, USUAL_MAX_BYTES};
-use crate::model::exhibit::Exhibit;
 use crate::model::partition::TopicPartition;
+use crate::model::section::StepSection;
 use crate::model::words::{code, counted, number};
 use crate::steps::Step;
 
-const MOST_RECORDS: i64 = 1000;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_RECORDS: i64 = 1000;
+const MAX_BYTES: usize = 64 << 20;
 
 /// Lists records without joining a group: offset, time, size and hash. Keys and values reach the
 /// journal and the report only when asked for.
@@ -49,8 +49,8 @@ impl Step for Peek {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        if !(1..=MOST_RECORDS).contains(&self.count) {
-            return Err(Halt::BadInput(format!("`count` must be from 1 to {}", number(MOST_RECORDS))));
+        if !(1..=MAX_RECORDS).contains(&self.count) {
+            return Err(Halt::BadInput(format!("`count` must be from 1 to {}", number(MAX_RECORDS))));
         }
         let id = TopicPartition::new(&self.topic, self.partition);
         let group = match self.offset {
@@ -69,7 +69,7 @@ impl Step for Peek {
                 code(&id)
             )));
         }
-        let budget = Budget { records: self.count as usize, bytes: MOST_BYTES };
+        let budget = Budget { records: self.count as usize, bytes: MAX_BYTES };
         let range = RecordRange { partition: id.clone(), from, until: position.log_end, committed_only: false, budget };
         let records = only(cx.reader()?.records(&[range], cx.within()?)).map_err(unreadable(&id))?.records;
         let Self { show_key, show_value, .. } = self;
@@ -82,7 +82,7 @@ impl Step for Peek {
         };
         let salt = cx.salt()?;
         let records: Vec<_> = records.iter().map(|record| contents.list(id.partition, record, &salt)).collect();
-        cx.exhibit(Exhibit {
+        cx.add_section(StepSection {
             title: format!("Records of {}", code(&id)),
             sentences: vec![format!(
                 "{} from offset {from} on; the log ends at {}.",
@@ -90,7 +90,7 @@ impl Step for Peek {
                 position.log_end
             )],
             table: contents.table(&records, false),
-            ..Exhibit::default()
+            ..StepSection::default()
         })?;
         Ok(Output { from, records })
     }

@@ -9,8 +9,8 @@ use crate::context::{Context, Halt};
 use crate::evidence::records::listing::{Contents, Listed};
 use crate::evidence::records::scan::{Keep, MEMORY, Scanner, Spans};
 use crate::evidence::topics::read_topics;
-use crate::model::exhibit::Exhibit;
 use crate::model::partition::TopicPartition;
+use crate::model::section::StepSection;
 use crate::model::time::{OptionalDurationText, after, between, parse_moment, roughly, utc};
 use crate::model::words::{code, counted, listed, number};
 use crate::runbook::spec::Moment;
@@ -18,7 +18,7 @@ use crate::steps::Step;
 
 const USUAL_COUNT: i64 = 20;
 const FOLLOWED_COUNT: i64 = 1000;
-const MOST_RECORDS: i64 = 10_000;
+const MAX_RECORDS: i64 = 10_000;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// Reads a topic's records without joining a group, from the beginning unless `offset`, `since`,
@@ -97,26 +97,26 @@ impl Step for ReadRecords {
             headline += &format!(" Records may be missing from {unread}: {fault}.");
         }
         let present = |contents: Contents, records: &[Listed]| {
-            let exhibit = Exhibit {
+            let section = StepSection {
                 title: format!("Records of {subject}"),
                 headline: Some(headline.clone()),
                 sentences: remarks(&self, &logs, records, count),
                 table: contents.table(records, partitions.len() > 1),
-                ..Exhibit::default()
+                ..StepSection::default()
             };
             let unread = Vec::from_iter(scanner.faults.keys().copied());
-            (exhibit, Output { count: records.len(), records: records.to_vec(), unread_partitions: unread })
+            (section, Output { count: records.len(), records: records.to_vec(), unread_partitions: unread })
         };
         if display {
-            let (mut exhibit, output) = present(contents, &records);
-            exhibit
+            let (mut section, output) = present(contents, &records);
+            section
                 .sentences
                 .push("The contents are only shown here. `-i show_records=true` puts them in the report.".into());
-            cx.display(exhibit, serde_json::to_value(output)?);
+            cx.display(section, serde_json::to_value(output)?);
             records = records.iter().map(|record| recorded.reduce(record)).collect();
         }
-        let (exhibit, output) = present(recorded, &records);
-        cx.exhibit(exhibit)?;
+        let (section, output) = present(recorded, &records);
+        cx.add_section(section)?;
         // What was read before Ctrl-C is in the report all the same.
         followed.transpose()?;
         Ok(output)
@@ -132,12 +132,12 @@ impl ReadRecords {
             ));
         }
         for (name, value) in [("count", self.count), ("last", self.last)] {
-            if value.is_some_and(|value| !(1..=MOST_RECORDS).contains(&value)) {
-                return Err(Halt::BadInput(format!("`{name}` must be from 1 to {}", number(MOST_RECORDS))));
+            if value.is_some_and(|value| !(1..=MAX_RECORDS).contains(&value)) {
+                return Err(Halt::BadInput(format!("`{name}` must be from 1 to {}", number(MAX_RECORDS))));
             }
         }
         let usual = match self.follow {
-            Some(_) => (FOLLOWED_COUNT + self.last.unwrap_or(0)).min(MOST_RECORDS),
+            Some(_) => (FOLLOWED_COUNT + self.last.unwrap_or(0)).min(MAX_RECORDS),
             None => self.last.unwrap_or(USUAL_COUNT),
         };
         let count = self.count.unwrap_or(usual) as usize;

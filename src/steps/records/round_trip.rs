@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::changes::produce::find::find_produced;
 use crate::context::{Context, Halt};
 use crate::journal::{Change, Event, Outcome, RunState};
-use crate::model::action::{Action, AdminAction, Production};
-use crate::model::exhibit::{Exhibit, Table};
+use crate::model::action::{Action, AdminAction, ProduceAction};
 use crate::model::partition::TopicPartition;
 use crate::model::plan::Plan;
+use crate::model::section::{StepSection, Table};
 use crate::model::words::{code, counted, number};
 use crate::runbook::spec::StepId;
 use crate::steps::Step;
@@ -46,14 +46,14 @@ impl Step for RoundTrip {
         let Self { plan } = self;
         let state = cx.plan(plan.as_deref())?;
         let (plan, is_applied) = (state.plan.clone(), state.change() == Change::Applied);
-        if !is_applied || productions(&plan).next().is_none() {
+        if !is_applied || produce_actions(&plan).next().is_none() {
             return Err(Halt::Failed(
                 "nothing was produced; put `produce`, `confirm` and `execute` before this step".into(),
             ));
         }
         let mut records = Vec::new();
         let mut offsets: BTreeMap<TopicPartition, Vec<i64>> = BTreeMap::new();
-        for (_, production) in productions(&plan) {
+        for (_, production) in produce_actions(&plan) {
             for (planned, found) in production.records.iter().zip(find_produced(cx, production, &plan.id, None)?) {
                 let id = TopicPartition::new(&production.topic, planned.partition);
                 records.push(Place { topic: id.topic.clone(), partition: id.partition, offset: found });
@@ -75,21 +75,21 @@ impl Step for RoundTrip {
             format!(" in {}{} ms", if offsets.len() > 1 { "at most " } else { "" }, number(time))
         });
         let (all, partitions) = (counted(records.len(), "record"), counted(offsets.len(), "partition"));
-        cx.exhibit(Exhibit {
+        cx.add_section(StepSection {
             title: "Round trip".into(),
             headline: Some(format!("{all} on {partitions} made the round trip{took}.")),
             sentences: vec![
                 "A round trip covers connecting, the in-sync replicas' acknowledgement, and the read-back.".into(),
             ],
             table: Some(Table::new(&["Partition", "Records", "Offsets", "Round trip"], rows)),
-            ..Exhibit::default()
+            ..StepSection::default()
         })?;
         Ok(Output { records, milliseconds: slowest.copied() })
     }
 }
 
 /// Each with its place among the plan's actions.
-fn productions(plan: &Plan) -> impl Iterator<Item = (usize, &Production)> {
+fn produce_actions(plan: &Plan) -> impl Iterator<Item = (usize, &ProduceAction)> {
     plan.actions.iter().enumerate().filter_map(|(index, action)| match action {
         Action::Admin(AdminAction::Produce(production)) => Some((index, production)),
         _ => None,
@@ -103,7 +103,7 @@ fn times(state: &RunState, plan: &Plan) -> BTreeMap<TopicPartition, i64> {
             (began, Event::WriteBegun { plan: id, action, items }),
             (read, Event::WriteRead { outcome: Outcome::Applied, .. }),
         ] if *id == plan.id => {
-            let (_, production) = productions(plan).find(|(index, _)| index == action)?;
+            let (_, production) = produce_actions(plan).find(|(index, _)| index == action)?;
             let partition = production.records.get(*items.first()?)?.partition;
             Some((TopicPartition::new(&production.topic, partition), (*read - *began).num_milliseconds().max(0)))
         }

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::changes::checks::{MOST_PARTITIONS, checked_count};
+use crate::changes::checks::{MAX_PARTITIONS, checked_count};
 use crate::changes::{Draft, add_partitions};
 use crate::context::{Context, Halt};
 use crate::runbook::spec::Role;
@@ -26,7 +26,7 @@ impl Step for AddPartitions {
     type Output = Draft;
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
-        let to = checked_count("partitions", self.partitions, MOST_PARTITIONS)? as i32;
+        let to = checked_count("partitions", self.partitions, MAX_PARTITIONS)? as i32;
         Ok(self.validity.of(add_partitions::plan(cx, &self.topic, to)?))
     }
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::changes::checks::{MOST_PARTITIONS, checked_count};
+use crate::changes::checks::{MAX_PARTITIONS, checked_count};
 use crate::changes::{Draft, create_topic};
 use crate::context::{Context, Halt};
 use crate::model::action::NewTopic;
@@ -36,7 +36,7 @@ impl Step for CreateTopic {
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let new = NewTopic {
             topic: checked_name(self.topic)?,
-            partitions: checked_count("partitions", self.partitions, MOST_PARTITIONS)? as i32,
+            partitions: checked_count("partitions", self.partitions, MAX_PARTITIONS)? as i32,
             replication_factor: checked_count("replication_factor", self.replication_factor, i16::MAX.into())? as i16,
             settings: settings(&self.settings)?,
         };

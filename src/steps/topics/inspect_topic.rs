@@ -29,8 +29,8 @@ impl Step for InspectTopic {
             return Err(Halt::BadInput("`window` must be longer than zero".into()));
         }
         let inspection = topic_inspection::inspect(cx, self.topic, self.window)?;
-        cx.exhibit(inspection.overview(self.window))?;
-        cx.exhibit(inspection.readers())?;
+        cx.add_section(inspection.overview(self.window))?;
+        cx.add_section(inspection.readers())?;
         Ok(inspection)
     }
 }

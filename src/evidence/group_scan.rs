@@ -15,14 +15,19 @@ use crate::model::reading::{FaultKind, Reading};
 const PATIENCE: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub struct Census<T> {
+pub struct GroupScan<T> {
     pub listed: T,
     /// A sentence on why groups may be missing.
     pub gap: Option<String>,
 }
 
 /// `list` is given the coordinators. The caller knows that the `silent` brokers' groups are missing.
-pub fn take<T>(reader: &dyn Reader, silent: &[i32], within: Duration, list: impl Fn(BTreeSet<i32>) -> T) -> Census<T> {
+pub fn take<T>(
+    reader: &dyn Reader,
+    silent: &[i32],
+    within: Duration,
+    list: impl Fn(BTreeSet<i32>) -> T,
+) -> GroupScan<T> {
     let patience = Deadline::after(PATIENCE.min(within / 2));
     loop {
         let leaders = leaders(reader, patience.allowed);
@@ -39,11 +44,11 @@ pub fn take<T>(reader: &dyn Reader, silent: &[i32], within: Duration, list: impl
             let gap = format!(
                 "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
             );
-            return Census { listed, gap: Some(gap) };
+            return GroupScan { listed, gap: Some(gap) };
         }
         let doubt = before.and_then(|()| served()).err();
         if doubt.is_none() || patience.passed() {
-            return Census { listed, gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")) };
+            return GroupScan { listed, gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")) };
         }
     }
 }
@@ -54,9 +59,9 @@ pub fn reachable_groups(reader: &dyn Reader, within: Duration) -> Reading<(Vec<G
         Ok(groups) => Ok((groups, Vec::new())),
         Err(fault) => list_by_broker(reader, coordinators, within / 2).ok_or(fault),
     };
-    let (hidden, census) = together(|| hidden_by_acls(reader, within), || take(reader, &[], within, list));
-    let (groups, mut gaps) = census.listed?;
-    gaps.extend(census.gap.into_iter().chain(hidden));
+    let (hidden, group_scan) = together(|| hidden_by_acls(reader, within), || take(reader, &[], within, list));
+    let (groups, mut gaps) = group_scan.listed?;
+    gaps.extend(group_scan.gap.into_iter().chain(hidden));
     Ok((groups, gaps))
 }
 

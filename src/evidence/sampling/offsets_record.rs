@@ -10,7 +10,7 @@ use crate::model::time::Timestamp;
 const FLEXIBLE_GROUP: i16 = 4;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Entry<'a> {
+pub enum OffsetsRecord<'a> {
     /// No offset means that the commit was deleted.
     Commit {
         topic: &'a str,
@@ -34,7 +34,7 @@ pub fn group_of(record: &Record) -> Option<&str> {
 }
 
 /// `None` for a kind of record that we have no use for, or one that is malformed.
-pub fn decode(record: &Record) -> Option<Entry<'_>> {
+pub fn decode(record: &Record) -> Option<OffsetsRecord<'_>> {
     let mut key = Bytes::plain(record.key.as_deref()?);
     let kind = key.i16()?;
     key.string()?;
@@ -45,10 +45,12 @@ pub fn decode(record: &Record) -> Option<Entry<'_>> {
                 Some(value) => Some(i64::from_be_bytes(Bytes::plain(value.get(2..)?).array()?)),
                 None => None,
             };
-            Entry::Commit { topic: key.string()?, partition: key.i32()?, offset }
+            OffsetsRecord::Commit { topic: key.string()?, partition: key.i32()?, offset }
         }
-        2 => Entry::Membership(Membership::Generation(value.map_or(Some(BTreeSet::new()), generation))),
-        5 => Entry::Membership(Membership::Member { id: key.string()?.to_owned(), is_present: value.is_some() }),
+        2 => OffsetsRecord::Membership(Membership::Generation(value.map_or(Some(BTreeSet::new()), generation))),
+        5 => {
+            OffsetsRecord::Membership(Membership::Member { id: key.string()?.to_owned(), is_present: value.is_some() })
+        }
         _ => return None,
     })
 }
@@ -175,8 +177,8 @@ mod tests {
         let key = b"\0\x01\0\x01g\0\x02ab\0\0\0\x07";
         let commit = record(key, Some(b"\0\x04\0\0\0\0\0\0\x01\x02\xff\xff\xff\xff"));
         assert_eq!(group_of(&commit), Some("g"));
-        assert_eq!(decode(&commit), Some(Entry::Commit { topic: "ab", partition: 7, offset: Some(258) }));
-        assert_eq!(decode(&record(key, None)), Some(Entry::Commit { topic: "ab", partition: 7, offset: None }));
+        assert_eq!(decode(&commit), Some(OffsetsRecord::Commit { topic: "ab", partition: 7, offset: Some(258) }));
+        assert_eq!(decode(&record(key, None)), Some(OffsetsRecord::Commit { topic: "ab", partition: 7, offset: None }));
         assert_eq!(decode(&record(key, Some(b"\0\x04\0"))), None);
     }
 

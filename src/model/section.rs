@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The title, sentences and cells are plain text with code spans.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Exhibit {
+pub struct StepSection {
     pub title: String,
     /// A sentence for the report's first screen.
     pub headline: Option<String>,
