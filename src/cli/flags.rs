@@ -15,7 +15,6 @@ use crate::app::{self, Error, Exit, Options, Outcome, Target};
 use crate::host::identity::Surroundings;
 use crate::host::interrupt::Interrupt;
 use crate::model::time::parse_duration;
-use crate::model::words::code;
 use crate::store::Store;
 
 #[derive(Args)]

@@ -338,7 +338,8 @@ mod tests {
         let request = get(listener.local_addr().unwrap());
         std::thread::spawn(move || drop(listener.accept()));
         let broken = request.send(AMPLE, &Interrupt::default()).unwrap_err().to_string();
-        for error in [broken, parse_url("hunter2").unwrap_err(), parse_url("http://[hunter2").unwrap_err()] {
+        let [bare, unclosed] = ["hunter2", "http://[hunter2"].map(|url| parse_url(url).unwrap_err().to_string());
+        for error in [broken, bare, unclosed] {
             assert!(!error.contains("hunter2"), "{error}");
         }
     }

@@ -1,8 +1,6 @@
 //! Why a scenario is refused, or a rehearsal cannot go on.
 
 use std::error::Error;
-use std::io;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Scenario;

@@ -14,8 +14,7 @@ use super::writes::{Outcome, Write};
 use crate::host::clock::Clock;
 use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::model::time::Timestamp;
-use crate::model::words::code;
-use crate::store::{StoreError, StoredRun};
+use crate::store::StoredRun;
 
 const FILE: &str = "rehearsal.json";
 const VERSION: u32 = 1;

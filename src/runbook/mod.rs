@@ -22,7 +22,7 @@ pub use error::StepError;
 pub use expression::{ExpressionError, Scope, condition};
 pub use fault::Faults;
 pub use input::{Input, InputErrors, InputType};
-pub use load::{ReadFile, load, load_stored};
+pub use load::{load, load_stored};
 pub use reference::step_reference;
 pub use schema::schema;
 pub use step::{Action, Retry, Step};

@@ -247,9 +247,7 @@ fn consumer_settings() {
         std::fs::write(file.path(), bytes).unwrap();
         let documents = settings_file::read(file.path());
         let choices = Choices::default();
-        let config = documents.and_then(|documents| {
-            consumer_config::Config::read(documents, &choices).map_err(|error| error.to_string())
-        });
+        let config = documents.ok().and_then(|documents| consumer_config::Config::read(documents, &choices).ok());
         config.iter().flatten().for_each(|config| drop(consumer_config::audit(config, &Observed::default())));
     });
 }
@@ -262,7 +260,10 @@ fn alerts_and_reassignments() {
     });
     survives(files("runbooks/tests", "json"), |text| {
         let layout = reassignment_json::parse(text).ok();
-        assert!(layout.is_none_or(|layout| reassignment_json::parse(&reassignment_json::write(&layout)) == Ok(layout)));
+        assert!(
+            layout
+                .is_none_or(|layout| reassignment_json::parse(&reassignment_json::write(&layout)).ok() == Some(layout))
+        );
     });
 }
 

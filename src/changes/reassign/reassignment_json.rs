@@ -95,7 +95,7 @@ mod tests {
             r#"{"version":1,"partitions":[{"topic":"a","partition":1,"replicas":[3,1],"log_dirs":["any","any"]}]}"#;
         let layout = parse(text).unwrap();
         assert_eq!(layout, Layout::from([(TopicPartition::new("a", 1), vec![3, 1])]));
-        assert_eq!(parse(&write(&layout)), Ok(layout));
+        assert_eq!(parse(&write(&layout)).unwrap(), layout);
     }
 
     #[test]

@@ -6,7 +6,6 @@ use saphyr_parser::{Event, ScalarStyle};
 
 use super::{MAX_KEYS, SyntaxError};
 use crate::diagnosis::consumer_config::Document;
-use crate::model::words::number;
 use crate::model::yaml;
 
 /// Of all paths and values ever built, which bounds what aliases and long keys can cost.
