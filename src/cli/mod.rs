@@ -10,6 +10,7 @@ mod flag_error;
 mod flags;
 mod kafka_flags;
 mod library_flags;
+mod log;
 mod man;
 mod note;
 mod output;
@@ -52,6 +53,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     verb: Verb,
+    /// Log each request, its broker, its time and its retries to standard error [env: LAGBOOK_LOG=debug]
+    #[arg(short, long, global = true, display_order = 900)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -122,11 +126,25 @@ pub fn command() -> clap::Command {
 
 /// Runs the `lagbook` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { verb } = Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
-    let result = verb.run();
+    #[cfg(feature = "kerberos")]
+    if let Some(exit) = kerberos_helper() {
+        return exit;
+    }
+    let Cli { verb, verbose } = Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
+    let result = log::start(verbose).and_then(|()| verb.run());
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);
         error.exit()
     });
     ExitCode::from(output::check_written(exit) as u8)
+}
+
+/// `None` unless another lagbook has started this process to talk to the Kerberos library.
+#[cfg(feature = "kerberos")]
+fn kerberos_helper() -> Option<ExitCode> {
+    use crate::cluster::kafka::{KERBEROS_HELPER_FLAG, serve_kerberos_helper};
+    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    arguments.next().filter(|first| first == KERBEROS_HELPER_FLAG)?;
+    let served = serve_kerberos_helper(&Vec::from_iter(arguments), std::io::stdin().lock(), std::io::stdout());
+    Some(if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

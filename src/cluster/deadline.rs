@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-/// Well short of the hour after which librdkafka would time a request out itself.
+/// No request is worth a longer wait, and every timeout then fits the protocol's fields.
 const LONGEST: Duration = Duration::from_secs(30 * 60);
 
 /// It runs on real time, as requests do, whatever clock the run has.

@@ -1,13 +1,14 @@
 //! How to reach one cluster and prove who we are.
 
 use openssl::error::ErrorStack;
-use openssl::ssl::ConnectConfiguration;
+use openssl::ssl::Ssl;
 
 use super::keys;
-use super::login::Login;
+use super::login::{Credentials, Login};
 use super::settings::Settings;
+use super::socket::SocketOptions;
 use super::tls::Tls;
-use super::token::Token;
+use super::token::Tokens;
 use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
 use crate::model::words::code;
@@ -15,10 +16,13 @@ use crate::model::words::code;
 #[derive(Clone, Debug)]
 pub struct Connection {
     bootstrap: String,
+    client_id: String,
+    socket: SocketOptions,
     tls: Option<Tls>,
     login: Option<Login>,
     /// In librdkafka's names.
     settings: Vec<(&'static str, Secret)>,
+    librdkafka_lacks: Option<&'static str>,
     ignored: Vec<String>,
 }
 
@@ -26,17 +30,41 @@ impl Connection {
     /// `None` when no broker is named.
     pub(super) fn from_settings(given: &Settings) -> Result<Option<Self>, String> {
         let Some(bootstrap) = given.get(keys::BOOTSTRAP).map(addresses).transpose()? else { return Ok(None) };
-        let protocol = given.get("security.protocol").unwrap_or("PLAINTEXT").to_ascii_uppercase();
-        if !["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].contains(&protocol.as_str()) {
-            return Err("`security.protocol` must be `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`".to_owned());
-        }
+        let protocol = protocol(given)?;
         let tls = protocol.ends_with("SSL").then(|| Tls::from_settings(given)).transpose()?;
         let login = protocol.starts_with("SASL").then(|| Login::from_settings(given)).transpose()?;
-        let mut settings = given.pick(&keys::PASSED_ON);
-        settings.push(("security.protocol", Secret::new(protocol)));
+        let (client_id, socket) = (given.get("client.id").unwrap_or("lagbook"), SocketOptions::from_settings(given)?);
+        let mut settings = vec![("client.id", Secret::new(client_id)), ("security.protocol", Secret::new(protocol))];
+        settings.extend(socket.settings());
         settings.extend(tls.iter().flat_map(|tls| tls.settings.clone()));
-        settings.extend(login.iter().flat_map(|login| login.settings.clone()));
-        Ok(Some(Self { bootstrap, tls, login, settings, ignored: given.ignored.iter().cloned().collect() }))
+        settings.extend(login.iter().flat_map(Login::settings));
+        let librdkafka_lacks = match login.as_ref().map(|login| &login.credentials) {
+            Some(Credentials::Token(_)) if given.get("sasl.oauthbearer.extensions").is_some() => {
+                Some("SASL extensions")
+            }
+            #[cfg(feature = "kerberos")]
+            Some(Credentials::Kerberos(_)) => Some("a way to choose Kerberos tickets"),
+            _ => tls.as_ref().filter(|tls| tls.has_java_suites).map(|_| "Java's cipher suites"),
+        };
+        let (client_id, ignored) = (client_id.to_owned(), given.ignored.iter().cloned().collect());
+        Ok(Some(Self { bootstrap, client_id, socket, tls, login, settings, librdkafka_lacks, ignored }))
+    }
+
+    pub fn client_id(&self) -> &str {
+        &self.client_id
+    }
+
+    pub fn socket(&self) -> &SocketOptions {
+        &self.socket
+    }
+
+    pub fn login(&self) -> Option<&Login> {
+        self.login.as_ref()
+    }
+
+    /// What these settings need and rdkafka's safe API does not offer, if anything.
+    pub fn librdkafka_lacks(&self) -> Option<&'static str> {
+        self.librdkafka_lacks
     }
 
     /// `host:port` pairs, separated by commas.
@@ -51,7 +79,7 @@ impl Connection {
     /// Who the brokers take us for, unless they map names. Unknown for a token, whose issuer decides.
     pub fn principal(&self) -> Option<String> {
         let name = match &self.login {
-            Some(login) => login.user.clone(),
+            Some(login) => login.user().map(str::to_owned),
             None => self.tls.as_ref()?.subject(),
         };
         name.map(|name| format!("User:{name}"))
@@ -70,9 +98,8 @@ impl Connection {
         self.login.as_ref().map(|login| login.mechanism)
     }
 
-    /// Fetched when first needed, and again as it nears its end.
-    pub fn token(&self) -> Result<Token, String> {
-        self.login.as_ref().and_then(|login| login.tokens.as_ref()).ok_or("the login takes no token")?.current()
+    pub fn tokens(&self) -> Option<&Tokens> {
+        self.login.as_ref()?.tokens()
     }
 
     pub fn uses_tls(&self) -> bool {
@@ -87,17 +114,26 @@ impl Connection {
         self.tls.as_ref().is_some_and(|tls| tls.subject().is_some())
     }
 
-    /// A TLS client that trusts and presents what the Kafka client does.
-    pub fn tls_session(&self) -> Result<ConnectConfiguration, ErrorStack> {
-        self.tls.as_ref().ok_or_else(ErrorStack::get)?.session()
+    pub fn tls_session(&self, host: &str) -> Result<Ssl, ErrorStack> {
+        self.tls.as_ref().ok_or_else(ErrorStack::get)?.session(host)
     }
 
     /// For text from librdkafka or a broker, which may echo what it was sent.
     pub fn redact(&self, text: &str) -> String {
-        let token = self.login.as_ref().and_then(|login| login.tokens.as_ref()?.last());
+        let token = self.login.as_ref().and_then(|login| login.tokens()?.last());
         let secrets = self.settings.iter().filter(|(key, _)| keys::is_secret(key)).map(|(_, value)| value);
         Redactor::new(secrets.chain(&token).map(Secret::expose)).text(text)
     }
+}
+
+fn protocol(given: &Settings) -> Result<&'static str, String> {
+    let Some(name) = given.get("security.protocol") else {
+        return given.foreign_file.as_ref().map_or(Ok("PLAINTEXT"), |file| Err(file.to_string()));
+    };
+    // Hortonworks gave this protocol a name of its own.
+    let name = if name.eq_ignore_ascii_case("PLAINTEXTSASL") { "SASL_PLAINTEXT" } else { name };
+    let known = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].into_iter().find(|it| it.eq_ignore_ascii_case(name));
+    known.ok_or_else(|| "`security.protocol` must be `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`".to_owned())
 }
 
 /// Drops the listener names that Java allows in front, which librdkafka would take for security protocols.
@@ -153,7 +189,8 @@ mod tests {
         let lines = "group.id=billing\nenable.auto.commit=true\nallow.auto.create.topics=true\nacks=0\ndebug=all\n\
                      ssl.protocol=TLSv1.3\nschema.registry.ssl.key.password=x\nclient.id=desk";
         let connection = connection(lines).unwrap();
-        assert_eq!(connection.settings().map(|(key, _)| key).collect::<Vec<_>>(), ["client.id", "security.protocol"]);
+        let keys = connection.settings().map(|(key, _)| key).filter(|key| !key.starts_with("socket."));
+        assert_eq!(keys.collect::<Vec<_>>(), ["client.id", "security.protocol", "broker.address.family"]);
         assert!(connection.ignored().contains(&"enable.auto.commit".to_owned()));
     }
 
@@ -174,6 +211,25 @@ mod tests {
     }
 
     #[test]
+    fn a_later_jaas_line_leaves_nothing_of_an_earlier_one() {
+        let lines = "security.protocol=SASL_PLAINTEXT\nsasl.jaas.config=PlainLoginModule required username=a password=b;\n\
+                     sasl.jaas.config=PlainLoginModule required username=bob;";
+        assert!(connection(lines).unwrap_err().contains("needs a user name and a password"));
+    }
+
+    #[test]
+    fn spellings_of_older_and_other_clients_are_understood() {
+        let plain = "sasl.jaas.config=PlainLoginModule required username=bob password=x;";
+        let hortonworks = connection(&format!("security.protocol=PLAINTEXTSASL\nclient.dns.lookup=default\n{plain}"));
+        assert_eq!(hortonworks.map(|it| (it.uses_tls(), it.mechanism() == Some("PLAIN"))), Ok((false, true)));
+        let kerberos = connection("security.protocol=SASL_SSL\nsasl.jaas.config=Krb5LoginModule required debug=true;");
+        match kerberos {
+            Ok(connection) => assert_eq!(connection.mechanism(), Some("GSSAPI")),
+            Err(error) => assert!(!cfg!(feature = "kerberos") && error.contains("built without Kerberos"), "{error}"),
+        }
+    }
+
+    #[test]
     fn what_cannot_be_done_is_refused_by_name_with_the_way_round() {
         const SASL: &str = "security.protocol=SASL_PLAINTEXT\n";
         for (start, lines, expected) in [
@@ -187,7 +243,8 @@ mod tests {
             ),
             ("", "sasl.jaas.config=ScramLoginModule required tokenauth=true password=hunter2;", "delegation tokens"),
             ("", "security.protocol=SSL\nssl.keystore.type=PKCS11", "`ssl.keystore.type=PKCS11` is not supported"),
-            (SASL, "sasl.mechanism=AWS_MSK_IAM", "`sasl.oauthbearer.token.command`"),
+            (SASL, "sasl.jaas.config=IAMLoginModule required awsRoleArn=a;", "`role_arn`"),
+            (SASL, "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.jwt.retriever.class=a.Mine", "`a.Mine` is Java code"),
             (SASL, "sasl.mechanism=SCRAM-SHA-1", "`SCRAM-SHA-1` is not supported"),
             (SASL, "sasl.mechanism=PLAIN\nsasl.username=bob", "`sasl.password`"),
             (SASL, "sasl.username=bob\nsasl.password=hunter2", "set `sasl.mechanism`"),
@@ -200,13 +257,13 @@ mod tests {
     }
 
     #[test]
-    fn an_msk_iam_file_works_once_it_has_a_token_command() {
+    fn a_token_command_comes_before_lagbooks_own_signing_for_msk() {
         let lines = "security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM\n\
                      sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;\n\
                      sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbackHandler\n\
                      sasl.oauthbearer.token.command=echo 'abc'";
         let connection = connection(lines).unwrap();
         assert_eq!(connection.mechanism(), Some("OAUTHBEARER"));
-        assert_eq!(connection.token().unwrap().value.expose(), "abc");
+        assert_eq!(connection.tokens().unwrap().current().unwrap().value.expose(), "abc");
     }
 }

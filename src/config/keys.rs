@@ -8,8 +8,12 @@ pub const BOOTSTRAP: &str = "bootstrap.servers";
 pub const JAAS: &str = "sasl.jaas.config";
 pub const TOKEN_COMMAND: &str = "sasl.oauthbearer.token.command";
 pub const TOKEN_ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
+pub const HANDLER: &str = "sasl.login.callback.handler.class";
+pub const RETRIEVER: &str = "sasl.oauthbearer.jwt.retriever.class";
 
-const ALIASES: [(&str, &str); 9] = [
+const ALIASES: [(&str, &str); 11] = [
+    ("https.ca.location", "oauth.ssl.truststore.location"),
+    ("https.ca.pem", "oauth.ssl.truststore.certificates"),
     ("metadata.broker.list", BOOTSTRAP),
     ("sasl.mechanisms", "sasl.mechanism"),
     ("sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"),
@@ -18,11 +22,10 @@ const ALIASES: [(&str, &str); 9] = [
     ("ssl.ca.pem", "ssl.truststore.certificates"),
     ("ssl.certificate.pem", "ssl.keystore.certificate.chain"),
     ("ssl.key.pem", "ssl.keystore.key"),
-    ("sasl.client.callback.handler.class", "sasl.login.callback.handler.class"),
+    ("sasl.client.callback.handler.class", HANDLER),
 ];
 
-/// Handed to librdkafka as they are.
-pub const PASSED_ON: [&str; 11] = [
+const TRANSPORT: [&str; 11] = [
     "client.id",
     "broker.address.family",
     "client.dns.lookup",
@@ -36,20 +39,24 @@ pub const PASSED_ON: [&str; 11] = [
     "ssl.providers",
 ];
 
-pub const KERBEROS: [&str; 5] = [
+pub const KERBEROS: [&str; 6] = [
     "sasl.kerberos.service.name",
     "sasl.kerberos.principal",
     "sasl.kerberos.keytab",
     "sasl.kerberos.kinit.cmd",
+    "sasl.kerberos.ticket.cache",
     "sasl.kerberos.min.time.before.relogin",
 ];
 
-const PLAIN_VALUES: [&str; 19] = [
+const PLAIN_VALUES: [&str; 22] = [
     BOOTSTRAP,
     "security.protocol",
     "sasl.mechanism",
     "sasl.username",
-    "sasl.login.callback.handler.class",
+    HANDLER,
+    RETRIEVER,
+    "oauth.ssl.truststore.location",
+    "sasl.oauthbearer.header.urlencode",
     "sasl.oauthbearer.client.id",
     "sasl.oauthbearer.scope",
     "sasl.oauthbearer.extensions",
@@ -67,7 +74,13 @@ const PLAIN_VALUES: [&str; 19] = [
 ];
 
 /// Not secret, but too long for a journal or able to carry a secret as an argument.
-const UNKEPT: [&str; 3] = ["ssl.truststore.certificates", "ssl.keystore.certificate.chain", TOKEN_COMMAND];
+const UNKEPT: [&str; 5] = [
+    "sasl.kerberos.kinit.cmd",
+    "ssl.truststore.certificates",
+    "oauth.ssl.truststore.certificates",
+    "ssl.keystore.certificate.chain",
+    TOKEN_COMMAND,
+];
 
 const SECRETS: [&str; 7] = [
     JAAS,
@@ -80,7 +93,7 @@ const SECRETS: [&str; 7] = [
 ];
 
 /// Starts of security settings that tune a Java client and change nothing about who may connect.
-const HARMLESS: [&str; 17] = [
+const HARMLESS: [&str; 20] = [
     "ssl.protocol",
     "ssl.enabled.protocols",
     "ssl.provider",
@@ -95,7 +108,10 @@ const HARMLESS: [&str; 17] = [
     "sasl.login.read.",
     "sasl.kerberos.ticket.",
     "sasl.oauthbearer.method",
-    "sasl.oauthbearer.header.urlencode",
+    "sasl.oauthbearer.clock.skew.seconds",
+    "sasl.oauthbearer.expected.",
+    "sasl.oauthbearer.jwks.",
+    "sasl.oauthbearer.jwt.validator.class",
     "sasl.oauthbearer.sub.claim.name",
     "sasl.oauthbearer.scope.claim.name",
 ];
@@ -103,19 +119,17 @@ const HARMLESS: [&str; 17] = [
 pub const USE_TOKEN_COMMAND: &str = "name a program that prints the token in `sasl.oauthbearer.token.command`";
 
 /// Starts of settings that lagbook cannot honour, and the way round each.
-const REFUSED: [(&str, &str); 8] = [
+const REFUSED: [(&str, &str); 6] = [
     ("ssl.engine.", "export the key and certificates as PEM, PKCS12 or JKS files"),
     ("sasl.login.class", "use PLAIN, SCRAM or OAUTHBEARER with `sasl.jaas.config`"),
     ("sasl.oauthbearer.assertion.", USE_TOKEN_COMMAND),
-    ("sasl.oauthbearer.jwt.", USE_TOKEN_COMMAND),
     ("sasl.oauthbearer.metadata.", USE_TOKEN_COMMAND),
     ("sasl.oauthbearer.config", USE_TOKEN_COMMAND),
     ("enable.sasl.oauthbearer.unsecure.jwt", USE_TOKEN_COMMAND),
-    ("https.ca.", "name the token endpoint's CA in the environment variable `SSL_CERT_FILE`"),
 ];
 
 fn known() -> impl Iterator<Item = &'static str> {
-    PASSED_ON.into_iter().chain(KERBEROS).chain(PLAIN_VALUES).chain(UNKEPT).chain(SECRETS)
+    TRANSPORT.into_iter().chain(KERBEROS).chain(PLAIN_VALUES).chain(UNKEPT).chain(SECRETS)
 }
 
 /// The one name by which lagbook knows a setting, if it does.

@@ -1,70 +1,107 @@
 //! The SASL login.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::keys::{self, TOKEN_COMMAND, USE_TOKEN_COMMAND};
+use super::keys::{self, HANDLER, RETRIEVER, TOKEN_COMMAND, USE_TOKEN_COMMAND};
 use super::settings::Settings;
 use super::token::Tokens;
+use super::{jaas, msk};
 use crate::host::secret::Secret;
 use crate::model::words::code;
 
 const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
-/// Kafka's and Strimzi's handlers, whose client credentials flow lagbook has too.
-const KNOWN_HANDLERS: [&str; 2] = ["OAuthBearerLoginCallbackHandler", "JaasClientOauthLoginCallbackHandler"];
+/// Kafka's, Strimzi's and AWS's classes, whose work lagbook does itself.
+const KNOWN_CLASSES: [&str; 7] = [
+    "OAuthBearerLoginCallbackHandler",
+    "ClientCredentialsJwtRetriever",
+    "DefaultJwtRetriever",
+    "FileJwtRetriever",
+    "JaasClientOauthLoginCallbackHandler",
+    "IAMClientCallbackHandler",
+    "IAMOAuthBearerLoginCallbackHandler",
+];
 
 #[derive(Clone, Debug)]
 pub struct Login {
     pub mechanism: &'static str,
-    pub user: Option<String>,
-    pub tokens: Option<Arc<Tokens>>,
-    /// In librdkafka's names.
-    pub settings: Vec<(&'static str, Secret)>,
+    pub credentials: Credentials,
+}
+
+#[derive(Clone, Debug)]
+pub enum Credentials {
+    Password {
+        user: String,
+        password: Secret,
+    },
+    Token(Arc<Tokens>),
+    #[cfg(feature = "kerberos")]
+    Kerberos(super::Kerberos),
 }
 
 impl Login {
-    pub fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub(super) fn from_settings(given: &Settings) -> Result<Self, String> {
         let mechanism = mechanism(given)?;
-        let mut login = Self { mechanism, user: None, tokens: None, settings: Vec::new() };
         if mechanism != "OAUTHBEARER" || given.get(TOKEN_COMMAND).is_none() {
-            check_handler(given)?;
+            [HANDLER, RETRIEVER].iter().filter_map(|key| given.get(key)).try_for_each(check_class)?;
         }
-        match mechanism {
-            "OAUTHBEARER" => login.tokens = Some(Arc::new(Tokens::from_settings(given)?)),
-            "GSSAPI" => {
-                // With no keytab, use the tickets that the user already has.
-                let relogin = if given.get("sasl.kerberos.keytab").is_some() { "60000" } else { "0" };
-                login.settings.push(("sasl.kerberos.min.time.before.relogin", Secret::new(relogin)));
-                login.settings.extend(given.pick(&keys::KERBEROS));
-                login.user = given.get("sasl.kerberos.principal").map(str::to_owned);
+        let credentials = match (mechanism, given.get("sasl.username"), given.get("sasl.password")) {
+            ("OAUTHBEARER", ..) => Credentials::Token(Arc::new(Tokens::from_settings(given)?)),
+            #[cfg(feature = "kerberos")]
+            ("GSSAPI", ..) => Credentials::Kerberos(super::Kerberos::from_settings(given)),
+            (_, Some(user), Some(password)) => {
+                Credentials::Password { user: user.to_owned(), password: Secret::new(password) }
             }
             _ => {
-                login.settings = given.pick(&["sasl.username", "sasl.password"]);
-                if login.settings.len() < 2 {
-                    return Err(format!(
-                        "{mechanism} needs a user name and a password; give `sasl.jaas.config`, or `sasl.username` and \
-                         `sasl.password`"
-                    ));
-                }
-                login.user = given.get("sasl.username").map(str::to_owned);
+                return Err(format!(
+                    "{mechanism} needs a user name and a password; give `sasl.jaas.config`, or `sasl.username` and \
+                     `sasl.password`"
+                ));
             }
+        };
+        Ok(Self { mechanism, credentials })
+    }
+
+    /// Unknown for a token, whose issuer decides.
+    pub(super) fn user(&self) -> Option<&str> {
+        match &self.credentials {
+            Credentials::Password { user, .. } => Some(user),
+            Credentials::Token(_) => None,
+            #[cfg(feature = "kerberos")]
+            Credentials::Kerberos(kerberos) => kerberos.principal.as_deref(),
         }
-        login.settings.push(("sasl.mechanism", Secret::new(mechanism)));
-        Ok(login)
+    }
+
+    pub(super) fn tokens(&self) -> Option<&Tokens> {
+        if let Credentials::Token(tokens) = &self.credentials { Some(tokens) } else { None }
+    }
+
+    /// In librdkafka's names.
+    pub(super) fn settings(&self) -> Vec<(&'static str, Secret)> {
+        let mut settings = match &self.credentials {
+            Credentials::Password { user, password } => {
+                vec![("sasl.username", Secret::new(user)), ("sasl.password", password.clone())]
+            }
+            Credentials::Token(_) => Vec::new(),
+            #[cfg(feature = "kerberos")]
+            Credentials::Kerberos(_) => Vec::new(),
+        };
+        settings.push(("sasl.mechanism", Secret::new(self.mechanism)));
+        settings
     }
 }
 
 fn mechanism(given: &Settings) -> Result<&'static str, String> {
     let choice = "set `sasl.mechanism` to `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`";
-    let name = match given.get("sasl.mechanism") {
+    let name = match given.get("sasl.mechanism").or(given.get(jaas::MECHANISM)) {
         Some(name) => name.to_ascii_uppercase(),
         // Kafka's default.
         None if !given.pick(&keys::KERBEROS).is_empty() => "GSSAPI".to_owned(),
         None => return Err(format!("the login has no mechanism; {choice}")),
     };
     match name.as_str() {
-        // MSK takes the same signed token over OAUTHBEARER, on the same port.
-        "AWS_MSK_IAM" if given.get(TOKEN_COMMAND).is_some() => Ok("OAUTHBEARER"),
-        "AWS_MSK_IAM" => Err(format!("`AWS_MSK_IAM` needs a token signed by AWS's own library; {USE_TOKEN_COMMAND}")),
+        // MSK takes the same signature over OAUTHBEARER, on the same port.
+        msk::MECHANISM => Ok("OAUTHBEARER"),
         "GSSAPI" if !cfg!(feature = "kerberos") => {
             Err("this lagbook was built without Kerberos (`GSSAPI`); install it with `--features kerberos`".to_owned())
         }
@@ -73,13 +110,25 @@ fn mechanism(given: &Settings) -> Result<&'static str, String> {
     }
 }
 
-fn check_handler(given: &Settings) -> Result<(), String> {
-    match given.get("sasl.login.callback.handler.class") {
-        Some(class) if !KNOWN_HANDLERS.contains(&class.rsplit('.').next().unwrap_or_default()) => Err(format!(
-            "the callback handler {} is Java code, which lagbook cannot run; for OAUTHBEARER, {USE_TOKEN_COMMAND}; \
-             otherwise remove it and give the password",
-            code(class)
-        )),
-        _ => Ok(()),
+fn check_class(class: &str) -> Result<(), String> {
+    if KNOWN_CLASSES.contains(&class.rsplit('.').next().unwrap_or_default()) {
+        return Ok(());
     }
+    Err(format!(
+        "the class {} is Java code, which lagbook cannot run; for OAUTHBEARER, {USE_TOKEN_COMMAND}; otherwise remove it \
+         and give the password",
+        code(class)
+    ))
+}
+
+/// The JAAS file that Kafka's scripts would take the login from, if the settings ask for a login and hold none.
+pub(super) fn jaas_file_in(kafka_opts: &str, given: &Settings) -> Option<PathBuf> {
+    let wants_login = given.get("security.protocol")?.to_ascii_uppercase().contains("SASL");
+    let logins =
+        [jaas::MODULE, "sasl.password", "sasl.kerberos.keytab", "sasl.oauthbearer.client.secret", TOKEN_COMMAND];
+    let mut files =
+        kafka_opts.split_whitespace().filter_map(|it| it.strip_prefix("-Djava.security.auth.login.config="));
+    // A second `=` tells Java to read no other file.
+    let file = files.next_back()?.trim_start_matches('=').trim_matches(['"', '\'']);
+    (wants_login && given.pick(&logins).is_empty()).then(|| file.strip_prefix("file:").unwrap_or(file).into())
 }

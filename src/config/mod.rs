@@ -1,20 +1,31 @@
 //! Connection settings, profiles and the sources of secrets.
 
+mod ciphers;
 mod connection;
+mod foreign;
 mod jaas;
 mod jks;
+#[cfg(feature = "kerberos")]
+mod kerberos;
 mod keys;
 mod login;
+mod msk;
+mod oauth;
 pub mod profile;
 mod properties;
 mod request;
 mod secret_source;
 mod settings;
+mod socket;
 mod stores;
 mod tls;
 mod token;
 
 pub use connection::Connection;
+#[cfg(feature = "kerberos")]
+pub use kerberos::{Kerberos, Tickets};
+pub use login::Credentials;
 pub use properties::parse as parse_properties;
 pub use request::{ConnectionRequest, Setup};
 pub use secret_source::SecretSource;
+pub use token::Tokens;

@@ -12,7 +12,7 @@ use crate::host::text;
 use crate::model::pattern::pattern;
 use crate::model::words::code;
 
-const SIZE_LIMIT: u64 = 1024 * 1024;
+pub const SIZE_LIMIT: u64 = 1024 * 1024;
 
 /// Starts of keys that only one of the two families of clients has.
 const ONLY_JAVA: [&str; 4] = ["sasl.jaas.", "ssl.truststore.", "ssl.keystore.type", "config.providers"];
@@ -30,8 +30,8 @@ const ONLY_LIBRDKAFKA: [&str; 8] = [
 type Entries = Vec<(String, String)>;
 
 /// The settings in the file's order, with the `${…}` references of Kafka's config providers filled in.
-pub fn read(path: &Path) -> Result<Vec<(String, Secret)>, String> {
-    let entries = entries_of(path)?;
+pub fn read(path: &Path, text: &str) -> Result<Vec<(String, Secret)>, String> {
+    let entries = parse_file(path, text)?;
     let fill = |(key, value): &(String, String)| {
         // What lagbook ignores may refer to things that this machine does not have.
         let value =
@@ -43,13 +43,21 @@ pub fn read(path: &Path) -> Result<Vec<(String, Secret)>, String> {
 }
 
 /// Each file is decoded as the client that it was written for decodes it, so that both send the same password.
-fn entries_of(path: &Path) -> Result<Entries, String> {
+pub fn decode(path: &Path) -> Result<String, String> {
     let bytes = text::read_bytes(path, SIZE_LIMIT)?;
     let latin1 = encoding_rs::mem::decode_latin1(&bytes);
     let text = if is_librdkafka(&latin1) { text::read_exact(path, SIZE_LIMIT)?.into() } else { latin1 };
-    let text = text::with_unix_lines(&text);
-    let entries = refuse_stray_spaces(&text).and_then(|()| parse(&text));
-    entries.map_err(|cause| format!("in {}: {cause}", code(path.display())))
+    Ok(text::with_unix_lines(&text))
+}
+
+fn entries_of(path: &Path) -> Result<Entries, String> {
+    parse_file(path, &decode(path)?)
+}
+
+fn parse_file(path: &Path, text: &str) -> Result<Entries, String> {
+    refuse_stray_spaces(text)
+        .and_then(|()| parse(text))
+        .map_err(|cause| format!("in {}: {cause}", code(path.display())))
 }
 
 fn refuse_stray_spaces(text: &str) -> Result<(), String> {

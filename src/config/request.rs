@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::connection::{Connection, addresses};
-use super::keys;
 use super::profile::{self, Profile, absolute};
 use super::settings::Settings;
+use super::{keys, login};
 use crate::host::secret::Secret;
 use crate::model::limits::Limits;
 use crate::model::words::code;
@@ -187,6 +187,9 @@ impl ConnectionRequest {
         }
         profile.add_settings(&mut settings, |key| keys::canonical(key).is_some() && is_given(key))?;
         self.add_settings(&mut settings)?;
+        if let Some(path) = std::env::var("KAFKA_OPTS").ok().and_then(|it| login::jaas_file_in(&it, &settings)) {
+            settings.add_jaas_file(&path).map_err(|cause| format!("for the login that `KAFKA_OPTS` names: {cause}"))?;
+        }
         Connection::from_settings(&settings)
     }
 

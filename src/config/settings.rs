@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::foreign::ForeignFile;
 use super::{jaas, keys, properties};
 use crate::host::secret::Secret;
+use crate::host::text;
 use crate::model::words::code;
 
 /// Two ways to give the same thing. Setting one drops the other, so that the later place wins.
-const RIVALS: [(&str, &str); 7] = [
+const RIVALS: [(&str, &str); 8] = [
+    ("oauth.ssl.truststore.location", "oauth.ssl.truststore.certificates"),
     ("ssl.truststore.location", "ssl.truststore.certificates"),
     ("ssl.keystore.location", "ssl.keystore.key"),
     ("ssl.keystore.location", "ssl.keystore.certificate.chain"),
@@ -21,20 +24,43 @@ const RIVALS: [(&str, &str); 7] = [
 #[derive(Default)]
 pub struct Settings {
     values: BTreeMap<&'static str, Secret>,
+    /// The keys whose values came from a JAAS entry. A later entry replaces it whole, as in Java.
+    from_jaas: BTreeSet<&'static str>,
     pub ignored: BTreeSet<String>,
+    /// A file that was meant for another program, and asks for security. It must not lead to a plaintext connection.
+    pub foreign_file: Option<ForeignFile>,
 }
 
 impl Settings {
     pub fn add_file(&mut self, path: &Path) -> Result<(), String> {
-        let entries = properties::read(path)?;
-        let added = entries.iter().try_for_each(|(key, value)| self.add(key, value.expose()));
-        added.map_err(|cause| format!("in {}: {cause}", code(path.display())))
+        let (text, in_file) = (properties::decode(path)?, |cause| format!("in {}: {cause}", code(path.display())));
+        self.foreign_file = ForeignFile::detect(path, &text).or(self.foreign_file.take());
+        if jaas::is_file(&text) {
+            return self.add_jaas_file(path);
+        }
+        let entries = properties::read(path, &text)?;
+        entries.iter().try_for_each(|(key, value)| self.add(key, value.expose())).map_err(in_file)
+    }
+
+    /// Takes the login of the file's `KafkaClient` entry.
+    pub fn add_jaas_file(&mut self, path: &Path) -> Result<(), String> {
+        let login = jaas::file_settings(&text::read_exact(path, properties::SIZE_LIMIT)?);
+        self.replace_login(login.map_err(|cause| format!("in {}: {cause}", code(path.display())))?);
+        Ok(())
+    }
+
+    fn replace_login(&mut self, login: jaas::Login) {
+        std::mem::take(&mut self.from_jaas).into_iter().for_each(|key| drop(self.values.remove(key)));
+        for (key, value) in login {
+            self.insert(key, &value);
+            self.from_jaas.insert(key);
+        }
     }
 
     pub fn add(&mut self, key: &str, value: &str) -> Result<(), String> {
         match keys::canonical(key) {
             Some(keys::JAAS) if value.is_empty() => {}
-            Some(keys::JAAS) => jaas::settings(value)?.iter().for_each(|(key, value)| self.insert(key, value)),
+            Some(keys::JAAS) => self.replace_login(jaas::settings(value)?),
             Some(key) => self.insert(key, value),
             // A stray line of a secret reads as a key, so only what looks like a setting is ever named.
             None if value.is_empty() || !looks_like_key(key) => {}
@@ -49,6 +75,7 @@ impl Settings {
     fn insert(&mut self, key: &'static str, value: &str) {
         let rivals = RIVALS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|(one, _)| *one == key);
         rivals.filter(|_| !value.is_empty()).for_each(|(_, rival)| drop(self.values.remove(rival)));
+        self.from_jaas.remove(key);
         self.values.insert(key, Secret::new(value));
     }
 
@@ -59,6 +86,16 @@ impl Settings {
 
     pub fn get_even_empty(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(Secret::expose)
+    }
+
+    /// The settings whose keys start with `prefix`, without it.
+    pub fn under(&self, prefix: &str) -> Self {
+        let values = self.values.iter().filter_map(|(&key, value)| Some((key.strip_prefix(prefix)?, value.clone())));
+        Self { values: values.collect(), ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
     }
 
     /// Those of `keys` that are set, with their values.

@@ -3,23 +3,25 @@
 use std::path::{Path, PathBuf};
 
 use openssl::error::ErrorStack;
-use openssl::ssl::{ConnectConfiguration, SslConnector, SslMethod, SslVerifyMode};
+use openssl::ssl::{Ssl, SslConnector, SslConnectorBuilder, SslMethod, SslVerifyMode};
 use openssl::x509::X509;
 use openssl::x509::store::X509StoreBuilder;
 
+use super::ciphers;
 use super::settings::Settings;
 use super::stores::{self, Contents, Key, Passwords};
+use crate::host::http;
 use crate::host::secret::Secret;
 use crate::model::words::code;
 
 #[derive(Clone, Debug)]
 pub struct Tls {
-    /// `None` for the system's.
-    authorities: Option<Vec<X509>>,
+    connector: SslConnector,
     /// The key, and its certificate followed by that one's issuers.
     identity: Option<(Key, Vec<X509>)>,
     verify_certificate: bool,
     verify_host: bool,
+    pub has_java_suites: bool,
     /// In librdkafka's names. Every store is handed over as PEM text, so no converted key is ever on disk.
     pub settings: Vec<(&'static str, Secret)>,
 }
@@ -35,25 +37,32 @@ impl Tls {
         let says = |key, words: [&str; 2]| {
             given.get_even_empty(key).is_some_and(|value| words.iter().any(|word| value.eq_ignore_ascii_case(word)))
         };
+        let (authorities, identity) = (authorities(given)?, identity(given)?);
+        let unusable = |error| format!("cannot use the TLS certificates: {error}");
+        let mut builder = builder(authorities.as_deref(), identity.as_ref()).map_err(unusable)?;
+        let settings = ciphers::restrict(&mut builder, given)?;
+        let verify_certificate = !says("enable.ssl.certificate.verification", ["false", "0"]);
+        if !verify_certificate {
+            builder.set_verify(SslVerifyMode::NONE);
+        }
         let mut tls = Self {
-            authorities: authorities(given)?,
-            identity: identity(given)?,
-            verify_certificate: !says("enable.ssl.certificate.verification", ["false", "0"]),
+            connector: builder.build(),
+            identity,
+            verify_certificate,
             verify_host: !says("ssl.endpoint.identification.algorithm", ["", "none"]),
-            settings: given.pick(&["ssl.cipher.suites"]),
+            has_java_suites: ciphers::has_java_names(given),
+            settings,
         };
-        // Java's names for cipher suites mean nothing to OpenSSL.
-        tls.settings.retain(|(_, suites)| !suites.expose().starts_with("TLS_"));
-        tls.add_settings().map_err(|error| format!("cannot use the TLS certificates: {error}"))?;
+        tls.add_settings(authorities.as_deref()).map_err(unusable)?;
         Ok(tls)
     }
 
-    fn add_settings(&mut self) -> Result<(), ErrorStack> {
+    fn add_settings(&mut self, authorities: Option<&[X509]>) -> Result<(), ErrorStack> {
         let pem = |certificates: &[X509]| certificates.iter().map(|it| it.to_pem()).collect::<Result<Vec<_>, _>>();
         let mut set = |key, value: &[u8]| self.settings.push((key, Secret::new(String::from_utf8_lossy(value))));
         set("enable.ssl.certificate.verification", self.verify_certificate.to_string().as_bytes());
         set("ssl.endpoint.identification.algorithm", if self.verify_host { b"https" } else { b"none" });
-        if let Some(authorities) = &self.authorities {
+        if let Some(authorities) = authorities {
             set("ssl.ca.pem", &pem(authorities)?.concat());
         } else if let Some(bundle) = system_bundle() {
             set("ssl.ca.location", bundle.as_os_str().as_encoded_bytes());
@@ -63,6 +72,14 @@ impl Tls {
             set("ssl.certificate.pem", &pem(chain)?.concat());
         }
         Ok(())
+    }
+
+    /// The same stores and host name check, for an HTTP request.
+    pub fn for_http(given: &Settings) -> Result<http::Tls, String> {
+        let tls = Self::from_settings(given)?;
+        let pem = |name| tls.settings.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone());
+        let identity = pem("ssl.certificate.pem").zip(pem("ssl.key.pem"));
+        Ok(http::Tls { authorities: pem("ssl.ca.pem"), identity, verify_host: tls.verify_host })
     }
 
     /// What a successful handshake has shown.
@@ -83,25 +100,31 @@ impl Tls {
         Some(parts.collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join(","))
     }
 
-    pub fn session(&self) -> Result<ConnectConfiguration, ErrorStack> {
-        let mut builder = SslConnector::builder(SslMethod::tls_client())?;
-        if let Some(authorities) = &self.authorities {
-            let mut store = X509StoreBuilder::new()?;
-            authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
-            builder.set_cert_store(store.build());
-        } else if let Some(bundle) = system_bundle() {
-            builder.set_ca_file(bundle)?;
-        }
-        if let Some((key, [own, issuers @ ..])) = self.identity.as_ref().map(|(key, chain)| (key, chain.as_slice())) {
-            builder.set_certificate(own)?;
-            builder.set_private_key(key)?;
-            issuers.iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;
-        }
-        if !self.verify_certificate {
-            builder.set_verify(SslVerifyMode::NONE);
-        }
-        Ok(builder.build().configure()?.verify_hostname(self.verify_host))
+    pub fn session(&self, host: &str) -> Result<Ssl, ErrorStack> {
+        // The `openssl` crate panics at a NUL, and a broker chooses the host names that it advertises.
+        self.connector.configure()?.verify_hostname(self.verify_host).into_ssl(&host.replace('\0', " "))
     }
+}
+
+/// With no `authorities`, the system's are trusted.
+fn builder(
+    authorities: Option<&[X509]>,
+    identity: Option<&(Key, Vec<X509>)>,
+) -> Result<SslConnectorBuilder, ErrorStack> {
+    let mut builder = SslConnector::builder(SslMethod::tls_client())?;
+    if let Some(authorities) = authorities {
+        let mut store = X509StoreBuilder::new()?;
+        authorities.iter().try_for_each(|authority| store.add_cert(authority.clone()))?;
+        builder.set_cert_store(store.build());
+    } else if let Some(bundle) = system_bundle() {
+        builder.set_ca_file(bundle)?;
+    }
+    if let Some((key, [own, issuers @ ..])) = identity.map(|(key, chain)| (key, chain.as_slice())) {
+        builder.set_certificate(own)?;
+        builder.set_private_key(key)?;
+        issuers.iter().try_for_each(|issuer| builder.add_extra_chain_cert(issuer.clone()))?;
+    }
+    Ok(builder)
 }
 
 /// Where the system keeps its CAs, for an OpenSSL that was linked in and does not know.

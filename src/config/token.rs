@@ -1,24 +1,25 @@
-//! Bearer tokens for OAUTHBEARER: from an OAuth server, a command or a file.
+//! Bearer tokens for OAUTHBEARER: from an OAuth server, a command or a file, or signed for MSK.
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
-use super::keys::{TOKEN_COMMAND, TOKEN_ENDPOINT, USE_TOKEN_COMMAND};
+use super::keys::{TOKEN_COMMAND, TOKEN_ENDPOINT};
+use super::msk::{self, Msk};
+use super::oauth::Endpoint;
 use super::secret_source::{SecretSource, scalar_text};
 use super::settings::Settings;
 use crate::host::clock::{Clock, SystemClock};
-use crate::host::http::{self, Method, Request, Url};
-use crate::host::interrupt::Interrupt;
+use crate::host::http::Failure;
 use crate::host::secret::Secret;
 use crate::model::time::{Timestamp, after, between, utc};
 use crate::model::words::code;
 
 /// Short of the usual deadline of a request, so that a failure here is what gets reported.
-const FETCH_DEADLINE: Duration = Duration::from_secs(7);
-/// For a token that does not say. MSK's last 15 minutes.
+pub(super) const FETCH_DEADLINE: Duration = Duration::from_secs(7);
+/// For a token that does not say. Those for MSK last 15 minutes.
 const ASSUMED_LIFE: Duration = Duration::from_secs(10 * 60);
 const LONGEST_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -39,9 +40,64 @@ pub struct Tokens {
     fetching: Mutex<()>,
 }
 
+/// It quotes no answer and no output, since either may echo a secret.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TokenError {
+    /// A file or a command failed, in its own words.
+    #[error("{0}")]
+    Source(String),
+    #[error("the token endpoint at {} failed: {failure}", code(.origin))]
+    Endpoint { origin: String, failure: Failure },
+    #[error("the token endpoint at {} answered {status} and no token", code(.origin))]
+    Refused { origin: String, status: u16 },
+    #[error("expected one token, or JSON with `access_token`")]
+    Malformed,
+    #[error("the token expired at {}", utc(*.0))]
+    Expired(Timestamp),
+    #[error("there are no AWS credentials ({0})")]
+    NoAwsCredentials(String),
+}
+
+impl TokenError {
+    pub fn remedy(&self) -> &'static str {
+        match self {
+            Self::Source(_) | Self::Malformed => "check the token's source",
+            Self::Endpoint { .. } => "check its URL, and the CAs that are trusted for it",
+            Self::Refused { status: 429 | 500.., .. } => "check that server, and try again",
+            Self::Refused { .. } => "check the URL, the client id, the credentials and the scope",
+            Self::Expired(_) => "check its source and this machine's clock",
+            Self::NoAwsCredentials(_) => {
+                "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or log in with version 2 of the AWS CLI"
+            }
+        }
+    }
+}
+
+/// A secret that stands in the settings, or is fetched each time, since a file's token may be replaced.
+pub(super) enum Supply {
+    Given(Secret),
+    Fetched(SecretSource),
+}
+
+impl Supply {
+    /// The value of `key`, or the file that `key.location` names.
+    pub fn of(given: &Settings, key: &str) -> Option<Self> {
+        let file = given.get(&format!("{key}.location")).map(|path| Self::Fetched(SecretSource::File(path.into())));
+        file.or_else(|| given.get(key).map(|value| Self::Given(Secret::new(value))))
+    }
+
+    pub fn fetch(&self) -> Result<Secret, TokenError> {
+        match self {
+            Self::Given(secret) => Ok(secret.clone()),
+            Self::Fetched(source) => source.fetch_within(FETCH_DEADLINE).map_err(TokenError::Source),
+        }
+    }
+}
+
 enum Issuer {
-    Local(SecretSource),
-    Server { url: Url, client_id: String, client_secret: Secret, scope: Option<String> },
+    Local(Supply),
+    Server(Box<Endpoint>),
+    Msk(Msk),
 }
 
 // A command's arguments and a URL may hold secrets.
@@ -52,7 +108,7 @@ impl std::fmt::Debug for Issuer {
 }
 
 impl Tokens {
-    pub fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub(super) fn from_settings(given: &Settings) -> Result<Self, String> {
         let extension =
             |pair: &str| pair.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned()));
         let extensions = given.get("sasl.oauthbearer.extensions").into_iter().flat_map(|list| list.split(','));
@@ -66,13 +122,16 @@ impl Tokens {
         })
     }
 
-    pub fn current(&self) -> Result<Token, String> {
+    /// Fetched when first needed, and again as it nears its end.
+    pub fn current(&self) -> Result<Token, TokenError> {
         let _turn = self.fetching.lock().unwrap_or_else(PoisonError::into_inner);
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(token) = last().clone().filter(|token| SystemClock.now() < token.renew_at) {
             return Ok(token);
         }
-        let token = read(self.issuer.fetch()?.expose(), SystemClock.now())?;
+        let began = Instant::now();
+        let token = self.issuer.issue()?;
+        tracing::info!(ms = began.elapsed().as_millis(), expires = utc(token.expires), "got a token");
         Ok(last().insert(Token { extensions: self.extensions.clone(), ..token }).clone())
     }
 
@@ -85,67 +144,51 @@ impl Issuer {
     fn from_settings(given: &Settings) -> Result<Self, String> {
         if let Some(command) = given.get(TOKEN_COMMAND) {
             let argv = shlex::split(command).ok_or_else(|| format!("`{TOKEN_COMMAND}` has an unclosed quote"))?;
-            return Ok(Self::Local(SecretSource::Command(argv)));
+            return Ok(Self::Local(Supply::Fetched(SecretSource::Command(argv))));
         }
-        if let Some(grant) = given.get("sasl.oauthbearer.grant.type").filter(|grant| *grant != "client_credentials") {
-            return Err(format!("the OAuth grant {} is not supported; {USE_TOKEN_COMMAND}", code(grant)));
+        if msk::is_wanted(given) {
+            return Msk::from_settings(given).map(Self::Msk);
         }
-        let needed =
-            |key: &str| given.get(key).ok_or_else(|| format!("OAUTHBEARER needs `{key}`, or {USE_TOKEN_COMMAND}"));
-        let endpoint = needed(TOKEN_ENDPOINT)?;
-        if let Some(path) = endpoint.strip_prefix("file:") {
-            return Ok(Self::Local(SecretSource::File(path.strip_prefix("//").unwrap_or(path).into())));
+        let file = given.get(TOKEN_ENDPOINT).and_then(|url| url.strip_prefix("file:"));
+        let file = file.map(|path| Supply::Fetched(SecretSource::File(path.strip_prefix("//").unwrap_or(path).into())));
+        match Supply::of(given, "oauth.access.token").or(file) {
+            Some(supply) => Ok(Self::Local(supply)),
+            None => Ok(Self::Server(Box::new(Endpoint::from_settings(given)?))),
         }
-        Ok(Self::Server {
-            url: http::parse_url(endpoint).map_err(|cause| format!("`{TOKEN_ENDPOINT}`: {cause}"))?,
-            client_id: needed("sasl.oauthbearer.client.id")?.to_owned(),
-            client_secret: Secret::new(needed("sasl.oauthbearer.client.secret")?),
-            scope: given.get("sasl.oauthbearer.scope").map(str::to_owned),
-        })
     }
 
-    fn fetch(&self) -> Result<Secret, String> {
-        let (url, client_id, client_secret, scope) = match self {
-            Self::Local(source) => return source.fetch_within(FETCH_DEADLINE),
-            Self::Server { url, client_id, client_secret, scope } => (url, client_id, client_secret, scope),
-        };
-        let server = format!("the token endpoint at {}", code(http::origin(url)));
-        let form: Vec<_> = [("grant_type", "client_credentials")]
-            .into_iter()
-            .chain(scope.as_deref().map(|it| ("scope", it)))
-            .collect();
-        let request = Request::new(Method::POST, url.clone()).basic_auth(client_id, client_secret).form(&form);
-        let response = request.header("Accept", "application/json").send(FETCH_DEADLINE, &Interrupt::default());
-        let response = response.map_err(|failure| format!("{server} failed: {failure}"))?;
-        match response.json() {
-            Ok(answer @ Value::Object(_)) if response.is_success() => Ok(Secret::new(answer.to_string())),
-            // The body is left out: a server may echo what it was sent.
-            _ => Err(format!(
-                "{server} answered {} and no token; check the URL, client id, client secret and scope",
-                response.status
-            )),
+    fn issue(&self) -> Result<Token, TokenError> {
+        match self {
+            Self::Local(supply) => read(supply.fetch()?.expose(), SystemClock.now()),
+            Self::Server(endpoint) => read(endpoint.fetch()?.expose(), SystemClock.now()),
+            Self::Msk(msk) => msk.token(),
         }
     }
 }
 
+impl Token {
+    pub(super) fn new(value: Secret, now: Timestamp, expires: Timestamp) -> Result<Self, TokenError> {
+        if expires <= now {
+            return Err(TokenError::Expired(expires));
+        }
+        Ok(Self { value, expires, extensions: Vec::new(), renew_at: after(now, between(now, expires) / 2) })
+    }
+}
+
 /// Reads a bare token, or JSON with `access_token` or `token` and perhaps `expires_in`.
-fn read(text: &str, now: Timestamp) -> Result<Token, String> {
+fn read(text: &str, now: Timestamp) -> Result<Token, TokenError> {
     let answer = serde_json::from_str::<Value>(text).ok().filter(Value::is_object);
     let value = match &answer {
         Some(answer) => answer["access_token"].as_str().or(answer["token"].as_str()),
         None => Some(text.trim()),
     };
     let value = value.filter(|value| !value.is_empty() && !value.contains(char::is_whitespace));
-    let value = value.ok_or("expected one token, or JSON with `access_token`")?;
+    let value = value.ok_or(TokenError::Malformed)?;
     let seconds = answer.as_ref().and_then(|answer| scalar_text(&answer["expires_in"])?.parse().ok());
     let stated = seconds.map(|seconds| after(now, Duration::from_secs(seconds).min(LONGEST_LIFE)));
     let expires =
         stated.or_else(|| jwt_expiry(value)).unwrap_or(after(now, ASSUMED_LIFE)).min(after(now, LONGEST_LIFE));
-    if expires <= now {
-        return Err(format!("the token expired at {}; check its source and this machine's clock", utc(expires)));
-    }
-    let renew_at = after(now, between(now, expires) / 2);
-    Ok(Token { value: Secret::new(value), expires, extensions: Vec::new(), renew_at })
+    Token::new(Secret::new(value), now, expires)
 }
 
 fn jwt_expiry(token: &str) -> Option<Timestamp> {
@@ -166,12 +209,12 @@ mod tests {
             (200, "<html>hunter&#50;"),
         ] {
             let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-            let url = http::parse_url(&format!("http://{}/hunter2", server.server_addr())).unwrap();
+            let (url, mut given) = (format!("http://{}/hunter2", server.server_addr()), Settings::default());
+            given.add(TOKEN_ENDPOINT, &url).unwrap();
+            given.add("sasl.jaas.config", "OAuthBearerLoginModule required clientId=id clientSecret=hunter2;").unwrap();
             let answer = tiny_http::Response::from_string(echo).with_status_code(status);
             std::thread::spawn(move || server.recv().unwrap().respond(answer));
-            let issuer =
-                Issuer::Server { url, client_id: "id".into(), client_secret: Secret::new("hunter2"), scope: None };
-            let error = issuer.fetch().and_then(|text| read(text.expose(), SystemClock.now())).unwrap_err();
+            let error = Tokens::from_settings(&given).unwrap().current().unwrap_err().to_string();
             assert!(error.contains("token") && !error.contains("hunter"), "{error}");
         }
     }
@@ -184,7 +227,7 @@ mod tests {
         assert_eq!(life("opaque\n"), Ok(600));
         assert_eq!(life(&jwt(1090)), Ok(90));
         assert_eq!(life(r#"{"access_token": "opaque", "expires_in": "30"}"#), Ok(30));
-        assert!(life(&jwt(999)).unwrap_err().contains("expired"));
+        assert!(matches!(life(&jwt(999)), Err(TokenError::Expired(_))));
         assert!(life("warning: old region\nopaque").is_err() && life("{}").is_err());
     }
 }

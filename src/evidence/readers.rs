@@ -1,6 +1,5 @@
 //! Which groups read what.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -102,13 +101,7 @@ impl Groups {
 /// With a sentence for each broker that gave no list.
 fn names_on(reader: &dyn Reader, brokers: &[i32], within: Duration) -> (BTreeSet<String>, Vec<String>) {
     let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
-    // Under Kerberos only librdkafka can ask, and it asks all brokers at once.
-    let everywhere = LazyCell::new(|| reader.list_groups(within));
     for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(brokers, within)) {
-        let listing = listing.or_else(|fault| match fault.kind {
-            FaultKind::Unsupported => Ok(everywhere.clone()?.into_iter().map(|it| it.group).collect()),
-            _ => Err(fault),
-        });
         match listing {
             Ok(listing) => names.extend(listing),
             Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -32,6 +32,17 @@ pub struct Request {
     pub body: String,
     /// The most bytes that the answer may have.
     pub response_limit: usize,
+    /// Without it, the system's CAs are trusted.
+    pub tls: Option<Tls>,
+}
+
+/// Certificates and keys are PEM.
+#[derive(Clone)]
+pub struct Tls {
+    pub authorities: Option<Secret>,
+    /// A chain of certificates, and its key.
+    pub identity: Option<(Secret, Secret)>,
+    pub verify_host: bool,
 }
 
 #[derive(Clone)]
@@ -110,7 +121,7 @@ pub fn excerpt(body: &str) -> String {
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: Vec::new(), body: String::new(), response_limit: RESPONSE_LIMIT }
+        Self { method, url, headers: Vec::new(), body: String::new(), response_limit: RESPONSE_LIMIT, tls: None }
     }
 
     /// Replaces an earlier header of that name.
@@ -156,6 +167,7 @@ impl Request {
 
     /// Any status is an answer. Not to be called from asynchronous code.
     pub fn send(&self, within: Duration, interrupt: &Interrupt) -> Result<Response, Failure> {
+        let began = Instant::now();
         let outcome = runtime::block_on(async {
             let interrupted = async {
                 while interrupt.check().is_ok() {
@@ -170,11 +182,20 @@ impl Request {
                 }),
             }
         });
-        outcome.map_err(|error| Failure::Unreached(error.to_string()))?
+        let outcome = outcome.map_err(|error| Failure::Unreached(error.to_string()))?;
+        tracing::debug!(
+            request = %self.method,
+            server = origin(&self.url),
+            status = outcome.as_ref().ok().map(|response| response.status),
+            ms = began.elapsed().as_millis(),
+            "{}", if outcome.is_ok() { "answered" } else { "unanswered" }
+        );
+        outcome
     }
 
     async fn exchange(&self) -> Result<Response, Failure> {
-        let mut request = client(&self.url)?.request(self.method.clone(), self.url.clone()).headers(self.header_map()?);
+        let client = self.tls.as_ref().map_or_else(|| client(&self.url), |tls| own_client(&self.url, tls))?;
+        let mut request = client.request(self.method.clone(), self.url.clone()).headers(self.header_map()?);
         if !self.body.is_empty() {
             request = request.body(self.body.clone());
         }
@@ -272,15 +293,27 @@ impl From<reqwest::Error> for Failure {
 /// has just closed would leave it unknown whether the request arrived.
 fn client(url: &Url) -> Result<Client, Failure> {
     static CLIENTS: [OnceLock<Result<Client, Failure>>; 2] = [const { OnceLock::new() }; 2];
-    let direct = is_loopback(url);
-    let build = || {
-        let builder = Client::builder()
-            .user_agent(concat!("lagbook/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .pool_max_idle_per_host(0);
-        Ok(if direct { builder.no_proxy() } else { builder }.build()?)
-    };
-    CLIENTS[usize::from(direct)].get_or_init(build).clone()
+    CLIENTS[usize::from(is_loopback(url))].get_or_init(|| Ok(builder(url).build()?)).clone()
+}
+
+fn own_client(url: &Url, tls: &Tls) -> Result<Client, Failure> {
+    let mut builder = builder(url).tls_danger_accept_invalid_hostnames(!tls.verify_host);
+    if let Some(authorities) = &tls.authorities {
+        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(authorities.expose().as_bytes())?);
+    }
+    if let Some((chain, key)) = &tls.identity {
+        builder =
+            builder.identity(reqwest::Identity::from_pkcs8_pem(chain.expose().as_bytes(), key.expose().as_bytes())?);
+    }
+    Ok(builder.build()?)
+}
+
+fn builder(url: &Url) -> reqwest::ClientBuilder {
+    let builder = Client::builder()
+        .user_agent(concat!("lagbook/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .pool_max_idle_per_host(0);
+    if is_loopback(url) { builder.no_proxy() } else { builder }
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -5,7 +5,8 @@
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::Builder;
+pub use tokio::runtime::Handle;
 use tokio::task::JoinError;
 
 /// Runs `future` on the calling thread, which must not be running asynchronous code. It fails if no runtime can start.
@@ -18,8 +19,10 @@ pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stati
     tokio::task::spawn_blocking(work).await
 }
 
+/// For a caller that blocks many times and wants to fail only once.
+///
 /// One thread drives all sockets, timers and spawned tasks. It starts at the first use, so most commands have none.
-fn handle() -> io::Result<Handle> {
+pub fn handle() -> io::Result<Handle> {
     static HANDLE: Mutex<Option<Handle>> = Mutex::new(None);
     let mut kept = HANDLE.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(handle) = kept.as_ref() {

@@ -10,8 +10,10 @@ use lagbook::internals::model::time::Timestamp;
 use crate::stage::{RETENTION_MS, Stage, WITHIN, kind, range, rejection};
 
 crate::contract!(
+    records:
     topics_show_their_layout_and_settings,
     offsets_are_answered_per_query,
+    many_times_at_once_get_the_answers_that_each_gets_alone,
     an_open_transaction_holds_back_the_stable_end,
     records_come_back_byte_for_byte,
     a_range_ends_at_its_bound_its_budget_or_the_log_end,
@@ -65,6 +67,20 @@ fn offsets_are_answered_per_query(stage: &impl Stage) {
     let answers = stage.reader().offsets(&queries, WITHIN);
     assert_eq!(answers[..10], cases.map(|(.., found)| Ok(found.map(|(offset, time)| OffsetAt { offset, time }))));
     assert_eq!(answers[10..].iter().map(kind).collect::<Vec<_>>(), [FaultKind::NotFound; 2]);
+}
+
+fn many_times_at_once_get_the_answers_that_each_gets_alone(stage: &impl Stage) {
+    let ([partition], stamps) = (stage.partitions(), [30, 10, 31, 62, 40, 63, 70]);
+    stage.append(&partition, &stamps.map(|second| Record { time: Some(at(second)), ..Record::default() }));
+    let first = |second: i64| {
+        let (stamp, offset) = stamps.into_iter().zip(0..).find(|(stamp, _)| *stamp >= second)?;
+        Some(OffsetAt { offset, time: Some(at(stamp)) })
+    };
+    for seconds in [Vec::from_iter(0..100), Vec::from_iter((0..100).map(|second| second * 37 % 100))] {
+        let queries: Vec<_> = seconds.iter().map(|&second| (partition.clone(), Time(at(second)))).collect();
+        let expected: Vec<_> = seconds.iter().map(|&second| Ok(first(second))).collect();
+        assert_eq!(stage.reader().offsets(&queries, WITHIN), expected);
+    }
 }
 
 fn an_open_transaction_holds_back_the_stable_end(stage: &impl Stage) {

@@ -23,5 +23,12 @@ macro_rules! contract {
             $(#[test] fn $case() { super::$case(&crate::real::Real::new()) })*
         }
     };
+    (records: $($case:ident),* $(,)?) => {
+        $crate::contract!($($case),*);
+        #[cfg(feature = "broker-tests")]
+        mod on_kafka_without_rdkafka {
+            $(#[test] fn $case() { super::$case(&crate::real::Real::without_rdkafka()) })*
+        }
+    };
 }
 use contract;

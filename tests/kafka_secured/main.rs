@@ -10,8 +10,11 @@ mod kafka;
 mod broker;
 #[path = "../support/certificates.rs"]
 mod certificates;
+mod foreign_files;
 mod profiles;
+mod stand_in;
 mod stores;
+mod tokens;
 
 /// The status and the detail of one check in the JSON of `doctor`.
 #[track_caller]

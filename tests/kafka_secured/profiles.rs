@@ -81,7 +81,7 @@ fn a_faulty_config_file_gets_its_cause_and_never_shows_a_value() {
         ("profiles: {}".to_owned(), "starts with `version: 1`"),
         ("version: 2\nnews: true".to_owned(), "it has version 2"),
         ("version: 1\nprofiles: {prod-eu: {}}".to_owned(), "did you mean `prod-eu`?"),
-        (prod("bootstrap: a"), "unknown field `bootstrap`"),
+        (prod("bootstrap: a"), "unknown key `bootstrap`"),
         (prod("properties: marker-password"), "wrong kind of value, expected a map at line 5"),
         (prod("properties: {sasl.password: marker-password}"), "a secret is given as `{ env: NAME }`"),
         (prod("properties: {sasl.password: {env: UNSET}}"), "the environment variable `UNSET` is not set"),

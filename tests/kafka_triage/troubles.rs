@@ -144,9 +144,10 @@ fn sampling_shows_a_crash_loop_whose_members_last_only_a_moment() {
     kafka.commit(&group, &topic, &[(0, 3)]);
     let consumer = kafka.consumer(&group, &[&topic]).set("fetch.wait.max.ms", 1);
     let consumer = consumer.restart_after(Duration::from_millis(1500));
-    let consumer = if has_kip_848() { consumer.kip_848() } else { consumer };
+    let has_epoch = has_kip_848();
+    let consumer = if has_epoch { consumer.kip_848() } else { consumer };
     // A classic group has no epoch to ask for, so its member must work for long enough to be seen.
-    let work = Duration::from_millis(if has_kip_848() { 0 } else { 300 });
+    let work = Duration::from_millis(if has_epoch { 0 } else { 300 });
     let consumer = consumer.start(move |_| {
         std::thread::sleep(work);
         Outcome::Crash

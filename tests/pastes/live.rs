@@ -4,7 +4,7 @@ use lagbook::internals::model::evidence::Committed;
 use lagbook::internals::model::group::{GroupKind, GroupState};
 use lagbook::internals::paste::parse;
 
-use crate::kafka::{Kafka, Outcome, has_kip_848, unique};
+use crate::kafka::{Kafka, Outcome, has_kip_848, is_at_least, unique};
 use crate::{figures, only_sample, read};
 
 /// Both streams, as a terminal shows them.
@@ -64,8 +64,8 @@ fn a_live_group_with_an_uncommitted_partition_and_an_idle_member() {
 
 #[test]
 fn a_share_group() {
-    if !has_kip_848() {
-        return eprintln!("this Kafka has no share groups");
+    if !is_at_least(4, "the whole test, for lack of share groups") {
+        return;
     }
     let kafka = Kafka::shared();
     let (topic, group) = (kafka.topic(1), unique("labels"));

@@ -57,7 +57,7 @@ fn imports_go_one_way() {
 }
 
 #[test]
-fn writing_printing_and_unsafe_each_have_one_home() {
+fn writing_printing_and_rdkafka_each_have_one_home() {
     let mut faults = Vec::new();
     for (pattern, homes) in [
         (
@@ -74,7 +74,7 @@ fn writing_printing_and_unsafe_each_have_one_home() {
         (r"\.writer\b", &["cluster/", "rehearsal/", "engine/gate/", "app/stage.rs"]),
         (r"print(ln)?!|io::std(out|err)\(|process::exit", &["cli/"]),
         (r"tokio::runtime|spawn_blocking", &["host/runtime.rs"]),
-        (r"\bunsafe (\{|fn|impl|extern)", &["cluster/kafka/ffi", "cluster/kafka/mod.rs"]),
+        (r"\brdkafka::", &["cluster/kafka/records/"]),
     ] {
         faults.extend(strays(pattern, homes));
     }

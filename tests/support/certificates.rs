@@ -10,8 +10,8 @@ use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::stack::Stack;
 use openssl::symm::Cipher;
-use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
-use openssl::x509::{X509, X509Name};
+use openssl::x509::extension::{AuthorityKeyIdentifier, BasicConstraints, CrlNumber, SubjectAlternativeName};
+use openssl::x509::{X509, X509CrlBuilder, X509Name, X509RevokedBuilder};
 
 pub struct Identity {
     pub key: PKey<Private>,
@@ -57,6 +57,25 @@ impl Identity {
             None => self.key.private_key_to_pem_pkcs8(),
         };
         String::from_utf8(pem.unwrap()).unwrap()
+    }
+
+    /// A revocation list, signed by this identity.
+    pub fn revoke(&self, revoked: &Identity) -> Vec<u8> {
+        let (long_ago, issuer) = (Asn1Time::from_unix(0).unwrap(), &self.chain[0]);
+        let mut entry = X509RevokedBuilder::new().unwrap();
+        entry.set_serial_number(revoked.chain[0].serial_number()).unwrap();
+        entry.set_revocation_date(&long_ago).unwrap();
+        let mut list = X509CrlBuilder::new().unwrap();
+        list.set_issuer_name(issuer.subject_name()).unwrap();
+        list.set_last_update(&long_ago).unwrap();
+        list.set_next_update(&Asn1Time::days_from_now(1).unwrap()).unwrap();
+        list.add_revoked(entry.build()).unwrap();
+        let context = X509::builder().unwrap();
+        let signer = AuthorityKeyIdentifier::new().issuer(true).build(&context.x509v3_context(Some(issuer), None));
+        list.append_extension(signer.unwrap()).unwrap();
+        list.append_extension(CrlNumber::new(BigNum::from_u32(1).unwrap()).unwrap().build().unwrap()).unwrap();
+        list.sign(&self.key, MessageDigest::sha256()).unwrap();
+        list.build().unwrap().to_pem().unwrap()
     }
 
     pub fn pkcs12(&self, password: &str) -> Vec<u8> {

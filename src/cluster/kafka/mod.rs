@@ -1,25 +1,25 @@
-//! Apache Kafka, through librdkafka.
+//! Apache Kafka. Every request but those for records goes through `client`; `records` says how those travel.
+//!
+//! Inside, all is asynchronous. Each method of the traits blocks on one future, which ends by its deadline.
 
 mod admin;
 pub mod checkup;
 mod client;
-mod exchange;
-mod faults;
-mod ffi;
+mod commits;
+mod errors;
 mod groups;
-mod handle;
 mod names;
 mod offsets;
-mod probe;
 mod records;
 mod topics;
-mod trouble;
 mod writes;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use self::client::Client;
+#[cfg(feature = "kerberos")]
+pub use self::client::{HELPER_FLAG as KERBEROS_HELPER_FLAG, serve_helper as serve_kerberos_helper};
 use super::admin::{AdminReader, AdminWriter};
 use super::{Cluster, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, Writer, Written};
 use crate::cluster::deadline::Deadline;
@@ -33,31 +33,35 @@ use crate::model::topic::{Settings, TopicInfo};
 
 /// It does not wait for the network: an unreachable cluster shows in the first answer.
 pub fn connect(connection: &Connection) -> Reading<Cluster> {
-    let kafka = Arc::new(Kafka(Client::new(connection)?));
+    records::check_settings(connection)?;
+    let kafka = Arc::new(Kafka { client: Client::new(connection)?, spares: records::Spares::default() });
     Ok(Cluster { reader: kafka.clone(), writer: kafka })
 }
 
-struct Kafka(Client);
+struct Kafka {
+    client: Client,
+    spares: records::Spares,
+}
 
 impl Reader for Kafka {
     fn admin_reader(&self) -> &dyn AdminReader {
-        &self.0
+        &self.client
     }
 
     fn cluster(&self, within: Duration) -> Reading<ClusterInfo> {
-        self.0.cluster(Deadline::after(within))
+        self.client.block_on(self.client.cluster(Deadline::after(within)))
     }
 
     fn list_groups(&self, within: Duration) -> Reading<Vec<GroupListing>> {
-        self.0.list_groups(Deadline::after(within))
+        self.client.block_on(self.client.list_groups(Deadline::after(within)))
     }
 
     fn groups(&self, groups: &[String], within: Duration) -> Vec<Reading<GroupInfo>> {
-        self.0.groups(groups, Deadline::after(within))
+        without_rights(self.client.block_on(self.client.groups(groups, false, Deadline::after(within))))
     }
 
     fn commits(&self, groups: &[String], within: Duration) -> Vec<Reading<Commits>> {
-        self.0.commits(groups, Deadline::after(within))
+        self.client.block_on(self.client.commits(groups, Deadline::after(within)))
     }
 
     fn stable_commits(
@@ -66,42 +70,41 @@ impl Reader for Kafka {
         partitions: &[TopicPartition],
         within: Duration,
     ) -> Vec<Reading<Option<Commit>>> {
-        self.0.stable_commits(group, partitions, Deadline::after(within))
+        self.client.block_on(self.client.stable_commits(group, partitions, Deadline::after(within)))
     }
 
     fn list_topics(&self, within: Duration) -> Reading<Vec<String>> {
-        self.0.list_topics(Deadline::after(within))
+        self.client.block_on(self.client.list_topics(Deadline::after(within)))
     }
 
     fn topics(&self, topics: &[String], within: Duration) -> Vec<Reading<TopicInfo>> {
-        let answers = self.0.topics(topics, false, Deadline::after(within));
-        answers.into_iter().map(|answer| answer.map(|(info, _)| info)).collect()
+        without_rights(self.client.block_on(self.client.topics(topics, false, Deadline::after(within))))
     }
 
     fn topic_settings(&self, topics: &[String], within: Duration) -> Vec<Reading<Settings>> {
-        self.0.topic_settings(topics, Deadline::after(within))
+        self.client.block_on(self.client.topic_settings(topics, Deadline::after(within)))
     }
 
     fn offsets(&self, queries: &[(TopicPartition, OffsetQuery)], within: Duration) -> Vec<Reading<Option<OffsetAt>>> {
-        self.0.offsets(queries, Deadline::after(within))
+        self.client.block_on(self.client.offsets(queries, Deadline::after(within)))
     }
 
     fn records(&self, ranges: &[RecordRange], within: Duration) -> Vec<Reading<Fetched>> {
-        self.0.records(ranges, Deadline::after(within))
+        records::read(&self.client, &self.spares, ranges, Deadline::after(within))
     }
 }
 
 impl Writer for Kafka {
     fn admin_writer(&self) -> &dyn AdminWriter {
-        &self.0
+        &self.client
     }
 
     fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>> {
-        self.0.commit(group, commits, Deadline::after(within))
+        self.client.block_on(self.client.commit(group, commits, Deadline::after(within)))
     }
 
     fn remove_commits(&self, group: &str, partitions: &[TopicPartition], within: Duration) -> Vec<Written<()>> {
-        self.0.remove_commits(group, partitions, Deadline::after(within))
+        self.client.block_on(self.client.remove_commits(group, partitions, Deadline::after(within)))
     }
 
     fn produce(
@@ -111,6 +114,10 @@ impl Writer for Kafka {
         records: &[Record],
         within: Duration,
     ) -> Vec<Written<(i32, i64)>> {
-        self.0.produce(topic, partition, records, Deadline::after(within))
+        records::write(&self.client, topic, partition, records, Deadline::after(within))
     }
+}
+
+fn without_rights<T, R>(readings: Vec<Reading<(T, R)>>) -> Vec<Reading<T>> {
+    readings.into_iter().map(|reading| reading.map(|(described, _)| described)).collect()
 }

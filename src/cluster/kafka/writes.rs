@@ -1,40 +1,43 @@
-//! Changes. Each is sent once, after a read has shown the way to be open, so that an unreachable cluster is a plain
-//! rejection. Once it is sent, only an answer that proves the opposite keeps it from being `Unanswered`.
+//! Changes to commits. Each is sent once, after a read has shown the way to be open, so that an unreachable cluster is
+//! a plain rejection. Once it is sent, only an answer that proves the opposite keeps it from being `Unanswered`.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::mpsc::channel;
 
-use super::client::{Client, Failed};
-use super::faults::Subject;
-use super::ffi::{Answer, Code, Request, Role};
+use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
+use kafka_protocol::messages::offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic};
+use kafka_protocol::messages::{OffsetCommitRequest, OffsetDeleteRequest};
+
+use super::client::{Channel, Client, Target, WriteChannel, by_topic, text};
+use super::commits::fetch_stable;
+use super::errors::{Code, Error, Outcome, Subject, check};
+use super::groups::group_id;
 use super::names::{check_group, check_partition};
 use crate::cluster::deadline::Deadline;
-use crate::cluster::{WriteFault, Written, only};
+use crate::cluster::{WriteFault, Written};
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
-use crate::model::record::Record;
 use crate::model::words::code;
 
 const LONGEST_METADATA: usize = i16::MAX as usize;
+const FIRST_WITH_EPOCH: i16 = 6;
 
-/// No retries, so that no record is ever appended twice; one request at a time, so that they stay in order.
-const PRODUCER: [(&str, &str); 10] = [
-    ("acks", "all"),
-    ("retries", "0"),
-    ("max.in.flight", "1"),
-    ("linger.ms", "2"),
-    ("partitioner", "murmur2_random"),
-    // The broker is the judge of a record's size, and batches stay well below its usual limit.
-    ("message.max.bytes", "100000000"),
-    ("batch.size", "262144"),
-    ("queue.buffering.max.messages", "0"),
-    ("queue.buffering.max.kbytes", "2147483647"),
-    ("enable.sparse.connections", "false"),
-];
+/// The error code of each partition in an answer.
+macro_rules! codes {
+    ($answer:expr) => {{
+        let rows = $answer.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |row| (topic, row)));
+        rows.map(|(topic, row)| (TopicPartition::new(topic.name.as_str(), row.partition_index), row.error_code))
+            .collect()
+    }};
+}
 
 impl Client {
-    pub fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], deadline: Deadline) -> Vec<Written<()>> {
+    pub async fn commit(
+        &self,
+        group: &str,
+        commits: &[(TopicPartition, Commit)],
+        deadline: Deadline,
+    ) -> Vec<Written<()>> {
         let subject = Subject::group(group).needing("READ");
         let rows = commits.iter().map(|(partition, commit)| {
             let fit = if commit.offset < 0 {
@@ -46,29 +49,56 @@ impl Client {
             };
             (partition, fit)
         });
-        let request = |sent: &[usize]| Request::Commit {
-            group: group.to_owned(),
-            commits: sent.iter().map(|&index| commits[index].clone()).collect(),
+        let send = async |channel: WriteChannel, sent: &[usize]| {
+            let has_epoch = channel.version::<OffsetCommitRequest>()? >= FIRST_WITH_EPOCH;
+            let rows = sent.iter().map(|&index| {
+                let (id, commit) = &commits[index];
+                let row = OffsetCommitRequestPartition::default()
+                    .with_partition_index(id.partition)
+                    .with_committed_offset(commit.offset)
+                    .with_committed_leader_epoch(commit.leader_epoch.filter(|_| has_epoch).unwrap_or(-1))
+                    .with_committed_metadata(Some(text(&commit.metadata)));
+                (id, row)
+            });
+            let topic = |(name, rows)| OffsetCommitRequestTopic::default().with_name(name).with_partitions(rows);
+            // With no generation and no member id, a broker takes it only while the group has no members.
+            let request = OffsetCommitRequest::default()
+                .with_group_id(group_id(group))
+                .with_generation_id_or_member_epoch(-1)
+                .with_topics(by_topic(rows).map(topic).collect());
+            let answer = channel.tell(request, deadline).await?;
+            Ok(codes!(answer))
         };
-        self.change_commits(subject, rows.collect(), request, &[], deadline)
+        self.change_commits(subject, rows.collect(), send, &[], deadline).await
     }
 
-    pub fn remove_commits(&self, group: &str, partitions: &[TopicPartition], deadline: Deadline) -> Vec<Written<()>> {
-        let request = |sent: &[usize]| Request::RemoveCommits {
-            group: group.to_owned(),
-            partitions: sent.iter().map(|&index| partitions[index].clone()).collect(),
+    pub async fn remove_commits(
+        &self,
+        group: &str,
+        partitions: &[TopicPartition],
+        deadline: Deadline,
+    ) -> Vec<Written<()>> {
+        let send = async |channel: WriteChannel, sent: &[usize]| {
+            let row = |id: &TopicPartition| OffsetDeleteRequestPartition::default().with_partition_index(id.partition);
+            let rows = sent.iter().map(|&index| (&partitions[index], row(&partitions[index])));
+            let topic = |(name, rows)| OffsetDeleteRequestTopic::default().with_name(name).with_partitions(rows);
+            let request = OffsetDeleteRequest::default()
+                .with_group_id(group_id(group))
+                .with_topics(by_topic(rows).map(topic).collect());
+            let answer = channel.tell(request, deadline).await?;
+            check(answer.error_code).map(|()| codes!(answer))
         };
         let rows = partitions.iter().map(|partition| (partition, Ok(()))).collect();
         let nothing_there = [Code::GroupIdNotFound, Code::UnknownTopicOrPartition];
-        self.change_commits(Subject::group(group).needing("DELETE"), rows, request, &nothing_there, deadline)
+        self.change_commits(Subject::group(group).needing("DELETE"), rows, send, &nothing_there, deadline).await
     }
 
     /// Sends the rows that are fit to be sent. The `harmless` errors count as success.
-    fn change_commits(
+    async fn change_commits(
         &self,
-        subject: Subject,
+        subject: Subject<'_>,
         mut rows: Vec<(&TopicPartition, Reading<()>)>,
-        request: impl Fn(&[usize]) -> Request,
+        send: impl AsyncFnOnce(WriteChannel, &[usize]) -> Outcome<HashMap<TopicPartition, i16>>,
         harmless: &[Code],
         deadline: Deadline,
     ) -> Vec<Written<()>> {
@@ -79,79 +109,32 @@ impl Client {
             *fit = check_group(group).and(check_partition(partition)).and(once).and(fit.clone());
         }
         let sent: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].1.is_ok()).collect();
-        let way = sent.first().map_or(Ok(()), |&first| self.reach_coordinator(group, rows[first].0, deadline));
-        let outcome = (way.is_ok() && !sent.is_empty()).then(|| self.tell(request(&sent), deadline));
-        let errors: HashMap<&TopicPartition, Option<Code>> = match &outcome {
-            Some(Ok(Answer::Rows(rows))) => rows.iter().map(|row| (&row.partition, row.error)).collect(),
-            _ => HashMap::new(),
+        let codes = match sent.first() {
+            None => Ok(HashMap::new()),
+            Some(&first) => match self.reach_coordinator(group, rows[first].0, deadline).await {
+                Ok(channel) => send(channel, &sent).await,
+                Err(error) => Err(Error::Fatal(subject.fault(error))),
+            },
         };
         let written = |(partition, fit): (&TopicPartition, Reading<()>)| {
-            fit.and(way.clone()).map_err(WriteFault::Rejected)?;
-            let error = match &outcome {
-                Some(Err(Failed::Silent(fault))) => return Err(WriteFault::Unanswered(fault.clone())),
-                Some(Err(Failed::Refused(refusal))) => Some(refusal.code),
-                _ => errors.get(partition).copied().unwrap_or(Some(Code::BadMessage)),
-            };
-            let error = error.filter(|error| !harmless.contains(error));
-            error.map_or(Ok(()), |error| Err(subject.on(partition).write_fault(error)))
+            fit.map_err(WriteFault::Rejected)?;
+            let codes = codes.as_ref().map_err(Error::clone);
+            match codes.and_then(|codes| check(*codes.get(partition).ok_or(Error::Malformed)?)) {
+                Err(error) if !harmless.iter().any(|code| error.is(*code)) => {
+                    Err(subject.on(partition).write_fault(error))
+                }
+                _ => Ok(()),
+            }
         };
         rows.into_iter().map(written).collect()
     }
 
-    /// Leaves the current handle connected to the group's present coordinator.
-    fn reach_coordinator(&self, group: &str, partition: &TopicPartition, deadline: Deadline) -> Reading<()> {
-        // The change needs time of its own: sent at the last moment, it could only end unanswered.
-        let deadline = deadline.at_most(deadline.left() * 3 / 4);
-        match only(self.stable_commits(group, std::slice::from_ref(partition), deadline)) {
-            Err(fault) if matches!(fault.kind, FaultKind::Unreachable | FaultKind::Timeout | FaultKind::NoLeader) => {
-                Err(fault)
-            }
+    /// A connection to a broker that has just served the group.
+    async fn reach_coordinator(&self, group: &str, id: &TopicPartition, deadline: Deadline) -> Outcome<WriteChannel> {
+        let probe = async |channel: &Channel| match fetch_stable(channel, group, &[id]).await {
+            Err(error) if error.is_transient() => Err(error),
             _ => Ok(()),
-        }
-    }
-
-    pub fn produce(
-        &self,
-        topic: &str,
-        partition: Option<i32>,
-        records: &[Record],
-        deadline: Deadline,
-    ) -> Vec<Written<(i32, i64)>> {
-        if records.is_empty() {
-            return Vec::new();
-        }
-        let subject = Subject { partition, ..Subject::topic(topic).needing("WRITE") };
-        let ready = self.open(Role::Producer, &PRODUCER).and_then(|producer| {
-            let deadline = deadline.at_most(deadline.left() * 3 / 4);
-            only(self.topics(&[topic.to_owned()], false, deadline))?;
-            let target = partition.map(|partition| TopicPartition::new(topic, partition));
-            target.map_or(Ok(0), |target| only(self.leaders_of(&[&target], deadline))).map(|_| producer)
-        });
-        let producer = match ready {
-            Ok(producer) => producer,
-            Err(fault) => return vec![Err(WriteFault::Rejected(fault)); records.len()],
         };
-        let mut written = vec![Err(subject.write_fault(Code::MessageTimedOut)); records.len()];
-        let ((sender, receipts), mut open) = (channel(), 0);
-        for (index, record) in records.iter().enumerate() {
-            let sender = sender.clone();
-            let number = producer.expect(move |answer| drop(sender.send((index, answer))));
-            let queued = match record.headers.iter().any(|header| header.name.contains('\0')) {
-                true => Err(Code::InvalidRecord),
-                false => producer.native().produce(topic, partition, record, number),
-            };
-            match queued {
-                Ok(()) => open += 1,
-                Err(error) => written[index] = Err(WriteFault::Rejected(subject.fault(error))),
-            }
-        }
-        for (index, answer) in std::iter::from_fn(|| receipts.recv_timeout(deadline.left()).ok()).take(open) {
-            written[index] = match answer {
-                Ok(Answer::Delivered { partition, offset }) if offset >= 0 => Ok((partition, offset)),
-                Ok(_) => Err(WriteFault::Unanswered(subject.unanswered())),
-                Err(refusal) => Err(subject.write_fault(refusal.code)),
-            };
-        }
-        written
+        self.open_for_write(Target::Coordinator(group), deadline, probe).await
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::cluster;
 use crate::cli::{Desk, Ran};
 use crate::clients::{CASES, assumed_defaults, is_said_to_fail};
-use crate::kafka::{Message, Outcome, has_kip_848, java, unique, wait_for};
+use crate::kafka::{Message, Outcome, is_at_least, java, major, unique, wait_for};
 use crate::{faults, finding, has};
 
 fn audit(group: &str, settings: &str) -> Ran {
@@ -23,7 +23,7 @@ fn the_brokers_limits_the_records_and_the_commits_are_used() {
     has(&finding(&ran, "fetch_size"), &["warning", "reach 20,000 bytes"]);
     has(&finding(&ran, "offset_reset"), &["error", "skips up to 6 records"]);
     let modern = faults(&audit(&group, "group.protocol=consumer auto.offset.reset=earliest"));
-    assert_eq!(modern.contains(&"error group_protocol group.protocol".into()), !has_kip_848());
+    assert_eq!(modern.contains(&"error group_protocol group.protocol".into()), major() < 4);
     has(&finding(&audit(&group.replace("ll", "l"), ""), "unknown_group"), &[&format!("`group.id={group}`")]);
 }
 
@@ -46,7 +46,7 @@ fn a_slow_consumers_pace_is_measured_right_after_a_burst() {
 fn the_java_client_has_the_assumed_defaults_and_refuses_what_the_audit_says_it_will() {
     let desk = Desk::new();
     let source = desk.write("Probe.java", include_str!("Probe.java"));
-    let cases: Vec<&str> = match has_kip_848() {
+    let cases: Vec<&str> = match is_at_least(4, "the settings that only the Java client of Kafka 4 refuses") {
         true => CASES.into_iter().chain(["heartbeat.interval.ms=45000", "session.timeout.ms=30s"]).collect(),
         false => vec!["", "heartbeat.interval.ms=45000", "auto.offset.reset=smallest"],
     };
@@ -59,7 +59,7 @@ fn the_java_client_has_the_assumed_defaults_and_refuses_what_the_audit_says_it_w
     }
     let changed_in_3 = ["session.timeout.ms", "partition.assignment.strategy", "group.protocol"];
     for (key, value) in assumed_defaults("java") {
-        let is_older = crate::kafka::major() < 3 && changed_in_3.contains(&key.as_str());
+        let is_older = changed_in_3.contains(&key.as_str()) && !is_at_least(3, &format!("the default of {key}"));
         assert!(is_older || printed.contains(&format!("{key}={value}").as_str()), "{key}\n{}", ran.stdout);
     }
 }

@@ -8,11 +8,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use lagbook::internals::cluster::{Cluster, only};
+use lagbook::internals::config::ConnectionRequest;
+use lagbook::internals::host::secret::Secret;
 use lagbook::internals::model::group::{GroupKind, GroupState};
 use lagbook::internals::model::partition::TopicPartition;
 
 use crate::kafka::{Consumer, Kafka, Message, Outcome, Transaction, has_kip_848, unique, wait_for};
-use crate::stage::{RETENTION_MS, Stage, WITHIN, connect_to};
+use crate::stage::{RETENTION_MS, Stage, WITHIN, connect_to, connect_with};
 
 pub struct Real {
     kafka: &'static Kafka,
@@ -24,6 +26,13 @@ pub struct Real {
 impl Real {
     pub fn new() -> Self {
         Self::through(connect_to(&Kafka::shared().bootstrap()))
+    }
+
+    /// With a SASL extension, which rdkafka cannot send, so that records go over lagbook's own connections.
+    pub fn without_rdkafka() -> Self {
+        let settings = Kafka::shared().token_login().into_iter().chain([("sasl.oauthbearer.extensions", "a=b".into())]);
+        let overrides = settings.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect();
+        Self::through(connect_with(ConnectionRequest { overrides, ..Default::default() }))
     }
 
     fn through(cluster: Cluster) -> Self {

@@ -7,24 +7,26 @@ use lagbook::internals::model::reading::FaultKind;
 use lagbook::internals::model::record::Record;
 
 use super::Real;
-use crate::kafka::{Message, Operation, Outcome, Resource, has_kip_848, wait_for};
+use crate::kafka::{Message, Operation, Outcome, Resource, is_at_least, wait_for};
 use crate::logs::awkward_records;
 use crate::stage::{Stage, WITHIN, connect_with, kind, range, rejection};
 
 #[test]
 fn another_client_sees_what_was_written() {
-    let stage = Real::new();
-    let ([partition], group, records) = (stage.partitions(), stage.name(), awkward_records());
-    stage.append(&partition, &records);
-    let commit = Commit { metadata: "état".to_owned(), ..Commit::at(3) };
-    assert_eq!(stage.writer().commit(&group, &[(partition.clone(), commit)], WITHIN), [Ok(())]);
+    for stage in [Real::new(), Real::without_rdkafka()] {
+        let ([partition], group, records) = (stage.partitions(), stage.name(), awkward_records());
+        stage.append(&partition, &records);
+        let commit = Commit { metadata: "état".to_owned(), ..Commit::at(3) };
+        assert_eq!(stage.writer().commit(&group, &[(partition.clone(), commit)], WITHIN), [Ok(())]);
 
-    assert_eq!(stage.kafka.committed_with_metadata(&group, &partition.topic), [Some((3, "état".to_owned()))]);
-    let seen = stage.kafka.records(&partition.topic, 0).into_iter().map(|it| (it.time, it.key, it.value, it.headers));
-    assert!(seen.eq(records.into_iter().map(|record| {
-        let headers = record.headers.into_iter().map(|header| (header.name, header.value)).collect::<Vec<_>>();
-        (record.time.map(|time| time.timestamp_millis()), record.key, record.value, headers)
-    })));
+        assert_eq!(stage.kafka.committed_with_metadata(&group, &partition.topic), [Some((3, "état".to_owned()))]);
+        let seen =
+            stage.kafka.records(&partition.topic, 0).into_iter().map(|it| (it.time, it.key, it.value, it.headers));
+        assert!(seen.eq(records.into_iter().map(|record| {
+            let headers = record.headers.into_iter().map(|header| (header.name, header.value)).collect::<Vec<_>>();
+            (record.time.map(|time| time.timestamp_millis()), record.key, record.value, headers)
+        })));
+    }
 }
 
 #[test]
@@ -47,37 +49,51 @@ fn a_topic_id_is_spelt_as_kafka_spells_it_and_changes_with_the_topic() {
 
 #[test]
 fn a_range_is_complete_across_aborted_records_and_markers() {
-    let stage = Real::new();
-    let [partition] = stage.partitions();
-    for (value, end) in [("aborted", 2), ("committed", 4)] {
-        let transaction = stage.kafka.transaction();
-        transaction.send(&partition.topic, [Message::new(0, value)]);
-        if value == "aborted" {
-            transaction.abort()
-        } else {
-            transaction.commit()
+    for stage in [Real::new(), Real::without_rdkafka()] {
+        let [partition] = stage.partitions();
+        for (value, end) in [("aborted", 2), ("committed", 4)] {
+            let transaction = stage.kafka.transaction();
+            transaction.send(&partition.topic, [Message::new(0, value)]);
+            if value == "aborted" {
+                transaction.abort()
+            } else {
+                transaction.commit()
+            }
+            wait_for("the marker", || stage.offset(&partition, OffsetQuery::StableEnd) == Ok(Some(end)));
         }
-        wait_for("the marker", || stage.offset(&partition, OffsetQuery::StableEnd) == Ok(Some(end)));
+        let committed = |from, until| RecordRange { committed_only: true, ..range(&partition, from, until) };
+        let ranges = [range(&partition, 0, 4), committed(0, 4), committed(0, 2), range(&partition, 3, 4)];
+        let offsets = stage.reader().records(&ranges, WITHIN).into_iter().map(Result::unwrap).map(|fetched| {
+            assert!(fetched.complete);
+            fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>()
+        });
+        assert_eq!(offsets.collect::<Vec<_>>(), [vec![0, 2], vec![2], vec![], vec![]]);
     }
-    let committed = |from, until| RecordRange { committed_only: true, ..range(&partition, from, until) };
-    let ranges = [range(&partition, 0, 4), committed(0, 4), committed(0, 2), range(&partition, 3, 4)];
-    let offsets = stage.reader().records(&ranges, WITHIN).into_iter().map(Result::unwrap).map(|fetched| {
-        assert!(fetched.complete);
-        fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>()
-    });
-    assert_eq!(offsets.collect::<Vec<_>>(), [vec![0, 2], vec![2], vec![], vec![]]);
 }
 
 #[test]
 fn records_are_read_under_every_compression() {
-    let stage = Real::new();
-    for codec in ["gzip", "snappy", "lz4", "zstd"] {
-        let partition = lagbook::internals::model::partition::TopicPartition::new(stage.name(), 0);
-        stage.kafka.create_topic(&partition.topic, 1, &[("compression.type", codec)]);
-        stage.kafka.produce(&partition.topic, 0, 3);
-        let fetched = only(stage.reader().records(&[range(&partition, 2, 3)], WITHIN)).unwrap();
-        assert_eq!(fetched.records[0].value.as_deref(), Some(b"record-2".as_slice()), "{codec}");
+    for stage in [Real::new(), Real::without_rdkafka()] {
+        for codec in ["gzip", "snappy", "lz4", "zstd"] {
+            let partition = lagbook::internals::model::partition::TopicPartition::new(stage.name(), 0);
+            stage.kafka.create_topic(&partition.topic, 1, &[("compression.type", codec)]);
+            stage.kafka.produce(&partition.topic, 0, 3);
+            let fetched = only(stage.reader().records(&[range(&partition, 2, 3)], WITHIN)).unwrap();
+            assert_eq!(fetched.records[0].value.as_deref(), Some(b"record-2".as_slice()), "{codec}");
+        }
     }
+}
+
+#[test]
+fn a_header_whose_name_is_not_utf_8_does_not_stop_the_reading() {
+    let stage = Real::new();
+    let [partition] = stage.partitions();
+    stage.kafka.produce(&partition.topic, 0, 1);
+    stage.kafka.send_header_name(&partition.topic, b"caf\xe9");
+    stage.kafka.produce(&partition.topic, 0, 1);
+    let fetched = only(stage.reader().records(&[range(&partition, 0, 3)], WITHIN)).unwrap();
+    assert_eq!(fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>(), [0, 1, 2]);
+    assert_eq!(fetched.records[1].headers[0].name, "caf\u{fffd}");
 }
 
 #[test]
@@ -96,7 +112,7 @@ fn groups_of_other_protocols_are_named_and_never_called_missing_or_dead() {
     let stage = Real::new();
     let mut groups = vec![(stage.name(), GroupKind::Connect)];
     stage.kafka.join_as(&groups[0].0, "connect");
-    if has_kip_848() {
+    if is_at_least(4, "share and streams groups") {
         let (topic, share, streams) = (stage.topic(1), stage.name(), stage.name());
         stage.kafka.join_share_group(&share, &topic);
         stage.kafka.commit(&streams, &topic, &[(0, 0)]);

@@ -3,18 +3,21 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lagbook::internals::cluster::{OffsetQuery, WriteFault};
+use lagbook::internals::model::group::GroupState;
 use lagbook::internals::model::partition::TopicPartition;
+use lagbook::internals::model::reading::FaultKind;
 use lagbook::internals::model::record::Record;
 
 use super::Real;
 use crate::kafka::{Kafka, Proxy, wait_for};
-use crate::stage::{Stage, WITHIN, connect_to, range};
+use crate::stage::{Stage, WITHIN, connect_to, kind, range};
 
 /// There is one proxy, so these tests take turns.
 fn proxied() -> (Real, MutexGuard<'static, ()>) {
     static TURN: Mutex<()> = Mutex::new(());
     let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     Kafka::shared().proxy().take_requests();
+    Kafka::shared().proxy().offer_at_most(&[]);
     (Real::through(connect_to(&Kafka::shared().proxied_bootstrap())), turn)
 }
 
@@ -38,8 +41,7 @@ fn looking_sends_only_questions_and_not_one_for_each_partition() {
     assert!(reader.records(&[range(&partitions[0], 0, 3)], WITHIN)[0].is_ok());
 
     let requests = stage.kafka.proxy().take_requests();
-    // On a slow machine, silence makes lagbook check the listener with an empty SaslHandshake.
-    assert!(requests.keys().all(|key| QUESTIONS.contains(key) || *key == 17), "{requests:?}");
+    assert!(requests.keys().all(|key| QUESTIONS.contains(key)), "{requests:?}");
     assert!(requests[&Proxy::LIST_OFFSETS] + requests[&Proxy::OFFSET_FETCH] < partitions.len(), "{requests:?}");
 }
 
@@ -90,5 +92,46 @@ fn many_groups_need_no_look_up_of_each_coordinator() {
         let commits = stage.reader().commits(&groups, WITHIN).into_iter();
         assert!(commits.map(|commits| commits.unwrap()[&partition].clone().unwrap().offset).eq(0..60));
         stage.kafka.proxy().take_requests().get(&Proxy::FIND_COORDINATOR).is_none_or(|count| *count < groups.len() / 2)
+    });
+}
+
+#[test]
+fn the_old_versions_that_hosted_services_offer_are_enough() {
+    // ListOffsets, Metadata, OffsetCommit, OffsetFetch, FindCoordinator, DescribeGroups, ListGroups, DescribeConfigs,
+    // DescribeLogDirs, DescribeCluster and ConsumerGroupDescribe.
+    const OFFERED: [(i16, i16); 11] =
+        [(2, 2), (3, 5), (8, 3), (9, 3), (10, 1), (15, 2), (16, 2), (32, 1), (35, -1), (60, -1), (69, -1)];
+    let (stage, _turn) = proxied();
+    stage.kafka.proxy().offer_at_most(&OFFERED);
+    let ([partition], groups, reader) = (stage.partitions(), [stage.name(), stage.name()], stage.reader());
+    stage.kafka.produce(&partition.topic, 0, 3);
+    groups.iter().zip(1..).for_each(|(group, offset)| stage.commit(group, &partition, offset).unwrap());
+
+    let commits = reader.commits(&groups, WITHIN).into_iter();
+    assert!(commits.map(|commits| commits.unwrap()[&partition].clone().unwrap().offset).eq([1, 2]));
+    assert_eq!(stage.committed(&groups[1], &partition), Ok(Some(2)));
+    assert!(reader.groups(&groups, WITHIN).into_iter().all(|group| group.unwrap().state == GroupState::Empty));
+    assert_eq!(kind(&reader.groups(&[stage.name()], WITHIN)[0]), FaultKind::NotFound);
+    assert!(reader.list_groups(WITHIN).unwrap().iter().any(|listing| listing.group == groups[0]));
+    assert_eq!(stage.offset(&partition, OffsetQuery::StableEnd), Ok(Some(3)));
+    assert!(reader.topic_settings(std::slice::from_ref(&partition.topic), WITHIN)[0].is_ok());
+    assert_eq!(kind(&reader.admin_reader().log_folders(&[1], &[], WITHIN)[0]), FaultKind::Unsupported);
+}
+
+#[test]
+fn reads_in_a_row_share_their_connections() {
+    let (stage, _turn) = proxied();
+    let [partition] = stage.partitions();
+    stage.kafka.produce(&partition.topic, 0, 20);
+    let read = |from| {
+        let fetched = stage.reader().records(&[range(&partition, from, from + 2)], WITHIN).remove(0).unwrap();
+        assert!(fetched.complete && fetched.records.iter().map(|record| record.offset).eq(from..from + 2));
+    };
+    // A stall of the machine can outlast a spare consumer.
+    wait_for("ten reads without a new connection", || {
+        read(18);
+        stage.kafka.proxy().take_connections();
+        (0..10).rev().for_each(|round| read(round * 2));
+        stage.kafka.proxy().take_connections() == 0
     });
 }

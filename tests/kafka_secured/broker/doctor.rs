@@ -43,11 +43,18 @@ fn each_fault_is_named_by_every_verb() {
             "at its advertised address",
         ),
     ];
-    if has_oauth() {
-        let foreign = format!("-X 'sasl.oauthbearer.token.command=echo {}'", secured.tokens.token("elsewhere"));
-        cases.push((secured.flags("SECURE", &oauth_login("wrong")), "login", "answered 401 and no token"));
-        cases.push((secured.flags("SECURE", &oauth_login("")) + " " + &foreign, "login", "check the token's issuer"));
-    }
+    let foreign = format!("-X 'sasl.oauthbearer.token.command=echo {}'", secured.tokens.token("elsewhere"));
+    let revoked = secured.path("revoked.crl");
+    fs::write(&revoked, secured.authority.revoke(&secured.broker)).unwrap();
+    // The broker's key is not RSA.
+    let rsa_only = format!("{tls}ssl.cipher.suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256");
+    cases.extend([
+        (secured.flags("SECURE", &oauth_login("wrong")), "login", "answered 401 and no token"),
+        (secured.flags("SECURE", &oauth_login("")) + " " + &foreign, "login", "check the token's issuer"),
+        (secured.flags("SECURE", &format!("{scram}ssl.crl.location={revoked}")), "TLS", "has been revoked"),
+        (secured.flags("TLS", &rsa_only), "TLS", "the TLS handshake with"),
+        (secured.flags("TLS", &format!("{tls}ssl.sigalgs.list=RSA-PSS+SHA256")), "TLS", "the TLS handshake with"),
+    ]);
     let desk = Desk::new();
     for (flags, stage, message) in cases {
         let flags = format!("{flags} --timeout 60s");

@@ -3,15 +3,17 @@
 use super::*;
 use crate::assert_check;
 use crate::cli::Desk;
+use crate::kafka::is_at_least;
 
-/// Triage reads the group, and `doctor` agrees that all is well.
+/// Triage reads the group, its records can be read, and `doctor` agrees that all is well.
 #[track_caller]
 fn assert_lagbook_gets_in(flags: &str, login: &str) -> String {
-    let ((group, _), desk) = (secured().lagging_group(), Desk::new());
+    let ((group, topic), desk) = (secured().lagging_group(), Desk::new());
     assert_eq!(
         desk.json(&format!("triage --group {group} --window 0s {flags}")).exits(0).at("/steps/describe/total_lag"),
         2
     );
+    desk.line(&format!("run read-records -i topic={topic} {flags}")).exits(0).says("record-4");
     assert_check(desk.json(&format!("doctor --group {group} {flags}")).exits(0), "login", "ok", login);
     group
 }
@@ -74,15 +76,45 @@ fn plain_and_both_scrams() {
 fn oauth_by_client_credentials_and_by_a_token_command() {
     let flags = secured().flags("SECURE", &oauth_login("unused"));
     let by_command = format!("{flags} -X 'sasl.oauthbearer.token.command=echo {}'", secured().tokens.token("kafka"));
-    if has_oauth() {
+    if is_at_least(3, "signed tokens, and the same login by Kafka's own tool") {
         assert_both_get_in("SECURE", &oauth_login(PASSWORD), "OAUTHBEARER");
-        assert_lagbook_gets_in(&by_command, "OAUTHBEARER");
     } else {
-        Desk::new()
-            .line(&format!("doctor {by_command}"))
-            .exits(1)
-            .says("does not offer the SASL mechanism `OAUTHBEARER`");
+        assert_lagbook_gets_in(&secured().flags("SECURE", &oauth_login(PASSWORD)), "OAUTHBEARER");
     }
+    assert_lagbook_gets_in(&by_command, "OAUTHBEARER");
+}
+
+#[test]
+fn oauth_as_a_user_in_strimzis_words() {
+    assert_lagbook_gets_in(&secured().flags("SECURE", &strimzi_login(PASSWORD)), "OAUTHBEARER");
+}
+
+#[test]
+fn tls_with_a_revocation_list_and_chosen_ciphers() {
+    let Secured { authority, client, .. } = secured();
+    fs::write(secured().path("others.crl"), authority.revoke(client)).unwrap();
+    let tls = format!("{TRUST_PEM}security.protocol=SSL\nssl.crl.location=@others.crl\nssl.cipher.suites=");
+    assert_both_get_in("TLS", &format!("{tls}TLS_AES_256_GCM_SHA384"), "none is needed");
+    for suite in ["TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "ECDHE-ECDSA-AES128-GCM-SHA256"] {
+        assert_lagbook_gets_in(&secured().flags("TLS", &format!("{tls}{suite}")), "none is needed");
+    }
+}
+
+#[test]
+fn a_jaas_file_gives_the_login_as_the_config_or_through_kafka_opts() {
+    let entry =
+        format!("{MODULES}.scram.ScramLoginModule required\n  username=\"on-call\"\n  password=\"{PASSWORD}\";");
+    let jaas = secured().properties(&format!("KafkaClient {{\n  {entry}\n}};"));
+    let how = "-X security.protocol=SASL_SSL -X sasl.mechanism=SCRAM-SHA-512";
+    let flags = format!("{} {how}", secured().flags("SECURE", TRUST_PEM));
+    let trust = format!("-X ssl.ca.location={}", secured().path("ca.pem"));
+    let address = secured().kafka.address("SECURE");
+    assert_lagbook_gets_in(&format!("--bootstrap-server {address} --command-config {jaas} {how} {trust}"), "on-call");
+
+    let desk = Desk::new();
+    let mut doctor = desk.command(&["doctor", "--format", "json"]);
+    doctor.args(flags.split(' ')).env("KAFKA_OPTS", format!("-Xmx1g -Djava.security.auth.login.config={jaas}"));
+    assert_check(&doctor.output().unwrap().into(), "login", "ok", "SCRAM-SHA-512, as `User:on-call`");
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! One broker with TLS, mutual TLS, every SASL mechanism and ACLs, and the files that a client needs for it.
 
+mod connections;
 mod doctor;
+#[cfg(feature = "kerberos")]
+mod kerberos;
 mod logins;
 mod oauth;
 mod secrets;
@@ -24,12 +27,13 @@ const MODULES: &str = "org.apache.kafka.common.security";
 struct Secured {
     kafka: Kafka,
     client: Identity,
+    broker: Identity,
     authority: Identity,
     tokens: TokenServer,
 }
 
-/// Kafka 2 has no OAuth handlers.
-fn has_oauth() -> bool {
+/// Kafka 2 checks no signature, and takes only tokens that have none.
+fn signs_tokens() -> bool {
     major() > 2
 }
 
@@ -45,7 +49,9 @@ fn secured() -> &'static Secured {
         let jwks = format!("file:{}", jwks.display());
         let on_secure = |key: &str| format!("listener.name.secure.{key}");
         let scram = format!("{MODULES}.scram.ScramLoginModule required;");
-        let oauth = if has_oauth() { ",OAUTHBEARER" } else { "" };
+        let plain = format!("{MODULES}.plain.PlainLoginModule required user_on-call=\"{PASSWORD}\";");
+        let unsigned = r#"unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka""#;
+        let unsigned = if signs_tokens() { "" } else { unsigned };
         let mut shape = (Kafka::builder().acls().misadvertised())
             .listener("TLS", "SSL")
             .listener("MUTUAL", "SSL")
@@ -57,26 +63,28 @@ fn secured() -> &'static Secured {
             .set("ssl.truststore.type", "PEM")
             .set("ssl.truststore.certificates", inline(authority.chain_pem()))
             .set("listener.name.mutual.ssl.client.auth", "required")
-            .set(&on_secure("sasl.enabled.mechanisms"), format!("PLAIN,SCRAM-SHA-256,SCRAM-SHA-512{oauth}"))
-            .set(
-                &on_secure("plain.sasl.jaas.config"),
-                format!("{MODULES}.plain.PlainLoginModule required user_on-call=\"{PASSWORD}\";"),
-            )
+            .set(&on_secure("sasl.enabled.mechanisms"), "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER")
+            .set(&on_secure("plain.sasl.jaas.config"), &plain)
             .set(&on_secure("scram-sha-256.sasl.jaas.config"), &scram)
             .set(&on_secure("scram-sha-512.sasl.jaas.config"), &scram)
             .set(
                 &on_secure("oauthbearer.sasl.jaas.config"),
-                format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required;"),
+                format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required {unsigned};"),
             )
+            .listener("PROXIED", "SASL_PLAINTEXT")
+            .set("listener.name.proxied.sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256")
+            .set("listener.name.proxied.plain.sasl.jaas.config", &plain)
+            .set("listener.name.proxied.scram-sha-256.sasl.jaas.config", &scram)
+            .set("listener.name.proxied.scram-sha-256.connections.max.reauth.ms", 3000)
             .set("sasl.oauthbearer.jwks.endpoint.url", &jwks)
             .set("sasl.oauthbearer.expected.audience", "kafka")
             .set("sasl.oauthbearer.expected.issuer", "lagbook-tests")
             .java_option(format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={jwks},{}", tokens.url));
-        if has_oauth() {
+        if signs_tokens() {
             let validator = format!("{MODULES}.oauthbearer.OAuthBearerValidatorCallbackHandler");
             shape = shape.set(&on_secure("oauthbearer.sasl.server.callback.handler.class"), validator);
         }
-        let secured = Secured { kafka: shape.start(), client, authority, tokens };
+        let secured = Secured { kafka: shape.start(), client, broker, authority, tokens };
         std::thread::scope(|scope| {
             scope.spawn(|| secured.add_scram_user());
             secured.make_stores();
@@ -159,6 +167,18 @@ fn oauth_login(secret: &str) -> String {
          sasl.login.callback.handler.class={MODULES}.oauthbearer.OAuthBearerLoginCallbackHandler\n\
          sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required clientId=\"on-call\" \
          clientSecret=\"{secret}\" scope=\"kafka\" extension_pool=\"blue\";\n",
+        secured().tokens.url
+    )
+}
+
+/// As a user, by the password grant.
+fn strimzi_login(password: &str) -> String {
+    format!(
+        "{TRUST_PEM}security.protocol=SASL_SSL\nsasl.mechanism=OAUTHBEARER\n\
+         sasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler\n\
+         sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required oauth.token.endpoint.uri=\"{}\" \
+         oauth.client.id=\"desk\" oauth.client.secret=\"marker-desk\" \
+         oauth.password.grant.username=\"ann\" oauth.password.grant.password=\"{password}\";\n",
         secured().tokens.url
     )
 }

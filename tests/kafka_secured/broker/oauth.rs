@@ -1,4 +1,4 @@
-//! An OAuth server on loopback that signs tokens for one client.
+//! An OAuth server on loopback that signs tokens for one client and one user.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as URL_SAFE, Engine};
 use openssl::hash::MessageDigest;
@@ -8,7 +8,8 @@ use openssl::sign::Signer;
 use serde_json::json;
 use tiny_http::{Response, Server};
 
-use super::PASSWORD;
+use super::{PASSWORD, signs_tokens};
+use crate::kafka::unsigned_token;
 
 #[derive(Clone)]
 pub struct TokenServer {
@@ -31,8 +32,10 @@ impl TokenServer {
         let header = request.headers().iter().find(|header| header.field.equiv("Authorization")).unwrap();
         let login =
             String::from_utf8(BASE64_STANDARD.decode(&header.value.as_str()["Basic ".len()..]).unwrap()).unwrap();
-        let response = if login == format!("on-call:{PASSWORD}") && form == "grant_type=client_credentials&scope=kafka"
-        {
+        let as_client = login == format!("on-call:{PASSWORD}") && form == "grant_type=client_credentials&scope=kafka";
+        let as_user =
+            login == "desk:marker-desk" && form == format!("grant_type=password&username=ann&password={PASSWORD}");
+        let response = if as_client || as_user {
             Response::from_string(json!({ "access_token": self.token("kafka"), "expires_in": 600 }).to_string())
         } else {
             // As careless as a server can be.
@@ -44,8 +47,10 @@ impl TokenServer {
     /// The broker takes only the audience `kafka`.
     pub fn token(&self, audience: &str) -> String {
         let now = chrono::Utc::now().timestamp();
-        let claims =
-            json!({ "sub": "on-call", "iss": "lagbook-tests", "aud": audience, "iat": now, "exp": now + 3600 });
+        let claims = json!({ "sub": "on-call", "iss": "lagbook-tests", "aud": audience, "scope": audience, "iat": now, "exp": now + 3600 });
+        if !signs_tokens() {
+            return unsigned_token(&claims);
+        }
         let signed =
             [json!({ "alg": "RS256", "kid": "one" }), claims].map(|it| URL_SAFE.encode(it.to_string())).join(".");
         let signature = Signer::new(MessageDigest::sha256(), &self.key).unwrap().sign_oneshot_to_vec(signed.as_bytes());

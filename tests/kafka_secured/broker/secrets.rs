@@ -1,4 +1,4 @@
-//! A secret given in any way is in no output, stored file or webhook body, whether it is right or wrong.
+//! A secret given in any way is in no output, log, stored file or webhook body, whether it is right or wrong.
 
 use std::sync::{Arc, Mutex};
 
@@ -50,7 +50,7 @@ struct Trial {
 impl Trial {
     fn run(&mut self, line: &str, by_variable: bool) -> Ran {
         let mut command = self.desk.command(&[]);
-        command.args(shlex::split(line).unwrap()).env("SECRET", &self.secret);
+        command.args(shlex::split(line).unwrap()).env("SECRET", &self.secret).env("LAGBOOK_LOG", "trace");
         command.envs(by_variable.then_some(("LAGBOOK_X_SASL_PASSWORD", &self.secret)));
         let ran = Ran::from(command.output().unwrap());
         self.seen += &format!("{}{}", ran.stdout, ran.stderr);
@@ -83,7 +83,8 @@ fn assert_never_shown(way: Way, right: &str, wrong: &str, by_variable: bool) {
         let ((group, _), (url, bodies)) = (secured().lagging_group(), webhook());
         let mut trial = Trial { desk: Desk::new(), secret: secret.to_owned(), seen: String::new() };
         let flags = way(&trial.desk, secret);
-        let triage = trial.run(&format!("triage --group {group} --window 0s --webhook {url} {flags}"), by_variable);
+        let triage =
+            trial.run(&format!("triage --group {group} --window 0s --since 1m --webhook {url} {flags}"), by_variable);
         assert_eq!(triage.code == 0, secret == right, "{flags}\n{triage:?}");
         if secret == right {
             let reset = format!("reset --group {group} --all-topics --to-earliest --execute --format json {flags}");
@@ -131,10 +132,8 @@ fn keys_and_their_passwords_are_never_shown() {
 
 #[test]
 fn client_secrets_and_tokens_are_never_shown() {
-    if !has_oauth() {
-        return eprintln!("this Kafka has no OAuth handlers, so there is no OAuth login to try");
-    }
     assert_never_shown(|_, secret| secured().flags("SECURE", &oauth_login(secret)), PASSWORD, "marker-wrong", false);
+    assert_never_shown(|_, secret| secured().flags("SECURE", &strimzi_login(secret)), PASSWORD, "marker-wrong", false);
     let command: Way = |_, token| {
         format!(
             "{} -X 'sasl.oauthbearer.token.command=echo {token}'",

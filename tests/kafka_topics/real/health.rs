@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::Site;
 use crate::cli::Ran;
-use crate::kafka::{Message, Operation, Resource, User, major, retry, unique, wait_for};
+use crate::kafka::{Message, Operation, Resource, User, is_at_least, major, retry, unique, wait_for};
 
 #[track_caller]
 fn finding(ran: &Ran, kind: &str) -> Value {
@@ -89,8 +89,7 @@ fn a_running_transaction_is_traced_to_its_producer_however_its_records_are_stamp
     site.kafka.produce(&topic, 0, 2);
     site.kafka.commit(&group, &topic, &[(0, 2)]);
     transaction.send(&topic, [Message::new(0, "replayed").at(hours_from_now(-48))]);
-    // Kafka 2 has no request that describes a transaction.
-    if major() == 2 {
+    if !is_at_least(3, "a transaction's age and owner") {
         let ran = site.run("cluster-health");
         assert!(gaps(&ran).contains("its age and owner are not known"), "{}", ran.stdout);
         return transaction.abort();
@@ -130,7 +129,7 @@ fn a_transaction_that_acls_hide_is_a_gap() {
         assert_ne!(ran.text("/steps/cluster_health/verdict"), "healthy");
     };
     assert_hidden(look());
-    if major() > 2 {
+    if is_at_least(3, "a transaction that the ACLs show") {
         site.kafka.allow(&user.name, Operation::Describe, Resource::TransactionalId("*"));
         wait_for("the transaction to show", || look().stdout.contains("Its coordinator is running it"));
         let deny = format!(
@@ -158,7 +157,7 @@ fn an_orphan_comes_with_the_command_that_ends_it_once_every_broker_can_be_asked(
     site.kafka.stop(3);
     let blind = site.run("cluster-health -i hanging_after=0s");
     site.kafka.start(3);
-    if major() == 2 {
+    if !is_at_least(3, "the proof that a transaction is an orphan") {
         // With no ListTransactions nothing is ever proved, and the topic must not spoil the other tests' cluster.
         site.kafka.tool("topics", &["--delete", "--topic", &topic]);
     } else {

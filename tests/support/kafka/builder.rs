@@ -135,7 +135,7 @@ group.consumer.heartbeat.interval.ms=500
 
 /// A free port, and the socket that keeps it so. It lies below the range that outgoing connections draw from, so
 /// that none of them takes it while its broker is down.
-pub(super) fn reserve_port() -> (u16, TcpListener) {
+pub fn reserve_port() -> (u16, TcpListener) {
     let bind = |port| Some((port, TcpListener::bind(("127.0.0.1", port)).ok()?));
     (0..1000).find_map(|_| bind(fastrand::u16(12_000..32_000))).expect("a free port")
 }

@@ -1,6 +1,7 @@
 //! Kafka's jars, and Java processes that cannot outlive the test.
 
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -20,8 +21,18 @@ pub fn major() -> u32 {
     major.expect("LAGBOOK_TEST_KAFKA is a version such as 3.9.2")
 }
 
+/// Whether the cases that need this release can run. If not, it says so past the test runner, which hides `eprintln!`.
+pub fn is_at_least(release: u32, cases: &str) -> bool {
+    if major() < release {
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        let line = format!("\nLEFT OUT on Kafka {} by {test}: {cases}\n", version());
+        io::stderr().write_all(line.as_bytes()).unwrap();
+    }
+    major() >= release
+}
+
 pub fn has_kip_848() -> bool {
-    major() >= 4
+    is_at_least(4, "groups of the KIP-848 protocol")
 }
 
 /// For benchmarks: from now on Java runs as Kafka's scripts run it, and not with the flags that start it soonest.
@@ -79,9 +90,9 @@ fn fetch(cache: &Path) {
 
 /// Runs the command to its end and gives its standard output.
 pub fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| {
-        panic!("cannot run {:?} ({error}); the broker tests need Java 17 and Maven", command.get_program())
-    });
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {:?} ({error}); see docs/testing.md", command.get_program()));
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success(), "{command:?} failed:\n{stdout}\n{stderr}");
     stdout.into_owned()
@@ -112,13 +123,14 @@ impl Sandbox {
     pub fn spawn(&self, command: &mut Command, log: &str) -> Child {
         let log = File::options().create(true).append(true).open(self.folder.join(log)).unwrap();
         command.process_group(self.killer.id() as i32).stdout(log.try_clone().unwrap()).stderr(log);
-        command.spawn().expect("the broker tests need Java 17")
+        command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {:?} ({error}); see docs/testing.md", command.get_program()))
     }
 }
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        use std::io::Write;
         for watchdog in [&mut self.killer, &mut self.sweeper] {
             let _ = watchdog.stdin.take().map(|mut pipe| pipe.write_all(b"\n"));
             let _ = watchdog.wait();

@@ -10,18 +10,20 @@ mod consumers;
 mod java;
 mod proxy;
 mod server;
+mod tokens;
 mod wire;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use acls::{Operation, Resource, User};
-pub use builder::Builder;
+pub use builder::{Builder, reserve_port};
 pub use clients::{Message, Transaction, offsets_partition};
 pub use consumers::{Consumer, ConsumerBuilder, Outcome, Seen};
-pub use java::{has_kip_848, java, major, succeed, use_full_jit, version};
+pub use java::{Sandbox, has_kip_848, is_at_least, java, major, succeed, use_full_jit, version};
 pub use proxy::Proxy;
 pub use server::Kafka;
+pub use tokens::unsigned_token;
 
 /// Generous, so that only a real failure runs into it on a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);

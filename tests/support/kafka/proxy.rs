@@ -1,4 +1,4 @@
-//! A Kafka-aware proxy that adds latency, counts requests and loses answers.
+//! A Kafka-aware proxy that adds latency, counts requests, loses answers and hides versions.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
@@ -15,6 +15,10 @@ struct Behaviour {
     latency: Duration,
     cut_after: Vec<i16>,
     requests: BTreeMap<i16, usize>,
+    connections: usize,
+    /// The longest chain of answers so far in which each came before the next one's request.
+    round_trips: usize,
+    newest_versions: BTreeMap<i16, i16>,
 }
 
 impl Proxy {
@@ -24,6 +28,8 @@ impl Proxy {
     pub const OFFSET_COMMIT: i16 = 8;
     pub const OFFSET_FETCH: i16 = 9;
     pub const FIND_COORDINATOR: i16 = 10;
+    pub const SASL_HANDSHAKE: i16 = 17;
+    pub const API_VERSIONS: i16 = 18;
     pub const OFFSET_DELETE: i16 = 47;
 
     /// Added to every round trip. Requests that overlap wait together, as on a long link.
@@ -45,6 +51,33 @@ impl Proxy {
         std::mem::take(&mut self.0.lock().unwrap().requests)
     }
 
+    /// The connections that were opened since the last call.
+    pub fn take_connections(&self) -> usize {
+        std::mem::take(&mut self.0.lock().unwrap().connections)
+    }
+
+    /// The round trips in a row since the last call.
+    pub fn take_round_trips(&self) -> usize {
+        std::mem::take(&mut self.0.lock().unwrap().round_trips)
+    }
+
+    /// New connections are offered no later version of these API keys, and none at all for -1.
+    pub fn offer_at_most(&self, versions: &[(i16, i16)]) {
+        self.0.lock().unwrap().newest_versions = versions.iter().copied().collect();
+    }
+
+    /// The answer to ApiVersions 3 lists seven bytes for each key: the key, two versions and no tags.
+    fn hide_versions(&self, answer: &mut [u8]) {
+        let behaviour = self.0.lock().unwrap();
+        let Some(([.., 0, 0, count], rows)) = answer.split_first_chunk_mut::<11>() else { return };
+        for row in rows.as_chunks_mut::<7>().0.iter_mut().take(usize::from(*count).saturating_sub(1)) {
+            if let Some(newest) = behaviour.newest_versions.get(&i16::from_be_bytes([row[0], row[1]])) {
+                let offered = i16::from_be_bytes([row[4], row[5]]);
+                row[4..6].copy_from_slice(&offered.min(*newest).to_be_bytes());
+            }
+        }
+    }
+
     /// Starts to forward to a broker's port, and gives the port to advertise.
     pub(super) fn forward_to(self: &Arc<Self>, broker_port: u16) -> u16 {
         let (listener, proxy) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::clone(self));
@@ -59,35 +92,45 @@ impl Proxy {
     }
 
     fn serve(&self, client: &TcpStream, broker: &TcpStream) -> io::Result<()> {
+        self.0.lock().unwrap().connections += 1;
         client.set_nodelay(true)?;
         broker.set_nodelay(true)?;
         let (delay, delayed) = mpsc::channel::<(Instant, Vec<u8>)>();
+        let (asked, chains) = mpsc::channel::<usize>();
         thread::scope(|scope| {
             scope.spawn(move || {
-                while let Ok(answer) = read_frame(broker) {
+                let mut is_first = true;
+                while let Ok(mut answer) = read_frame(broker) {
+                    if std::mem::take(&mut is_first) {
+                        self.hide_versions(&mut answer);
+                    }
                     let _ = delay.send((Instant::now() + self.0.lock().unwrap().latency, answer));
                 }
             });
             scope.spawn(move || {
                 for (due, answer) in delayed {
                     thread::sleep(due.saturating_duration_since(Instant::now()));
+                    let mut behaviour = self.0.lock().unwrap();
+                    behaviour.round_trips = behaviour.round_trips.max(chains.try_recv().unwrap_or(0));
+                    drop(behaviour);
                     let _ = { client }.write_all(&answer);
                 }
                 client.shutdown(Shutdown::Both)
             });
-            let _ = self.pass_requests(client, broker);
+            let _ = self.pass_requests(client, broker, &asked);
             // Only this half, so that the broker still reads what was sent.
             broker.shutdown(Shutdown::Write)
         })
     }
 
-    fn pass_requests(&self, client: &TcpStream, mut broker: &TcpStream) -> io::Result<()> {
+    fn pass_requests(&self, client: &TcpStream, mut broker: &TcpStream, asked: &mpsc::Sender<usize>) -> io::Result<()> {
         loop {
             let request = read_frame(client)?;
             let api_key = request.get(4..6).map_or(-1, |key| i16::from_be_bytes([key[0], key[1]]));
             let cut = {
                 let mut behaviour = self.0.lock().unwrap();
                 *behaviour.requests.entry(api_key).or_default() += 1;
+                let _ = asked.send(behaviour.round_trips + 1);
                 behaviour.cut_after.extract_if(.., |key| *key == api_key).next().is_some()
             };
             if cut {

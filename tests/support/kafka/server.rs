@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::builder::{Builder, MISADVERTISED, PLAIN, PROXIED, Port, Ports, reserve_port};
 use super::clients::Clients;
 use super::java::{Sandbox, java, major, succeed};
-use super::{Proxy, wait_for};
+use super::{PATIENCE, Proxy, wait_for};
 
 const ZOOKEEPER: i32 = 0;
 
@@ -33,10 +33,10 @@ impl Kafka {
         Builder::new()
     }
 
-    /// One broker, with ACL users and a proxy, for all the tests of a binary. Do not stop or freeze it.
+    /// One broker, with ACL users, a token login and a proxy, for all the tests of a binary. Do not stop or freeze it.
     pub fn shared() -> &'static Self {
         static SHARED: OnceLock<Kafka> = OnceLock::new();
-        SHARED.get_or_init(|| Self::builder().acls().proxied().start())
+        SHARED.get_or_init(|| Self::builder().acls().unsigned_tokens().proxied().start())
     }
 
     pub(super) fn launch(shape: Builder) -> Self {
@@ -176,6 +176,13 @@ impl Kafka {
 
     /// Starts a stopped broker again, and waits until it listens.
     pub fn start(&self, node: i32) {
+        // ZooKeeper holds a killed broker's id until its session ends, and a broker that finds its id taken exits.
+        if major() == 2 && node != 1 {
+            wait_for("the cluster to miss the broker", || {
+                let cluster = self.admin().inner().fetch_metadata(None, PATIENCE / 20);
+                cluster.is_ok_and(|cluster| cluster.brokers().iter().all(|broker| broker.id() != node))
+            });
+        }
         self.spawn(node);
         self.wait_until_listening(node);
     }

@@ -17,6 +17,8 @@ const EMPTY_LIST: &[u8] = &[1];
 const ONE_ITEM: &[u8] = &[2];
 const ZERO: &[u8] = &[0; 4];
 const FIVE_MINUTES: &[u8] = &300_000_i32.to_be_bytes();
+/// Its length, no attributes or deltas, no key, the value `x`, and no headers.
+const RECORD: &[u8] = &[14, 0, 0, 0, 1, 2, b'x', 0];
 
 impl Kafka {
     /// Sends one request to broker 1, and gives the answer from after its correlation id.
@@ -50,33 +52,38 @@ impl Kafka {
         });
     }
 
+    /// Appends to partition 0 a record with nothing but one header, whose name is these few bytes.
+    pub fn send_header_name(&self, topic: &str, name: &[u8]) {
+        // Short lengths are doubled, and 1 stands for null.
+        let fields = [&[0, 0, 0, 1, 1, 2, 2 * name.len() as u8], name, &[1]].concat();
+        retry("a write", || self.write_one(topic, &[&[2 * fields.len() as u8], &fields[..]].concat(), None));
+    }
+
     /// Opens a transaction that no coordinator is told of, on partition 0, which broker 1 must lead. The broker needs
     /// `transaction.partition.verification.enable=false`.
     pub fn orphan_transaction(&self, topic: &str, producer_id: i64) {
-        retry("a transactional write", || self.write_one(topic, Some(producer_id)));
+        retry("a transactional write", || self.write_one(topic, RECORD, Some(producer_id)));
     }
 
     /// Whether partition 0, which broker 1 must lead, has enough replicas in sync for `acks=all`.
     pub fn takes_write(&self, topic: &str) -> bool {
         const NOT_ENOUGH_REPLICAS: i16 = 19;
-        retry("an answer to a write", || match self.write_one(topic, None) {
+        retry("an answer to a write", || match self.write_one(topic, RECORD, None) {
             Err(NOT_ENOUGH_REPLICAS) => Ok(false),
             other => other.map(|()| true),
         })
     }
 
-    fn write_one(&self, topic: &str, transactional_producer: Option<i64>) -> Result<(), i16> {
+    fn write_one(&self, topic: &str, record: &[u8], transactional_producer: Option<i64>) -> Result<(), i16> {
         const PRODUCE: i16 = 0;
         const ALL_ACKS: &[u8] = &[0xff; 2];
-        /// Its length, no attributes or deltas, no key, the value `x`, and no headers.
-        const RECORD: &[u8] = &[14, 0, 0, 0, 1, 2, b'x', 0];
         let (name, attributes, producer) = match transactional_producer {
             Some(id) => (string("orphan"), [0, 0x10], [&id.to_be_bytes()[..], &[0; 6]].concat()),
             None => (vec![0xff; 2], [0, 0], vec![0xff; 14]),
         };
         let (one, now) = (1_i32.to_be_bytes(), chrono::Utc::now().timestamp_millis().to_be_bytes());
         let sized = |parts: &[&[u8]]| [&(parts.concat().len() as i32).to_be_bytes()[..], &parts.concat()].concat();
-        let checked = [&attributes, ZERO, &now, &now, &producer, &one, RECORD].concat();
+        let checked = [&attributes, ZERO, &now, &now, &producer, &one, record].concat();
         let batch = sized(&[&[0; 8], &sized(&[ZERO, &[2], &crc32c(&checked).to_be_bytes(), &checked])]);
         let body = [&name, ALL_ACKS, FIVE_MINUTES, &one, &string(topic), &one, ZERO, &batch].concat();
         let answer = self.request(PRODUCE, 3, &body);

@@ -1,51 +1,50 @@
 //! Whether the leaders of the offsets topic have taken up its groups.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use kafka_protocol::ResponseError;
-use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::{BrokerId, DescribeGroupsRequest, GroupId, ListOffsetsRequest, TopicName};
+use futures_util::future::try_join;
+use kafka_protocol::messages::DescribeGroupsRequest;
 
-use super::super::client::Client;
-use super::text;
-use super::wire::Wire;
-use crate::cluster::{WriteFault, Written};
+use crate::cluster::OffsetQuery;
+use crate::cluster::deadline::Deadline;
+use crate::cluster::kafka::client::{Channel, Client};
+use crate::cluster::kafka::errors::{Code, Outcome, Subject};
+use crate::cluster::kafka::groups::group_id;
+use crate::cluster::kafka::offsets;
 use crate::model::group::{OFFSETS_TOPIC, offsets_partition};
+use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 
-const CONSUMER: BrokerId = BrokerId(-1);
-const LOG_END: i64 = -1;
-
 impl Client {
-    pub(super) fn coordinators_serve(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {
+    pub(super) async fn coordinators_serve(&self, leaders: &[Option<i32>], deadline: Deadline) -> Reading<()> {
         let brokers = Vec::from_iter(leaders.iter().flatten().copied().collect::<BTreeSet<_>>());
         let homes: Vec<_> = leaders.iter().copied().zip(a_name_for_each(leaders.len())).collect();
-        let answers = self.ask_each(&brokers, within, move |wire, broker| {
-            let own = homes.iter().filter(|(leader, _)| *leader == Some(broker)).map(|(_, home)| home);
-            if is_serving(wire, own)? {
-                return Ok(());
+        let ask = async |channel: &Channel, broker| {
+            is_serving(channel, homes.iter().filter(|(leader, _)| *leader == Some(broker)).map(|(_, home)| home)).await
+        };
+        for (broker, is_serving) in
+            brokers.iter().zip(self.ask_brokers(&brokers, Subject::CLUSTER, deadline, ask).await)
+        {
+            if !is_serving? {
+                let detail = format!("broker {broker} is taking over groups or handing them on; try again in a moment");
+                return Err(Fault::new(FaultKind::NoLeader, detail));
             }
-            let detail = format!("broker {broker} is taking over groups or handing them on; try again in a moment");
-            Err(WriteFault::Rejected(Fault::new(FaultKind::NoLeader, detail)))
-        });
-        // Under Kerberos only librdkafka can ask, and it has no way to.
-        answers.into_iter().filter(|it| !it.as_ref().is_err_and(|it| it.kind == FaultKind::Unsupported)).collect()
+        }
+        Ok(())
     }
 }
 
 /// Describing a group that does not exist creates nothing, and tells whether its partition is loaded. A new leader
 /// also hides the newest groups until its followers have confirmed them, and for so long it gives no log end.
-fn is_serving<'a>(wire: &mut Wire, homes: impl Iterator<Item = &'a (i32, String)>) -> Written<bool> {
-    use ResponseError::*;
-    let end_of = |partition| ListOffsetsPartition::default().with_partition_index(partition).with_timestamp(LOG_END);
-    let (ends, names) = homes.map(|(partition, name)| (end_of(*partition), GroupId(text(name)))).unzip();
-    let topic = ListOffsetsTopic::default().with_name(TopicName(text(OFFSETS_TOPIC))).with_partitions(ends);
-    let ends = wire.ask(&ListOffsetsRequest::default().with_replica_id(CONSUMER).with_topics(vec![topic]))?.topics;
-    let groups = wire.ask(&DescribeGroupsRequest::default().with_groups(names))?.groups;
-    let ends = ends.iter().flat_map(|topic| &topic.partitions).map(|row| row.error_code);
-    let mut errors = ends.chain(groups.iter().map(|group| group.error_code)).filter_map(ResponseError::try_from_code);
-    Ok(errors.all(|error| matches!(error, GroupIdNotFound | GroupAuthorizationFailed | TopicAuthorizationFailed)))
+async fn is_serving(channel: &Channel, homes: impl Iterator<Item = &(i32, String)>) -> Outcome<bool> {
+    let (partitions, names): (Vec<_>, _) =
+        homes.map(|(partition, name)| (TopicPartition::new(OFFSETS_TOPIC, *partition), group_id(name))).unzip();
+    let ends = channel.ask(offsets::request(partitions.iter().map(|id| (id, OffsetQuery::End))));
+    let (ends, groups) = try_join(ends, channel.ask(DescribeGroupsRequest::default().with_groups(names))).await?;
+    let ends = ends.topics.iter().flat_map(|topic| &topic.partitions).map(|row| row.error_code);
+    let mut errors = ends.chain(groups.groups.iter().map(|group| group.error_code)).filter_map(Code::try_from_code);
+    let harmless = [Code::GroupIdNotFound, Code::GroupAuthorizationFailed, Code::TopicAuthorizationFailed];
+    Ok(errors.all(|error| harmless.contains(&error)))
 }
 
 /// For each partition, the name of a group that Kafka would keep there.

@@ -25,11 +25,11 @@ pub fn compare(client: &Client, clock: &dyn Clock, within: Duration) -> Check {
 }
 
 fn measure(client: &Client, clock: &dyn Clock, within: Duration) -> Reading<(Status, String)> {
-    let (topic, _) = only(client.topics(&[OFFSETS_TOPIC.to_owned()], false, Deadline::after(within)))?;
+    let (topic, _) = only(client.block_on(client.topics(&[OFFSETS_TOPIC.to_owned()], false, Deadline::after(within))))?;
     let all: Vec<_> = topic.partitions.iter().map(|it| TopicPartition::new(OFFSETS_TOPIC, it.partition)).collect();
     let ask = |partitions: &[TopicPartition], query| {
         let queries: Vec<_> = partitions.iter().map(|partition| (partition.clone(), query)).collect();
-        client.offsets(&queries, Deadline::after(within)).into_iter().collect::<Reading<Vec<_>>>()
+        client.block_on(client.offsets(&queries, Deadline::after(within))).into_iter().collect::<Reading<Vec<_>>>()
     };
     let (began, earlier_ends) = (clock.now(), ask(&all, OffsetQuery::End)?);
     let _ = clock.sleep(WATCH, &Interrupt::default());

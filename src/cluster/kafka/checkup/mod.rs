@@ -5,11 +5,11 @@ mod rights;
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde::Serialize;
 
-use super::client::{Client, address};
-use super::probe::{Obstacle, Stage, walk_all};
-use super::trouble::{WALK_PATIENCE, is_about_login};
+use super::client::{self, Client, Node, Obstacle, Stage, bootstrap_addresses};
+use super::records;
 use crate::cluster::deadline::Deadline;
 use crate::config::Connection;
 use crate::host::clock::Clock;
@@ -45,6 +45,8 @@ pub struct Scope {
     pub dead_letter_topic: Option<String>,
 }
 
+const WALK_PATIENCE: Duration = Duration::from_secs(6);
+
 /// In the order in which they are checked; `rights` stands for one check for each runbook.
 const STEPS: [&str; 8] =
     ["name look-up", "TCP", "TLS", "login", "advertised listeners", "cluster id", "clock", "rights"];
@@ -73,30 +75,34 @@ fn walk(
     within: Duration,
     checks: &mut Vec<Check>,
 ) -> Result<(), Check> {
-    let addresses = connection.addresses();
-    let walks = walk_all(connection, &addresses, within.min(WALK_PATIENCE));
+    let client = Client::new(connection).map_err(|fault| check("name look-up", Status::Failed, fault.detail))?;
+    let addresses = client.block_on(bootstrap_addresses(connection));
+    let walks = walk_all(&client, &addresses, within);
     let all = listed(addresses.iter().map(code));
     checks.push(stage(&walks, Stage::LookUp, "name look-up", format!("found {all}"))?);
     checks.push(stage(&walks, Stage::Tcp, "TCP", "the port is open".to_owned())?);
     checks.push(stage(&walks, Stage::Tls, "TLS", connection.describe_tls())?);
     let login = stage(&walks, Stage::Protocol, "login", describe_login(connection))?;
 
-    let client = Client::new(connection).map_err(|fault| check("login", Status::Failed, fault.detail))?;
-    let cluster = client.cluster(Deadline::after(within));
-    if let Some(fault) = cluster.as_ref().err().filter(|fault| is_about_login(fault)) {
-        return Err(check("login", Status::Failed, &fault.detail));
-    }
-    let cluster = cluster.map_err(|fault| check("advertised listeners", Status::Failed, fault.detail));
-    // A token that is slow to come, or a frozen broker, leaves the login untried.
-    let got_in =
-        cluster.is_ok() || client.handle().is_ok_and(|it| it.failures().connections.iter().any(|f| f.broker.is_some()));
-    checks.push(if got_in { login } else { check("login", Status::Skipped, "no broker answered") });
-    let cluster = cluster?;
-    checks.push(advertised_listeners(connection, &cluster, within));
+    records::check_settings(connection).map_err(|fault| check("login", Status::Failed, fault.detail))?;
+    let cluster = match client.block_on(client.make_contact(Deadline::after(within))) {
+        Ok(Some(cluster)) => Ok(cluster),
+        Ok(None) => client.block_on(client.cluster(Deadline::after(within))).map_err(|fault| fault.detail),
+        Err(obstacle) if obstacle.stage == Stage::Advertised => Err(obstacle.to_string()),
+        Err(obstacle) => return Err(check("login", Status::Failed, obstacle.to_string())),
+    };
+    checks.push(login);
+    let cluster = cluster.map_err(|detail| check("advertised listeners", Status::Failed, detail))?;
+    checks.push(advertised_listeners(&client, &cluster, within));
     checks.push(cluster_id(&cluster, scope.cluster_id.as_deref()));
     checks.push(clock::compare(&client, clock, within));
     checks.extend(rights::of_runbooks(&client, scope, within));
     Ok(())
+}
+
+fn walk_all(client: &Client, addresses: &[String], within: Duration) -> Vec<Result<(), Obstacle>> {
+    let walk = |address| client::walk(&client.connection, address, within.min(WALK_PATIENCE));
+    client.block_on(join_all(addresses.iter().map(|address| walk(address))))
 }
 
 /// A stage fails when no address gets past it.
@@ -120,9 +126,9 @@ fn describe_login(connection: &Connection) -> String {
     }
 }
 
-fn advertised_listeners(connection: &Connection, cluster: &ClusterInfo, within: Duration) -> Check {
-    let addresses: Vec<String> = cluster.brokers.iter().map(address).collect();
-    let walks = cluster.brokers.iter().zip(walk_all(connection, &addresses, within.min(WALK_PATIENCE)));
+fn advertised_listeners(client: &Client, cluster: &ClusterInfo, within: Duration) -> Check {
+    let addresses: Vec<String> = cluster.brokers.iter().map(|broker| Node::from(broker).address.to_string()).collect();
+    let walks = cluster.brokers.iter().zip(walk_all(client, &addresses, within));
     let blocked: Vec<(i32, Obstacle)> = walks.filter_map(|(broker, walk)| Some((broker.id, walk.err()?))).collect();
     let Some((_, first)) = blocked.first() else {
         let detail = format!("reached {}: {}", counted(addresses.len(), "broker"), listed(addresses.iter().map(code)));

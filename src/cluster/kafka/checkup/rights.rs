@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Check, Scope, Status, check};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::Client;
-use crate::cluster::kafka::ffi::Rights;
+use crate::cluster::kafka::topics::Rights;
 use crate::model::group::{GroupKind, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
 use crate::model::words::{code, counted, listed};
@@ -19,8 +19,8 @@ enum On {
     Topic,
     OffsetsTopic,
     DeadLetterTopic,
-    /// librdkafka cannot ask about rights on these two.
     Cluster,
+    /// Kafka tells no rights on a topic that does not exist.
     NewTopic,
 }
 
@@ -99,11 +99,11 @@ pub fn covers(runbook: &str) -> bool {
 struct Resource {
     kind: On,
     name: String,
-    operations: BTreeSet<i32>,
+    operations: Rights,
 }
 
 pub fn of_runbooks(client: &Client, scope: &Scope, within: Duration) -> Vec<Check> {
-    let resources = match resources(client, scope, within) {
+    let resources = match client.block_on(resources(client, scope, within)) {
         Ok(resources) => resources,
         Err(fault) => return vec![check("rights", Status::Failed, fault.detail)],
     };
@@ -120,7 +120,7 @@ pub fn of_runbooks(client: &Client, scope: &Scope, within: Duration) -> Vec<Chec
     let runbooks = RUNBOOKS.iter().map(|(name, needs)| {
         // An operator who may only look has a sound setup.
         let if_lacking = if name.ends_with("-triage") { Status::Failed } else { Status::Warning };
-        match (judge(needs, &resources), needs.iter().find_map(unaskable)) {
+        match (judge(needs, &resources), needs.iter().find_map(|need| unaskable(need, &resources))) {
             ((lacking, limits), _) if !lacking.is_empty() => {
                 check(name, if_lacking, [lacking, limits].concat().join("; "))
             }
@@ -135,9 +135,11 @@ pub fn of_runbooks(client: &Client, scope: &Scope, within: Duration) -> Vec<Chec
     [summary].into_iter().chain(runbooks).collect()
 }
 
-fn unaskable(need: &Need) -> Option<String> {
+fn unaskable(need: &Need, resources: &[Resource]) -> Option<String> {
     match need.on {
-        On::Cluster => Some(format!("{} on the cluster", need.operation.0)),
+        On::Cluster if resources.iter().all(|it| it.kind != On::Cluster) => {
+            Some(format!("{} on the cluster", need.operation.0))
+        }
         On::NewTopic => Some(format!("{} on the new topic", need.operation.0)),
         _ => None,
     }
@@ -147,33 +149,42 @@ fn unaskable(need: &Need) -> Option<String> {
 fn judge(needs: &[Need], resources: &[Resource]) -> (Vec<String>, Vec<String>) {
     let (mut lacking, mut limits) = (Vec::new(), Vec::new());
     for Need { operation: (operation, number), on, only_for } in needs {
-        let without = resources.iter().filter(|it| it.kind == *on && !it.operations.contains(number));
-        let (names, noun) =
-            (listed(without.map(|it| code(&it.name))), if *on == On::Group { "group" } else { "topic" });
+        let without = resources.iter().filter(|it| it.kind == *on && !it.operations.allow(*number));
+        let what = match (listed(without.map(|it| code(&it.name))), on) {
+            (names, _) if names.is_empty() => continue,
+            (_, On::Cluster) => "the cluster".to_owned(),
+            (names, On::Group) => format!("group {names}"),
+            (names, _) => format!("topic {names}"),
+        };
         match only_for {
-            _ if names.is_empty() => {}
-            Some(purpose) => limits.push(format!("needs {operation} on {noun} {names} for {purpose}")),
-            None => lacking.push(format!("needs {operation} on {noun} {names}")),
+            Some(purpose) => limits.push(format!("needs {operation} on {what} for {purpose}")),
+            None => lacking.push(format!("needs {operation} on {what}")),
         }
     }
     (lacking, limits)
 }
 
-fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<Vec<Resource>> {
+async fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<Vec<Resource>> {
     let deadline = || Deadline::after(within);
     let mut groups = scope.groups.clone();
     if groups.is_empty() && scope.topics.is_empty() {
         let ordinary = [GroupKind::Classic, GroupKind::Consumer, GroupKind::Simple];
-        let visible = client.list_groups(deadline())?.into_iter().filter(|it| ordinary.contains(&it.kind));
+        let visible = client.list_groups(deadline()).await?.into_iter().filter(|it| ordinary.contains(&it.kind));
         groups = visible.map(|listing| listing.group).take(MOST_GROUPS).collect();
     }
     let mut topics: BTreeSet<String> = scope.topics.iter().cloned().collect();
-    let commits = client.commits(&groups, deadline()).into_iter().flatten().flat_map(|commits| commits.into_keys());
+    let commits =
+        client.commits(&groups, deadline()).await.into_iter().flatten().flat_map(|commits| commits.into_keys());
     topics.extend(commits.map(|partition| partition.topic));
-    for (group, described) in groups.iter().zip(client.groups(&groups, deadline())) {
+    let described = client.groups(&groups, true, deadline()).await;
+    for (group, described) in groups.iter().zip(&described) {
         match described {
-            Ok(info) => topics.extend(info.members.into_iter().flat_map(|it| it.assignment).map(|it| it.topic)),
-            Err(fault) if fault.kind == FaultKind::NotFound && scope.groups.contains(group) => return Err(fault),
+            Ok((info, _)) => {
+                topics.extend(info.members.iter().flat_map(|it| &it.assignment).map(|it| it.topic.clone()))
+            }
+            Err(fault) if fault.kind == FaultKind::NotFound && scope.groups.contains(group) => {
+                return Err(fault.clone());
+            }
             Err(_) => {}
         }
     }
@@ -181,21 +192,23 @@ fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<Vec<Re
     named.push((On::OffsetsTopic, OFFSETS_TOPIC.to_owned()));
     named.extend(scope.dead_letter_topic.clone().map(|topic| (On::DeadLetterTopic, topic)));
     let names: Vec<String> = named.iter().map(|(_, topic)| topic.clone()).collect();
-    let on_topics = client.topics(&names, true, deadline()).into_iter().map(|answer| answer.map(|(_, rights)| rights));
-    let on_groups =
-        groups.iter().map(|group| (On::Group, group.clone())).zip(client.rights_on_groups(&groups, deadline()));
-    on_groups
+    let on_topics = client.topics(&names, true, deadline()).await.into_iter().map(|it| it.map(|(_, rights)| rights));
+    let on_groups = described.into_iter().map(|it| it.map(|(_, rights)| rights));
+    let on_cluster = ((On::Cluster, "cluster".to_owned()), client.rights_on_cluster(deadline()).await);
+    (groups.into_iter().map(|group| (On::Group, group)).zip(on_groups))
         .chain(named.into_iter().zip(on_topics))
+        .chain([on_cluster])
         .filter_map(|((kind, name), rights)| resource(kind, name, rights))
         .collect()
 }
 
 /// `None` where there is nothing to judge: on a new cluster, or with a broker that does not tell rights.
-fn resource(kind: On, name: String, rights: Reading<Rights>) -> Option<Reading<Resource>> {
+fn resource(kind: On, name: String, rights: Reading<Option<Rights>>) -> Option<Reading<Resource>> {
     let operations = match rights {
         Ok(rights) => rights?,
-        Err(fault) if fault.kind == FaultKind::Denied => BTreeSet::new(),
-        Err(fault) if fault.kind == FaultKind::NotFound && kind == On::OffsetsTopic => return None,
+        Err(fault) if fault.kind == FaultKind::Denied => Rights::NONE,
+        // The second was listed a moment ago, and has gone since.
+        Err(fault) if fault.kind == FaultKind::NotFound && matches!(kind, On::OffsetsTopic | On::Group) => return None,
         Err(fault) => return Some(Err(fault)),
     };
     Some(Ok(Resource { kind, name, operations }))
