@@ -6,6 +6,10 @@ use crate::kafka::{Kafka, wait_for};
 use crate::site::Site;
 use crate::{Serving, billing};
 
+const MAX_GROWTH_KB: usize = 4500;
+/// Threads and sockets that may still be closing.
+const SPARE: usize = 8;
+
 /// Resident memory in kB, threads, and open files and sockets.
 fn footprint(serving: &Serving) -> [usize; 3] {
     let process = format!("/proc/{}", serving.child.id());
@@ -28,6 +32,7 @@ fn the_footprint_after_10_000_alerts() {
     kafka.commit("billing", &topic, &[(0, 0), (1, 0), (2, 0)]);
     let site = Site::new();
     let serving = Serving::start(&site, &format!("--bootstrap-server {} --window 0s", kafka.bootstrap()));
+    let mut footprints = Vec::new();
     for end in (100..=10_000).step_by(100) {
         let alerts: Vec<Value> =
             (end - 100..end).map(|number| billing("firing", &format!("gitlab:{number}"))).collect();
@@ -35,8 +40,13 @@ fn the_footprint_after_10_000_alerts() {
         if end == 100 || end % 1000 == 0 {
             let [memory, threads, files] = footprint(&serving);
             eprintln!("after {end} alerts: {memory} kB, {threads} threads, {files} files and sockets");
+            footprints.push([memory, threads, files]);
         }
     }
+    // From 2,000 alerts on, when the allocator has settled. A leak of 600 bytes for each alert would show.
+    let ([settled, threads, files], last) = (footprints[2], footprints[10]);
+    assert!(last[0] < settled + MAX_GROWTH_KB, "the memory grows: {footprints:?}");
+    assert!(last[1] <= threads + SPARE && last[2] <= files + SPARE, "threads or files are left: {footprints:?}");
     assert_eq!(serving.metric(r#"lagbook_runs_total{outcome="finished"}"#), 10_000);
     assert_eq!(site.desk.state().notes.len(), 10_000);
 }
