@@ -1,6 +1,7 @@
 //! Times lagbook beside Kafka's own tool, kcl and kafkactl on three real brokers. See docs/performance.md.
 //!
-//! `cargo bench --features broker-tests --bench scale`; after `-- --hold` the cluster stays up for profiling.
+//! `cargo bench --features broker-tests --bench scale`. After `--`, names from `PARTS` choose what is measured, and
+//! `--hold` keeps the cluster up for profiling.
 
 #[path = "../../tests/support/cli.rs"]
 mod cli;
@@ -16,10 +17,11 @@ use std::time::Duration;
 use cli::Desk;
 use measure::{Measured, Side, side_by_side};
 use stage::{Group, Stage};
-use tables::Speed::{TimesFaster, WithinSeconds};
-use tables::Tables;
+use tables::Speed::{FasterThanKcl, TimesKafkasTool, WithinSeconds, WithinTimes};
+use tables::{Limit, Tables, Traffic};
 use tools::Tools;
 
+const PARTS: [&str; 6] = ["fleet", "partitions", "resets", "samples", "runs", "history"];
 const LATENCY: Duration = Duration::from_millis(100);
 const CROWD_BYTES: u64 = 1_000_000_000;
 const LONG_NAME: &str = "payments-settlement-reconciliation-consumer-eu-west-1-production";
@@ -32,6 +34,9 @@ struct Bench<'a> {
 }
 
 fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    assert!(chosen.iter().all(|part| PARTS.contains(&part.as_str())), "the parts are {PARTS:?}");
+    let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|it| it == part);
     let stage = &Stage::start();
     stage.kafka.proxy().set_latency(LATENCY);
     let tools = |bootstrap| Tools { stage, desk: Desk::new(), bootstrap };
@@ -39,17 +44,17 @@ fn main() {
     let mut bench = Bench { stage, near, far, tables: Tables::default() };
 
     // The fleet comes first, while it is all that the cluster holds.
-    bench.fleet();
+    wants("fleet").then(|| bench.fleet());
     let [small, wide, widest] = [12, 1000, 10_000].map(|partitions| {
         let topic = format!("orders-{partitions}");
         stage.topic(&topic, partitions);
         stage.group(&format!("billing-{partitions}"), &topic, partitions)
     });
-    bench.partitions(&small, &wide, &widest);
-    bench.resets(&small, &widest);
-    bench.samples(&small);
-    bench.stored_runs(&small);
-    bench.history(&small, &widest);
+    wants("partitions").then(|| bench.partitions(&small, &wide, &widest));
+    wants("resets").then(|| bench.resets(&small, &widest));
+    wants("samples").then(|| bench.samples(&small));
+    wants("runs").then(|| bench.stored_runs(&small));
+    wants("history").then(|| bench.history(&small, &widest));
     println!("{}", bench.tables.markdown());
 
     if std::env::args().any(|argument| argument == "--hold") {
@@ -67,35 +72,40 @@ fn alone(work: impl Fn() -> Measured) -> Measured {
 }
 
 impl Bench<'_> {
-    fn afar(&mut self, work: &str, run: impl Fn(&Tools) -> Measured) {
-        let (proxy, requests) = (self.stage.kafka.proxy(), std::cell::Cell::new(0));
+    fn afar(&mut self, work: &str, limit: Option<Limit>, run: impl Fn(&Tools) -> Measured) {
+        let (proxy, traffic) = (self.stage.kafka.proxy(), std::cell::Cell::new(Traffic::default()));
+        let take = || Traffic { requests: proxy.take_requests().values().sum(), round_trips: proxy.take_round_trips() };
         let measured = alone(|| {
-            proxy.take_requests();
-            run(&self.far).inspect(|_| requests.set(proxy.take_requests().values().sum()))
+            take();
+            run(&self.far).inspect(|_| traffic.set(take()))
         });
-        self.tables.distance(work, &measured, requests.get());
+        self.tables.distance(work, &measured, traffic.get(), limit);
     }
 
     fn fleet(&mut self) {
         self.stage.fleet(0..100);
         let few = alone(|| self.near.triage_all(100));
-        self.afar("100 groups", |tools| tools.triage_all(100));
+        self.afar("100 groups", None, |tools| tools.triage_all(100));
         self.stage.fleet(100..1000);
         let many = side_by_side(self.near.describe_all(1000));
-        self.tables.compare("Triage, 1,000 groups of 12 partitions", &many, TimesFaster(8.0), Some(150.0));
+        self.tables.compare("Triage, 1,000 groups of 12 partitions", &many, TimesKafkasTool(25.0), Some(150.0));
         self.tables.grow("groups: 100, then 1,000", &few, &many[0]);
-        self.afar("1,000 groups", |tools| tools.triage_all(1000));
+        self.afar("1,000 groups", Some(Limit::RequestsUnder(100)), |tools| tools.triage_all(1000));
     }
 
     fn partitions(&mut self, small: &Group, wide: &Group, widest: &Group) {
-        let few = side_by_side(self.near.describe(small));
-        self.tables.compare("Triage, 12 partitions", &few, TimesFaster(8.0), Some(30.0));
-        let many = side_by_side(self.near.describe(widest));
-        self.tables.compare("Triage, 10,000 partitions", &many, TimesFaster(3.0), Some(100.0));
+        let [_, many] = [("12", small, 25.0), ("10,000", widest, 60.0)].map(|(count, group, megabytes)| {
+            let sides = side_by_side(self.near.describe(group));
+            self.tables.compare(&format!("Triage, {count} partitions"), &sides, FasterThanKcl, Some(megabytes));
+            let [whole, quick] =
+                side_by_side([Box::new(|| self.near.triage_fully(group)), Box::new(|| self.near.triage_one(group))]);
+            self.tables.compare("The same by default, with history", &[whole], WithinTimes(3.0, quick), None);
+            sides
+        });
         self.tables.grow("partitions: 1,000, then 10,000", &alone(|| self.near.triage_one(wide)), &many[0]);
-        for (work, group) in [("12 partitions", small), ("1,000 partitions", wide), ("10,000 partitions", widest)] {
-            self.afar(work, |tools| tools.triage_one(group));
-        }
+        self.afar("12 partitions", Some(Limit::RoundTrips(7)), |tools| tools.triage_one(small));
+        self.afar("1,000 partitions", None, |tools| tools.triage_one(wide));
+        self.afar("10,000 partitions", None, |tools| tools.triage_one(widest));
         if let Ok(triage) = self.near.triage(&format!("--window 0s --group {}", widest.name)) {
             self.tables
                 .remarks
@@ -106,13 +116,13 @@ impl Bench<'_> {
     fn resets(&mut self, small: &Group, widest: &Group) {
         let tools = &self.near;
         let few = side_by_side([Box::new(|| tools.reset(small)), Box::new(|| tools.reset_by_hand(small))]);
-        self.tables.compare("Reset, 12 partitions; five commands by hand", &few, TimesFaster(10.0), None);
+        self.tables.compare("Reset, 12 partitions; five commands by hand", &few, TimesKafkasTool(10.0), None);
         let long = self.stage.group(LONG_NAME, &widest.topic, widest.partitions);
         for (work, group) in
             [("Reset, 10,000 partitions; one `--execute`", widest), ("The same with a long name", &long)]
         {
             let sides = side_by_side([Box::new(|| tools.reset(group)), Box::new(|| tools.execute_alone(group))]);
-            self.tables.compare(work, &sides, TimesFaster(1.0), None);
+            self.tables.compare(work, &sides, TimesKafkasTool(2.0), None);
         }
         if let Ok(report) = tools.lagbook("report last --format markdown", 0) {
             self.tables.remarks.push(format!("The report of their reset has {} bytes.", report.stdout.len()));

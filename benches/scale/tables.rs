@@ -3,12 +3,26 @@
 use crate::measure::{Cost, Measured};
 
 /// Ten times the work may cost this many times as much.
-const MOST_GROWTH: f64 = 12.0;
+const MAX_GROWTH: f64 = 12.0;
 
 pub enum Speed {
-    /// Than Kafka's tool.
-    TimesFaster(f64),
+    TimesKafkasTool(f64),
+    FasterThanKcl,
+    /// At most this many times as slow as lagbook's other measurement.
+    WithinTimes(f64, Measured),
     WithinSeconds(f64),
+}
+
+/// What went through the proxy.
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub requests: usize,
+    pub round_trips: usize,
+}
+
+pub enum Limit {
+    RequestsUnder(usize),
+    RoundTrips(usize),
 }
 
 #[derive(Default)]
@@ -24,13 +38,19 @@ impl Tables {
     pub fn compare(&mut self, work: &str, sides: &[Measured], speed: Speed, megabytes: Option<f64>) {
         let ours = sides[0].as_ref().ok();
         let seconds = ours.map_or(f64::INFINITY, |ours| ours.time.as_secs_f64());
-        let (mut target, is_quick, found) = match (speed, sides.get(1)) {
-            (Speed::TimesFaster(times), Some(Ok(kafka))) => {
-                let ratio = kafka.time.as_secs_f64() / seconds;
-                (format!("{times}×"), ratio >= times, format!(", {ratio:.1}×"))
+        let lead = |side: usize| Some(sides.get(side)?.as_ref().ok()?.time.as_secs_f64() / seconds);
+        let (mut target, is_quick, found) = match (speed, lead(1), lead(2)) {
+            (Speed::TimesKafkasTool(times), Some(lead), _) => {
+                (format!("{times}× Kafka's tool"), lead >= times, format!(", {lead:.1}×"))
             }
-            (Speed::TimesFaster(_), _) => ("works".into(), ours.is_some(), String::new()),
-            (Speed::WithinSeconds(most), _) => (format!("{most} s"), seconds <= most, String::new()),
+            (Speed::TimesKafkasTool(_), None, _) => ("works".into(), ours.is_some(), String::new()),
+            (Speed::FasterThanKcl, _, Some(lead)) => ("faster than kcl".into(), lead > 1.0, format!(", {lead:.2}×")),
+            (Speed::FasterThanKcl, _, None) => ("faster than kcl".into(), false, ", as kcl gave no time".into()),
+            (Speed::WithinTimes(times, other), ..) => {
+                let ratio = other.map_or(f64::NAN, |other| seconds / other.time.as_secs_f64());
+                (format!("{times}× the time of `--window 0s`"), ratio <= times, format!(", {ratio:.1}×"))
+            }
+            (Speed::WithinSeconds(most), ..) => (format!("{most} s"), seconds <= most, String::new()),
         };
         target.extend(megabytes.map(|most| format!(", {most} MB")));
         let is_small = ours.is_some_and(|ours| megabytes.is_none_or(|most| ours.megabytes <= most));
@@ -42,15 +62,21 @@ impl Tables {
         let ratios =
             |(few, many): (&Cost, &Cost)| (many.time.div_duration_f64(few.time), many.megabytes / few.megabytes);
         let (time, memory) = few.as_ref().ok().zip(many.as_ref().ok()).map_or((f64::NAN, f64::NAN), ratios);
-        let met = met(time <= MOST_GROWTH && memory <= MOST_GROWTH);
+        let met = met(time <= MAX_GROWTH && memory <= MAX_GROWTH);
         push(
             &mut self.growths,
             format!("| {work} | {} | {} | {met}, {time:.1}× and {memory:.1}× |", cell(few), cell(many)),
         );
     }
 
-    pub fn distance(&mut self, work: &str, measured: &Measured, requests: usize) {
-        push(&mut self.distances, format!("| {work} | {} | {requests} |", cell(measured)));
+    pub fn distance(&mut self, work: &str, measured: &Measured, traffic: Traffic, limit: Option<Limit>) {
+        let Traffic { requests, round_trips } = traffic;
+        let verdict = |target: String, holds: bool| format!("{target}: {}", met(holds && measured.is_ok()));
+        let verdict = limit.map_or(String::new(), |limit| match limit {
+            Limit::RequestsUnder(limit) => verdict(format!("under {limit} requests"), requests < limit),
+            Limit::RoundTrips(most) => verdict(format!("{most} round trips"), round_trips <= most),
+        });
+        push(&mut self.distances, format!("| {work} | {} | {requests} | {round_trips} | {verdict} |", cell(measured)));
     }
 
     pub fn markdown(&self) -> String {
@@ -60,7 +86,10 @@ impl Tables {
         [
             table(&["Work", "lagbook", "Kafka's tool", "kcl", "kafkactl", "Target", "Result"], &self.comparisons),
             table(&["Ten times the", "Before", "After", "Time and memory, at most 12×"], &self.growths),
-            table(&["With 100 ms added to each round trip", "lagbook", "Requests"], &self.distances),
+            table(
+                &["With 100 ms added to each round trip", "lagbook", "Requests", "Round trips in a row", "Target"],
+                &self.distances,
+            ),
             self.remarks.join("\n"),
         ]
         .join("\n")

@@ -30,6 +30,11 @@ impl Tools<'_> {
         self.triage(&format!("--window 0s --group {}", group.name))?.showing(&format!(" in {partitions}"))
     }
 
+    /// As it runs by default. The group has no members, so its history decides without a second sample.
+    pub fn triage_fully(&self, group: &Group) -> Measured {
+        self.triage(&format!("--group {}", group.name))?.showing(&group.name)
+    }
+
     pub fn triage_all(&self, groups: usize) -> Measured {
         self.triage("--window 0s --all-groups")?.showing(&lagbook::internals::model::words::counted(groups, "group"))
     }
@@ -52,7 +57,7 @@ impl Tools<'_> {
 
     fn peer(&self, program: &str, line: &str) -> Result<Timed, String> {
         let mut command = Command::new(program);
-        command.args(line.split(' ')).env("HOME", self.desk.path());
+        command.args(line.split(' ')).env("HOME", self.desk.path()).env("KCL_NO_CONFIG_FILE", "1");
         timed(command.env("KCL_SEED_BROKERS", &self.bootstrap).env("BROKERS", &self.bootstrap), 0)
     }
 
