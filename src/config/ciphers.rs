@@ -8,6 +8,7 @@ use openssl::ssl::{SslContextBuilder, SslFiletype, SslVersion, cipher_name};
 use openssl::x509::store::X509Lookup;
 use openssl::x509::verify::X509VerifyFlags;
 
+use super::error::TlsError;
 use super::settings::Settings;
 use crate::host::secret::Secret;
 use crate::model::words::code;
@@ -17,7 +18,7 @@ const SUITES: &str = "ssl.cipher.suites";
 const KEYS: [&str; 5] = ["ssl.providers", "ssl.crl.location", "ssl.curves.list", "ssl.sigalgs.list", SUITES];
 
 /// Applies the settings, and gives them in librdkafka's names.
-pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec<(&'static str, Secret)>, String> {
+pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec<(&'static str, Secret)>, TlsError> {
     let mut settings = given.pick(&KEYS);
     for (key, value) in &settings {
         let value = value.expose();
@@ -25,9 +26,8 @@ pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec
             _ if value.contains('\0') => Err(ErrorStack::get()),
             "ssl.providers" => value.split(',').try_for_each(load_provider),
             "ssl.crl.location" => {
-                let advice = "it must be a PEM file of revocation lists";
                 check_revocation(context, Path::new(value))
-                    .map_err(|_| format!("cannot use {}; {advice}", code(value)))?;
+                    .map_err(|_| TlsError::RevocationList { path: value.into() })?;
                 Ok(())
             }
             "ssl.curves.list" => context.set_groups_list(value),
@@ -35,7 +35,7 @@ pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec
             _ if has_java_names(given) => allow_java_suites(context, value),
             _ => context.set_cipher_list(value),
         };
-        applied.map_err(|_| format!("OpenSSL cannot use the value of `{key}`; correct it or remove it"))?;
+        applied.map_err(|_| TlsError::BadValue { key })?;
     }
     settings.retain(|(key, _)| *key != SUITES || !has_java_names(given));
     Ok(settings)

@@ -3,6 +3,7 @@
 use openssl::error::ErrorStack;
 use openssl::ssl::Ssl;
 
+use super::error::ConfigError;
 use super::keys;
 use super::login::{Credentials, Login};
 use super::settings::Settings;
@@ -28,7 +29,7 @@ pub struct Connection {
 
 impl Connection {
     /// `None` when no broker is named.
-    pub(super) fn from_settings(given: &Settings) -> Result<Option<Self>, String> {
+    pub(super) fn from_settings(given: &Settings) -> Result<Option<Self>, ConfigError> {
         let Some(bootstrap) = given.get(keys::BOOTSTRAP).map(addresses).transpose()? else { return Ok(None) };
         let protocol = protocol(given)?;
         let tls = protocol.ends_with("SSL").then(|| Tls::from_settings(given)).transpose()?;
@@ -126,22 +127,20 @@ impl Connection {
     }
 }
 
-fn protocol(given: &Settings) -> Result<&'static str, String> {
+fn protocol(given: &Settings) -> Result<&'static str, ConfigError> {
     let Some(name) = given.get("security.protocol") else {
-        return given.foreign_file.as_ref().map_or(Ok("PLAINTEXT"), |file| Err(file.to_string()));
+        return given.foreign_file.as_ref().map_or(Ok("PLAINTEXT"), |file| Err(ConfigError::Foreign(file.clone())));
     };
     // Hortonworks gave this protocol a name of its own.
     let name = if name.eq_ignore_ascii_case("PLAINTEXTSASL") { "SASL_PLAINTEXT" } else { name };
     let known = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].into_iter().find(|it| it.eq_ignore_ascii_case(name));
-    known.ok_or_else(|| "`security.protocol` must be `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`".to_owned())
+    known.ok_or(ConfigError::UnknownProtocol)
 }
 
 /// Drops the listener names that Java allows in front, which librdkafka would take for security protocols.
-pub(super) fn addresses(list: &str) -> Result<String, String> {
+pub(super) fn addresses(list: &str) -> Result<String, ConfigError> {
     if list.contains(['@', '?']) {
-        return Err(
-            "a bootstrap server is `host:port`; credentials belong in `--command-config` or a profile".to_owned()
-        );
+        return Err(ConfigError::CredentialsInAddress);
     }
     let address = |entry: &str| {
         let address = entry.split_once("://").map_or(entry, |(_, address)| address).trim_end_matches('/');
@@ -150,16 +149,12 @@ pub(super) fn addresses(list: &str) -> Result<String, String> {
         let is_ipv6 = host.starts_with('[') && host.ends_with(']') && host.chars().all(|c| c.is_ascii_graphic());
         match port.parse::<u16>() {
             Ok(port @ 1..) if (is_name || is_ipv6) && host.len() <= 255 => Ok(format!("{host}:{port}")),
-            _ => Err(format!("the bootstrap server {} is not `host:port`, such as `kafka-1:9092`", code(entry))),
+            _ => Err(ConfigError::BadAddress { entry: entry.into() }),
         }
     };
     let entries = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|entry| !entry.is_empty());
     let addresses = entries.map(address).collect::<Result<Vec<_>, _>>()?;
-    if addresses.is_empty() {
-        Err("the list of bootstrap servers is empty".to_owned())
-    } else {
-        Ok(addresses.join(","))
-    }
+    if addresses.is_empty() { Err(ConfigError::NoAddress) } else { Ok(addresses.join(",")) }
 }
 
 #[cfg(test)]
@@ -180,7 +175,7 @@ mod tests {
     fn addresses_are_tidied_or_refused() {
         assert_eq!(addresses("SASL_SSL://a:1, b ,[::1]:2,[::1],").unwrap(), "a:1,b:9092,[::1]:2,[::1]:9092");
         for list in ["a:", "a:0", "a:65536", ":1", "a:1;b:2", "::1", ",", "a/b:1", "user:hunter2@a:1"] {
-            assert!(!addresses(list).unwrap_err().contains("hunter2"), "{list}");
+            assert!(!addresses(list).unwrap_err().to_string().contains("hunter2"), "{list}");
         }
     }
 
@@ -214,7 +209,7 @@ mod tests {
     fn a_later_jaas_line_leaves_nothing_of_an_earlier_one() {
         let lines = "security.protocol=SASL_PLAINTEXT\nsasl.jaas.config=PlainLoginModule required username=a password=b;\n\
                      sasl.jaas.config=PlainLoginModule required username=bob;";
-        assert!(connection(lines).unwrap_err().contains("needs a user name and a password"));
+        assert!(connection(lines).unwrap_err().to_string().contains("needs a user name and a password"));
     }
 
     #[test]
@@ -251,7 +246,7 @@ mod tests {
             (SASL, "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=a.Mine", "`a.Mine` is Java code"),
             (SASL, "sasl.mechanism=OAUTHBEARER", "`sasl.oauthbearer.token.endpoint.url`"),
         ] {
-            let error = connection(&format!("{start}{lines}")).unwrap_err();
+            let error = connection(&format!("{start}{lines}")).unwrap_err().to_string();
             assert!(error.contains(expected) && !error.contains("hunter2"), "{lines}: {error}");
         }
     }

@@ -9,7 +9,7 @@ use super::jaas;
 use crate::model::pattern::pattern;
 use crate::model::words::code;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{} {}", code(.path.display()), .kind.explain())]
 pub struct ForeignFile {
     path: PathBuf,

@@ -1,5 +1,6 @@
 //! A JAAS entry, from `sasl.jaas.config` or a JAAS file, turned into plain settings.
 
+use super::error::LoginError;
 use super::keys::{TOKEN_ENDPOINT, USE_TOKEN_COMMAND};
 use crate::model::words::code;
 
@@ -7,9 +8,6 @@ use crate::model::words::code;
 pub const MECHANISM: &str = "jaas.mechanism";
 /// The login module's name, without its package.
 pub const MODULE: &str = "jaas.module";
-
-const SHAPE: &str = "`sasl.jaas.config` must read like `org.apache.kafka.common.security.plain.PlainLoginModule \
-                     required username=\"…\" password=\"…\";`, with `\\` at the end of each line that it continues from";
 
 /// An option, and the setting that it gives.
 type Names = [(&'static str, &'static str)];
@@ -62,8 +60,8 @@ const STRIMZI: [&str; 21] = [
 pub type Login = Vec<(&'static str, String)>;
 
 /// An error quotes nothing but the login module's name.
-pub fn settings(config: &str) -> Result<Login, String> {
-    tokens(config).as_deref().and_then(Entry::parse).ok_or(SHAPE)?.settings()
+pub fn settings(config: &str) -> Result<Login, LoginError> {
+    tokens(config).as_deref().and_then(LoginModule::parse).ok_or(LoginError::MalformedJaas)?.settings()
 }
 
 /// Whether the text starts as a JAAS file does, with `Name {`.
@@ -73,22 +71,21 @@ pub fn is_file(text: &str) -> bool {
 }
 
 /// The login of the file's `KafkaClient` entry.
-pub fn file_settings(text: &str) -> Result<Login, String> {
-    const MISSING: &str = "this JAAS file has no entry that reads like `KafkaClient { MODULE required …; };`";
-    let tokens = tokens(text).ok_or(MISSING)?;
+pub fn file_settings(text: &str) -> Result<Login, LoginError> {
+    let tokens = tokens(text).ok_or(LoginError::NoJaasEntry)?;
     let own = tokens.split(|token| *token == Token::Close).find_map(|section| {
         let (head, body) = section.split_at(section.iter().position(|token| *token == Token::Open)?);
         matches!(head.last(), Some(Token::Word(name)) if name == "KafkaClient").then_some(&body[1..])
     });
-    own.and_then(Entry::parse).ok_or(MISSING)?.settings()
+    own.and_then(LoginModule::parse).ok_or(LoginError::NoJaasEntry)?.settings()
 }
 
-struct Entry<'a> {
+struct LoginModule<'a> {
     module: &'a str,
     options: Vec<(&'a str, &'a str)>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> LoginModule<'a> {
     fn parse(tokens: &'a [Token]) -> Option<Self> {
         let [Token::Word(module), Token::Word(flag), options @ .., Token::End] = tokens else { return None };
         ["required", "requisite", "sufficient", "optional"].iter().find(|known| flag.eq_ignore_ascii_case(known))?;
@@ -107,11 +104,11 @@ impl<'a> Entry<'a> {
         self.option(name).is_some_and(|value| value.eq_ignore_ascii_case(answer))
     }
 
-    fn settings(&self) -> Result<Login, String> {
+    fn settings(&self) -> Result<Login, LoginError> {
         let module = self.module.rsplit('.').next().unwrap_or_default();
         let (names, mechanism) = match module {
             "ScramLoginModule" if self.says("tokenauth", "true") => {
-                return Err("delegation tokens (`tokenauth`) are not supported; log in as a SCRAM user".to_owned());
+                return Err(LoginError::DelegationToken);
             }
             "ScramLoginModule" => (PASSWORD, ""),
             "PlainLoginModule" => (PASSWORD, "PLAIN"),
@@ -120,12 +117,9 @@ impl<'a> Entry<'a> {
             "Krb5LoginModule" if self.says("useKeyTab", "false") => (&KERBEROS[1..], "GSSAPI"),
             "Krb5LoginModule" => (KERBEROS, "GSSAPI"),
             name if name.ends_with("Module") => {
-                return Err(format!(
-                    "the login module {} is not supported; use PLAIN or SCRAM, or OAUTHBEARER and {USE_TOKEN_COMMAND}",
-                    code(self.module)
-                ));
+                return Err(LoginError::UnknownModule { module: self.module.into() });
             }
-            _ => return Err(SHAPE.to_owned()),
+            _ => return Err(LoginError::MalformedJaas),
         };
         let mut settings = vec![(MODULE, module.to_owned()), (MECHANISM, mechanism.to_owned())];
         settings.extend(names.iter().filter_map(|(name, key)| Some((*key, self.option(name)?))));
@@ -232,7 +226,7 @@ mod tests {
         let text = format!("/* logins */ {server}\nKafkaClient{{\n ScramLoginModule required\n username=ann;\n}};");
         assert!(is_file(&text) && !is_file("sasl.jaas.config=PlainLoginModule required password=\"{\";"));
         assert_eq!(file_settings(&text).unwrap()[2..], [("sasl.username", "ann".into())]);
-        assert!(file_settings(server).unwrap_err().contains("`KafkaClient {"));
+        assert!(file_settings(server).unwrap_err().to_string().contains("`KafkaClient {"));
     }
 
     #[test]
@@ -245,7 +239,7 @@ mod tests {
             r#"PlainLoginModule required password="hunter2"; PlainLoginModule required;"#,
             "hunter2 required;",
         ] {
-            assert_eq!(settings(config).unwrap_err(), SHAPE, "{config}");
+            assert!(matches!(settings(config), Err(LoginError::MalformedJaas)), "{config}");
         }
     }
 }

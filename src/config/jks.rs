@@ -4,24 +4,25 @@
 use openssl::sha::sha1;
 use openssl::x509::X509;
 
-use super::stores::{Contents, Key, Passwords, WRONG_KEY_PASSWORD};
+use super::error::KeyStoreError;
+use super::stores::{Contents, Key, Passwords};
 
 pub const MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
 const DIGEST_LENGTH: usize = 20;
 const PRIVATE_KEY: usize = 1;
 
-pub fn read(bytes: &[u8], passwords: Passwords) -> Result<Contents, String> {
-    let damaged = || "it is a damaged JKS file".to_owned();
-    let (body, digest) = bytes.split_last_chunk::<DIGEST_LENGTH>().ok_or_else(damaged)?;
+pub fn read(bytes: &[u8], passwords: Passwords) -> Result<Contents, KeyStoreError> {
+    let (body, digest) = bytes.split_last_chunk::<DIGEST_LENGTH>().ok_or(KeyStoreError::DamagedJks)?;
     if passwords
         .store
         .is_some_and(|password| sha1(&[&utf16(password), b"Mighty Aphrodite".as_slice(), body].concat()) != *digest)
     {
         return Err(passwords.wrong());
     }
-    let (sealed_key, certificates) = entries(Cursor(body)).ok_or_else(damaged)?;
-    let key =
-        sealed_key.zip(passwords.key).map(|(sealed, password)| unseal(sealed, password).ok_or(WRONG_KEY_PASSWORD));
+    let (sealed_key, certificates) = entries(Cursor(body)).ok_or(KeyStoreError::DamagedJks)?;
+    let key = sealed_key
+        .zip(passwords.key)
+        .map(|(sealed, password)| unseal(sealed, password).ok_or(KeyStoreError::KeyPassword));
     Ok(Contents { key: key.transpose()?, certificates })
 }
 

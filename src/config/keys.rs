@@ -1,6 +1,7 @@
 //! The client settings that lagbook knows, in Java's and librdkafka's names. A key that is not listed here never
 //! reaches the Kafka client, so no file can turn on commits or topic creation.
 
+use super::error::ConfigError;
 use crate::model::names::did_you_mean;
 use crate::model::words::code;
 
@@ -139,9 +140,9 @@ pub fn canonical(key: &str) -> Option<&'static str> {
 }
 
 /// Lets an unknown key pass as a consumer or producer setting, unless ignoring it could change how we connect.
-pub fn check_ignorable(key: &str) -> Result<(), String> {
+pub fn check_ignorable(key: &str) -> Result<(), ConfigError> {
     if let Some((_, way_round)) = REFUSED.iter().find(|(start, _)| key.starts_with(start)) {
-        return Err(format!("{} is not supported; remove it and {way_round}", code(key)));
+        return Err(ConfigError::Unsupported { key: key.into(), way_round });
     }
     if HARMLESS.iter().any(|start| key.starts_with(start)) {
         return Ok(());
@@ -152,8 +153,7 @@ pub fn check_ignorable(key: &str) -> Result<(), String> {
     if !is_typo && !about_security {
         return Ok(());
     }
-    let hint = did_you_mean(key, names()).unwrap_or_else(|| "remove it if the connection does not need it".to_owned());
-    Err(format!("{} is not a setting that lagbook knows; {hint}", code(key)))
+    Err(ConfigError::UnknownSetting { key: key.into(), hint: did_you_mean(key, names()) })
 }
 
 pub fn is_secret(key: &str) -> bool {

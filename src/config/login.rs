@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::error::LoginError;
 use super::keys::{self, HANDLER, RETRIEVER, TOKEN_COMMAND, USE_TOKEN_COMMAND};
 use super::settings::Settings;
 use super::token::Tokens;
@@ -40,7 +41,7 @@ pub enum Credentials {
 }
 
 impl Login {
-    pub(super) fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub(super) fn from_settings(given: &Settings) -> Result<Self, LoginError> {
         let mechanism = mechanism(given)?;
         if mechanism != "OAUTHBEARER" || given.get(TOKEN_COMMAND).is_none() {
             [HANDLER, RETRIEVER].iter().filter_map(|key| given.get(key)).try_for_each(check_class)?;
@@ -53,10 +54,7 @@ impl Login {
                 Credentials::Password { user: user.to_owned(), password: Secret::new(password) }
             }
             _ => {
-                return Err(format!(
-                    "{mechanism} needs a user name and a password; give `sasl.jaas.config`, or `sasl.username` and \
-                     `sasl.password`"
-                ));
+                return Err(LoginError::NoPassword { mechanism });
             }
         };
         Ok(Self { mechanism, credentials })
@@ -91,34 +89,26 @@ impl Login {
     }
 }
 
-fn mechanism(given: &Settings) -> Result<&'static str, String> {
-    let choice = "set `sasl.mechanism` to `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`";
+fn mechanism(given: &Settings) -> Result<&'static str, LoginError> {
     let name = match given.get("sasl.mechanism").or(given.get(jaas::MECHANISM)) {
         Some(name) => name.to_ascii_uppercase(),
         // Kafka's default.
         None if !given.pick(&keys::KERBEROS).is_empty() => "GSSAPI".to_owned(),
-        None => return Err(format!("the login has no mechanism; {choice}")),
+        None => return Err(LoginError::NoMechanism),
     };
     match name.as_str() {
         // MSK takes the same signature over OAUTHBEARER, on the same port.
         msk::MECHANISM => Ok("OAUTHBEARER"),
-        "GSSAPI" if !cfg!(feature = "kerberos") => {
-            Err("this lagbook was built without Kerberos (`GSSAPI`); install it with `--features kerberos`".to_owned())
-        }
-        _ => (MECHANISMS.into_iter().find(|known| *known == name))
-            .ok_or_else(|| format!("the SASL mechanism {} is not supported; {choice}", code(&name))),
+        "GSSAPI" if !cfg!(feature = "kerberos") => Err(LoginError::NoKerberos),
+        _ => (MECHANISMS.into_iter().find(|known| *known == name)).ok_or(LoginError::UnknownMechanism { name }),
     }
 }
 
-fn check_class(class: &str) -> Result<(), String> {
+fn check_class(class: &str) -> Result<(), LoginError> {
     if KNOWN_CLASSES.contains(&class.rsplit('.').next().unwrap_or_default()) {
         return Ok(());
     }
-    Err(format!(
-        "the class {} is Java code, which lagbook cannot run; for OAUTHBEARER, {USE_TOKEN_COMMAND}; otherwise remove it \
-         and give the password",
-        code(class)
-    ))
+    Err(LoginError::JavaClass { class: class.into() })
 }
 
 /// The JAAS file that Kafka's scripts would take the login from, if the settings ask for a login and hold none.

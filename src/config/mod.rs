@@ -2,6 +2,7 @@
 
 mod ciphers;
 mod connection;
+mod error;
 mod foreign;
 mod jaas;
 mod jks;
@@ -22,6 +23,7 @@ mod tls;
 mod token;
 
 pub use connection::Connection;
+pub use error::{ConfigError, PropertiesError, SecretError};
 #[cfg(feature = "kerberos")]
 pub use kerberos::{Kerberos, Tickets};
 pub use login::Credentials;

@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use super::error::LoginError;
 use super::secret_source::SecretSource;
 use super::settings::Settings;
 use super::token::{FETCH_DEADLINE, Token, TokenError};
@@ -44,17 +45,13 @@ pub fn is_wanted(given: &Settings) -> bool {
 }
 
 impl Msk {
-    pub fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub fn from_settings(given: &Settings) -> Result<Self, LoginError> {
         if given.get("aws.role").is_some() {
-            return Err(
-                "`awsRoleArn` is not supported; give the role as `role_arn` of a profile in `~/.aws/config`, and \
-                        name that profile in `awsProfileName`"
-                    .to_owned(),
-            );
+            return Err(LoginError::AwsRole);
         }
         let region = given.get(keys::BOOTSTRAP).and_then(region_in).map(str::to_owned);
         let region = region.or_else(|| variable("AWS_REGION")).or_else(|| variable("AWS_DEFAULT_REGION"));
-        let region = region.ok_or("the brokers' names show no AWS region for the IAM login; set `AWS_REGION`")?;
+        let region = region.ok_or(LoginError::NoAwsRegion)?;
         Ok(Self { region, profile: given.get("aws.profile").map(str::to_owned) })
     }
 
@@ -77,8 +74,7 @@ impl Msk {
         command.extend(self.profile.iter().map(|profile| format!("--profile={profile}")));
         let printed =
             SecretSource::Command(command).fetch_within(FETCH_DEADLINE).map_err(TokenError::NoAwsCredentials)?;
-        serde_json::from_str(printed.expose())
-            .map_err(|_| TokenError::NoAwsCredentials("`aws` printed none".to_owned()))
+        serde_json::from_str(printed.expose()).map_err(|_| TokenError::BadAwsCredentials)
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::error::LoginError;
 use super::keys::{TOKEN_ENDPOINT, USE_TOKEN_COMMAND};
 use super::settings::Settings;
 use super::tls::Tls;
@@ -24,14 +25,13 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn from_settings(given: &Settings) -> Result<Self, String> {
-        let needed =
-            |key: &str| given.get(key).ok_or_else(|| format!("OAUTHBEARER needs `{key}`, or {USE_TOKEN_COMMAND}"));
-        let url = http::parse_url(needed(TOKEN_ENDPOINT)?).map_err(|cause| format!("`{TOKEN_ENDPOINT}`: {cause}"))?;
+    pub fn from_settings(given: &Settings) -> Result<Self, LoginError> {
+        let needed = |key: &str| given.get(key).ok_or_else(|| LoginError::MissingOAuthSetting { key: key.into() });
+        let url = http::parse_url(needed(TOKEN_ENDPOINT)?).map_err(LoginError::EndpointUrl)?;
         let mut request = Request::new(Method::POST, url).header("Accept", "application/json");
         let tls = given.under("oauth.");
         if !tls.under("ssl.").is_empty() {
-            request.tls = Some(Tls::for_http(&tls).map_err(|cause| format!("for the token endpoint, {cause}"))?);
+            request.tls = Some(Tls::for_http(&tls).map_err(LoginError::EndpointTls)?);
         }
 
         let (client_id, mut form) = (needed("sasl.oauthbearer.client.id")?, grant(given)?);
@@ -74,7 +74,7 @@ impl Endpoint {
 }
 
 /// A user's credentials come before the client's own, as in Strimzi.
-fn grant(given: &Settings) -> Result<Vec<(&'static str, Supply)>, String> {
+fn grant(given: &Settings) -> Result<Vec<(&'static str, Supply)>, LoginError> {
     if let Some(token) = Supply::of(given, "oauth.refresh.token") {
         return Ok(vec![field("grant_type", "refresh_token"), ("refresh_token", token)]);
     }
@@ -84,9 +84,9 @@ fn grant(given: &Settings) -> Result<Vec<(&'static str, Supply)>, String> {
         }
         (None, None) => match given.get("sasl.oauthbearer.grant.type") {
             None | Some("client_credentials") => Ok(vec![field("grant_type", "client_credentials")]),
-            Some(grant) => Err(format!("the OAuth grant {} is not supported; {USE_TOKEN_COMMAND}", code(grant))),
+            Some(grant) => Err(LoginError::UnknownGrant { grant: grant.into() }),
         },
-        _ => Err("give both `oauth.password.grant.username` and `oauth.password.grant.password`".to_owned()),
+        _ => Err(LoginError::HalfPasswordGrant),
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::error::{ConfigError, in_file};
 use super::keys;
 use super::secret_source::{SecretSource, scalar_text};
 use super::settings::Settings;
@@ -55,59 +56,35 @@ pub fn locate() -> Option<PathBuf> {
 }
 
 /// The named profile, or else the file's default one, or else an empty one.
-pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, String> {
+pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, ConfigError> {
     let Some(path) = path else {
-        return name.map_or_else(
-            || Ok(Profile::default()),
-            |name| {
-                Err(format!(
-                    "there is no config file to hold the profile {}; write `~/.config/lagbook/config.yaml`, or name \
-                     another file in `LAGBOOK_CONFIG`",
-                    code(name)
-                ))
-            },
-        );
+        return name
+            .map_or_else(|| Ok(Profile::default()), |name| Err(ConfigError::NoConfigFile { profile: name.into() }));
     };
-    let in_file = |cause: String| format!("in {}: {cause}", code(path.display()));
     let file = yaml::read_versioned(&text::read_document(path, SIZE_LIMIT)?, EXPANDED);
-    let mut file: ConfigFile = file.map_err(|error| without_values(error.to_string())).map_err(in_file)?;
+    let mut file: ConfigFile = file.map_err(|error| in_file(path, error))?;
     let Some(name) = name.or(file.default_profile.as_deref()) else { return Ok(Profile::default()) };
-    let mut profile = file.profiles.remove(name).ok_or_else(|| in_file(missing(name, &file.profiles)))?;
+    let mut profile = file.profiles.remove(name).ok_or_else(|| {
+        in_file(path, ConfigError::NoProfile { name: name.into(), known: file.profiles.keys().cloned().collect() })
+    })?;
     profile.name = Some(name.to_owned());
     profile.anchor_paths(absolute(path).parent().unwrap_or(Path::new("/")));
     Ok(profile)
 }
 
-/// Serde quotes a value of the wrong type, and that value may be a secret in the wrong place.
-fn without_values(message: String) -> String {
-    let value = message.find("invalid type: ").or(message.find("invalid value: ")).zip(message.rfind(", expected "));
-    match value {
-        Some((start, end)) if start < end => format!("{}wrong kind of value{}", &message[..start], &message[end..]),
-        _ => message,
-    }
-}
-
-fn missing(name: &str, profiles: &BTreeMap<String, Profile>) -> String {
-    let hint = did_you_mean(name, profiles.keys().map(String::as_str)).unwrap_or_else(|| match profiles.len() {
-        0 => "add it under `profiles`".to_owned(),
-        _ => format!("the profiles are {}", listed(profiles.keys().map(code))),
-    });
-    format!("there is no profile {}; {hint}", code(name))
-}
-
 impl Profile {
     /// A secret that is `overridden` elsewhere is not fetched.
-    pub fn add_settings(&self, settings: &mut Settings, overridden: impl Fn(&str) -> bool) -> Result<(), String> {
+    pub fn add_settings(&self, settings: &mut Settings, overridden: impl Fn(&str) -> bool) -> Result<(), ConfigError> {
         for (key, value) in self.properties.iter().filter(|(key, _)| !overridden(key)) {
             let added = setting_value(key, value).and_then(|value| settings.add(key, value.expose()));
-            let name = self.name.as_deref().unwrap_or_default();
-            added.map_err(|cause| format!("in the profile {}, for {}: {cause}", code(name), code(key)))?;
+            let profile = self.name.clone().unwrap_or_default();
+            added.map_err(|cause| ConfigError::InProfile { profile, key: key.clone(), cause: cause.into() })?;
         }
         self.bootstrap_server.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
     }
 
     /// Its brokers, wherever it names them. No other secret is fetched.
-    pub fn address(&self) -> Result<Option<String>, String> {
+    pub fn address(&self) -> Result<Option<String>, ConfigError> {
         let mut settings = Settings::default();
         self.add_settings(&mut settings, |key| keys::canonical(key) != Some(keys::BOOTSTRAP))?;
         if settings.get(keys::BOOTSTRAP).is_none() {
@@ -134,9 +111,9 @@ impl Profile {
     }
 }
 
-fn setting_value(key: &str, value: &Value) -> Result<Secret, String> {
+fn setting_value(key: &str, value: &Value) -> Result<Secret, ConfigError> {
     let text = match value {
-        _ if keys::is_secret(key) || value.is_object() => return SecretSource::try_from(value.clone())?.fetch(),
+        _ if keys::is_secret(key) || value.is_object() => return Ok(SecretSource::try_from(value.clone())?.fetch()?),
         Value::Null => Some(String::new()),
         Value::Array(words) if key == keys::TOKEN_COMMAND => {
             (words.iter().map(scalar_text).collect::<Option<Vec<_>>>())
@@ -144,7 +121,7 @@ fn setting_value(key: &str, value: &Value) -> Result<Secret, String> {
         }
         other => scalar_text(other),
     };
-    text.map(Secret::new).ok_or_else(|| "the value must be text".to_owned())
+    text.map(Secret::new).ok_or(ConfigError::NotText)
 }
 
 fn anchor_secret_files(value: &mut Value, folder: &Path) {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use java_properties::PropertiesIter;
 use regex::Regex;
 
+use super::error::{ConfigError, PropertiesError, in_file};
 use super::secret_source::SecretSource;
 use crate::host::secret::Secret;
 use crate::host::text;
@@ -30,41 +31,43 @@ const ONLY_LIBRDKAFKA: [&str; 8] = [
 type Entries = Vec<(String, String)>;
 
 /// The settings in the file's order, with the `${…}` references of Kafka's config providers filled in.
-pub fn read(path: &Path, text: &str) -> Result<Vec<(String, Secret)>, String> {
+pub fn read(path: &Path, text: &str) -> Result<Vec<(String, Secret)>, ConfigError> {
     let entries = parse_file(path, text)?;
     let fill = |(key, value): &(String, String)| {
         // What lagbook ignores may refer to things that this machine does not have.
         let value =
             if super::keys::canonical(key).is_some() { fill_references(value, &entries) } else { Ok(value.clone()) };
-        let value = value.map_err(|cause| format!("in {}, for {}: {cause}", code(path.display()), code(key)))?;
+        let value = value.map_err(|cause| ConfigError::InSetting {
+            path: path.into(),
+            key: key.clone(),
+            cause: cause.into(),
+        })?;
         Ok((key.clone(), Secret::new(value)))
     };
     entries.iter().map(fill).collect()
 }
 
 /// Each file is decoded as the client that it was written for decodes it, so that both send the same password.
-pub fn decode(path: &Path) -> Result<String, String> {
+pub fn decode(path: &Path) -> Result<String, ConfigError> {
     let bytes = text::read_bytes(path, SIZE_LIMIT)?;
     let latin1 = encoding_rs::mem::decode_latin1(&bytes);
     let text = if is_librdkafka(&latin1) { text::read_exact(path, SIZE_LIMIT)?.into() } else { latin1 };
     Ok(text::with_unix_lines(&text))
 }
 
-fn entries_of(path: &Path) -> Result<Entries, String> {
+fn entries_of(path: &Path) -> Result<Entries, ConfigError> {
     parse_file(path, &decode(path)?)
 }
 
-fn parse_file(path: &Path, text: &str) -> Result<Entries, String> {
-    refuse_stray_spaces(text)
-        .and_then(|()| parse(text))
-        .map_err(|cause| format!("in {}: {cause}", code(path.display())))
+fn parse_file(path: &Path, text: &str) -> Result<Entries, ConfigError> {
+    refuse_stray_spaces(text).and_then(|()| parse(text)).map_err(|cause| in_file(path, cause))
 }
 
-fn refuse_stray_spaces(text: &str) -> Result<(), String> {
+fn refuse_stray_spaces(text: &str) -> Result<(), PropertiesError> {
     // Within a value it may be meant. Read as ISO-8859-1, UTF-8's has `Â` before it.
     static STRAY_SPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^#!=]*(=Â?)?\xa0|LoginModuleÂ?\xa0"));
     if let Some(index) = text.lines().position(|line| STRAY_SPACE.is_match(line)) {
-        return Err(format!("line {} has a non-breaking space, as from a web page; make it a plain one", index + 1));
+        return Err(PropertiesError::StraySpace { line: index + 1 });
     }
     Ok(())
 }
@@ -75,7 +78,7 @@ fn is_librdkafka(text: &str) -> bool {
     has(&ONLY_LIBRDKAFKA) && !has(&ONLY_JAVA)
 }
 
-pub fn parse(text: &str) -> Result<Entries, String> {
+pub fn parse(text: &str) -> Result<Entries, PropertiesError> {
     // A space after the backslash of a continued line is invisible, and never meant.
     let lines = text.lines().map(str::trim_ascii);
     let mut entries = Vec::new();
@@ -85,24 +88,19 @@ pub fn parse(text: &str) -> Result<Entries, String> {
         for (index, line) in
             lines.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', '!', '[']))
         {
-            let (key, value) = line.split_once('=').ok_or_else(|| format!("line {} is not `key=value`", index + 1))?;
+            let (key, value) = line.split_once('=').ok_or(PropertiesError::NoValue { line: index + 1 })?;
             add(key, value);
         }
     } else {
         let text = lines.collect::<Vec<_>>().join("\n");
         let outcome =
             PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).read_into(|k, v| add(&k, &v));
-        outcome.map_err(|error| {
-            format!(
-                "line {} has a malformed `\\u` escape; write a backslash as `\\\\`",
-                error.line_number().unwrap_or(1)
-            )
-        })?;
+        outcome.map_err(|error| PropertiesError::BadEscape { line: error.line_number().unwrap_or(1) })?;
     }
     Ok(entries)
 }
 
-fn fill_references(value: &str, entries: &Entries) -> Result<String, String> {
+fn fill_references(value: &str, entries: &Entries) -> Result<String, ConfigError> {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}"));
     let setting = |key: &str| entries.iter().rfind(|(name, _)| name == key).map_or("", |(_, value)| value);
     let (mut filled, mut done) = (String::new(), 0);
@@ -119,20 +117,17 @@ fn fill_references(value: &str, entries: &Entries) -> Result<String, String> {
     Ok(filled + &value[done..])
 }
 
-fn provide(class: &str, path: &Path, key: &str) -> Result<Secret, String> {
+fn provide(class: &str, path: &Path, key: &str) -> Result<Secret, ConfigError> {
     match class.rsplit('.').next() {
-        Some("EnvVarConfigProvider") => SecretSource::Env(key.to_owned()).fetch(),
-        Some("DirectoryConfigProvider") => SecretSource::File(path.join(key)).fetch(),
+        Some("EnvVarConfigProvider") => Ok(SecretSource::Env(key.to_owned()).fetch()?),
+        Some("DirectoryConfigProvider") => Ok(SecretSource::File(path.join(key)).fetch()?),
         Some("FileConfigProvider") => {
             let found = entries_of(path)?.into_iter().rfind(|(name, _)| name == key);
             found
                 .map(|(_, value)| Secret::new(value))
-                .ok_or_else(|| format!("{} has no {}", code(path.display()), code(key)))
+                .ok_or_else(|| ConfigError::NotProvided { path: path.into(), key: key.into() })
         }
-        _ => Err(format!(
-            "the config provider {} is not supported; fetch the secret with `{{ command: […] }}` in a profile",
-            code(class)
-        )),
+        _ => Err(ConfigError::UnknownProvider { class: class.into() }),
     }
 }
 
@@ -149,7 +144,7 @@ mod tests {
         let text = "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    two\ne\\=f=\\u00e9\\t\\\\x\n g = ü\n";
         assert_eq!(pairs(text), ["a|1", "b|2", "c|3", "d|one two", "e=f|é\t\\x", "g|ü"]);
         assert_eq!(
-            parse("a=1\nb=C:\\users").unwrap_err(),
+            parse("a=1\nb=C:\\users").unwrap_err().to_string(),
             "line 2 has a malformed `\\u` escape; write a backslash as `\\\\`"
         );
     }
@@ -157,7 +152,7 @@ mod tests {
     #[test]
     fn a_librdkafka_file_keeps_its_backslashes() {
         assert_eq!(pairs("sasl.password=a\\nb=c\\\nx=1"), ["sasl.password|a\\nb=c\\", "x|1"]);
-        assert_eq!(parse("sasl.username=a\nhunter2").unwrap_err(), "line 2 is not `key=value`");
+        assert_eq!(parse("sasl.username=a\nhunter2").unwrap_err().to_string(), "line 2 is not `key=value`");
     }
 
     #[test]

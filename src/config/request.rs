@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::connection::{Connection, addresses};
+use super::error::ConfigError;
 use super::profile::{self, Profile, absolute};
 use super::settings::Settings;
 use super::{keys, login};
@@ -94,14 +95,14 @@ impl ConnectionRequest {
 
     /// Fills the gaps from an earlier run, which then also stands in for the environment's choice of cluster.
     /// Naming another profile starts afresh.
-    pub fn or_remembered(self, remembered: &Value) -> Result<Self, String> {
+    pub fn or_remembered(self, remembered: &Value) -> Result<Self, ConfigError> {
         if remembered.is_null() {
             return Ok(self);
         }
         let kept = Remembered::deserialize(remembered)
             .ok()
             .filter(|kept| kept.version == REMEMBERED_VERSION)
-            .ok_or("this lagbook cannot read the run's connection; use the version that started the run")?;
+            .ok_or(ConfigError::UnreadableConnection)?;
         if self.profile.is_some() && self.profile != kept.profile {
             return Ok(self);
         }
@@ -123,7 +124,7 @@ impl ConnectionRequest {
     }
 
     /// Reads the files and fetches the secrets that the connection needs. It does not touch the network.
-    pub fn resolve(&self) -> Result<Setup, String> {
+    pub fn resolve(&self) -> Result<Setup, ConfigError> {
         let request = self.with_environment();
         let profile = request.load_profile()?;
         let stranger = if self.names_profile() { None } else { request.foreign_address(&profile)? };
@@ -144,7 +145,7 @@ impl ConnectionRequest {
     }
 
     /// The profile's part alone, for work that needs no cluster and so none of its secrets.
-    pub fn resolve_without_connection(&self) -> Result<Setup, String> {
+    pub fn resolve_without_connection(&self) -> Result<Setup, ConfigError> {
         self.with_environment().load_profile().map(Setup::from)
     }
 
@@ -154,7 +155,7 @@ impl ConnectionRequest {
     }
 
     /// A broker that the flags or the environment name, and that a profile with an address does not.
-    fn foreign_address(&self, profile: &Profile) -> Result<Option<String>, String> {
+    fn foreign_address(&self, profile: &Profile) -> Result<Option<String>, ConfigError> {
         let mut given = Settings::default();
         if profile.name.is_some() {
             self.add_settings(&mut given)?;
@@ -165,7 +166,7 @@ impl ConnectionRequest {
         Ok(given.split(',').find(|broker| !is_own(broker)).map(str::to_owned))
     }
 
-    fn add_settings(&self, settings: &mut Settings) -> Result<(), String> {
+    fn add_settings(&self, settings: &mut Settings) -> Result<(), ConfigError> {
         self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
         self.explicit().iter().try_for_each(|(key, value)| settings.add(key, value.expose()))?;
         self.bootstrap.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
@@ -175,11 +176,11 @@ impl ConnectionRequest {
         settings_in_environment().chain(self.overrides.iter().cloned()).collect()
     }
 
-    fn connection(&self, profile: &Profile) -> Result<Option<Connection>, String> {
+    fn connection(&self, profile: &Profile) -> Result<Option<Connection>, ConfigError> {
         let explicit = self.explicit();
         let is_given = |key: &str| explicit.iter().any(|(name, _)| keys::canonical(name) == keys::canonical(key));
         if let Some(key) = self.earlier.iter().flat_map(|earlier| &earlier.withheld).find(|key| !is_given(key)) {
-            return Err(format!("the run was given `{key}` with `-X`, and did not keep it; give `-X {key}=…` again"));
+            return Err(ConfigError::Withheld { key: key.clone() });
         }
         let mut settings = Settings::default();
         if let Some(path) = profile.command_config.as_ref().filter(|_| self.command_config.is_none()) {
@@ -188,7 +189,7 @@ impl ConnectionRequest {
         profile.add_settings(&mut settings, |key| keys::canonical(key).is_some() && is_given(key))?;
         self.add_settings(&mut settings)?;
         if let Some(path) = std::env::var("KAFKA_OPTS").ok().and_then(|it| login::jaas_file_in(&it, &settings)) {
-            settings.add_jaas_file(&path).map_err(|cause| format!("for the login that `KAFKA_OPTS` names: {cause}"))?;
+            settings.add_jaas_file(&path).map_err(|cause| ConfigError::InKafkaOpts(cause.into()))?;
         }
         Connection::from_settings(&settings)
     }
@@ -213,7 +214,7 @@ impl ConnectionRequest {
         earlier.filter(|path| path.exists()).or_else(profile::locate)
     }
 
-    fn load_profile(&self) -> Result<Profile, String> {
+    fn load_profile(&self) -> Result<Profile, ConfigError> {
         profile::load(self.config_file().as_deref(), self.profile.as_deref())
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::error::SecretError;
 use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
 use crate::host::subprocess::{self, End, OUTPUT_LIMIT};
@@ -27,7 +28,7 @@ pub enum SecretSource {
 
 // By hand, since serde's own error would quote a secret that was written in place of its source.
 impl TryFrom<Value> for SecretSource {
-    type Error = &'static str;
+    type Error = SecretError;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let entry = value.as_object().filter(|entries| entries.len() == 1).and_then(|entries| entries.iter().next());
@@ -39,7 +40,7 @@ impl TryFrom<Value> for SecretSource {
             }
             _ => None,
         });
-        source.ok_or("a secret is given as `{ env: NAME }`, `{ file: PATH }` or `{ command: [PROGRAM, ARGUMENT] }`")
+        source.ok_or(SecretError::NoSource)
     }
 }
 
@@ -54,38 +55,37 @@ pub(super) fn scalar_text(value: &Value) -> Option<String> {
 
 impl SecretSource {
     /// The secret without its final line break. An empty one is an error.
-    pub fn fetch(&self) -> Result<Secret, String> {
+    pub fn fetch(&self) -> Result<Secret, SecretError> {
         self.fetch_within(COMMAND_DEADLINE)
     }
 
-    pub(super) fn fetch_within(&self, within: Duration) -> Result<Secret, String> {
+    pub(super) fn fetch_within(&self, within: Duration) -> Result<Secret, SecretError> {
         let text = match self {
             Self::Env(name) => std::env::var(name).map_err(|error| match error {
-                std::env::VarError::NotPresent => format!("{} is not set", self.describe()),
-                std::env::VarError::NotUnicode(_) => format!("{} is not UTF-8", self.describe()),
+                std::env::VarError::NotPresent => SecretError::Unset { from: self.describe() },
+                std::env::VarError::NotUnicode(_) => SecretError::NotText { from: self.describe() },
             })?,
             Self::File(path) => text::read_exact(path, OUTPUT_LIMIT)?,
             Self::Command(argv) => self.output_of(argv, within)?,
         };
         match text.trim_end_matches(['\r', '\n']) {
-            "" => Err(format!("{} gave no secret: it is empty", self.describe())),
+            "" => Err(SecretError::Empty { from: self.describe() }),
             secret => Ok(Secret::new(secret)),
         }
     }
 
-    /// Neither the command's arguments nor its output are shown, since either may hold a secret.
-    fn output_of(&self, argv: &[String], within: Duration) -> Result<String, String> {
-        let command = self.describe();
+    fn output_of(&self, argv: &[String], within: Duration) -> Result<String, SecretError> {
+        let from = self.describe();
         let output = subprocess::run(argv, within, &Interrupt::default())
-            .map_err(|error| format!("cannot run {command}: {error}"))?;
+            .map_err(|cause| SecretError::NotStarted { from: from.clone(), cause })?;
         match output.end {
             End::Exited(0) if output.stdout.contains(char::REPLACEMENT_CHARACTER) => {
-                Err(format!("{command} printed bytes that are not UTF-8"))
+                Err(SecretError::PrintedBytes { from })
             }
             End::Exited(0) => Ok(output.stdout),
-            End::Exited(status) => Err(format!("{command} exited with status {status}; run it yourself to see why")),
-            End::TimedOut => Err(format!("{command} did not finish within {}", spell_duration(within))),
-            End::Signalled | End::Interrupted => Err(format!("{command} was stopped by a signal")),
+            End::Exited(status) => Err(SecretError::Exited { from, status }),
+            End::TimedOut => Err(SecretError::TimedOut { from, within }),
+            End::Signalled | End::Interrupted => Err(SecretError::Signalled { from }),
         }
     }
 
@@ -104,7 +104,7 @@ mod tests {
 
     fn fetch(yaml: &str) -> Result<String, String> {
         let source: SecretSource = serde_yaml::from_str(yaml).map_err(|error| error.to_string())?;
-        source.fetch().map(|secret| secret.expose().to_owned())
+        source.fetch().map_err(|error| error.to_string()).map(|secret| secret.expose().to_owned())
     }
 
     #[test]
@@ -114,7 +114,7 @@ mod tests {
         std::fs::write(&file, "\u{feff}hun\u{a0}ter\u{200b}\r2\r\n").unwrap();
         assert_eq!(fetch(&format!("file: {}", file.path().display())).unwrap(), "hun\u{a0}ter\u{200b}\r2");
         std::fs::write(&file, b"caf\xe9").unwrap();
-        assert!(fetch(&format!("file: {}", file.path().display())).unwrap_err().contains("not UTF-8"));
+        assert!(fetch(&format!("file: {}", file.path().display())).unwrap_err().to_string().contains("not UTF-8"));
     }
 
     #[test]
@@ -126,7 +126,7 @@ mod tests {
             ("command: ['true', hunter2]", "it is empty"),
             ("env: LAGBOOK_TEST_NEVER_SET", "`LAGBOOK_TEST_NEVER_SET` is not set"),
         ] {
-            let error = fetch(yaml).unwrap_err();
+            let error = fetch(yaml).unwrap_err().to_string();
             assert!(error.contains(expected) && !error.contains("hunter2"), "{yaml}: {error}");
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::error::{ConfigError, in_file};
 use super::foreign::ForeignFile;
 use super::{jaas, keys, properties};
 use crate::host::secret::Secret;
@@ -32,20 +33,20 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn add_file(&mut self, path: &Path) -> Result<(), String> {
-        let (text, in_file) = (properties::decode(path)?, |cause| format!("in {}: {cause}", code(path.display())));
+    pub fn add_file(&mut self, path: &Path) -> Result<(), ConfigError> {
+        let text = properties::decode(path)?;
         self.foreign_file = ForeignFile::detect(path, &text).or(self.foreign_file.take());
         if jaas::is_file(&text) {
             return self.add_jaas_file(path);
         }
         let entries = properties::read(path, &text)?;
-        entries.iter().try_for_each(|(key, value)| self.add(key, value.expose())).map_err(in_file)
+        entries.iter().try_for_each(|(key, value)| self.add(key, value.expose())).map_err(|cause| in_file(path, cause))
     }
 
     /// Takes the login of the file's `KafkaClient` entry.
-    pub fn add_jaas_file(&mut self, path: &Path) -> Result<(), String> {
+    pub fn add_jaas_file(&mut self, path: &Path) -> Result<(), ConfigError> {
         let login = jaas::file_settings(&text::read_exact(path, properties::SIZE_LIMIT)?);
-        self.replace_login(login.map_err(|cause| format!("in {}: {cause}", code(path.display())))?);
+        self.replace_login(login.map_err(|cause| in_file(path, cause))?);
         Ok(())
     }
 
@@ -57,7 +58,7 @@ impl Settings {
         }
     }
 
-    pub fn add(&mut self, key: &str, value: &str) -> Result<(), String> {
+    pub fn add(&mut self, key: &str, value: &str) -> Result<(), ConfigError> {
         match keys::canonical(key) {
             Some(keys::JAAS) if value.is_empty() => {}
             Some(keys::JAAS) => self.replace_login(jaas::settings(value)?),

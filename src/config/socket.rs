@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::error::ConfigError;
 use super::settings::Settings;
 use crate::host::secret::Secret;
 use crate::model::words::{code, listed, number};
@@ -24,8 +25,8 @@ pub struct SocketOptions {
 }
 
 impl SocketOptions {
-    pub(super) fn from_settings(given: &Settings) -> Result<Self, String> {
-        let buffer = |key| Ok::<_, String>(whole(given, key, 0..=100_000_000)?.filter(|bytes| *bytes > 0));
+    pub(super) fn from_settings(given: &Settings) -> Result<Self, ConfigError> {
+        let buffer = |key| Ok::<_, ConfigError>(whole(given, key, 0..=100_000_000)?.filter(|bytes| *bytes > 0));
         let setup_ms = whole(given, "socket.connection.setup.timeout.ms", 1000..=i32::MAX as u32)?;
         let keepalive = choice(given, "socket.keepalive.enable", &["false", "true", "f", "t", "0", "1"])?;
         Ok(Self {
@@ -58,14 +59,13 @@ impl SocketOptions {
 }
 
 /// The first is the default. An error leaves the value out, since it may be a secret in the wrong place.
-fn choice(given: &Settings, key: &str, words: &[&'static str]) -> Result<&'static str, String> {
+fn choice(given: &Settings, key: &str, words: &[&'static str]) -> Result<&'static str, ConfigError> {
     let value = given.get(key).unwrap_or(words[0]);
     let found = words.iter().copied().find(|word| word.eq_ignore_ascii_case(value));
-    found.ok_or_else(|| format!("`{key}` must be one of {}", listed(words.iter().filter(|it| it.len() > 1).map(code))))
+    found.ok_or_else(|| ConfigError::NotOneOf { key: key.into(), words: words.into() })
 }
 
-fn whole(given: &Settings, key: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, String> {
-    let wrong =
-        || format!("`{key}` must be a whole number from {} to {}", number(*range.start()), number(*range.end()));
+fn whole(given: &Settings, key: &str, range: RangeInclusive<u32>) -> Result<Option<u32>, ConfigError> {
+    let wrong = || ConfigError::OutOfRange { key: key.into(), range: range.clone() };
     given.get(key).map(|value| value.parse().ok().filter(|it| range.contains(it)).ok_or_else(wrong)).transpose()
 }

@@ -10,14 +10,13 @@ use openssl::provider::Provider;
 use openssl::x509::X509;
 use regex::Regex;
 
+use super::error::{KeyStoreError, TlsError};
 use super::jks;
 use crate::host::text;
 use crate::model::pattern::pattern;
 use crate::model::words::code;
 
 const SIZE_LIMIT: u64 = 4 * 1024 * 1024;
-pub const CONVERT: &str = "convert the store with `keytool -importkeystore -deststoretype PKCS12`";
-pub const WRONG_KEY_PASSWORD: &str = "its private key cannot be opened; check `ssl.key.password`";
 
 pub type Key = PKey<Private>;
 
@@ -37,19 +36,15 @@ pub struct Passwords<'a> {
 }
 
 impl Passwords<'_> {
-    pub fn wrong(self) -> String {
-        format!(
-            "`{}` is {}, or the file is damaged",
-            self.setting,
-            if self.store.is_some() { "wrong" } else { "missing" }
-        )
+    pub fn wrong(self) -> KeyStoreError {
+        KeyStoreError::StorePassword { setting: self.setting, is_given: self.store.is_some() }
     }
 }
 
 /// A folder stands for the certificates in it.
-pub fn read(path: &Path, passwords: Passwords) -> Result<Contents, String> {
+pub fn read(path: &Path, passwords: Passwords) -> Result<Contents, TlsError> {
     let Ok(folder) = std::fs::read_dir(path) else {
-        return read_file(path, passwords).map_err(|cause| format!("cannot use {}: {cause}", code(path.display())));
+        return read_file(path, passwords).map_err(|cause| TlsError::StoreFile { path: path.into(), cause });
     };
     let files = folder.flatten().map(|entry| entry.path()).filter(|path| path.is_file());
     let certificates =
@@ -57,13 +52,13 @@ pub fn read(path: &Path, passwords: Passwords) -> Result<Contents, String> {
     Ok(Contents { key: None, certificates })
 }
 
-fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, String> {
+fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, KeyStoreError> {
     const JCEKS: [u8; 4] = [0xce; 4];
     let bytes = text::read_bytes(path, SIZE_LIMIT)?;
     if bytes.starts_with(&jks::MAGIC) {
         jks::read(&bytes, passwords)
     } else if bytes.starts_with(&JCEKS) {
-        Err(format!("JCEKS is not supported; {CONVERT}"))
+        Err(KeyStoreError::Jceks)
     } else if let Ok(store) = Pkcs12::from_der(&bytes) {
         from_pkcs12(&store, passwords)
     } else if let Ok(certificate) = X509::from_der(&bytes) {
@@ -73,7 +68,7 @@ fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, String> {
     }
 }
 
-fn from_pkcs12(store: &Pkcs12, passwords: Passwords) -> Result<Contents, String> {
+fn from_pkcs12(store: &Pkcs12, passwords: Passwords) -> Result<Contents, KeyStoreError> {
     // Java 8 encrypts with RC2, which OpenSSL keeps apart.
     static OLD_CIPHERS: LazyLock<Option<Provider>> = LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
     let password = passwords.store.unwrap_or_default();
@@ -86,19 +81,19 @@ fn from_pkcs12(store: &Pkcs12, passwords: Passwords) -> Result<Contents, String>
 }
 
 /// Line breaks may be missing, as they are once a properties file has joined its lines.
-pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, String> {
+pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, KeyStoreError> {
     static BLOCK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----"));
     let text = text.replace("\\n", "\n");
     if !BLOCK.is_match(&text) {
-        return Err("it is not PEM, PKCS12 or JKS".to_owned());
+        return Err(KeyStoreError::UnknownFormat);
     }
     let mut contents = Contents::default();
     for (whole, [label, body]) in BLOCK.captures_iter(&text).map(|block| block.extract()) {
         let der = BASE64_STANDARD.decode(body.split_whitespace().collect::<String>()).ok();
         if label.ends_with("CERTIFICATE") {
             let certificate = der.and_then(|der| X509::from_der(&der).ok());
-            contents.certificates.push(certificate.ok_or("a certificate in it is damaged")?);
+            contents.certificates.push(certificate.ok_or(KeyStoreError::DamagedCertificate)?);
         } else if let Some(password) = passwords.key.filter(|it| label.ends_with("PRIVATE KEY") && !it.contains('\0')) {
             let key = match der {
                 Some(der) if label.starts_with("ENCRYPTED") => {
@@ -108,7 +103,7 @@ pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, String> {
                 // OpenSSL's old format, with its cipher named in a header.
                 None => Key::private_key_from_pem_passphrase(whole.as_bytes(), password.as_bytes()),
             };
-            contents.key = Some(key.map_err(|_| WRONG_KEY_PASSWORD)?);
+            contents.key = Some(key.map_err(|_| KeyStoreError::KeyPassword)?);
         }
     }
     Ok(contents)

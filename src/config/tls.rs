@@ -8,6 +8,7 @@ use openssl::x509::X509;
 use openssl::x509::store::X509StoreBuilder;
 
 use super::ciphers;
+use super::error::TlsError;
 use super::settings::Settings;
 use super::stores::{self, Contents, Key, Passwords};
 use crate::host::http;
@@ -27,19 +28,18 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub fn from_settings(given: &Settings) -> Result<Self, TlsError> {
         for key in ["ssl.truststore.type", "ssl.keystore.type"] {
             let is_known = |kind: &&str| ["JKS", "PKCS12", "PEM"].iter().any(|known| kind.eq_ignore_ascii_case(known));
             if let Some(kind) = given.get(key).filter(|kind| !is_known(kind)) {
-                return Err(format!("{} is not supported; {}", code(format!("{key}={kind}")), stores::CONVERT));
+                return Err(TlsError::StoreType { key, kind: kind.into() });
             }
         }
         let says = |key, words: [&str; 2]| {
             given.get_even_empty(key).is_some_and(|value| words.iter().any(|word| value.eq_ignore_ascii_case(word)))
         };
         let (authorities, identity) = (authorities(given)?, identity(given)?);
-        let unusable = |error| format!("cannot use the TLS certificates: {error}");
-        let mut builder = builder(authorities.as_deref(), identity.as_ref()).map_err(unusable)?;
+        let mut builder = builder(authorities.as_deref(), identity.as_ref())?;
         let settings = ciphers::restrict(&mut builder, given)?;
         let verify_certificate = !says("enable.ssl.certificate.verification", ["false", "0"]);
         if !verify_certificate {
@@ -53,7 +53,7 @@ impl Tls {
             has_java_suites: ciphers::has_java_names(given),
             settings,
         };
-        tls.add_settings(authorities.as_deref()).map_err(unusable)?;
+        tls.add_settings(authorities.as_deref())?;
         Ok(tls)
     }
 
@@ -75,7 +75,7 @@ impl Tls {
     }
 
     /// The same stores and host name check, for an HTTP request.
-    pub fn for_http(given: &Settings) -> Result<http::Tls, String> {
+    pub fn for_http(given: &Settings) -> Result<http::Tls, TlsError> {
         let tls = Self::from_settings(given)?;
         let pem = |name| tls.settings.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone());
         let identity = pem("ssl.certificate.pem").zip(pem("ssl.key.pem"));
@@ -133,20 +133,20 @@ fn system_bundle() -> Option<PathBuf> {
 }
 
 /// What the setting holds or names, if it is set.
-fn contents(given: &Settings, key: &str, passwords: Passwords) -> Result<Option<Contents>, String> {
+fn contents(given: &Settings, key: &str, passwords: Passwords) -> Result<Option<Contents>, TlsError> {
     let read = |value: &str| match key.ends_with(".location") {
         true => stores::read(Path::new(value), passwords),
-        false => stores::from_pem(value, passwords).map_err(|cause| format!("cannot use `{key}`: {cause}")),
+        false => stores::from_pem(value, passwords).map_err(|cause| TlsError::StoreText { key: key.into(), cause }),
     };
     given.get(key).filter(|value| *value != "probe").map(read).transpose()
 }
 
-fn authorities(given: &Settings) -> Result<Option<Vec<X509>>, String> {
+fn authorities(given: &Settings) -> Result<Option<Vec<X509>>, TlsError> {
     let passwords =
         Passwords { setting: "ssl.truststore.password", store: given.get("ssl.truststore.password"), key: None };
     for key in ["ssl.truststore.location", "ssl.truststore.certificates"] {
         match contents(given, key, passwords)? {
-            Some(found) if found.certificates.is_empty() => return Err(format!("`{key}` holds no certificate")),
+            Some(found) if found.certificates.is_empty() => return Err(TlsError::NoCertificate { key }),
             Some(found) => return Ok(Some(found.certificates)),
             None => {}
         }
@@ -154,7 +154,7 @@ fn authorities(given: &Settings) -> Result<Option<Vec<X509>>, String> {
     Ok(None)
 }
 
-fn identity(given: &Settings) -> Result<Option<(Key, Vec<X509>)>, String> {
+fn identity(given: &Settings) -> Result<Option<(Key, Vec<X509>)>, TlsError> {
     const PLACES: [&str; 5] = [
         "ssl.keystore.location",
         "ssl.keystore.key",
@@ -173,13 +173,10 @@ fn identity(given: &Settings) -> Result<Option<(Key, Vec<X509>)>, String> {
     let certificates: Vec<&X509> = found.iter().flat_map(|it| &it.certificates).collect();
     // Teams often name their truststore as the keystore too, which Java takes as having no client certificate.
     let Some(key) = found.iter().find_map(|it| it.key.clone()) else {
-        let missing = "the client certificate has no private key; give `ssl.key.location` or `ssl.keystore.key`";
-        return given.get("ssl.keystore.location").map(|_| None).ok_or_else(|| missing.to_owned());
+        return given.get("ssl.keystore.location").map(|_| None).ok_or(TlsError::NoPrivateKey);
     };
     let own = certificates.iter().find(|it| it.public_key().is_ok_and(|public| public.public_eq(&key)));
-    let mut chain = vec![X509::clone(
-        own.ok_or("no client certificate matches the private key; give the pair that belongs together")?,
-    )];
+    let mut chain = vec![X509::clone(own.ok_or(TlsError::NoMatchingCertificate)?)];
     // A store may hold unrelated certificates, and Java refuses a chain that has one.
     while let Some(issuer) = certificates.iter().find(|it| issued(it, &chain) && !chain.contains(it)) {
         chain.push(X509::clone(issuer));

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
+use super::error::{LoginError, SecretError};
 use super::keys::{TOKEN_COMMAND, TOKEN_ENDPOINT};
 use super::msk::{self, Msk};
 use super::oauth::Endpoint;
@@ -41,11 +42,10 @@ pub struct Tokens {
 }
 
 /// It quotes no answer and no output, since either may echo a secret.
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum TokenError {
-    /// A file or a command failed, in its own words.
-    #[error("{0}")]
-    Source(String),
+    #[error(transparent)]
+    Source(SecretError),
     #[error("the token endpoint at {} failed: {failure}", code(.origin))]
     Endpoint { origin: String, failure: Failure },
     #[error("the token endpoint at {} answered {status} and no token", code(.origin))]
@@ -55,7 +55,9 @@ pub enum TokenError {
     #[error("the token expired at {}", utc(*.0))]
     Expired(Timestamp),
     #[error("there are no AWS credentials ({0})")]
-    NoAwsCredentials(String),
+    NoAwsCredentials(SecretError),
+    #[error("there are no AWS credentials (`aws` printed none)")]
+    BadAwsCredentials,
 }
 
 impl TokenError {
@@ -66,7 +68,7 @@ impl TokenError {
             Self::Refused { status: 429 | 500.., .. } => "check that server, and try again",
             Self::Refused { .. } => "check the URL, the client id, the credentials and the scope",
             Self::Expired(_) => "check its source and this machine's clock",
-            Self::NoAwsCredentials(_) => {
+            Self::NoAwsCredentials(_) | Self::BadAwsCredentials => {
                 "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or log in with version 2 of the AWS CLI"
             }
         }
@@ -108,12 +110,12 @@ impl std::fmt::Debug for Issuer {
 }
 
 impl Tokens {
-    pub(super) fn from_settings(given: &Settings) -> Result<Self, String> {
+    pub(super) fn from_settings(given: &Settings) -> Result<Self, LoginError> {
         let extension =
             |pair: &str| pair.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned()));
         let extensions = given.get("sasl.oauthbearer.extensions").into_iter().flat_map(|list| list.split(','));
         let extensions = extensions.map(extension).collect::<Option<_>>();
-        let extensions = extensions.ok_or("`sasl.oauthbearer.extensions` is a list such as `a=1,b=2`")?;
+        let extensions = extensions.ok_or(LoginError::MalformedExtensions)?;
         Ok(Self {
             issuer: Issuer::from_settings(given)?,
             extensions,
@@ -141,9 +143,9 @@ impl Tokens {
 }
 
 impl Issuer {
-    fn from_settings(given: &Settings) -> Result<Self, String> {
+    fn from_settings(given: &Settings) -> Result<Self, LoginError> {
         if let Some(command) = given.get(TOKEN_COMMAND) {
-            let argv = shlex::split(command).ok_or_else(|| format!("`{TOKEN_COMMAND}` has an unclosed quote"))?;
+            let argv = shlex::split(command).ok_or(LoginError::UnclosedQuote)?;
             return Ok(Self::Local(Supply::Fetched(SecretSource::Command(argv))));
         }
         if msk::is_wanted(given) {
@@ -224,9 +226,9 @@ mod tests {
         let now = Timestamp::from_timestamp(1000, 0).unwrap();
         let life = |text: &str| read(text, now).map(|token| between(now, token.expires).as_secs());
         let jwt = |exp: i64| format!("h.{}.s", BASE64_URL_SAFE_NO_PAD.encode(format!(r#"{{"exp":{exp}}}"#)));
-        assert_eq!(life("opaque\n"), Ok(600));
-        assert_eq!(life(&jwt(1090)), Ok(90));
-        assert_eq!(life(r#"{"access_token": "opaque", "expires_in": "30"}"#), Ok(30));
+        assert_eq!(life("opaque\n").unwrap(), 600);
+        assert_eq!(life(&jwt(1090)).unwrap(), 90);
+        assert_eq!(life(r#"{"access_token": "opaque", "expires_in": "30"}"#).unwrap(), 30);
         assert!(matches!(life(&jwt(999)), Err(TokenError::Expired(_))));
         assert!(life("warning: old region\nopaque").is_err() && life("{}").is_err());
     }

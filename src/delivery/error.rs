@@ -1,6 +1,7 @@
 //! Why a note does not get to its ticket. No error quotes a setting's value, since it may be a secret.
 
 use super::services::{MAX_PAGES, MIN_SIZE};
+use crate::config::SecretError;
 use crate::host::http::{Failure, NotJson, UrlError};
 use crate::model::time::{TimeError, Timestamp, utc};
 use crate::model::words::{code, number};
@@ -29,8 +30,8 @@ pub enum DestinationError {
     UrlWithExtras,
     #[error("`user` and `password` go together")]
     HalfALogin,
-    #[error("{0}")]
-    Secret(String),
+    #[error(transparent)]
+    Secret(SecretError),
     #[error("the signing secret must be `whsec_` followed by Base64")]
     SigningSecret,
     #[error("the template does not work: {detail}")]

@@ -19,12 +19,6 @@ pub enum ReadError {
     NotText { name: String, line: usize },
 }
 
-impl From<ReadError> for String {
-    fn from(error: ReadError) -> Self {
-        error.to_string()
-    }
-}
-
 /// The bytes as they are. Only a byte order mark changes them: it goes, and what it marks becomes UTF-8.
 pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     let name = code(path.display());

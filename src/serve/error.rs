@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::clusters::ADDRESS_VARIABLE;
 use super::rules::MAX_VALUE;
 use crate::app;
+use crate::config::ConfigError;
 use crate::delivery::RouteError;
 use crate::host::text;
 use crate::model::words::{code, number, printable};
@@ -25,8 +26,8 @@ pub enum SetupError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Route(#[from] RouteError),
-    #[error("{0}")]
-    Connection(String),
+    #[error(transparent)]
+    Connection(ConfigError),
     #[error(transparent)]
     UnreadableRules(text::ReadError),
     #[error("in {}: {}", code(.path.display()), printable(&.cause.to_string()))]

@@ -38,7 +38,7 @@ fn the_sample_config_file_is_read_with_paths_from_its_own_folder() {
 #[test]
 fn a_password_given_as_a_flag_is_not_remembered_and_must_be_given_again() {
     let earlier = ConnectionRequest::default().or_remembered(&remembered_sample()).unwrap();
-    assert!(earlier.resolve().unwrap_err().contains("give `-X sasl.password=…` again"));
+    assert!(earlier.resolve().unwrap_err().to_string().contains("give `-X sasl.password=…` again"));
     assert!(earlier.resolve_without_connection().is_ok());
 
     let overrides = vec![("sasl.password".to_owned(), Secret::new("marker-password"))];

@@ -12,7 +12,12 @@ fn principal(desk: &Desk, settings: &[(&str, &str)]) -> Result<Option<String>, S
         |text: &str| text.strip_prefix('@').map_or(text.to_owned(), |it| desk.path().join(it).display().to_string());
     let settings = [("bootstrap.servers", "kafka.example:9093"), ("security.protocol", "SSL")].iter().chain(settings);
     let overrides = settings.map(|(key, text)| (key.to_string(), Secret::new(value(text)))).collect();
-    Ok(ConnectionRequest { overrides, ..Default::default() }.resolve()?.connection.unwrap().principal())
+    Ok(ConnectionRequest { overrides, ..Default::default() }
+        .resolve()
+        .map_err(|error| error.to_string())?
+        .connection
+        .unwrap()
+        .principal())
 }
 
 #[test]

@@ -50,7 +50,9 @@ fn token(desk: &Desk, properties: &str, options: &str) -> Result<String, String>
          sasl.jaas.config=OAuthBearerLoginModule required {options};"
     );
     let file = desk.write("client.properties", text.replace('@', &format!("{}/", desk.path().display())));
-    let setup = ConnectionRequest { command_config: Some(file), ..Default::default() }.resolve()?;
+    let setup = ConnectionRequest { command_config: Some(file), ..Default::default() }
+        .resolve()
+        .map_err(|error| error.to_string())?;
     let token = setup.connection.unwrap().tokens().unwrap().current().map_err(|error| error.to_string())?;
     Ok(token
         .extensions

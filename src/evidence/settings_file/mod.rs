@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::parse_properties;
+use crate::config::{PropertiesError, parse_properties};
 use crate::diagnosis::consumer_config::{Document, File};
 use crate::host::text;
 use crate::model;
@@ -43,8 +43,8 @@ pub enum SettingsFileError {
 pub enum SyntaxError {
     #[error(transparent)]
     Yaml(#[from] model::yaml::Error),
-    #[error("{0}")]
-    Properties(String),
+    #[error(transparent)]
+    Properties(PropertiesError),
     #[error("it has more than the limit of {} keys", number(MAX_KEYS))]
     TooManyKeys,
     #[error("with its aliases expanded it is over the limit of {} keys or {} MiB", number(MAX_KEYS), yaml::MAX_BYTES >> 20)]

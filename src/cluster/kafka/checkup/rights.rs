@@ -11,7 +11,7 @@ use crate::model::group::{GroupKind, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
 use crate::model::words::{code, counted, listed};
 
-const MOST_GROUPS: usize = 20;
+const MAX_GROUPS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum On {
@@ -170,7 +170,7 @@ async fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<
     if groups.is_empty() && scope.topics.is_empty() {
         let ordinary = [GroupKind::Classic, GroupKind::Consumer, GroupKind::Simple];
         let visible = client.list_groups(deadline()).await?.into_iter().filter(|it| ordinary.contains(&it.kind));
-        groups = visible.map(|listing| listing.group).take(MOST_GROUPS).collect();
+        groups = visible.map(|listing| listing.group).take(MAX_GROUPS).collect();
     }
     let mut topics: BTreeSet<String> = scope.topics.iter().cloned().collect();
     let commits =
