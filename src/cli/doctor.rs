@@ -53,7 +53,7 @@ impl Doctor {
     pub fn run(self) -> Result<Exit, Error> {
         let request = self.connection.request().map_err(Error::usage)?;
         let checks = match request.resolve() {
-            Err(cause) => vec![settings_check(Status::Failed, cause)],
+            Err(cause) => vec![settings_check(Status::Failed, cause.to_string())],
             Ok(setup) => {
                 setup.notice.iter().for_each(|notice| output::say(notice));
                 let missing = || Error::Usage("name a cluster with `--bootstrap-server` or `--profile`".to_owned());

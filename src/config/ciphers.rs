@@ -11,7 +11,6 @@ use openssl::x509::verify::X509VerifyFlags;
 use super::error::TlsError;
 use super::settings::Settings;
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 const SUITES: &str = "ssl.cipher.suites";
 /// librdkafka hands each to OpenSSL just as [`restrict`] does.

@@ -12,7 +12,6 @@ use super::tls::Tls;
 use super::token::Tokens;
 use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 #[derive(Clone, Debug)]
 pub struct Connection {
@@ -166,9 +165,9 @@ mod tests {
         for (key, value) in
             ["bootstrap.servers=k:1"].into_iter().chain(lines.lines()).filter_map(|it| it.split_once('='))
         {
-            settings.add(key, value)?;
+            settings.add(key, value).map_err(|error| error.to_string())?;
         }
-        Ok(Connection::from_settings(&settings)?.unwrap())
+        Ok(Connection::from_settings(&settings).map_err(|error| error.to_string())?.unwrap())
     }
 
     #[test]

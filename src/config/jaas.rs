@@ -1,8 +1,7 @@
 //! A JAAS entry, from `sasl.jaas.config` or a JAAS file, turned into plain settings.
 
 use super::error::LoginError;
-use super::keys::{TOKEN_ENDPOINT, USE_TOKEN_COMMAND};
-use crate::model::words::code;
+use super::keys::TOKEN_ENDPOINT;
 
 /// The mechanism that the login module stands for, where there is only one.
 pub const MECHANISM: &str = "jaas.mechanism";

@@ -3,7 +3,6 @@
 
 use super::error::ConfigError;
 use crate::model::names::did_you_mean;
-use crate::model::words::code;
 
 pub const BOOTSTRAP: &str = "bootstrap.servers";
 pub const JAAS: &str = "sasl.jaas.config";

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::error::LoginError;
-use super::keys::{self, HANDLER, RETRIEVER, TOKEN_COMMAND, USE_TOKEN_COMMAND};
+use super::keys::{self, HANDLER, RETRIEVER, TOKEN_COMMAND};
 use super::settings::Settings;
 use super::token::Tokens;
 use super::{jaas, msk};
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
 /// Kafka's, Strimzi's and AWS's classes, whose work lagbook does itself.

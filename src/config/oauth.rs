@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::error::LoginError;
-use super::keys::{TOKEN_ENDPOINT, USE_TOKEN_COMMAND};
+use super::keys::TOKEN_ENDPOINT;
 use super::settings::Settings;
 use super::tls::Tls;
 use super::token::{FETCH_DEADLINE, Supply, TokenError};
 use crate::host::http::{self, Failure, Method, Request, Response};
 use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 /// Java's first pause. Each further one is twice as long.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);

@@ -13,8 +13,6 @@ use super::settings::Settings;
 use crate::host::secret::Secret;
 use crate::host::text;
 use crate::model::limits::Limits;
-use crate::model::names::did_you_mean;
-use crate::model::words::{code, listed};
 use crate::model::yaml;
 
 const SIZE_LIMIT: u64 = 256 * 1024;

@@ -11,7 +11,6 @@ use super::secret_source::SecretSource;
 use crate::host::secret::Secret;
 use crate::host::text;
 use crate::model::pattern::pattern;
-use crate::model::words::code;
 
 pub const SIZE_LIMIT: u64 = 1024 * 1024;
 

@@ -11,7 +11,6 @@ use crate::host::interrupt::Interrupt;
 use crate::host::secret::Secret;
 use crate::host::subprocess::{self, End, OUTPUT_LIMIT};
 use crate::host::text;
-use crate::model::time::spell_duration;
 use crate::model::words::code;
 
 /// Long enough for a person to unlock a password manager.
@@ -104,7 +103,7 @@ mod tests {
 
     fn fetch(yaml: &str) -> Result<String, String> {
         let source: SecretSource = serde_yaml::from_str(yaml).map_err(|error| error.to_string())?;
-        source.fetch().map_err(|error| error.to_string()).map(|secret| secret.expose().to_owned())
+        Ok(source.fetch().map_err(|error| error.to_string())?.expose().to_owned())
     }
 
     #[test]

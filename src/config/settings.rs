@@ -8,7 +8,6 @@ use super::foreign::ForeignFile;
 use super::{jaas, keys, properties};
 use crate::host::secret::Secret;
 use crate::host::text;
-use crate::model::words::code;
 
 /// Two ways to give the same thing. Setting one drops the other, so that the later place wins.
 const RIVALS: [(&str, &str); 8] = [

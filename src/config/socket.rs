@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::error::ConfigError;
 use super::settings::Settings;
 use crate::host::secret::Secret;
-use crate::model::words::{code, listed, number};
 
 const SETUP_TIMEOUT_MS: u32 = 6000;
 const CANONICAL: &str = "resolve_canonical_bootstrap_servers_only";

@@ -14,7 +14,6 @@ use super::error::{KeyStoreError, TlsError};
 use super::jks;
 use crate::host::text;
 use crate::model::pattern::pattern;
-use crate::model::words::code;
 
 const SIZE_LIMIT: u64 = 4 * 1024 * 1024;
 

@@ -13,7 +13,6 @@ use super::settings::Settings;
 use super::stores::{self, Contents, Key, Passwords};
 use crate::host::http;
 use crate::host::secret::Secret;
-use crate::model::words::code;
 
 #[derive(Clone, Debug)]
 pub struct Tls {

@@ -83,6 +83,6 @@ impl Engine<'_> {
         }
         self.record(Event::Planned(plan))?;
         // As the run's state has it, with the places of its files.
-        Ok(PlanOutput::of(&self.context(path, &Scope::default(), None).plan(None)?.plan)?)
+        PlanOutput::of(&self.context(path, &Scope::default(), None).plan(None)?.plan)
     }
 }

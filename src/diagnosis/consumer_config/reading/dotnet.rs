@@ -10,7 +10,7 @@ use crate::diagnosis::consumer_config::{Client, names};
 const CLIENT: Client = Client::Librdkafka;
 
 pub fn consumers(document: &Document) -> Vec<Consumer> {
-    let mut sections: BTreeMap<&str, Vec<(&str, &(String, String))>> = BTreeMap::new();
+    let mut sections: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for entry in document {
         let ends = [".", ":", "__"].iter().filter_map(|mark| Some(entry.0.rfind(mark)? + mark.len()));
         let (section, name) = entry.0.split_at(ends.max().unwrap_or(0));
