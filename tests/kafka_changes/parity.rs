@@ -52,12 +52,13 @@ impl Cluster {
         let theirs = fixture.kafka.try_tool(
             "consumer-groups",
             &fixture.kafka.bootstrap(),
-            &format!("{line} --timeout 60000 --allow-loss").split(' ').collect::<Vec<_>>(),
+            &format!("{line} --timeout 60000").split(' ').collect::<Vec<_>>(),
         );
         // Kafka's tool moves a partition forward to a time without being asked.
-        let ours = fixture
-            .desk
-            .line(&format!("reset --bootstrap-server {} {line} --timeout 60000", fixture.kafka.bootstrap()));
+        let ours = fixture.desk.line(&format!(
+            "reset --bootstrap-server {} {line} --timeout 60000 --allow-loss",
+            fixture.kafka.bootstrap()
+        ));
         (targets(&String::from_utf8_lossy(&theirs.stdout)), ours)
     }
 
