@@ -34,7 +34,7 @@ pub mod internals {
         ($($layer:ident),*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
     expose!(
-        app, changes, cli, cluster, config, context, delivery, diagnosis, engine, evidence, host, journal, markdown,
-        model, paste, rehearsal, report, runbook, serve, steps, store
+        app, changes, cli, cluster, config, context, delivery, diagnosis, engine, evidence, host,
+        journal, markdown, model, paste, rehearsal, report, runbook, serve, steps, store
     );
 }

@@ -72,7 +72,8 @@ pub struct Case {
     pub members: i32,
     /// Records a second, over all partitions.
     pub rate: f64,
-    /// How far the rate strays from second to second, as a share. With any noise, partitions are drawn at random too.
+    /// How far the rate strays from second to second, as a share. With any noise, partitions are
+    /// drawn at random too.
     pub noise: f64,
     pub commit_interval: u64,
     pub kip_848: bool,
@@ -86,8 +87,12 @@ pub struct Case {
 
 pub fn draw(seed: u64) -> Vec<Case> {
     let mut rng = Rng::with_seed(seed);
-    let kinds = KINDS.into_iter().flat_map(|(kind, truth, count)| std::iter::repeat_n((kind, truth), count));
-    let mut cases: Vec<Case> = kinds.map(|(kind, truth)| one(kind, truth, &mut rng)).collect();
+    let kinds = KINDS
+        .into_iter()
+        .flat_map(|(kind, truth, count)| std::iter::repeat_n((kind, truth), count));
+    let mut cases: Vec<Case> = kinds
+        .map(|(kind, truth)| one(kind, truth, &mut rng))
+        .collect();
     rng.shuffle(&mut cases);
     cases.sort_by_key(|case| case.commit_interval);
     let mut previous: f64 = 0.0;
@@ -102,10 +107,15 @@ pub fn draw(seed: u64) -> Vec<Case> {
 }
 
 fn one(kind: Kind, truth: &'static str, rng: &mut Rng) -> Case {
-    use Kind::{BrokerFault, HotPartition, QuietPartition, Rebalancing, Skewed, SlowMember, StuckPartition};
+    use Kind::{
+        BrokerFault, HotPartition, QuietPartition, Rebalancing, Skewed, SlowMember, StuckPartition,
+    };
     let needs_peer_member = matches!(kind, SlowMember | Rebalancing);
-    let needs_peer =
-        needs_peer_member || matches!(kind, BrokerFault | HotPartition | StuckPartition | Skewed | QuietPartition);
+    let needs_peer = needs_peer_member
+        || matches!(
+            kind,
+            BrokerFault | HotPartition | StuckPartition | Skewed | QuietPartition
+        );
     let partitions = PARTITIONS[rng.usize(usize::from(needs_peer)..PARTITIONS.len())];
     Case {
         name: String::new(),
@@ -147,11 +157,14 @@ impl Case {
 
     /// The input that is spread evenly, and the input that goes to the target on top of it.
     pub fn input(&self, now: f64) -> (f64, f64) {
-        let busiest_share = f64::from((self.partitions + self.members - 1) / self.members) / f64::from(self.partitions);
+        let busiest_share = f64::from((self.partitions + self.members - 1) / self.members)
+            / f64::from(self.partitions);
         match self.kind {
             Kind::Skewed => (self.rate * 0.3, self.rate * 0.7),
             Kind::ProducerSurge if now >= self.onset => (self.rate * self.scaled(3.0, 5.0), 0.0),
-            Kind::HotPartition if now >= self.onset => (self.rate, self.rate * busiest_share * self.scaled(2.5, 4.0)),
+            Kind::HotPartition if now >= self.onset => {
+                (self.rate, self.rate * busiest_share * self.scaled(2.5, 4.0))
+            }
             _ => (self.rate, 0.0),
         }
     }
@@ -159,6 +172,9 @@ impl Case {
     /// Whether `began` has a true value to be compared with.
     pub fn has_start(&self) -> bool {
         self.truth != "healthy"
-            && !matches!(self.kind, Kind::BrokerFault | Kind::NeverCommitted | Kind::OffsetBeyondEnd)
+            && !matches!(
+                self.kind,
+                Kind::BrokerFault | Kind::NeverCommitted | Kind::OffsetBeyondEnd
+            )
     }
 }

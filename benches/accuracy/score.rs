@@ -33,10 +33,14 @@ impl Answer {
         let run: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let diagnosis = &run["steps"]["classify"];
         let findings = diagnosis["findings"].as_array().into_iter().flatten();
-        let advice: String = findings.filter_map(|finding| finding["advice"].as_str()).collect();
+        let advice: String = findings
+            .filter_map(|finding| finding["advice"].as_str())
+            .collect();
         Self {
             verdict: diagnosis["verdict"].as_str().unwrap_or("failed").into(),
-            began: diagnosis["began"].as_str().and_then(|time| time.parse().ok()),
+            began: diagnosis["began"]
+                .as_str()
+                .and_then(|time| time.parse().ok()),
             names_window: advice.contains("--window"),
             advises_moving_offsets: advice.contains("a reset") || advice.contains("skip"),
             took,
@@ -51,7 +55,8 @@ impl Outcome {
     }
 
     fn start_is_close(&self) -> bool {
-        self.start_error().is_some_and(|error| error.abs() <= 2.0 * self.case.commit_interval as f64)
+        self.start_error()
+            .is_some_and(|error| error.abs() <= 2.0 * self.case.commit_interval as f64)
     }
 
     fn is_short(&self) -> bool {
@@ -61,42 +66,85 @@ impl Outcome {
 
 pub fn report(seed: u64, all: &[Outcome]) -> String {
     let mut text = format!("Seed {seed}, {} cases.\n\n", all.len());
-    text +=
-        "| Staged | With history | Denied, commits every 1 to 5 s | Denied, every 10 or 30 s |\n|---|---|---|---|\n";
+    text += "| Staged | With history | Denied, commits every 1 to 5 s | Denied, every 10 or 30 s \
+             |\n|---|---|---|---|\n";
     for (kind, truth, _) in KINDS {
         let of_kind = || all.iter().filter(|outcome| outcome.case.kind == kind);
         let with_history = tally(truth, of_kind().map(|outcome| &outcome.with_history));
         let denied = |short| {
-            tally(truth, of_kind().filter(|outcome| outcome.is_short() == short).map(|outcome| &outcome.denied))
+            tally(
+                truth,
+                of_kind()
+                    .filter(|outcome| outcome.is_short() == short)
+                    .map(|outcome| &outcome.denied),
+            )
         };
-        text += &format!("| {} | {with_history} | {} | {} |\n", label(kind, truth), denied(true), denied(false));
+        text += &format!(
+            "| {} | {with_history} | {} | {} |\n",
+            label(kind, truth),
+            denied(true),
+            denied(false)
+        );
     }
 
     text += "\n| Measure | Cases |\n|---|---|\n";
-    let mut measure = |name: &str, among: &dyn Fn(&Outcome) -> bool, holds: &dyn Fn(&Outcome) -> bool| {
-        let among: Vec<_> = all.iter().filter(|outcome| among(outcome)).collect();
-        text += &format!("| {name} | {} of {} |\n", among.iter().filter(|outcome| holds(outcome)).count(), among.len());
-    };
+    let mut measure =
+        |name: &str, among: &dyn Fn(&Outcome) -> bool, holds: &dyn Fn(&Outcome) -> bool| {
+            let among: Vec<_> = all.iter().filter(|outcome| among(outcome)).collect();
+            text += &format!(
+                "| {name} | {} of {} |\n",
+                among.iter().filter(|outcome| holds(outcome)).count(),
+                among.len()
+            );
+        };
     let is_healthy = |o: &Outcome| o.case.truth == "healthy";
-    let either = |o: &Outcome, holds: fn(&Answer) -> bool| holds(&o.with_history) || holds(&o.denied);
-    measure("Right verdict, with history", &|_| true, &|o| o.with_history.verdict == o.case.truth);
-    measure("Answered within 2 s, with history", &|_| true, &|o| o.with_history.took <= QUICK);
-    measure("`began` within two commit intervals", &|o| o.began.is_some(), &Outcome::start_is_close);
-    measure("Right verdict, denied, 1 to 5 s", &Outcome::is_short, &|o| o.denied.verdict == o.case.truth);
-    measure("Right verdict or the window needed, denied, 10 or 30 s", &|o| !o.is_short(), &|o| {
-        o.denied.verdict == o.case.truth || o.denied.verdict == "inconclusive" && o.denied.names_window
+    let either =
+        |o: &Outcome, holds: fn(&Answer) -> bool| holds(&o.with_history) || holds(&o.denied);
+    measure("Right verdict, with history", &|_| true, &|o| {
+        o.with_history.verdict == o.case.truth
     });
-    measure("Incidents called healthy, either way", &|o| !is_healthy(o), &|o| {
-        either(o, |answer| answer.verdict == "healthy")
+    measure("Answered within 2 s, with history", &|_| true, &|o| {
+        o.with_history.took <= QUICK
     });
-    measure("Healthy groups advised to move offsets, either way", &is_healthy, &|o| {
-        either(o, |answer| answer.advises_moving_offsets)
-    });
+    measure(
+        "`began` within two commit intervals",
+        &|o| o.began.is_some(),
+        &Outcome::start_is_close,
+    );
+    measure(
+        "Right verdict, denied, 1 to 5 s",
+        &Outcome::is_short,
+        &|o| o.denied.verdict == o.case.truth,
+    );
+    measure(
+        "Right verdict or the window needed, denied, 10 or 30 s",
+        &|o| !o.is_short(),
+        &|o| {
+            o.denied.verdict == o.case.truth
+                || o.denied.verdict == "inconclusive" && o.denied.names_window
+        },
+    );
+    measure(
+        "Incidents called healthy, either way",
+        &|o| !is_healthy(o),
+        &|o| either(o, |answer| answer.verdict == "healthy"),
+    );
+    measure(
+        "Healthy groups advised to move offsets, either way",
+        &is_healthy,
+        &|o| either(o, |answer| answer.advises_moving_offsets),
+    );
 
-    let mut times: Vec<_> = all.iter().map(|outcome| outcome.with_history.took).collect();
+    let mut times: Vec<_> = all
+        .iter()
+        .map(|outcome| outcome.with_history.took)
+        .collect();
     times.sort();
-    text +=
-        &format!("\nWith history: median {:.2?}, slowest {:.2?}.\n\n", times[times.len() / 2], times[times.len() - 1]);
+    text += &format!(
+        "\nWith history: median {:.2?}, slowest {:.2?}.\n\n",
+        times[times.len() / 2],
+        times[times.len() - 1]
+    );
     text + &all.iter().filter_map(miss).collect::<String>()
 }
 
@@ -117,7 +165,9 @@ fn label(kind: Kind, truth: &str) -> String {
 fn tally<'a>(truth: &str, answers: impl Iterator<Item = &'a Answer>) -> String {
     let mut counts = BTreeMap::new();
     for answer in answers {
-        *counts.entry((answer.verdict != truth).then_some(&answer.verdict)).or_insert(0) += 1;
+        *counts
+            .entry((answer.verdict != truth).then_some(&answer.verdict))
+            .or_insert(0) += 1;
     }
     let cell = |(verdict, count): (Option<&String>, i32)| match verdict {
         Some(verdict) => format!("{count} `{verdict}`"),
@@ -127,14 +177,37 @@ fn tally<'a>(truth: &str, answers: impl Iterator<Item = &'a Answer>) -> String {
 }
 
 fn miss(outcome: &Outcome) -> Option<String> {
-    let Outcome { case, with_history, denied, .. } = outcome;
+    let Outcome {
+        case,
+        with_history,
+        denied,
+        ..
+    } = outcome;
     let is_right = with_history.verdict == case.truth && denied.verdict == case.truth;
     let is_late = with_history.took > QUICK || outcome.began.is_some() && !outcome.start_is_close();
     (!is_right || is_late).then(|| {
-        let (history, took, error) = (&with_history.verdict, with_history.took, outcome.start_error());
-        let error = error.map(|error| format!(", start off by {error:.1} s")).unwrap_or_default();
-        let Case { name, kind, partitions, members, commit_interval, .. } = case;
-        let shape = format!("{partitions} partitions, {members} members, commits every {commit_interval} s");
-        format!("- {name}, {kind:?}: {history} in {took:.1?}{error}; denied: {}; {shape}\n", denied.verdict)
+        let (history, took, error) = (
+            &with_history.verdict,
+            with_history.took,
+            outcome.start_error(),
+        );
+        let error = error
+            .map(|error| format!(", start off by {error:.1} s"))
+            .unwrap_or_default();
+        let Case {
+            name,
+            kind,
+            partitions,
+            members,
+            commit_interval,
+            ..
+        } = case;
+        let shape = format!(
+            "{partitions} partitions, {members} members, commits every {commit_interval} s"
+        );
+        format!(
+            "- {name}, {kind:?}: {history} in {took:.1?}{error}; denied: {}; {shape}\n",
+            denied.verdict
+        )
     })
 }

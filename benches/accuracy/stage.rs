@@ -28,19 +28,34 @@ pub struct Stage<'a> {
     is_over: AtomicBool,
     /// A consumer has read its first record.
     pub is_running: AtomicBool,
-    /// The machine could not keep up with the input, so something other than the case may have been staged.
+    /// The machine could not keep up with the input, so something other than the case may have
+    /// been staged.
     pub was_late: AtomicBool,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(case: Case, kafka: &'a Kafka, start: &'a OnceLock<(Instant, DateTime<Utc>)>) -> Self {
+    pub fn new(
+        case: Case,
+        kafka: &'a Kafka,
+        start: &'a OnceLock<(Instant, DateTime<Utc>)>,
+    ) -> Self {
         let [is_over, is_running, was_late] = [false; 3].map(AtomicBool::new);
-        Self { case, kafka, start, struck: OnceLock::new(), is_over, is_running, was_late }
+        Self {
+            case,
+            kafka,
+            start,
+            struck: OnceLock::new(),
+            is_over,
+            is_running,
+            was_late,
+        }
     }
 
     /// Zero until the run's clock starts.
     fn now(&self) -> f64 {
-        self.start.get().map_or(0.0, |(start, _)| start.elapsed().as_secs_f64())
+        self.start
+            .get()
+            .map_or(0.0, |(start, _)| start.elapsed().as_secs_f64())
     }
 
     pub fn wait_until(&self, time: f64) {
@@ -62,7 +77,11 @@ impl<'a> Stage<'a> {
     }
 
     pub fn began(&self) -> Option<DateTime<Utc>> {
-        self.struck.get().copied().or(self.onset()).filter(|_| self.case.has_start())
+        self.struck
+            .get()
+            .copied()
+            .or(self.onset())
+            .filter(|_| self.case.has_start())
     }
 
     pub fn play<'s>(&'s self, scope: &'s Scope<'s, '_>, seed: u64) {
@@ -77,7 +96,8 @@ impl<'a> Stage<'a> {
         let case = &self.case;
         let producer = self.producer();
         let transactional = (case.kind == Kind::Markers).then_some(&producer);
-        // librdkafka sends a request for each partition, so a shorter period would overload a small machine.
+        // librdkafka sends a request for each partition, so a shorter period would overload a small
+        // machine.
         let period = match case.kind {
             Kind::Bursty => case.scaled(5.0, 15.0),
             Kind::Markers => 3.0,
@@ -86,26 +106,48 @@ impl<'a> Stage<'a> {
         };
         let send = |partition: i32, key: &str| {
             if case.kind != Kind::BrokerFault || partition != case.target {
-                let record = BaseRecord::to(&case.name).partition(partition).key(key).payload("event");
-                producer.send(record).map_err(|(error, _)| error).expect("the broker keeps up with the input");
+                let record = BaseRecord::to(&case.name)
+                    .partition(partition)
+                    .key(key)
+                    .payload("event");
+                producer
+                    .send(record)
+                    .map_err(|(error, _)| error)
+                    .expect("the broker keeps up with the input");
             }
         };
         let (mut owed, mut owed_to_target, mut turn) = (0.0, 0.0, 0);
         let (mut last, mut last_quiet) = (Instant::now(), f64::NEG_INFINITY);
         sleep(Duration::from_secs_f64(rng.f64()));
-        // Half of the transactional topics fall silent, which leaves only markers and aborted records as lag.
-        while self.goes_on() && !(transactional.is_some() && case.severity > 0.5 && self.now() > case.onset) {
+        // Half of the transactional topics fall silent, which leaves only markers and aborted
+        // records as lag.
+        while self.goes_on()
+            && !(transactional.is_some() && case.severity > 0.5 && self.now() > case.onset)
+        {
             sleep(Duration::from_secs_f64(period));
 
-            let seconds = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
+            let seconds = std::mem::replace(&mut last, Instant::now())
+                .elapsed()
+                .as_secs_f64();
             let stray = 1.0 + case.noise * (2.0 * rng.f64() - 1.0);
             let (even, targeted) = case.input(self.now());
-            let is_late = f64::from(producer.in_flight_count()) > (even + targeted) * (period + LATE_SECONDS);
-            self.was_late.fetch_or(is_late && self.start.get().is_some(), SeqCst);
-            (owed, owed_to_target) = (owed + even * stray * seconds, owed_to_target + targeted * stray * seconds);
-            transactional.iter().for_each(|producer| producer.begin_transaction().unwrap());
+            let is_late =
+                f64::from(producer.in_flight_count()) > (even + targeted) * (period + LATE_SECONDS);
+            self.was_late
+                .fetch_or(is_late && self.start.get().is_some(), SeqCst);
+            (owed, owed_to_target) = (
+                owed + even * stray * seconds,
+                owed_to_target + targeted * stray * seconds,
+            );
+            transactional
+                .iter()
+                .for_each(|producer| producer.begin_transaction().unwrap());
             for _ in 0..owed as usize {
-                turn = if case.noise > 0.0 { rng.i32(0..case.partitions) } else { (turn + 1) % case.partitions };
+                turn = if case.noise > 0.0 {
+                    rng.i32(0..case.partitions)
+                } else {
+                    (turn + 1) % case.partitions
+                };
                 let is_quiet = case.kind == Kind::QuietPartition && turn == case.target;
                 if !is_quiet || self.now() - last_quiet > QUIET_SECONDS {
                     last_quiet = if is_quiet { self.now() } else { last_quiet };
@@ -127,14 +169,18 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// A broker answers a connection's requests one at a time, so each case has a producer of its own.
+    /// A broker answers a connection's requests one at a time, so each case has a producer of its
+    /// own.
     fn producer(&self) -> ThreadedProducer<DefaultProducerContext> {
         let mut config = self.kafka.client();
         config.set("linger.ms", "20").set("log_level", "0");
         if self.case.kind != Kind::Markers {
             return config.create().unwrap();
         }
-        let producer: ThreadedProducer<_> = config.set("transactional.id", &self.case.name).create().unwrap();
+        let producer: ThreadedProducer<_> = config
+            .set("transactional.id", &self.case.name)
+            .create()
+            .unwrap();
         producer.init_transactions(PATIENCE).unwrap();
         producer
     }
@@ -168,12 +214,16 @@ impl<'a> Stage<'a> {
         while self.goes_on() {
             let leaves_at = match case.kind {
                 Kind::NoConsumers | Kind::OffsetBeyondEnd => case.onset,
-                Kind::Rebalancing if member == 0 => case.onset.max(self.now() + case.scaled(4.0, 2.0)),
+                Kind::Rebalancing if member == 0 => {
+                    case.onset.max(self.now() + case.scaled(4.0, 2.0))
+                }
                 _ => f64::INFINITY,
             };
             self.consume(&self.open(member), member, leaves_at);
             match case.kind {
-                Kind::CrashLoop | Kind::Rebalancing => self.wait_until(self.now() + case.scaled(3.0, 1.0)),
+                Kind::CrashLoop | Kind::Rebalancing => {
+                    self.wait_until(self.now() + case.scaled(3.0, 1.0))
+                }
                 _ => return,
             }
         }
@@ -182,12 +232,28 @@ impl<'a> Stage<'a> {
     fn open(&self, member: i32) -> BaseConsumer {
         let case = &self.case;
         let mut config = self.kafka.client();
-        config.set("group.id", &case.name).set("client.id", format!("worker-{member}")).set("log_level", "0");
-        config.set("auto.offset.reset", "earliest").set("enable.auto.offset.store", "false");
-        config.set("fetch.min.bytes", "65536").set("fetch.wait.max.ms", "800");
-        config.set("enable.auto.commit", (case.kind != Kind::NeverCommitted).to_string());
-        config.set("auto.commit.interval.ms", (case.commit_interval * 1000).to_string());
-        config.set("group.protocol", if case.kip_848 { "consumer" } else { "classic" });
+        config
+            .set("group.id", &case.name)
+            .set("client.id", format!("worker-{member}"))
+            .set("log_level", "0");
+        config
+            .set("auto.offset.reset", "earliest")
+            .set("enable.auto.offset.store", "false");
+        config
+            .set("fetch.min.bytes", "65536")
+            .set("fetch.wait.max.ms", "800");
+        config.set(
+            "enable.auto.commit",
+            (case.kind != Kind::NeverCommitted).to_string(),
+        );
+        config.set(
+            "auto.commit.interval.ms",
+            (case.commit_interval * 1000).to_string(),
+        );
+        config.set(
+            "group.protocol",
+            if case.kip_848 { "consumer" } else { "classic" },
+        );
         let client: BaseConsumer = config.create().unwrap();
         if case.kind == Kind::Assign {
             let mut own = TopicPartitionList::new();
@@ -212,10 +278,17 @@ impl<'a> Stage<'a> {
                 sleep(Duration::from_secs_f64(TICK));
                 continue;
             }
-            let Some(Ok(record)) = client.poll(Duration::from_secs_f64(TICK)) else { continue };
+            let Some(Ok(record)) = client.poll(Duration::from_secs_f64(TICK)) else {
+                continue;
+            };
             self.is_running.store(true, SeqCst);
-            let stamped = record.timestamp().to_millis().and_then(DateTime::from_timestamp_millis);
-            let is_poison = record.partition() == case.target && self.onset().is_some() && stamped >= self.onset();
+            let stamped = record
+                .timestamp()
+                .to_millis()
+                .and_then(DateTime::from_timestamp_millis);
+            let is_poison = record.partition() == case.target
+                && self.onset().is_some()
+                && stamped >= self.onset();
             if is_poison && matches!(case.kind, Kind::StuckPartition | Kind::CrashLoop) {
                 self.struck.get_or_init(Utc::now);
                 if case.kind == Kind::CrashLoop {
@@ -227,11 +300,17 @@ impl<'a> Stage<'a> {
                 continue;
             }
             if counted_at.elapsed().as_secs() > 0 {
-                (owned, counted_at) = (client.assignment().map_or(owned, |list| list.count().max(1)), Instant::now());
+                (owned, counted_at) = (
+                    client
+                        .assignment()
+                        .map_or(owned, |list| list.count().max(1)),
+                    Instant::now(),
+                );
             }
             let pace = capacity * case.rate * owned as f64 / f64::from(case.partitions);
             // Time lost to the machine's other work is made up, within a tick.
-            free_at = free_at.max(Instant::now() - Duration::from_secs_f64(TICK)) + Duration::from_secs_f64(1.0 / pace);
+            free_at = free_at.max(Instant::now() - Duration::from_secs_f64(TICK))
+                + Duration::from_secs_f64(1.0 / pace);
             let ahead = free_at.saturating_duration_since(Instant::now());
             if ahead.as_secs_f64() > TICK {
                 sleep(ahead);

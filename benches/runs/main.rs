@@ -26,11 +26,20 @@ fn main() -> ExitCode {
     let desk = Desk::new();
     let runs = desk.state_dir().join("runs");
     let dry_run = runs.join(desk.json(RESET).exits(0).run());
-    let applied = desk.approve(&desk.json(&format!("{RESET} --execute"))).exits(0).run();
+    let applied = desk
+        .approve(&desk.json(&format!("{RESET} --execute")))
+        .exits(0)
+        .run();
     let waiting = desk.json(&format!("{RESET} --execute")).exits(3).run();
-    let searches = [("runs --since 1h", 0, &waiting), ("runs --waiting", 0, &waiting), ("undo last", 3, &applied)];
+    let searches = [
+        ("runs --since 1h", 0, &waiting),
+        ("runs --waiting", 0, &waiting),
+        ("undo last", 3, &applied),
+    ];
 
-    println!("| Stored runs | `runs --since 1h` | `runs --waiting` | `undo last` |\n|--:|---|---|---|");
+    println!(
+        "| Stored runs | `runs --since 1h` | `runs --waiting` | `undo last` |\n|--:|---|---|---|"
+    );
     let mut all_met = true;
     for copies in [0..1_000, 1_000..100_000] {
         add_old_runs(&runs, &dry_run.join("journal.jsonl"), copies.clone());
@@ -38,20 +47,29 @@ fn main() -> ExitCode {
         desk.line("runs --waiting").exits(0);
         let costs: [Measured; 3] = side_by_side(searches.map(|(line, exit, expected)| {
             let desk = &desk;
-            Box::new(move || timed(&desk.command(&line.split(' ').collect::<Vec<_>>()), exit)?.showing(expected)) as _
+            Box::new(move || {
+                timed(&desk.command(&line.split(' ').collect::<Vec<_>>()), exit)?.showing(expected)
+            }) as _
         }));
-        all_met &= costs.iter().all(|cost| cost.as_ref().is_ok_and(|cost| cost.time < MAX_TIME));
+        all_met &= costs
+            .iter()
+            .all(|cost| cost.as_ref().is_ok_and(|cost| cost.time < MAX_TIME));
         let cells = costs.map(|cost| cost.map_or_else(|why| why, |cost| cost.to_string()));
         println!("| {} | {} |", copies.end, cells.join(" | "));
     }
-    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if all_met {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// One a minute from 2020 on, each with the same journal.
 fn add_old_runs(runs: &Path, journal: &Path, numbers: Range<usize>) {
     let mut linked = None;
     for number in numbers {
-        let started = chrono::DateTime::from_timestamp(1_577_836_800 + 60 * number as i64, 0).unwrap();
+        let started =
+            chrono::DateTime::from_timestamp(1_577_836_800 + 60 * number as i64, 0).unwrap();
         let folder = runs.join(format!("{}-0000", started.format("%Y%m%d-%H%M%S")));
         fs::create_dir(&folder).unwrap();
         let copy = folder.join("journal.jsonl");

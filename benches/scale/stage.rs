@@ -26,10 +26,18 @@ pub struct Group {
 impl Stage {
     pub fn start() -> Self {
         use_full_jit();
-        let shape = Kafka::builder().brokers(3).proxied().set("offsets.topic.replication.factor", 1);
+        let shape = Kafka::builder()
+            .brokers(3)
+            .proxied()
+            .set("offsets.topic.replication.factor", 1);
         let shape = shape.set("offsets.topic.num.partitions", OFFSETS_PARTITIONS);
-        let kafka = shape.set("log.cleaner.min.compaction.lag.ms", 86_400_000).start();
-        Self { coordinators: kafka.leaders("__consumer_offsets"), kafka }
+        let kafka = shape
+            .set("log.cleaner.min.compaction.lag.ms", 86_400_000)
+            .start();
+        Self {
+            coordinators: kafka.leaders("__consumer_offsets"),
+            kafka,
+        }
     }
 
     pub fn topic(&self, name: &str, partitions: i32) {
@@ -37,19 +45,41 @@ impl Stage {
         for total in (CHUNK..partitions).step_by(CHUNK as usize) {
             self.kafka.grow_topic(name, partitions.min(total + CHUNK));
         }
-        self.kafka.send(name, (0..partitions * RECORDS).map(|index| Message::new(index / RECORDS, "event")));
+        self.kafka.send(
+            name,
+            (0..partitions * RECORDS).map(|index| Message::new(index / RECORDS, "event")),
+        );
     }
 
     pub fn group(&self, name: &str, topic: &str, partitions: i32) -> Group {
-        let group = Group { name: name.into(), topic: topic.into(), partitions, offset: Cell::new(1) };
+        let group = Group {
+            name: name.into(),
+            topic: topic.into(),
+            partitions,
+            offset: Cell::new(1),
+        };
         self.commit(&group);
         group
     }
 
-    fn commit(&self, Group { name, topic, partitions, offset }: &Group) {
+    fn commit(
+        &self,
+        Group {
+            name,
+            topic,
+            partitions,
+            offset,
+        }: &Group,
+    ) {
         let coordinator = self.coordinators[offsets_partition(name, OFFSETS_PARTITIONS)];
         for first in (0..*partitions).step_by(CHUNK as usize) {
-            self.kafka.commit_range(coordinator, name, topic, first..(first + CHUNK).min(*partitions), offset.get());
+            self.kafka.commit_range(
+                coordinator,
+                name,
+                topic,
+                first..(first + CHUNK).min(*partitions),
+                offset.get(),
+            );
         }
     }
 
@@ -64,16 +94,25 @@ impl Stage {
         }
     }
 
-    /// Fills the group's partition of the offsets topic with a neighbour's commits, among which it makes its own.
+    /// Fills the group's partition of the offsets topic with a neighbour's commits, among which it
+    /// makes its own.
     pub fn crowd(&self, group: &Group, neighbours_topic: &Group, bytes: u64) {
         let partition = offsets_partition(&group.name, OFFSETS_PARTITIONS);
-        let mut names = (0..).map(|number| format!("a-busy-neighbour-with-a-name-as-long-as-some-have-{number}"));
-        let name = names.find(|name| offsets_partition(name, OFFSETS_PARTITIONS) == partition).unwrap();
+        let mut names = (0..)
+            .map(|number| format!("a-busy-neighbour-with-a-name-as-long-as-some-have-{number}"));
+        let name = names
+            .find(|name| offsets_partition(name, OFFSETS_PARTITIONS) == partition)
+            .unwrap();
         let neighbour = self.group(&name, &neighbours_topic.topic, neighbours_topic.partitions);
-        let log = format!("data-{}/__consumer_offsets-{partition}", self.coordinators[partition]);
+        let log = format!(
+            "data-{}/__consumer_offsets-{partition}",
+            self.coordinators[partition]
+        );
         let size = || {
             let files = std::fs::read_dir(self.kafka.folder().join(&log)).unwrap();
-            files.filter_map(|file| Some(file.ok()?.metadata().ok()?.len())).sum::<u64>()
+            files
+                .filter_map(|file| Some(file.ok()?.metadata().ok()?.len()))
+                .sum::<u64>()
         };
         while size() < bytes {
             self.commit(&neighbour);
@@ -81,11 +120,18 @@ impl Stage {
         }
     }
 
-    /// Runs a reset to the offset that it is given, and checks with an independent client that it happened.
-    pub fn resetting<T>(&self, group: &Group, reset: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
+    /// Runs a reset to the offset that it is given, and checks with an independent client that it
+    /// happened.
+    pub fn resetting<T>(
+        &self,
+        group: &Group,
+        reset: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, String> {
         let target = 3 - group.offset.get();
         let done = reset(&target.to_string())?;
-        if self.kafka.committed(&group.name, &group.topic) != vec![Some(target); group.partitions as usize] {
+        if self.kafka.committed(&group.name, &group.topic)
+            != vec![Some(target); group.partitions as usize]
+        {
             return Err("fails".into());
         }
         group.offset.set(target);

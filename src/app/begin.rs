@@ -37,21 +37,37 @@ impl Begun {
     pub fn run(mut self) -> Outcome {
         let stop = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal);
         let journal_error = stop.and_then(|stop| self.record_stop(stop)).err();
-        let World { run, person, hold_reports, displayed, .. } = self.world;
+        let World {
+            run,
+            person,
+            hold_reports,
+            displayed,
+            ..
+        } = self.world;
         run.add_to_index(self.journal.state());
         let outcome = outcome::conclude(run, self.journal, journal_error, &*person, hold_reports);
-        Outcome { displayed: displayed.into_inner().unwrap_or_default(), ..outcome }
+        Outcome {
+            displayed: displayed.into_inner().unwrap_or_default(),
+            ..outcome
+        }
     }
 
-    /// Together with the report, so that no crash leaves a run that has stopped and owes its tickets nothing.
+    /// Together with the report, so that no crash leaves a run that has stopped and owes its
+    /// tickets nothing.
     fn record_stop(&mut self, stop: Stop) -> Result<(), StoreError> {
         let (at, event) = (self.world.clock.now(), Event::Stopped(stop));
         if self.world.hold_reports {
             return self.journal.append(at, event);
         }
         let message = |state: &RunState| report::message(state, &report::render(state));
-        let stored = Outbox::of(&self.world.run).enqueue_with_event(&mut self.journal, at, event.clone(), message);
-        // An outbox that cannot be used must not cost the run its end. The report then counts as undelivered.
+        let stored = Outbox::of(&self.world.run).enqueue_with_event(
+            &mut self.journal,
+            at,
+            event.clone(),
+            message,
+        );
+        // An outbox that cannot be used must not cost the run its end. The report then counts as
+        // undelivered.
         stored.or_else(|_| self.journal.append(at, event))
     }
 }
@@ -60,7 +76,12 @@ pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcom
     Ok(begin(options, runbook, inputs, None)?.run())
 }
 
-fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunState>) -> Result<Begun, Error> {
+fn begin(
+    options: &Options,
+    runbook: Runbook,
+    inputs: &Map,
+    undone: Option<&RunState>,
+) -> Result<Begun, Error> {
     let mut inputs = inputs.clone();
     if options.allow_loss && runbook.inputs.iter().any(|input| input.name == ALLOW_LOSS) {
         inputs.insert(ALLOW_LOSS.into(), true.into());
@@ -69,17 +90,34 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
     let destination = Destination::resolve(options, undone.map(|state| &state.start))?;
     let mut routes = options.routes.clone();
     if !matches!(options.target, Target::Staged(..)) {
-        routes
-            .tickets
-            .extend(runbook.tickets(&Scope { inputs: inputs.clone(), ..Scope::default() }).map_err(Error::usage)?);
+        routes.tickets.extend(
+            runbook
+                .tickets(&Scope {
+                    inputs: inputs.clone(),
+                    ..Scope::default()
+                })
+                .map_err(Error::usage)?,
+        );
     }
     routes.check(&destination.setup.destinations)?;
     let working_dir = working_dir(options)?.to_owned();
 
     // Undoing a replay skips records, so of the undone run's limits only this one carries over.
-    let second_approver = undone.is_some_and(|state| state.start.limits.iter().any(|limits| limits.second_approver));
-    let limits =
-        [runbook.limits.clone(), destination.setup.limits.clone(), Limits { second_approver, ..Limits::default() }];
+    let second_approver = undone.is_some_and(|state| {
+        state
+            .start
+            .limits
+            .iter()
+            .any(|limits| limits.second_approver)
+    });
+    let limits = [
+        runbook.limits.clone(),
+        destination.setup.limits.clone(),
+        Limits {
+            second_approver,
+            ..Limits::default()
+        },
+    ];
     let run = options.store.create_run(options.clock.now())?;
     let start = Start {
         run: run.id.clone(),
@@ -90,7 +128,10 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
         sources: runbook.sources.clone(),
         template: runbook.template.clone(),
         inputs,
-        limits: limits.into_iter().filter(|limits| *limits != Limits::default()).collect(),
+        limits: limits
+            .into_iter()
+            .filter(|limits| *limits != Limits::default())
+            .collect(),
         source: destination.source,
         address: destination.address(),
         connection: destination.connection.remembered(),
@@ -103,11 +144,20 @@ fn begin(options: &Options, runbook: Runbook, inputs: &Map, undone: Option<&RunS
     let opened = open(options, &destination, &run, &routes, start);
     let (stage, journal) = opened.inspect_err(|_| _ = run.delete())?;
     let (world, gate) = stage.split(options, destination, run, &journal.state().start);
-    Ok(Begun { runbook, world, gate, journal })
+    Ok(Begun {
+        runbook,
+        world,
+        gate,
+        journal,
+    })
 }
 
 fn working_dir(options: &Options) -> Result<&Path, Error> {
-    options.surroundings.working_dir.as_deref().ok_or_else(|| Error::Failed("the working folder is gone".into()))
+    options
+        .surroundings
+        .working_dir
+        .as_deref()
+        .ok_or_else(|| Error::Failed("the working folder is gone".into()))
 }
 
 fn open(
@@ -123,16 +173,18 @@ fn open(
     Ok((stage, journal))
 }
 
-/// People triage between a change and its undo, so here `last` is the last run that changed something.
+/// People triage between a change and its undo, so here `last` is the last run that changed
+/// something.
 fn run_to_undo(store: &Store, name: &str) -> Result<StoredRun, Error> {
     if name == "last" {
         let index = store.index();
-        let may_have_changed = |run: &StoredRun| index.may_pass(run, |summary| summary.change != Change::None);
+        let may_have_changed =
+            |run: &StoredRun| index.may_pass(run, |summary| summary.change != Change::None);
         for run in store.newest_first(may_have_changed)? {
             let state = index.read(&run).map_err(|error| {
                 Error::Refused(format!(
-                    "run {} may be the last that changed something, and cannot be read: {error}. Name the run to undo, \
-                     or give its backup with `--backup`",
+                    "run {} may be the last that changed something, and cannot be read: {error}. \
+                     Name the run to undo, or give its backup with `--backup`",
                     code(&run.id)
                 ))
             })?;
@@ -155,21 +207,31 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
     let undone = match source {
         UndoSource::Backup(path) => {
             let backup = backup::parse(
-                &text::read_document(&working_dir(&options)?.join(path), BACKUP_FILE_LIMIT).map_err(Error::usage)?,
+                &text::read_document(&working_dir(&options)?.join(path), BACKUP_FILE_LIMIT)
+                    .map_err(Error::usage)?,
             )
             .map_err(|fault| {
-                let error = if fault == BackupFault::Altered { Error::Refused } else { Error::Usage };
+                let error = if fault == BackupFault::Altered {
+                    Error::Refused
+                } else {
+                    Error::Usage
+                };
                 error(format!("{} {fault}", code(path.display())))
             })?;
-            inputs
-                .extend([("backup".into(), json!(path.display().to_string())), ("group".into(), json!(backup.groups))]);
+            inputs.extend([
+                ("backup".into(), json!(path.display().to_string())),
+                ("group".into(), json!(backup.groups)),
+            ]);
             None
         }
         UndoSource::Run(name) => {
             let run = run_to_undo(&options.store, name)?;
             let state = run.state()?;
             if run.is_running() {
-                return Err(Error::Refused(format!("run {} is under way; wait for it to stop", code(&run.id))));
+                return Err(Error::Refused(format!(
+                    "run {} is under way; wait for it to stop",
+                    code(&run.id)
+                )));
             }
             if state.change() == Change::None {
                 return Err(Error::Usage(format!(
@@ -179,17 +241,31 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
             }
             if !options.store.holds(&run) {
                 return Err(Error::Usage(
-                    "that run is in another state folder; name the folder with `--state-dir`".into(),
+                    "that run is in another state folder; name the folder with `--state-dir`"
+                        .into(),
                 ));
             }
             if options.routes.is_empty() {
                 options.routes = Outbox::of(&run).routes();
             }
-            let written = state.plans.iter().filter(|plan| plan.is_begun()).flat_map(|plan| plan.plan.offsets());
+            let written = state
+                .plans
+                .iter()
+                .filter(|plan| plan.is_begun())
+                .flat_map(|plan| plan.plan.offsets());
             let groups: BTreeSet<&String> = written.map(|action| &action.group).collect();
-            inputs.extend([("of_run".into(), json!(run.id)), ("group".into(), json!(groups))]);
+            inputs.extend([
+                ("of_run".into(), json!(run.id)),
+                ("group".into(), json!(groups)),
+            ]);
             Some(state)
         }
     };
-    Ok(begin(&options, library::built_in("restore-offsets")?, &inputs, undone.as_ref())?.run())
+    Ok(begin(
+        &options,
+        library::built_in("restore-offsets")?,
+        &inputs,
+        undone.as_ref(),
+    )?
+    .run())
 }

@@ -35,17 +35,29 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The run with what its steps only displayed, such as the contents of records. It is for this process's output.
+    /// The run with what its steps only displayed, such as the contents of records. It is for this
+    /// process's output.
     pub fn as_displayed(&self) -> Cow<'_, RunState> {
         let mut state = Cow::Borrowed(&self.state);
-        for Displayed { step, section, output } in &self.displayed {
-            state.to_mut().overlay(step, section.clone(), output.clone());
+        for Displayed {
+            step,
+            section,
+            output,
+        } in &self.displayed
+        {
+            state
+                .to_mut()
+                .overlay(step, section.clone(), output.clone());
         }
         state
     }
 
     pub fn exit(&self) -> Exit {
-        let cause = if self.journal_error.is_some() { Cause::Failed } else { self.state.cause() };
+        let cause = if self.journal_error.is_some() {
+            Cause::Failed
+        } else {
+            self.state.cause()
+        };
         match (self.state.change(), cause) {
             (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
             (_, Cause::Waiting) => Exit::Waiting,
@@ -60,7 +72,8 @@ impl Outcome {
     }
 }
 
-/// The report is in the outbox before the run is unlocked, and is sent after, so that an outage blocks nobody.
+/// The report is in the outbox before the run is unlocked, and is sent after, so that an outage
+/// blocks nobody.
 pub(super) fn conclude(
     run: StoredRun,
     journal: Journal,
@@ -97,5 +110,13 @@ pub(super) fn conclude(
         outcome: Err(cause),
         left_out: Vec::new(),
     }));
-    Outcome { run, state, report, deliveries, undelivered, journal_error, displayed: Vec::new() }
+    Outcome {
+        run,
+        state,
+        report,
+        deliveries,
+        undelivered,
+        journal_error,
+        displayed: Vec::new(),
+    }
 }

@@ -17,7 +17,13 @@ pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
     let start = journal.state().start.clone();
     let is_over = journal.state().is_over();
     if is_over && options.routes.is_empty() {
-        return Ok(outcome::conclude(run, journal, None, &*options.person, options.hold_reports));
+        return Ok(outcome::conclude(
+            run,
+            journal,
+            None,
+            &*options.person,
+            options.hold_reports,
+        ));
     }
     let destination = Destination::resolve(options, Some(&start))?;
     if !options.routes.is_empty() {
@@ -25,20 +31,42 @@ pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
         Outbox::of(&run).add_routes(&options.routes, &destination.setup.destinations)?;
     }
     if is_over {
-        return Ok(outcome::conclude(run, journal, None, &*options.person, options.hold_reports));
+        return Ok(outcome::conclude(
+            run,
+            journal,
+            None,
+            &*options.person,
+            options.hold_reports,
+        ));
     }
     let runbook = library::from_sources(&start.sources)?;
     let operator = options.operator(Some(&destination.setup));
-    let (world, gate) = destination.stage(options, &run)?.split(options, destination, run, &start);
+    let (world, gate) = destination
+        .stage(options, &run)?
+        .split(options, destination, run, &start);
     check_replies(options, journal.state(), &gate, &operator.name)?;
     journal.append(world.clock.now(), Event::Resumed(operator))?;
-    Ok(Begun { runbook, world, gate, journal }.run())
+    Ok(Begun {
+        runbook,
+        world,
+        gate,
+        journal,
+    }
+    .run())
 }
 
 /// A reply that does not fit leaves the run as it is, so that a slip of the finger costs nothing.
-fn check_replies(options: &Options, state: &RunState, gate: &Gate, name: &str) -> Result<(), Error> {
+fn check_replies(
+    options: &Options,
+    state: &RunState,
+    gate: &Gate,
+    name: &str,
+) -> Result<(), Error> {
     let replies = &options.replies;
-    let waiting = state.stop.as_ref().filter(|stop| stop.cause == Cause::Waiting);
+    let waiting = state
+        .stop
+        .as_ref()
+        .filter(|stop| stop.cause == Cause::Waiting);
     if let Some(id) = &replies.approve {
         let Some(plan) = state.plan(id) else {
             let pending = waiting
@@ -56,13 +84,25 @@ fn check_replies(options: &Options, state: &RunState, gate: &Gate, name: &str) -
             )));
         }
     }
-    if let Some(step) = waiting.filter(|stop| stop.plan.is_none()).and_then(|stop| stop.step.as_ref())
-        && let Some(other) = replies.answers.keys().next().filter(|_| !replies.answers.contains_key(step))
+    if let Some(step) = waiting
+        .filter(|stop| stop.plan.is_none())
+        .and_then(|stop| stop.step.as_ref())
+        && let Some(other) = replies
+            .answers
+            .keys()
+            .next()
+            .filter(|_| !replies.answers.contains_key(step))
     {
-        return Err(Error::Usage(format!("the run waits for an answer to {}, not to {}", code(step), code(other))));
+        return Err(Error::Usage(format!(
+            "the run waits for an answer to {}, not to {}",
+            code(step),
+            code(other)
+        )));
     }
     if replies.decline && state.change() == Change::Unknown {
-        return Err(Error::Refused("a write is unsettled, so the run cannot be given up; resume or undo it".into()));
+        return Err(Error::Refused(
+            "a write is unsettled, so the run cannot be given up; resume or undo it".into(),
+        ));
     }
     Ok(())
 }

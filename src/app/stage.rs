@@ -16,7 +16,8 @@ use crate::store::StoredRun;
 
 #[derive(Clone)]
 pub enum Target {
-    /// The cluster that the flags, the environment or the profile name. For `resume` and `undo`, the run's own.
+    /// The cluster that the flags, the environment or the profile name. For `resume` and `undo`,
+    /// the run's own.
     Configured,
     /// A fresh rehearsal, whose state is kept with the run.
     Rehearse(Box<Scenario>),
@@ -46,11 +47,19 @@ impl Destination {
     /// `earlier` is the start of the run being resumed or undone.
     pub fn resolve(options: &Options, earlier: Option<&Start>) -> Result<Self, Error> {
         let (source, scenario) = match (&options.target, earlier) {
-            (Target::Rehearse(_) | Target::Staged(..), Some(start)) if start.source != Source::Rehearsal => {
-                return Err(Error::Usage(format!("run {} was no rehearsal; leave out `--rehearse`", code(&start.run))));
+            (Target::Rehearse(_) | Target::Staged(..), Some(start))
+                if start.source != Source::Rehearsal =>
+            {
+                return Err(Error::Usage(format!(
+                    "run {} was no rehearsal; leave out `--rehearse`",
+                    code(&start.run)
+                )));
             }
             (_, Some(start)) => {
-                let scenario = start.rehearsal.as_ref().map(|rehearsal| Scenario::parse(&rehearsal.scenario));
+                let scenario = start
+                    .rehearsal
+                    .as_ref()
+                    .map(|rehearsal| Scenario::parse(&rehearsal.scenario));
                 (start.source, scenario.transpose().map_err(Error::failed)?)
             }
             (Target::Configured, None) => (Source::Live, None),
@@ -65,7 +74,11 @@ impl Destination {
             ));
         }
         let connection = match earlier {
-            Some(start) => options.connection.clone().or_remembered(&start.connection).map_err(Error::usage)?,
+            Some(start) => options
+                .connection
+                .clone()
+                .or_remembered(&start.connection)
+                .map_err(Error::usage)?,
             None => options.connection.clone(),
         };
         let setup = match (&options.target, source) {
@@ -76,8 +89,17 @@ impl Destination {
         };
         let state_of = earlier.and_then(|start| Some(start.rehearsal.as_ref()?.state_of.clone()));
         let setup = setup.map_err(Error::usage)?;
-        setup.notice.iter().for_each(|notice| options.person.tell(notice));
-        Ok(Self { source, connection, setup, scenario, state_of })
+        setup
+            .notice
+            .iter()
+            .for_each(|notice| options.person.tell(notice));
+        Ok(Self {
+            source,
+            connection,
+            setup,
+            scenario,
+            state_of,
+        })
     }
 
     pub fn address(&self) -> Option<String> {
@@ -87,20 +109,39 @@ impl Destination {
 
     pub fn rehearsal(&self, run: &str) -> Option<RehearsalStart> {
         let state_of = self.state_of.clone().unwrap_or_else(|| run.to_owned());
-        self.scenario.as_ref().map(|scenario| RehearsalStart { scenario: scenario.text().to_owned(), state_of })
+        self.scenario.as_ref().map(|scenario| RehearsalStart {
+            scenario: scenario.text().to_owned(),
+            state_of,
+        })
     }
 
     pub fn stage(&self, options: &Options, run: &StoredRun) -> Result<Stage, Error> {
         let rehearsal = match (&options.target, &self.scenario) {
             (Target::Staged(_, rehearsal), _) => rehearsal.clone(),
             (_, Some(scenario)) => {
-                let keeper = self.state_of.as_ref().filter(|id| **id != run.id).map(|id| options.store.run(id));
-                Rehearsal::open(scenario, Some(keeper.unwrap_or_else(|| run.clone()))).map_err(Error::failed)?
+                let keeper = self
+                    .state_of
+                    .as_ref()
+                    .filter(|id| **id != run.id)
+                    .map(|id| options.store.run(id));
+                Rehearsal::open(scenario, Some(keeper.unwrap_or_else(|| run.clone())))
+                    .map_err(Error::failed)?
             }
             (_, None) => {
-                let connection = self.setup.connection.as_ref().filter(|_| self.source == Source::Live);
-                let cluster = connection.map(kafka::connect).transpose().map_err(|fault| Error::Usage(fault.detail))?;
-                return Ok(Stage { cluster, stand_ins: None, clock: options.clock.clone() });
+                let connection = self
+                    .setup
+                    .connection
+                    .as_ref()
+                    .filter(|_| self.source == Source::Live);
+                let cluster = connection
+                    .map(kafka::connect)
+                    .transpose()
+                    .map_err(|fault| Error::Usage(fault.detail))?;
+                return Ok(Stage {
+                    cluster,
+                    stand_ins: None,
+                    clock: options.clock.clone(),
+                });
             }
         };
         Ok(Stage {
@@ -112,10 +153,20 @@ impl Destination {
 }
 
 impl Stage {
-    /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those of the run's start.
-    pub fn split(self, options: &Options, destination: Destination, run: StoredRun, start: &Start) -> (World, Gate) {
+    /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those
+    /// of the run's start.
+    pub fn split(
+        self,
+        options: &Options,
+        destination: Destination,
+        run: StoredRun,
+        start: &Start,
+    ) -> (World, Gate) {
         let Destination { setup, source, .. } = destination;
-        let (reader, writer) = self.cluster.map(|cluster| (cluster.reader, cluster.writer)).unzip();
+        let (reader, writer) = self
+            .cluster
+            .map(|cluster| (cluster.reader, cluster.writer))
+            .unzip();
         let world = World {
             reader,
             expected_cluster_id: setup.expected_cluster_id.filter(|_| source == Source::Live),
@@ -131,6 +182,12 @@ impl Stage {
             request_timeout: options.timeout,
             displayed: Default::default(),
         };
-        (world, Gate::new(writer, start.limits.iter().cloned().chain([setup.limits]).collect()))
+        (
+            world,
+            Gate::new(
+                writer,
+                start.limits.iter().cloned().chain([setup.limits]).collect(),
+            ),
+        )
     }
 }

@@ -44,23 +44,47 @@ pub enum Seen {
 
 impl<T: Absolute> Effect for T {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
-        if items.is_empty() { Ok(()) } else { self.expect(cx, items) }
+        if items.is_empty() {
+            Ok(())
+        } else {
+            self.expect(cx, items)
+        }
     }
 
     fn batches(&self, items: Vec<usize>) -> Vec<Vec<usize>> {
         self.split(items)
     }
 
-    fn apply(&self, cx: &mut Context, writer: Option<&dyn Writer>, _: &str, items: &[usize]) -> Vec<Outcome> {
+    fn apply(
+        &self,
+        cx: &mut Context,
+        writer: Option<&dyn Writer>,
+        _: &str,
+        items: &[usize],
+    ) -> Vec<Outcome> {
         let answers = match writer {
-            Some(writer) => writer.admin_writer().change(&self.request(items), cx.world.request_timeout),
+            Some(writer) => writer
+                .admin_writer()
+                .change(&self.request(items), cx.world.request_timeout),
             None => return vec![Outcome::Unchanged(NO_CLUSTER.into()); items.len()],
         };
         let is_sent = |answer: &Written<()>| !matches!(answer, Err(WriteFault::Rejected(_)));
-        let sent: Vec<usize> =
-            items.iter().zip(&answers).filter(|(_, it)| is_sent(it)).map(|(item, _)| *item).collect();
-        let patience = if answers.iter().any(Result::is_ok) { cx.world.request_timeout } else { LATE_LANDING };
-        let watched = if sent.is_empty() { None } else { watch(self, cx, &sent, patience).ok() };
+        let sent: Vec<usize> = items
+            .iter()
+            .zip(&answers)
+            .filter(|(_, it)| is_sent(it))
+            .map(|(item, _)| *item)
+            .collect();
+        let patience = if answers.iter().any(Result::is_ok) {
+            cx.world.request_timeout
+        } else {
+            LATE_LANDING
+        };
+        let watched = if sent.is_empty() {
+            None
+        } else {
+            watch(self, cx, &sent, patience).ok()
+        };
         let mut seen = watched.into_iter().flatten();
         let outcomes = answers.into_iter().map(|answer| {
             let doubt = match answer {
@@ -68,7 +92,9 @@ impl<T: Absolute> Effect for T {
                 Err(WriteFault::Unanswered(fault)) => format!("it got no answer: {fault}"),
                 Ok(()) => "it was accepted, but could not be read back".into(),
             };
-            seen.next().and_then(conclusion).unwrap_or(Outcome::Unknown(doubt))
+            seen.next()
+                .and_then(conclusion)
+                .unwrap_or(Outcome::Unknown(doubt))
         });
         outcomes.collect()
     }
@@ -76,7 +102,10 @@ impl<T: Absolute> Effect for T {
     fn settle(&self, cx: &mut Context, _: &str, items: &[usize]) -> Result<Vec<Outcome>, Halt> {
         let unchanged = || Outcome::Unchanged("the cluster is as it was before".into());
         let seen = watch(self, cx, items, LATE_LANDING)?;
-        Ok(seen.into_iter().map(|seen| conclusion(seen).unwrap_or_else(unchanged)).collect())
+        Ok(seen
+            .into_iter()
+            .map(|seen| conclusion(seen).unwrap_or_else(unchanged))
+            .collect())
     }
 
     fn is_repeatable(&self) -> bool {
@@ -88,13 +117,21 @@ fn conclusion(seen: Seen) -> Option<Outcome> {
     match seen {
         Seen::AsPlanned => Some(Outcome::Applied),
         Seen::AsBefore => None,
-        Seen::UnderWay => Some(Outcome::Unknown("the brokers are still copying, and go on by themselves".into())),
+        Seen::UnderWay => Some(Outcome::Unknown(
+            "the brokers are still copying, and go on by themselves".into(),
+        )),
         Seen::Otherwise(cause) => Some(Outcome::Diverged(cause)),
     }
 }
 
-/// Brokers learn of a change one by one, so any sight but the planned one is believed only after `patience`.
-fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], mut patience: Duration) -> Result<Vec<Seen>, Halt> {
+/// Brokers learn of a change one by one, so any sight but the planned one is believed only after
+/// `patience`.
+fn watch(
+    change: &impl Absolute,
+    cx: &mut Context,
+    items: &[usize],
+    mut patience: Duration,
+) -> Result<Vec<Seen>, Halt> {
     let (began, mut last_moving) = (cx.now(), cx.now());
     loop {
         let seen = change.look(cx, items);
@@ -109,7 +146,10 @@ fn watch(change: &impl Absolute, cx: &mut Context, items: &[usize], mut patience
                 (last_moving, patience) = (cx.now(), patience.max(cx.world.request_timeout));
             }
             _ if between(last_moving, cx.now()) >= patience => return seen,
-            _ => cx.world.clock.sleep(pause.min(patience / 4), &Interrupt::default())?,
+            _ => cx
+                .world
+                .clock
+                .sleep(pause.min(patience / 4), &Interrupt::default())?,
         }
     }
 }

@@ -14,11 +14,18 @@ const LARGEST_BATCH: usize = 512 << 10;
 
 /// `None` when the account may not read them.
 pub fn settings(cx: &mut Context, topic: &str) -> Result<Option<Settings>, Halt> {
-    Ok(only(cx.reader()?.topic_settings(&[topic.to_owned()], cx.world.request_timeout)).ok())
+    Ok(only(
+        cx.reader()?
+            .topic_settings(&[topic.to_owned()], cx.world.request_timeout),
+    )
+    .ok())
 }
 
 pub fn is_compacted(settings: &Settings) -> bool {
-    settings.get("cleanup.policy").and_then(|policy| policy.value.as_ref()).is_some_and(|it| it.contains("compact"))
+    settings
+        .get("cleanup.policy")
+        .and_then(|policy| policy.value.as_ref())
+        .is_some_and(|it| it.contains("compact"))
 }
 
 /// `what` names the record.
@@ -29,9 +36,12 @@ pub fn refuse_oversized(
     what: impl FnOnce() -> String,
 ) -> Result<(), Halt> {
     let size = record.batch_size();
-    let Some(limit) = size_limit(settings).filter(|&limit| size > limit) else { return Ok(()) };
+    let Some(limit) = size_limit(settings).filter(|&limit| size > limit) else {
+        return Ok(());
+    };
     Err(Halt::Refused(format!(
-        "{} takes {} bytes with lagbook's headers, and {} accepts {}. Raise its `{SIZE_LIMIT}`, or use another topic",
+        "{} takes {} bytes with lagbook's headers, and {} accepts {}. Raise its `{SIZE_LIMIT}`, \
+         or use another topic",
         what(),
         number(size),
         code(topic),
@@ -39,21 +49,40 @@ pub fn refuse_oversized(
     )))
 }
 
-/// The topic's limit holds for a whole batch, so under a low one the records go in several requests.
+/// The topic's limit holds for a whole batch, so under a low one the records go in several
+/// requests.
 pub fn produce(
     cx: &mut Context,
     writer: &dyn Writer,
     id: &TopicPartition,
     records: &[Record],
 ) -> Vec<Written<(i32, i64)>> {
-    let limit = settings(cx, &id.topic).ok().flatten().as_ref().and_then(size_limit);
-    let (limit, mut filled) = (limit.filter(|&limit| limit < LARGEST_BATCH).unwrap_or(usize::MAX), None);
+    let limit = settings(cx, &id.topic)
+        .ok()
+        .flatten()
+        .as_ref()
+        .and_then(size_limit);
+    let (limit, mut filled) = (
+        limit
+            .filter(|&limit| limit < LARGEST_BATCH)
+            .unwrap_or(usize::MAX),
+        None,
+    );
     let batches = records.chunk_by(|last, next| {
         let with_next = filled.unwrap_or(last.batch_size()) + next.batch_size();
         filled = Some(with_next).filter(|&size| size <= limit);
         filled.is_some()
     });
-    batches.flat_map(|batch| writer.produce(&id.topic, Some(id.partition), batch, cx.world.request_timeout)).collect()
+    batches
+        .flat_map(|batch| {
+            writer.produce(
+                &id.topic,
+                Some(id.partition),
+                batch,
+                cx.world.request_timeout,
+            )
+        })
+        .collect()
 }
 
 fn size_limit(settings: &Settings) -> Option<usize> {

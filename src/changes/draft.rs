@@ -33,13 +33,22 @@ impl Draft {
         actions: impl IntoIterator<Item = AdminAction>,
     ) -> Result<Self, Halt> {
         let actions = actions.into_iter().map(Action::Admin).collect();
-        Ok(Self { subject: subject.to_owned(), cluster_id: Some(cx.cluster()?.id), actions, ..Self::default() })
+        Ok(Self {
+            subject: subject.to_owned(),
+            cluster_id: Some(cx.cluster()?.id),
+            actions,
+            ..Self::default()
+        })
     }
 }
 
 pub fn seal(drafts: Vec<Draft>, run: &str, is_undo: bool, step: &str, now: Timestamp) -> Plan {
     let subjects = distinct(drafts.iter().map(|draft| draft.subject.clone()));
-    let validity = drafts.iter().filter_map(|draft| draft.valid_for).min().unwrap_or(DEFAULT_VALIDITY);
+    let validity = drafts
+        .iter()
+        .filter_map(|draft| draft.valid_for)
+        .min()
+        .unwrap_or(DEFAULT_VALIDITY);
     let mut plan = Plan {
         id: String::new(),
         step: step.to_owned(),
@@ -62,7 +71,9 @@ pub fn seal(drafts: Vec<Draft>, run: &str, is_undo: bool, step: &str, now: Times
 /// A partition that a plan would move twice, for which no single "from" can hold.
 pub fn moved_twice(plan: &Plan) -> Option<&TopicPartition> {
     let mut seen = std::collections::BTreeSet::new();
-    let mut moves = plan.offsets().flat_map(|action| action.moves.iter().map(|row| (&action.group, &row.id)));
+    let mut moves = plan
+        .offsets()
+        .flat_map(|action| action.moves.iter().map(|row| (&action.group, &row.id)));
     moves.find(|key| !seen.insert(*key)).map(|(_, id)| id)
 }
 

@@ -17,7 +17,13 @@ pub trait Effect {
     }
 
     /// Writes, reads back, and gives an outcome for each item.
-    fn apply(&self, cx: &mut Context, writer: Option<&dyn Writer>, plan: &str, items: &[usize]) -> Vec<Outcome>;
+    fn apply(
+        &self,
+        cx: &mut Context,
+        writer: Option<&dyn Writer>,
+        plan: &str,
+        items: &[usize],
+    ) -> Vec<Outcome>;
 
     /// Finds out, without writing, what became of items that were sent earlier.
     fn settle(&self, cx: &mut Context, plan: &str, items: &[usize]) -> Result<Vec<Outcome>, Halt>;

@@ -38,7 +38,10 @@ pub struct Targets<'a> {
 
 impl<'a> Targets<'a> {
     pub fn topics(topics: impl IntoIterator<Item = &'a String>) -> Self {
-        Self { groups: Vec::new(), topics: topics.into_iter().collect() }
+        Self {
+            groups: Vec::new(),
+            topics: topics.into_iter().collect(),
+        }
     }
 }
 
@@ -59,16 +62,23 @@ pub trait Kind: Effect {
     /// What the action did, as a clause for the report's first screen.
     fn summary(&self, progress: Progress) -> String;
 
-    /// The items of all the plan's actions of this kind, for a kind that has too many for a sentence.
+    /// The items of all the plan's actions of this kind, for a kind that has too many for a
+    /// sentence.
     fn table(&self, _state: &PlanState, _max_rows: usize) -> Option<Table> {
         None
     }
 
-    /// What stays when the run is undone, in a sentence. `None` when [`Kind::plan_undo`] takes the action back.
+    /// What stays when the run is undone, in a sentence. `None` when [`Kind::plan_undo`] takes the
+    /// action back.
     fn stays(&self) -> Option<String>;
 
-    /// Adds the way back from a run's actions of this kind, the earliest first, to the drafts of the undo.
-    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt>
+    /// Adds the way back from a run's actions of this kind, the earliest first, to the drafts of
+    /// the undo.
+    fn plan_undo(
+        cx: &mut Context,
+        landed: &[Landed<Self>],
+        drafts: &mut Vec<Draft>,
+    ) -> Result<(), Halt>
     where
         Self: Sized;
 }

@@ -51,7 +51,8 @@ macro_rules! register {
     };
 }
 
-// An undo goes through them in this order: a throttle stays until its move is back, and consumers start last.
+// An undo goes through them in this order: a throttle stays until its move is back, and consumers
+// start last.
 register! {
     Action::Offsets(action) => action,
     Action::Produce(action) => action,

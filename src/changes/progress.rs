@@ -22,13 +22,16 @@ impl<'a> Progress<'a> {
 
     /// The items that were read back as planned.
     pub fn applied(self) -> Vec<usize> {
-        self.state.items_where(self.index, |outcome| outcome == Some(&Outcome::Applied))
+        self.state
+            .items_where(self.index, |outcome| outcome == Some(&Outcome::Applied))
     }
 
     /// The items that may differ from what they were.
     pub fn touched(self) -> Vec<usize> {
         let items = self.action().items().into_iter();
-        items.filter(|&item| self.state.is_touched(self.index, item)).collect()
+        items
+            .filter(|&item| self.state.is_touched(self.index, item))
+            .collect()
     }
 
     pub fn is_applied(self) -> bool {
@@ -43,7 +46,11 @@ impl<'a> Progress<'a> {
     /// "3 records", or "2 of 3 records".
     pub fn share(self, noun: &str) -> String {
         let all = counted(self.action().items().len(), noun);
-        if self.is_applied() { all } else { format!("{} of {all}", number(self.applied().len())) }
+        if self.is_applied() {
+            all
+        } else {
+            format!("{} of {all}", number(self.applied().len()))
+        }
     }
 
     /// ", with 2 unknown", or nothing.
@@ -56,13 +63,20 @@ impl<'a> Progress<'a> {
 
     /// "created it", or "tried to create it".
     pub fn did(self, past: &str, infinitive: &str, object: &str) -> String {
-        if self.is_applied() { format!("{past} {object}") } else { format!("tried to {infinitive} {object}") }
+        if self.is_applied() {
+            format!("{past} {object}")
+        } else {
+            format!("tried to {infinitive} {object}")
+        }
     }
 
     /// The proposal and what came of it. An action with nothing to write has none.
     pub fn with_result(self, proposal: String) -> Option<String> {
         let (items, applied) = (self.action().items(), self.applied().len());
-        let worst = items.iter().filter_map(|&item| self.state.outcome(self.index, item)).max();
+        let worst = items
+            .iter()
+            .filter_map(|&item| self.state.outcome(self.index, item))
+            .max();
         let result = match applied {
             _ if items.is_empty() => return None,
             _ if !self.state.is_begun() => return Some(proposal),

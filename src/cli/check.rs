@@ -28,14 +28,23 @@ impl Check {
         let team_folder = self.flags.team_folder()?;
         let mut faults = Vec::new();
         for file in &self.files {
-            let error = library::load(file, team_folder.as_deref()).err().map(|error| explained(file, error));
-            let found = error.as_ref().map(|error| as_json(file, error)).unwrap_or_default();
+            let error = library::load(file, team_folder.as_deref())
+                .err()
+                .map(|error| explained(file, error));
+            let found = error
+                .as_ref()
+                .map(|error| as_json(file, error))
+                .unwrap_or_default();
             if self.flags.format == Format::Text {
                 if let Some(error) = &error {
                     output::print_error(error);
                     output::say("");
                 }
-                let outcome = if found.is_empty() { "ok".into() } else { counted(found.len(), "fault") };
+                let outcome = if found.is_empty() {
+                    "ok".into()
+                } else {
+                    counted(found.len(), "fault")
+                };
                 output::print(&format!("{}: {outcome}\n", printable(file)));
             }
             faults.extend(found);
@@ -43,7 +52,11 @@ impl Check {
         if self.flags.format == Format::Json {
             output::print_json(&json!({ "format": 1, "faults": faults }));
         }
-        Ok(if faults.is_empty() { Exit::Finished } else { Exit::Usage })
+        Ok(if faults.is_empty() {
+            Exit::Finished
+        } else {
+            Exit::Usage
+        })
     }
 }
 
@@ -51,7 +64,9 @@ fn explained(file: &str, error: Error) -> Error {
     match error {
         Error::Usage(_) if Path::new(file).is_dir() => {
             let folder = file.trim_end_matches('/');
-            Error::Usage(format!("`{folder}` is a folder; name its files, as in `lagbook check {folder}/*.yaml`"))
+            Error::Usage(format!(
+                "`{folder}` is a folder; name its files, as in `lagbook check {folder}/*.yaml`"
+            ))
         }
         error => error,
     }
@@ -60,6 +75,8 @@ fn explained(file: &str, error: Error) -> Error {
 fn as_json(file: &str, error: &Error) -> Vec<Value> {
     match error {
         Error::Runbook(faults) => faults.list.iter().map(|fault| json!(fault)).collect(),
-        _ => vec![json!({ "file": file, "line": null, "column": null, "message": error.to_string(), "help": null })],
+        _ => vec![
+            json!({ "file": file, "line": null, "column": null, "message": error.to_string(), "help": null }),
+        ],
     }
 }

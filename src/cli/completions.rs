@@ -22,7 +22,9 @@ impl Completions {
         let names = PossibleValuesParser::new(library::BUILT_IN.iter().map(|(name, _)| *name));
         let mut command = command()
             .mut_subcommands(|verb| verb.mut_args(with_path_hint))
-            .mut_subcommand("runbooks", |verb| verb.mut_arg("name", |name| name.value_parser(names)));
+            .mut_subcommand("runbooks", |verb| {
+                verb.mut_arg("name", |name| name.value_parser(names))
+            });
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut command, "lagbook", &mut script);
         output::print(&String::from_utf8_lossy(&script));
@@ -31,7 +33,11 @@ impl Completions {
 }
 
 fn with_path_hint(argument: Arg) -> Arg {
-    match argument.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()) {
+    match argument
+        .get_value_names()
+        .and_then(|names| names.first())
+        .map(|name| name.as_str())
+    {
         Some("DIR") => argument.value_hint(ValueHint::DirPath),
         Some("FILE") => argument.value_hint(ValueHint::FilePath),
         _ => argument,

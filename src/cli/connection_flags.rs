@@ -6,7 +6,8 @@ use super::flag_error::FlagError;
 use crate::config::ConnectionRequest;
 use crate::host::secret::Secret;
 
-// The environment is read when the request is resolved, so that a run's own connection can come before it.
+// The environment is read when the request is resolved, so that a run's own connection can come
+// before it.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionFlags {
@@ -14,11 +15,13 @@ pub struct ConnectionFlags {
     #[arg(long, value_name = "HOST:PORT")]
     pub bootstrap_server: Option<String>,
 
-    /// Client settings: a Java `client.properties`, or a librdkafka or kcat file [env: LAGBOOK_COMMAND_CONFIG]
+    /// Client settings: a Java `client.properties`, or a librdkafka or kcat file [env:
+    /// LAGBOOK_COMMAND_CONFIG]
     #[arg(long, value_name = "FILE")]
     pub command_config: Option<PathBuf>,
 
-    /// One client setting, over those in files; may be repeated [env: LAGBOOK_X_SASL_PASSWORD and the like]
+    /// One client setting, over those in files; may be repeated [env: LAGBOOK_X_SASL_PASSWORD and
+    /// the like]
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     pub settings: Vec<String>,
 
@@ -30,9 +33,13 @@ pub struct ConnectionFlags {
 impl ConnectionFlags {
     pub fn request(&self) -> Result<ConnectionRequest, FlagError> {
         // Split here and not by clap, whose error would quote the value.
-        let overrides = self.settings.iter().enumerate().map(|(index, setting)| match setting.split_once('=') {
-            Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), Secret::new(value))),
-            _ => Err(FlagError::Setting { place: index + 1 }),
+        let overrides = self.settings.iter().enumerate().map(|(index, setting)| {
+            match setting.split_once('=') {
+                Some((key, value)) if !key.trim().is_empty() => {
+                    Ok((key.trim().to_owned(), Secret::new(value)))
+                }
+                _ => Err(FlagError::Setting { place: index + 1 }),
+            }
         });
         Ok(ConnectionRequest {
             bootstrap: self.bootstrap_server.clone(),

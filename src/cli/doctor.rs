@@ -19,11 +19,13 @@ Examples:
   lagbook doctor --bootstrap-server localhost:9092
   lagbook doctor --profile prod --group billing --dlq billing-dead-letters";
 
-/// Check the way to a cluster, the login and the rights that each built-in runbook needs. It changes nothing
+/// Check the way to a cluster, the login and the rights that each built-in runbook needs. It
+/// changes nothing
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Doctor {
-    /// Check rights on this group and its topics; may be repeated [default: up to 20 groups that can be seen]
+    /// Check rights on this group and its topics; may be repeated [default: up to 20 groups that
+    /// can be seen]
     #[arg(long, value_name = "GROUP")]
     group: Vec<String>,
     /// Check rights on this topic too; may be repeated
@@ -35,7 +37,8 @@ pub struct Doctor {
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The most that one request to the cluster may take; a bare number is milliseconds [default: 8s]
+    /// The most that one request to the cluster may take; a bare number is milliseconds [default:
+    /// 8s]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     #[command(flatten)]
@@ -56,32 +59,58 @@ impl Doctor {
             Err(cause) => vec![settings_check(Status::Failed, cause.to_string())],
             Ok(setup) => {
                 setup.notice.iter().for_each(|notice| output::say(notice));
-                let missing = || Error::Usage("name a cluster with `--bootstrap-server` or `--profile`".to_owned());
+                let missing = || {
+                    Error::Usage(
+                        "name a cluster with `--bootstrap-server` or `--profile`".to_owned(),
+                    )
+                };
                 let connection = setup.connection.ok_or_else(missing)?;
                 let (groups, topics, dead_letter_topic) = (self.group, self.topic, self.dlq);
-                let scope = Scope { cluster_id: setup.expected_cluster_id, groups, topics, dead_letter_topic };
-                let checks = check_up(&connection, &scope, &SystemClock, self.timeout.unwrap_or(DEFAULT_TIMEOUT));
-                [settings_check(Status::Ok, describe_settings(&connection))].into_iter().chain(checks).collect()
+                let scope = Scope {
+                    cluster_id: setup.expected_cluster_id,
+                    groups,
+                    topics,
+                    dead_letter_topic,
+                };
+                let checks = check_up(
+                    &connection,
+                    &scope,
+                    &SystemClock,
+                    self.timeout.unwrap_or(DEFAULT_TIMEOUT),
+                );
+                [settings_check(Status::Ok, describe_settings(&connection))]
+                    .into_iter()
+                    .chain(checks)
+                    .collect()
             }
         };
         let passed = checks.iter().all(|check| check.status != Status::Failed);
         match self.format {
             Format::Text => output::print(&as_text(&checks, output::stdout_has_colour())),
             Format::Markdown => output::print(&checks.iter().map(as_list_item).collect::<String>()),
-            Format::Json => output::print_json(&json!({ "format": 1, "passed": passed, "checks": checks })),
+            Format::Json => {
+                output::print_json(&json!({ "format": 1, "passed": passed, "checks": checks }))
+            }
         }
         Ok(if passed { Exit::Finished } else { Exit::Failed })
     }
 }
 
 fn settings_check(status: Status, detail: String) -> Check {
-    Check { check: "settings".to_owned(), status, detail }
+    Check {
+        check: "settings".to_owned(),
+        status,
+        detail,
+    }
 }
 
 fn describe_settings(connection: &Connection) -> String {
     match connection.ignored() {
         [] => "understood".to_owned(),
-        keys => format!("understood; lagbook has no use for {}", listed(keys.iter().map(code))),
+        keys => format!(
+            "understood; lagbook has no use for {}",
+            listed(keys.iter().map(code))
+        ),
     }
 }
 
@@ -95,17 +124,37 @@ fn label(status: Status) -> (&'static str, AnsiColor) {
 }
 
 fn as_text(checks: &[Check], colour: bool) -> String {
-    let width = checks.iter().map(|check| check.check.len()).max().unwrap_or(0);
-    let line = |Check { check, status, detail }: &Check| {
+    let width = checks
+        .iter()
+        .map(|check| check.check.len())
+        .max()
+        .unwrap_or(0);
+    let line = |Check {
+                    check,
+                    status,
+                    detail,
+                }: &Check| {
         let (word, tint) = label(*status);
         let style = Style::new().fg_color(colour.then_some(tint.into()));
-        format!("{style}{word:7}{style:#}  {check:width$}  {detail}").trim_end().to_owned() + "\n"
+        format!("{style}{word:7}{style:#}  {check:width$}  {detail}")
+            .trim_end()
+            .to_owned()
+            + "\n"
     };
     checks.iter().map(line).collect()
 }
 
-fn as_list_item(Check { check, status, detail }: &Check) -> String {
-    format!("- {check}: **{}** {detail}", label(*status).0).trim_end().to_owned() + "\n"
+fn as_list_item(
+    Check {
+        check,
+        status,
+        detail,
+    }: &Check,
+) -> String {
+    format!("- {check}: **{}** {detail}", label(*status).0)
+        .trim_end()
+        .to_owned()
+        + "\n"
 }
 
 #[cfg(test)]
@@ -113,8 +162,14 @@ mod tests {
     #[test]
     fn every_built_in_runbook_has_its_rights_checked() {
         let need_no_cluster = ["paste-triage", "release-claim"];
-        for (name, _) in crate::app::library::BUILT_IN.iter().filter(|(name, _)| !need_no_cluster.contains(name)) {
-            assert!(crate::cluster::kafka::checkup::covers(name), "add {name} to cluster/kafka/checkup/rights.rs");
+        for (name, _) in crate::app::library::BUILT_IN
+            .iter()
+            .filter(|(name, _)| !need_no_cluster.contains(name))
+        {
+            assert!(
+                crate::cluster::kafka::checkup::covers(name),
+                "add {name} to cluster/kafka/checkup/rights.rs"
+            );
         }
     }
 }

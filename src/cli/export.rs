@@ -50,24 +50,42 @@ impl Export {
         runs.sort_by_key(|run| run.entries.first().map(|entry| entry.at));
         bundle.add_text(POSTMORTEM, draft(&runs)?);
         let first = runs.first().map_or("", |run| &run.id);
-        let path = self.output.unwrap_or_else(|| format!("lagbook-{first}.tar.gz").into());
+        let path = self
+            .output
+            .unwrap_or_else(|| format!("lagbook-{first}.tar.gz").into());
         let name = code(path.display());
-        bundle.write(&runs, &path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::AlreadyExists => {
-                Error::Usage(format!("{name} exists; name another file with `--output`"))
-            }
-            _ => Error::Failed(format!("cannot write {name}: {error}")),
-        })?;
-        output::print(&format!("Wrote {name}, with {} and a post-mortem draft.\n", counted(runs.len(), "run")));
+        bundle
+            .write(&runs, &path)
+            .map_err(|error| match error.kind() {
+                std::io::ErrorKind::AlreadyExists => {
+                    Error::Usage(format!("{name} exists; name another file with `--output`"))
+                }
+                _ => Error::Failed(format!("cannot write {name}: {error}")),
+            })?;
+        output::print(&format!(
+            "Wrote {name}, with {} and a post-mortem draft.\n",
+            counted(runs.len(), "run")
+        ));
         Ok(Exit::Finished)
     }
 
     fn chosen(&self, store: &Store) -> Result<Vec<StoredRun>, Error> {
-        let mut chosen = self.runs.iter().map(|name| store.find(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut chosen = self
+            .runs
+            .iter()
+            .map(|name| store.find(name))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
-        let (must_search, mut group_is_seen) = (!self.ticket.is_empty() || self.group.is_some(), false);
-        let wanted = |stored: &StoredRun| !self.ticket.is_empty() || may_lie_between(stored, self.since, None);
-        let candidates = if must_search { store.newest_first(wanted)?.collect() } else { Vec::new() };
+        let (must_search, mut group_is_seen) =
+            (!self.ticket.is_empty() || self.group.is_some(), false);
+        let wanted = |stored: &StoredRun| {
+            !self.ticket.is_empty() || may_lie_between(stored, self.since, None)
+        };
+        let candidates = if must_search {
+            store.newest_first(wanted)?.collect()
+        } else {
+            Vec::new()
+        };
         for stored in candidates.into_iter().rev() {
             let Ok(state) = stored.state() else {
                 output::say(&format!(
@@ -78,18 +96,30 @@ impl Export {
             };
             let tickets = tickets_of(&stored, &state);
             unseen.retain(|ticket| !tickets.contains(ticket));
-            let is_of_group = self.group.as_ref().is_some_and(|group| groups_of(&state).contains(group))
-                && self.since.is_none_or(|since| started(&stored, &state) >= since);
+            let is_of_group = self
+                .group
+                .as_ref()
+                .is_some_and(|group| groups_of(&state).contains(group))
+                && self
+                    .since
+                    .is_none_or(|since| started(&stored, &state) >= since);
             group_is_seen |= is_of_group;
             if is_of_group || self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
                 chosen.push(stored);
             }
         }
         if let Some(ticket) = unseen.first() {
-            return Err(Error::Usage(format!("no run in {} posts to {}", code(store.location()), code(ticket))));
+            return Err(Error::Usage(format!(
+                "no run in {} posts to {}",
+                code(store.location()),
+                code(ticket)
+            )));
         }
         if let Some(group) = self.group.as_ref().filter(|_| !group_is_seen) {
-            let (root, when) = (code(store.location()), self.since.map_or("", |_| " since then"));
+            let (root, when) = (
+                code(store.location()),
+                self.since.map_or("", |_| " since then"),
+            );
             return Err(Error::Usage(format!(
                 "no run in {root} is about {}{when}; `lagbook runs` lists them",
                 code(group)

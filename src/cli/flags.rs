@@ -21,7 +21,12 @@ use crate::store::Store;
 #[command(next_help_heading = "Records")]
 pub struct StoreFlags {
     /// Where runs are kept [default: $XDG_STATE_HOME/lagbook, or ~/.local/state/lagbook]
-    #[arg(long, value_name = "DIR", env = "LAGBOOK_STATE_DIR", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "DIR",
+        env = "LAGBOOK_STATE_DIR",
+        hide_env_values = true
+    )]
     pub state_dir: Option<PathBuf>,
 }
 
@@ -47,7 +52,8 @@ pub struct RunFlags {
     /// Work on a simulated cluster: a built-in scenario, a scenario file or a run's journal
     #[arg(long, value_name = "SCENARIO", help_heading = "Cluster")]
     pub rehearse: Option<String>,
-    /// The most that one request to the cluster may take; a bare number is milliseconds [default: 8s]
+    /// The most that one request to the cluster may take; a bare number is milliseconds [default:
+    /// 8s]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout, help_heading = "Cluster")]
     pub timeout: Option<Duration>,
     #[command(flatten, next_help_heading = "Tickets")]
@@ -60,9 +66,18 @@ pub struct RunFlags {
 
 impl StoreFlags {
     pub fn store(&self) -> Result<Store, Error> {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let home = || variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-        let root = self.state_dir.clone().or_else(|| Some(home()?.join("lagbook")));
+        let variable = |name| {
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
+        let home = || {
+            variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+        };
+        let root = self
+            .state_dir
+            .clone()
+            .or_else(|| Some(home()?.join("lagbook")));
         root.map(|root| Store::at(&root))
             .ok_or_else(|| Error::Usage("there is no home folder; name a `--state-dir`".into()))
     }
@@ -75,10 +90,15 @@ impl RunFlags {
 
     /// With the person at this terminal, and stopped by its signals.
     pub fn options(&self) -> Result<Options, Error> {
-        let scenario =
-            self.rehearse.as_deref().map(|name| app::scenario::find_in(name, &self.store.store()?)).transpose()?;
+        let scenario = self
+            .rehearse
+            .as_deref()
+            .map(|name| app::scenario::find_in(name, &self.store.store()?))
+            .transpose()?;
         Ok(Options {
-            target: scenario.map_or(Target::Configured, |scenario| Target::Rehearse(Box::new(scenario))),
+            target: scenario.map_or(Target::Configured, |scenario| {
+                Target::Rehearse(Box::new(scenario))
+            }),
             connection: self.connection.request().map_err(Error::usage)?,
             routes: self.tickets.routes(),
             person: Arc::new(Terminal),
@@ -92,7 +112,10 @@ impl RunFlags {
     }
 
     /// Does the work, and prints its outcome in the chosen format, also when no run came of it.
-    pub fn perform(&self, work: impl FnOnce(Options) -> Result<Outcome, Error>) -> Result<Exit, Error> {
+    pub fn perform(
+        &self,
+        work: impl FnOnce(Options) -> Result<Outcome, Error>,
+    ) -> Result<Exit, Error> {
         let outcome = self.options().and_then(work).inspect_err(|error| {
             if self.format() == Format::Json {
                 output::print_json(&output::error_json(error));
@@ -104,12 +127,19 @@ impl RunFlags {
 
 /// Kafka's tool takes milliseconds.
 pub fn parse_timeout(text: &str) -> Result<Duration, FlagError> {
-    let timeout =
-        text.parse::<u32>().map(|millis| Duration::from_millis(millis.into())).or_else(|_| parse_duration(text))?;
-    if timeout.is_zero() { Err(FlagError::ZeroTimeout) } else { Ok(timeout) }
+    let timeout = text
+        .parse::<u32>()
+        .map(|millis| Duration::from_millis(millis.into()))
+        .or_else(|_| parse_duration(text))?;
+    if timeout.is_zero() {
+        Err(FlagError::ZeroTimeout)
+    } else {
+        Ok(timeout)
+    }
 }
 
 pub fn parse_pair(text: &str) -> Result<(String, String), FlagError> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| FlagError::Pair { given: text.into() })
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or_else(|| FlagError::Pair { given: text.into() })
 }

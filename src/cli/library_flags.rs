@@ -23,7 +23,13 @@ pub enum Format {
 
 impl LibraryFlags {
     pub fn team_folder(&self) -> Result<Option<PathBuf>, Error> {
-        let request = ConnectionRequest { profile: self.profile.clone(), ..ConnectionRequest::default() };
-        Ok(request.resolve_without_connection().map_err(Error::usage)?.runbooks_dir)
+        let request = ConnectionRequest {
+            profile: self.profile.clone(),
+            ..ConnectionRequest::default()
+        };
+        Ok(request
+            .resolve_without_connection()
+            .map_err(Error::usage)?
+            .runbooks_dir)
     }
 }

@@ -13,14 +13,23 @@ const VARIABLE: &str = "LAGBOOK_LOG";
 
 /// Only lagbook's own events are shown, since those of a library may hold a URL or a header.
 pub fn start(verbose: bool) -> Result<(), Error> {
-    let wrong = || Error::Usage(format!("`{VARIABLE}` must be `off`, `warn`, `info` or `debug`"));
+    let wrong = || {
+        Error::Usage(format!(
+            "`{VARIABLE}` must be `off`, `warn`, `info` or `debug`"
+        ))
+    };
     let level = match std::env::var_os(VARIABLE).filter(|level| !level.is_empty()) {
         _ if verbose => LevelFilter::DEBUG,
         Some(level) => level.to_string_lossy().parse().map_err(|_| wrong())?,
         None => return Ok(()),
     };
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| Lines);
-    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("lagbook", level)).init();
+    let lines = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .with_writer(|| Lines);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("lagbook", level))
+        .init();
     Ok(())
 }
 

@@ -17,19 +17,29 @@ pub struct Man {}
 
 const EXIT_STATUS: [(u8, &str); 9] = [
     (0, "Finished, whatever the verdict."),
-    (1, "Failed, and nothing changed. From test, verify and doctor: something did not pass."),
+    (
+        1,
+        "Failed, and nothing changed. From test, verify and doctor: something did not pass.",
+    ),
     (2, "Bad usage, runbook or input."),
     (3, "Waiting for a person."),
-    (4, "Declined, or refused by a safety check; nothing changed."),
+    (
+        4,
+        "Declined, or refused by a safety check; nothing changed.",
+    ),
     (5, "A change is partial, or its outcome is unknown."),
     (6, "Finished, but the report is not delivered yet."),
-    (7, "A change was applied, then the run failed or was stopped."),
+    (
+        7,
+        "A change was applied, then the run failed or was stopped.",
+    ),
     (130, "Interrupted; nothing changed."),
 ];
 
 impl Man {
     pub fn run(self) -> Result<(), Error> {
-        let page = man_page(command()).map_err(|error| Error::Failed(format!("cannot make the man page: {error}")))?;
+        let page = man_page(command())
+            .map_err(|error| Error::Failed(format!("cannot make the man page: {error}")))?;
         output::print(&page);
         Ok(())
     }
@@ -40,8 +50,9 @@ fn man_page(command: Command) -> io::Result<String> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let top = clap_mangen::Man::new(command.clone());
-    let mut page =
-        section(|out| top.render_title(out))? + ".ad l\n.nh\n" + &section(|out| top.render_name_section(out))?;
+    let mut page = section(|out| top.render_title(out))?
+        + ".ad l\n.nh\n"
+        + &section(|out| top.render_name_section(out))?;
     page += &section(|out| top.render_synopsis_section(out))?;
     page += &examples(&command, ".SH EXAMPLES\n");
     for verb in command.get_subcommands().filter(|verb| !verb.is_hide_set()) {
@@ -49,13 +60,24 @@ fn man_page(command: Command) -> io::Result<String> {
         page += &format!(".SH \"LAGBOOK {}\"\n", verb.get_name().to_uppercase());
         let parts = [
             section(|out| man.render_description_section(out))?,
-            unfilled(".SH SYNOPSIS\n", &verb.clone().render_usage().to_string().replace("Usage:", " ")),
+            unfilled(
+                ".SH SYNOPSIS\n",
+                &verb
+                    .clone()
+                    .render_usage()
+                    .to_string()
+                    .replace("Usage:", " "),
+            ),
             section(|out| man.render_options_section(out))?,
         ];
-        page += &parts.concat().replace(".SH DESCRIPTION\n", "").replace("\n.SH ", "\n.SS ");
+        page += &parts
+            .concat()
+            .replace(".SH DESCRIPTION\n", "")
+            .replace("\n.SH ", "\n.SS ");
         page += &examples(verb, ".SS EXAMPLES\n");
     }
-    page += ".SH \"EXIT STATUS\"\nWhere several apply, the first of 5, 3, 7, 130, 4, 1 and 6 is given.\n";
+    page += ".SH \"EXIT STATUS\"\nWhere several apply, the first of 5, 3, 7, 130, 4, 1 and 6 is \
+             given.\n";
     page.extend(EXIT_STATUS.map(|(status, meaning)| format!(".TP\n{status}\n{meaning}\n")));
     Ok(page)
 }
@@ -67,13 +89,24 @@ fn section(render: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> io::Res
 }
 
 fn examples(command: &Command, heading: &str) -> String {
-    command.get_after_help().map(|text| unfilled(heading, &text.to_string())).unwrap_or_default()
+    command
+        .get_after_help()
+        .map(|text| unfilled(heading, &text.to_string()))
+        .unwrap_or_default()
 }
 
 /// Each command keeps its own line.
 fn unfilled(heading: &str, text: &str) -> String {
-    let lines = text.lines().filter(|line| !matches!(*line, "Example:" | "Examples:"));
-    let escaped =
-        lines.map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq")));
+    let lines = text
+        .lines()
+        .filter(|line| !matches!(*line, "Example:" | "Examples:"));
+    let escaped = lines.map(|line| {
+        format!(
+            "\\&{}\n",
+            line.replace('\\', "\\e")
+                .replace('-', "\\-")
+                .replace('\'', "\\(aq")
+        )
+    });
     format!("{heading}.nf\n{}.fi\n", escaped.collect::<String>())
 }

@@ -44,7 +44,8 @@ const EXAMPLES: &str = "\
 Examples:
   lagbook demo
   lagbook triage --bootstrap-server localhost:9092 --group billing
-  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --by-duration 30m --execute
+  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --by-duration 30m \
+                        --execute
   lagbook undo last";
 
 /// Runbooks for Kafka consumer lag: find the cause, change offsets safely, write the ticket.
@@ -53,13 +54,17 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     verb: Verb,
-    /// Log each request, its broker, its time and its retries to standard error [env: LAGBOOK_LOG=debug]
+    /// Log each request, its broker, its time and its retries to standard error [env:
+    /// LAGBOOK_LOG=debug]
     #[arg(short, long, global = true, display_order = 900)]
     verbose: bool,
 }
 
 #[derive(Subcommand)]
-#[allow(clippy::large_enum_variant, reason = "there is one, for the length of the process")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "there is one, for the length of the process"
+)]
 enum Verb {
     Triage(triage::Triage),
     Reset(reset::Reset),
@@ -116,7 +121,8 @@ impl Verb {
 
 /// Catching the signals lets the temporary state folder be removed.
 fn interrupt() -> Result<Interrupt, Error> {
-    Interrupt::on_signals().map_err(|error| Error::Failed(format!("cannot watch for signals: {error}")))
+    Interrupt::on_signals()
+        .map_err(|error| Error::Failed(format!("cannot watch for signals: {error}")))
 }
 
 /// The whole command tree, for completions, the man page and the reference.
@@ -130,7 +136,8 @@ pub fn main() -> ExitCode {
     if let Some(exit) = kerberos_helper() {
         return exit;
     }
-    let Cli { verb, verbose } = Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
+    let Cli { verb, verbose } =
+        Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
     let result = log::start(verbose).and_then(|()| verb.run());
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);
@@ -143,8 +150,20 @@ pub fn main() -> ExitCode {
 #[cfg(feature = "kerberos")]
 fn kerberos_helper() -> Option<ExitCode> {
     use crate::cluster::kafka::{KERBEROS_HELPER_FLAG, serve_kerberos_helper};
-    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-    arguments.next().filter(|first| first == KERBEROS_HELPER_FLAG)?;
-    let served = serve_kerberos_helper(&Vec::from_iter(arguments), std::io::stdin().lock(), std::io::stdout());
-    Some(if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let mut arguments = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned());
+    arguments
+        .next()
+        .filter(|first| first == KERBEROS_HELPER_FLAG)?;
+    let served = serve_kerberos_helper(
+        &Vec::from_iter(arguments),
+        std::io::stdin().lock(),
+        std::io::stdout(),
+    );
+    Some(if served.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -30,7 +30,10 @@ impl Note {
     pub fn run(self) -> Result<Exit, Error> {
         let text = self.text.join(" ").trim().to_owned();
         if text.is_empty() || text.chars().count() > LONGEST {
-            return Err(Error::Usage(format!("a note has between 1 and {} characters", number(LONGEST))));
+            return Err(Error::Usage(format!(
+                "a note has between 1 and {} characters",
+                number(LONGEST)
+            )));
         }
         let options = Options {
             name: self.operator.name,
@@ -40,12 +43,26 @@ impl Note {
         let stored = options.store.find(&self.run)?;
         let mut journal = Journal::open(&stored)?;
         let is_simulated = journal.state().start.source == Source::Rehearsal;
-        let at = if is_simulated { journal.state().updated } else { SystemClock.now() };
-        journal.append(at, Event::NoteAdded { by: options.operator(None), text })?;
+        let at = if is_simulated {
+            journal.state().updated
+        } else {
+            SystemClock.now()
+        };
+        journal.append(
+            at,
+            Event::NoteAdded {
+                by: options.operator(None),
+                text,
+            },
+        )?;
         let state = journal.state();
         // It can always be rendered again.
         let _ = stored.save_report(&report::render(state).markdown);
-        output::say(&format!("Added to run {} as event {}.", code(&stored.id), state.events));
+        output::say(&format!(
+            "Added to run {} as event {}.",
+            code(&stored.id),
+            state.events
+        ));
         Ok(Exit::Finished)
     }
 }

@@ -1,4 +1,5 @@
-//! Prints results to standard output, and everything else to standard error. A closed pipe is no reason to fail.
+//! Prints results to standard output, and everything else to standard error. A closed pipe is no
+//! reason to fail.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
@@ -31,17 +32,30 @@ pub enum Format {
 pub fn print(text: &str) {
     clear_progress();
     let mut stdout = std::io::stdout().lock();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+    let written = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
+    if let Some(error) = written
+        .err()
+        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    {
         let _ = WRITE_FAULT.set(error);
     }
 }
 
 /// A command whose output is cut short has not succeeded.
 pub fn check_written(exit: Exit) -> Exit {
-    let Some(error) = WRITE_FAULT.get() else { return exit };
-    say(&format!("error: the output is incomplete, since it could not be written: {error}"));
-    if exit == Exit::Finished { Exit::Failed } else { exit }
+    let Some(error) = WRITE_FAULT.get() else {
+        return exit;
+    };
+    say(&format!(
+        "error: the output is incomplete, since it could not be written: {error}"
+    ));
+    if exit == Exit::Finished {
+        Exit::Failed
+    } else {
+        exit
+    }
 }
 
 /// A line on standard error.
@@ -52,18 +66,27 @@ pub fn say(text: &str) {
 }
 
 pub fn print_markdown(markdown: &str) {
-    print(&terminal::render(markdown, width(std::io::stdout()), stdout_has_colour()));
+    print(&terminal::render(
+        markdown,
+        width(std::io::stdout()),
+        stdout_has_colour(),
+    ));
 }
 
 pub fn say_markdown(markdown: &str) {
     clear_progress();
-    let _ = write!(std::io::stderr(), "{}", terminal::render(markdown, width(std::io::stderr()), stderr_has_colour()));
+    let _ = write!(
+        std::io::stderr(),
+        "{}",
+        terminal::render(markdown, width(std::io::stderr()), stderr_has_colour())
+    );
 }
 
 /// Characters that could steer a terminal are escaped, which leaves the values the same.
 pub fn print_json(value: &Value) {
     let mut printer = JsonPrinter(Vec::new());
-    let _ = serde_json::to_writer_pretty(&mut printer, &Unpacked(value)).map(|()| printer.write_all(b"\n"));
+    let _ = serde_json::to_writer_pretty(&mut printer, &Unpacked(value))
+        .map(|()| printer.write_all(b"\n"));
     let _ = printer.flush();
 }
 
@@ -80,7 +103,9 @@ impl Write for JsonPrinter {
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
-        print(&printable_json(&String::from_utf8_lossy(&std::mem::take(&mut self.0))));
+        print(&printable_json(&String::from_utf8_lossy(&std::mem::take(
+            &mut self.0,
+        ))));
         Ok(())
     }
 }
@@ -99,13 +124,23 @@ pub fn width(stream: impl std::os::fd::AsFd + IsTerminal) -> usize {
 
 pub fn print_error(error: &Error) {
     match error {
-        Error::Runbook(faults) => _ = writeln!(std::io::stderr(), "{}", faults.render(stderr_has_colour()).trim_end()),
+        Error::Runbook(faults) => {
+            _ = writeln!(
+                std::io::stderr(),
+                "{}",
+                faults.render(stderr_has_colour()).trim_end()
+            )
+        }
         error => say(&format!("error: {error}")),
     }
 }
 
 pub fn error_json(error: &Error) -> Value {
-    let status = if error.exit() == Exit::Refused { "refused" } else { "failed" };
+    let status = if error.exit() == Exit::Refused {
+        "refused"
+    } else {
+        "failed"
+    };
     json!({
         "format": 1, "run": null, "status": status, "change": "none", "reason": error.to_string(),
         "journal": null, "pending": null, "steps": {},
@@ -124,7 +159,9 @@ pub fn print_report(state: &RunState, format: Format) {
 pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
     let displayed = outcome.as_displayed();
     match format {
-        Format::Text if std::io::stdout().is_terminal() => print_markdown(&report::render_for_terminal(&displayed)),
+        Format::Text if std::io::stdout().is_terminal() => {
+            print_markdown(&report::render_for_terminal(&displayed))
+        }
         Format::Text if outcome.displayed.is_empty() => print_markdown(&outcome.report.markdown),
         Format::Text => print_markdown(&report::render(&displayed).markdown),
         Format::Markdown => print(&outcome.report.markdown),
@@ -147,21 +184,27 @@ pub fn say_ending(outcome: &Outcome) -> Exit {
         say(&delivery.to_string());
     }
     if outcome.undelivered {
-        say(&format!("The report is kept. Deliver it later with:\n  {}", report::lagbook_line(state, "post", &[])));
+        say(&format!(
+            "The report is kept. Deliver it later with:\n  {}",
+            report::lagbook_line(state, "post", &[])
+        ));
     }
     if let Some(trouble) = &outcome.journal_error {
         say(&format!("error: {trouble}"));
     }
     match (state.cause(), report::resume_line(state)) {
         (Cause::Finished, _) => {}
-        (Cause::Waiting, Some(line)) => {
-            say(&format!("Waiting for a person. Go on from {} with:\n  {line}", state.start.operator.host))
-        }
+        (Cause::Waiting, Some(line)) => say(&format!(
+            "Waiting for a person. Go on from {} with:\n  {line}",
+            state.start.operator.host
+        )),
         (Cause::Interrupted, Some(line)) => say(&format!("Interrupted. Go on with:\n  {line}")),
         _ => say(&report::outcome(state)),
     }
     match outcome.exit() {
-        Exit::Finished if WRITE_FAULT.get().is_some() && state.change() == Change::Applied => Exit::AppliedThenStopped,
+        Exit::Finished if WRITE_FAULT.get().is_some() && state.change() == Change::Applied => {
+            Exit::AppliedThenStopped
+        }
         exit => exit,
     }
 }

@@ -52,7 +52,11 @@ impl Post {
             return Ok(Exit::Finished);
         }
         let (state, routes) = (stored.state()?, self.tickets.routes());
-        let destinations = if routes.tickets.is_empty() { Destinations::new() } else { self.destinations(&state)? };
+        let destinations = if routes.tickets.is_empty() {
+            Destinations::new()
+        } else {
+            self.destinations(&state)?
+        };
         routes.check(&destinations)?;
         if routes.is_empty() && outbox.routes().is_empty() && !outbox.pending() {
             return Err(Error::Usage(format!(
@@ -60,15 +64,26 @@ impl Post {
                 code(&stored.id)
             )));
         }
-        let report = if stored.is_running() { report::render_so_far(&state) } else { report::render(&state) };
+        let report = if stored.is_running() {
+            report::render_so_far(&state)
+        } else {
+            report::render(&state)
+        };
         let message = report::message(&state, &report);
         if self.preview {
             let previews = outbox.preview(&message, &routes, &destinations)?;
-            self.print(json!({ "requests": previews }), previews.iter().map(request_text).collect());
+            self.print(
+                json!({ "requests": previews }),
+                previews.iter().map(request_text).collect(),
+            );
             return Ok(Exit::Finished);
         }
         outbox.add_routes(&routes, &destinations)?;
-        if self.again { outbox.enqueue(&message) } else { outbox.enqueue_news(&message) }?;
+        if self.again {
+            outbox.enqueue(&message)
+        } else {
+            outbox.enqueue_news(&message)
+        }?;
         // A signal may end the process at any point: the outbox is safe against that.
         let deliveries = outbox.deliver(&Interrupt::default());
         let pending = outbox.pending();
@@ -77,15 +92,28 @@ impl Post {
             json!({ "deliveries": outcomes, "pending": pending }),
             deliveries.iter().map(ToString::to_string).collect(),
         );
-        Ok(if pending { Exit::Undelivered } else { Exit::Finished })
+        Ok(if pending {
+            Exit::Undelivered
+        } else {
+            Exit::Finished
+        })
     }
 
     fn destinations(&self, state: &RunState) -> Result<Destinations, Error> {
-        let request = ConnectionRequest { profile: self.profile.clone(), ..ConnectionRequest::default() };
-        let own = request.clone().or_remembered(&state.start.connection).map_err(Error::usage)?;
+        let request = ConnectionRequest {
+            profile: self.profile.clone(),
+            ..ConnectionRequest::default()
+        };
+        let own = request
+            .clone()
+            .or_remembered(&state.start.connection)
+            .map_err(Error::usage)?;
         // A run that had no profile takes today's.
         let request = if own.profile.is_some() { own } else { request };
-        Ok(request.resolve_without_connection().map_err(Error::usage)?.destinations)
+        Ok(request
+            .resolve_without_connection()
+            .map_err(Error::usage)?
+            .destinations)
     }
 
     fn print(&self, mut fields: Value, lines: Vec<String>) {
@@ -93,7 +121,11 @@ impl Post {
             fields["format"] = 1.into();
             return output::print_json(&fields);
         }
-        let text = if lines.is_empty() { "Nothing is pending.".into() } else { lines.join("\n") };
+        let text = if lines.is_empty() {
+            "Nothing is pending.".into()
+        } else {
+            lines.join("\n")
+        };
         let shown = |line: &str| printable(line) + "\n";
         output::print(&text.lines().map(shown).collect::<String>());
     }
@@ -110,10 +142,22 @@ fn delivery_json(delivery: &Delivery) -> Value {
 }
 
 fn request_text(preview: &Preview) -> String {
-    let Preview { destination, method, url, headers, body, left_out } = preview;
-    let headers: String =
-        headers.iter().map(|(name, value)| format!("{name}: {}\n", value.as_str().unwrap_or_default())).collect();
-    let without =
-        if left_out.is_empty() { String::new() } else { format!(", without {}", listed(left_out.iter().map(code))) };
+    let Preview {
+        destination,
+        method,
+        url,
+        headers,
+        body,
+        left_out,
+    } = preview;
+    let headers: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {}\n", value.as_str().unwrap_or_default()))
+        .collect();
+    let without = if left_out.is_empty() {
+        String::new()
+    } else {
+        format!(", without {}", listed(left_out.iter().map(code)))
+    };
     format!("# To {destination}{without}\n{method} {url}\n{headers}\n{body}\n")
 }

@@ -4,8 +4,8 @@ use crate::runbook::Map;
 
 /// Let changes go ahead that a run with an unreadable journal holds up
 ///
-/// Such a run may have left a write unsettled, so look at what it was changing first. The release is recorded as a
-/// run of its own.
+/// Such a run may have left a write unsettled, so look at what it was changing first. The release
+/// is recorded as a run of its own.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -20,6 +20,7 @@ pub struct Release {
 impl Release {
     pub fn run(self) -> Result<Exit, Error> {
         let inputs = Map::from_iter([("of_run".to_owned(), self.run.into())]);
-        self.flags.perform(|options| app::start(&options, library::built_in("release-claim")?, &inputs))
+        self.flags
+            .perform(|options| app::start(&options, library::built_in("release-claim")?, &inputs))
     }
 }

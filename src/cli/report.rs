@@ -33,7 +33,10 @@ impl Report {
         match open_export(&self.run)? {
             Some(export) => self.print_export(export)?,
             None if self.postmortem || self.only.is_some() => {
-                return Err(Error::Usage(format!("{} is no export; make one with `lagbook export`", code(&self.run))));
+                return Err(Error::Usage(format!(
+                    "{} is no export; make one with `lagbook export`",
+                    code(&self.run)
+                )));
             }
             None => {
                 let stored = self.store.store()?.find(&self.run)?;
@@ -44,16 +47,29 @@ impl Report {
     }
 
     fn print_export(&self, Verified { mut runs, faults }: Verified) -> Result<(), Error> {
-        if let Some(fault) = runs.iter().flat_map(|run| &run.faults).chain(&faults).next() {
-            return Err(Error::Failed(format!("the export does not verify: {fault}; `lagbook verify` says more")));
+        if let Some(fault) = runs
+            .iter()
+            .flat_map(|run| &run.faults)
+            .chain(&faults)
+            .next()
+        {
+            return Err(Error::Failed(format!(
+                "the export does not verify: {fault}; `lagbook verify` says more"
+            )));
         }
         if self.postmortem {
             return self.print_draft(&runs);
         }
         let all = listed(runs.iter().map(|run| code(&run.id)));
-        runs.retain(|run| self.only.as_ref().is_none_or(|name| run.id.starts_with(name) || run.id.ends_with(name)));
+        runs.retain(|run| {
+            self.only
+                .as_ref()
+                .is_none_or(|name| run.id.starts_with(name) || run.id.ends_with(name))
+        });
         if runs.is_empty() || runs.len() > 1 && matches!(self.format, Format::Json | Format::Html) {
-            return Err(Error::Usage(format!("name one of the export's runs with `--run`: {all}")));
+            return Err(Error::Usage(format!(
+                "name one of the export's runs with `--run`: {all}"
+            )));
         }
         for (index, run) in runs.iter().enumerate() {
             output::print(if index > 0 { "\n" } else { "" });
@@ -68,7 +84,9 @@ impl Report {
             Format::Text => output::print_markdown(&draft),
             Format::Markdown => output::print(&draft),
             Format::Html => output::print(&pictures::html_page(&draft, &[])),
-            Format::Json => output::print_json(&serde_json::json!({ "format": 1, "markdown": draft })),
+            Format::Json => {
+                output::print_json(&serde_json::json!({ "format": 1, "markdown": draft }))
+            }
         }
         Ok(())
     }

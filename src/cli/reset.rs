@@ -9,14 +9,16 @@ use crate::model::offsets_export::export_csv;
 
 /// Move a group's offsets, with the flags of `kafka-consumer-groups.sh --reset-offsets`
 ///
-/// It is a dry run unless `--execute` is given. With `--execute` it takes a backup, shows the plan, and writes once a
-/// person has approved that plan.
+/// It is a dry run unless `--execute` is given. With `--execute` it takes a backup, shows the plan,
+/// and writes once a person has approved that plan.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --by-duration 30m
-  lagbook reset --bootstrap-server localhost:9092 --group billing --topic orders:0,2 --shift-by -100 --execute
-  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --to-earliest --wait 5m --execute")]
+  lagbook reset --bootstrap-server localhost:9092 --group billing --topic orders:0,2 --shift-by \
+                        -100 --execute
+  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --to-earliest \
+                        --wait 5m --execute")]
 pub struct Reset {
     #[command(flatten)]
     inputs: Inputs,
@@ -59,16 +61,31 @@ struct Inputs {
     #[arg(long, group = "target")]
     to_current: bool,
     /// To this offset on every partition
-    #[arg(long, group = "target", value_name = "OFFSET", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        group = "target",
+        value_name = "OFFSET",
+        allow_negative_numbers = true
+    )]
     to_offset: Option<i64>,
     /// Forward by this many offsets, or back if negative
-    #[arg(long, group = "target", value_name = "N", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        group = "target",
+        value_name = "N",
+        allow_negative_numbers = true
+    )]
     shift_by: Option<i64>,
     /// To the first record written at or after this time; with no zone it is UTC
     #[arg(long, group = "target", value_name = "TIME")]
     to_datetime: Option<String>,
     /// To the first record written within this long before now, as `30m` or `PT30M`
-    #[arg(long, group = "target", value_name = "DURATION", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        group = "target",
+        value_name = "DURATION",
+        allow_hyphen_values = true
+    )]
     by_duration: Option<String>,
     /// To the offsets in a CSV of `topic,partition,offset` or `group,topic,partition,offset`
     #[arg(long, group = "target", value_name = "FILE")]
@@ -85,8 +102,8 @@ struct Inputs {
     /// Create the group if it does not exist, to choose where new consumers start
     #[arg(long)]
     new_group: bool,
-    /// With a time as the target: let a partition that is further behind move forward, and let record time stand in
-    /// for a commit history that cannot be read
+    /// With a time as the target: let a partition that is further behind move forward, and let
+    /// record time stand in for a commit history that cannot be read
     #[arg(long)]
     allow_loss: bool,
 }
@@ -99,7 +116,8 @@ impl Reset {
                 .and_then(|value| value.as_object().cloned())
                 .unwrap_or_default();
             inputs.retain(|_, value| {
-                !matches!(value, Value::Null | Value::Bool(false)) && *value != Value::Array(Vec::new())
+                !matches!(value, Value::Null | Value::Bool(false))
+                    && *value != Value::Array(Vec::new())
             });
             app::start(&options, library::built_in("reset-offsets")?, &inputs)
         };
@@ -116,13 +134,23 @@ impl Reset {
 fn export(outcome: &Outcome, with_group: bool) {
     for plan in outcome.state.plans.iter().map(|state| &state.plan) {
         let rows = plan.offsets().flat_map(|action| {
-            action
-                .moves
-                .iter()
-                .filter_map(|row| Some((&*action.group, &*row.id.topic, row.id.partition, row.new_offset()?)))
+            action.moves.iter().filter_map(|row| {
+                Some((
+                    &*action.group,
+                    &*row.id.topic,
+                    row.id.partition,
+                    row.new_offset()?,
+                ))
+            })
         });
         output::print(&export_csv(with_group, rows));
-        let notes = plan.moves().filter_map(|row| Some(format!("{}: {}", row.id, row.note.as_ref()?)));
-        plan.warnings.iter().cloned().chain(notes).for_each(|warning| output::say(&warning));
+        let notes = plan
+            .moves()
+            .filter_map(|row| Some(format!("{}: {}", row.id, row.note.as_ref()?)));
+        plan.warnings
+            .iter()
+            .cloned()
+            .chain(notes)
+            .for_each(|warning| output::say(&warning));
     }
 }

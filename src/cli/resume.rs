@@ -4,8 +4,8 @@ use crate::context::Replies;
 
 /// Go on with a run that waits, was interrupted or was cut off
 ///
-/// The connection and the tickets are the run's own unless flags name others. A password that was given as a flag
-/// must be given again.
+/// The connection and the tickets are the run's own unless flags name others. A password that was
+/// given as a flag must be given again.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,8 +30,11 @@ pub struct Resume {
 impl Resume {
     pub fn run(self) -> Result<Exit, Error> {
         self.flags.perform(|mut options| {
-            options.replies =
-                Replies { approve: self.approve, decline: self.decline, answers: self.answers.into_iter().collect() };
+            options.replies = Replies {
+                approve: self.approve,
+                decline: self.decline,
+                answers: self.answers.into_iter().collect(),
+            };
             app::resume(&options, &self.run)
         })
     }

@@ -19,7 +19,8 @@ pub struct Run {
     /// The answer to a `manual` step, ahead of time
     #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
     answers: Vec<(String, String)>,
-    /// Let steps plan to skip or delete records that nobody has read. The plan still needs approval
+    /// Let steps plan to skip or delete records that nobody has read. The plan still needs
+    /// approval
     #[arg(long)]
     allow_loss: bool,
     #[command(flatten)]
@@ -29,7 +30,11 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Exit, Error> {
         self.flags.perform(|mut options| {
-            let team_folder = options.connection.resolve_without_connection().map_err(Error::usage)?.runbooks_dir;
+            let team_folder = options
+                .connection
+                .resolve_without_connection()
+                .map_err(Error::usage)?
+                .runbooks_dir;
             let runbook = library::load(&self.runbook, team_folder.as_deref())?;
             options.replies.answers = self.answers.into_iter().collect();
             options.allow_loss = self.allow_loss;

@@ -39,7 +39,9 @@ impl Runbooks {
         let team_folder = self.flags.team_folder()?;
         let team_folder = team_folder.as_deref();
         match (&self.name, self.flags.format) {
-            (Some(name), Format::Text) => output::print(&shown(text(&library::load(name, team_folder)?))),
+            (Some(name), Format::Text) => {
+                output::print(&shown(text(&library::load(name, team_folder)?)))
+            }
             (Some(name), Format::Json) => {
                 let runbook = library::load(name, team_folder)?;
                 let mut entry = described(name, &runbook);
@@ -52,7 +54,9 @@ impl Runbooks {
                     Ok(runbook) => described(&name, &runbook),
                     Err(error) => json!({ "name": name, "error": error.to_string() }),
                 });
-                output::print_json(&json!({ "format": 1, "runbooks": entries.collect::<Vec<_>>() }));
+                output::print_json(
+                    &json!({ "format": 1, "runbooks": entries.collect::<Vec<_>>() }),
+                );
             }
         }
         Ok(())
@@ -61,12 +65,22 @@ impl Runbooks {
 
 /// Each name, whether it is the team's, and what it loads as.
 fn all(team_folder: Option<&Path>) -> impl Iterator<Item = (String, bool, Result<Runbook, Error>)> {
-    let built_in = library::BUILT_IN.iter().map(|(name, _)| (name.to_string(), false));
-    let team = team_folder.map(library::team_runbooks).unwrap_or_default().into_iter().map(|(name, _)| (name, true));
-    built_in.chain(team).collect::<BTreeMap<_, _>>().into_iter().map(move |(name, own)| {
-        let runbook = library::load(&name, team_folder);
-        (name, own, runbook)
-    })
+    let built_in = library::BUILT_IN
+        .iter()
+        .map(|(name, _)| (name.to_string(), false));
+    let team = team_folder
+        .map(library::team_runbooks)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|(name, _)| (name, true));
+    built_in
+        .chain(team)
+        .collect::<BTreeMap<_, _>>()
+        .into_iter()
+        .map(move |(name, own)| {
+            let runbook = library::load(&name, team_folder);
+            (name, own, runbook)
+        })
 }
 
 fn listing(team_folder: Option<&Path>) -> String {
@@ -74,20 +88,40 @@ fn listing(team_folder: Option<&Path>) -> String {
     for (name, own, runbook) in all(team_folder) {
         let about = match runbook {
             Ok(runbook) if runbook.inputs.is_empty() => inert(&runbook.description),
-            Ok(runbook) => format!("{} Inputs: {}.", inert(&runbook.description), usage(&runbook.inputs)),
-            Err(_) => format!("It has faults; see {}.", code(format!("lagbook check {name}"))),
+            Ok(runbook) => format!(
+                "{} Inputs: {}.",
+                inert(&runbook.description),
+                usage(&runbook.inputs)
+            ),
+            Err(_) => format!(
+                "It has faults; see {}.",
+                code(format!("lagbook check {name}"))
+            ),
         };
-        markdown += &format!("- {}{}: {about}\n", code(&name), if own { " (the team's)" } else { "" });
+        markdown += &format!(
+            "- {}{}: {about}\n",
+            code(&name),
+            if own { " (the team's)" } else { "" }
+        );
     }
     markdown
-        + "\nInputs in brackets are optional. `lagbook runbooks NAME` prints one, and `lagbook run NAME -i INPUT=VALUE` runs it.\n"
+        + "\nInputs in brackets are optional. `lagbook runbooks NAME` prints one, and `lagbook run \
+           NAME -i INPUT=VALUE` runs it.\n"
 }
 
 fn usage(inputs: &[Input]) -> String {
-    let names = |required| inputs.iter().filter(move |input| input.required() == required).map(|input| &*input.name);
-    let optional = Some(names(false).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
-    let all: Vec<String> =
-        names(true).map(str::to_owned).chain(optional.map(|names| format!("\\[{names}\\]"))).collect();
+    let names = |required| {
+        inputs
+            .iter()
+            .filter(move |input| input.required() == required)
+            .map(|input| &*input.name)
+    };
+    let optional =
+        Some(names(false).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
+    let all: Vec<String> = names(true)
+        .map(str::to_owned)
+        .chain(optional.map(|names| format!("\\[{names}\\]")))
+        .collect();
     all.join(", ")
 }
 

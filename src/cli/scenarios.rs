@@ -27,16 +27,20 @@ impl Scenarios {
             Some(name) => {
                 let scenario = scenario::find_in(name, &self.store.store()?)?;
                 print(&String::from_iter(
-                    scenario.text().lines().map(|line| printable(&line.replace('\t', " ")) + "\n"),
+                    scenario
+                        .text()
+                        .lines()
+                        .map(|line| printable(&line.replace('\t', " ")) + "\n"),
                 ));
             }
             None => {
                 let scenarios = Scenario::names().into_iter().filter_map(Scenario::built_in);
-                let rows =
-                    scenarios.map(|scenario| format!("| {} | {} |\n", code(&scenario.name), scenario.description));
+                let rows = scenarios.map(|scenario| {
+                    format!("| {} | {} |\n", code(&scenario.name), scenario.description)
+                });
                 print_markdown(&format!(
-                    "| Scenario | What happened |\n|---|---|\n{}\n\
-                     Play one with `lagbook demo NAME`, or try a verb on it with `--rehearse NAME`.",
+                    "| Scenario | What happened |\n|---|---|\n{}\nPlay one with `lagbook demo \
+                     NAME`, or try a verb on it with `--rehearse NAME`.",
                     String::from_iter(rows)
                 ));
             }

@@ -61,13 +61,36 @@ impl Serve {
         let options = self.flags.options()?;
         let stop = options.interrupt.clone();
         let reason = options.reason.clone().or(Some("an alert".into()));
-        let rules = self.rules.as_deref().map(Rules::load).transpose()?.unwrap_or_default();
-        let inputs = self.inputs.into_iter().chain(self.window.map(|window| ("window".into(), window)));
-        let default =
-            RunbookChoice { runbook: self.runbook, inputs: inputs.map(|(name, value)| (name, value.into())).collect() };
-        let runner = Runner::new(Options { person: Arc::new(Nobody), reason, ..options }, rules, &default)?;
-        let from_variable = || std::env::var_os(TOKEN_VARIABLE).map(|_| SecretSource::Env(TOKEN_VARIABLE.into()));
-        let token = self.token_file.map(SecretSource::File).or_else(from_variable).map(|source| source.fetch());
+        let rules = self
+            .rules
+            .as_deref()
+            .map(Rules::load)
+            .transpose()?
+            .unwrap_or_default();
+        let inputs = self
+            .inputs
+            .into_iter()
+            .chain(self.window.map(|window| ("window".into(), window)));
+        let default = RunbookChoice {
+            runbook: self.runbook,
+            inputs: inputs.map(|(name, value)| (name, value.into())).collect(),
+        };
+        let runner = Runner::new(
+            Options {
+                person: Arc::new(Nobody),
+                reason,
+                ..options
+            },
+            rules,
+            &default,
+        )?;
+        let from_variable =
+            || std::env::var_os(TOKEN_VARIABLE).map(|_| SecretSource::Env(TOKEN_VARIABLE.into()));
+        let token = self
+            .token_file
+            .map(SecretSource::File)
+            .or_else(from_variable)
+            .map(|source| source.fetch());
         let options = serve::Options {
             listen: self.listen,
             token: token.transpose().map_err(Error::usage)?,

@@ -19,31 +19,51 @@ pub(super) fn open_export(name: &str) -> Result<Option<Verified>, Error> {
         return Ok(None);
     }
     let bundle = Bundle::read(Path::new(name))?;
-    bundle.verify().map(Some).map_err(|cause| Error::Failed(format!("cannot check {}: {cause}", code(name))))
+    bundle
+        .verify()
+        .map(Some)
+        .map_err(|cause| Error::Failed(format!("cannot check {}: {cause}", code(name))))
 }
 
 /// Those that it began with, and those that `post` or `resume` added.
 pub(super) fn tickets_of(stored: &StoredRun, state: &RunState) -> Vec<String> {
-    let mut tickets = [state.start.tickets.clone(), Outbox::of(stored).routes().tickets].concat();
+    let mut tickets = [
+        state.start.tickets.clone(),
+        Outbox::of(stored).routes().tickets,
+    ]
+    .concat();
     tickets.sort();
     tickets.dedup();
     tickets
 }
 
 pub(super) fn draft(runs: &[Checked]) -> Result<String, Error> {
-    let recorded = runs.iter().map(|run| Ok(Recorded { state: run.state()?, entries: &run.entries }));
-    Ok(postmortem::draft(&recorded.collect::<Result<Vec<_>, Error>>()?))
+    let recorded = runs.iter().map(|run| {
+        Ok(Recorded {
+            state: run.state()?,
+            entries: &run.entries,
+        })
+    });
+    Ok(postmortem::draft(
+        &recorded.collect::<Result<Vec<_>, Error>>()?,
+    ))
 }
 
 pub(super) fn groups_of(state: &RunState) -> Vec<String> {
     // A run that failed early has only its inputs to say what it was about.
-    let given = state
-        .start
-        .inputs
-        .get("group")
-        .map(|given| given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice));
+    let given = state.start.inputs.get("group").map(|given| {
+        given
+            .as_array()
+            .map_or(std::slice::from_ref(given), Vec::as_slice)
+    });
     let given = given.into_iter().flatten().filter_map(|name| name.as_str());
-    let mut groups: Vec<String> = state.evidence.keys().map(String::as_str).chain(given).map(str::to_owned).collect();
+    let mut groups: Vec<String> = state
+        .evidence
+        .keys()
+        .map(String::as_str)
+        .chain(given)
+        .map(str::to_owned)
+        .collect();
     groups.sort();
     groups.dedup();
     groups
@@ -54,11 +74,15 @@ pub(super) fn started(stored: &StoredRun, state: &RunState) -> Timestamp {
 }
 
 /// Judged by the id alone, so that no journal is read.
-pub(super) fn may_lie_between(stored: &StoredRun, since: Option<Timestamp>, until: Option<Timestamp>) -> bool {
+pub(super) fn may_lie_between(
+    stored: &StoredRun,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+) -> bool {
     since.is_none() && until.is_none()
-        || stored
-            .started()
-            .is_none_or(|at| since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until))
+        || stored.started().is_none_or(|at| {
+            since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until)
+        })
 }
 
 pub(super) fn parse_moment(text: &str) -> Result<Timestamp, FlagError> {

@@ -31,7 +31,12 @@ pub fn clear_progress() {
 }
 
 impl Person for Terminal {
-    fn ask(&self, question: &Question, within: Duration, interrupt: &Interrupt) -> Result<Option<String>, Interrupted> {
+    fn ask(
+        &self,
+        question: &Question,
+        within: Duration,
+        interrupt: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
             return Ok(None);
         }
@@ -46,7 +51,9 @@ impl Person for Terminal {
 
     fn progress(&self, sentence: &str) {
         let sentence = printable(sentence);
-        if !std::io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        if !std::io::stderr().is_terminal()
+            || std::env::var_os("TERM").is_some_and(|term| term == "dumb")
+        {
             let mut last = LAST_LOGGED.lock().unwrap_or_else(PoisonError::into_inner);
             if last.get_or_insert_with(Instant::now).elapsed() >= LOGGED_EVERY {
                 *last = Some(Instant::now());
@@ -55,8 +62,16 @@ impl Person for Terminal {
             return;
         }
         let mut room = width(std::io::stderr()).saturating_sub(1);
-        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
-        let line: String = sentence.chars().filter(|&c| c != '`').take_while(fits).collect();
+        let fits = |c: &char| {
+            room.checked_sub(c.width().unwrap_or(0))
+                .map(|left| room = left)
+                .is_some()
+        };
+        let line: String = sentence
+            .chars()
+            .filter(|&c| c != '`')
+            .take_while(fits)
+            .collect();
         PROGRESS_SHOWN.store(true, Ordering::SeqCst);
         let _ = write!(std::io::stderr(), "{CLEAR_LINE}{line}");
     }
@@ -69,21 +84,35 @@ impl Person for Terminal {
 /// Ctrl-D gives an empty line. A terminal that has gone gives no answer.
 fn read_line(within: Duration, interrupt: &Interrupt) -> Result<Option<String>, Interrupted> {
     let (stdin, began) = (std::io::stdin(), Instant::now());
-    let tick = Timespec { tv_sec: 0, tv_nsec: POLL.subsec_nanos().into() };
+    let tick = Timespec {
+        tv_sec: 0,
+        tv_nsec: POLL.subsec_nanos().into(),
+    };
     let mut typed = Vec::new();
     while began.elapsed() < within {
         interrupt.check()?;
         let mut watched = [PollFd::new(&stdin, PollFlags::IN)];
         match poll(&mut watched, Some(&tick)) {
             Ok(0) | Err(Errno::INTR) => continue,
-            Ok(_) if !watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) => {}
+            Ok(_)
+                if !watched[0]
+                    .revents()
+                    .intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) => {}
             _ => break,
         }
         let mut buffer = [0; 1024];
-        let Ok(count) = rustix::io::read(&stdin, &mut buffer) else { break };
+        let Ok(count) = rustix::io::read(&stdin, &mut buffer) else {
+            break;
+        };
         typed.extend(&buffer[..count]);
         if count == 0 || typed.contains(&b'\n') {
-            return Ok(Some(String::from_utf8_lossy(&typed).lines().next().unwrap_or_default().to_owned()));
+            return Ok(Some(
+                String::from_utf8_lossy(&typed)
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
+            ));
         }
     }
     interrupt.check().map(|()| None)

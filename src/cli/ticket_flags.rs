@@ -7,7 +7,12 @@ use crate::host::secret::Secret;
 #[command(next_help_heading = "Tickets")]
 pub struct TicketFlags {
     /// Post the report to this URL, as JSON; may be repeated
-    #[arg(long, value_name = "URL", env = "LAGBOOK_WEBHOOK", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "LAGBOOK_WEBHOOK",
+        hide_env_values = true
+    )]
     webhook: Vec<String>,
     /// Post the report to this ticket, at a destination of the profile; may be repeated
     #[arg(long, value_name = "DESTINATION:ID")]
@@ -17,7 +22,15 @@ pub struct TicketFlags {
 impl TicketFlags {
     pub fn routes(&self) -> Routes {
         // A CI system sets a missing variable to nothing.
-        let webhooks = self.webhook.iter().filter(|url| !url.is_empty()).map(Secret::new).collect();
-        Routes { webhooks, tickets: self.ticket.clone() }
+        let webhooks = self
+            .webhook
+            .iter()
+            .filter(|url| !url.is_empty())
+            .map(Secret::new)
+            .collect();
+        Routes {
+            webhooks,
+            tickets: self.ticket.clone(),
+        }
     }
 }

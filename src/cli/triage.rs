@@ -15,8 +15,8 @@ use crate::paste::MAX_PASTE_BYTES;
 
 /// Say why a group lags, since when, and what to do. It changes nothing
 ///
-/// It rebuilds the last hour from the cluster's own commit log, and samples only while that does not decide. The exit
-/// code is 0 whatever the verdict.
+/// It rebuilds the last hour from the cluster's own commit log, and samples only while that does
+/// not decide. The exit code is 0 whatever the verdict.
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subject").required(true).multiple(true)), after_help = "\
 Examples:
@@ -40,13 +40,15 @@ pub struct Triage {
     /// The time from one paste to the next, which gives rates
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "paste", conflicts_with = "all_groups")]
     apart: Option<Duration>,
-    /// The longest to sample; `0s` takes one sample, and reads no history unless `--since` asks [default: 20s, and 35s for a stall without history]
+    /// The longest to sample; `0s` takes one sample, and reads no history unless `--since` asks
+    /// [default: 20s, and 35s for a stall without history]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     window: Option<Duration>,
     /// How far back to rebuild the past [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     since: Option<Duration>,
-    /// Then follow lag, trend and time to catch up, until the group is healthy or this long has passed [default: 1h]
+    /// Then follow lag, trend and time to catch up, until the group is healthy or this long has
+    /// passed [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, num_args = 0..=1, default_missing_value = "1h")]
     watch: Option<Duration>,
     /// Report a hot partition's top keys, not their hashes
@@ -62,21 +64,41 @@ impl Triage {
     }
 
     fn start(&self, mut options: Options) -> Result<Outcome, Error> {
-        let durations = [("apart", self.apart), ("window", self.window), ("since", self.since), ("watch", self.watch)];
-        let texts = [("group", self.group.clone()), ("match", self.pattern.clone())];
-        let given = durations.map(|(name, value)| (name, value.map(spell_duration))).into_iter().chain(texts);
-        let mut inputs: Map<_, _> =
-            given.filter_map(|(name, value)| Some((name.into(), Value::from(value?)))).collect();
+        let durations = [
+            ("apart", self.apart),
+            ("window", self.window),
+            ("since", self.since),
+            ("watch", self.watch),
+        ];
+        let texts = [
+            ("group", self.group.clone()),
+            ("match", self.pattern.clone()),
+        ];
+        let given = durations
+            .map(|(name, value)| (name, value.map(spell_duration)))
+            .into_iter()
+            .chain(texts);
+        let mut inputs: Map<_, _> = given
+            .filter_map(|(name, value)| Some((name.into(), Value::from(value?))))
+            .collect();
         inputs.extend(self.show_keys.then(|| ("show_keys".into(), true.into())));
         if self.paste.is_empty() {
-            let runbook = if self.all_groups { "fleet-triage" } else { "lag-triage" };
+            let runbook = if self.all_groups {
+                "fleet-triage"
+            } else {
+                "lag-triage"
+            };
             return app::start(&options, library::built_in(runbook)?, &inputs);
         }
 
         let piped = match self.paste.iter().filter(|file| *file == "-").count() {
             0 => None,
             1 => Some(spool_standard_input()?),
-            _ => return Err(Error::Usage("standard input can be read only once; give `-` once".into())),
+            _ => {
+                return Err(Error::Usage(
+                    "standard input can be read only once; give `-` once".into(),
+                ));
+            }
         };
         let path = |file: &String| match &piped {
             Some(piped) if file == "-" => piped.path().display().to_string(),
@@ -88,9 +110,15 @@ impl Triage {
     }
 }
 
-/// A paste may hold a command line with a password, so it goes through a private file and not into the journal.
+/// A paste may hold a command line with a password, so it goes through a private file and not into
+/// the journal.
 fn spool_standard_input() -> Result<NamedTempFile, Error> {
-    let text = text::read_stream(std::io::stdin().lock(), "standard input", MAX_PASTE_BYTES).map_err(Error::usage)?;
+    let text = text::read_stream(std::io::stdin().lock(), "standard input", MAX_PASTE_BYTES)
+        .map_err(Error::usage)?;
     let spooled = NamedTempFile::new().and_then(|mut file| file.write_all(&text).map(|()| file));
-    spooled.map_err(|error| Error::Failed(format!("cannot keep standard input in a temporary file: {error}")))
+    spooled.map_err(|error| {
+        Error::Failed(format!(
+            "cannot keep standard input in a temporary file: {error}"
+        ))
+    })
 }

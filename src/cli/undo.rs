@@ -10,7 +10,8 @@ Examples:
   lagbook undo last
   lagbook undo --backup backup-1.json --bootstrap-server localhost:9092")]
 pub struct Undo {
-    /// The run's id, a unique start or end of it, or `last` for the last run that changed something
+    /// The run's id, a unique start or end of it, or `last` for the last run that changed
+    /// something
     #[arg(required_unless_present = "backup", conflicts_with = "backup")]
     run: Option<String>,
     /// Restore this backup file; the run that made it is not needed
@@ -25,8 +26,16 @@ pub struct Undo {
 
 impl Undo {
     pub fn run(self) -> Result<Exit, Error> {
-        let source = self.backup.map_or_else(|| UndoSource::Run(self.run.unwrap_or_default()), UndoSource::Backup);
-        let inputs = self.wait.map(|wait| ("wait".to_owned(), wait.into())).into_iter().collect();
-        self.flags.perform(|options| app::undo(&options, &source, inputs))
+        let source = self.backup.map_or_else(
+            || UndoSource::Run(self.run.unwrap_or_default()),
+            UndoSource::Backup,
+        );
+        let inputs = self
+            .wait
+            .map(|wait| ("wait".to_owned(), wait.into()))
+            .into_iter()
+            .collect();
+        self.flags
+            .perform(|options| app::undo(&options, &source, inputs))
     }
 }

@@ -36,18 +36,30 @@ impl Verify {
             Ok(Some(export)) => export,
             Ok(None) => {
                 let stored = self.store.store()?.find(&self.run)?;
-                Verified { runs: vec![bundle::verify_run(&stored)?], faults: Vec::new() }
+                Verified {
+                    runs: vec![bundle::verify_run(&stored)?],
+                    faults: Vec::new(),
+                }
             }
-            Err(error) => Verified { runs: Vec::new(), faults: vec![error.to_string()] },
+            Err(error) => Verified {
+                runs: Vec::new(),
+                faults: vec![error.to_string()],
+            },
         };
         let mut pins = Vec::new();
         for hash in &self.head {
-            match runs.iter().find_map(|run| Some((run, run.event_with_hash(hash)?))) {
-                Some((run, event)) => {
-                    pins.push(format!("The hash {} pins run {} up to event {event}.", code(hash), code(&run.id)))
-                }
+            match runs
+                .iter()
+                .find_map(|run| Some((run, run.event_with_hash(hash)?)))
+            {
+                Some((run, event)) => pins.push(format!(
+                    "The hash {} pins run {} up to event {event}.",
+                    code(hash),
+                    code(&run.id)
+                )),
                 None => faults.push(format!(
-                    "no event has the hash {}: the journal was rewritten or cut, or is another run's",
+                    "no event has the hash {}: the journal was rewritten or cut, or is another \
+                     run's",
                     code(hash)
                 )),
             }
@@ -56,11 +68,20 @@ impl Verify {
         if self.format == "json" {
             let of = |run: &Checked| json!({ "run": run.id, "events": run.entries.len(), "head": run.head(), "backups": run.backups, "faults": run.faults });
             let runs: Vec<_> = runs.iter().map(of).collect();
-            output::print_json(&json!({ "format": 1, "intact": intact, "runs": runs, "faults": faults }));
+            output::print_json(
+                &json!({ "format": 1, "intact": intact, "runs": runs, "faults": faults }),
+            );
         } else {
-            let lines =
-                runs.iter().flat_map(verdict).chain(faults.iter().map(|fault| format!("FAILED: {fault}"))).chain(pins);
-            output::print(&lines.map(|line| printable(&line) + "\n").collect::<String>());
+            let lines = runs
+                .iter()
+                .flat_map(verdict)
+                .chain(faults.iter().map(|fault| format!("FAILED: {fault}")))
+                .chain(pins);
+            output::print(
+                &lines
+                    .map(|line| printable(&line) + "\n")
+                    .collect::<String>(),
+            );
         }
         Ok(if intact { Exit::Finished } else { Exit::Failed })
     }
@@ -69,20 +90,33 @@ impl Verify {
 fn verdict(run: &Checked) -> Vec<String> {
     let id = code(&run.id);
     if !run.faults.is_empty() {
-        return run.faults.iter().map(|fault| format!("FAILED: run {id}: {fault}")).collect();
+        return run
+            .faults
+            .iter()
+            .map(|fault| format!("FAILED: run {id}: {fault}"))
+            .collect();
     }
-    let (events, backups) = (counted(run.entries.len(), "event"), counted(run.backups, "backup"));
+    let (events, backups) = (
+        counted(run.entries.len(), "event"),
+        counted(run.backups, "backup"),
+    );
     let has_end = run.state().is_ok_and(|state| state.stop.is_some());
     let caution = if has_end {
         ""
     } else {
         " It records no end: the run is under way or was cut off, or its last events were dropped."
     };
-    vec![format!("Run {id} is intact: {events} and {backups}, ending in {}.{caution}", code(run.head()))]
+    vec![format!(
+        "Run {id} is intact: {events} and {backups}, ending in {}.{caution}",
+        code(run.head())
+    )]
 }
 
 fn parse_hash(text: &str) -> Result<String, FlagError> {
     let hash = text.trim().trim_matches('`').to_lowercase();
-    let fits = (SHORTEST_HASH..=64).contains(&hash.len()) && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    fits.then_some(hash).ok_or(FlagError::Hash { digits: SHORTEST_HASH })
+    let fits = (SHORTEST_HASH..=64).contains(&hash.len())
+        && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    fits.then_some(hash).ok_or(FlagError::Hash {
+        digits: SHORTEST_HASH,
+    })
 }

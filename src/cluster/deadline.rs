@@ -14,7 +14,10 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn after(allowed: Duration) -> Self {
-        Self { start: Instant::now(), allowed: allowed.min(LONGEST) }
+        Self {
+            start: Instant::now(),
+            allowed: allowed.min(LONGEST),
+        }
     }
 
     pub fn left(self) -> Duration {

@@ -1,4 +1,5 @@
-//! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a writer.
+//! The ways to reach a cluster. Reading and writing are separate traits, and only the gate holds a
+//! writer.
 
 pub mod admin;
 pub mod deadline;

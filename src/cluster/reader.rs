@@ -11,8 +11,8 @@ use crate::model::record::Record;
 use crate::model::time::Timestamp;
 use crate::model::topic::{Settings, TopicInfo};
 
-/// No call commits, joins a group or creates anything. Each returns by `within`, and a batch gets one answer per
-/// item, in the order asked. An empty batch gets an empty answer.
+/// No call commits, joins a group or creates anything. Each returns by `within`, and a batch gets
+/// one answer per item, in the order asked. An empty batch gets an empty answer.
 pub trait Reader: Send + Sync {
     fn cluster(&self, within: Duration) -> Reading<ClusterInfo>;
 
@@ -24,8 +24,8 @@ pub trait Reader: Send + Sync {
     /// All of each group's commits. Kafka leaves out denied topics without a word.
     fn commits(&self, groups: &[String], within: Duration) -> Vec<Reading<Commits>>;
 
-    /// The commits on the named partitions, `None` where there is none, and `PendingTransaction` where an open
-    /// transaction is about to replace one.
+    /// The commits on the named partitions, `None` where there is none, and `PendingTransaction`
+    /// where an open transaction is about to replace one.
     fn stable_commits(
         &self,
         group: &str,
@@ -39,8 +39,13 @@ pub trait Reader: Send + Sync {
 
     fn topic_settings(&self, topics: &[String], within: Duration) -> Vec<Reading<Settings>>;
 
-    /// A partition may be asked about several times. `None` answers only a time with no later record.
-    fn offsets(&self, queries: &[(TopicPartition, OffsetQuery)], within: Duration) -> Vec<Reading<Option<OffsetAt>>>;
+    /// A partition may be asked about several times. `None` answers only a time with no later
+    /// record.
+    fn offsets(
+        &self,
+        queries: &[(TopicPartition, OffsetQuery)],
+        within: Duration,
+    ) -> Vec<Reading<Option<OffsetAt>>>;
 
     /// A range that starts outside the log is `NotFound`.
     fn records(&self, ranges: &[RecordRange], within: Duration) -> Vec<Reading<Fetched>>;
@@ -53,7 +58,8 @@ pub enum OffsetQuery {
     Start,
     /// The high watermark.
     End,
-    /// The last stable offset. In a batch with `End` it is read afterwards, so that a gap means a transaction.
+    /// The last stable offset. In a batch with `End` it is read afterwards, so that a gap means a
+    /// transaction.
     StableEnd,
     /// The first record stamped at or after this time.
     Time(Timestamp),
@@ -95,5 +101,8 @@ pub struct Fetched {
 
 /// The answer to a batch of one.
 pub fn only<T>(answers: Vec<Reading<T>>) -> Reading<T> {
-    answers.into_iter().next().unwrap_or_else(|| Err(Fault::new(FaultKind::Other, "the cluster gave no answer")))
+    answers
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| Err(Fault::new(FaultKind::Other, "the cluster gave no answer")))
 }

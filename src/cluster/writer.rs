@@ -10,14 +10,26 @@ use crate::model::record::Record;
 
 /// Each call returns by `within`, with one answer per item in the order given.
 pub trait Writer: Send + Sync {
-    /// One request, which the caller keeps under Kafka's size limit. It creates the group if there is none.
-    fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>>;
+    /// One request, which the caller keeps under Kafka's size limit. It creates the group if there
+    /// is none.
+    fn commit(
+        &self,
+        group: &str,
+        commits: &[(TopicPartition, Commit)],
+        within: Duration,
+    ) -> Vec<Written<()>>;
 
     /// Removing a commit that does not exist succeeds.
-    fn remove_commits(&self, group: &str, partitions: &[TopicPartition], within: Duration) -> Vec<Written<()>>;
+    fn remove_commits(
+        &self,
+        group: &str,
+        partitions: &[TopicPartition],
+        within: Duration,
+    ) -> Vec<Written<()>>;
 
-    /// Appends the records in order, acknowledged by all in-sync replicas, and gives where each landed. Without a
-    /// `partition`, a keyed record goes where the Java client would put it. A record's `offset` is ignored.
+    /// Appends the records in order, acknowledged by all in-sync replicas, and gives where each
+    /// landed. Without a `partition`, a keyed record goes where the Java client would put it. A
+    /// record's `offset` is ignored.
     fn produce(
         &self,
         topic: &str,

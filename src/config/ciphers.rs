@@ -14,10 +14,19 @@ use crate::host::secret::Secret;
 
 const SUITES: &str = "ssl.cipher.suites";
 /// librdkafka hands each to OpenSSL just as [`restrict`] does.
-const KEYS: [&str; 5] = ["ssl.providers", "ssl.crl.location", "ssl.curves.list", "ssl.sigalgs.list", SUITES];
+const KEYS: [&str; 5] = [
+    "ssl.providers",
+    "ssl.crl.location",
+    "ssl.curves.list",
+    "ssl.sigalgs.list",
+    SUITES,
+];
 
 /// Applies the settings, and gives them in librdkafka's names.
-pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec<(&'static str, Secret)>, TlsError> {
+pub fn restrict(
+    context: &mut SslContextBuilder,
+    given: &Settings,
+) -> Result<Vec<(&'static str, Secret)>, TlsError> {
     let mut settings = given.pick(&KEYS);
     for (key, value) in &settings {
         let value = value.expose();
@@ -40,13 +49,19 @@ pub fn restrict(context: &mut SslContextBuilder, given: &Settings) -> Result<Vec
     Ok(settings)
 }
 
-/// Such a list also decides the TLS version and the suites of TLS 1.3, which librdkafka cannot be told.
+/// Such a list also decides the TLS version and the suites of TLS 1.3, which librdkafka cannot be
+/// told.
 pub fn has_java_names(given: &Settings) -> bool {
-    given.get(SUITES).is_some_and(|suites| suites.starts_with("TLS_") || suites.starts_with("SSL_"))
+    given
+        .get(SUITES)
+        .is_some_and(|suites| suites.starts_with("TLS_") || suites.starts_with("SSL_"))
 }
 
 fn allow_java_suites(context: &mut SslContextBuilder, list: &str) -> Result<(), ErrorStack> {
-    let known = list.split([',', ':']).map(|name| cipher_name(name.trim())).filter(|name| *name != "(NONE)");
+    let known = list
+        .split([',', ':'])
+        .map(|name| cipher_name(name.trim()))
+        .filter(|name| *name != "(NONE)");
     // Only the suites of TLS 1.3 have the same name in both.
     let (newer, older): (Vec<&str>, Vec<&str>) = known.partition(|name| name.starts_with("TLS_"));
     context.set_ciphersuites(&newer.join(":"))?;
@@ -59,7 +74,9 @@ fn allow_java_suites(context: &mut SslContextBuilder, list: &str) -> Result<(), 
 
 fn check_revocation(context: &mut SslContextBuilder, list: &Path) -> Result<(), ErrorStack> {
     let store = context.cert_store_mut();
-    store.add_lookup(X509Lookup::file())?.load_crl_file(list, SslFiletype::PEM)?;
+    store
+        .add_lookup(X509Lookup::file())?
+        .load_crl_file(list, SslFiletype::PEM)?;
     store.set_flags(X509VerifyFlags::CRL_CHECK)
 }
 

@@ -28,7 +28,10 @@ const TOKEN: &Names = &[
     ("oauth.client.id", "sasl.oauthbearer.client.id"),
     ("oauth.client.secret", "sasl.oauthbearer.client.secret"),
     ("oauth.scope", "sasl.oauthbearer.scope"),
-    ("oauth.client.credentials.grant.type", "sasl.oauthbearer.grant.type"),
+    (
+        "oauth.client.credentials.grant.type",
+        "sasl.oauthbearer.grant.type",
+    ),
     ("oauth.token.endpoint.uri", TOKEN_ENDPOINT),
 ];
 /// Strimzi's options that Kafka has no setting for. Kafka gives those for TLS without the `oauth.`.
@@ -60,23 +63,36 @@ pub type Login = Vec<(&'static str, String)>;
 
 /// An error quotes nothing but the login module's name.
 pub fn settings(config: &str) -> Result<Login, LoginError> {
-    tokens(config).as_deref().and_then(LoginModule::parse).ok_or(LoginError::MalformedJaas)?.settings()
+    tokens(config)
+        .as_deref()
+        .and_then(LoginModule::parse)
+        .ok_or(LoginError::MalformedJaas)?
+        .settings()
 }
 
 /// Whether the text starts as a JAAS file does, with `Name {`.
 pub fn is_file(text: &str) -> bool {
     let mut start = Tokens(text);
-    matches!((start.next(), start.next()), (Some(Token::Word(_)), Some(Token::Open))) && text.contains("LoginModule")
+    matches!(
+        (start.next(), start.next()),
+        (Some(Token::Word(_)), Some(Token::Open))
+    ) && text.contains("LoginModule")
 }
 
 /// The login of the file's `KafkaClient` entry.
 pub fn file_settings(text: &str) -> Result<Login, LoginError> {
     let tokens = tokens(text).ok_or(LoginError::NoJaasEntry)?;
-    let own = tokens.split(|token| *token == Token::Close).find_map(|section| {
-        let (head, body) = section.split_at(section.iter().position(|token| *token == Token::Open)?);
-        matches!(head.last(), Some(Token::Word(name)) if name == "KafkaClient").then_some(&body[1..])
-    });
-    own.and_then(LoginModule::parse).ok_or(LoginError::NoJaasEntry)?.settings()
+    let own = tokens
+        .split(|token| *token == Token::Close)
+        .find_map(|section| {
+            let (head, body) =
+                section.split_at(section.iter().position(|token| *token == Token::Open)?);
+            matches!(head.last(), Some(Token::Word(name)) if name == "KafkaClient")
+                .then_some(&body[1..])
+        });
+    own.and_then(LoginModule::parse)
+        .ok_or(LoginError::NoJaasEntry)?
+        .settings()
 }
 
 struct LoginModule<'a> {
@@ -86,21 +102,40 @@ struct LoginModule<'a> {
 
 impl<'a> LoginModule<'a> {
     fn parse(tokens: &'a [Token]) -> Option<Self> {
-        let [Token::Word(module), Token::Word(flag), options @ .., Token::End] = tokens else { return None };
-        ["required", "requisite", "sufficient", "optional"].iter().find(|known| flag.eq_ignore_ascii_case(known))?;
+        let [
+            Token::Word(module),
+            Token::Word(flag),
+            options @ ..,
+            Token::End,
+        ] = tokens
+        else {
+            return None;
+        };
+        ["required", "requisite", "sufficient", "optional"]
+            .iter()
+            .find(|known| flag.eq_ignore_ascii_case(known))?;
         let option = |tokens: &'a [Token]| match tokens {
-            [Token::Word(key), Token::Equals, Token::Word(value)] => Some((key.as_str(), value.as_str())),
+            [Token::Word(key), Token::Equals, Token::Word(value)] => {
+                Some((key.as_str(), value.as_str()))
+            }
             _ => None,
         };
-        Some(Self { module, options: options.chunks(3).map(option).collect::<Option<_>>()? })
+        Some(Self {
+            module,
+            options: options.chunks(3).map(option).collect::<Option<_>>()?,
+        })
     }
 
     fn option(&self, name: &str) -> Option<String> {
-        self.options.iter().rfind(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+        self.options
+            .iter()
+            .rfind(|(key, _)| *key == name)
+            .map(|(_, value)| (*value).to_owned())
     }
 
     fn says(&self, name: &str, answer: &str) -> bool {
-        self.option(name).is_some_and(|value| value.eq_ignore_ascii_case(answer))
+        self.option(name)
+            .is_some_and(|value| value.eq_ignore_ascii_case(answer))
     }
 
     fn settings(&self) -> Result<Login, LoginError> {
@@ -116,20 +151,42 @@ impl<'a> LoginModule<'a> {
             "Krb5LoginModule" if self.says("useKeyTab", "false") => (&KERBEROS[1..], "GSSAPI"),
             "Krb5LoginModule" => (KERBEROS, "GSSAPI"),
             name if name.ends_with("Module") => {
-                return Err(LoginError::UnknownModule { module: self.module.into() });
+                return Err(LoginError::UnknownModule {
+                    module: self.module.into(),
+                });
             }
             _ => return Err(LoginError::MalformedJaas),
         };
-        let mut settings = vec![(MODULE, module.to_owned()), (MECHANISM, mechanism.to_owned())];
-        settings.extend(names.iter().filter_map(|(name, key)| Some((*key, self.option(name)?))));
-        let kafkas = |key: &str| self.option(key.strip_prefix("oauth.").filter(|name| name.starts_with("ssl."))?);
-        settings.extend(STRIMZI.into_iter().filter_map(|key| Some((key, self.option(key).or_else(|| kafkas(key))?))));
+        let mut settings = vec![
+            (MODULE, module.to_owned()),
+            (MECHANISM, mechanism.to_owned()),
+        ];
+        settings.extend(
+            names
+                .iter()
+                .filter_map(|(name, key)| Some((*key, self.option(name)?))),
+        );
+        let kafkas = |key: &str| {
+            self.option(
+                key.strip_prefix("oauth.")
+                    .filter(|name| name.starts_with("ssl."))?,
+            )
+        };
+        settings.extend(
+            STRIMZI
+                .into_iter()
+                .filter_map(|key| Some((key, self.option(key).or_else(|| kafkas(key))?))),
+        );
         let extensions = self.options.iter().filter_map(|(key, value)| {
-            let name = key.strip_prefix("extension_").or(key.strip_prefix("oauth.sasl.extension."))?;
+            let name = key
+                .strip_prefix("extension_")
+                .or(key.strip_prefix("oauth.sasl.extension."))?;
             Some(format!("{name}={value}"))
         });
         let extensions = extensions.collect::<Vec<_>>().join(",");
-        settings.extend((!extensions.is_empty()).then_some(("sasl.oauthbearer.extensions", extensions)));
+        settings.extend(
+            (!extensions.is_empty()).then_some(("sasl.oauthbearer.extensions", extensions)),
+        );
         Ok(settings)
     }
 }
@@ -146,7 +203,9 @@ enum Token {
 }
 
 fn tokens(text: &str) -> Option<Vec<Token>> {
-    Tokens(text).map(|token| Some(token).filter(|token| *token != Token::Unclosed)).collect()
+    Tokens(text)
+        .map(|token| Some(token).filter(|token| *token != Token::Unclosed))
+        .collect()
 }
 
 struct Tokens<'a>(&'a str);
@@ -162,11 +221,19 @@ impl Iterator for Tokens<'_> {
                 ';' => Some((Some(Token::End), &rest[1..])),
                 '{' => Some((Some(Token::Open), &rest[1..])),
                 '}' => Some((Some(Token::Close), &rest[1..])),
-                quote @ ('"' | '\'') => quoted(&rest[1..], quote).map(|(word, after)| (Some(Token::Word(word)), after)),
-                _ if rest.starts_with("//") => Some((None, rest.split_once('\n').map_or("", |(_, after)| after))),
-                _ if rest.starts_with("/*") => rest[2..].split_once("*/").map(|(_, after)| (None, after)),
+                quote @ ('"' | '\'') => {
+                    quoted(&rest[1..], quote).map(|(word, after)| (Some(Token::Word(word)), after))
+                }
+                _ if rest.starts_with("//") => {
+                    Some((None, rest.split_once('\n').map_or("", |(_, after)| after)))
+                }
+                _ if rest.starts_with("/*") => {
+                    rest[2..].split_once("*/").map(|(_, after)| (None, after))
+                }
                 _ => {
-                    let end = rest.find(|c: char| c.is_whitespace() || "=;\"'".contains(c)).unwrap_or(rest.len());
+                    let end = rest
+                        .find(|c: char| c.is_whitespace() || "=;\"'".contains(c))
+                        .unwrap_or(rest.len());
                     // A brace may be part of a bare value, but not follow an entry's name.
                     let end = end - usize::from(rest[..end].ends_with('{'));
                     Some((Some(Token::Word(rest[..end].to_owned())), &rest[end..]))
@@ -181,7 +248,8 @@ impl Iterator for Tokens<'_> {
     }
 }
 
-/// The text up to the closing quote, with the escapes of Java's `StreamTokenizer`, and what follows it.
+/// The text up to the closing quote, with the escapes of Java's `StreamTokenizer`, and what follows
+/// it.
 fn quoted(text: &str, quote: char) -> Option<(String, &str)> {
     let (mut word, mut chars) = (String::new(), text.char_indices().peekable());
     loop {
@@ -189,12 +257,18 @@ fn quoted(text: &str, quote: char) -> Option<(String, &str)> {
             (index, c) if c == quote => return Some((word, &text[index + 1..])),
             (_, '\\') => match chars.next()?.1 {
                 first @ '0'..='7' => {
-                    let more = std::iter::from_fn(|| chars.next_if(|(_, c)| c.is_digit(8))).map(|(_, c)| c);
-                    let digits: String =
-                        [first].into_iter().chain(more).take(if first <= '3' { 3 } else { 2 }).collect();
+                    let more = std::iter::from_fn(|| chars.next_if(|(_, c)| c.is_digit(8)))
+                        .map(|(_, c)| c);
+                    let digits: String = [first]
+                        .into_iter()
+                        .chain(more)
+                        .take(if first <= '3' { 3 } else { 2 })
+                        .collect();
                     u8::from_str_radix(&digits, 8).ok()?.into()
                 }
-                other => "abtnvfr".find(other).map_or(other, |index| char::from(7 + index as u8)),
+                other => "abtnvfr"
+                    .find(other)
+                    .map_or(other, |index| char::from(7 + index as u8)),
             },
             (_, c) => c,
         });
@@ -207,25 +281,50 @@ mod tests {
 
     #[test]
     fn quotes_escapes_and_comments_are_read_as_java_reads_them() {
-        let found = settings(r#"a.ScramLoginModule Required /* c */ username = bob password='a"b\'; \\\t\101=' ;"#);
-        assert_eq!(found.unwrap()[2..], [("sasl.username", "bob".into()), ("sasl.password", "a\"b'; \\\tA=".into())]);
+        let found = settings(
+            r#"a.ScramLoginModule Required /* c */ username = bob password='a"b\'; \\\t\101=' ;"#,
+        );
+        assert_eq!(
+            found.unwrap()[2..],
+            [
+                ("sasl.username", "bob".into()),
+                ("sasl.password", "a\"b'; \\\tA=".into())
+            ]
+        );
     }
 
     #[test]
     fn oauth_options_carry_their_extensions() {
-        let found = settings(r#"OAuthBearerLoginModule required clientId="a" extension_pool="p" extension_x="y";"#);
-        let expected =
-            [("sasl.oauthbearer.client.id", "a".into()), ("sasl.oauthbearer.extensions", "pool=p,x=y".into())];
+        let found = settings(
+            r#"OAuthBearerLoginModule required clientId="a" extension_pool="p" extension_x="y";"#,
+        );
+        let expected = [
+            ("sasl.oauthbearer.client.id", "a".into()),
+            ("sasl.oauthbearer.extensions", "pool=p,x=y".into()),
+        ];
         assert_eq!(found.unwrap()[2..], expected);
     }
 
     #[test]
     fn a_file_gives_the_login_of_its_kafka_client_entry() {
         let server = "KafkaServer { PlainLoginModule required username=admin password=\"}\"; };";
-        let text = format!("/* logins */ {server}\nKafkaClient{{\n ScramLoginModule required\n username=ann;\n}};");
-        assert!(is_file(&text) && !is_file("sasl.jaas.config=PlainLoginModule required password=\"{\";"));
-        assert_eq!(file_settings(&text).unwrap()[2..], [("sasl.username", "ann".into())]);
-        assert!(file_settings(server).unwrap_err().to_string().contains("`KafkaClient {"));
+        let text = format!(
+            "/* logins */ {server}\nKafkaClient{{\n ScramLoginModule required\n username=ann;\n}};"
+        );
+        assert!(
+            is_file(&text)
+                && !is_file("sasl.jaas.config=PlainLoginModule required password=\"{\";")
+        );
+        assert_eq!(
+            file_settings(&text).unwrap()[2..],
+            [("sasl.username", "ann".into())]
+        );
+        assert!(
+            file_settings(server)
+                .unwrap_err()
+                .to_string()
+                .contains("`KafkaClient {")
+        );
     }
 
     #[test]
@@ -238,7 +337,10 @@ mod tests {
             r#"PlainLoginModule required password="hunter2"; PlainLoginModule required;"#,
             "hunter2 required;",
         ] {
-            assert!(matches!(settings(config), Err(LoginError::MalformedJaas)), "{config}");
+            assert!(
+                matches!(settings(config), Err(LoginError::MalformedJaas)),
+                "{config}"
+            );
         }
     }
 }

@@ -31,15 +31,23 @@ impl Kerberos {
         let fill = |line: &str| {
             let names = ["keytab", "principal", "service.name"].into_iter();
             names.fold(line.to_owned(), |line, name| {
-                line.replace(&format!("%{{sasl.kerberos.{name}}}"), setting(name).unwrap_or_default())
+                line.replace(
+                    &format!("%{{sasl.kerberos.{name}}}"),
+                    setting(name).unwrap_or_default(),
+                )
             })
         };
         let tickets = match (setting("kinit.cmd").filter(|line| !is_path(line)), keytab) {
             (Some(line), _) if fetches => Tickets::Command(Secret::new(fill(line))),
             (_, Some(keytab)) if fetches => Tickets::Keytab(keytab.to_owned()),
-            _ => setting("ticket.cache").map_or(Tickets::Own, |cache| Tickets::Cache(cache.to_owned())),
+            _ => setting("ticket.cache")
+                .map_or(Tickets::Own, |cache| Tickets::Cache(cache.to_owned())),
         };
         let service = setting("service.name").unwrap_or("kafka").to_owned();
-        Self { service, principal: setting("principal").map(str::to_owned), tickets }
+        Self {
+            service,
+            principal: setting("principal").map(str::to_owned),
+            tickets,
+        }
     }
 }

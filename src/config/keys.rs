@@ -1,5 +1,5 @@
-//! The client settings that lagbook knows, in Java's and librdkafka's names. A key that is not listed here never
-//! reaches the Kafka client, so no file can turn on commits or topic creation.
+//! The client settings that lagbook knows, in Java's and librdkafka's names. A key that is not
+//! listed here never reaches the Kafka client, so no file can turn on commits or topic creation.
 
 use super::error::ConfigError;
 use crate::model::names::did_you_mean;
@@ -16,8 +16,14 @@ const ALIASES: [(&str, &str); 11] = [
     ("https.ca.pem", "oauth.ssl.truststore.certificates"),
     ("metadata.broker.list", BOOTSTRAP),
     ("sasl.mechanisms", "sasl.mechanism"),
-    ("sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"),
-    ("sasl.oauthbearer.client.credentials.client.secret", "sasl.oauthbearer.client.secret"),
+    (
+        "sasl.oauthbearer.client.credentials.client.id",
+        "sasl.oauthbearer.client.id",
+    ),
+    (
+        "sasl.oauthbearer.client.credentials.client.secret",
+        "sasl.oauthbearer.client.secret",
+    ),
     ("ssl.ca.location", "ssl.truststore.location"),
     ("ssl.ca.pem", "ssl.truststore.certificates"),
     ("ssl.certificate.pem", "ssl.keystore.certificate.chain"),
@@ -116,12 +122,19 @@ const HARMLESS: [&str; 20] = [
     "sasl.oauthbearer.scope.claim.name",
 ];
 
-pub const USE_TOKEN_COMMAND: &str = "name a program that prints the token in `sasl.oauthbearer.token.command`";
+pub const USE_TOKEN_COMMAND: &str =
+    "name a program that prints the token in `sasl.oauthbearer.token.command`";
 
 /// Starts of settings that lagbook cannot honour, and the way round each.
 const REFUSED: [(&str, &str); 6] = [
-    ("ssl.engine.", "export the key and certificates as PEM, PKCS12 or JKS files"),
-    ("sasl.login.class", "use PLAIN, SCRAM or OAUTHBEARER with `sasl.jaas.config`"),
+    (
+        "ssl.engine.",
+        "export the key and certificates as PEM, PKCS12 or JKS files",
+    ),
+    (
+        "sasl.login.class",
+        "use PLAIN, SCRAM or OAUTHBEARER with `sasl.jaas.config`",
+    ),
     ("sasl.oauthbearer.assertion.", USE_TOKEN_COMMAND),
     ("sasl.oauthbearer.metadata.", USE_TOKEN_COMMAND),
     ("sasl.oauthbearer.config", USE_TOKEN_COMMAND),
@@ -129,30 +142,47 @@ const REFUSED: [(&str, &str); 6] = [
 ];
 
 fn known() -> impl Iterator<Item = &'static str> {
-    TRANSPORT.into_iter().chain(KERBEROS).chain(PLAIN_VALUES).chain(UNKEPT).chain(SECRETS)
+    TRANSPORT
+        .into_iter()
+        .chain(KERBEROS)
+        .chain(PLAIN_VALUES)
+        .chain(UNKEPT)
+        .chain(SECRETS)
 }
 
 /// The one name by which lagbook knows a setting, if it does.
 pub fn canonical(key: &str) -> Option<&'static str> {
-    let alias = ALIASES.iter().find(|(alias, _)| *alias == key).map(|(_, name)| *name);
+    let alias = ALIASES
+        .iter()
+        .find(|(alias, _)| *alias == key)
+        .map(|(_, name)| *name);
     alias.or_else(|| known().find(|name| *name == key))
 }
 
-/// Lets an unknown key pass as a consumer or producer setting, unless ignoring it could change how we connect.
+/// Lets an unknown key pass as a consumer or producer setting, unless ignoring it could change how
+/// we connect.
 pub fn check_ignorable(key: &str) -> Result<(), ConfigError> {
     if let Some((_, way_round)) = REFUSED.iter().find(|(start, _)| key.starts_with(start)) {
-        return Err(ConfigError::Unsupported { key: key.into(), way_round });
+        return Err(ConfigError::Unsupported {
+            key: key.into(),
+            way_round,
+        });
     }
     if HARMLESS.iter().any(|start| key.starts_with(start)) {
         return Ok(());
     }
     let names = || known().chain(ALIASES.map(|(alias, _)| alias));
     let is_typo = names().any(|name| strsim::osa_distance(name, &key.to_lowercase()) <= 2);
-    let about_security = ["ssl.", "sasl.", "security."].iter().any(|start| key.starts_with(start));
+    let about_security = ["ssl.", "sasl.", "security."]
+        .iter()
+        .any(|start| key.starts_with(start));
     if !is_typo && !about_security {
         return Ok(());
     }
-    Err(ConfigError::UnknownSetting { key: key.into(), hint: did_you_mean(key, names()) })
+    Err(ConfigError::UnknownSetting {
+        key: key.into(),
+        hint: did_you_mean(key, names()),
+    })
 }
 
 pub fn is_secret(key: &str) -> bool {
@@ -162,7 +192,8 @@ pub fn is_secret(key: &str) -> bool {
 /// Whether a journal may hold this setting.
 pub fn is_public(key: &str, value: &str) -> bool {
     canonical(key).is_some_and(|key| {
-        let has_credentials = [BOOTSTRAP, TOKEN_ENDPOINT].contains(&key) && value.contains(['@', '?']);
+        let has_credentials =
+            [BOOTSTRAP, TOKEN_ENDPOINT].contains(&key) && value.contains(['@', '?']);
         !SECRETS.contains(&key) && !UNKEPT.contains(&key) && !has_credentials
     })
 }

@@ -10,7 +10,13 @@ use super::token::Tokens;
 use super::{jaas, msk};
 use crate::host::secret::Secret;
 
-const MECHANISMS: [&str; 5] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"];
+const MECHANISMS: [&str; 5] = [
+    "PLAIN",
+    "SCRAM-SHA-256",
+    "SCRAM-SHA-512",
+    "OAUTHBEARER",
+    "GSSAPI",
+];
 /// Kafka's, Strimzi's and AWS's classes, whose work lagbook does itself.
 const KNOWN_CLASSES: [&str; 7] = [
     "OAuthBearerLoginCallbackHandler",
@@ -43,20 +49,31 @@ impl Login {
     pub(super) fn from_settings(given: &Settings) -> Result<Self, LoginError> {
         let mechanism = mechanism(given)?;
         if mechanism != "OAUTHBEARER" || given.get(TOKEN_COMMAND).is_none() {
-            [HANDLER, RETRIEVER].iter().filter_map(|key| given.get(key)).try_for_each(check_class)?;
+            [HANDLER, RETRIEVER]
+                .iter()
+                .filter_map(|key| given.get(key))
+                .try_for_each(check_class)?;
         }
-        let credentials = match (mechanism, given.get("sasl.username"), given.get("sasl.password")) {
+        let credentials = match (
+            mechanism,
+            given.get("sasl.username"),
+            given.get("sasl.password"),
+        ) {
             ("OAUTHBEARER", ..) => Credentials::Token(Arc::new(Tokens::from_settings(given)?)),
             #[cfg(feature = "kerberos")]
             ("GSSAPI", ..) => Credentials::Kerberos(super::Kerberos::from_settings(given)),
-            (_, Some(user), Some(password)) => {
-                Credentials::Password { user: user.to_owned(), password: Secret::new(password) }
-            }
+            (_, Some(user), Some(password)) => Credentials::Password {
+                user: user.to_owned(),
+                password: Secret::new(password),
+            },
             _ => {
                 return Err(LoginError::NoPassword { mechanism });
             }
         };
-        Ok(Self { mechanism, credentials })
+        Ok(Self {
+            mechanism,
+            credentials,
+        })
     }
 
     /// Unknown for a token, whose issuer decides.
@@ -70,14 +87,21 @@ impl Login {
     }
 
     pub(super) fn tokens(&self) -> Option<&Tokens> {
-        if let Credentials::Token(tokens) = &self.credentials { Some(tokens) } else { None }
+        if let Credentials::Token(tokens) = &self.credentials {
+            Some(tokens)
+        } else {
+            None
+        }
     }
 
     /// In librdkafka's names.
     pub(super) fn settings(&self) -> Vec<(&'static str, Secret)> {
         let mut settings = match &self.credentials {
             Credentials::Password { user, password } => {
-                vec![("sasl.username", Secret::new(user)), ("sasl.password", password.clone())]
+                vec![
+                    ("sasl.username", Secret::new(user)),
+                    ("sasl.password", password.clone()),
+                ]
             }
             Credentials::Token(_) => Vec::new(),
             #[cfg(feature = "kerberos")]
@@ -99,7 +123,8 @@ fn mechanism(given: &Settings) -> Result<&'static str, LoginError> {
         // MSK takes the same signature over OAUTHBEARER, on the same port.
         msk::MECHANISM => Ok("OAUTHBEARER"),
         "GSSAPI" if !cfg!(feature = "kerberos") => Err(LoginError::NoKerberos),
-        _ => (MECHANISMS.into_iter().find(|known| *known == name)).ok_or(LoginError::UnknownMechanism { name }),
+        _ => (MECHANISMS.into_iter().find(|known| *known == name))
+            .ok_or(LoginError::UnknownMechanism { name }),
     }
 }
 
@@ -107,17 +132,33 @@ fn check_class(class: &str) -> Result<(), LoginError> {
     if KNOWN_CLASSES.contains(&class.rsplit('.').next().unwrap_or_default()) {
         return Ok(());
     }
-    Err(LoginError::JavaClass { class: class.into() })
+    Err(LoginError::JavaClass {
+        class: class.into(),
+    })
 }
 
-/// The JAAS file that Kafka's scripts would take the login from, if the settings ask for a login and hold none.
+/// The JAAS file that Kafka's scripts would take the login from, if the settings ask for a login
+/// and hold none.
 pub(super) fn jaas_file_in(kafka_opts: &str, given: &Settings) -> Option<PathBuf> {
-    let wants_login = given.get("security.protocol")?.to_ascii_uppercase().contains("SASL");
-    let logins =
-        [jaas::MODULE, "sasl.password", "sasl.kerberos.keytab", "sasl.oauthbearer.client.secret", TOKEN_COMMAND];
-    let mut files =
-        kafka_opts.split_whitespace().filter_map(|it| it.strip_prefix("-Djava.security.auth.login.config="));
+    let wants_login = given
+        .get("security.protocol")?
+        .to_ascii_uppercase()
+        .contains("SASL");
+    let logins = [
+        jaas::MODULE,
+        "sasl.password",
+        "sasl.kerberos.keytab",
+        "sasl.oauthbearer.client.secret",
+        TOKEN_COMMAND,
+    ];
+    let mut files = kafka_opts
+        .split_whitespace()
+        .filter_map(|it| it.strip_prefix("-Djava.security.auth.login.config="));
     // A second `=` tells Java to read no other file.
-    let file = files.next_back()?.trim_start_matches('=').trim_matches(['"', '\'']);
-    (wants_login && given.pick(&logins).is_empty()).then(|| file.strip_prefix("file:").unwrap_or(file).into())
+    let file = files
+        .next_back()?
+        .trim_start_matches('=')
+        .trim_matches(['"', '\'']);
+    (wants_login && given.pick(&logins).is_empty())
+        .then(|| file.strip_prefix("file:").unwrap_or(file).into())
 }

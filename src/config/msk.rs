@@ -1,4 +1,5 @@
-//! Amazon MSK's IAM login. The token is a URL signed with AWS Signature Version 4; nothing is sent to that URL.
+//! Amazon MSK's IAM login. The token is a URL signed with AWS Signature Version 4; nothing is sent
+//! to that URL.
 
 use std::time::Duration;
 
@@ -21,7 +22,11 @@ pub const MECHANISM: &str = "AWS_MSK_IAM";
 const SERVICE: &str = "kafka-cluster";
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const LIFE: Duration = Duration::from_secs(900);
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 pub struct Msk {
     region: String,
@@ -39,9 +44,17 @@ struct Credentials {
 }
 
 pub fn is_wanted(given: &Settings) -> bool {
-    let mut mechanisms = ["sasl.mechanism", jaas::MECHANISM].into_iter().filter_map(|key| given.get(key));
-    let is_amazons = |class: &str| class.rsplit('.').next().is_some_and(|name| name.starts_with("IAM"));
-    mechanisms.any(|it| it.eq_ignore_ascii_case(MECHANISM)) || given.get(keys::HANDLER).is_some_and(is_amazons)
+    let mut mechanisms = ["sasl.mechanism", jaas::MECHANISM]
+        .into_iter()
+        .filter_map(|key| given.get(key));
+    let is_amazons = |class: &str| {
+        class
+            .rsplit('.')
+            .next()
+            .is_some_and(|name| name.starts_with("IAM"))
+    };
+    mechanisms.any(|it| it.eq_ignore_ascii_case(MECHANISM))
+        || given.get(keys::HANDLER).is_some_and(is_amazons)
 }
 
 impl Msk {
@@ -49,31 +62,62 @@ impl Msk {
         if given.get("aws.role").is_some() {
             return Err(LoginError::AwsRole);
         }
-        let region = given.get(keys::BOOTSTRAP).and_then(region_in).map(str::to_owned);
-        let region = region.or_else(|| variable("AWS_REGION")).or_else(|| variable("AWS_DEFAULT_REGION"));
+        let region = given
+            .get(keys::BOOTSTRAP)
+            .and_then(region_in)
+            .map(str::to_owned);
+        let region = region
+            .or_else(|| variable("AWS_REGION"))
+            .or_else(|| variable("AWS_DEFAULT_REGION"));
         let region = region.ok_or(LoginError::NoAwsRegion)?;
-        Ok(Self { region, profile: given.get("aws.profile").map(str::to_owned) })
+        Ok(Self {
+            region,
+            profile: given.get("aws.profile").map(str::to_owned),
+        })
     }
 
     pub fn token(&self) -> Result<Token, TokenError> {
         let (credentials, now) = (self.credentials()?, SystemClock.now());
-        let url =
-            format!("{}&User-Agent=lagbook%2F{}", presign(&credentials, &self.region, now), env!("CARGO_PKG_VERSION"));
-        let expires = credentials.expiration.into_iter().fold(after(now, LIFE), Timestamp::min);
-        Token::new(Secret::new(BASE64_URL_SAFE_NO_PAD.encode(url)), now, expires)
+        let url = format!(
+            "{}&User-Agent=lagbook%2F{}",
+            presign(&credentials, &self.region, now),
+            env!("CARGO_PKG_VERSION")
+        );
+        let expires = credentials
+            .expiration
+            .into_iter()
+            .fold(after(now, LIFE), Timestamp::min);
+        Token::new(
+            Secret::new(BASE64_URL_SAFE_NO_PAD.encode(url)),
+            now,
+            expires,
+        )
     }
 
-    /// The AWS CLI knows every source but the environment: profiles, roles, single sign-on and the machine's own role.
+    /// The AWS CLI knows every source but the environment: profiles, roles, single sign-on and the
+    /// machine's own role.
     fn credentials(&self) -> Result<Credentials, TokenError> {
         let keys = variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY"));
         if let (Some((access_key_id, secret_access_key)), None) = (keys, &self.profile) {
             let session_token = variable("AWS_SESSION_TOKEN");
-            return Ok(Credentials { access_key_id, secret_access_key, session_token, expiration: None });
+            return Ok(Credentials {
+                access_key_id,
+                secret_access_key,
+                session_token,
+                expiration: None,
+            });
         }
-        let mut command = Vec::from(["aws", "configure", "export-credentials", "--format=process"].map(str::to_owned));
-        command.extend(self.profile.iter().map(|profile| format!("--profile={profile}")));
-        let printed =
-            SecretSource::Command(command).fetch_within(FETCH_DEADLINE).map_err(TokenError::NoAwsCredentials)?;
+        let mut command = Vec::from(
+            ["aws", "configure", "export-credentials", "--format=process"].map(str::to_owned),
+        );
+        command.extend(
+            self.profile
+                .iter()
+                .map(|profile| format!("--profile={profile}")),
+        );
+        let printed = SecretSource::Command(command)
+            .fetch_within(FETCH_DEADLINE)
+            .map_err(TokenError::NoAwsCredentials)?;
         serde_json::from_str(printed.expose()).map_err(|_| TokenError::BadAwsCredentials)
     }
 }
@@ -93,26 +137,46 @@ fn region_in(servers: &str) -> Option<&str> {
 }
 
 fn presign(credentials: &Credentials, region: &str, now: Timestamp) -> String {
-    let (host, time) = (format!("kafka.{region}.amazonaws.com"), now.format("%Y%m%dT%H%M%SZ").to_string());
+    let (host, time) = (
+        format!("kafka.{region}.amazonaws.com"),
+        now.format("%Y%m%dT%H%M%SZ").to_string(),
+    );
     let scope = format!("{}/{region}/{SERVICE}/aws4_request", now.format("%Y%m%d"));
     // In the order in which they are signed.
     let fields = [
         ("Action", Some(format!("{SERVICE}:Connect"))),
         ("X-Amz-Algorithm", Some(ALGORITHM.to_owned())),
-        ("X-Amz-Credential", Some(format!("{}/{scope}", credentials.access_key_id))),
+        (
+            "X-Amz-Credential",
+            Some(format!("{}/{scope}", credentials.access_key_id)),
+        ),
         ("X-Amz-Date", Some(time.clone())),
         ("X-Amz-Expires", Some(LIFE.as_secs().to_string())),
         ("X-Amz-Security-Token", credentials.session_token.clone()),
         ("X-Amz-SignedHeaders", Some("host".to_owned())),
     ];
-    let field =
-        |(name, value): (&str, Option<String>)| Some(format!("{name}={}", utf8_percent_encode(&value?, RESERVED)));
-    let query = fields.into_iter().filter_map(field).collect::<Vec<_>>().join("&");
+    let field = |(name, value): (&str, Option<String>)| {
+        Some(format!("{name}={}", utf8_percent_encode(&value?, RESERVED)))
+    };
+    let query = fields
+        .into_iter()
+        .filter_map(field)
+        .collect::<Vec<_>>()
+        .join("&");
     let digest = |text: &str| hex::encode(Sha256::digest(text));
     let request = format!("GET\n/\n{query}\nhost:{host}\n\nhost\n{}", digest(""));
-    let key = scope.split('/').fold(format!("AWS4{}", credentials.secret_access_key).into_bytes(), sign);
-    let signature = sign(key, &format!("{ALGORITHM}\n{time}\n{scope}\n{}", digest(&request)));
-    format!("https://{host}/?{query}&X-Amz-Signature={}", hex::encode(signature))
+    let key = scope.split('/').fold(
+        format!("AWS4{}", credentials.secret_access_key).into_bytes(),
+        sign,
+    );
+    let signature = sign(
+        key,
+        &format!("{ALGORITHM}\n{time}\n{scope}\n{}", digest(&request)),
+    );
+    format!(
+        "https://{host}/?{query}&X-Amz-Signature={}",
+        hex::encode(signature)
+    )
 }
 
 fn sign(key: Vec<u8>, text: &str) -> Vec<u8> {
@@ -128,8 +192,14 @@ mod tests {
     #[test]
     fn the_signature_is_the_one_that_aws_gives() {
         for (session, signature) in [
-            (None, "df8f2eea03e91381fa3b9ccd53b52dd74cc30a9fd0acaff68eedf5c189b63940"),
-            (Some("dummy/session+token="), "f861ac5205234cb041388006f6c027617b5c3de7e424a1e01e781638b8773835"),
+            (
+                None,
+                "df8f2eea03e91381fa3b9ccd53b52dd74cc30a9fd0acaff68eedf5c189b63940",
+            ),
+            (
+                Some("dummy/session+token="),
+                "f861ac5205234cb041388006f6c027617b5c3de7e424a1e01e781638b8773835",
+            ),
         ] {
             let credentials = Credentials {
                 access_key_id: "AKIDEXAMPLE".into(),
@@ -137,15 +207,25 @@ mod tests {
                 session_token: session.map(str::to_owned),
                 expiration: None,
             };
-            let url = presign(&credentials, "eu-west-1", "2026-01-02T03:04:05Z".parse().unwrap());
+            let url = presign(
+                &credentials,
+                "eu-west-1",
+                "2026-01-02T03:04:05Z".parse().unwrap(),
+            );
             assert_eq!(url.split_once("&X-Amz-Signature=").unwrap().1, signature);
         }
     }
 
     #[test]
     fn the_region_is_read_from_a_brokers_name() {
-        assert_eq!(region_in("b-1.a.b.c2.kafka.eu-west-1.amazonaws.com:9098,b-2.a:9098"), Some("eu-west-1"));
-        assert_eq!(region_in("boot-x.c1.kafka-serverless.cn-north-1.amazonaws.com.cn:9098"), Some("cn-north-1"));
+        assert_eq!(
+            region_in("b-1.a.b.c2.kafka.eu-west-1.amazonaws.com:9098,b-2.a:9098"),
+            Some("eu-west-1")
+        );
+        assert_eq!(
+            region_in("boot-x.c1.kafka-serverless.cn-north-1.amazonaws.com.cn:9098"),
+            Some("cn-north-1")
+        );
         assert_eq!(region_in("balancer.eu-west-1.elb.amazonaws.com:9098"), None);
     }
 }

@@ -16,7 +16,10 @@ use crate::model::limits::Limits;
 use crate::model::yaml;
 
 const SIZE_LIMIT: u64 = 256 * 1024;
-const EXPANDED: yaml::Limits = yaml::Limits { values: 131_072, bytes: 4 << 20 };
+const EXPANDED: yaml::Limits = yaml::Limits {
+    values: 131_072,
+    bytes: 4 << 20,
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,9 +49,14 @@ pub struct Profile {
 
 /// The config file, if `LAGBOOK_CONFIG` names one or the usual place holds one.
 pub fn locate() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name| {
+        std::env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     variable("LAGBOOK_CONFIG").or_else(|| {
-        let folder = variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")))?;
+        let folder =
+            variable("XDG_CONFIG_HOME").or_else(|| Some(std::env::home_dir()?.join(".config")))?;
         Some(folder.join("lagbook/config.yaml")).filter(|path| path.exists())
     })
 }
@@ -56,14 +64,28 @@ pub fn locate() -> Option<PathBuf> {
 /// The named profile, or else the file's default one, or else an empty one.
 pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, ConfigError> {
     let Some(path) = path else {
-        return name
-            .map_or_else(|| Ok(Profile::default()), |name| Err(ConfigError::NoConfigFile { profile: name.into() }));
+        return name.map_or_else(
+            || Ok(Profile::default()),
+            |name| {
+                Err(ConfigError::NoConfigFile {
+                    profile: name.into(),
+                })
+            },
+        );
     };
     let file = yaml::read_versioned(&text::read_document(path, SIZE_LIMIT)?, EXPANDED);
     let mut file: ConfigFile = file.map_err(|error| in_file(path, error))?;
-    let Some(name) = name.or(file.default_profile.as_deref()) else { return Ok(Profile::default()) };
+    let Some(name) = name.or(file.default_profile.as_deref()) else {
+        return Ok(Profile::default());
+    };
     let mut profile = file.profiles.remove(name).ok_or_else(|| {
-        in_file(path, ConfigError::NoProfile { name: name.into(), known: file.profiles.keys().cloned().collect() })
+        in_file(
+            path,
+            ConfigError::NoProfile {
+                name: name.into(),
+                known: file.profiles.keys().cloned().collect(),
+            },
+        )
     })?;
     profile.name = Some(name.to_owned());
     profile.anchor_paths(absolute(path).parent().unwrap_or(Path::new("/")));
@@ -72,21 +94,36 @@ pub fn load(path: Option<&Path>, name: Option<&str>) -> Result<Profile, ConfigEr
 
 impl Profile {
     /// A secret that is `overridden` elsewhere is not fetched.
-    pub fn add_settings(&self, settings: &mut Settings, overridden: impl Fn(&str) -> bool) -> Result<(), ConfigError> {
+    pub fn add_settings(
+        &self,
+        settings: &mut Settings,
+        overridden: impl Fn(&str) -> bool,
+    ) -> Result<(), ConfigError> {
         for (key, value) in self.properties.iter().filter(|(key, _)| !overridden(key)) {
-            let added = setting_value(key, value).and_then(|value| settings.add(key, value.expose()));
+            let added =
+                setting_value(key, value).and_then(|value| settings.add(key, value.expose()));
             let profile = self.name.clone().unwrap_or_default();
-            added.map_err(|cause| ConfigError::InProfile { profile, key: key.clone(), cause: cause.into() })?;
+            added.map_err(|cause| ConfigError::InProfile {
+                profile,
+                key: key.clone(),
+                cause: cause.into(),
+            })?;
         }
-        self.bootstrap_server.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
+        self.bootstrap_server
+            .iter()
+            .try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
     }
 
     /// Its brokers, wherever it names them. No other secret is fetched.
     pub fn address(&self) -> Result<Option<String>, ConfigError> {
         let mut settings = Settings::default();
-        self.add_settings(&mut settings, |key| keys::canonical(key) != Some(keys::BOOTSTRAP))?;
+        self.add_settings(&mut settings, |key| {
+            keys::canonical(key) != Some(keys::BOOTSTRAP)
+        })?;
         if settings.get(keys::BOOTSTRAP).is_none() {
-            self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
+            self.command_config
+                .iter()
+                .try_for_each(|path| settings.add_file(path))?;
         }
         Ok(settings.get(keys::BOOTSTRAP).map(str::to_owned))
     }
@@ -96,7 +133,10 @@ impl Profile {
     }
 
     fn anchor_paths(&mut self, folder: &Path) {
-        for path in [&mut self.command_config, &mut self.runbooks].into_iter().flatten() {
+        for path in [&mut self.command_config, &mut self.runbooks]
+            .into_iter()
+            .flatten()
+        {
             *path = anchored(path, folder);
         }
         for (key, value) in &mut self.properties {
@@ -105,13 +145,17 @@ impl Profile {
                 other => anchor_secret_files(other, folder),
             }
         }
-        self.destinations.values_mut().for_each(|destination| anchor_secret_files(destination, folder));
+        self.destinations
+            .values_mut()
+            .for_each(|destination| anchor_secret_files(destination, folder));
     }
 }
 
 fn setting_value(key: &str, value: &Value) -> Result<Secret, ConfigError> {
     let text = match value {
-        _ if keys::is_secret(key) || value.is_object() => return Ok(SecretSource::try_from(value.clone())?.fetch()?),
+        _ if keys::is_secret(key) || value.is_object() => {
+            return Ok(SecretSource::try_from(value.clone())?.fetch()?);
+        }
         Value::Null => Some(String::new()),
         Value::Array(words) if key == keys::TOKEN_COMMAND => {
             (words.iter().map(scalar_text).collect::<Option<Vec<_>>>())
@@ -123,7 +167,9 @@ fn setting_value(key: &str, value: &Value) -> Result<Secret, ConfigError> {
 }
 
 fn anchor_secret_files(value: &mut Value, folder: &Path) {
-    let Value::Object(entries) = value else { return };
+    let Value::Object(entries) = value else {
+        return;
+    };
     let alone = entries.len() == 1;
     for (key, value) in entries {
         match value {

@@ -15,7 +15,12 @@ use crate::model::pattern::pattern;
 pub const SIZE_LIMIT: u64 = 1024 * 1024;
 
 /// Starts of keys that only one of the two families of clients has.
-const ONLY_JAVA: [&str; 4] = ["sasl.jaas.", "ssl.truststore.", "ssl.keystore.type", "config.providers"];
+const ONLY_JAVA: [&str; 4] = [
+    "sasl.jaas.",
+    "ssl.truststore.",
+    "ssl.keystore.type",
+    "config.providers",
+];
 const ONLY_LIBRDKAFKA: [&str; 8] = [
     "metadata.broker.list",
     "sasl.mechanisms",
@@ -29,13 +34,17 @@ const ONLY_LIBRDKAFKA: [&str; 8] = [
 
 type Entries = Vec<(String, String)>;
 
-/// The settings in the file's order, with the `${…}` references of Kafka's config providers filled in.
+/// The settings in the file's order, with the `${…}` references of Kafka's config providers filled
+/// in.
 pub fn read(path: &Path, text: &str) -> Result<Vec<(String, Secret)>, ConfigError> {
     let entries = parse_file(path, text)?;
     let fill = |(key, value): &(String, String)| {
         // What lagbook ignores may refer to things that this machine does not have.
-        let value =
-            if super::keys::canonical(key).is_some() { fill_references(value, &entries) } else { Ok(value.clone()) };
+        let value = if super::keys::canonical(key).is_some() {
+            fill_references(value, &entries)
+        } else {
+            Ok(value.clone())
+        };
         let value = value.map_err(|cause| ConfigError::InSetting {
             path: path.into(),
             key: key.clone(),
@@ -46,11 +55,16 @@ pub fn read(path: &Path, text: &str) -> Result<Vec<(String, Secret)>, ConfigErro
     entries.iter().map(fill).collect()
 }
 
-/// Each file is decoded as the client that it was written for decodes it, so that both send the same password.
+/// Each file is decoded as the client that it was written for decodes it, so that both send the
+/// same password.
 pub fn decode(path: &Path) -> Result<String, ConfigError> {
     let bytes = text::read_bytes(path, SIZE_LIMIT)?;
     let latin1 = encoding_rs::mem::decode_latin1(&bytes);
-    let text = if is_librdkafka(&latin1) { text::read_exact(path, SIZE_LIMIT)?.into() } else { latin1 };
+    let text = if is_librdkafka(&latin1) {
+        text::read_exact(path, SIZE_LIMIT)?.into()
+    } else {
+        latin1
+    };
     Ok(text::with_unix_lines(&text))
 }
 
@@ -59,12 +73,15 @@ fn entries_of(path: &Path) -> Result<Entries, ConfigError> {
 }
 
 fn parse_file(path: &Path, text: &str) -> Result<Entries, ConfigError> {
-    refuse_stray_spaces(text).and_then(|()| parse(text)).map_err(|cause| in_file(path, cause))
+    refuse_stray_spaces(text)
+        .and_then(|()| parse(text))
+        .map_err(|cause| in_file(path, cause))
 }
 
 fn refuse_stray_spaces(text: &str) -> Result<(), PropertiesError> {
     // Within a value it may be meant. Read as ISO-8859-1, UTF-8's has `Â` before it.
-    static STRAY_SPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^#!=]*(=Â?)?\xa0|LoginModuleÂ?\xa0"));
+    static STRAY_SPACE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^[^#!=]*(=Â?)?\xa0|LoginModuleÂ?\xa0"));
     if let Some(index) = text.lines().position(|line| STRAY_SPACE.is_match(line)) {
         return Err(PropertiesError::StraySpace { line: index + 1 });
     }
@@ -72,8 +89,10 @@ fn refuse_stray_spaces(text: &str) -> Result<(), PropertiesError> {
 }
 
 fn is_librdkafka(text: &str) -> bool {
-    let has =
-        |starts: &[&str]| text.split(['\n', '\r']).any(|line| starts.iter().any(|it| line.trim().starts_with(it)));
+    let has = |starts: &[&str]| {
+        text.split(['\n', '\r'])
+            .any(|line| starts.iter().any(|it| line.trim().starts_with(it)))
+    };
     has(&ONLY_LIBRDKAFKA) && !has(&ONLY_JAVA)
 }
 
@@ -81,31 +100,51 @@ pub fn parse(text: &str) -> Result<Entries, PropertiesError> {
     // A space after the backslash of a continued line is invisible, and never meant.
     let lines = text.lines().map(str::trim_ascii);
     let mut entries = Vec::new();
-    let mut add = |key: &str, value: &str| entries.push((key.trim().to_owned(), value.trim_ascii().to_owned()));
+    let mut add = |key: &str, value: &str| {
+        entries.push((key.trim().to_owned(), value.trim_ascii().to_owned()))
+    };
     if is_librdkafka(text) {
         // Here a backslash is only a backslash.
-        for (index, line) in
-            lines.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', '!', '[']))
+        for (index, line) in lines
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with(['#', '!', '[']))
         {
-            let (key, value) = line.split_once('=').ok_or(PropertiesError::NoValue { line: index + 1 })?;
+            let (key, value) = line
+                .split_once('=')
+                .ok_or(PropertiesError::NoValue { line: index + 1 })?;
             add(key, value);
         }
     } else {
         let text = lines.collect::<Vec<_>>().join("\n");
-        let outcome =
-            PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).read_into(|k, v| add(&k, &v));
-        outcome.map_err(|error| PropertiesError::BadEscape { line: error.line_number().unwrap_or(1) })?;
+        let outcome = PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
+            .read_into(|k, v| add(&k, &v));
+        outcome.map_err(|error| PropertiesError::BadEscape {
+            line: error.line_number().unwrap_or(1),
+        })?;
     }
     Ok(entries)
 }
 
 fn fill_references(value: &str, entries: &Entries) -> Result<String, ConfigError> {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}"));
-    let setting = |key: &str| entries.iter().rfind(|(name, _)| name == key).map_or("", |(_, value)| value);
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}"));
+    let setting = |key: &str| {
+        entries
+            .iter()
+            .rfind(|(name, _)| name == key)
+            .map_or("", |(_, value)| value)
+    };
     let (mut filled, mut done) = (String::new(), 0);
     for reference in REFERENCE.captures_iter(value) {
-        let (provider, path, key) = (&reference[1], reference.get(2).map_or("", |it| it.as_str()), &reference[3]);
-        if !setting("config.providers").split(',').any(|name| name.trim() == provider && !provider.is_empty()) {
+        let (provider, path, key) = (
+            &reference[1],
+            reference.get(2).map_or("", |it| it.as_str()),
+            &reference[3],
+        );
+        if !setting("config.providers")
+            .split(',')
+            .any(|name| name.trim() == provider && !provider.is_empty())
+        {
             continue;
         }
         let class = setting(&format!("config.providers.{provider}.class"));
@@ -124,9 +163,14 @@ fn provide(class: &str, path: &Path, key: &str) -> Result<Secret, ConfigError> {
             let found = entries_of(path)?.into_iter().rfind(|(name, _)| name == key);
             found
                 .map(|(_, value)| Secret::new(value))
-                .ok_or_else(|| ConfigError::NotProvided { path: path.into(), key: key.into() })
+                .ok_or_else(|| ConfigError::NotProvided {
+                    path: path.into(),
+                    key: key.into(),
+                })
         }
-        _ => Err(ConfigError::UnknownProvider { class: class.into() }),
+        _ => Err(ConfigError::UnknownProvider {
+            class: class.into(),
+        }),
     }
 }
 
@@ -135,13 +179,21 @@ mod tests {
     use super::*;
 
     fn pairs(text: &str) -> Vec<String> {
-        parse(text).unwrap().iter().map(|(key, value)| format!("{key}|{value}")).collect()
+        parse(text)
+            .unwrap()
+            .iter()
+            .map(|(key, value)| format!("{key}|{value}"))
+            .collect()
     }
 
     #[test]
     fn java_syntax_is_read_in_full() {
-        let text = "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    two\ne\\=f=\\u00e9\\t\\\\x\n g = ü\n";
-        assert_eq!(pairs(text), ["a|1", "b|2", "c|3", "d|one two", "e=f|é\t\\x", "g|ü"]);
+        let text = "# note \\\n! note\na = 1 \nb:2\nc 3\nd=one \\\n    \
+                    two\ne\\=f=\\u00e9\\t\\\\x\n g = ü\n";
+        assert_eq!(
+            pairs(text),
+            ["a|1", "b|2", "c|3", "d|one two", "e=f|é\t\\x", "g|ü"]
+        );
         assert_eq!(
             parse("a=1\nb=C:\\users").unwrap_err().to_string(),
             "line 2 has a malformed `\\u` escape; write a backslash as `\\\\`"
@@ -150,17 +202,29 @@ mod tests {
 
     #[test]
     fn a_librdkafka_file_keeps_its_backslashes() {
-        assert_eq!(pairs("sasl.password=a\\nb=c\\\nx=1"), ["sasl.password|a\\nb=c\\", "x|1"]);
-        assert_eq!(parse("sasl.username=a\nhunter2").unwrap_err().to_string(), "line 2 is not `key=value`");
+        assert_eq!(
+            pairs("sasl.password=a\\nb=c\\\nx=1"),
+            ["sasl.password|a\\nb=c\\", "x|1"]
+        );
+        assert_eq!(
+            parse("sasl.username=a\nhunter2").unwrap_err().to_string(),
+            "line 2 is not `key=value`"
+        );
     }
 
     #[test]
     fn a_password_outside_ascii_is_the_one_that_the_files_own_client_sends() {
         let file = tempfile::NamedTempFile::new().unwrap();
         for (bytes, password) in [
-            (&b"ssl.key.password=gr\xfc\xdf\x80\xa0"[..], "grüß\u{80}\u{a0}"),
+            (
+                &b"ssl.key.password=gr\xfc\xdf\x80\xa0"[..],
+                "grüß\u{80}\u{a0}",
+            ),
             ("ssl.key.password=ü".as_bytes(), "Ã¼"),
-            ("sasl.password=ü\u{a0}1\u{200b}".as_bytes(), "ü\u{a0}1\u{200b}"),
+            (
+                "sasl.password=ü\u{a0}1\u{200b}".as_bytes(),
+                "ü\u{a0}1\u{200b}",
+            ),
         ] {
             std::fs::write(&file, bytes).unwrap();
             assert_eq!(entries_of(file.path()).unwrap()[0].1, password);
@@ -171,9 +235,17 @@ mod tests {
     fn only_declared_providers_are_filled_in() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("secrets"), "password=hunter2\n").unwrap();
-        let entries = parse("config.providers=f\nconfig.providers.f.class=org.apache.FileConfigProvider").unwrap();
-        let value = format!("a ${{f:{}/secrets:password}} ${{env:HOME}}", folder.path().display());
-        assert_eq!(fill_references(&value, &entries).unwrap(), "a hunter2 ${env:HOME}");
+        let entries =
+            parse("config.providers=f\nconfig.providers.f.class=org.apache.FileConfigProvider")
+                .unwrap();
+        let value = format!(
+            "a ${{f:{}/secrets:password}} ${{env:HOME}}",
+            folder.path().display()
+        );
+        assert_eq!(
+            fill_references(&value, &entries).unwrap(),
+            "a hunter2 ${env:HOME}"
+        );
     }
 
     proptest::proptest! {

@@ -17,7 +17,8 @@ use crate::model::words::code;
 
 const REMEMBERED_VERSION: u32 = 1;
 
-/// The connection flags as given. The environment and the profile fill the gaps when it is resolved.
+/// The connection flags as given. The environment and the profile fill the gaps when it is
+/// resolved.
 #[derive(Clone, Debug, Default)]
 pub struct ConnectionRequest {
     pub bootstrap: Option<String>,
@@ -69,32 +70,53 @@ pub struct Setup {
 }
 
 impl ConnectionRequest {
-    /// What the journal keeps so that `resume` and `undo` reach the same cluster. It holds no secret.
+    /// What the journal keeps so that `resume` and `undo` reach the same cluster. It holds no
+    /// secret.
     pub fn remembered(&self) -> Value {
         let request = self.with_environment();
         let mut earlier = self.earlier.clone().unwrap_or_default();
-        let profile = request.load_profile().map_or(request.profile.clone(), |profile| profile.name);
-        earlier.config_file = profile.as_ref().and(request.config_file()).as_deref().map(absolute);
+        let profile = request
+            .load_profile()
+            .map_or(request.profile.clone(), |profile| profile.name);
+        earlier.config_file = profile
+            .as_ref()
+            .and(request.config_file())
+            .as_deref()
+            .map(absolute);
         earlier.is_default_profile = profile.is_some() && !self.names_profile();
         let mut settings = Vec::new();
         for (key, value) in &request.overrides {
-            let (Some(key), value) = (keys::canonical(key), value.expose()) else { continue };
+            let (Some(key), value) = (keys::canonical(key), value.expose()) else {
+                continue;
+            };
             if !keys::is_public(key, value) {
                 earlier.withheld.insert(key.to_owned());
             } else if keys::is_path(key, value) {
-                settings.push((key.to_owned(), absolute(Path::new(value)).display().to_string()));
+                settings.push((
+                    key.to_owned(),
+                    absolute(Path::new(value)).display().to_string(),
+                ));
             } else {
                 settings.push((key.to_owned(), value.to_owned()));
             }
         }
         let command_config = request.command_config.as_deref().map(absolute);
-        let bootstrap = request.bootstrap.filter(|servers| keys::is_public(keys::BOOTSTRAP, servers));
-        let kept = Remembered { version: REMEMBERED_VERSION, bootstrap, command_config, profile, settings, earlier };
+        let bootstrap = request
+            .bootstrap
+            .filter(|servers| keys::is_public(keys::BOOTSTRAP, servers));
+        let kept = Remembered {
+            version: REMEMBERED_VERSION,
+            bootstrap,
+            command_config,
+            profile,
+            settings,
+            earlier,
+        };
         serde_json::to_value(kept).unwrap_or(Value::Null)
     }
 
-    /// Fills the gaps from an earlier run, which then also stands in for the environment's choice of cluster.
-    /// Naming another profile starts afresh.
+    /// Fills the gaps from an earlier run, which then also stands in for the environment's choice
+    /// of cluster. Naming another profile starts afresh.
     pub fn or_remembered(self, remembered: &Value) -> Result<Self, ConfigError> {
         if remembered.is_null() {
             return Ok(self);
@@ -107,13 +129,20 @@ impl ConnectionRequest {
             return Ok(self);
         }
         let mut earlier = kept.earlier;
-        if self.command_config.is_some() && self.command_config.as_deref().map(absolute) != kept.command_config {
+        if self.command_config.is_some()
+            && self.command_config.as_deref().map(absolute) != kept.command_config
+        {
             earlier.withheld.clear();
         }
-        let moves = self.bootstrap.is_some() && self.bootstrap != kept.bootstrap || self.overrides_bootstrap();
-        earlier.is_default_profile = self.profile.is_none() && (earlier.is_default_profile || moves);
+        let moves = self.bootstrap.is_some() && self.bootstrap != kept.bootstrap
+            || self.overrides_bootstrap();
+        earlier.is_default_profile =
+            self.profile.is_none() && (earlier.is_default_profile || moves);
         let kept_bootstrap = kept.bootstrap.filter(|_| !self.overrides_bootstrap());
-        let settings = kept.settings.into_iter().map(|(key, value)| (key, Secret::new(value)));
+        let settings = kept
+            .settings
+            .into_iter()
+            .map(|(key, value)| (key, Secret::new(value)));
         Ok(Self {
             bootstrap: self.bootstrap.or(kept_bootstrap),
             command_config: self.command_config.or(kept.command_config),
@@ -123,15 +152,24 @@ impl ConnectionRequest {
         })
     }
 
-    /// Reads the files and fetches the secrets that the connection needs. It does not touch the network.
+    /// Reads the files and fetches the secrets that the connection needs. It does not touch the
+    /// network.
     pub fn resolve(&self) -> Result<Setup, ConfigError> {
         let request = self.with_environment();
         let profile = request.load_profile()?;
-        let stranger = if self.names_profile() { None } else { request.foreign_address(&profile)? };
-        let notice = stranger.as_ref().filter(|_| profile.has_settings()).zip(profile.name.as_ref());
+        let stranger = if self.names_profile() {
+            None
+        } else {
+            request.foreign_address(&profile)?
+        };
+        let notice = stranger
+            .as_ref()
+            .filter(|_| profile.has_settings())
+            .zip(profile.name.as_ref());
         let notice = notice.map(|(address, name)| {
             format!(
-                "{} is not the address of the profile {}, so its login is not used. To use it there, add {}.",
+                "{} is not the address of the profile {}, so its login is not used. To use it \
+                 there, add {}.",
                 code(address),
                 code(name),
                 code(format!("--profile {name}"))
@@ -141,7 +179,11 @@ impl ConnectionRequest {
             Some(_) => request.connection(&Profile::default())?,
             None => request.connection(&profile)?,
         };
-        Ok(Setup { connection, notice, ..profile.into() })
+        Ok(Setup {
+            connection,
+            notice,
+            ..profile.into()
+        })
     }
 
     /// The profile's part alone, for work that needs no cluster and so none of its secrets.
@@ -151,67 +193,123 @@ impl ConnectionRequest {
 
     /// `LAGBOOK_PROFILE` does not count: it is set once, and then forgotten.
     fn names_profile(&self) -> bool {
-        self.profile.is_some() && self.earlier.as_ref().is_none_or(|earlier| !earlier.is_default_profile)
+        self.profile.is_some()
+            && self
+                .earlier
+                .as_ref()
+                .is_none_or(|earlier| !earlier.is_default_profile)
     }
 
-    /// A broker that the flags or the environment name, and that a profile with an address does not.
+    /// A broker that the flags or the environment name, and that a profile with an address does
+    /// not.
     fn foreign_address(&self, profile: &Profile) -> Result<Option<String>, ConfigError> {
         let mut given = Settings::default();
         if profile.name.is_some() {
             self.add_settings(&mut given)?;
         }
-        let Some(given) = given.get(keys::BOOTSTRAP).map(addresses).transpose()? else { return Ok(None) };
-        let Some(own) = profile.address()?.as_deref().map(addresses).transpose()? else { return Ok(None) };
-        let is_own = |broker: &str| own.split(',').any(|known| known.eq_ignore_ascii_case(broker));
-        Ok(given.split(',').find(|broker| !is_own(broker)).map(str::to_owned))
+        let Some(given) = given.get(keys::BOOTSTRAP).map(addresses).transpose()? else {
+            return Ok(None);
+        };
+        let Some(own) = profile.address()?.as_deref().map(addresses).transpose()? else {
+            return Ok(None);
+        };
+        let is_own = |broker: &str| {
+            own.split(',')
+                .any(|known| known.eq_ignore_ascii_case(broker))
+        };
+        Ok(given
+            .split(',')
+            .find(|broker| !is_own(broker))
+            .map(str::to_owned))
     }
 
     fn add_settings(&self, settings: &mut Settings) -> Result<(), ConfigError> {
-        self.command_config.iter().try_for_each(|path| settings.add_file(path))?;
-        self.explicit().iter().try_for_each(|(key, value)| settings.add(key, value.expose()))?;
-        self.bootstrap.iter().try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
+        self.command_config
+            .iter()
+            .try_for_each(|path| settings.add_file(path))?;
+        self.explicit()
+            .iter()
+            .try_for_each(|(key, value)| settings.add(key, value.expose()))?;
+        self.bootstrap
+            .iter()
+            .try_for_each(|servers| settings.add(keys::BOOTSTRAP, servers))
     }
 
     fn explicit(&self) -> Vec<(String, Secret)> {
-        settings_in_environment().chain(self.overrides.iter().cloned()).collect()
+        settings_in_environment()
+            .chain(self.overrides.iter().cloned())
+            .collect()
     }
 
     fn connection(&self, profile: &Profile) -> Result<Option<Connection>, ConfigError> {
         let explicit = self.explicit();
-        let is_given = |key: &str| explicit.iter().any(|(name, _)| keys::canonical(name) == keys::canonical(key));
-        if let Some(key) = self.earlier.iter().flat_map(|earlier| &earlier.withheld).find(|key| !is_given(key)) {
+        let is_given = |key: &str| {
+            explicit
+                .iter()
+                .any(|(name, _)| keys::canonical(name) == keys::canonical(key))
+        };
+        if let Some(key) = self
+            .earlier
+            .iter()
+            .flat_map(|earlier| &earlier.withheld)
+            .find(|key| !is_given(key))
+        {
             return Err(ConfigError::Withheld { key: key.clone() });
         }
         let mut settings = Settings::default();
-        if let Some(path) = profile.command_config.as_ref().filter(|_| self.command_config.is_none()) {
+        if let Some(path) = profile
+            .command_config
+            .as_ref()
+            .filter(|_| self.command_config.is_none())
+        {
             settings.add_file(path)?;
         }
-        profile.add_settings(&mut settings, |key| keys::canonical(key).is_some() && is_given(key))?;
+        profile.add_settings(&mut settings, |key| {
+            keys::canonical(key).is_some() && is_given(key)
+        })?;
         self.add_settings(&mut settings)?;
-        if let Some(path) = std::env::var("KAFKA_OPTS").ok().and_then(|it| login::jaas_file_in(&it, &settings)) {
-            settings.add_jaas_file(&path).map_err(|cause| ConfigError::InKafkaOpts(cause.into()))?;
+        if let Some(path) = std::env::var("KAFKA_OPTS")
+            .ok()
+            .and_then(|it| login::jaas_file_in(&it, &settings))
+        {
+            settings
+                .add_jaas_file(&path)
+                .map_err(|cause| ConfigError::InKafkaOpts(cause.into()))?;
         }
         Connection::from_settings(&settings)
     }
 
     fn with_environment(&self) -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty() && self.earlier.is_none());
+        let variable = |name| {
+            std::env::var(name)
+                .ok()
+                .filter(|value| !value.is_empty() && self.earlier.is_none())
+        };
         let mut request = self.clone();
         if !self.overrides_bootstrap() {
             request.bootstrap = request.bootstrap.or(variable("LAGBOOK_BOOTSTRAP_SERVER"));
         }
-        request.command_config = request.command_config.or(variable("LAGBOOK_COMMAND_CONFIG").map(PathBuf::from));
+        request.command_config = request
+            .command_config
+            .or(variable("LAGBOOK_COMMAND_CONFIG").map(PathBuf::from));
         request.profile = request.profile.or(variable("LAGBOOK_PROFILE"));
         request
     }
 
     fn overrides_bootstrap(&self) -> bool {
-        self.overrides.iter().any(|(key, _)| keys::canonical(key) == Some(keys::BOOTSTRAP))
+        self.overrides
+            .iter()
+            .any(|(key, _)| keys::canonical(key) == Some(keys::BOOTSTRAP))
     }
 
     fn config_file(&self) -> Option<PathBuf> {
-        let earlier = self.earlier.as_ref().and_then(|earlier| earlier.config_file.clone());
-        earlier.filter(|path| path.exists()).or_else(profile::locate)
+        let earlier = self
+            .earlier
+            .as_ref()
+            .and_then(|earlier| earlier.config_file.clone());
+        earlier
+            .filter(|path| path.exists())
+            .or_else(profile::locate)
     }
 
     fn load_profile(&self) -> Result<Profile, ConfigError> {
@@ -222,7 +320,11 @@ impl ConnectionRequest {
 /// `LAGBOOK_X_SASL_PASSWORD` is `-X sasl.password`.
 fn settings_in_environment() -> impl Iterator<Item = (String, Secret)> {
     std::env::vars_os().filter_map(|(name, value)| {
-        let key = name.to_str()?.strip_prefix("LAGBOOK_X_")?.to_lowercase().replace('_', ".");
+        let key = name
+            .to_str()?
+            .strip_prefix("LAGBOOK_X_")?
+            .to_lowercase()
+            .replace('_', ".");
         Some((key, Secret::new(value.to_string_lossy())))
     })
 }

@@ -11,7 +11,10 @@ use crate::host::text;
 
 /// Two ways to give the same thing. Setting one drops the other, so that the later place wins.
 const RIVALS: [(&str, &str); 8] = [
-    ("oauth.ssl.truststore.location", "oauth.ssl.truststore.certificates"),
+    (
+        "oauth.ssl.truststore.location",
+        "oauth.ssl.truststore.certificates",
+    ),
     ("ssl.truststore.location", "ssl.truststore.certificates"),
     ("ssl.keystore.location", "ssl.keystore.key"),
     ("ssl.keystore.location", "ssl.keystore.certificate.chain"),
@@ -27,7 +30,8 @@ pub struct Settings {
     /// The keys whose values came from a JAAS entry. A later entry replaces it whole, as in Java.
     from_jaas: BTreeSet<&'static str>,
     pub ignored: BTreeSet<String>,
-    /// A file that was meant for another program, and asks for security. It must not lead to a plaintext connection.
+    /// A file that was meant for another program, and asks for security. It must not lead to a
+    /// plaintext connection.
     pub foreign_file: Option<ForeignFile>,
 }
 
@@ -39,7 +43,10 @@ impl Settings {
             return self.add_jaas_file(path);
         }
         let entries = properties::read(path, &text)?;
-        entries.iter().try_for_each(|(key, value)| self.add(key, value.expose())).map_err(|cause| in_file(path, cause))
+        entries
+            .iter()
+            .try_for_each(|(key, value)| self.add(key, value.expose()))
+            .map_err(|cause| in_file(path, cause))
     }
 
     /// Takes the login of the file's `KafkaClient` entry.
@@ -50,7 +57,9 @@ impl Settings {
     }
 
     fn replace_login(&mut self, login: jaas::Login) {
-        std::mem::take(&mut self.from_jaas).into_iter().for_each(|key| drop(self.values.remove(key)));
+        std::mem::take(&mut self.from_jaas)
+            .into_iter()
+            .for_each(|key| drop(self.values.remove(key)));
         for (key, value) in login {
             self.insert(key, &value);
             self.from_jaas.insert(key);
@@ -62,7 +71,8 @@ impl Settings {
             Some(keys::JAAS) if value.is_empty() => {}
             Some(keys::JAAS) => self.replace_login(jaas::settings(value)?),
             Some(key) => self.insert(key, value),
-            // A stray line of a secret reads as a key, so only what looks like a setting is ever named.
+            // A stray line of a secret reads as a key, so only what looks like a setting is ever
+            // named.
             None if value.is_empty() || !looks_like_key(key) => {}
             None => {
                 keys::check_ignorable(key)?;
@@ -73,8 +83,13 @@ impl Settings {
     }
 
     fn insert(&mut self, key: &'static str, value: &str) {
-        let rivals = RIVALS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|(one, _)| *one == key);
-        rivals.filter(|_| !value.is_empty()).for_each(|(_, rival)| drop(self.values.remove(rival)));
+        let rivals = RIVALS
+            .iter()
+            .flat_map(|&(a, b)| [(a, b), (b, a)])
+            .filter(|(one, _)| *one == key);
+        rivals
+            .filter(|_| !value.is_empty())
+            .for_each(|(_, rival)| drop(self.values.remove(rival)));
         self.from_jaas.remove(key);
         self.values.insert(key, Secret::new(value));
     }
@@ -90,8 +105,14 @@ impl Settings {
 
     /// The settings whose keys start with `prefix`, without it.
     pub fn under(&self, prefix: &str) -> Self {
-        let values = self.values.iter().filter_map(|(&key, value)| Some((key.strip_prefix(prefix)?, value.clone())));
-        Self { values: values.collect(), ..Self::default() }
+        let values = self
+            .values
+            .iter()
+            .filter_map(|(&key, value)| Some((key.strip_prefix(prefix)?, value.clone())));
+        Self {
+            values: values.collect(),
+            ..Self::default()
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -100,10 +121,16 @@ impl Settings {
 
     /// Those of `keys` that are set, with their values.
     pub fn pick(&self, keys: &[&'static str]) -> Vec<(&'static str, Secret)> {
-        keys.iter().filter_map(|&key| Some((key, Secret::new(self.get(key)?)))).collect()
+        keys.iter()
+            .filter_map(|&key| Some((key, Secret::new(self.get(key)?))))
+            .collect()
     }
 }
 
 fn looks_like_key(key: &str) -> bool {
-    key.len() <= 100 && key.contains('.') && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    key.len() <= 100
+        && key.contains('.')
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }

@@ -36,19 +36,33 @@ pub struct Passwords<'a> {
 
 impl Passwords<'_> {
     pub fn wrong(self) -> KeyStoreError {
-        KeyStoreError::StorePassword { setting: self.setting, is_given: self.store.is_some() }
+        KeyStoreError::StorePassword {
+            setting: self.setting,
+            is_given: self.store.is_some(),
+        }
     }
 }
 
 /// A folder stands for the certificates in it.
 pub fn read(path: &Path, passwords: Passwords) -> Result<Contents, TlsError> {
     let Ok(folder) = std::fs::read_dir(path) else {
-        return read_file(path, passwords).map_err(|cause| TlsError::StoreFile { path: path.into(), cause });
+        return read_file(path, passwords).map_err(|cause| TlsError::StoreFile {
+            path: path.into(),
+            cause,
+        });
     };
-    let files = folder.flatten().map(|entry| entry.path()).filter(|path| path.is_file());
-    let certificates =
-        files.filter_map(|path| read_file(&path, passwords).ok()).flat_map(|it| it.certificates).collect();
-    Ok(Contents { key: None, certificates })
+    let files = folder
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file());
+    let certificates = files
+        .filter_map(|path| read_file(&path, passwords).ok())
+        .flat_map(|it| it.certificates)
+        .collect();
+    Ok(Contents {
+        key: None,
+        certificates,
+    })
 }
 
 fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, KeyStoreError> {
@@ -61,7 +75,10 @@ fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, KeyStoreErro
     } else if let Ok(store) = Pkcs12::from_der(&bytes) {
         from_pkcs12(&store, passwords)
     } else if let Ok(certificate) = X509::from_der(&bytes) {
-        Ok(Contents { key: None, certificates: vec![certificate] })
+        Ok(Contents {
+            key: None,
+            certificates: vec![certificate],
+        })
     } else {
         from_pem(&String::from_utf8_lossy(&bytes), passwords)
     }
@@ -69,13 +86,24 @@ fn read_file(path: &Path, passwords: Passwords) -> Result<Contents, KeyStoreErro
 
 fn from_pkcs12(store: &Pkcs12, passwords: Passwords) -> Result<Contents, KeyStoreError> {
     // Java 8 encrypts with RC2, which OpenSSL keeps apart.
-    static OLD_CIPHERS: LazyLock<Option<Provider>> = LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
+    static OLD_CIPHERS: LazyLock<Option<Provider>> =
+        LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
     let password = passwords.store.unwrap_or_default();
-    let open = || (!password.contains('\0')).then(|| store.parse2(password).ok()).flatten();
-    let store = open().or_else(|| OLD_CIPHERS.as_ref().and_then(|_| open())).ok_or_else(|| passwords.wrong())?;
+    let open = || {
+        (!password.contains('\0'))
+            .then(|| store.parse2(password).ok())
+            .flatten()
+    };
+    let store = open()
+        .or_else(|| OLD_CIPHERS.as_ref().and_then(|_| open()))
+        .ok_or_else(|| passwords.wrong())?;
     Ok(Contents {
         key: store.pkey,
-        certificates: store.cert.into_iter().chain(store.ca.into_iter().flatten()).collect(),
+        certificates: store
+            .cert
+            .into_iter()
+            .chain(store.ca.into_iter().flatten())
+            .collect(),
     })
 }
 
@@ -89,11 +117,18 @@ pub fn from_pem(text: &str, passwords: Passwords) -> Result<Contents, KeyStoreEr
     }
     let mut contents = Contents::default();
     for (whole, [label, body]) in BLOCK.captures_iter(&text).map(|block| block.extract()) {
-        let der = BASE64_STANDARD.decode(body.split_whitespace().collect::<String>()).ok();
+        let der = BASE64_STANDARD
+            .decode(body.split_whitespace().collect::<String>())
+            .ok();
         if label.ends_with("CERTIFICATE") {
             let certificate = der.and_then(|der| X509::from_der(&der).ok());
-            contents.certificates.push(certificate.ok_or(KeyStoreError::DamagedCertificate)?);
-        } else if let Some(password) = passwords.key.filter(|it| label.ends_with("PRIVATE KEY") && !it.contains('\0')) {
+            contents
+                .certificates
+                .push(certificate.ok_or(KeyStoreError::DamagedCertificate)?);
+        } else if let Some(password) = passwords
+            .key
+            .filter(|it| label.ends_with("PRIVATE KEY") && !it.contains('\0'))
+        {
             let key = match der {
                 Some(der) if label.starts_with("ENCRYPTED") => {
                     Key::private_key_from_pkcs8_passphrase(&der, password.as_bytes())

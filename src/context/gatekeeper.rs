@@ -3,16 +3,24 @@
 use super::{Context, Halt};
 use crate::journal::Event;
 
-/// The right to record any event. A [`Context`] lends it to its gate, and nothing else can make one.
+/// The right to record any event. A [`Context`] lends it to its gate, and nothing else can make
+/// one.
 pub struct Authority(());
 
 /// `plan` is a plan's id.
 pub trait Gatekeeper {
-    /// Refuses what `execute` would refuse now, and otherwise returns once a person has approved the plan.
-    fn confirm(&self, cx: &mut Context, authority: &Authority, plan: &str, message: Option<String>)
-    -> Result<(), Halt>;
+    /// Refuses what `execute` would refuse now, and otherwise returns once a person has approved
+    /// the plan.
+    fn confirm(
+        &self,
+        cx: &mut Context,
+        authority: &Authority,
+        plan: &str,
+        message: Option<String>,
+    ) -> Result<(), Halt>;
 
-    /// Checks, journals, writes and reads back. It returns once all of the plan has been read back as planned.
+    /// Checks, journals, writes and reads back. It returns once all of the plan has been read back
+    /// as planned.
     fn execute(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt>;
 
     /// Runs the inverses of the plan's commands.

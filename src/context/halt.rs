@@ -54,7 +54,13 @@ impl Halt {
             Self::Waiting { reason, plan } => (Cause::Waiting, Some(reason), plan),
             Self::Interrupted => (Cause::Interrupted, None, None),
         };
-        Stop { cause, step, reason, plan, is_final }
+        Stop {
+            cause,
+            step,
+            reason,
+            plan,
+            is_final,
+        }
     }
 }
 
@@ -72,7 +78,11 @@ impl From<Fault> for Halt {
 
 impl From<StoreError> for Halt {
     fn from(error: StoreError) -> Self {
-        if error.is_bad_name() { Self::BadInput(error.to_string()) } else { Self::Failed(error.to_string()) }
+        if error.is_bad_name() {
+            Self::BadInput(error.to_string())
+        } else {
+            Self::Failed(error.to_string())
+        }
     }
 }
 

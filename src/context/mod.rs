@@ -49,7 +49,15 @@ impl<'a> Context<'a> {
         step: &'a str,
         scope: &'a Scope,
     ) -> Self {
-        Self { world, scope, step, deadline: None, gate, journal, cluster }
+        Self {
+            world,
+            scope,
+            step,
+            deadline: None,
+            gate,
+            journal,
+            cluster,
+        }
     }
 
     pub fn state(&self) -> &RunState {
@@ -66,11 +74,17 @@ impl<'a> Context<'a> {
     }
 
     pub fn observe(&mut self, group: &str, observation: Observation) -> Result<(), Halt> {
-        self.record(Event::Observed { group: group.to_owned(), observation })
+        self.record(Event::Observed {
+            group: group.to_owned(),
+            observation,
+        })
     }
 
     pub fn add_section(&mut self, section: StepSection) -> Result<(), Halt> {
-        self.record(Event::SectionAdded { step: self.step.to_owned(), section })
+        self.record(Event::SectionAdded {
+            step: self.step.to_owned(),
+            section,
+        })
     }
 
     /// Later steps work on this group unless they name another.
@@ -88,7 +102,12 @@ impl<'a> Context<'a> {
 
     pub fn record_answer(&mut self, question: String, answer: Value) -> Result<(), Halt> {
         let (step, by) = (self.step.to_owned(), self.state().operator.name.clone());
-        self.record(Event::Answered { step, question, by, answer })
+        self.record(Event::Answered {
+            step,
+            question,
+            by,
+            answer,
+        })
     }
 
     pub fn note(&mut self, markdown: String) -> Result<(), Halt> {
@@ -110,9 +129,21 @@ impl<'a> Context<'a> {
             return Ok(cluster.clone());
         }
         let found = self.unchecked_reader()?.cluster(self.within()?)?;
-        let known = self.state().cluster.as_ref().map(|cluster| (&cluster.id, "this run began on"));
-        let expected = self.world.expected_cluster_id.as_ref().map(|id| (id, "the profile expects"));
-        if let Some((id, who)) = known.into_iter().chain(expected).find(|(id, _)| **id != found.id) {
+        let known = self
+            .state()
+            .cluster
+            .as_ref()
+            .map(|cluster| (&cluster.id, "this run began on"));
+        let expected = self
+            .world
+            .expected_cluster_id
+            .as_ref()
+            .map(|id| (id, "the profile expects"));
+        if let Some((id, who)) = known
+            .into_iter()
+            .chain(expected)
+            .find(|(id, _)| **id != found.id)
+        {
             let (id, found) = (code(id), code(&found.id));
             return Err(Halt::Refused(format!(
                 "this is another cluster: {who} {id}, but the brokers answer as {found}"
@@ -125,8 +156,11 @@ impl<'a> Context<'a> {
     fn unchecked_reader(&self) -> Result<&'a dyn Reader, Halt> {
         self.world.reader.as_deref().ok_or_else(|| {
             Halt::BadInput(match self.state().start.source {
-                Source::Paste => "a paste cannot be asked for more, and no change can be planned from one".into(),
-                _ => "no cluster is named; give `--bootstrap-server`, `--profile` or `--rehearse`".into(),
+                Source::Paste => {
+                    "a paste cannot be asked for more, and no change can be planned from one".into()
+                }
+                _ => "no cluster is named; give `--bootstrap-server`, `--profile` or `--rehearse`"
+                    .into(),
             })
         })
     }
@@ -136,27 +170,36 @@ impl<'a> Context<'a> {
         self.world.interrupt.check()?;
         match self.time_left() {
             Some(Duration::ZERO) => Err(out_of_time()),
-            left => Ok(left.map_or(self.world.request_timeout, |left| left.min(self.world.request_timeout))),
+            left => Ok(left.map_or(self.world.request_timeout, |left| {
+                left.min(self.world.request_timeout)
+            })),
         }
     }
 
     /// `None` when the step has no `timeout`.
     pub fn time_left(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| time::between(self.now(), deadline))
+        self.deadline
+            .map(|deadline| time::between(self.now(), deadline))
     }
 
     /// Fails when the step's `timeout` ends first.
     pub fn sleep(&self, duration: Duration) -> Result<(), Halt> {
         let allowed = self.time_left().map_or(duration, |left| left.min(duration));
         self.world.clock.sleep(allowed, &self.world.interrupt)?;
-        if allowed < duration { Err(out_of_time()) } else { Ok(()) }
+        if allowed < duration {
+            Err(out_of_time())
+        } else {
+            Ok(())
+        }
     }
 
     /// The group named, or else the one last described.
     pub fn group(&self, named: Option<String>) -> Result<String, Halt> {
         named.or_else(|| self.state().group.clone()).ok_or_else(|| {
             Halt::BadInput(
-                "no group has been described; add a `describe` step before this one, or name a `group`".into(),
+                "no group has been described; add a `describe` step before this one, or name a \
+                 `group`"
+                    .into(),
             )
         })
     }
@@ -167,8 +210,16 @@ impl<'a> Context<'a> {
 
     /// For this process's own output, in place of the step's recorded section and outputs.
     pub fn display(&self, section: StepSection, output: Value) {
-        let displayed = Displayed { step: self.step.to_owned(), section, output };
-        self.world.displayed.lock().unwrap_or_else(PoisonError::into_inner).push(displayed);
+        let displayed = Displayed {
+            step: self.step.to_owned(),
+            section,
+            output,
+        };
+        self.world
+            .displayed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(displayed);
     }
 
     /// For hashes of records. Once a plan holds some, a new salt would not match them.
@@ -177,7 +228,11 @@ impl<'a> Context<'a> {
         if !state.start.salted {
             return Ok(Salt::default());
         }
-        let is_needed = state.plans.iter().flat_map(|plan| &plan.plan.actions).any(Action::has_record_hashes);
+        let is_needed = state
+            .plans
+            .iter()
+            .flat_map(|plan| &plan.plan.actions)
+            .any(Action::has_record_hashes);
         Ok(self.world.run.salt(!is_needed)?)
     }
 
@@ -190,10 +245,16 @@ impl<'a> Context<'a> {
     pub fn plan(&self, step: Option<&str>) -> Result<&PlanState, Halt> {
         let state = self.state();
         let plan = match step {
-            Some(step) => self.scope.steps.get(step).and_then(|output| state.plan(output.get("plan_id")?.as_str()?)),
+            Some(step) => self
+                .scope
+                .steps
+                .get(step)
+                .and_then(|output| state.plan(output.get("plan_id")?.as_str()?)),
             None => state.plans.last(),
         };
-        plan.ok_or_else(|| Halt::Refused("there is no plan: the step that makes it did not run".into()))
+        plan.ok_or_else(|| {
+            Halt::Refused("there is no plan: the step that makes it did not run".into())
+        })
     }
 }
 

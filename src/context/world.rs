@@ -55,8 +55,13 @@ impl World {
         within: Duration,
         interrupt: &Interrupt,
     ) -> std::io::Result<subprocess::Output> {
-        let rehearsed = self.stand_ins.as_ref().and_then(|stand_ins| stand_ins.command(argv));
-        rehearsed.unwrap_or_else(|| subprocess::run_in(folder, &self.environment, argv, within, interrupt))
+        let rehearsed = self
+            .stand_ins
+            .as_ref()
+            .and_then(|stand_ins| stand_ins.command(argv));
+        rehearsed.unwrap_or_else(|| {
+            subprocess::run_in(folder, &self.environment, argv, within, interrupt)
+        })
     }
 }
 

@@ -16,7 +16,8 @@ use crate::host::interrupt::Interrupt;
 use crate::host::redact::Redactor;
 use crate::host::secret::Secret;
 
-/// How much of an answer is searched for secrets, in characters. The excerpt that is shown is far shorter.
+/// How much of an answer is searched for secrets, in characters. The excerpt that is shown is far
+/// shorter.
 const SEARCHED: usize = 256 * 1024;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,13 @@ pub(super) struct FailedAttempt {
 
 impl From<DeliveryError> for FailedAttempt {
     fn from(cause: DeliveryError) -> Self {
-        Self { cause, is_transient: false, may_have_arrived: false, unlisted: false, pause: None }
+        Self {
+            cause,
+            is_transient: false,
+            may_have_arrived: false,
+            unlisted: false,
+            pause: None,
+        }
     }
 }
 
@@ -58,7 +65,8 @@ impl From<Failure> for FailedAttempt {
     }
 }
 
-/// A service's way to secrets and to the network. It knows every secret that it gave out, and keeps them out of errors.
+/// A service's way to secrets and to the network. It knows every secret that it gave out, and keeps
+/// them out of errors.
 pub(super) struct Session<'a> {
     target: &'a Target,
     /// `None` in a preview, which reads no secret and sends nothing.
@@ -85,14 +93,24 @@ pub(super) fn attempt(
     let (service, session) = (&target.service, Session::new(target, Some(interrupt)));
     let note = Note::new(message, marker);
     let find = || {
-        service.find(&session, &note).map_err(|failed| FailedAttempt {
-            cause: DeliveryError::Search(Box::new(failed.cause)),
-            may_have_arrived: true,
-            ..failed
-        })
+        service
+            .find(&session, &note)
+            .map_err(|failed| FailedAttempt {
+                cause: DeliveryError::Search(Box::new(failed.cause)),
+                may_have_arrived: true,
+                ..failed
+            })
     };
-    let unlisted = || FailedAttempt { may_have_arrived: true, unlisted: true, ..DeliveryError::Unlisted.into() };
-    let mut found = if approach == Approach::Post { None } else { find()? };
+    let unlisted = || FailedAttempt {
+        may_have_arrived: true,
+        unlisted: true,
+        ..DeliveryError::Unlisted.into()
+    };
+    let mut found = if approach == Approach::Post {
+        None
+    } else {
+        find()?
+    };
     if found.is_none() && approach == Approach::FindOnly {
         return Err(unlisted());
     }
@@ -119,13 +137,20 @@ pub(super) fn attempt(
             }
         };
         let link = link.filter(|link| session.redactor(&request).text(link) == *link);
-        return Ok(Sent { link, left_out: note.left_out_of(&request.body, written.left_out) });
+        return Ok(Sent {
+            link,
+            left_out: note.left_out_of(&request.body, written.left_out),
+        });
     }
 }
 
 impl<'a> Session<'a> {
     pub fn new(target: &'a Target, interrupt: Option<&'a Interrupt>) -> Self {
-        Self { target, interrupt, secrets: RefCell::default() }
+        Self {
+            target,
+            interrupt,
+            secrets: RefCell::default(),
+        }
     }
 
     pub fn is_preview(&self) -> bool {
@@ -133,8 +158,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn secret(&self, source: &SecretSource) -> Result<Secret, DestinationError> {
-        let secret =
-            if self.is_preview() { Secret::new(HIDDEN) } else { source.fetch().map_err(DestinationError::Secret)? };
+        let secret = if self.is_preview() {
+            Secret::new(HIDDEN)
+        } else {
+            source.fetch().map_err(DestinationError::Secret)?
+        };
         self.secrets.borrow_mut().push(secret.expose().to_owned());
         Ok(secret)
     }
@@ -155,11 +183,16 @@ impl<'a> Session<'a> {
 
     /// A request that changes nothing, and must be answered with JSON.
     pub fn read(&self, request: &Request) -> Result<(Value, Response), FailedAttempt> {
-        let outcome = self.send(request).and_then(|response| match response.is_success() {
-            true => Ok(response),
-            false => Err(self.refusal(request, &response)),
-        });
-        let response = outcome.map_err(|failed| FailedAttempt { may_have_arrived: false, ..failed })?;
+        let outcome = self
+            .send(request)
+            .and_then(|response| match response.is_success() {
+                true => Ok(response),
+                false => Err(self.refusal(request, &response)),
+            });
+        let response = outcome.map_err(|failed| FailedAttempt {
+            may_have_arrived: false,
+            ..failed
+        })?;
         Ok((response.json().map_err(DeliveryError::NotJson)?, response))
     }
 
@@ -191,14 +224,33 @@ impl<'a> Session<'a> {
             excerpt: self.excerpt(request, response),
             is_web_page: response.is_web_page(),
         };
-        FailedAttempt { may_have_arrived: true, ..cause.into() }
+        FailedAttempt {
+            may_have_arrived: true,
+            ..cause.into()
+        }
     }
 
     fn excerpt(&self, request: &Request, response: &Response) -> String {
-        excerpt(&self.redactor(request).text(&response.text().trim().chars().take(SEARCHED).collect::<String>()))
+        excerpt(
+            &self.redactor(request).text(
+                &response
+                    .text()
+                    .trim()
+                    .chars()
+                    .take(SEARCHED)
+                    .collect::<String>(),
+            ),
+        )
     }
 
     fn redactor(&self, request: &Request) -> Redactor {
-        Redactor::new([self.secrets.borrow().clone(), request.secrets(), secrets_in(&request.url, false)].concat())
+        Redactor::new(
+            [
+                self.secrets.borrow().clone(),
+                request.secrets(),
+                secrets_in(&request.url, false),
+            ]
+            .concat(),
+        )
     }
 }

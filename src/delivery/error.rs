@@ -1,4 +1,5 @@
-//! Why a note does not get to its ticket. No error quotes a setting's value, since it may be a secret.
+//! Why a note does not get to its ticket. No error quotes a setting's value, since it may be a
+//! secret.
 
 use super::services::{MAX_PAGES, MIN_SIZE};
 use crate::config::SecretError;
@@ -17,9 +18,15 @@ pub enum DestinationError {
     #[error("the destination has no setting {}; {hint}", code(.key))]
     UnknownSetting { key: String, hint: String },
     #[error("the destination needs {}, which is {form}", code(.key))]
-    Missing { key: &'static str, form: &'static str },
+    Missing {
+        key: &'static str,
+        form: &'static str,
+    },
     #[error("{} must be {form}", code(.key))]
-    WrongForm { key: &'static str, form: &'static str },
+    WrongForm {
+        key: &'static str,
+        form: &'static str,
+    },
     #[error("`max_size` must be at least {} bytes", number(MIN_SIZE))]
     TooSmall,
     #[error(transparent)]
@@ -54,7 +61,10 @@ pub enum RouteError {
     #[error("no destination is named {}; {hint}", code(.name))]
     UnknownDestination { name: String, hint: String },
     #[error("cannot post to {}: {source}", code(.ticket))]
-    Destination { ticket: String, source: DestinationError },
+    Destination {
+        ticket: String,
+        source: DestinationError,
+    },
 }
 
 /// Each `excerpt` is of the service's answer, without secrets.
@@ -78,15 +88,24 @@ pub enum DeliveryError {
     Paused { last: Box<Self>, until: Timestamp },
 
     #[error("{status_line}{excerpt}{}", advice(*.status, *.is_rate_limit))]
-    Refused { status: u16, status_line: String, excerpt: String, is_rate_limit: bool },
+    Refused {
+        status: u16,
+        status_line: String,
+        excerpt: String,
+        is_rate_limit: bool,
+    },
     #[error(
         "{status_line} with {}{excerpt}; check the address, and that no proxy asks for a login",
         if *.is_web_page { "a web page" } else { "no receipt for the note" }
     )]
-    NoReceipt { status_line: String, excerpt: String, is_web_page: bool },
+    NoReceipt {
+        status_line: String,
+        excerpt: String,
+        is_web_page: bool,
+    },
     #[error(
-        "the service took the note, but `notes_url` does not show it; check that the account may write and read notes, \
-         then use `lagbook post`"
+        "the service took the note, but `notes_url` does not show it; check that the account may \
+         write and read notes, then use `lagbook post`"
     )]
     Unlisted,
 

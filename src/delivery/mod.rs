@@ -47,7 +47,16 @@ pub struct Delivery {
 
 impl std::fmt::Display for Delivery {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} to {}", if self.outcome.is_ok() { "Posted" } else { "Not delivered" }, self.destination)?;
+        write!(
+            f,
+            "{} to {}",
+            if self.outcome.is_ok() {
+                "Posted"
+            } else {
+                "Not delivered"
+            },
+            self.destination
+        )?;
         if !self.left_out.is_empty() {
             write!(f, ", without {}", listed(self.left_out.iter().map(code)))?;
         }

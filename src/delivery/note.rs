@@ -1,4 +1,5 @@
-//! A report as a ticket note: parsed once, signed with its marker, and shortened to a service's size limit.
+//! A report as a ticket note: parsed once, signed with its marker, and shortened to a service's
+//! size limit.
 
 use serde_json::Value;
 
@@ -19,7 +20,8 @@ pub(super) struct Note<'a> {
     pub message: &'a Message,
     pub marker: &'a str,
     blocks: Vec<Block>,
-    /// The report's last line, where it gives the journal's hash. Every note keeps it, so that the ticket pins the journal.
+    /// The report's last line, where it gives the journal's hash. Every note keeps it, so that the
+    /// ticket pins the journal.
     seal: Option<Block>,
 }
 
@@ -49,12 +51,21 @@ enum Rank {
 impl<'a> Note<'a> {
     pub fn new(message: &'a Message, marker: &'a str) -> Self {
         let mut blocks = parse(&message.markdown);
-        let is_hash = |span: &Span| span.text.len() == 64 && span.text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_hash = |span: &Span| {
+            span.text.len() == 64 && span.text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
         let seal = blocks.pop_if(|last| match last {
-            Block::Paragraph(spans) => spans.iter().any(is_hash) && plain(spans).len() < LONGEST_SEAL,
+            Block::Paragraph(spans) => {
+                spans.iter().any(is_hash) && plain(spans).len() < LONGEST_SEAL
+            }
             _ => false,
         });
-        Self { message, marker, blocks, seal }
+        Self {
+            message,
+            marker,
+            blocks,
+            seal,
+        }
     }
 
     pub fn write(&self, dialect: Dialect, max_size: usize) -> Written {
@@ -63,10 +74,14 @@ impl<'a> Note<'a> {
             return whole;
         }
         let (mut first_screen, mut sections) = self.split();
-        let fits = |screen: &[Block], sections: &[Section]| self.shortened(dialect, screen, sections).size <= max_size;
+        let fits = |screen: &[Block], sections: &[Section]| {
+            self.shortened(dialect, screen, sections).size <= max_size
+        };
         for longest in LONGEST_TEXTS {
             if !fits(&first_screen, &sections) {
-                first_screen.iter_mut().for_each(|block| cut_texts(block, longest));
+                first_screen
+                    .iter_mut()
+                    .for_each(|block| cut_texts(block, longest));
             }
         }
         while !fits(&first_screen, &sections) && drop_last(&mut first_screen) {}
@@ -81,7 +96,10 @@ impl<'a> Note<'a> {
 
     /// What `body` lacks. A webhook's template may leave out the note, and with it the backup.
     pub fn left_out_of(&self, body: &str, mut left_out: Vec<String>) -> Vec<String> {
-        if self.blocks.iter().any(is_backup) && !body.contains(BACKUP_KEY) && !left_out.contains(&BACKUP.into()) {
+        if self.blocks.iter().any(is_backup)
+            && !body.contains(BACKUP_KEY)
+            && !left_out.contains(&BACKUP.into())
+        {
             left_out.push(BACKUP.into());
         }
         left_out
@@ -93,7 +111,12 @@ impl<'a> Note<'a> {
         for block in &self.blocks {
             if let Block::Heading(2, spans) = block {
                 let heading = plain(spans);
-                sections.push(Section { rank: rank(spans), heading, blocks: Vec::new(), kept: false });
+                sections.push(Section {
+                    rank: rank(spans),
+                    heading,
+                    blocks: Vec::new(),
+                    kept: false,
+                });
             }
             match sections.last_mut() {
                 None => first_screen.push(block.clone()),
@@ -108,11 +131,20 @@ impl<'a> Note<'a> {
     }
 
     fn shortened(&self, dialect: Dialect, first_screen: &[Block], sections: &[Section]) -> Written {
-        let kept = sections.iter().filter(|section| section.kept).flat_map(|section| &section.blocks);
+        let kept = sections
+            .iter()
+            .filter(|section| section.kept)
+            .flat_map(|section| &section.blocks);
         let mut blocks: Vec<Block> = first_screen.iter().chain(kept).cloned().collect();
-        let mut left_out: Vec<String> =
-            sections.iter().filter(|section| !section.kept).map(|section| section.heading.clone()).collect();
-        if self.blocks.iter().any(|block| is_backup(block) && !blocks.contains(block))
+        let mut left_out: Vec<String> = sections
+            .iter()
+            .filter(|section| !section.kept)
+            .map(|section| section.heading.clone())
+            .collect();
+        if self
+            .blocks
+            .iter()
+            .any(|block| is_backup(block) && !blocks.contains(block))
             && !left_out.contains(&BACKUP.into())
         {
             left_out.push(BACKUP.into());
@@ -121,9 +153,14 @@ impl<'a> Note<'a> {
             names if names.is_empty() => names,
             names => format!(", without {names}"),
         };
-        let (command, location) = (code(format!("lagbook report {}", self.message.run)), &self.message.location);
-        blocks
-            .extend(parse(&format!("Shortened to fit{without}. {command} shows all of it, from {}.", code(location))));
+        let (command, location) = (
+            code(format!("lagbook report {}", self.message.run)),
+            &self.message.location,
+        );
+        blocks.extend(parse(&format!(
+            "Shortened to fit{without}. {command} shows all of it, from {}.",
+            code(location)
+        )));
         self.signed(dialect, blocks, left_out)
     }
 
@@ -131,20 +168,38 @@ impl<'a> Note<'a> {
         blocks.extend(self.seal.clone());
         blocks.extend(parse(&format!("Note {}", code(self.marker))));
         let (content, size) = dialect.write(&blocks);
-        Written { content, size, left_out }
+        Written {
+            content,
+            size,
+            left_out,
+        }
     }
 }
 
 /// By how it starts, since a record or a topic's name may hold the same word.
 fn is_backup(block: &Block) -> bool {
-    let Block::Code { text, .. } = block else { return false };
-    text.strip_prefix('{').is_some_and(|fields| fields.trim_start().starts_with(&format!("\"{BACKUP_KEY}\":")))
+    let Block::Code { text, .. } = block else {
+        return false;
+    };
+    text.strip_prefix('{').is_some_and(|fields| {
+        fields
+            .trim_start()
+            .starts_with(&format!("\"{BACKUP_KEY}\":"))
+    })
 }
 
-/// Only the heading's own, whole words count. A name stands in a code span, or is a longer word such as `backup-jobs`.
+/// Only the heading's own, whole words count. A name stands in a code span, or is a longer word
+/// such as `backup-jobs`.
 fn rank(heading: &[Span]) -> Rank {
-    let words = heading.iter().filter(|span| !span.style.code).flat_map(|span| span.text.split_whitespace());
-    let rank = |word: &str| match word.trim_matches(['(', ')', ',', ':']).to_lowercase().as_str() {
+    let words = heading
+        .iter()
+        .filter(|span| !span.style.code)
+        .flat_map(|span| span.text.split_whitespace());
+    let rank = |word: &str| match word
+        .trim_matches(['(', ')', ',', ':'])
+        .to_lowercase()
+        .as_str()
+    {
         "backup" | "backups" => Some(Rank::Backup),
         "plan" | "plans" => Some(Rank::Plan),
         "chart" | "charts" => Some(Rank::Chart),
@@ -155,9 +210,20 @@ fn rank(heading: &[Span]) -> Rank {
 
 fn with_fewer_rows(block: &Block) -> Vec<Block> {
     match block {
-        Block::Table { alignments, head, rows } if rows.len() > ROWS_KEPT => vec![
-            Block::Table { alignments: alignments.clone(), head: head.clone(), rows: rows[..ROWS_KEPT].to_vec() },
-            Block::Paragraph(vec![Span::text(format!("And {}.", counted(rows.len() - ROWS_KEPT, "more row")))]),
+        Block::Table {
+            alignments,
+            head,
+            rows,
+        } if rows.len() > ROWS_KEPT => vec![
+            Block::Table {
+                alignments: alignments.clone(),
+                head: head.clone(),
+                rows: rows[..ROWS_KEPT].to_vec(),
+            },
+            Block::Paragraph(vec![Span::text(format!(
+                "And {}.",
+                counted(rows.len() - ROWS_KEPT, "more row")
+            ))]),
         ],
         other => vec![other.clone()],
     }
@@ -168,16 +234,24 @@ fn cut_texts(block: &mut Block, longest: usize) {
     match block {
         Block::Heading(_, spans) | Block::Paragraph(spans) => spans.iter_mut().for_each(cut_span),
         Block::Code { text, .. } => *text = cut(text, longest),
-        Block::List { items, .. } => items.iter_mut().flatten().for_each(|block| cut_texts(block, longest)),
-        Block::Table { head, rows, .. } => {
-            head.iter_mut().chain(rows.iter_mut().flatten()).flatten().for_each(cut_span)
-        }
-        Block::Quote(blocks) => blocks.iter_mut().for_each(|block| cut_texts(block, longest)),
+        Block::List { items, .. } => items
+            .iter_mut()
+            .flatten()
+            .for_each(|block| cut_texts(block, longest)),
+        Block::Table { head, rows, .. } => head
+            .iter_mut()
+            .chain(rows.iter_mut().flatten())
+            .flatten()
+            .for_each(cut_span),
+        Block::Quote(blocks) => blocks
+            .iter_mut()
+            .for_each(|block| cut_texts(block, longest)),
         Block::Rule => {}
     }
 }
 
-/// Takes about a quarter off the end: of the last list or table, or else of the blocks. False when nothing is left.
+/// Takes about a quarter off the end: of the last list or table, or else of the blocks. False when
+/// nothing is left.
 fn drop_last(blocks: &mut Vec<Block>) -> bool {
     match blocks.last_mut() {
         None => return false,

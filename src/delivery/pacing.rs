@@ -32,17 +32,27 @@ impl Default for Pacing {
 
 impl Pacing {
     pub fn with_patience(patience: Duration) -> Self {
-        Self { patience, pauses: Mutex::default() }
+        Self {
+            patience,
+            pauses: Mutex::default(),
+        }
     }
 
     pub(super) fn paused_until(&self, route: &Route) -> Option<Timestamp> {
-        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).get(&route.service_key()).copied()
+        self.pauses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&route.service_key())
+            .copied()
     }
 
     /// Returns when the pause ends.
     pub(super) fn pause(&self, route: &Route, pause: Duration) -> Timestamp {
         let until = after(SystemClock.now(), pause.min(MAX_PAUSE));
-        self.pauses.lock().unwrap_or_else(PoisonError::into_inner).insert(route.service_key(), until);
+        self.pauses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(route.service_key(), until);
         until
     }
 }
@@ -50,12 +60,20 @@ impl Pacing {
 /// Doubles with each failure, and is spread so that many senders do not come back together.
 pub fn backoff(failures: u32) -> Duration {
     let doubled = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1)));
-    doubled.min(MAX_BACKOFF).mul_f64(1.0 - fastrand::f64() / 4.0)
+    doubled
+        .min(MAX_BACKOFF)
+        .mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
 /// `Retry-After`, as seconds or as a date.
 pub(super) fn retry_after(response: &Response) -> Option<Duration> {
-    let date = || Some(until(DateTime::parse_from_rfc2822(response.header("Retry-After")?).ok()?.to_utc()));
+    let date = || {
+        Some(until(
+            DateTime::parse_from_rfc2822(response.header("Retry-After")?)
+                .ok()?
+                .to_utc(),
+        ))
+    };
     seconds_in(response, "Retry-After").or_else(date)
 }
 

@@ -26,7 +26,9 @@ pub struct Preview {
 pub(super) fn preview(route: &Route, message: &Message) -> Result<Preview, DeliveryError> {
     let (target, note) = (route.target()?, Note::new(message, MARKER));
     let written = note.write(target.service.dialect(), target.max_size);
-    let request = target.service.request(&Session::new(&target, None), &note, written.content);
+    let request = target
+        .service
+        .request(&Session::new(&target, None), &note, written.content);
     let request = request.map_err(|failed| failed.cause)?;
     let url = match request.url.has_host() {
         true => format!("{}{}", origin(&request.url), request.url.path()),
@@ -38,7 +40,12 @@ pub(super) fn preview(route: &Route, message: &Message) -> Result<Preview, Deliv
         method: request.method.to_string(),
         url,
         headers: headers
-            .map(|header| (header.name, if header.secret { HIDDEN } else { &header.value }.into()))
+            .map(|header| {
+                (
+                    header.name,
+                    if header.secret { HIDDEN } else { &header.value }.into(),
+                )
+            })
             .collect(),
         left_out: note.left_out_of(&request.body, written.left_out),
         body: request.body,

@@ -25,7 +25,8 @@ pub struct Routes {
     pub tickets: Vec<String>,
 }
 
-/// A route with its destination's settings, so that a later process needs no profile. They may hold secrets.
+/// A route with its destination's settings, so that a later process needs no profile. They may hold
+/// secrets.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Route {
     /// Safe to print, and unique among a run's routes.
@@ -45,8 +46,15 @@ impl Routes {
     }
 
     pub(super) fn resolve(&self, destinations: &Destinations) -> Result<Vec<Route>, RouteError> {
-        let tickets = self.tickets.iter().map(|ticket| Route::to_ticket(ticket, destinations));
-        self.webhooks.iter().map(Route::to_webhook).chain(tickets).collect()
+        let tickets = self
+            .tickets
+            .iter()
+            .map(|ticket| Route::to_ticket(ticket, destinations));
+        self.webhooks
+            .iter()
+            .map(Route::to_webhook)
+            .chain(tickets)
+            .collect()
     }
 }
 
@@ -70,13 +78,25 @@ impl Route {
         let Some(destination) = destinations.get(name) else {
             let names = || destinations.keys().map(String::as_str);
             let hint = did_you_mean(name, names()).unwrap_or_else(|| match destinations.len() {
-                0 => "a ticket is `DESTINATION:ID`, and destinations are set under `destinations` in a profile".into(),
+                0 => "a ticket is `DESTINATION:ID`, and destinations are set under `destinations` \
+                      in a profile"
+                    .into(),
                 _ => format!("there are {}", listed(names().map(code))),
             });
-            return Err(RouteError::UnknownDestination { name: name.into(), hint });
+            return Err(RouteError::UnknownDestination {
+                name: name.into(),
+                hint,
+            });
         };
-        let route = Self { name: ticket.trim_end_matches(':').into(), id: id.into(), destination: destination.clone() };
-        route.target().map_err(|source| RouteError::Destination { ticket: ticket.into(), source })?;
+        let route = Self {
+            name: ticket.trim_end_matches(':').into(),
+            id: id.into(),
+            destination: destination.clone(),
+        };
+        route.target().map_err(|source| RouteError::Destination {
+            ticket: ticket.into(),
+            source,
+        })?;
         Ok(route)
     }
 

@@ -7,13 +7,14 @@ use crate::model::group::Member;
 use crate::model::time::{roughly, spell_duration};
 use crate::model::words::{code, command_line, counted, number, rate};
 
-pub const NO_RESET_TO_LATEST: &str = "Do not reset to latest: that drops every unread record and leaves the cause.";
-pub const SET_ASIDE: &str =
-    "If one record is at fault, stop the consumers; `lagbook run skip-poison-record` then sets it aside.";
+pub const NO_RESET_TO_LATEST: &str =
+    "Do not reset to latest: that drops every unread record and leaves the cause.";
+pub const SET_ASIDE: &str = "If one record is at fault, stop the consumers; `lagbook run \
+                             skip-poison-record` then sets it aside.";
 pub const NO_NEW_PARTITIONS: &str =
     "Do not add partitions now: the backlog stays where it is, keys move, and it cannot be undone.";
-pub const NO_LONGER_POLL_INTERVAL: &str =
-    "Do not just raise `max.poll.interval.ms`: a hung consumer then holds its partitions for longer.";
+pub const NO_LONGER_POLL_INTERVAL: &str = "Do not just raise `max.poll.interval.ms`: a hung \
+                                           consumer then holds its partitions for longer.";
 
 pub fn span(seconds: f64) -> String {
     roughly(Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX))
@@ -21,11 +22,18 @@ pub fn span(seconds: f64) -> String {
 
 /// For a forecast, whose seconds would be false precision.
 pub fn about(seconds: f64) -> String {
-    span(if seconds >= 300.0 { (seconds / 60.0).round() * 60.0 } else { seconds })
+    span(if seconds >= 300.0 {
+        (seconds / 60.0).round() * 60.0
+    } else {
+        seconds
+    })
 }
 
 pub fn total_lag(parts: &[&PartitionFacts]) -> i64 {
-    parts.iter().map(|part| part.lag()).fold(0, i64::saturating_add)
+    parts
+        .iter()
+        .map(|part| part.lag())
+        .fold(0, i64::saturating_add)
 }
 
 pub fn records(parts: &[&PartitionFacts]) -> String {
@@ -38,7 +46,11 @@ pub fn names(parts: &[&PartitionFacts]) -> String {
         [] => "no partition".into(),
         [only] => code(&only.row.id),
         [first, second] => format!("{} and {}", code(&first.row.id), code(&second.row.id)),
-        [first, rest @ ..] => format!("{} and {} other partitions", code(&first.row.id), number(rest.len())),
+        [first, rest @ ..] => format!(
+            "{} and {} other partitions",
+            code(&first.row.id),
+            number(rest.len())
+        ),
     }
 }
 
@@ -49,7 +61,11 @@ pub fn agree<'w, T>(items: &[T], one: &'w str, many: &'w str) -> &'w str {
 
 /// "`billing-2` on `10.0.0.7`".
 pub fn member(member: &Member) -> String {
-    let name = code(if member.client_id.is_empty() { &member.id } else { &member.client_id });
+    let name = code(if member.client_id.is_empty() {
+        &member.id
+    } else {
+        &member.client_id
+    });
     match member.host.trim_start_matches('/') {
         "" => name,
         host => format!("{name} on {}", code(host)),
@@ -57,11 +73,16 @@ pub fn member(member: &Member) -> String {
 }
 
 pub fn owner(part: &PartitionFacts) -> Option<String> {
-    part.owner.map(member).or_else(|| part.row.member.as_ref().map(code))
+    part.owner
+        .map(member)
+        .or_else(|| part.row.member.as_ref().map(code))
 }
 
 pub fn owners(parts: &[&PartitionFacts]) -> Option<String> {
-    let named: Vec<_> = by_owner(parts.iter().copied()).values().filter_map(|owned| owner(owned[0])).collect();
+    let named: Vec<_> = by_owner(parts.iter().copied())
+        .values()
+        .filter_map(|owned| owner(owned[0]))
+        .collect();
     match &named[..] {
         [] => None,
         [_] | [_, _] => Some(named.join(" and ")),
@@ -82,30 +103,52 @@ pub fn stood(facts: &Facts, parts: &[&PartitionFacts]) -> String {
     match facts.stopped(parts) {
         _ if !facts.timed => "between the pastes".into(),
         Some(began) if !began.is_bound => format!("for {}", span(-began.at)),
-        began => format!("for at least {}", span(began.map_or(facts.watched, |began| -began.at))),
+        began => format!(
+            "for at least {}",
+            span(began.map_or(facts.watched, |began| -began.at))
+        ),
     }
 }
 
 /// "120/s in and 80/s out", or the counts themselves when there are no times.
 pub fn in_and_out(facts: &Facts, flow: &Flow) -> String {
-    format!("{} in and {} out", pace(facts, flow.rate_in), pace(facts, flow.rate_out))
+    format!(
+        "{} in and {} out",
+        pace(facts, flow.rate_in),
+        pace(facts, flow.rate_out)
+    )
 }
 
 pub fn pace(facts: &Facts, per_second: f64) -> String {
-    if facts.timed { rate(per_second) } else { counted((per_second * facts.watched).round() as i64, "record") }
+    if facts.timed {
+        rate(per_second)
+    } else {
+        counted((per_second * facts.watched).round() as i64, "record")
+    }
 }
 
 pub fn offset(part: &PartitionFacts) -> String {
-    part.row.committed.offset().map_or_else(|| "unknown".into(), |offset| offset.to_string())
+    part.row
+        .committed
+        .offset()
+        .map_or_else(|| "unknown".into(), |offset| offset.to_string())
 }
 
 /// The command that shows the records from the partition's commit on.
 pub fn read_command(part: &PartitionFacts) -> String {
     let id = &part.row.id;
-    let inputs =
-        [format!("topic={}", id.topic), format!("partition={}", id.partition), format!("offset={}", offset(part))];
+    let inputs = [
+        format!("topic={}", id.topic),
+        format!("partition={}", id.partition),
+        format!("offset={}", offset(part)),
+    ];
     let inputs = inputs.iter().flat_map(|input| ["-i", input]);
-    code(command_line(&["lagbook", "run", "read-records"].into_iter().chain(inputs).collect::<Vec<_>>()))
+    code(command_line(
+        &["lagbook", "run", "read-records"]
+            .into_iter()
+            .chain(inputs)
+            .collect::<Vec<_>>(),
+    ))
 }
 
 pub fn percent(share: f64) -> String {
@@ -113,5 +156,8 @@ pub fn percent(share: f64) -> String {
 }
 
 pub fn window_flag(seconds: u64) -> String {
-    code(format!("--window {}", spell_duration(Duration::from_secs(seconds))))
+    code(format!(
+        "--window {}",
+        spell_duration(Duration::from_secs(seconds))
+    ))
 }

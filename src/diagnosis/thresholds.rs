@@ -14,7 +14,8 @@ pub struct Thresholds {
     /// A backlog of up to this much work, just after a commit, is healthy.
     #[serde(with = "DurationText")]
     pub healthy_delay: Duration,
-    /// This much lag on a partition passes for transaction markers, unless a record is found there.
+    /// This much lag on a partition passes for transaction markers, unless a record is found
+    /// there.
     pub marker_lag: u32,
     /// For pastes without times: this much lag on a partition that moves is healthy.
     pub small_lag: u32,
@@ -74,14 +75,20 @@ pub enum ThresholdError {
     #[error("a threshold must be from 0 to 1,000,000,000")]
     TooLarge,
     #[error("`{name}` must be {allowed}")]
-    OutOfRange { name: &'static str, allowed: &'static str },
+    OutOfRange {
+        name: &'static str,
+        allowed: &'static str,
+    },
 }
 
 impl Thresholds {
     /// Refuses the values under which a rule would always or never hold.
     pub fn check(&self) -> Result<(), ThresholdError> {
         let counts = [self.marker_lag, self.small_lag, self.rebalances].map(f64::from);
-        let mut numbers = counts.into_iter().chain([self.stall_commits, self.hot_ratio, self.surge_ratio]);
+        let mut numbers =
+            counts
+                .into_iter()
+                .chain([self.stall_commits, self.hot_ratio, self.surge_ratio]);
         if !numbers.all(|number| number <= 1e9) {
             return Err(ThresholdError::TooLarge);
         }
@@ -89,11 +96,21 @@ impl Thresholds {
             (self.hot_ratio > 1.0, "hot_ratio", "above 1"),
             (self.surge_ratio > 1.0, "surge_ratio", "above 1"),
             (self.stall_commits >= 1.0, "stall_commits", "at least 1"),
-            ((0.0..0.3).contains(&self.trend_share), "trend_share", "at least 0 and below 0.3"),
+            (
+                (0.0..0.3).contains(&self.trend_share),
+                "trend_share",
+                "at least 0 and below 0.3",
+            ),
             (self.rebalances >= 2, "rebalances", "at least 2"),
-            (!self.commit_interval.is_zero(), "commit_interval", "longer than 0"),
+            (
+                !self.commit_interval.is_zero(),
+                "commit_interval",
+                "longer than 0",
+            ),
         ];
         let broken = limits.into_iter().find(|&(holds, ..)| !holds);
-        broken.map_or(Ok(()), |(_, name, allowed)| Err(ThresholdError::OutOfRange { name, allowed }))
+        broken.map_or(Ok(()), |(_, name, allowed)| {
+            Err(ThresholdError::OutOfRange { name, allowed })
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! Walks a runbook. A resumed run walks it from the top again, and the journal says which steps are done.
+//! Walks a runbook. A resumed run walks it from the top again, and the journal says which steps are
+//! done.
 
 mod gate;
 mod perform;
@@ -17,8 +18,14 @@ use crate::store::{Journal, StoreError};
 
 pub use gate::Gate;
 
-/// Runs until the runbook ends or must stop. The caller journals the stop, together with its report.
-pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal) -> Result<Stop, StoreError> {
+/// Runs until the runbook ends or must stop. The caller journals the stop, together with its
+/// report.
+pub fn run(
+    runbook: &Runbook,
+    world: &World,
+    gate: &Gate,
+    journal: &mut Journal,
+) -> Result<Stop, StoreError> {
     let inputs = journal.state().start.inputs.clone();
     let mut engine = Engine {
         world,
@@ -32,7 +39,13 @@ pub fn run(runbook: &Runbook, world: &World, gate: &Gate, journal: &mut Journal)
     };
     engine.note_doubts(runbook)?;
     match engine.runbook(runbook, inputs, &Frame::default()) {
-        Ok(()) => Ok(Stop { cause: Cause::Finished, step: None, reason: None, plan: None, is_final: false }),
+        Ok(()) => Ok(Stop {
+            cause: Cause::Finished,
+            step: None,
+            reason: None,
+            plan: None,
+            is_final: false,
+        }),
         Err(stop) => engine.wind_down(&stop).map(|()| stop),
     }
 }
@@ -43,7 +56,10 @@ fn begun(state: &RunState) -> BTreeSet<String> {
     for (_, event) in &state.timeline {
         if let Event::StepStarted { step, .. } | Event::StepSkipped { step } = event {
             begun.extend(
-                step.match_indices(['.', '[']).map(|(end, _)| &step[..end]).chain([&**step]).map(str::to_owned),
+                step.match_indices(['.', '['])
+                    .map(|(end, _)| &step[..end])
+                    .chain([&**step])
+                    .map(str::to_owned),
             );
         }
     }
@@ -80,8 +96,15 @@ impl Engine<'_> {
         }
         let doubts = listed(runbook.doubts.iter().cloned());
         let markdown = format!("This run began with a runbook that `check` now refuses: {doubts}");
-        let is_same = |event: &Event| matches!(event, Event::Noted { markdown: noted } if *noted == markdown);
-        match self.journal.state().timeline.iter().any(|(_, event)| is_same(event)) {
+        let is_same =
+            |event: &Event| matches!(event, Event::Noted { markdown: noted } if *noted == markdown);
+        match self
+            .journal
+            .state()
+            .timeline
+            .iter()
+            .any(|(_, event)| is_same(event))
+        {
             true => Ok(()),
             false => self.record(Event::Noted { markdown }),
         }
@@ -89,29 +112,47 @@ impl Engine<'_> {
 
     fn runbook(&mut self, runbook: &Runbook, inputs: Map, frame: &Frame) -> Result<(), Stop> {
         let state = self.journal.state();
-        let facts = [("id", json!(state.start.run)), ("operator", json!(state.start.operator.name))];
+        let facts = [
+            ("id", json!(state.start.run)),
+            ("operator", json!(state.start.operator.name)),
+        ];
         let mut scope = Scope {
             inputs,
-            run: facts.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            run: facts
+                .into_iter()
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
             work: self.work.clone(),
             ..Scope::default()
         };
-        let Err(stop) = self.steps(&runbook.steps, &mut scope, frame) else { return Ok(()) };
+        let Err(stop) = self.steps(&runbook.steps, &mut scope, frame) else {
+            return Ok(());
+        };
         if runbook.on_failure.is_empty() || !self.is_ending(&stop) {
             return Err(stop);
         }
-        self.abandon(&stop).map_err(|error| Halt::from(error).into_stop(None))?;
-        scope.run.extend([("status".into(), json!(stop.cause.status())), ("reason".into(), json!(stop.reason))]);
+        self.abandon(&stop)
+            .map_err(|error| Halt::from(error).into_stop(None))?;
+        scope.run.extend([
+            ("status".into(), json!(stop.cause.status())),
+            ("reason".into(), json!(stop.reason)),
+        ]);
         // A run that has spent its limits must still be able to clean up.
         if !std::mem::replace(&mut self.is_cleaning_up, true) {
             self.work.reset();
         }
-        let frame = Frame { in_on_failure: true, deadline: None, passes: None, ..frame.clone() };
+        let frame = Frame {
+            in_on_failure: true,
+            deadline: None,
+            passes: None,
+            ..frame.clone()
+        };
         match self.steps(&runbook.on_failure, &mut scope, &frame) {
             Ok(()) => Err(stop),
             Err(second) if !self.is_ending(&second) => Err(second),
             Err(second) => {
-                self.record(Event::CleanUpFailed(second)).map_err(|error| Halt::from(error).into_stop(None))?;
+                self.record(Event::CleanUpFailed(second))
+                    .map_err(|error| Halt::from(error).into_stop(None))?;
                 Err(stop)
             }
         }
@@ -122,25 +163,50 @@ impl Engine<'_> {
             let path = format!("{}{}", frame.prefix, step.id);
             let result = self.step(step, &path, scope, frame);
             scope.item = None;
-            scope.steps.insert(step.id.clone(), self.journal.state().output(&path).cloned().unwrap_or_default());
+            scope.steps.insert(
+                step.id.clone(),
+                self.journal
+                    .state()
+                    .output(&path)
+                    .cloned()
+                    .unwrap_or_default(),
+            );
             result?;
         }
         Ok(())
     }
 
-    fn step(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
+    fn step(
+        &mut self,
+        step: &Step,
+        path: &str,
+        scope: &mut Scope,
+        frame: &Frame,
+    ) -> Result<(), Stop> {
         if self.journal.state().is_done(path) {
             return Ok(());
         }
         let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
         let failed = |error: StepError| here(error.into());
-        let items = if self.begun.contains(path) { step.unguarded_items(scope) } else { step.items(scope) };
-        let Some(items) = items.map_err(failed)? else { return self.once(step, path, scope, frame) };
-        let frame = &Self::enter_loop(step, &items, scope, frame).map_err(|cause| failed(step.located(cause)))?;
+        let items = if self.begun.contains(path) {
+            step.unguarded_items(scope)
+        } else {
+            step.items(scope)
+        };
+        let Some(items) = items.map_err(failed)? else {
+            return self.once(step, path, scope, frame);
+        };
+        let frame = &Self::enter_loop(step, &items, scope, frame)
+            .map_err(|cause| failed(step.located(cause)))?;
         if items.is_empty() {
-            self.count(step).and_then(|()| self.finish(path, json!([]))).map_err(here)
+            self.count(step)
+                .and_then(|()| self.finish(path, json!([])))
+                .map_err(here)
         } else if perform::plans(step) {
-            items.iter().try_for_each(|_| self.count(step)).map_err(here)?;
+            items
+                .iter()
+                .try_for_each(|_| self.count(step))
+                .map_err(here)?;
             self.leaf(step, path, scope, frame, Some(items))
         } else {
             items.into_iter().enumerate().try_for_each(|(index, item)| {
@@ -150,8 +216,14 @@ impl Engine<'_> {
         }
     }
 
-    /// Refuses a loop that would take the run past its limit if each pass of the loops around it did the same.
-    fn enter_loop(step: &Step, items: &[Value], scope: &mut Scope, frame: &Frame) -> Result<Frame, WorkError> {
+    /// Refuses a loop that would take the run past its limit if each pass of the loops around it
+    /// did the same.
+    fn enter_loop(
+        step: &Step,
+        items: &[Value],
+        scope: &mut Scope,
+        frame: &Frame,
+    ) -> Result<Frame, WorkError> {
         let mut is_wanted = |item: &Value| {
             scope.item = Some(item.clone());
             step.wanted(scope)
@@ -159,18 +231,31 @@ impl Engine<'_> {
         let mut wanted = items.len();
         if matches!(step.action, Action::Include(_)) {
             // A `when` that fails does so again at its own item.
-            wanted -= items.iter().map_while(|item| is_wanted(item).ok()).filter(|wanted| !wanted).count();
+            wanted -= items
+                .iter()
+                .map_while(|item| is_wanted(item).ok())
+                .filter(|wanted| !wanted)
+                .count();
         }
         let around = frame.passes.unwrap_or(1);
         Work::foresee(around.saturating_mul(items.len() + wanted * step.inner_steps()))?;
-        Ok(Frame { passes: Some(around * wanted), ..frame.clone() })
+        Ok(Frame {
+            passes: Some(around * wanted),
+            ..frame.clone()
+        })
     }
 
     fn count(&self, step: &Step) -> Result<(), Halt> {
         self.work.step().map_err(|cause| step.located(cause).into())
     }
 
-    fn once(&mut self, step: &Step, path: &str, scope: &mut Scope, frame: &Frame) -> Result<(), Stop> {
+    fn once(
+        &mut self,
+        step: &Step,
+        path: &str,
+        scope: &mut Scope,
+        frame: &Frame,
+    ) -> Result<(), Stop> {
         let here = |halt: Halt| halt.into_stop(Some(path.to_owned()));
         let failed = |error: StepError| here(error.into());
         if self.journal.state().is_done(path) {
@@ -178,14 +263,28 @@ impl Engine<'_> {
         }
         self.count(step).map_err(here)?;
         if !self.begun.contains(path) && !step.wanted(scope).map_err(failed)? {
-            return self.record(Event::StepSkipped { step: path.to_owned() }).map_err(|error| here(error.into()));
+            return self
+                .record(Event::StepSkipped {
+                    step: path.to_owned(),
+                })
+                .map_err(|error| here(error.into()));
         }
         match &step.action {
             Action::Kind(_) => self.leaf(step, path, scope, frame, None),
             Action::Include(included) => {
-                let inputs = step.arguments(scope).map_err(|cause| here(Halt::BadInput(cause.to_string())))?;
+                let inputs = step
+                    .arguments(scope)
+                    .map_err(|cause| here(Halt::BadInput(cause.to_string())))?;
                 let deadline = self.deadline(step, scope, frame).map_err(here)?;
-                self.runbook(included, inputs, &Frame { prefix: format!("{path}."), deadline, ..frame.clone() })
+                self.runbook(
+                    included,
+                    inputs,
+                    &Frame {
+                        prefix: format!("{path}."),
+                        deadline,
+                        ..frame.clone()
+                    },
+                )
             }
         }
     }
@@ -199,7 +298,13 @@ impl Engine<'_> {
         frame: &Frame,
         items: Option<Vec<Value>>,
     ) -> Result<(), Stop> {
-        if let Some(stop) = self.journal.state().abandoned.as_ref().filter(|_| !frame.in_on_failure) {
+        if let Some(stop) = self
+            .journal
+            .state()
+            .abandoned
+            .as_ref()
+            .filter(|_| !frame.in_on_failure)
+        {
             return Err(stop.clone());
         }
         let result = if std::mem::take(&mut self.decline) {
@@ -214,36 +319,58 @@ impl Engine<'_> {
         let state = self.journal.state();
         let by = state.operator.name.clone();
         if let Some(open) = state.plans.last().filter(|plan| plan.approved.is_none()) {
-            self.record(Event::Declined { plan: open.plan.id.clone(), by: by.clone() })?;
+            self.record(Event::Declined {
+                plan: open.plan.id.clone(),
+                by: by.clone(),
+            })?;
         }
         Err(Halt::Declined(format!("{} gave the run up", code(by))))
     }
 
-    /// Whether the run has gone wrong for good. One with an unsettled write has not: `resume` may yet complete it.
+    /// Whether the run has gone wrong for good. One with an unsettled write has not: `resume` may
+    /// yet complete it.
     fn is_ending(&self, stop: &Stop) -> bool {
-        !matches!(stop.cause, Cause::Waiting | Cause::Interrupted) && self.journal.state().change() != Change::Unknown
+        !matches!(stop.cause, Cause::Waiting | Cause::Interrupted)
+            && self.journal.state().change() != Change::Unknown
     }
 
     fn abandon(&mut self, stop: &Stop) -> Result<(), StoreError> {
-        if self.journal.state().abandoned.is_some() { Ok(()) } else { self.record(Event::Abandoned(stop.clone())) }
+        if self.journal.state().abandoned.is_some() {
+            Ok(())
+        } else {
+            self.record(Event::Abandoned(stop.clone()))
+        }
     }
 
-    /// Takes back the commands still in effect. A run with none stays open for `resume`, unless a person declined
-    /// it or the gate refused what a person had approved.
+    /// Takes back the commands still in effect. A run with none stays open for `resume`, unless a
+    /// person declined it or the gate refused what a person had approved.
     fn wind_down(&mut self, stop: &Stop) -> Result<(), StoreError> {
         if !self.is_ending(stop) {
             return Ok(());
         }
         let plans = &self.journal.state().plans;
-        let in_effect = plans.iter().rev().filter(|plan| plan.in_effect().next().is_some());
+        let in_effect = plans
+            .iter()
+            .rev()
+            .filter(|plan| plan.in_effect().next().is_some());
         let in_effect: Vec<String> = in_effect.map(|plan| plan.plan.id.clone()).collect();
-        let approval_unused = plans.last().is_some_and(|plan| plan.approved.is_some() && plan.change() == Change::None);
-        if !in_effect.is_empty() || stop.cause == Cause::Declined || stop.cause == Cause::Refused && approval_unused {
+        let approval_unused = plans
+            .last()
+            .is_some_and(|plan| plan.approved.is_some() && plan.change() == Change::None);
+        if !in_effect.is_empty()
+            || stop.cause == Cause::Declined
+            || stop.cause == Cause::Refused && approval_unused
+        {
             self.abandon(stop)?;
         }
         for plan in in_effect {
-            let failure = self.context("revert", &Scope::default(), None).revert(&plan).err();
-            if let Some(second) = failure.map(|halt| halt.into_stop(None)).filter(|second| second.reason != stop.reason)
+            let failure = self
+                .context("revert", &Scope::default(), None)
+                .revert(&plan)
+                .err();
+            if let Some(second) = failure
+                .map(|halt| halt.into_stop(None))
+                .filter(|second| second.reason != stop.reason)
             {
                 self.record(Event::CleanUpFailed(second))?;
             }
@@ -251,21 +378,44 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn deadline(&self, step: &Step, scope: &Scope, frame: &Frame) -> Result<Option<Timestamp>, Halt> {
-        let own = step.timeout(scope).map_err(|error| Halt::BadInput(error.to_string()))?;
+    fn deadline(
+        &self,
+        step: &Step,
+        scope: &Scope,
+        frame: &Frame,
+    ) -> Result<Option<Timestamp>, Halt> {
+        let own = step
+            .timeout(scope)
+            .map_err(|error| Halt::BadInput(error.to_string()))?;
         let own = own.map(|timeout| after(self.world.clock.now(), timeout));
         Ok(own.into_iter().chain(frame.deadline).min())
     }
 
-    fn context<'a>(&'a mut self, step: &'a str, scope: &'a Scope, deadline: Option<Timestamp>) -> Context<'a> {
-        let mut cx = Context::new(self.world, self.gate, self.journal, &mut self.cluster, step, scope);
+    fn context<'a>(
+        &'a mut self,
+        step: &'a str,
+        scope: &'a Scope,
+        deadline: Option<Timestamp>,
+    ) -> Context<'a> {
+        let mut cx = Context::new(
+            self.world,
+            self.gate,
+            self.journal,
+            &mut self.cluster,
+            step,
+            scope,
+        );
         cx.deadline = deadline;
         cx
     }
 
     fn finish(&mut self, path: &str, mut output: Value) -> Result<(), Halt> {
         let files = self.journal.state().place.make_relative(&mut output);
-        Ok(self.record(Event::StepFinished { step: path.to_owned(), output, files })?)
+        Ok(self.record(Event::StepFinished {
+            step: path.to_owned(),
+            output,
+            files,
+        })?)
     }
 
     fn record(&mut self, event: Event) -> Result<(), StoreError> {

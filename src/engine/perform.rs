@@ -25,14 +25,29 @@ impl Engine<'_> {
         items: Option<Vec<Value>>,
     ) -> Result<(), Halt> {
         self.world.interrupt.check()?;
-        // A plan is never made again, even if the run was cut off before its step was marked as done.
-        if let Some(made) = self.journal.state().plans.iter().find(|made| made.plan.step == path) {
+        // A plan is never made again, even if the run was cut off before its step was marked as
+        // done.
+        if let Some(made) = self
+            .journal
+            .state()
+            .plans
+            .iter()
+            .find(|made| made.plan.step == path)
+        {
             return self.finish(path, PlanOutput::of(&made.plan)?);
         }
-        scope.item = items.as_ref().map_or(scope.item.take(), |items| items.first().cloned());
+        scope.item = items
+            .as_ref()
+            .map_or(scope.item.take(), |items| items.first().cloned());
         let title = step.title(scope)?;
-        self.world.person.progress(title.as_deref().unwrap_or(&format!("Step {}", code(path))));
-        self.record(Event::StepStarted { step: path.to_owned(), kind: step.action.kind().to_owned(), title })?;
+        self.world
+            .person
+            .progress(title.as_deref().unwrap_or(&format!("Step {}", code(path))));
+        self.record(Event::StepStarted {
+            step: path.to_owned(),
+            kind: step.action.kind().to_owned(),
+            title,
+        })?;
         let Finished { output, drafts } = match items {
             None => self.with_retries(step, path, scope, frame)?,
             Some(items) => {
@@ -40,20 +55,39 @@ impl Engine<'_> {
                 for item in items {
                     scope.item = Some(item);
                     let wanted = step.wanted(scope)?;
-                    let pass = if wanted { self.with_retries(step, path, scope, frame)? } else { Finished::default() };
+                    let pass = if wanted {
+                        self.with_retries(step, path, scope, frame)?
+                    } else {
+                        Finished::default()
+                    };
                     outputs.push(pass.output);
                     drafts.extend(pass.drafts);
                 }
-                Finished { output: outputs.into(), drafts }
+                Finished {
+                    output: outputs.into(),
+                    drafts,
+                }
             }
         };
-        let output = if drafts.is_empty() { output } else { self.seal(path, drafts)? };
+        let output = if drafts.is_empty() {
+            output
+        } else {
+            self.seal(path, drafts)?
+        };
         self.finish(path, output)
     }
 
-    fn with_retries(&mut self, step: &Step, path: &str, scope: &Scope, frame: &Frame) -> Result<Finished, Halt> {
+    fn with_retries(
+        &mut self,
+        step: &Step,
+        path: &str,
+        scope: &Scope,
+        frame: &Frame,
+    ) -> Result<Finished, Halt> {
         let kind = steps::kind(step.action.kind());
-        let kind = kind.ok_or_else(|| Halt::BadInput(format!("there is no step {}", code(step.action.kind()))))?;
+        let kind = kind.ok_or_else(|| {
+            Halt::BadInput(format!("there is no step {}", code(step.action.kind())))
+        })?;
         let arguments = step.arguments(scope)?;
         let mut attempt = 1;
         loop {
@@ -62,9 +96,15 @@ impl Engine<'_> {
             match (result, step.retry) {
                 (Err(Halt::Failed(reason)), Some(retry)) if attempt < retry.attempts => {
                     self.count(step)?;
-                    self.world.person.progress(&format!("Trying {} again: {reason}", code(path)));
-                    self.record(Event::StepRetried { step: path.to_owned(), reason })?;
-                    self.context(path, scope, frame.deadline).sleep(retry.every)?;
+                    self.world
+                        .person
+                        .progress(&format!("Trying {} again: {reason}", code(path)));
+                    self.record(Event::StepRetried {
+                        step: path.to_owned(),
+                        reason,
+                    })?;
+                    self.context(path, scope, frame.deadline)
+                        .sleep(retry.every)?;
                     attempt += 1;
                 }
                 (result, _) => return result,
@@ -74,7 +114,13 @@ impl Engine<'_> {
 
     fn seal(&mut self, path: &str, drafts: Vec<Draft>) -> Result<Value, Halt> {
         let start = &self.journal.state().start;
-        let plan = draft::seal(drafts, &start.run, start.undoes.is_some(), path, self.world.clock.now());
+        let plan = draft::seal(
+            drafts,
+            &start.run,
+            start.undoes.is_some(),
+            path,
+            self.world.clock.now(),
+        );
         if let Some(partition) = draft::moved_twice(&plan) {
             return Err(Halt::BadInput(format!(
                 "the loop plans {} twice; give each item its own partitions",

@@ -1,7 +1,8 @@
 //! A list of every group, and whether it can be trusted to be whole.
 //!
-//! A broker lists the groups that it has loaded, and says nothing of those that it is taking over or has just given up.
-//! So each part of the offsets topic must be served by its leader both before the list is made and after.
+//! A broker lists the groups that it has loaded, and says nothing of those that it is taking over
+//! or has just given up. So each part of the offsets topic must be served by its leader both before
+//! the list is made and after.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -21,7 +22,8 @@ pub struct GroupScan<T> {
     pub gap: Option<String>,
 }
 
-/// `list` is given the coordinators. The caller knows that the `silent` brokers' groups are missing.
+/// `list` is given the coordinators. The caller knows that the `silent` brokers' groups are
+/// missing.
 pub fn take<T>(
     reader: &dyn Reader,
     silent: &[i32],
@@ -32,8 +34,16 @@ pub fn take<T>(
     loop {
         let leaders = leaders(reader, patience.allowed);
         let is_offline = leaders.iter().flatten().any(Option::is_none);
-        let asked: Vec<_> = leaders.iter().flatten().map(|it| it.filter(|broker| !silent.contains(broker))).collect();
-        let served = || reader.admin_reader().groups_are_served(&asked, patience.allowed);
+        let asked: Vec<_> = leaders
+            .iter()
+            .flatten()
+            .map(|it| it.filter(|broker| !silent.contains(broker)))
+            .collect();
+        let served = || {
+            reader
+                .admin_reader()
+                .groups_are_served(&asked, patience.allowed)
+        };
         let before = leaders.and_then(|_| served());
         if before.is_err() && !patience.passed() {
             std::thread::sleep(PAUSE);
@@ -42,24 +52,38 @@ pub fn take<T>(
         let listed = list(asked.iter().flatten().copied().collect());
         if is_offline {
             let gap = format!(
-                "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and are missing here."
+                "Part of `{OFFSETS_TOPIC}` is offline. The groups kept there cannot commit, and \
+                 are missing here."
             );
-            return GroupScan { listed, gap: Some(gap) };
+            return GroupScan {
+                listed,
+                gap: Some(gap),
+            };
         }
         let doubt = before.and_then(|()| served()).err();
         if doubt.is_none() || patience.passed() {
-            return GroupScan { listed, gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")) };
+            return GroupScan {
+                listed,
+                gap: doubt.map(|fault| format!("Some groups may be missing here: {fault}.")),
+            };
         }
     }
 }
 
-/// The groups of every broker that answers, and a sentence for each reason why others may be missing.
-pub fn reachable_groups(reader: &dyn Reader, within: Duration) -> Reading<(Vec<GroupListing>, Vec<String>)> {
+/// The groups of every broker that answers, and a sentence for each reason why others may be
+/// missing.
+pub fn reachable_groups(
+    reader: &dyn Reader,
+    within: Duration,
+) -> Reading<(Vec<GroupListing>, Vec<String>)> {
     let list = |coordinators| match reader.list_groups(within / 2) {
         Ok(groups) => Ok((groups, Vec::new())),
         Err(fault) => list_by_broker(reader, coordinators, within / 2).ok_or(fault),
     };
-    let (hidden, group_scan) = together(|| hidden_by_acls(reader, within), || take(reader, &[], within, list));
+    let (hidden, group_scan) = together(
+        || hidden_by_acls(reader, within),
+        || take(reader, &[], within, list),
+    );
     let (groups, mut gaps) = group_scan.listed?;
     gaps.extend(group_scan.gap.into_iter().chain(hidden));
     Ok((groups, gaps))
@@ -71,16 +95,31 @@ fn list_by_broker(
     mut brokers: BTreeSet<i32>,
     within: Duration,
 ) -> Option<(Vec<GroupListing>, Vec<String>)> {
-    brokers.extend(reader.cluster(within).ok()?.brokers.iter().map(|broker| broker.id));
+    brokers.extend(
+        reader
+            .cluster(within)
+            .ok()?
+            .brokers
+            .iter()
+            .map(|broker| broker.id),
+    );
     let brokers = Vec::from_iter(brokers);
     let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
-    for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(&brokers, within)) {
+    for (broker, listing) in brokers
+        .iter()
+        .zip(reader.admin_reader().groups_on(&brokers, within))
+    {
         match listing {
             Ok(listing) => names.extend(listing),
-            Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
+            Err(fault) => gaps.push(format!(
+                "The groups on broker {broker} could not be listed: {fault}."
+            )),
         }
     }
-    let groups = names.into_iter().map(|group| GroupListing { group, kind: GroupKind::Unknown });
+    let groups = names.into_iter().map(|group| GroupListing {
+        group,
+        kind: GroupKind::Unknown,
+    });
     (gaps.len() < brokers.len()).then(|| (groups.collect(), gaps))
 }
 
@@ -89,19 +128,28 @@ pub fn hidden_by_acls(reader: &dyn Reader, within: Duration) -> Option<String> {
     match reader.admin_reader().lists_every_group(within) {
         Ok(true) => None,
         Ok(false) => Some(
-            "ACLs may hide groups: without DESCRIBE on the cluster, brokers list only the groups that this account \
-             may describe."
+            "ACLs may hide groups: without DESCRIBE on the cluster, brokers list only the groups \
+             that this account may describe."
                 .to_owned(),
         ),
-        Err(fault) => Some(format!("ACLs may hide groups, and that could not be checked: {fault}.")),
+        Err(fault) => Some(format!(
+            "ACLs may hide groups, and that could not be checked: {fault}."
+        )),
     }
 }
 
-/// By partition. None are known where the ACLs hide the topic, or before the first group creates it.
+/// By partition. None are known where the ACLs hide the topic, or before the first group creates
+/// it.
 fn leaders(reader: &dyn Reader, within: Duration) -> Reading<Vec<Option<i32>>> {
     match only(reader.topics(&[OFFSETS_TOPIC.into()], within)) {
-        Ok(topic) => Ok(topic.partitions.iter().map(|partition| partition.leader).collect()),
-        Err(fault) if matches!(fault.kind, FaultKind::Denied | FaultKind::NotFound) => Ok(Vec::new()),
+        Ok(topic) => Ok(topic
+            .partitions
+            .iter()
+            .map(|partition| partition.leader)
+            .collect()),
+        Err(fault) if matches!(fault.kind, FaultKind::Denied | FaultKind::NotFound) => {
+            Ok(Vec::new())
+        }
         Err(fault) => Err(fault),
     }
 }

@@ -1,4 +1,5 @@
-//! Readings for backups and plans. Unlike a diagnosis, these cannot do with a part: any gap stops the step.
+//! Readings for backups and plans. Unlike a diagnosis, these cannot do with a part: any gap stops
+//! the step.
 
 use std::collections::BTreeMap;
 
@@ -24,24 +25,49 @@ pub fn chosen_groups(cx: &Context, named: Option<Vec<String>>) -> Result<Vec<Str
     let mut groups = named.map_or_else(|| cx.group(None).map(|group| vec![group]), Ok)?;
     groups.sort();
     groups.dedup();
-    if groups.is_empty() { Err(Halt::BadInput("the list of groups is empty".into())) } else { Ok(groups) }
+    if groups.is_empty() {
+        Err(Halt::BadInput("the list of groups is empty".into()))
+    } else {
+        Ok(groups)
+    }
 }
 
-pub fn read_groups(cx: &mut Context, names: &[String], may_be_new: bool) -> Result<Vec<GroupNow>, Halt> {
+pub fn read_groups(
+    cx: &mut Context,
+    names: &[String],
+    may_be_new: bool,
+) -> Result<Vec<GroupNow>, Halt> {
     let reader = cx.reader()?;
-    let answers = reader.groups(names, cx.within()?).into_iter().zip(reader.commits(names, cx.within()?));
-    let read = names.iter().zip(answers).map(|(name, (info, commits))| match info {
-        Err(fault) if fault.kind == FaultKind::NotFound && may_be_new => Ok(GroupNow::default()),
-        Err(fault) if fault.kind == FaultKind::NotFound => {
-            let known = reader.list_groups(cx.within()?).unwrap_or_default();
-            Err(missing("group", name, known.iter().map(|listing| listing.group.as_str())))
-        }
-        info => {
-            let members = info?.members;
-            let commits = commits?.into_iter().map(|(id, commit)| Ok((id.clone(), commit.map_err(unreadable(&id))?)));
-            Ok(GroupNow { members, commits: commits.collect::<Result<_, Halt>>()? })
-        }
-    });
+    let answers = reader
+        .groups(names, cx.within()?)
+        .into_iter()
+        .zip(reader.commits(names, cx.within()?));
+    let read = names
+        .iter()
+        .zip(answers)
+        .map(|(name, (info, commits))| match info {
+            Err(fault) if fault.kind == FaultKind::NotFound && may_be_new => {
+                Ok(GroupNow::default())
+            }
+            Err(fault) if fault.kind == FaultKind::NotFound => {
+                let known = reader.list_groups(cx.within()?).unwrap_or_default();
+                Err(missing(
+                    "group",
+                    name,
+                    known.iter().map(|listing| listing.group.as_str()),
+                ))
+            }
+            info => {
+                let members = info?.members;
+                let commits = commits?
+                    .into_iter()
+                    .map(|(id, commit)| Ok((id.clone(), commit.map_err(unreadable(&id))?)));
+                Ok(GroupNow {
+                    members,
+                    commits: commits.collect::<Result<_, Halt>>()?,
+                })
+            }
+        });
     read.collect()
 }
 
@@ -52,14 +78,37 @@ pub fn read_positions(
     partitions: &[TopicPartition],
 ) -> Result<Positions, Halt> {
     refuse_leaderless(topics, partitions)?;
-    let queries = partitions.iter().flat_map(|id| [(id.clone(), OffsetQuery::Start), (id.clone(), OffsetQuery::End)]);
-    let mut answers = cx.reader()?.offsets(&queries.collect::<Vec<_>>(), cx.within()?).into_iter();
+    let queries = partitions.iter().flat_map(|id| {
+        [
+            (id.clone(), OffsetQuery::Start),
+            (id.clone(), OffsetQuery::End),
+        ]
+    });
+    let mut answers = cx
+        .reader()?
+        .offsets(&queries.collect::<Vec<_>>(), cx.within()?)
+        .into_iter();
     let read = partitions.iter().map(|id| {
-        let mut next = || match answers.next().transpose().map_err(unreadable(id))?.flatten() {
+        let mut next = || match answers
+            .next()
+            .transpose()
+            .map_err(unreadable(id))?
+            .flatten()
+        {
             Some(found) => Ok(found.offset),
-            None => Err(Halt::Failed(format!("the broker gave no offsets for {}; try again", code(id)))),
+            None => Err(Halt::Failed(format!(
+                "the broker gave no offsets for {}; try again",
+                code(id)
+            ))),
         };
-        Ok((id.clone(), Position { commit: group.commits.get(id).cloned(), log_start: next()?, log_end: next()? }))
+        Ok((
+            id.clone(),
+            Position {
+                commit: group.commits.get(id).cloned(),
+                log_start: next()?,
+                log_end: next()?,
+            },
+        ))
     });
     read.collect()
 }
@@ -84,9 +133,17 @@ pub struct Position {
 pub type Positions = BTreeMap<TopicPartition, Position>;
 
 /// One partition's topic and position.
-pub fn locate(cx: &mut Context, group: &GroupNow, id: &TopicPartition) -> Result<(Vec<TopicInfo>, Position), Halt> {
+pub fn locate(
+    cx: &mut Context,
+    group: &GroupNow,
+    id: &TopicPartition,
+) -> Result<(Vec<TopicInfo>, Position), Halt> {
     let topics = read_topics(cx, std::slice::from_ref(&id.topic))?;
-    let (partitions, _) = selection::resolve(&selection::of([id]), &topics).map_err(Halt::bad_input)?;
+    let (partitions, _) =
+        selection::resolve(&selection::of([id]), &topics).map_err(Halt::bad_input)?;
     let position = read_positions(cx, group, &topics, &partitions)?.remove(id);
-    Ok((topics, position.ok_or_else(|| Halt::BadInput(format!("there is no partition {}", code(id))))?))
+    Ok((
+        topics,
+        position.ok_or_else(|| Halt::BadInput(format!("there is no partition {}", code(id))))?,
+    ))
 }

@@ -32,22 +32,35 @@ impl Group {
     }
 
     pub fn reads(&self, topic: &str) -> bool {
-        self.commits.keys().chain(self.assigned()).any(|id| id.topic == topic)
+        self.commits
+            .keys()
+            .chain(self.assigned())
+            .any(|id| id.topic == topic)
     }
 
     fn assigned(&self) -> impl Iterator<Item = &TopicPartition> {
-        self.info.iter().flat_map(|info| &info.members).flat_map(|member| &member.assignment)
+        self.info
+            .iter()
+            .flat_map(|info| &info.members)
+            .flat_map(|member| &member.assignment)
     }
 
     /// Unknown for the kinds of group whose members lagbook cannot see.
     pub fn members(&self) -> Option<usize> {
-        let is_opaque = |info: &&GroupInfo| matches!(info.kind, GroupKind::Share | GroupKind::Streams);
-        self.info.as_ref().filter(|info| !is_opaque(info)).map(|info| info.members.len())
+        let is_opaque =
+            |info: &&GroupInfo| matches!(info.kind, GroupKind::Share | GroupKind::Streams);
+        self.info
+            .as_ref()
+            .filter(|info| !is_opaque(info))
+            .map(|info| info.members.len())
     }
 
     /// A group shows no assignments while it rebalances, so then its commits decide.
     pub fn may_be_reading(&self, topic: &str) -> bool {
-        let is_stable = self.info.as_ref().is_some_and(|info| info.state == GroupState::Stable);
+        let is_stable = self
+            .info
+            .as_ref()
+            .is_some_and(|info| info.state == GroupState::Stable);
         match self.members() {
             Some(0) => false,
             Some(_) if is_stable => self.assigned().any(|id| id.topic == topic),
@@ -57,7 +70,8 @@ impl Group {
 }
 
 impl Groups {
-    /// Every group but those of the `silent` brokers, which the cluster still lists beside the `live` ones.
+    /// Every group but those of the `silent` brokers, which the cluster still lists beside the
+    /// `live` ones.
     pub fn read(reader: &dyn Reader, live: &[i32], silent: &[i32], within: Duration) -> Self {
         let group_scan = group_scan::take(reader, silent, within, |mut brokers| {
             brokers.extend(live);
@@ -66,30 +80,52 @@ impl Groups {
         let (names, mut gaps) = group_scan.listed;
         gaps.extend(group_scan.gap);
         let names = Vec::from_iter(names);
-        let (infos, commits) = together(|| reader.groups(&names, within), || reader.commits(&names, within));
+        let (infos, commits) = together(
+            || reader.groups(&names, within),
+            || reader.commits(&names, within),
+        );
         let (mut groups, mut unread): (_, Vec<(String, Fault)>) = (Vec::new(), Vec::new());
         for ((name, info), commits) in names.into_iter().zip(infos).zip(commits) {
             // One that has just gone, or a Connect cluster's, which reads no topic.
-            if info.as_ref().is_err_and(|fault| matches!(fault.kind, FaultKind::NotFound | FaultKind::Unsupported))
-                && !commits.as_ref().is_ok_and(|commits| !commits.is_empty())
+            if info.as_ref().is_err_and(|fault| {
+                matches!(fault.kind, FaultKind::NotFound | FaultKind::Unsupported)
+            }) && !commits.as_ref().is_ok_and(|commits| !commits.is_empty())
             {
                 continue;
             }
-            let row_fault = commits.iter().flatten().find_map(|(_, commit)| commit.as_ref().err());
+            let row_fault = commits
+                .iter()
+                .flatten()
+                .find_map(|(_, commit)| commit.as_ref().err());
             let fault = info.as_ref().err().or(commits.as_ref().err()).or(row_fault);
             unread.extend(fault.map(|fault| (name.clone(), fault.clone())));
-            let commits = commits.into_iter().flatten().filter_map(|(id, commit)| Some((id, commit.ok()?.offset)));
-            groups.push(Group { name, info: info.ok(), commits: commits.collect() });
+            let commits = commits
+                .into_iter()
+                .flatten()
+                .filter_map(|(id, commit)| Some((id, commit.ok()?.offset)));
+            groups.push(Group {
+                name,
+                info: info.ok(),
+                commits: commits.collect(),
+            });
         }
         gaps.extend(unread.first().map(|(_, fault)| {
-            format!("What {} reads is not known: {fault}.", listed(unread.iter().map(|(name, _)| code(name))))
+            format!(
+                "What {} reads is not known: {fault}.",
+                listed(unread.iter().map(|(name, _)| code(name)))
+            )
         }));
         Self { groups, gaps }
     }
 
     /// Every group of the cluster.
     pub fn all(reader: &dyn Reader, within: Duration) -> Result<Self, Fault> {
-        let brokers: Vec<i32> = reader.cluster(within)?.brokers.iter().map(|broker| broker.id).collect();
+        let brokers: Vec<i32> = reader
+            .cluster(within)?
+            .brokers
+            .iter()
+            .map(|broker| broker.id)
+            .collect();
         Ok(Self::read(reader, &brokers, &[], within))
     }
 
@@ -99,12 +135,21 @@ impl Groups {
 }
 
 /// With a sentence for each broker that gave no list.
-fn names_on(reader: &dyn Reader, brokers: &[i32], within: Duration) -> (BTreeSet<String>, Vec<String>) {
+fn names_on(
+    reader: &dyn Reader,
+    brokers: &[i32],
+    within: Duration,
+) -> (BTreeSet<String>, Vec<String>) {
     let (mut names, mut gaps) = (BTreeSet::new(), Vec::new());
-    for (broker, listing) in brokers.iter().zip(reader.admin_reader().groups_on(brokers, within)) {
+    for (broker, listing) in brokers
+        .iter()
+        .zip(reader.admin_reader().groups_on(brokers, within))
+    {
         match listing {
             Ok(listing) => names.extend(listing),
-            Err(fault) => gaps.push(format!("The groups on broker {broker} could not be listed: {fault}.")),
+            Err(fault) => gaps.push(format!(
+                "The groups on broker {broker} could not be listed: {fault}."
+            )),
         }
     }
     (names, gaps)

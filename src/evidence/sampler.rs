@@ -9,7 +9,8 @@ use crate::model::evidence::{Change, MemberChange, Observation};
 use crate::model::group::{GroupInfo, GroupKind, GroupState, Member};
 use crate::model::time::{Timestamp, after, between};
 
-/// A crashing consumer may be a member for only a moment, so an empty group is asked about more often.
+/// A crashing consumer may be a member for only a moment, so an empty group is asked about more
+/// often.
 const ROLL_CALL: Duration = Duration::from_millis(500);
 const ROLL_CALL_WHEN_EMPTY: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -22,21 +23,28 @@ pub struct Schedule {
     pub window: Option<Duration>,
 }
 
-/// Samples each group once. Of several groups, one that cannot be read keeps the evidence that it has.
+/// Samples each group once. Of several groups, one that cannot be read keeps the evidence that it
+/// has.
 pub fn take(cx: &mut Context, groups: &[String]) -> Result<(), Halt> {
     if groups.is_empty() {
         return Ok(());
     }
     let samples = sampling::sample(cx.reader()?, &*cx.world.clock, groups, cx.within()?);
-    if let Some(Err(fault)) = samples.first().filter(|_| samples.iter().all(Result::is_err)) {
+    if let Some(Err(fault)) = samples
+        .first()
+        .filter(|_| samples.iter().all(Result::is_err))
+    {
         return Err(fault.clone().into());
     }
-    let mut read = groups.iter().zip(samples).filter_map(|(group, sample)| Some((group, sample.ok()?)));
+    let mut read = groups
+        .iter()
+        .zip(samples)
+        .filter_map(|(group, sample)| Some((group, sample.ok()?)));
     read.try_for_each(|(group, sample)| cx.observe(group, Observation::Sample(sample)))
 }
 
-/// Samples the groups that `open` names until it names none or the schedule ends. It is told how many rounds there
-/// have been, and that number is returned.
+/// Samples the groups that `open` names until it names none or the schedule ends. It is told how
+/// many rounds there have been, and that number is returned.
 pub fn follow(
     cx: &mut Context,
     schedule: &Schedule,
@@ -48,7 +56,10 @@ pub fn follow(
     let (mut rounds, mut epoch) = (0, None);
     loop {
         let groups = open(cx, rounds)?;
-        if groups.is_empty() || schedule.samples == Some(rounds) || end.is_some_and(|end| due.max(cx.now()) >= end) {
+        if groups.is_empty()
+            || schedule.samples == Some(rounds)
+            || end.is_some_and(|end| due.max(cx.now()) >= end)
+        {
             return Ok(rounds);
         }
         due = after(due, schedule.every).max(after(cx.now(), rest));
@@ -64,29 +75,61 @@ pub fn follow(
     }
 }
 
-/// Waits until `due`, and notes who comes and goes meanwhile. `epoch` is carried from one call to the next.
-fn call_the_roll(cx: &mut Context, group: &String, due: Timestamp, epoch: &mut Option<i32>) -> Result<(), Halt> {
-    let ids = |members: &[Member]| members.iter().map(|member| member.id.clone()).collect::<BTreeSet<_>>();
+/// Waits until `due`, and notes who comes and goes meanwhile. `epoch` is carried from one call to
+/// the next.
+fn call_the_roll(
+    cx: &mut Context,
+    group: &String,
+    due: Timestamp,
+    epoch: &mut Option<i32>,
+) -> Result<(), Halt> {
+    let ids = |members: &[Member]| {
+        members
+            .iter()
+            .map(|member| member.id.clone())
+            .collect::<BTreeSet<_>>()
+    };
     let latest = cx.evidence(group).and_then(|evidence| evidence.latest());
     let mut last = latest.and_then(|sample| Some((ids(sample.members.as_ref()?), sample.state)));
     let (mut changes, mut last_answer) = (Vec::new(), None);
     while let Some((before, state)) = last.take().filter(|_| cx.now() < due) {
-        let pause = if before.is_empty() { ROLL_CALL_WHEN_EMPTY } else { ROLL_CALL };
+        let pause = if before.is_empty() {
+            ROLL_CALL_WHEN_EMPTY
+        } else {
+            ROLL_CALL
+        };
         cx.sleep(pause.min(between(cx.now(), due)))?;
-        let answer = cx.reader()?.groups(std::slice::from_ref(group), cx.within()?.min(PATIENCE)).pop();
+        let answer = cx
+            .reader()?
+            .groups(std::slice::from_ref(group), cx.within()?.min(PATIENCE))
+            .pop();
         let Some(Ok(info)) = answer else { break };
         let (now, at) = (ids(&info.members), cx.now());
         changes.extend(MemberChange::between(&before, &now, at));
-        if now == before && state == GroupState::Stable && info.state == GroupState::PreparingRebalance {
-            changes.push(MemberChange { at, change: Change::Rebalanced });
+        if now == before
+            && state == GroupState::Stable
+            && info.state == GroupState::PreparingRebalance
+        {
+            changes.push(MemberChange {
+                at,
+                change: Change::Rebalanced,
+            });
         }
         last = Some((now, info.state));
         last_answer = Some(info);
     }
-    // A KIP-848 member can join, crash and leave in milliseconds, and only the group's epoch shows that.
+    // A KIP-848 member can join, crash and leave in milliseconds, and only the group's epoch shows
+    // that.
     let earlier = std::mem::replace(epoch, epoch_while_empty(cx, last_answer)?);
-    if changes.is_empty() && earlier.zip(*epoch).is_some_and(|(earlier, later)| later.saturating_sub(earlier) >= 2) {
-        changes.extend([Change::Joined, Change::Left].map(|change| MemberChange { at: cx.now(), change }));
+    if changes.is_empty()
+        && earlier
+            .zip(*epoch)
+            .is_some_and(|(earlier, later)| later.saturating_sub(earlier) >= 2)
+    {
+        changes.extend([Change::Joined, Change::Left].map(|change| MemberChange {
+            at: cx.now(),
+            change,
+        }));
     }
     if !changes.is_empty() {
         cx.observe(group, Observation::Changes(changes))?;
@@ -96,6 +139,17 @@ fn call_the_roll(cx: &mut Context, group: &String, due: Timestamp, epoch: &mut O
 
 fn epoch_while_empty(cx: &mut Context, info: Option<GroupInfo>) -> Result<Option<i32>, Halt> {
     let empty = info.filter(|info| info.kind == GroupKind::Consumer && info.members.is_empty());
-    let Some(GroupInfo { group, coordinator: Some(coordinator), .. }) = empty else { return Ok(None) };
-    Ok(cx.reader()?.admin_reader().group_epoch(&group, coordinator, cx.within()?.min(PATIENCE)).ok())
+    let Some(GroupInfo {
+        group,
+        coordinator: Some(coordinator),
+        ..
+    }) = empty
+    else {
+        return Ok(None);
+    };
+    Ok(cx
+        .reader()?
+        .admin_reader()
+        .group_epoch(&group, coordinator, cx.within()?.min(PATIENCE))
+        .ok())
 }

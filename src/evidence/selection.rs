@@ -26,17 +26,28 @@ pub fn parse(entries: &[String]) -> Result<Selection, SelectionError> {
         let (topic, partitions) = match entry.split_once(':') {
             None => (entry.as_str(), None),
             Some((topic, list)) => {
-                let numbers = list.split(',').map(|number| number.trim().parse().ok().filter(|&number| number >= 0));
+                let numbers = list
+                    .split(',')
+                    .map(|number| number.trim().parse().ok().filter(|&number| number >= 0));
                 let numbers: Option<BTreeSet<i32>> = numbers.collect();
-                let malformed = || SelectionError::Malformed { entry: entry.clone() };
+                let malformed = || SelectionError::Malformed {
+                    entry: entry.clone(),
+                };
                 (topic, Some(numbers.ok_or_else(malformed)?))
             }
         };
         if topic.trim().is_empty() {
-            return Err(SelectionError::NoTopic { entry: entry.clone() });
+            return Err(SelectionError::NoTopic {
+                entry: entry.clone(),
+            });
         }
-        let chosen = selection.entry(topic.trim().to_owned()).or_insert_with(|| Some(BTreeSet::new()));
-        *chosen = chosen.take().zip(partitions).map(|(earlier, later)| &earlier | &later);
+        let chosen = selection
+            .entry(topic.trim().to_owned())
+            .or_insert_with(|| Some(BTreeSet::new()));
+        *chosen = chosen
+            .take()
+            .zip(partitions)
+            .map(|(earlier, later)| &earlier | &later);
     }
     Ok(selection)
 }
@@ -44,7 +55,11 @@ pub fn parse(entries: &[String]) -> Result<Selection, SelectionError> {
 pub fn of<'a>(partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Selection {
     let mut selection = Selection::new();
     for id in partitions {
-        selection.entry(id.topic.clone()).or_default().get_or_insert_default().insert(id.partition);
+        selection
+            .entry(id.topic.clone())
+            .or_default()
+            .get_or_insert_default()
+            .insert(id.partition);
     }
     selection
 }
@@ -56,14 +71,26 @@ pub fn resolve(
 ) -> Result<(Vec<TopicPartition>, Vec<TopicPartition>), SelectionError> {
     let (mut chosen, mut others) = (Vec::new(), Vec::new());
     for topic in topics {
-        let Some(named) = selection.get(&topic.topic) else { continue };
+        let Some(named) = selection.get(&topic.topic) else {
+            continue;
+        };
         let count = topic.partitions.len();
-        if let Some(missing) = named.iter().flatten().find(|&&number| number as usize >= count) {
-            return Err(SelectionError::NoPartition { id: TopicPartition::new(&topic.topic, *missing), count });
+        if let Some(missing) = named
+            .iter()
+            .flatten()
+            .find(|&&number| number as usize >= count)
+        {
+            return Err(SelectionError::NoPartition {
+                id: TopicPartition::new(&topic.topic, *missing),
+                count,
+            });
         }
         for info in &topic.partitions {
-            let wanted = named.as_ref().is_none_or(|named| named.contains(&info.partition));
-            if wanted { &mut chosen } else { &mut others }.push(TopicPartition::new(&topic.topic, info.partition));
+            let wanted = named
+                .as_ref()
+                .is_none_or(|named| named.contains(&info.partition));
+            if wanted { &mut chosen } else { &mut others }
+                .push(TopicPartition::new(&topic.topic, info.partition));
         }
     }
     Ok((chosen, others))

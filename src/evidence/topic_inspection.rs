@@ -18,7 +18,10 @@ use crate::model::time::{Timestamp, after, before, between};
 use crate::model::topic::TopicInfo;
 
 /// The last offsets may hold transaction markers, which are not records.
-const TAIL: Budget = Budget { records: 8, bytes: 8 << 20 };
+const TAIL: Budget = Budget {
+    records: 8,
+    bytes: 8 << 20,
+};
 
 /// How long the log ends are watched, to test the records' stamps against.
 pub const WATCH: Duration = Duration::from_secs(2);
@@ -79,19 +82,41 @@ pub fn inspect(cx: &mut Context, name: String, window: Duration) -> Result<Inspe
     let groups = Groups::all(cx.reader()?, cx.within()?)?;
     match cx.reader()?.admin_reader().lists_every_group(cx.within()?) {
         Ok(true) => {}
-        Ok(false) => gaps.push("Groups may be missing: to list them all needs DESCRIBE on the cluster.".into()),
-        Err(fault) => gaps.push(format!("Whether ACLs hide some groups is not known: {fault}.")),
+        Ok(false) => gaps
+            .push("Groups may be missing: to list them all needs DESCRIBE on the cluster.".into()),
+        Err(fault) => gaps.push(format!(
+            "Whether ACLs hide some groups is not known: {fault}."
+        )),
     }
     let partitions = partitions(cx, &topic, window, &mut gaps)?;
-    let settings = only(cx.reader()?.topic_settings(std::slice::from_ref(&name), cx.within()?));
+    let settings = only(
+        cx.reader()?
+            .topic_settings(std::slice::from_ref(&name), cx.within()?),
+    );
     let rate: Option<f64> = partitions.iter().map(|row| row.rate).sum();
-    let busiest = partitions.iter().filter_map(|row| row.rate).reduce(f64::max);
+    let busiest = partitions
+        .iter()
+        .filter_map(|row| row.rate)
+        .reduce(f64::max);
     Ok(InspectedTopic {
-        records: partitions.iter().try_fold(0_i64, |sum, row| Some(sum.saturating_add(row.log_end? - row.log_start?))),
-        bytes: partitions.iter().try_fold(0_u64, |sum, row| Some(sum.saturating_add(row.bytes?))),
-        skew: rate.filter(|rate| *rate > 0.0).zip(busiest).map(|(all, most)| most / all * partitions.len() as f64),
-        settings: known("Settings", vec![settings], &mut gaps).swap_remove(0).as_ref().map(own_settings),
-        groups: groups.reading(&name).map(|group| reader(group, &name, &partitions)).collect(),
+        records: partitions.iter().try_fold(0_i64, |sum, row| {
+            Some(sum.saturating_add(row.log_end? - row.log_start?))
+        }),
+        bytes: partitions
+            .iter()
+            .try_fold(0_u64, |sum, row| Some(sum.saturating_add(row.bytes?))),
+        skew: rate
+            .filter(|rate| *rate > 0.0)
+            .zip(busiest)
+            .map(|(all, most)| most / all * partitions.len() as f64),
+        settings: known("Settings", vec![settings], &mut gaps)
+            .swap_remove(0)
+            .as_ref()
+            .map(own_settings),
+        groups: groups
+            .reading(&name)
+            .map(|group| reader(group, &name, &partitions))
+            .collect(),
         gaps: [gaps, groups.gaps].concat(),
         topic: name,
         rate,
@@ -102,7 +127,10 @@ pub fn inspect(cx: &mut Context, name: String, window: Duration) -> Result<Inspe
 /// Notes the first fault among the readings.
 fn known<T>(what: &str, readings: Vec<Reading<T>>, gaps: &mut Vec<String>) -> Vec<Option<T>> {
     gaps.extend(
-        readings.iter().find_map(|it| it.as_ref().err()).map(|fault| format!("{what} are not all known: {fault}.")),
+        readings
+            .iter()
+            .find_map(|it| it.as_ref().err())
+            .map(|fault| format!("{what} are not all known: {fault}.")),
     );
     readings.into_iter().map(Result::ok).collect()
 }
@@ -113,20 +141,31 @@ fn partitions(
     window: Duration,
     gaps: &mut Vec<String>,
 ) -> Result<Vec<InspectedPartition>, Halt> {
-    let ends: Vec<_> = partition_ids(topic).map(|id| (id, OffsetQuery::End)).collect();
+    let ends: Vec<_> = partition_ids(topic)
+        .map(|id| (id, OffsetQuery::End))
+        .collect();
     let (earlier_ends, watched_from) = (cx.reader()?.offsets(&ends, cx.within()?), cx.now());
     cx.sleep(WATCH)?;
     let since = before(cx.now(), window);
     let times = [Timestamp::UNIX_EPOCH, since].map(OffsetQuery::Time);
     let queries = [OffsetQuery::Start, times[0], times[1], OffsetQuery::End];
-    let asked: Vec<_> = partition_ids(topic).flat_map(|id| queries.map(|query| (id.clone(), query))).collect();
+    let asked: Vec<_> = partition_ids(topic)
+        .flat_map(|id| queries.map(|query| (id.clone(), query)))
+        .collect();
     let offsets = known("Offsets", cx.reader()?.offsets(&asked, cx.within()?), gaps);
     let watched = between(watched_from, cx.now());
     let sizes = known("Sizes", leader_sizes(cx, topic)?, gaps);
-    let rows = topic.partitions.iter().zip(offsets.as_chunks().0).zip(sizes);
+    let rows = topic
+        .partitions
+        .iter()
+        .zip(offsets.as_chunks().0)
+        .zip(sizes);
     let rows = rows.map(|((info, [start, oldest, recent, end]), bytes)| {
-        let [log_start, log_end] = [start, end].map(|bound| bound.flatten().map(|found| found.offset));
-        let written = recent.zip(log_end).map(|(first, end)| first.map_or(0, |first| (end - first.offset).max(0)));
+        let [log_start, log_end] =
+            [start, end].map(|bound| bound.flatten().map(|found| found.offset));
+        let written = recent
+            .zip(log_end)
+            .map(|(first, end)| first.map_or(0, |first| (end - first.offset).max(0)));
         InspectedPartition {
             partition: info.partition,
             leader: info.leader,
@@ -143,24 +182,58 @@ fn partitions(
     });
     let mut rows: Vec<InspectedPartition> = rows.collect();
     let tails = rows.iter_mut().filter_map(|row| {
-        let (partition, until) = (TopicPartition::new(&topic.topic, row.partition), row.log_end?);
-        let from = row.log_start.filter(|start| *start < until)?.max(until - TAIL.records as i64);
-        Some((RecordRange { partition, from, until, committed_only: false, budget: TAIL }, row))
+        let (partition, until) = (
+            TopicPartition::new(&topic.topic, row.partition),
+            row.log_end?,
+        );
+        let from = row
+            .log_start
+            .filter(|start| *start < until)?
+            .max(until - TAIL.records as i64);
+        Some((
+            RecordRange {
+                partition,
+                from,
+                until,
+                committed_only: false,
+                budget: TAIL,
+            },
+            row,
+        ))
     });
     let (ranges, filled): (Vec<_>, Vec<_>) = tails.unzip();
-    let tails = known("The latest records' times", cx.reader()?.records(&ranges, cx.within()?), gaps);
+    let tails = known(
+        "The latest records' times",
+        cx.reader()?.records(&ranges, cx.within()?),
+        gaps,
+    );
     for (row, tail) in filled.into_iter().zip(tails) {
         row.latest = tail.and_then(|tail| tail.records.last()?.time);
     }
     let future = after(cx.now(), CLOCK_SKEW);
-    for ((row, earlier), [_, _, recent, _]) in rows.iter_mut().zip(earlier_ends).zip(offsets.as_chunks().0) {
-        let arrived = earlier.ok().flatten().zip(row.log_end).map(|(earlier, end)| (end - earlier.offset).max(0));
+    for ((row, earlier), [_, _, recent, _]) in
+        rows.iter_mut().zip(earlier_ends).zip(offsets.as_chunks().0)
+    {
+        let arrived = earlier
+            .ok()
+            .flatten()
+            .zip(row.log_end)
+            .map(|(earlier, end)| (end - earlier.offset).max(0));
         let first_stamp = recent.flatten().and_then(|found| found.time);
-        let is_ahead = [first_stamp, row.latest].into_iter().flatten().any(|stamp| stamp > future);
+        let is_ahead = [first_stamp, row.latest]
+            .into_iter()
+            .flatten()
+            .any(|stamp| stamp > future);
         // As when a producer replays old events.
-        let is_behind = arrived > Some(0) && row.latest.map_or(row.rate == Some(0.0), |stamp| stamp < since);
+        let is_behind = arrived > Some(0)
+            && row
+                .latest
+                .map_or(row.rate == Some(0.0), |stamp| stamp < since);
         if is_ahead || is_behind {
-            (row.rate, row.is_watched) = (arrived.map(|arrived| arrived as f64 / watched.as_secs_f64()), true);
+            (row.rate, row.is_watched) = (
+                arrived.map(|arrived| arrived as f64 / watched.as_secs_f64()),
+                true,
+            );
         }
     }
     Ok(rows)
@@ -169,12 +242,23 @@ fn partitions(
 /// The lag is over the partitions that have a commit, and unknown when none has.
 fn reader(group: &Group, topic: &str, partitions: &[InspectedPartition]) -> ReadingGroup {
     let lags = partitions.iter().filter_map(|row| {
-        let commit = *group.commits.get(&TopicPartition::new(topic, row.partition))?;
-        Some(row.log_start.zip(row.log_end).map(|(start, end)| (end - commit.max(start)).max(0)))
+        let commit = *group
+            .commits
+            .get(&TopicPartition::new(topic, row.partition))?;
+        Some(
+            row.log_start
+                .zip(row.log_end)
+                .map(|(start, end)| (end - commit.max(start)).max(0)),
+        )
     });
-    let lag = lags.reduce(|sum, lag| Some(sum?.saturating_add(lag?))).flatten();
+    let lag = lags
+        .reduce(|sum, lag| Some(sum?.saturating_add(lag?)))
+        .flatten();
     let uncommitted = partitions.iter().filter(|row| {
-        row.log_start != row.log_end && !group.commits.contains_key(&TopicPartition::new(topic, row.partition))
+        row.log_start != row.log_end
+            && !group
+                .commits
+                .contains_key(&TopicPartition::new(topic, row.partition))
     });
     ReadingGroup {
         uncommitted_partitions: uncommitted.count(),

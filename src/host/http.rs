@@ -1,4 +1,5 @@
-//! HTTP requests with a deadline. No redirect is followed, and no error holds the URL, which may be a secret.
+//! HTTP requests with a deadline. No redirect is followed, and no error holds the URL, which may be
+//! a secret.
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
@@ -19,7 +20,8 @@ use crate::model::time::spell_duration;
 use crate::model::words::{code, number, printable};
 
 pub const RESPONSE_LIMIT: usize = 16 * 1024 * 1024;
-/// A shorter part of a URL or a header is no secret by itself, and hiding it would garble the answer.
+/// A shorter part of a URL or a header is no secret by itself, and hiding it would garble the
+/// answer.
 const MIN_SECRET_PART: usize = 6;
 const LONGEST_EXCERPT: usize = 200;
 
@@ -103,11 +105,24 @@ pub fn origin(url: &Url) -> String {
 /// What may be a credential in a URL's login and query. With `in_path`, also in its path.
 pub fn secrets_in(url: &Url, in_path: bool) -> Vec<String> {
     let segments = url.path().split('/').filter(|_| in_path);
-    let parts =
-        segments.chain(url.query().unwrap_or_default().split('&').filter_map(|pair| pair.splitn(2, '=').last()));
-    let parts = parts.chain([url.username()]).filter(|part| part.len() >= MIN_SECRET_PART).chain(url.password());
+    let parts = segments.chain(
+        url.query()
+            .unwrap_or_default()
+            .split('&')
+            .filter_map(|pair| pair.splitn(2, '=').last()),
+    );
+    let parts = parts
+        .chain([url.username()])
+        .filter(|part| part.len() >= MIN_SECRET_PART)
+        .chain(url.password());
     let path = Some(url.path()).filter(|path| in_path && path.len() > 1);
-    let spellings = |part: &str| [part.to_owned(), percent_decoded(part), percent_decoded(&part.replace('+', " "))];
+    let spellings = |part: &str| {
+        [
+            part.to_owned(),
+            percent_decoded(part),
+            percent_decoded(&part.replace('+', " ")),
+        ]
+    };
     parts.chain(path).flat_map(spellings).collect()
 }
 
@@ -115,13 +130,23 @@ pub fn secrets_in(url: &Url, in_path: bool) -> Vec<String> {
 pub fn excerpt(body: &str) -> String {
     match body.trim() {
         page if page.is_empty() || page.starts_with('<') => String::new(),
-        text => format!(": {}", code(text.chars().take(LONGEST_EXCERPT).collect::<String>())),
+        text => format!(
+            ": {}",
+            code(text.chars().take(LONGEST_EXCERPT).collect::<String>())
+        ),
     }
 }
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: Vec::new(), body: String::new(), response_limit: RESPONSE_LIMIT, tls: None }
+        Self {
+            method,
+            url,
+            headers: Vec::new(),
+            body: String::new(),
+            response_limit: RESPONSE_LIMIT,
+            tls: None,
+        }
     }
 
     /// Replaces an earlier header of that name.
@@ -135,11 +160,18 @@ impl Request {
 
     /// `scheme` is the text before the token, such as `"Bearer "`.
     pub fn authorization(self, scheme: &str, token: &Secret) -> Self {
-        self.set("Authorization", &format!("{scheme}{}", token.expose()), true)
+        self.set(
+            "Authorization",
+            &format!("{scheme}{}", token.expose()),
+            true,
+        )
     }
 
     pub fn basic_auth(self, user: &str, password: &Secret) -> Self {
-        self.authorization("Basic ", &Secret::new(BASE64_STANDARD.encode(format!("{user}:{}", password.expose()))))
+        self.authorization(
+            "Basic ",
+            &Secret::new(BASE64_STANDARD.encode(format!("{user}:{}", password.expose()))),
+        )
     }
 
     pub fn json(mut self, body: &serde_json::Value) -> Self {
@@ -155,14 +187,23 @@ impl Request {
     }
 
     fn set(mut self, name: &str, value: &str, secret: bool) -> Self {
-        self.headers.retain(|header| !header.name.eq_ignore_ascii_case(name));
-        self.headers.push(Header { name: name.to_owned(), value: value.to_owned(), secret });
+        self.headers
+            .retain(|header| !header.name.eq_ignore_ascii_case(name));
+        self.headers.push(Header {
+            name: name.to_owned(),
+            value: value.to_owned(),
+            secret,
+        });
         self
     }
 
     /// What the secret headers hold, since servers echo what they were sent.
     pub fn secrets(&self) -> Vec<String> {
-        self.headers.iter().filter(|header| header.secret).flat_map(|header| credentials(&header.value)).collect()
+        self.headers
+            .iter()
+            .filter(|header| header.secret)
+            .flat_map(|header| credentials(&header.value))
+            .collect()
     }
 
     /// Any status is an answer. Not to be called from asynchronous code.
@@ -194,8 +235,13 @@ impl Request {
     }
 
     async fn exchange(&self) -> Result<Response, Failure> {
-        let client = self.tls.as_ref().map_or_else(|| client(&self.url), |tls| own_client(&self.url, tls))?;
-        let mut request = client.request(self.method.clone(), self.url.clone()).headers(self.header_map()?);
+        let client = self
+            .tls
+            .as_ref()
+            .map_or_else(|| client(&self.url), |tls| own_client(&self.url, tls))?;
+        let mut request = client
+            .request(self.method.clone(), self.url.clone())
+            .headers(self.header_map()?);
         if !self.body.is_empty() {
             request = request.body(self.body.clone());
         }
@@ -204,36 +250,58 @@ impl Request {
         while let Some(chunk) = response.chunk().await? {
             if body.len() + chunk.len() > self.response_limit {
                 let limit = number(self.response_limit);
-                return Err(Failure::Unanswered(format!("the answer is larger than the limit of {limit} bytes")));
+                return Err(Failure::Unanswered(format!(
+                    "the answer is larger than the limit of {limit} bytes"
+                )));
             }
             body.extend_from_slice(&chunk);
         }
-        Ok(Response { status: response.status().as_u16(), headers: response.headers().clone(), body })
+        Ok(Response {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            body,
+        })
     }
 
     fn header_map(&self) -> Result<HeaderMap, Failure> {
         let parse = |header: &Header| {
-            let invalid = |fault| Failure::Invalid(format!("the header {} has {fault}", code(&header.name)));
-            let name = HeaderName::try_from(&header.name).map_err(|_| invalid("a name that HTTP does not allow"))?;
-            let value =
-                HeaderValue::try_from(&header.value).map_err(|_| invalid("a control character in its value"))?;
+            let invalid =
+                |fault| Failure::Invalid(format!("the header {} has {fault}", code(&header.name)));
+            let name = HeaderName::try_from(&header.name)
+                .map_err(|_| invalid("a name that HTTP does not allow"))?;
+            let value = HeaderValue::try_from(&header.value)
+                .map_err(|_| invalid("a control character in its value"))?;
             Ok((name, value))
         };
         self.headers.iter().map(parse).collect()
     }
 }
 
-/// A header's value without its scheme, and the parts that a server may take out of it: `Basic`'s password, a cookie.
+/// A header's value without its scheme, and the parts that a server may take out of it: `Basic`'s
+/// password, a cookie.
 fn credentials(value: &str) -> Vec<String> {
     let is_scheme = |word: &str| ["basic", "bearer"].contains(&word.to_lowercase().as_str());
-    let whole = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map_or(value, |(_, rest)| rest).trim();
-    let parts = whole.split([' ', ';', ',']).flat_map(|part| [part, part.split_once('=').map_or("", |pair| pair.1)]);
-    let parts = parts.map(|part| part.trim_matches('"')).filter(|part| part.len() >= MIN_SECRET_PART);
+    let whole = value
+        .split_once(' ')
+        .filter(|(scheme, _)| is_scheme(scheme))
+        .map_or(value, |(_, rest)| rest)
+        .trim();
+    let parts = whole
+        .split([' ', ';', ','])
+        .flat_map(|part| [part, part.split_once('=').map_or("", |pair| pair.1)]);
+    let parts = parts
+        .map(|part| part.trim_matches('"'))
+        .filter(|part| part.len() >= MIN_SECRET_PART);
     let mut found: Vec<String> = parts.chain([whole]).map(str::to_owned).collect();
-    let login = BASE64_STANDARD.decode(whole).ok().and_then(|login| String::from_utf8(login).ok());
+    let login = BASE64_STANDARD
+        .decode(whole)
+        .ok()
+        .and_then(|login| String::from_utf8(login).ok());
     // Some services take the key as the user, with no password.
     let login = login.as_deref().and_then(|login| login.split_once(':'));
-    found.extend(login.map(|(user, password)| if password.is_empty() { user } else { password }.to_owned()));
+    found.extend(
+        login.map(|(user, password)| if password.is_empty() { user } else { password }.to_owned()),
+    );
     found
 }
 
@@ -254,20 +322,43 @@ impl Response {
         serde_json::from_str(self.text().trim_start_matches('\u{feff}')).map_err(NotJson)
     }
 
-    /// Whether it is a page for a browser. The type alone does not say: some frameworks give it to any text, even `ok`.
+    /// Whether it is a page for a browser. The type alone does not say: some frameworks give it to
+    /// any text, even `ok`.
     pub fn is_web_page(&self) -> bool {
         let start = String::from_utf8_lossy(&self.body[..self.body.len().min(1024)]).to_lowercase();
         let start = start.trim_start_matches('\u{feff}').trim_start();
-        let is_html = self.header("Content-Type").is_some_and(|kind| kind.to_lowercase().contains("html"));
-        let has_tag = ["<!doctype html", "<html", "<head>", "<body>", "<form ", "<script", "<meta "];
+        let is_html = self
+            .header("Content-Type")
+            .is_some_and(|kind| kind.to_lowercase().contains("html"));
+        let has_tag = [
+            "<!doctype html",
+            "<html",
+            "<head>",
+            "<body>",
+            "<form ",
+            "<script",
+            "<meta ",
+        ];
         start.starts_with('<') && (is_html || has_tag.iter().any(|tag| start.contains(tag)))
     }
 
     /// "HTTP 404 Not Found".
     pub fn status_line(&self) -> String {
-        let reason = reqwest::StatusCode::from_u16(self.status).ok().and_then(|status| status.canonical_reason());
-        let redirect = if (300..400).contains(&self.status) { " (redirects are not followed)" } else { "" };
-        format!("HTTP {}{}{redirect}", self.status, reason.map(|reason| format!(" {reason}")).unwrap_or_default())
+        let reason = reqwest::StatusCode::from_u16(self.status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        let redirect = if (300..400).contains(&self.status) {
+            " (redirects are not followed)"
+        } else {
+            ""
+        };
+        format!(
+            "HTTP {}{}{redirect}",
+            self.status,
+            reason
+                .map(|reason| format!(" {reason}"))
+                .unwrap_or_default()
+        )
     }
 }
 
@@ -289,21 +380,27 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// Loading the system's certificates is slow, so clients are kept. Connections are not: a write to one that the server
-/// has just closed would leave it unknown whether the request arrived.
+/// Loading the system's certificates is slow, so clients are kept. Connections are not: a write to
+/// one that the server has just closed would leave it unknown whether the request arrived.
 fn client(url: &Url) -> Result<Client, Failure> {
     static CLIENTS: [OnceLock<Result<Client, Failure>>; 2] = [const { OnceLock::new() }; 2];
-    CLIENTS[usize::from(is_loopback(url))].get_or_init(|| Ok(builder(url).build()?)).clone()
+    CLIENTS[usize::from(is_loopback(url))]
+        .get_or_init(|| Ok(builder(url).build()?))
+        .clone()
 }
 
 fn own_client(url: &Url, tls: &Tls) -> Result<Client, Failure> {
     let mut builder = builder(url).tls_danger_accept_invalid_hostnames(!tls.verify_host);
     if let Some(authorities) = &tls.authorities {
-        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(authorities.expose().as_bytes())?);
+        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(
+            authorities.expose().as_bytes(),
+        )?);
     }
     if let Some((chain, key)) = &tls.identity {
-        builder =
-            builder.identity(reqwest::Identity::from_pkcs8_pem(chain.expose().as_bytes(), key.expose().as_bytes())?);
+        builder = builder.identity(reqwest::Identity::from_pkcs8_pem(
+            chain.expose().as_bytes(),
+            key.expose().as_bytes(),
+        )?);
     }
     Ok(builder.build()?)
 }
@@ -313,12 +410,20 @@ fn builder(url: &Url) -> reqwest::ClientBuilder {
         .user_agent(concat!("lagbook/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .pool_max_idle_per_host(0);
-    if is_loopback(url) { builder.no_proxy() } else { builder }
+    if is_loopback(url) {
+        builder.no_proxy()
+    } else {
+        builder
+    }
 }
 
 fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]
@@ -330,39 +435,60 @@ mod tests {
     const AMPLE: Duration = Duration::from_secs(60);
 
     fn get(address: impl std::fmt::Display) -> Request {
-        Request::new(Method::GET, parse_url(&format!("http://{address}/hunter2")).unwrap())
+        Request::new(
+            Method::GET,
+            parse_url(&format!("http://{address}/hunter2")).unwrap(),
+        )
     }
 
     fn answering(status: u16, body: &'static str) -> Request {
         let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
         let request = get(server.server_addr());
         let onward = tiny_http::Header::from_bytes("Location", "/elsewhere").unwrap();
-        let response = tiny_http::Response::from_string(body).with_status_code(status).with_header(onward);
+        let response = tiny_http::Response::from_string(body)
+            .with_status_code(status)
+            .with_header(onward);
         std::thread::spawn(move || server.recv().unwrap().respond(response));
         request
     }
 
     #[test]
     fn a_redirect_is_the_answer() {
-        let response = answering(307, "").send(AMPLE, &Interrupt::default()).unwrap();
-        assert_eq!(response.status_line(), "HTTP 307 Temporary Redirect (redirects are not followed)");
+        let response = answering(307, "")
+            .send(AMPLE, &Interrupt::default())
+            .unwrap();
+        assert_eq!(
+            response.status_line(),
+            "HTTP 307 Temporary Redirect (redirects are not followed)"
+        );
     }
 
     #[test]
     fn an_answer_over_the_limit_is_refused() {
-        let request = Request { response_limit: 4, ..answering(200, "12345") };
+        let request = Request {
+            response_limit: 4,
+            ..answering(200, "12345")
+        };
         let failure = request.send(AMPLE, &Interrupt::default()).unwrap_err();
-        assert_eq!(failure.to_string(), "the answer is larger than the limit of 4 bytes");
+        assert_eq!(
+            failure.to_string(),
+            "the answer is larger than the limit of 4 bytes"
+        );
     }
 
     #[test]
     fn a_silent_server_meets_the_deadline_or_the_interrupt() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (request, interrupt) = (get(listener.local_addr().unwrap()), Interrupt::default());
-        let failure = request.send(Duration::from_millis(50), &interrupt).unwrap_err();
+        let failure = request
+            .send(Duration::from_millis(50), &interrupt)
+            .unwrap_err();
         assert_eq!(failure, Failure::Unanswered("no answer within 50ms".into()));
         interrupt.raise();
-        assert_eq!(request.send(AMPLE, &interrupt).unwrap_err(), Failure::Interrupted);
+        assert_eq!(
+            request.send(AMPLE, &interrupt).unwrap_err(),
+            Failure::Interrupted
+        );
     }
 
     #[test]
@@ -370,8 +496,12 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let request = get(listener.local_addr().unwrap());
         std::thread::spawn(move || drop(listener.accept()));
-        let broken = request.send(AMPLE, &Interrupt::default()).unwrap_err().to_string();
-        let [bare, unclosed] = ["hunter2", "http://[hunter2"].map(|url| parse_url(url).unwrap_err().to_string());
+        let broken = request
+            .send(AMPLE, &Interrupt::default())
+            .unwrap_err()
+            .to_string();
+        let [bare, unclosed] =
+            ["hunter2", "http://[hunter2"].map(|url| parse_url(url).unwrap_err().to_string());
         for error in [broken, bare, unclosed] {
             assert!(!error.contains("hunter2"), "{error}");
         }

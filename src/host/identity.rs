@@ -23,7 +23,10 @@ impl Surroundings {
         Self {
             working_dir: std::env::current_dir().ok(),
             account: account(&environment),
-            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            host: rustix::system::uname()
+                .nodename()
+                .to_string_lossy()
+                .into_owned(),
             environment,
         }
     }
@@ -31,7 +34,17 @@ impl Surroundings {
 
 /// Containers and service managers often set none of the variables.
 fn account(environment: &Environment) -> String {
-    let variable = |name: &str| environment.get(OsStr::new(name))?.to_str().filter(|user| !user.is_empty());
-    let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(variable).map(str::to_owned);
-    named.or_else(|| whoami::username().ok()).unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+    let variable = |name: &str| {
+        environment
+            .get(OsStr::new(name))?
+            .to_str()
+            .filter(|user| !user.is_empty())
+    };
+    let named = ["SUDO_USER", "USER", "LOGNAME"]
+        .into_iter()
+        .find_map(variable)
+        .map(str::to_owned);
+    named
+        .or_else(|| whoami::username().ok())
+        .unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
 }

@@ -23,7 +23,8 @@ impl Interrupt {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, Arc::clone(&interrupt.0))?;
         }
-        // With this one caught, a file that outgrows its limit gives an error to report, like a full disk.
+        // With this one caught, a file that outgrows its limit gives an error to report, like a
+        // full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         Ok(interrupt)
     }
@@ -33,6 +34,10 @@ impl Interrupt {
     }
 
     pub fn check(&self) -> Result<(), Interrupted> {
-        if self.0.load(Ordering::SeqCst) { Err(Interrupted) } else { Ok(()) }
+        if self.0.load(Ordering::SeqCst) {
+            Err(Interrupted)
+        } else {
+            Ok(())
+        }
     }
 }

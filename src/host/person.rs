@@ -6,7 +6,12 @@ use super::interrupt::{Interrupt, Interrupted};
 
 pub trait Person: Send + Sync {
     /// Gives the line typed, or `None` when nobody is there or nobody answers in time.
-    fn ask(&self, question: &Question, within: Duration, interrupt: &Interrupt) -> Result<Option<String>, Interrupted>;
+    fn ask(
+        &self,
+        question: &Question,
+        within: Duration,
+        interrupt: &Interrupt,
+    ) -> Result<Option<String>, Interrupted>;
 
     /// Says what the run is doing now, in place of what was said before.
     fn progress(&self, _sentence: &str) {}

@@ -9,19 +9,23 @@ use tokio::runtime::Builder;
 pub use tokio::runtime::Handle;
 use tokio::task::JoinError;
 
-/// Runs `future` on the calling thread, which must not be running asynchronous code. It fails if no runtime can start.
+/// Runs `future` on the calling thread, which must not be running asynchronous code. It fails if no
+/// runtime can start.
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     Ok(handle()?.block_on(future))
 }
 
 /// Runs `work` on a thread where it may block. It fails if the work panics.
-pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, JoinError> {
+pub async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, JoinError> {
     tokio::task::spawn_blocking(work).await
 }
 
 /// For a caller that blocks many times and wants to fail only once.
 ///
-/// One thread drives all sockets, timers and spawned tasks. It starts at the first use, so most commands have none.
+/// One thread drives all sockets, timers and spawned tasks. It starts at the first use, so most
+/// commands have none.
 pub fn handle() -> io::Result<Handle> {
     static HANDLE: Mutex<Option<Handle>> = Mutex::new(None);
     let mut kept = HANDLE.lock().unwrap_or_else(PoisonError::into_inner);
@@ -30,7 +34,9 @@ pub fn handle() -> io::Result<Handle> {
     }
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let handle = runtime.handle().clone();
-    std::thread::Builder::new().name("tokio".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    std::thread::Builder::new()
+        .name("tokio".into())
+        .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
     Ok(kept.insert(handle).clone())
 }
 

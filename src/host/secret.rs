@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// It has neither `Display` nor `Serialize`, so each use needs a visible call to [`Secret::expose`].
+/// It has neither `Display` nor `Serialize`, so each use needs a visible call to
+/// [`Secret::expose`].
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 

@@ -53,7 +53,8 @@ pub fn run(argv: &[String], within: Duration, interrupt: &Interrupt) -> io::Resu
     watch(command(argv)?, within, interrupt)
 }
 
-/// Like [`run`], with `folder` as the working folder, and with no variables but those of `environment`.
+/// Like [`run`], with `folder` as the working folder, and with no variables but those of
+/// `environment`.
 pub fn run_in(
     folder: &Path,
     environment: &Environment,
@@ -67,7 +68,9 @@ pub fn run_in(
 }
 
 fn command(argv: &[String]) -> io::Result<Command> {
-    let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("the argument list is empty"))?;
+    let (program, arguments) = argv
+        .split_first()
+        .ok_or_else(|| io::Error::other("the argument list is empty"))?;
     let mut command = Command::new(program);
     command.args(arguments);
     Ok(command)
@@ -92,17 +95,29 @@ fn watch(mut command: Command, within: Duration, interrupt: &Interrupt) -> io::R
             // It may have ended by itself just now, which is as good.
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
             child.wait()?;
-            break if interrupted { End::Interrupted } else { End::TimedOut };
+            break if interrupted {
+                End::Interrupted
+            } else {
+                End::TimedOut
+            };
         }
         std::thread::sleep(POLL);
     };
-    Ok(Output { end, stdout: head(stdout)?, stderr: head(stderr)? })
+    Ok(Output {
+        end,
+        stdout: head(stdout)?,
+        stderr: head(stderr)?,
+    })
 }
 
 fn head(mut file: std::fs::File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    let mark = if file.metadata()?.len() > OUTPUT_LIMIT { "…" } else { "" };
+    let mark = if file.metadata()?.len() > OUTPUT_LIMIT {
+        "…"
+    } else {
+        ""
+    };
     file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
     Ok(format!("{}{mark}", String::from_utf8_lossy(&bytes)))
 }
@@ -112,17 +127,29 @@ mod tests {
     use super::*;
 
     fn run_words(words: &[&str], within: Duration) -> io::Result<Output> {
-        run(&words.iter().map(ToString::to_string).collect::<Vec<_>>(), within, &Interrupt::default())
+        run(
+            &words.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            within,
+            &Interrupt::default(),
+        )
     }
 
     #[test]
     fn arguments_reach_the_program_as_they_are() {
         let output = run_words(&["echo", "$HOME; *"], Duration::from_secs(60)).unwrap();
-        assert_eq!((output.end, output.stdout.as_str()), (End::Exited(0), "$HOME; *\n"));
+        assert_eq!(
+            (output.end, output.stdout.as_str()),
+            (End::Exited(0), "$HOME; *\n")
+        );
     }
 
     #[test]
     fn a_program_that_outlasts_its_deadline_is_ended() {
-        assert_eq!(run_words(&["sleep", "600"], Duration::from_millis(20)).unwrap().end, End::TimedOut);
+        assert_eq!(
+            run_words(&["sleep", "600"], Duration::from_millis(20))
+                .unwrap()
+                .end,
+            End::TimedOut
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Everything that can happen in a run. These shapes are stored: add to them, and never rename or remove.
+//! Everything that can happen in a run. These shapes are stored: add to them, and never rename or
+//! remove.
 
 use std::path::PathBuf;
 

@@ -1,5 +1,5 @@
-//! One event as one line of JSON. The line ends in the SHA-256 of all its bytes before that field, and holds the hash
-//! of the line before, so a change to any byte shows.
+//! One event as one line of JSON. The line ends in the SHA-256 of all its bytes before that field,
+//! and holds the hash of the line before, so a change to any byte shows.
 
 use serde::{Deserialize, Serialize};
 
@@ -46,9 +46,20 @@ pub enum Damage {
 
 impl JournalEntry {
     /// The entry that follows `last`, and its line with the line end.
-    pub fn after(last: Option<(usize, &str)>, at: Timestamp, event: Event) -> serde_json::Result<(Self, Vec<u8>)> {
+    pub fn after(
+        last: Option<(usize, &str)>,
+        at: Timestamp,
+        event: Event,
+    ) -> serde_json::Result<(Self, Vec<u8>)> {
         let (seq, prev) = last.unwrap_or((0, ""));
-        let mut entry = Self { format: FORMAT, seq: seq + 1, at, prev: prev.to_owned(), event, hash: String::new() };
+        let mut entry = Self {
+            format: FORMAT,
+            seq: seq + 1,
+            at,
+            prev: prev.to_owned(),
+            event,
+            hash: String::new(),
+        };
         let mut line = serde_json::to_vec(&entry)?;
         line.pop();
         entry.hash = sha256(&line);
@@ -66,7 +77,11 @@ impl JournalEntry {
             return Err(Damage::Changed);
         }
         let entry = match serde_json::from_slice::<Self>(line) {
-            Ok(entry) if entry.format > FORMAT => return Err(Damage::Newer { format: entry.format }),
+            Ok(entry) if entry.format > FORMAT => {
+                return Err(Damage::Newer {
+                    format: entry.format,
+                });
+            }
             Ok(entry) => entry,
             Err(error) => {
                 return Err(match serde_json::from_slice::<Versioned>(line) {

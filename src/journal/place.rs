@@ -1,4 +1,5 @@
-//! Where a run is kept. The store that opens a journal says so; the journal holds only the names of the run's files.
+//! Where a run is kept. The store that opens a journal says so; the journal holds only the names of
+//! the run's files.
 
 use serde_json::Value;
 
@@ -23,7 +24,8 @@ impl Place {
         self.file(JOURNAL)
     }
 
-    /// Cuts each location of one of the run's files down to its name, and gives the JSON pointers to them.
+    /// Cuts each location of one of the run's files down to its name, and gives the JSON pointers
+    /// to them.
     pub fn make_relative(&self, output: &mut Value) -> Vec<String> {
         strip(&self.file(""), output)
     }
@@ -47,12 +49,17 @@ fn strip(prefix: &str, value: &mut Value) -> Vec<String> {
         }
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                pointers.extend(strip(prefix, item).iter().map(|rest| format!("/{index}{rest}")));
+                pointers.extend(
+                    strip(prefix, item)
+                        .iter()
+                        .map(|rest| format!("/{index}{rest}")),
+                );
             }
         }
         Value::Object(fields) => {
             for (key, field) in fields {
-                let under_key = |rest: &String| format!("/{}{rest}", key.replace('~', "~0").replace('/', "~1"));
+                let under_key =
+                    |rest: &String| format!("/{}{rest}", key.replace('~', "~0").replace('/', "~1"));
                 pointers.extend(strip(prefix, field).iter().map(under_key));
             }
         }
@@ -69,11 +76,17 @@ mod tests {
 
     #[test]
     fn a_file_follows_its_run_and_other_text_stays() {
-        let at = |location: &str| Place { location: location.into(), flags: Vec::new() };
+        let at = |location: &str| Place {
+            location: location.into(),
+            flags: Vec::new(),
+        };
         let mut output = json!({ "a/~": ["/old/1/backup.json", "/old/10/other", "backup.json"] });
         let pointers = at("/old/1").make_relative(&mut output);
         assert_eq!(output["a/~"][0], "backup.json");
         at("/new/1").resolve(&mut output, &pointers);
-        assert_eq!(output, json!({ "a/~": ["/new/1/backup.json", "/old/10/other", "backup.json"] }));
+        assert_eq!(
+            output,
+            json!({ "a/~": ["/new/1/backup.json", "/old/10/other", "backup.json"] })
+        );
     }
 }

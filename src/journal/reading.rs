@@ -29,7 +29,10 @@ impl Reading {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Reading, JournalError> {
-    let mut reading = Reading { entries: Vec::new(), torn_bytes: 0 };
+    let mut reading = Reading {
+        entries: Vec::new(),
+        torn_bytes: 0,
+    };
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         let line = match line.strip_suffix(b"\n") {
             Some(whole) => whole,
@@ -40,8 +43,8 @@ pub fn parse(bytes: &[u8]) -> Result<Reading, JournalError> {
             }
         };
         let seq = reading.entries.len() + 1;
-        let entry =
-            JournalEntry::read(line, reading.entries.last()).map_err(|damage| JournalError::Damaged { seq, damage })?;
+        let entry = JournalEntry::read(line, reading.entries.last())
+            .map_err(|damage| JournalError::Damaged { seq, damage })?;
         reading.entries.push(entry);
     }
     Ok(reading)

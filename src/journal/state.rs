@@ -59,7 +59,10 @@ pub struct RunState {
 impl RunState {
     pub fn begin(first: JournalEntry, place: Place) -> Result<Self, JournalError> {
         let Event::Started(start) = first.event else {
-            return Err(JournalError::Damaged { seq: 1, damage: Damage::NoStart });
+            return Err(JournalError::Damaged {
+                seq: 1,
+                damage: Damage::NoStart,
+            });
         };
         Ok(Self {
             operator: start.operator.clone(),
@@ -89,18 +92,34 @@ impl RunState {
         })
     }
 
-    pub fn apply(&mut self, JournalEntry { seq, at, event, hash, .. }: JournalEntry) {
+    pub fn apply(
+        &mut self,
+        JournalEntry {
+            seq,
+            at,
+            event,
+            hash,
+            ..
+        }: JournalEntry,
+    ) {
         (self.updated, self.events, self.head) = (at, seq, hash);
         match event {
             Event::Started(_) => {}
             Event::Connected(cluster) => self.cluster = Some(cluster),
-            Event::StepFinished { step, mut output, files } => {
+            Event::StepFinished {
+                step,
+                mut output,
+                files,
+            } => {
                 self.place.resolve(&mut output, &files);
                 self.finish(step, output);
             }
             Event::Focused { group } => self.group = Some(group),
             Event::Observed { group, observation } => {
-                self.evidence.entry(group).or_insert_with_key(|group| Evidence::new(group)).add(observation);
+                self.evidence
+                    .entry(group)
+                    .or_insert_with_key(|group| Evidence::new(group))
+                    .add(observation);
             }
             Event::Diagnosed { group, diagnosis } => {
                 self.diagnoses.insert(group, diagnosis);
@@ -129,23 +148,49 @@ impl RunState {
             Event::Resumed(operator) => (self.operator, self.stop) = (operator.clone(), None),
             Event::StepStarted { step, .. } => self.current_step = Some(step.clone()),
             Event::StepSkipped { step } => self.finish(step.clone(), Value::Null),
-            Event::Cautioned { plan, caution } => self.change_plan(plan, |plan| plan.cautions.push(caution.clone())),
-            Event::Approved { plan, by } => self.change_plan(plan, |plan| plan.approved = Some((by.clone(), at))),
-            Event::Declined { plan, by } => self.change_plan(plan, |plan| plan.declined_by = Some(by.clone())),
-            Event::WriteBegun { plan, action, items } => {
+            Event::Cautioned { plan, caution } => {
+                self.change_plan(plan, |plan| plan.cautions.push(caution.clone()))
+            }
+            Event::Approved { plan, by } => {
+                self.change_plan(plan, |plan| plan.approved = Some((by.clone(), at)))
+            }
+            Event::Declined { plan, by } => {
+                self.change_plan(plan, |plan| plan.declined_by = Some(by.clone()))
+            }
+            Event::WriteBegun {
+                plan,
+                action,
+                items,
+            } => {
                 self.change_plan(plan, |plan| plan.set(*action, items, &not_read_back()));
                 self.is_diagnosed_since_write = false;
-                self.samples_before_write =
-                    self.evidence.iter().map(|(group, evidence)| (group.clone(), evidence.samples.len())).collect();
+                self.samples_before_write = self
+                    .evidence
+                    .iter()
+                    .map(|(group, evidence)| (group.clone(), evidence.samples.len()))
+                    .collect();
             }
-            Event::WriteRead { plan, action, items, outcome } => {
+            Event::WriteRead {
+                plan,
+                action,
+                items,
+                outcome,
+            } => {
                 self.change_plan(plan, |plan| plan.set(*action, items, outcome));
             }
             Event::InverseBegun { plan, action } => {
-                self.change_plan(plan, |plan| _ = plan.inverses.insert(*action, not_read_back()));
+                self.change_plan(plan, |plan| {
+                    _ = plan.inverses.insert(*action, not_read_back())
+                });
             }
-            Event::InverseRead { plan, action, outcome } => {
-                self.change_plan(plan, |plan| _ = plan.inverses.insert(*action, outcome.clone()));
+            Event::InverseRead {
+                plan,
+                action,
+                outcome,
+            } => {
+                self.change_plan(plan, |plan| {
+                    _ = plan.inverses.insert(*action, outcome.clone())
+                });
             }
             Event::Abandoned(stop) => self.abandoned = Some(stop.clone()),
             Event::Stopped(stop) => self.stop = Some(stop.clone()),
@@ -165,7 +210,8 @@ impl RunState {
         }
     }
 
-    /// Replaces the step's latest section, and its output if it finished, in a copy that is only for display.
+    /// Replaces the step's latest section, and its output if it finished, in a copy that is only
+    /// for display.
     pub fn overlay(&mut self, step: &str, section: StepSection, output: Value) {
         if let Some((_, recorded)) = self.sections.iter_mut().rfind(|(maker, _)| maker == step) {
             *recorded = section;
@@ -190,11 +236,17 @@ impl RunState {
 
     /// A run with no recorded stop was cut off, as far as its journal can tell.
     pub fn cause(&self) -> Cause {
-        self.stop.as_ref().map_or(Cause::Interrupted, |stop| stop.cause)
+        self.stop
+            .as_ref()
+            .map_or(Cause::Interrupted, |stop| stop.cause)
     }
 
     pub fn change(&self) -> Change {
-        self.plans.iter().map(PlanState::change).max().unwrap_or(Change::None)
+        self.plans
+            .iter()
+            .map(PlanState::change)
+            .max()
+            .unwrap_or(Change::None)
     }
 
     /// Whether `resume` has anything left to do.
@@ -209,15 +261,22 @@ impl RunState {
     /// The diagnosed groups, the most urgent first.
     pub fn ranked(&self) -> Vec<(&str, &Diagnosis, Option<i64>)> {
         let lag = |group: &str| self.evidence.get(group)?.latest()?.total_lag();
-        let mut groups: Vec<_> =
-            self.diagnoses.iter().map(|(group, found)| (group.as_str(), found, lag(group))).collect();
-        groups.sort_by_key(|&(group, diagnosis, lag)| (diagnosis.urgency(), std::cmp::Reverse(lag), group));
+        let mut groups: Vec<_> = self
+            .diagnoses
+            .iter()
+            .map(|(group, found)| (group.as_str(), found, lag(group)))
+            .collect();
+        groups.sort_by_key(|&(group, diagnosis, lag)| {
+            (diagnosis.urgency(), std::cmp::Reverse(lag), group)
+        });
         groups
     }
 
     /// The latest backup that covers the group.
     pub fn backup_of(&self, group: &str) -> Option<&StoredBackup> {
-        self.backups.iter().rfind(|stored| stored.backup.groups.iter().any(|name| name == group))
+        self.backups
+            .iter()
+            .rfind(|stored| stored.backup.groups.iter().any(|name| name == group))
     }
 }
 

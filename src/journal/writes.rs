@@ -46,11 +46,19 @@ impl Change {
 impl PlanState {
     pub(super) fn new(plan: Plan) -> Self {
         let (outcomes, inverses) = (BTreeMap::new(), BTreeMap::new());
-        Self { plan, cautions: Vec::new(), approved: None, declined_by: None, outcomes, inverses }
+        Self {
+            plan,
+            cautions: Vec::new(),
+            approved: None,
+            declined_by: None,
+            outcomes,
+            inverses,
+        }
     }
 
     pub(super) fn set(&mut self, action: usize, items: &[usize], outcome: &Outcome) {
-        self.outcomes.extend(items.iter().map(|&item| ((action, item), outcome.clone())));
+        self.outcomes
+            .extend(items.iter().map(|&item| ((action, item), outcome.clone())));
     }
 
     /// `None` for an item that was never sent.
@@ -68,17 +76,34 @@ impl PlanState {
 
     /// Whether the item may differ from what it was.
     pub fn is_touched(&self, action: usize, item: usize) -> bool {
-        !matches!(self.outcome(action, item), None | Some(Outcome::Unchanged(_)))
+        !matches!(
+            self.outcome(action, item),
+            None | Some(Outcome::Unchanged(_))
+        )
     }
 
     /// The action's items whose outcome passes `test`.
-    pub fn items_where(&self, action: usize, test: impl Fn(Option<&Outcome>) -> bool) -> Vec<usize> {
-        let items = self.plan.actions.get(action).map(Action::items).unwrap_or_default();
-        items.into_iter().filter(|&item| test(self.outcome(action, item))).collect()
+    pub fn items_where(
+        &self,
+        action: usize,
+        test: impl Fn(Option<&Outcome>) -> bool,
+    ) -> Vec<usize> {
+        let items = self
+            .plan
+            .actions
+            .get(action)
+            .map(Action::items)
+            .unwrap_or_default();
+        items
+            .into_iter()
+            .filter(|&item| test(self.outcome(action, item)))
+            .collect()
     }
 
     pub fn unsettled(&self, action: usize) -> Vec<usize> {
-        self.items_where(action, |outcome| matches!(outcome, Some(Outcome::Unknown(_))))
+        self.items_where(action, |outcome| {
+            matches!(outcome, Some(Outcome::Unknown(_)))
+        })
     }
 
     pub fn not_applied(&self, action: usize) -> Vec<usize> {
@@ -87,12 +112,19 @@ impl PlanState {
 
     /// Commands with an inverse whose effect may still hold, the last one first.
     pub fn in_effect(&self) -> impl Iterator<Item = (usize, &CommandAction)> {
-        self.plan.actions.iter().enumerate().rev().filter_map(|(index, action)| match action {
-            Action::Command(command) if command.inverse.is_some() && self.is_touched(index, 0) => {
-                (!self.is_reverted(index)).then_some((index, command))
-            }
-            _ => None,
-        })
+        self.plan
+            .actions
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(index, action)| match action {
+                Action::Command(command)
+                    if command.inverse.is_some() && self.is_touched(index, 0) =>
+                {
+                    (!self.is_reverted(index)).then_some((index, command))
+                }
+                _ => None,
+            })
     }
 
     fn is_reverted(&self, action: usize) -> bool {
@@ -101,11 +133,20 @@ impl PlanState {
 
     /// A command that its inverse has taken back counts as no change.
     pub fn change(&self) -> Change {
-        if self.outcomes.values().chain(self.inverses.values()).any(|outcome| matches!(outcome, Outcome::Unknown(_))) {
+        if self
+            .outcomes
+            .values()
+            .chain(self.inverses.values())
+            .any(|outcome| matches!(outcome, Outcome::Unknown(_)))
+        {
             return Change::Unknown;
         }
         let mut standing = (0..self.plan.actions.len()).filter(|&action| !self.is_reverted(action));
-        if !self.outcomes.keys().any(|&(action, item)| self.is_touched(action, item) && !self.is_reverted(action)) {
+        if !self
+            .outcomes
+            .keys()
+            .any(|&(action, item)| self.is_touched(action, item) && !self.is_reverted(action))
+        {
             Change::None
         } else if standing.all(|action| self.not_applied(action).is_empty()) {
             Change::Applied

@@ -1,4 +1,5 @@
-//! The tree as HTML with nothing that a browser would fetch, run or follow. A link shows its address.
+//! The tree as HTML with nothing that a browser would fetch, run or follow. A link shows its
+//! address.
 
 use super::tree::{Alignment, Block, Cell, Span, with_addresses};
 use crate::model::words::printable;
@@ -16,28 +17,46 @@ pub fn escape(text: &str) -> String {
 }
 
 fn escape_text(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn block(block: &Block, figures: Figures) -> String {
     match block {
         Block::Heading(level, spans) => format!("<h{level}>{}</h{level}>\n", inline(spans)),
         Block::Paragraph(spans) => format!("<p>{}</p>\n", inline(spans)),
-        Block::Code { text, .. } => {
-            figures(text).unwrap_or_else(|| format!("<pre><code>{}\n</code></pre>\n", escape_text(text)))
-        }
-        Block::List { start, is_tight, items } => {
-            let items: String = items.iter().map(|blocks| item(blocks, *is_tight, figures)).collect();
+        Block::Code { text, .. } => figures(text)
+            .unwrap_or_else(|| format!("<pre><code>{}\n</code></pre>\n", escape_text(text))),
+        Block::List {
+            start,
+            is_tight,
+            items,
+        } => {
+            let items: String = items
+                .iter()
+                .map(|blocks| item(blocks, *is_tight, figures))
+                .collect();
             match start {
                 None => format!("<ul>\n{items}</ul>\n"),
                 Some(1) => format!("<ol>\n{items}</ol>\n"),
                 Some(start) => format!("<ol start=\"{start}\">\n{items}</ol>\n"),
             }
         }
-        Block::Table { alignments, head, rows } => {
+        Block::Table {
+            alignments,
+            head,
+            rows,
+        } => {
             let head = row("th", head, alignments);
-            let body: String = rows.iter().map(|cells| row("td", cells, alignments) + "\n").collect();
-            format!("<div class=\"scroll\"><table><thead>{head}</thead><tbody>\n{body}</tbody></table>\n</div>\n")
+            let body: String = rows
+                .iter()
+                .map(|cells| row("td", cells, alignments) + "\n")
+                .collect();
+            format!(
+                "<div class=\"scroll\"><table><thead>{head}</thead><tbody>\n{body}</tbody></\
+                 table>\n</div>\n"
+            )
         }
         Block::Quote(blocks) => format!("<blockquote>\n{}</blockquote>\n", write(blocks, figures)),
         Block::Rule => "<hr />\n".into(),
@@ -66,13 +85,18 @@ fn row(tag: &str, cells: &[Cell], alignments: &[Alignment]) -> String {
         };
         format!("<{tag}{style}>{}</{tag}>", inline(cell))
     };
-    format!("<tr>{}</tr>", cells.iter().zip(alignments).map(cell).collect::<String>())
+    format!(
+        "<tr>{}</tr>",
+        cells.iter().zip(alignments).map(cell).collect::<String>()
+    )
 }
 
 fn inline(spans: &[Span]) -> String {
     let mut html = String::new();
     for (stretch, address) in with_addresses(spans) {
-        let runs = stretch.chunk_by(|a, b| (a.style.strong, a.style.emphasis) == (b.style.strong, b.style.emphasis));
+        let runs = stretch.chunk_by(|a, b| {
+            (a.style.strong, a.style.emphasis) == (b.style.strong, b.style.emphasis)
+        });
         html.extend(runs.map(emphasised));
         html.extend(address.map(|address| format!(" ({})", escape_text(address))));
     }
@@ -86,11 +110,19 @@ fn emphasised(spans: &[Span]) -> String {
         false => tagged("code", span.style.code, escape_text(&span.text)),
     };
     let style = &spans[0].style;
-    tagged("em", style.emphasis, tagged("strong", style.strong, spans.iter().map(span).collect()))
+    tagged(
+        "em",
+        style.emphasis,
+        tagged("strong", style.strong, spans.iter().map(span).collect()),
+    )
 }
 
 fn tagged(tag: &str, applies: bool, html: String) -> String {
-    if applies { format!("<{tag}>{html}</{tag}>") } else { html }
+    if applies {
+        format!("<{tag}>{html}</{tag}>")
+    } else {
+        html
+    }
 }
 
 #[cfg(test)]
@@ -103,14 +135,23 @@ mod tests {
 
     #[test]
     fn blocks_keep_their_shape() {
-        assert_eq!(html("**a `b`**\nc  \nd"), "<p><strong>a <code>b</code></strong>\nc<br />\nd</p>\n");
-        assert_eq!(html("3. a\n   - b"), "<ol start=\"3\">\n<li>a\n<ul>\n<li>b</li>\n</ul>\n</li>\n</ol>\n");
+        assert_eq!(
+            html("**a `b`**\nc  \nd"),
+            "<p><strong>a <code>b</code></strong>\nc<br />\nd</p>\n"
+        );
+        assert_eq!(
+            html("3. a\n   - b"),
+            "<ol start=\"3\">\n<li>a\n<ul>\n<li>b</li>\n</ul>\n</li>\n</ol>\n"
+        );
         assert_eq!(html("- a\n\n- b").matches("<p>").count(), 2);
         assert!(html("| a |\n|--:|\n| 1 |").contains(r#"<td style="text-align: right">1</td>"#));
     }
 
     #[test]
     fn a_link_shows_its_address_once() {
-        assert_eq!(html("[a\n*b*](x<) <http://h> ![](y)"), "<p>a\n<em>b</em> (x&lt;) http://h y</p>\n");
+        assert_eq!(
+            html("[a\n*b*](x<) <http://h> ![](y)"),
+            "<p>a\n<em>b</em> (x&lt;) http://h y</p>\n"
+        );
     }
 }

@@ -11,7 +11,10 @@ use crate::model::words::printable;
 const MAX_DEPTH: usize = 12;
 
 pub fn parse(markdown: &str) -> Vec<Block> {
-    Reader { events: Parser::new_ext(markdown, Options::ENABLE_TABLES).peekable() }.blocks(0)
+    Reader {
+        events: Parser::new_ext(markdown, Options::ENABLE_TABLES).peekable(),
+    }
+    .blocks(0)
 }
 
 /// Each method reads up to the end of the element that is open, and past it.
@@ -32,7 +35,10 @@ impl Reader<'_> {
         let (mut blocks, mut is_tight) = (Vec::new(), false);
         loop {
             let mut bare = Spans::default();
-            while let Some(event) = self.events.next_if(|event| !bare.open.is_empty() || is_inline(event)) {
+            while let Some(event) = self
+                .events
+                .next_if(|event| !bare.open.is_empty() || is_inline(event))
+            {
                 bare.add(event);
             }
             is_tight |= !bare.spans.is_empty();
@@ -52,19 +58,31 @@ impl Reader<'_> {
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => self.code(&info),
             Tag::CodeBlock(CodeBlockKind::Indented) | Tag::HtmlBlock => self.code(""),
             Tag::List(start) => {
-                let (items, tight): (_, Vec<bool>) = self.children(|reader| reader.item(depth)).into_iter().unzip();
-                Block::List { start, is_tight: tight.contains(&true), items }
+                let (items, tight): (_, Vec<bool>) = self
+                    .children(|reader| reader.item(depth))
+                    .into_iter()
+                    .unzip();
+                Block::List {
+                    start,
+                    is_tight: tight.contains(&true),
+                    items,
+                }
             }
             Tag::Table(alignments) => {
                 let mut rows: Vec<Vec<Cell>> = self.children(|row| row.children(Self::spans));
-                Block::Table { alignments, head: rows.drain(..rows.len().min(1)).flatten().collect(), rows }
+                Block::Table {
+                    alignments,
+                    head: rows.drain(..rows.len().min(1)).flatten().collect(),
+                    rows,
+                }
             }
             _ => Block::Paragraph(self.spans()),
         }
     }
 
     fn children<T>(&mut self, read: impl Fn(&mut Self) -> T) -> Vec<T> {
-        std::iter::from_fn(|| matches!(self.events.next()?, Event::Start(_)).then(|| read(self))).collect()
+        std::iter::from_fn(|| matches!(self.events.next()?, Event::Start(_)).then(|| read(self)))
+            .collect()
     }
 
     fn code(&mut self, info: &str) -> Block {
@@ -73,8 +91,15 @@ impl Reader<'_> {
             text += &part;
         }
         Block::Code {
-            language: info.chars().take_while(char::is_ascii_alphanumeric).collect(),
-            text: text.lines().map(|line| printable(&line.replace('\t', "    "))).collect::<Vec<_>>().join("\n"),
+            language: info
+                .chars()
+                .take_while(char::is_ascii_alphanumeric)
+                .collect(),
+            text: text
+                .lines()
+                .map(|line| printable(&line.replace('\t', "    ")))
+                .collect::<Vec<_>>()
+                .join("\n"),
         }
     }
 
@@ -92,7 +117,10 @@ impl Reader<'_> {
 
 fn is_inline(event: &Event<'_>) -> bool {
     match event {
-        Event::Start(tag) => matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }),
+        Event::Start(tag) => matches!(
+            tag,
+            Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }
+        ),
         Event::End(_) | Event::Rule => false,
         _ => true,
     }
@@ -111,11 +139,20 @@ impl Spans {
         let style = self.open.last().cloned().unwrap_or_default();
         let in_empty_link = std::mem::take(&mut self.in_empty_link);
         match event {
-            Event::Start(Tag::Strong) => self.open.push(Style { strong: true, ..style }),
-            Event::Start(Tag::Emphasis) => self.open.push(Style { emphasis: true, ..style }),
+            Event::Start(Tag::Strong) => self.open.push(Style {
+                strong: true,
+                ..style
+            }),
+            Event::Start(Tag::Emphasis) => self.open.push(Style {
+                emphasis: true,
+                ..style
+            }),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 self.in_empty_link = true;
-                self.open.push(Style { link: Some(printable(&dest_url)), ..style });
+                self.open.push(Style {
+                    link: Some(printable(&dest_url)),
+                    ..style
+                });
             }
             Event::Start(_) => self.open.push(style),
             Event::End(_) => {
@@ -124,11 +161,23 @@ impl Spans {
                     self.push(address, style);
                 }
             }
-            Event::Code(text) => self.push(printable(&text), Style { code: true, ..style }),
+            Event::Code(text) => self.push(
+                printable(&text),
+                Style {
+                    code: true,
+                    ..style
+                },
+            ),
             Event::Text(text) | Event::InlineHtml(text) | Event::Html(text) => {
                 self.push(printable(&text.replace(['\t', '\n'], " ")), style);
             }
-            Event::SoftBreak => self.push("\n".into(), Style { soft: true, ..style }),
+            Event::SoftBreak => self.push(
+                "\n".into(),
+                Style {
+                    soft: true,
+                    ..style
+                },
+            ),
             Event::HardBreak => self.push("\n".into(), style),
             _ => {}
         }

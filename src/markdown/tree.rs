@@ -50,8 +50,14 @@ impl Block {
     pub(super) fn edit_spans(&mut self, edit: fn(&mut Vec<Span>)) {
         match self {
             Self::Heading(_, spans) | Self::Paragraph(spans) => edit(spans),
-            Self::List { items, .. } => items.iter_mut().flatten().for_each(|block| block.edit_spans(edit)),
-            Self::Table { head, rows, .. } => head.iter_mut().chain(rows.iter_mut().flatten()).for_each(edit),
+            Self::List { items, .. } => items
+                .iter_mut()
+                .flatten()
+                .for_each(|block| block.edit_spans(edit)),
+            Self::Table { head, rows, .. } => head
+                .iter_mut()
+                .chain(rows.iter_mut().flatten())
+                .for_each(edit),
             Self::Quote(blocks) => blocks.iter_mut().for_each(|block| block.edit_spans(edit)),
             Self::Code { .. } | Self::Rule => {}
         }
@@ -60,7 +66,10 @@ impl Block {
 
 impl Span {
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), style: Style::default() }
+        Self {
+            text: text.into(),
+            style: Style::default(),
+        }
     }
 
     pub(super) fn is_break(&self) -> bool {
@@ -76,15 +85,23 @@ pub fn plain(spans: &[Span]) -> String {
 pub(super) fn append(spans: &mut Vec<Span>, span: Span) {
     match spans.last_mut() {
         _ if span.text.is_empty() => {}
-        Some(last) if last.style == span.style && !last.is_break() && !span.is_break() => last.text += &span.text,
+        Some(last) if last.style == span.style && !last.is_break() && !span.is_break() => {
+            last.text += &span.text
+        }
         _ => spans.push(span),
     }
 }
 
-/// For writers that make no links: each stretch of spans, and the address to show after it unless its text does.
+/// For writers that make no links: each stretch of spans, and the address to show after it unless
+/// its text does.
 pub(super) fn with_addresses(spans: &[Span]) -> impl Iterator<Item = (&[Span], Option<&str>)> {
-    spans.chunk_by(|a, b| a.style.link == b.style.link).map(|stretch| {
-        let address = stretch[0].style.link.as_deref();
-        (stretch, address.filter(|address| !plain(stretch).ends_with(address)))
-    })
+    spans
+        .chunk_by(|a, b| a.style.link == b.style.link)
+        .map(|stretch| {
+            let address = stretch[0].style.link.as_deref();
+            (
+                stretch,
+                address.filter(|address| !plain(stretch).ends_with(address)),
+            )
+        })
 }

@@ -25,7 +25,9 @@ impl Action {
     /// The items that need a write.
     pub fn items(&self) -> Vec<usize> {
         match self {
-            Self::Offsets(action) => (0..action.moves.len()).filter(|&item| action.moves[item].changes()).collect(),
+            Self::Offsets(action) => (0..action.moves.len())
+                .filter(|&item| action.moves[item].changes())
+                .collect(),
             Self::Produce(action) => (0..action.records.len()).collect(),
             Self::Command(_) => vec![0],
             Self::Admin(action) => action.items(),
@@ -33,7 +35,10 @@ impl Action {
     }
 
     pub fn has_record_hashes(&self) -> bool {
-        matches!(self, Self::Produce(_) | Self::Admin(AdminAction::Produce(_)))
+        matches!(
+            self,
+            Self::Produce(_) | Self::Admin(AdminAction::Produce(_))
+        )
     }
 }
 
@@ -72,7 +77,8 @@ pub struct CommandAction {
     pub run: Vec<String>,
     /// Exits 0 once `run` has had its effect.
     pub check: Option<Vec<String>>,
-    /// Runs under the same approval: at a `revert` step, or when the run is declined, is refused or fails.
+    /// Runs under the same approval: at a `revert` step, or when the run is declined, is refused
+    /// or fails.
     pub inverse: Option<Vec<String>>,
     /// What is true between `run` and `inverse`, such as "The consumers are stopped".
     pub effect: Option<String>,
@@ -146,7 +152,8 @@ pub struct ProduceAction {
 pub enum RecordSource {
     /// From the runbook's inputs, which the journal holds anyway.
     Given { key: Option<String>, value: String },
-    /// A record a line. It is read again for the write, so that its contents stay out of the journal.
+    /// A record a line. It is read again for the write, so that its contents stay out of the
+    /// journal.
     File {
         #[serde(with = "crate::model::stored_path")]
         path: PathBuf,

@@ -38,7 +38,13 @@ impl Backup {
     /// A partition that is not among them had no commit.
     pub fn commits(&self, group: &str) -> BTreeMap<TopicPartition, Commit> {
         let rows = self.partitions.iter().filter(|row| row.group == group);
-        rows.filter_map(|row| Some((TopicPartition::new(&row.topic, row.partition), row.commit.clone()?))).collect()
+        rows.filter_map(|row| {
+            Some((
+                TopicPartition::new(&row.topic, row.partition),
+                row.commit.clone()?,
+            ))
+        })
+        .collect()
     }
 
     pub fn checksum(&self) -> String {
@@ -47,7 +53,11 @@ impl Backup {
 
     /// The backup file: JSON with a partition on each line, so that it can be read in a ticket.
     pub fn to_text(&self) -> String {
-        let rows: Vec<String> = self.partitions.iter().map(|row| format!("  {}", compact(row))).collect();
+        let rows: Vec<String> = self
+            .partitions
+            .iter()
+            .map(|row| format!("  {}", compact(row)))
+            .collect();
         let fields = [
             ("lagbook_backup", compact(&BACKUP_FORMAT)),
             ("checksum", compact(&self.checksum())),
@@ -58,7 +68,12 @@ impl Backup {
             ("topic_ids", compact(&self.topic_ids)),
             ("partitions", format!("[\n{}\n ]", rows.join(",\n"))),
         ];
-        format!("{{\n{}\n}}\n", fields.map(|(name, value)| format!(" \"{name}\": {value}")).join(",\n"))
+        format!(
+            "{{\n{}\n}}\n",
+            fields
+                .map(|(name, value)| format!(" \"{name}\": {value}"))
+                .join(",\n")
+        )
     }
 }
 

@@ -9,7 +9,10 @@ pub struct Bounded {
 
 impl Bounded {
     pub fn new(limit: usize) -> Self {
-        Self { bytes: Vec::new(), limit }
+        Self {
+            bytes: Vec::new(),
+            limit,
+        }
     }
 }
 

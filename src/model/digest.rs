@@ -7,7 +7,8 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Without it, a key that can be guessed could be confirmed from its hash. The default adds nothing.
+/// Without it, a key that can be guessed could be confirmed from its hash. The default adds
+/// nothing.
 #[derive(Clone, Default)]
 pub struct Salt(Vec<u8>);
 
@@ -17,6 +18,11 @@ impl Salt {
     }
 
     pub fn sha256(&self, bytes: &[u8]) -> String {
-        hex::encode(Sha256::new().chain_update(&self.0).chain_update(bytes).finalize())
+        hex::encode(
+            Sha256::new()
+                .chain_update(&self.0)
+                .chain_update(bytes)
+                .finalize(),
+        )
     }
 }

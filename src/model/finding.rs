@@ -63,7 +63,9 @@ pub struct Finding {
 }
 
 /// Verdicts come first, the most urgent at the top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     BrokerFault,
@@ -95,19 +97,30 @@ pub enum FindingKind {
 /// For `#[schemars(schema_with = "…")]` on a [`FindingKind`] that is a verdict.
 pub fn verdicts(generator: &mut SchemaGenerator) -> Schema {
     let mut schema = FindingKind::json_schema(generator);
-    if let Some(kinds) = schema.get_mut("enum").and_then(|kinds| kinds.as_array_mut()) {
+    if let Some(kinds) = schema
+        .get_mut("enum")
+        .and_then(|kinds| kinds.as_array_mut())
+    {
         kinds.truncate(FindingKind::Healthy as usize + 1);
     }
     schema
 }
 
 impl Diagnosis {
-    /// Sorts the most urgent first. A cluster is full of groups that were retired, so one that has no consumers and
-    /// no input either comes after the other troubles.
+    /// Sorts the most urgent first. A cluster is full of groups that were retired, so one that has
+    /// no consumers and no input either comes after the other troubles.
     pub fn urgency(&self) -> impl Ord + use<> {
-        let has_nothing_to_do = self.rate_in == Some(0.0) || self.outlook.readable_records == Some(0);
+        let has_nothing_to_do =
+            self.rate_in == Some(0.0) || self.outlook.readable_records == Some(0);
         let is_retired = self.verdict == FindingKind::NoConsumers && has_nothing_to_do;
-        (if is_retired { FindingKind::CatchingUp } else { self.verdict }, is_retired)
+        (
+            if is_retired {
+                FindingKind::CatchingUp
+            } else {
+                self.verdict
+            },
+            is_retired,
+        )
     }
 }
 
@@ -139,5 +152,8 @@ pub enum Trend {
 
 /// A verdict, shape, trend or state as JSON and reports spell it.
 pub fn name_of(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(variant)
+        .ok()
+        .and_then(|name| name.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }

@@ -17,7 +17,8 @@ pub struct GroupInfo {
     pub coordinator: Option<i32>,
 }
 
-/// Spelt as Kafka's tools spell it. `Unknown` is never a sign that a group is inactive: count its members.
+/// Spelt as Kafka's tools spell it. `Unknown` is never a sign that a group is inactive: count its
+/// members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum GroupState {
     Stable,
@@ -70,7 +71,11 @@ pub struct Commit {
 
 impl Commit {
     pub fn at(offset: i64) -> Self {
-        Self { offset, metadata: String::new(), leader_epoch: None }
+        Self {
+            offset,
+            metadata: String::new(),
+            leader_epoch: None,
+        }
     }
 }
 
@@ -82,6 +87,8 @@ pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// Kafka places a group by Java's hash of its name.
 pub fn offsets_partition(group: &str, partitions: usize) -> i32 {
-    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| {
+        hash.wrapping_mul(31).wrapping_add(unit.into())
+    });
     (hash.checked_abs().unwrap_or(0) as usize % partitions.max(1)) as i32
 }

@@ -17,18 +17,29 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
             let distance = strsim::osa_distance(&typed, &lower);
-            let overlaps = typed.len().min(lower.len()) >= 3 && (lower.contains(&typed) || typed.contains(&lower));
+            let overlaps = typed.len().min(lower.len()) >= 3
+                && (lower.contains(&typed) || typed.contains(&lower));
             (distance <= allowed || overlaps).then_some((distance, candidate))
         })
         .collect();
     close.sort_unstable();
     close.dedup();
-    close.into_iter().take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
+    close
+        .into_iter()
+        .take(MAX_SUGGESTIONS)
+        .map(|(_, name)| name)
+        .collect()
 }
 
 /// "did you mean `a` or `b`?", or nothing when no candidate is close.
-pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let quoted: Vec<String> = nearest(typed, candidates).into_iter().map(super::words::code).collect();
+pub fn did_you_mean<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let quoted: Vec<String> = nearest(typed, candidates)
+        .into_iter()
+        .map(super::words::code)
+        .collect();
     (!quoted.is_empty()).then(|| format!("did you mean {}?", quoted.join(" or ")))
 }
 

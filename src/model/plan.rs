@@ -35,7 +35,10 @@ pub type TopicIds = BTreeMap<String, Option<String>>;
 
 /// False also where a broker is too old to give ids.
 pub fn is_recreated(topic: &TopicInfo, then: &TopicIds) -> bool {
-    then.get(&topic.topic).and_then(Option::as_ref).zip(topic.id.as_ref()).is_some_and(|(then, now)| then != now)
+    then.get(&topic.topic)
+        .and_then(Option::as_ref)
+        .zip(topic.id.as_ref())
+        .is_some_and(|(then, now)| then != now)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,12 +82,19 @@ impl Move {
 
     /// Like [`Self::skipped`], but a first commit counts every record before it.
     pub fn most_skipped(&self) -> i64 {
-        self.skipped().or(self.new_offset().map(|to| self.within_log(to) - self.log_start)).unwrap_or(0)
+        self.skipped()
+            .or(self
+                .new_offset()
+                .map(|to| self.within_log(to) - self.log_start))
+            .unwrap_or(0)
     }
 
     /// The offsets between the old commit and the new one that are still in the log.
     pub fn range(&self) -> Option<std::ops::Range<i64>> {
-        let (from, to) = (self.within_log(self.old_offset()?), self.within_log(self.new_offset()?));
+        let (from, to) = (
+            self.within_log(self.old_offset()?),
+            self.within_log(self.new_offset()?),
+        );
         (from != to).then(|| from.min(to)..from.max(to))
     }
 
@@ -110,16 +120,21 @@ impl Plan {
 
     /// Each with its place among the actions.
     pub fn admin(&self) -> impl Iterator<Item = (usize, &AdminAction)> {
-        self.actions.iter().enumerate().filter_map(|(index, action)| match action {
-            Action::Admin(admin) => Some((index, admin)),
-            _ => None,
-        })
+        self.actions
+            .iter()
+            .enumerate()
+            .filter_map(|(index, action)| match action {
+                Action::Admin(admin) => Some((index, admin)),
+                _ => None,
+            })
     }
 
     /// The files of the run that it refers to. A journal holds only their names.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         self.actions.iter_mut().flat_map(|action| match action {
-            Action::Admin(AdminAction::Reassign(moves)) => vec![&mut moves.plan_file, &mut moves.rollback_file],
+            Action::Admin(AdminAction::Reassign(moves)) => {
+                vec![&mut moves.plan_file, &mut moves.rollback_file]
+            }
             _ => Vec::new(),
         })
     }
@@ -145,11 +160,22 @@ impl Plan {
 /// The sum of the known counts; unknown only when there are counts and none is known.
 pub fn total(counts: impl Iterator<Item = Option<i64>>) -> Option<i64> {
     let mut counts = counts.peekable();
-    if counts.peek().is_none() { Some(0) } else { counts.flatten().reduce(i64::saturating_add) }
+    if counts.peek().is_none() {
+        Some(0)
+    } else {
+        counts.flatten().reduce(i64::saturating_add)
+    }
 }
 
 /// "up to 1,200 records" where any of the moves is inexact.
 pub fn amount<'a>(count: i64, moves: impl IntoIterator<Item = &'a Move>) -> String {
-    let up_to = count > 0 && moves.into_iter().any(|row| row.up_to && row.range().is_some());
-    format!("{}{}", if up_to { "up to " } else { "" }, counted(count, "record"))
+    let up_to = count > 0
+        && moves
+            .into_iter()
+            .any(|row| row.up_to && row.range().is_some());
+    format!(
+        "{}{}",
+        if up_to { "up to " } else { "" },
+        counted(count, "record")
+    )
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 pub type Reading<T> = Result<T, Fault>;
 
-/// Why a request got no usable answer. `detail` names the cause and, where one is known, the next step.
+/// Why a request got no usable answer. `detail` names the cause and, where one is known, the next
+/// step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{detail}")]
 pub struct Fault {
@@ -35,6 +36,9 @@ pub enum FaultKind {
 
 impl Fault {
     pub fn new(kind: FaultKind, detail: impl Into<String>) -> Self {
-        Self { kind, detail: detail.into() }
+        Self {
+            kind,
+            detail: detail.into(),
+        }
     }
 }

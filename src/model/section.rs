@@ -22,6 +22,9 @@ pub struct Table {
 
 impl Table {
     pub fn new(columns: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        Self { columns: columns.iter().map(ToString::to_string).collect(), rows: rows.into_iter().collect() }
+        Self {
+            columns: columns.iter().map(ToString::to_string).collect(),
+            rows: rows.into_iter().collect(),
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// The runbook with every include and template that it names, so that a run needs no file a second time.
+/// The runbook with every include and template that it names, so that a run needs no file a second
+/// time.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sources {
     /// The key in `files` of the runbook itself.

@@ -15,7 +15,10 @@ enum Stored {
 
 impl From<&Path> for Stored {
     fn from(path: &Path) -> Self {
-        path.to_str().map_or_else(|| Self::Bytes(path.as_os_str().as_bytes().into()), |text| Self::Text(text.into()))
+        path.to_str().map_or_else(
+            || Self::Bytes(path.as_os_str().as_bytes().into()),
+            |text| Self::Text(text.into()),
+        )
     }
 }
 
@@ -39,11 +42,16 @@ pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf
 pub mod optional {
     use super::*;
 
-    pub fn serialize<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        path: &Option<PathBuf>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         path.as_deref().map(Stored::from).serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<PathBuf>, D::Error> {
         Ok(Option::<Stored>::deserialize(deserializer)?.map(PathBuf::from))
     }
 }

@@ -27,11 +27,17 @@ const UNITS: [CustomTimeUnit; 5] = [
     CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
 ];
 static PARSER: LazyLock<CustomDurationParser> = LazyLock::new(|| {
-    CustomDurationParser::builder().time_units(&UNITS).parse_multiple(None).disable_exponent().build()
+    CustomDurationParser::builder()
+        .time_units(&UNITS)
+        .parse_multiple(None)
+        .disable_exponent()
+        .build()
 });
 /// The parser would take a number with no unit for seconds.
-static EACH_WITH_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]+([.][0-9]+)? ?[a-z]+ ?)+$"));
-static ISO_8601: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^P([0-9.]+D)?(T([0-9.]+[HMS])*)?$"));
+static EACH_WITH_UNIT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^([0-9]+([.][0-9]+)? ?[a-z]+ ?)+$"));
+static ISO_8601: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^P([0-9.]+D)?(T([0-9.]+[HMS])*)?$"));
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TimeError {
@@ -51,15 +57,23 @@ pub enum TimeError {
 pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
     let terms = match text.trim() {
         "0" => return Ok(Duration::ZERO),
-        signed if signed.starts_with('-') || signed.starts_with(['P', 'p']) && signed.contains('-') => {
+        signed
+            if signed.starts_with('-')
+                || signed.starts_with(['P', 'p']) && signed.contains('-') =>
+        {
             return Err(TimeError::Negative { text: text.into() });
         }
         iso if ISO_8601.is_match(iso) => iso.to_ascii_lowercase().replace(['p', 't'], ""),
         terms => terms.into(),
     };
-    let parsed = EACH_WITH_UNIT.is_match(&terms).then(|| PARSER.parse(&terms.replace(' ', "")).ok()).flatten();
+    let parsed = EACH_WITH_UNIT
+        .is_match(&terms)
+        .then(|| PARSER.parse(&terms.replace(' ', "")).ok())
+        .flatten();
     match parsed.and_then(|duration| Duration::try_from(duration).ok()) {
-        Some(exact) if exact <= MAX_DURATION => Ok(Duration::from_millis((exact.as_micros() as u64 + 500) / 1000)),
+        Some(exact) if exact <= MAX_DURATION => Ok(Duration::from_millis(
+            (exact.as_micros() as u64 + 500) / 1000,
+        )),
         Some(_) => Err(TimeError::TooLong { text: text.into() }),
         None => Err(TimeError::NotDuration { text: text.into() }),
     }
@@ -68,13 +82,28 @@ pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
 /// Reads RFC 3339 and Kafka's `2026-03-09T03:00:00.000`. A time with no zone is UTC, as in Kafka.
 pub fn parse_datetime(text: &str) -> Result<Timestamp, TimeError> {
     let trimmed = text.trim().to_ascii_uppercase();
-    let bare = trimmed.strip_suffix("UTC").or(trimmed.strip_suffix('Z')).unwrap_or(&trimmed);
+    let bare = trimmed
+        .strip_suffix("UTC")
+        .or(trimmed.strip_suffix('Z'))
+        .unwrap_or(&trimmed);
     let bare = bare.trim_end().replacen(' ', "T", 1);
-    let time = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"].iter().find_map(|form| {
-        let zoned = DateTime::parse_from_str(&bare, &format!("{form}%#z")).map(|time| time.to_utc());
-        zoned.or_else(|_| NaiveDateTime::parse_from_str(&bare, form).map(|time| time.and_utc())).ok()
-    });
-    let midnight = || Some(NaiveDate::parse_from_str(&bare, "%Y-%m-%d").ok()?.and_time(NaiveTime::MIN).and_utc());
+    let time = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"]
+        .iter()
+        .find_map(|form| {
+            let zoned =
+                DateTime::parse_from_str(&bare, &format!("{form}%#z")).map(|time| time.to_utc());
+            zoned
+                .or_else(|_| NaiveDateTime::parse_from_str(&bare, form).map(|time| time.and_utc()))
+                .ok()
+        });
+    let midnight = || {
+        Some(
+            NaiveDate::parse_from_str(&bare, "%Y-%m-%d")
+                .ok()?
+                .and_time(NaiveTime::MIN)
+                .and_utc(),
+        )
+    };
     match time.or_else(midnight) {
         Some(time) if time.timestamp() >= 0 && time.year() <= 9999 => Ok(time),
         Some(_) => Err(TimeError::OutOfRange { text: text.into() }),
@@ -84,15 +113,22 @@ pub fn parse_datetime(text: &str) -> Result<Timestamp, TimeError> {
 
 /// Reads a time, or a duration back from `now`.
 pub fn parse_moment(text: &str, now: Timestamp) -> Result<Timestamp, TimeError> {
-    parse_duration(text).map(|ago| before(now, ago)).or_else(|_| parse_datetime(text))
+    parse_duration(text)
+        .map(|ago| before(now, ago))
+        .or_else(|_| parse_datetime(text))
 }
 
 /// The exact form that [`parse_duration`] reads back: `1h30m`.
 pub fn spell_duration(duration: Duration) -> String {
     // humantime would turn many days into months.
     let days = duration.as_secs() / SECONDS_PER_DAY;
-    let rest = Duration::new(duration.as_secs() % SECONDS_PER_DAY, duration.subsec_millis() * 1_000_000);
-    let spelt = humantime::format_duration(rest).to_string().replace(' ', "");
+    let rest = Duration::new(
+        duration.as_secs() % SECONDS_PER_DAY,
+        duration.subsec_millis() * 1_000_000,
+    );
+    let spelt = humantime::format_duration(rest)
+        .to_string()
+        .replace(' ', "");
     match days {
         0 => spelt,
         _ if rest.is_zero() => format!("{days}d"),
@@ -127,13 +163,20 @@ pub fn between(earlier: Timestamp, later: Timestamp) -> Duration {
 }
 
 pub fn after(time: Timestamp, duration: Duration) -> Timestamp {
-    TimeDelta::from_std(duration).ok().and_then(|delta| time.checked_add_signed(delta)).unwrap_or(Timestamp::MAX_UTC)
+    TimeDelta::from_std(duration)
+        .ok()
+        .and_then(|delta| time.checked_add_signed(delta))
+        .unwrap_or(Timestamp::MAX_UTC)
 }
 
 /// Stops at 1970, where Kafka's timestamps begin.
 pub fn before(time: Timestamp, duration: Duration) -> Timestamp {
-    let earlier = TimeDelta::from_std(duration).ok().and_then(|delta| time.checked_sub_signed(delta));
-    earlier.unwrap_or(Timestamp::UNIX_EPOCH).max(Timestamp::UNIX_EPOCH)
+    let earlier = TimeDelta::from_std(duration)
+        .ok()
+        .and_then(|delta| time.checked_sub_signed(delta));
+    earlier
+        .unwrap_or(Timestamp::UNIX_EPOCH)
+        .max(Timestamp::UNIX_EPOCH)
 }
 
 /// For `#[serde(with = "…")]` on a [`Duration`] that is spelt as people write it.
@@ -157,11 +200,16 @@ impl DurationText {
 pub struct OptionalDurationText;
 
 impl OptionalDurationText {
-    pub fn serialize<S: Serializer>(duration: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        duration: &Option<Duration>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         duration.map(spell_duration).serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Duration>, D::Error> {
         DurationText::deserialize(deserializer).map(Some)
     }
 }
@@ -190,13 +238,27 @@ mod tests {
             assert_eq!(duration, Duration::from_millis(millis), "{text}");
             assert_eq!(parse_duration(&spell_duration(duration)), Ok(duration));
         }
-        for text in ["", "30", "P", "PT", "P1M", "1M", "-5m", "PT-5M", "999999999999999999999d"] {
+        for text in [
+            "",
+            "30",
+            "P",
+            "PT",
+            "P1M",
+            "1M",
+            "-5m",
+            "PT-5M",
+            "999999999999999999999d",
+        ] {
             assert!(parse_duration(text).is_err(), "{text}");
         }
-        for text in
-            ["1h30", "1 5m", "1e3s", "1e", "1w", "inf", "+5m", "1h\n5m", "03:00:00", "PT1D", "PT5MS", "PT1.2.3S"]
-        {
-            assert_eq!(parse_duration(text), Err(TimeError::NotDuration { text: text.into() }));
+        for text in [
+            "1h30", "1 5m", "1e3s", "1e", "1w", "inf", "+5m", "1h\n5m", "03:00:00", "PT1D",
+            "PT5MS", "PT1.2.3S",
+        ] {
+            assert_eq!(
+                parse_duration(text),
+                Err(TimeError::NotDuration { text: text.into() })
+            );
         }
     }
 
@@ -218,7 +280,11 @@ mod tests {
             "2026-03-09T05:00:00.000+02",
             "2026-03-09T01:00:00.000-0200",
         ] {
-            assert_eq!(parse_datetime(text).map(utc).as_deref(), Ok("2026-03-09 03:00:00 UTC"), "{text}");
+            assert_eq!(
+                parse_datetime(text).map(utc).as_deref(),
+                Ok("2026-03-09 03:00:00 UTC"),
+                "{text}"
+            );
         }
         for text in ["09/03/2026", "2026-02-30T00:00:00", "1969-12-31T23:59:59Z"] {
             assert!(parse_datetime(text).is_err(), "{text}");
@@ -228,6 +294,9 @@ mod tests {
     #[test]
     fn rough_durations_keep_two_units() {
         let rough = |seconds| roughly(Duration::from_secs(seconds));
-        assert_eq!([rough(45), rough(120), rough(11_405), rough(90_000)], ["45 s", "2 min", "3 h 10 min", "1 d 1 h"]);
+        assert_eq!(
+            [rough(45), rough(120), rough(11_405), rough(90_000)],
+            ["45 s", "2 min", "3 h 10 min", "1 d 1 h"]
+        );
     }
 }

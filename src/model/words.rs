@@ -1,11 +1,12 @@
 //! Names and numbers as they appear in sentences.
 //!
-//! Every sentence that lagbook writes is plain text with code spans. A name from a user or a cluster goes through
-//! [`code`], and so stays inert in Markdown, in tickets and at a terminal.
+//! Every sentence that lagbook writes is plain text with code spans. A name from a user or a
+//! cluster goes through [`code`], and so stays inert in Markdown, in tickets and at a terminal.
 
 const MAX_LISTED: usize = 5;
 
-/// Spells out control, invisible and direction-changing characters, so that text cannot move a cursor or hide.
+/// Spells out control, invisible and direction-changing characters, so that text cannot move a
+/// cursor or hide.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -18,7 +19,8 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// The same JSON, with every character that is unprintable, or that a copy could turn into a space, as an escape.
+/// The same JSON, with every character that is unprintable, or that a copy could turn into a space,
+/// as an escape.
 pub fn printable_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for c in json.chars() {
@@ -47,16 +49,29 @@ pub fn code(text: impl ToString) -> String {
 
 /// A member as people know it.
 pub fn member(member: &super::group::Member) -> String {
-    format!("{} on {}", code(&member.client_id), code(member.host.trim_start_matches('/')))
+    format!(
+        "{} on {}",
+        code(&member.client_id),
+        code(member.host.trim_start_matches('/'))
+    )
 }
 
 /// A command as a shell would need it typed.
 pub fn command_line<S: AsRef<str>>(argv: &[S]) -> String {
     let words: Vec<String> = argv.iter().map(|word| printable(word.as_ref())).collect();
-    let plain =
-        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./:,+@".contains(c));
-    let quoted =
-        words.iter().map(|word| if plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() });
+    let plain = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_=./:,+@".contains(c))
+    };
+    let quoted = words.iter().map(|word| {
+        if plain(word) {
+            word.into()
+        } else {
+            shlex::try_quote(word).unwrap_or_default()
+        }
+    });
     quoted.collect::<Vec<_>>().join(" ")
 }
 
@@ -67,7 +82,11 @@ pub fn longest_backtick_run(text: &str) -> usize {
 /// The first few items joined by commas, and how many more there are.
 pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", ");
+    let shown = items
+        .by_ref()
+        .take(MAX_LISTED)
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.count() {
         0 => shown,
         rest => format!("{shown} and {} more", number(rest)),
@@ -91,7 +110,11 @@ pub fn number(value: impl TryInto<i128>) -> String {
 /// "1 record", "2,500 records".
 pub fn counted(value: impl TryInto<i128>, noun: &str) -> String {
     let value = value.try_into().unwrap_or(i128::MAX);
-    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number(value),
+        if value == 1 { "" } else { "s" }
+    )
 }
 
 /// Records a second, with a decimal only where it matters.
@@ -120,7 +143,10 @@ mod tests {
         assert_eq!(number(-1_234_567), "-1,234,567");
         assert_eq!(counted(1, "record"), "1 record");
         assert_eq!(counted(1000, "record"), "1,000 records");
-        assert_eq!([rate(0.0), rate(2.25), rate(1500.4)], ["0/s", "2.2/s", "1,500/s"]);
+        assert_eq!(
+            [rate(0.0), rate(2.25), rate(1500.4)],
+            ["0/s", "2.2/s", "1,500/s"]
+        );
         assert_eq!(listed((1..=7).map(number)), "1, 2, 3, 4, 5 and 2 more");
     }
 }

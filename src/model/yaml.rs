@@ -1,4 +1,5 @@
-//! The one way in for YAML. It refuses a file at the first event past a limit, before anything is built from it.
+//! The one way in for YAML. It refuses a file at the first event past a limit, before anything is
+//! built from it.
 
 use std::collections::HashMap;
 
@@ -19,7 +20,10 @@ pub struct Limits {
 }
 
 /// For runbooks, profiles, rules and other files that people write.
-pub const WRITTEN: Limits = Limits { values: 50_000, bytes: 1 << 20 };
+pub const WRITTEN: Limits = Limits {
+    values: 50_000,
+    bytes: 1 << 20,
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {}: {cause}", span.start.line().max(1))]
@@ -64,7 +68,8 @@ struct Weight {
 #[derive(Default)]
 struct Scale {
     total: Weight,
-    /// Each list or mapping whose end has not come: its anchor, and the total before it with its own depth so far.
+    /// Each list or mapping whose end has not come: its anchor, and the total before it with its
+    /// own depth so far.
     open: Vec<(usize, Weight)>,
     anchors: HashMap<usize, Weight>,
 }
@@ -72,17 +77,46 @@ struct Scale {
 impl Scale {
     fn add(&mut self, event: &Event, limits: Limits) -> Result<(), Cause> {
         let (weight, anchor) = match event {
-            Event::Scalar(text, _, anchor, _) => (Weight { values: 1, bytes: text.len(), depth: 0 }, *anchor),
+            Event::Scalar(text, _, anchor, _) => (
+                Weight {
+                    values: 1,
+                    bytes: text.len(),
+                    depth: 0,
+                },
+                *anchor,
+            ),
             Event::Alias(anchor) => (*self.anchors.get(anchor).ok_or(Cause::Cycle)?, 0),
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                self.open.push((*anchor, Weight { depth: 1, ..self.total }));
-                (Weight { values: 1, ..Weight::default() }, 0)
+                self.open.push((
+                    *anchor,
+                    Weight {
+                        depth: 1,
+                        ..self.total
+                    },
+                ));
+                (
+                    Weight {
+                        values: 1,
+                        ..Weight::default()
+                    },
+                    0,
+                )
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let (anchor, before) = self.open.pop().unwrap_or_default();
-                let (values, bytes) = (self.total.values - before.values, self.total.bytes - before.bytes);
+                let (values, bytes) = (
+                    self.total.values - before.values,
+                    self.total.bytes - before.bytes,
+                );
                 self.total = before;
-                (Weight { values, bytes, depth: before.depth }, anchor)
+                (
+                    Weight {
+                        values,
+                        bytes,
+                        depth: before.depth,
+                    },
+                    anchor,
+                )
             }
             _ => return Ok(()),
         };
@@ -107,16 +141,29 @@ impl Scale {
 }
 
 /// For readers that build a tree of their own. Stop at the first error.
-pub fn events(text: &str, limits: Limits) -> impl Iterator<Item = Result<(Event<'_>, Span), Error>> {
+pub fn events(
+    text: &str,
+    limits: Limits,
+) -> impl Iterator<Item = Result<(Event<'_>, Span), Error>> {
     let mut scale = Scale::default();
     Parser::new_from_str(text).map(move |event| {
         let (event, span) = event.map_err(|error| {
-            // The scanner looks ahead, and so meets its own limit on brackets before an event shows ours.
+            // The scanner looks ahead, and so meets its own limit on brackets before an event shows
+            // ours.
             let too_deep = error.info().contains("recursion limit");
-            let cause = if too_deep { Cause::TooDeep } else { Cause::Syntax(error.info().into()) };
-            Error { span: Span::empty(*error.marker()), cause }
+            let cause = if too_deep {
+                Cause::TooDeep
+            } else {
+                Cause::Syntax(error.info().into())
+            };
+            Error {
+                span: Span::empty(*error.marker()),
+                cause,
+            }
         })?;
-        scale.add(&event, limits).map_err(|cause| Error { span, cause })?;
+        scale
+            .add(&event, limits)
+            .map_err(|cause| Error { span, cause })?;
         Ok((event, span))
     })
 }
@@ -126,7 +173,8 @@ pub fn read<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, ReadEr
     Ok(serde_yaml::from_str(text)?)
 }
 
-/// Reads a file that must say `version: 1`. The version is looked at first, since a later one may have other keys.
+/// Reads a file that must say `version: 1`. The version is looked at first, since a later one may
+/// have other keys.
 pub fn read_versioned<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, ReadError> {
     let document: serde_yaml::Value = read(text, limits)?;
     match document.get("version").map(serde_yaml::Value::as_u64) {
@@ -139,7 +187,9 @@ pub fn read_versioned<T: DeserializeOwned>(text: &str, limits: Limits) -> Result
 
 /// Adds a suggestion to serde's "unknown field `a`, expected one of `b`, `c`".
 fn explain(error: &str) -> String {
-    let error = printable(error).replace("unknown field", "unknown key").replace("missing field", "missing key");
+    let error = printable(error)
+        .replace("unknown field", "unknown key")
+        .replace("missing field", "missing key");
     let suggestion = error.split_once("unknown ").and_then(|(_, rest)| {
         let mut names = rest.split('`').skip(1).step_by(2);
         did_you_mean(names.next()?, names)
@@ -156,17 +206,26 @@ mod tests {
 
     #[test]
     fn each_limit_is_named() {
-        let doubling: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
-        let wrapping: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
+        let doubling: String = (1..40)
+            .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1))
+            .collect();
+        let wrapping: String = (1..40)
+            .map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1))
+            .collect();
         for (text, limit) in [
             (format!("a: {}", "[".repeat(120_000)), "32 levels"),
             (format!("a: {}", "{a: ".repeat(60_000)), "32 levels"),
             (format!("a0: &a0 x\n{wrapping}"), "32 levels"),
             (format!("a0: &a0 x\n{doubling}"), "50,000 values"),
-            (format!("a: &a {}\nb: [{}]", "x".repeat(4000), "*a,".repeat(1000)), "1,048,576 bytes"),
+            (
+                format!("a: &a {}\nb: [{}]", "x".repeat(4000), "*a,".repeat(1000)),
+                "1,048,576 bytes",
+            ),
             ("a: &a [*a]".into(), "inside the value that it names"),
         ] {
-            let error = read::<serde_yaml::Value>(&text, WRITTEN).unwrap_err().to_string();
+            let error = read::<serde_yaml::Value>(&text, WRITTEN)
+                .unwrap_err()
+                .to_string();
             assert!(error.contains(limit), "{error}");
         }
     }

@@ -34,26 +34,38 @@ impl Assembly {
         let place = self.place_of(key);
         let drafts = &mut self.groups[place].1;
         let is_over = |(number, draft): &(usize, Draft)| {
-            draft.is_followed_by(&fact, |id| self.partitions.get(&(place, id.clone())) == Some(number))
+            draft.is_followed_by(&fact, |id| {
+                self.partitions.get(&(place, id.clone())) == Some(number)
+            })
         };
         if drafts.last().is_none_or(is_over) {
             self.drafts += 1;
             drafts.push((self.drafts, Draft::default()));
         }
-        let Some((number, draft)) = drafts.last_mut() else { return };
+        let Some((number, draft)) = drafts.last_mut() else {
+            return;
+        };
         if let Fact::Offsets(table) = &fact {
-            self.partitions.extend(table.partitions.iter().map(|row| ((place, row.id.clone()), *number)));
+            self.partitions.extend(
+                table
+                    .partitions
+                    .iter()
+                    .map(|row| ((place, row.id.clone()), *number)),
+            );
         }
         draft.add(fact);
     }
 
-    /// Output that names no cluster goes with that of the same group, as long as only one cluster has it.
+    /// Output that names no cluster goes with that of the same group, as long as only one cluster
+    /// has it.
     fn place_of(&mut self, mut key: GroupKey) -> usize {
         key.cluster = key.cluster.map(|addresses| self.cluster_of(&addresses));
         let next = self.groups.len();
         let (first, is_shared) = self.names.entry(key.group.clone()).or_insert((next, false));
         if let Some((own, _)) = self.groups.get_mut(*first) {
-            if own.cluster == key.cluster || !*is_shared && (own.cluster.is_none() || key.cluster.is_none()) {
+            if own.cluster == key.cluster
+                || !*is_shared && (own.cluster.is_none() || key.cluster.is_none())
+            {
                 own.cluster = own.cluster.take().or(key.cluster);
                 return *first;
             }
@@ -70,9 +82,12 @@ impl Assembly {
     /// Lists of brokers that share an address are one cluster.
     fn cluster_of(&mut self, addresses: &str) -> String {
         let each = || addresses.split(',').filter(|address| !address.is_empty());
-        let known = each().find_map(|address| self.clusters.get(&address.to_lowercase())).map(String::as_str);
+        let known = each()
+            .find_map(|address| self.clusters.get(&address.to_lowercase()))
+            .map(String::as_str);
         let name = known.or(each().next()).unwrap_or(addresses).to_owned();
-        self.clusters.extend(each().map(|address| (address.to_lowercase(), name.clone())));
+        self.clusters
+            .extend(each().map(|address| (address.to_lowercase(), name.clone())));
         name
     }
 
@@ -86,31 +101,63 @@ impl Assembly {
         self.partitions = HashMap::new();
         self.name_the_unnamed();
         let mut groups = Vec::with_capacity(self.groups.len());
-        for (GroupKey { cluster, group: name }, drafts) in std::mem::take(&mut self.groups) {
+        for (
+            GroupKey {
+                cluster,
+                group: name,
+            },
+            drafts,
+        ) in std::mem::take(&mut self.groups)
+        {
             let mut drafts: Vec<Draft> = drafts.into_iter().map(|(_, draft)| draft).collect();
             let count = drafts.len();
             drafts.retain(|draft| draft.state != Some(GroupState::Dead) || draft.has_offsets());
             if drafts.len() < count {
-                self.note(line::absent(name.as_deref().unwrap_or_default(), "does not exist"));
+                self.note(line::absent(
+                    name.as_deref().unwrap_or_default(),
+                    "does not exist",
+                ));
             }
-            let cluster = cluster.filter(|_| self.names.get(&name).is_some_and(|(_, is_shared)| *is_shared));
+            let cluster = cluster.filter(|_| {
+                self.names
+                    .get(&name)
+                    .is_some_and(|(_, is_shared)| *is_shared)
+            });
             groups.extend((!drafts.is_empty()).then(|| PastedGroup {
                 name,
                 cluster,
                 samples: series::samples(drafts),
             }));
         }
-        Paste { groups, problems: self.problems }
+        Paste {
+            groups,
+            problems: self.problems,
+        }
     }
 
     /// Older tools name the group only in a notice, which one run may have and the other not.
     fn name_the_unnamed(&mut self) {
-        let [first, second] = self.groups.as_mut_slice() else { return };
-        let (named, unnamed) = if first.0.group.is_some() { (first, second) } else { (second, first) };
-        let ids = |drafts: &[(usize, Draft)]| -> HashSet<TopicPartition> {
-            drafts.iter().flat_map(|(_, draft)| &draft.offsets.partitions).map(|row| row.id.clone()).collect()
+        let [first, second] = self.groups.as_mut_slice() else {
+            return;
         };
-        let is_elsewhere = named.0.cluster.as_ref().zip(unnamed.0.cluster.as_ref()).is_some_and(|(a, b)| a != b);
+        let (named, unnamed) = if first.0.group.is_some() {
+            (first, second)
+        } else {
+            (second, first)
+        };
+        let ids = |drafts: &[(usize, Draft)]| -> HashSet<TopicPartition> {
+            drafts
+                .iter()
+                .flat_map(|(_, draft)| &draft.offsets.partitions)
+                .map(|row| row.id.clone())
+                .collect()
+        };
+        let is_elsewhere = named
+            .0
+            .cluster
+            .as_ref()
+            .zip(unnamed.0.cluster.as_ref())
+            .is_some_and(|(a, b)| a != b);
         if named.0.group.is_none() || unnamed.0.group.is_some() || is_elsewhere {
             return;
         }

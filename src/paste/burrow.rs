@@ -17,8 +17,8 @@ use crate::model::pattern::pattern;
 
 /// Each try can read to the end of the paste.
 const MAX_TRIES: usize = 20;
-const GARBLED: &str =
-    "Burrow's JSON in the paste is cut or garbled; paste all of its answer, without colours or quoting.";
+const GARBLED: &str = "Burrow's JSON in the paste is cut or garbled; paste all of its answer, \
+                       without colours or quoting.";
 
 static START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*"(error|cluster)"\s*:"#));
 static SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:totallag|current[_-]lag)""#));
@@ -97,23 +97,48 @@ impl<'de> serde::de::Visitor<'de> for Rows {
 
 impl Partition {
     fn id(&self) -> Option<TopicPartition> {
-        Some(TopicPartition::new(self.topic.as_ref()?, self.partition.filter(|number| *number >= 0)?))
+        Some(TopicPartition::new(
+            self.topic.as_ref()?,
+            self.partition.filter(|number| *number >= 0)?,
+        ))
     }
 }
 
 impl Rows {
     fn add(&mut self, partition: Partition) {
-        let Some(id) = partition.id() else { return self.table.shortened = true };
-        let Partition { owner: host, client_id, end, offsets, current_lag, .. } = partition;
+        let Some(id) = partition.id() else {
+            return self.table.shortened = true;
+        };
+        let Partition {
+            owner: host,
+            client_id,
+            end,
+            offsets,
+            current_lag,
+            ..
+        } = partition;
         let mut row = PartitionSample::unknown(id);
         // Burrow gives a lag of 0 where it has seen no commit.
-        if let Some(commit) = end.or(offsets.into_iter().flatten().next_back()).filter(|commit| commit.offset >= 0) {
+        if let Some(commit) = end
+            .or(offsets.into_iter().flatten().next_back())
+            .filter(|commit| commit.offset >= 0)
+        {
             row.committed = Committed::At(commit.offset);
             apply_lag(&mut row, Some(current_lag));
         }
         row.member = (!host.is_empty()).then(|| member_name(&client_id, &host));
-        if let Some(id) = row.member.clone().filter(|id| self.owners.insert(id.clone())) {
-            self.table.members.push(Member { id, client_id, host, instance_id: None, assignment: Vec::new() });
+        if let Some(id) = row
+            .member
+            .clone()
+            .filter(|id| self.owners.insert(id.clone()))
+        {
+            self.table.members.push(Member {
+                id,
+                client_id,
+                host,
+                instance_id: None,
+                assignment: Vec::new(),
+            });
         }
         self.table.owners_missing |= row.member.is_none();
         self.table.summed_lag = self.table.summed_lag.saturating_add(current_lag);
@@ -138,19 +163,27 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
             continue;
         }
         let answer = match &start[1] {
-            "error" => first_value(text, at).and_then(|(answer, span)| Some((of_answer(answer)?, span))),
+            "error" => {
+                first_value(text, at).and_then(|(answer, span)| Some((of_answer(answer)?, span)))
+            }
             _ => first_value(text, at).map(|(status, span)| (of_status(status), span)),
         };
         match answer {
             Some((statement, span)) => {
-                pieces.extend([Piece::Text(&text[taken..span.start]), Piece::Answer(statement)]);
+                pieces.extend([
+                    Piece::Text(&text[taken..span.start]),
+                    Piece::Answer(statement),
+                ]);
                 taken = span.end;
             }
             None => tries += 1,
         }
     }
     pieces.push(Piece::Text(&text[taken..]));
-    if pieces.iter().any(|piece| matches!(piece, Piece::Text(text) if SIGN.is_match(text))) {
+    if pieces
+        .iter()
+        .any(|piece| matches!(piece, Piece::Text(text) if SIGN.is_match(text)))
+    {
         pieces.push(Piece::Answer(Statement::Problem(GARBLED.into())));
     }
     pieces
@@ -168,12 +201,23 @@ fn of_answer(answer: Answer) -> Option<Statement> {
     let mut rows = Rows::default();
     for (topic, partitions) in answer.topics? {
         for (partition, number) in partitions.into_iter().zip(0..) {
-            rows.add(Partition { topic: Some(topic.clone()), partition: Some(number), ..partition });
+            rows.add(Partition {
+                topic: Some(topic.clone()),
+                partition: Some(number),
+                ..partition
+            });
         }
     }
-    let url = answer.request.map(|request| request.url).unwrap_or_default();
-    let [cluster, group] = [1, 2].map(|part| URL.captures(&url).map(|found| found[part].to_owned()));
-    Some(Statement::About(GroupKey { cluster, group }, Fact::Offsets(rows.table)))
+    let url = answer
+        .request
+        .map(|request| request.url)
+        .unwrap_or_default();
+    let [cluster, group] =
+        [1, 2].map(|part| URL.captures(&url).map(|found| found[part].to_owned()));
+    Some(Statement::About(
+        GroupKey { cluster, group },
+        Fact::Offsets(rows.table),
+    ))
 }
 
 fn of_status(status: Status) -> Statement {
@@ -184,11 +228,22 @@ fn of_status(status: Status) -> Statement {
     let mut rows = status.partitions.unwrap_or_default();
     if let Some(worst) = status.maxlag {
         let id = worst.id();
-        if !rows.table.partitions.iter().any(|row| Some(&row.id) == id.as_ref()) {
+        if !rows
+            .table
+            .partitions
+            .iter()
+            .any(|row| Some(&row.id) == id.as_ref())
+        {
             rows.add(worst);
         }
     }
     rows.table.shortened |= rows.table.partitions.len() < status.partition_count;
     rows.table.total_lag = Some(status.totallag);
-    Statement::About(GroupKey { cluster: Some(status.cluster), group: Some(status.group) }, Fact::Offsets(rows.table))
+    Statement::About(
+        GroupKey {
+            cluster: Some(status.cluster),
+            group: Some(status.group),
+        },
+        Fact::Offsets(rows.table),
+    )
 }

@@ -9,7 +9,8 @@ pub(super) enum Column {
     Topic,
     Partition,
     Committed,
-    /// Where a share group's unfinished records begin. Beside a commit or a log end, it is the log's start.
+    /// Where a share group's unfinished records begin. Beside a commit or a log end, it is the
+    /// log's start.
     StartOffset,
     LogStart,
     LogEnd,
@@ -44,19 +45,19 @@ impl Column {
     /// `name` is a heading's letters, in capitals.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "CLUSTER" | "CLUSTERID" | "CLUSTERNAME" | "KAFKACLUSTER" | "ENV" | "ENVIRONMENT" | "REGION" | "SITE"
-            | "DATACENTER" | "NAMESPACE" => Self::Cluster,
+            "CLUSTER" | "CLUSTERID" | "CLUSTERNAME" | "KAFKACLUSTER" | "ENV" | "ENVIRONMENT"
+            | "REGION" | "SITE" | "DATACENTER" | "NAMESPACE" => Self::Cluster,
             "TIME" | "TIMESTAMP" | "DATE" | "DATETIME" | "TS" | "TIMEUTC" => Self::Time,
             "GROUP" | "GROUPID" | "GROUPNAME" | "CONSUMERGROUP" | "CONSUMERGROUPID" => Self::Group,
             "TOPIC" | "TOPICNAME" => Self::Topic,
             "PARTITION" | "PARTITIONID" | "PID" => Self::Partition,
-            "CURRENTOFFSET" | "OFFSET" | "CONSUMEROFFSET" | "COMMITTEDOFFSET" | "COMMITTED" | "GROUPOFFSET" => {
-                Self::Committed
-            }
+            "CURRENTOFFSET" | "OFFSET" | "CONSUMEROFFSET" | "COMMITTEDOFFSET" | "COMMITTED"
+            | "GROUPOFFSET" => Self::Committed,
             "STARTOFFSET" => Self::StartOffset,
-            "LOGSTARTOFFSET" | "OLDESTOFFSET" | "EARLIESTOFFSET" | "FIRSTOFFSET" | "LOWWATERMARK" => Self::LogStart,
-            "LOGENDOFFSET" | "LOGSIZE" | "NEWESTOFFSET" | "LATESTOFFSET" | "LASTOFFSET" | "ENDOFFSET"
-            | "HIGHWATERMARK" => Self::LogEnd,
+            "LOGSTARTOFFSET" | "OLDESTOFFSET" | "EARLIESTOFFSET" | "FIRSTOFFSET"
+            | "LOWWATERMARK" => Self::LogStart,
+            "LOGENDOFFSET" | "LOGSIZE" | "NEWESTOFFSET" | "LATESTOFFSET" | "LASTOFFSET"
+            | "ENDOFFSET" | "HIGHWATERMARK" => Self::LogEnd,
             "LAG" | "OFFSETLAG" | "CONSUMERLAG" | "MESSAGESBEHIND" => Self::Lag,
             "LEADEREPOCH" | "LEAD" | "MEMBEREPOCH" => Self::Figure,
             "CONSUMERID" => Self::ConsumerId,
@@ -90,15 +91,24 @@ impl Column {
     /// What a heading means among these others.
     pub fn among(self, all: &[Self]) -> Self {
         match self {
-            Self::StartOffset if all.contains(&Self::Committed) || all.contains(&Self::LogEnd) => Self::LogStart,
-            Self::Consumer if all.contains(&Self::Group) && !all.iter().any(|it| it.names_member()) => Self::MemberId,
+            Self::StartOffset if all.contains(&Self::Committed) || all.contains(&Self::LogEnd) => {
+                Self::LogStart
+            }
+            Self::Consumer
+                if all.contains(&Self::Group) && !all.iter().any(|it| it.names_member()) =>
+            {
+                Self::MemberId
+            }
             other => other,
         }
     }
 
     pub fn is_numeric(self) -> bool {
         use Column::*;
-        matches!(self, Partition | Committed | StartOffset | LogStart | LogEnd | Lag | Figure)
+        matches!(
+            self,
+            Partition | Committed | StartOffset | LogStart | LogEnd | Lag | Figure
+        )
     }
 
     pub fn names_member(self) -> bool {

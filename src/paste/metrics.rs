@@ -13,8 +13,16 @@ use crate::model::partition::TopicPartition;
 use crate::model::pattern::pattern;
 
 /// Labels that tell one cluster's series from another's.
-const PLACES: [&str; 8] =
-    ["cluster", "cluster_name", "kafka_cluster", "env", "environment", "namespace", "job", "instance"];
+const PLACES: [&str; 8] = [
+    "cluster",
+    "cluster_name",
+    "kafka_cluster",
+    "env",
+    "environment",
+    "namespace",
+    "job",
+    "instance",
+];
 /// Whole numbers up to this are exact as floats.
 const EXACT: f64 = (1_u64 << 53) as f64;
 
@@ -39,7 +47,9 @@ impl Measure {
             | "kafka_consumergroup_group_lag"
             | "kminion_kafka_consumer_group_topic_partition_lag"
             | "burrow_kafka_consumer_partition_lag" => Self::Lag,
-            "kafka_topic_partition_oldest_offset" | "kafka_partition_earliest_offset" => Self::LogStart,
+            "kafka_topic_partition_oldest_offset" | "kafka_partition_earliest_offset" => {
+                Self::LogStart
+            }
             "kafka_topic_partition_current_offset"
             | "kafka_partition_latest_offset"
             | "kminion_kafka_topic_partition_high_water_mark"
@@ -60,38 +70,78 @@ pub(super) struct Series<'a> {
 impl<'a> Series<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         let (before, rest) = line.split_once('{')?;
-        let measure = Measure::named(before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?)?;
+        let measure = Measure::named(
+            before
+                .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()?,
+        )?;
         let (labels, after) = rest.rsplit_once('}').unwrap_or((rest, ""));
-        let labels = LABEL.find_iter(labels).filter_map(|label| label.as_str().strip_suffix('"')?.split_once("=\""));
-        let value = after.split([' ', '\t', '|', ',', ';']).find(|word| !["", "=>"].contains(word));
-        let value =
-            value.and_then(|value| value.parse::<f64>().ok()).filter(|it| it.fract() == 0.0 && it.abs() < EXACT);
-        Some(Self { measure, labels: labels.collect(), value: value.map(|value| value as i64) })
+        let labels = LABEL
+            .find_iter(labels)
+            .filter_map(|label| label.as_str().strip_suffix('"')?.split_once("=\""));
+        let value = after
+            .split([' ', '\t', '|', ',', ';'])
+            .find(|word| !["", "=>"].contains(word));
+        let value = value
+            .and_then(|value| value.parse::<f64>().ok())
+            .filter(|it| it.fract() == 0.0 && it.abs() < EXACT);
+        Some(Self {
+            measure,
+            labels: labels.collect(),
+            value: value.map(|value| value as i64),
+        })
     }
 
     fn label(&self, names: &[&str]) -> Option<String> {
         let (_, value) = self.labels.iter().find(|(name, _)| names.contains(name))?;
-        Some(value.split("\\\\").map(|part| part.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\"))
+        Some(
+            value
+                .split("\\\\")
+                .map(|part| part.replace("\\\"", "\""))
+                .collect::<Vec<_>>()
+                .join("\\"),
+        )
     }
 
     /// The group is `None` for a series about a topic.
     fn key(&self) -> GroupKey {
-        let places: Vec<String> = PLACES.iter().filter_map(|place| self.label(&[place])).collect();
+        let places: Vec<String> = PLACES
+            .iter()
+            .filter_map(|place| self.label(&[place]))
+            .collect();
         let group = self.label(&["consumergroup", "consumer_group", "group", "group_id"]);
         let is_of_log = matches!(self.measure, Measure::LogStart | Measure::LogEnd);
-        GroupKey { cluster: (!places.is_empty()).then(|| places.join("/")), group: group.filter(|_| !is_of_log) }
+        GroupKey {
+            cluster: (!places.is_empty()).then(|| places.join("/")),
+            group: group.filter(|_| !is_of_log),
+        }
     }
 
     fn id(&self) -> Option<TopicPartition> {
-        let topic = self.label(&["topic", "topic_name"]).filter(|topic| is_topic(topic))?;
-        let number = self.label(&["partition", "partition_id"])?.parse().ok().filter(|number| *number >= 0)?;
+        let topic = self
+            .label(&["topic", "topic_name"])
+            .filter(|topic| is_topic(topic))?;
+        let number = self
+            .label(&["partition", "partition_id"])?
+            .parse()
+            .ok()
+            .filter(|number| *number >= 0)?;
         Some(TopicPartition::new(topic, number))
     }
 
     fn owner(&self) -> Option<Member> {
-        let id = self.label(&["consumer_id"]).filter(|id| !["", "unknown"].contains(&id.as_str()))?;
-        let [client_id, host] = ["client_id", "member_host"].map(|name| self.label(&[name]).unwrap_or_default());
-        Some(Member { id, client_id, host, instance_id: None, assignment: Vec::new() })
+        let id = self
+            .label(&["consumer_id"])
+            .filter(|id| !["", "unknown"].contains(&id.as_str()))?;
+        let [client_id, host] =
+            ["client_id", "member_host"].map(|name| self.label(&[name]).unwrap_or_default());
+        Some(Member {
+            id,
+            client_id,
+            host,
+            instance_id: None,
+            assignment: Vec::new(),
+        })
     }
 }
 
@@ -126,7 +176,8 @@ impl Scrape {
             }
             (measure @ (Measure::LogStart | Measure::LogEnd), Some(id)) => {
                 let key = (place, id, measure);
-                return !self.bounds.contains_key(&key) && self.bounds.insert(key, series.value).is_none();
+                return !self.bounds.contains_key(&key)
+                    && self.bounds.insert(key, series.value).is_none();
             }
             (_, Some(id)) if is_named => id,
             _ => {
@@ -150,30 +201,56 @@ impl Scrape {
         }
         if let Some(owner) = series.owner() {
             row.member = Some(owner.id.clone());
-            table.members.extend(self.owners.insert((place, owner.id.clone())).then_some(owner));
+            table.members.extend(
+                self.owners
+                    .insert((place, owner.id.clone()))
+                    .then_some(owner),
+            );
         }
         true
     }
 
     pub fn finish(self) -> Vec<Statement> {
-        let logs = |key: &GroupKey| self.keys.get(&GroupKey { cluster: key.cluster.clone(), group: None }).copied();
+        let logs = |key: &GroupKey| {
+            self.keys
+                .get(&GroupKey {
+                    cluster: key.cluster.clone(),
+                    group: None,
+                })
+                .copied()
+        };
         let mut keys: Vec<_> = self.keys.iter().collect();
         keys.sort_by_key(|(_, place)| **place);
         let mut statements = Vec::new();
         for ((key, _), (mut table, members)) in keys.into_iter().zip(self.tables) {
             let logs = logs(key);
             for row in &mut table.partitions {
-                let bound = |measure| self.bounds.get(&(logs?, row.id.clone(), measure))?.filter(|offset| *offset >= 0);
-                let (start, end, lag) = (bound(Measure::LogStart), bound(Measure::LogEnd), row.reported_lag.take());
-                // The lag and the log end may be from different moments, and the larger backlog is the safe one.
-                apply_lag(row, lag.filter(|lag| *lag > 0 || end.is_none() || row.committed == Committed::Unknown));
+                let bound = |measure| {
+                    self.bounds
+                        .get(&(logs?, row.id.clone(), measure))?
+                        .filter(|offset| *offset >= 0)
+                };
+                let (start, end, lag) = (
+                    bound(Measure::LogStart),
+                    bound(Measure::LogEnd),
+                    row.reported_lag.take(),
+                );
+                // The lag and the log end may be from different moments, and the larger backlog is
+                // the safe one.
+                apply_lag(
+                    row,
+                    lag.filter(|lag| {
+                        *lag > 0 || end.is_none() || row.committed == Committed::Unknown
+                    }),
+                );
                 (row.log_start, row.log_end) = (start, row.log_end.max(end));
                 table.owners_missing |= row.member.is_none();
             }
             table.shortened = self.garbled;
             if !table.partitions.is_empty() {
                 statements.push(Statement::About(key.clone(), Fact::Offsets(table)));
-                let state = |count| Statement::About(key.clone(), Fact::State(GroupState::Unknown, count));
+                let state =
+                    |count| Statement::About(key.clone(), Fact::State(GroupState::Unknown, count));
                 statements.extend(members.map(state));
             }
         }

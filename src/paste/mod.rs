@@ -1,7 +1,7 @@
 //! Other tools' output, as it is pasted into tickets, read as samples.
 //!
-//! [`scan`] turns lines into [`statement`]s, with [`header`] and [`row`] for tables, and [`metrics`] and [`burrow`] for
-//! monitors. [`assemble`] sorts those into groups and samples.
+//! [`scan`] turns lines into [`statement`]s, with [`header`] and [`row`] for tables, and
+//! [`metrics`] and [`burrow`] for monitors. [`assemble`] sorts those into groups and samples.
 
 mod assemble;
 mod burrow;
@@ -70,39 +70,63 @@ pub fn parse(texts: &[&str]) -> Result<Paste, PasteError> {
     let mut assembly = assemble::Assembly::default();
     for (index, text) in texts.iter().enumerate() {
         let statements = scan::scan(text);
-        // A second paste that is passed over in silence would look like a trend that could not be told.
+        // A second paste that is passed over in silence would look like a trend that could not be
+        // told.
         if statements.is_empty() && texts.len() > 1 {
-            return Err(PasteError::NoTableInOne { number: index + 1, count: texts.len() });
+            return Err(PasteError::NoTableInOne {
+                number: index + 1,
+                count: texts.len(),
+            });
         }
-        statements.into_iter().for_each(|statement| assembly.take(statement));
+        statements
+            .into_iter()
+            .for_each(|statement| assembly.take(statement));
     }
     let paste = assembly.finish();
     match (paste.groups.is_empty(), paste.problems.is_empty()) {
         (false, _) => Ok(paste),
-        (true, false) => Err(PasteError::OnlyProblems { problems: paste.problems }),
+        (true, false) => Err(PasteError::OnlyProblems {
+            problems: paste.problems,
+        }),
         (true, true) => Err(PasteError::NoTable),
     }
 }
 
 const NO_TABLE: &str = "holds no table of commits and log ends; paste the whole output of \
-                        `kafka-consumer-groups.sh --describe --group GROUP`, or that of another tool that gives the lag of each \
-                        partition, with its line breaks";
+                        `kafka-consumer-groups.sh --describe --group GROUP`, or that of another \
+                        tool that gives the lag of each partition, with its line breaks";
 
 impl Paste {
-    /// The group of this name, on each cluster. A paste that names no group is taken to be of that one.
+    /// The group of this name, on each cluster. A paste that names no group is taken to be of that
+    /// one.
     pub fn pick(mut self, group: &str) -> Result<Vec<PastedGroup>, PasteError> {
         let is_meant = |pasted: &PastedGroup| pasted.name.as_deref() == Some(group);
         if self.groups.iter().any(is_meant) {
             return Ok(self.groups.into_iter().filter(is_meant).collect());
         }
-        if let Some(problem) = self.problems.iter().find(|problem| problem.contains(&code(group))) {
-            return Err(PasteError::OnlyProblems { problems: vec![problem.clone()] });
+        if let Some(problem) = self
+            .problems
+            .iter()
+            .find(|problem| problem.contains(&code(group)))
+        {
+            return Err(PasteError::OnlyProblems {
+                problems: vec![problem.clone()],
+            });
         }
         if self.groups.iter().all(|pasted| pasted.name.is_none()) {
-            self.groups.iter_mut().for_each(|pasted| pasted.name = Some(group.into()));
+            self.groups
+                .iter_mut()
+                .for_each(|pasted| pasted.name = Some(group.into()));
             return Ok(self.groups);
         }
-        let held = self.groups.into_iter().filter_map(|pasted| pasted.name).collect();
-        Err(PasteError::NoSuchGroup { group: group.into(), held })
+        let held = self
+            .groups
+            .into_iter()
+            .filter_map(|pasted| pasted.name)
+            .collect();
+        Err(PasteError::NoSuchGroup {
+            group: group.into(),
+            held,
+        })
     }
 }

@@ -49,7 +49,8 @@ pub(super) struct Table {
     pub headless: bool,
     /// It has a mark such as `...`, or a row whose names are garbled.
     pub shortened: bool,
-    /// It repeats an earlier row's partition, and a column that is not known may be what tells the two apart.
+    /// It repeats an earlier row's partition, and a column that is not known may be what tells the
+    /// two apart.
     pub ambiguous: bool,
     /// The tool's own total, and the sum of its LAG column.
     pub total_lag: Option<i64>,
@@ -61,13 +62,21 @@ pub(super) struct Table {
 impl Table {
     /// A paste may hold as many tables as rows, so a table starts small.
     pub fn new() -> Box<Self> {
-        Box::new(Self { partitions: Vec::with_capacity(1), members: Vec::with_capacity(1), ..Self::default() })
+        Box::new(Self {
+            partitions: Vec::with_capacity(1),
+            members: Vec::with_capacity(1),
+            ..Self::default()
+        })
     }
 
     /// Takes in another table of the same run, such as the next topic's.
     pub fn append(&mut self, other: Self) {
         fn join<T>(own: &mut Vec<T>, more: Vec<T>) {
-            if own.is_empty() { *own = more } else { own.extend(more) }
+            if own.is_empty() {
+                *own = more
+            } else {
+                own.extend(more)
+            }
         }
         join(&mut self.partitions, other.partitions);
         join(&mut self.members, other.members);
@@ -78,12 +87,17 @@ impl Table {
         self.headless |= other.headless;
         self.shortened |= other.shortened;
         self.ambiguous |= other.ambiguous;
-        self.total_lag = self.total_lag.into_iter().chain(other.total_lag).reduce(i64::saturating_add);
+        self.total_lag = self
+            .total_lag
+            .into_iter()
+            .chain(other.total_lag)
+            .reduce(i64::saturating_add);
         self.summed_lag = self.summed_lag.saturating_add(other.summed_lag);
     }
 }
 
-/// Gives a partition whose log end is not shown the lag that a tool worked out. Tools print -1 for none.
+/// Gives a partition whose log end is not shown the lag that a tool worked out. Tools print -1 for
+/// none.
 pub(super) fn apply_lag(partition: &mut PartitionSample, lag: Option<i64>) {
     match (partition.committed, lag.filter(|lag| *lag != -1)) {
         (Committed::At(offset), Some(lag)) if partition.log_end.is_none() => {

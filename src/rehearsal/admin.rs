@@ -63,10 +63,20 @@ impl World {
             return vec![Err(fault); request.items()];
         }
         match request {
-            AdminRequest::CreateTopic(NewTopic { topic, partitions, replication_factor, settings }) => {
-                let (partitions, replication_factor) = (*partitions, Some(i32::from(*replication_factor)));
-                let spec =
-                    TopicSpec { partitions, replication_factor, settings: settings.clone(), ..TopicSpec::default() };
+            AdminRequest::CreateTopic(NewTopic {
+                topic,
+                partitions,
+                replication_factor,
+                settings,
+            }) => {
+                let (partitions, replication_factor) =
+                    (*partitions, Some(i32::from(*replication_factor)));
+                let spec = TopicSpec {
+                    partitions,
+                    replication_factor,
+                    settings: settings.clone(),
+                    ..TopicSpec::default()
+                };
                 self.add_topic(topic, &spec, self.now);
             }
             AdminRequest::AddPartitions { topic, total } => self.grow(topic, *total),
@@ -86,26 +96,40 @@ impl World {
     fn admit(&self, request: &AdminRequest) -> Reading<()> {
         let count = |count: i32, least: i32| match (least..=MAX_PARTITIONS).contains(&count) {
             true => Ok(()),
-            false => Err(invalid(format!("the rehearsal takes {least} to {MAX_PARTITIONS} partitions here"))),
+            false => Err(invalid(format!(
+                "the rehearsal takes {least} to {MAX_PARTITIONS} partitions here"
+            ))),
         };
         match request {
             AdminRequest::CreateTopic(new) => {
                 self.allow_topic(&new.topic, Access::Write)?;
                 if self.topics.contains_key(&new.topic) || new.topic == offsets_topic::NAME {
-                    return Err(invalid(format!("the topic {} already exists", code(&new.topic))));
+                    return Err(invalid(format!(
+                        "the topic {} already exists",
+                        code(&new.topic)
+                    )));
                 }
                 if !(1..=self.brokers).contains(&new.replication_factor.into()) {
-                    return Err(invalid(format!("the replication factor must be 1 to {}", self.brokers)));
+                    return Err(invalid(format!(
+                        "the replication factor must be 1 to {}",
+                        self.brokers
+                    )));
                 }
                 count(new.partitions, 1)
             }
-            AdminRequest::AddPartitions { topic, total } => {
-                count(*total, self.topic(topic, Access::Write)?.partitions.len() as i32 + 1)
-            }
-            AdminRequest::DeleteTopic(topic) | AdminRequest::Configure { resource: Resource::Topic(topic), .. } => {
-                self.topic(topic, Access::Write).map(drop)
-            }
-            AdminRequest::Configure { resource: Resource::Broker(broker), .. } => self.live(*broker),
+            AdminRequest::AddPartitions { topic, total } => count(
+                *total,
+                self.topic(topic, Access::Write)?.partitions.len() as i32 + 1,
+            ),
+            AdminRequest::DeleteTopic(topic)
+            | AdminRequest::Configure {
+                resource: Resource::Topic(topic),
+                ..
+            } => self.topic(topic, Access::Write).map(drop),
+            AdminRequest::Configure {
+                resource: Resource::Broker(broker),
+                ..
+            } => self.live(*broker),
             AdminRequest::Reassign { .. } => self.reachable(),
         }
     }
@@ -113,29 +137,53 @@ impl World {
     fn live(&self, broker: i32) -> Reading<()> {
         match (1..=self.brokers).contains(&broker) && !self.down.contains(&broker) {
             true => Ok(()),
-            false => Err(Fault::new(FaultKind::Unreachable, format!("broker {broker} is not among the live brokers"))),
+            false => Err(Fault::new(
+                FaultKind::Unreachable,
+                format!("broker {broker} is not among the live brokers"),
+            )),
         }
     }
 
     fn grow(&mut self, name: &str, total: i32) {
-        let Some(topic) = self.topics.get_mut(name) else { return };
-        let copies = topic.partitions.first().map_or(1, |first| first.replicas.len() as i32);
+        let Some(topic) = self.topics.get_mut(name) else {
+            return;
+        };
+        let copies = topic
+            .partitions
+            .first()
+            .map_or(1, |first| first.replicas.len() as i32);
         for number in topic.partitions.len() as i32..total {
             let replicas = topic::replicas(number, copies, self.brokers);
-            topic.partitions.push(Partition { replicas, log: Log::new(self.now) });
+            topic.partitions.push(Partition {
+                replicas,
+                log: Log::new(self.now),
+            });
         }
         topic.spec.partitions = total;
         topic.set_rates(self.now, false);
-        let reads = |group: &&Group| group.has_members() && group.spec.topics.iter().any(|topic| topic == name);
-        for group in self.groups.values().filter(reads).map(|group| group.name.clone()).collect::<Vec<_>>() {
+        let reads = |group: &&Group| {
+            group.has_members() && group.spec.topics.iter().any(|topic| topic == name)
+        };
+        for group in self
+            .groups
+            .values()
+            .filter(reads)
+            .map(|group| group.name.clone())
+            .collect::<Vec<_>>()
+        {
             self.with_group(&group, Group::rebalance);
         }
     }
 
     fn configure(&mut self, resource: &Resource, values: &[(String, Option<String>)]) {
         let settings = match resource {
-            Resource::Topic(name) => self.topics.get_mut(name).map(|topic| &mut topic.spec.settings),
-            Resource::Broker(broker) => Some(self.admin.broker_settings.entry(*broker).or_default()),
+            Resource::Topic(name) => self
+                .topics
+                .get_mut(name)
+                .map(|topic| &mut topic.spec.settings),
+            Resource::Broker(broker) => {
+                Some(self.admin.broker_settings.entry(*broker).or_default())
+            }
         };
         let Some(settings) = settings else { return };
         for (key, value) in values {
@@ -147,14 +195,34 @@ impl World {
     }
 
     fn reassign(&mut self, id: &TopicPartition, target: &[i32]) -> Reading<()> {
-        let partition = self.topic(&id.topic, Access::Write)?.partition(id.partition);
-        let old = &partition.ok_or_else(|| not_found("partition", id))?.replicas;
-        let known: BTreeSet<_> = target.iter().filter(|broker| (1..=self.brokers).contains(broker)).collect();
+        let partition = self
+            .topic(&id.topic, Access::Write)?
+            .partition(id.partition);
+        let old = &partition
+            .ok_or_else(|| not_found("partition", id))?
+            .replicas;
+        let known: BTreeSet<_> = target
+            .iter()
+            .filter(|broker| (1..=self.brokers).contains(broker))
+            .collect();
         if target.is_empty() || known.len() < target.len() {
-            return Err(invalid(format!("the replicas for {} are not distinct brokers", code(id))));
+            return Err(invalid(format!(
+                "the replicas for {} are not distinct brokers",
+                code(id)
+            )));
         }
-        let copied = target.iter().filter(|broker| !old.contains(broker)).map(|&broker| (broker, 0)).collect();
-        self.admin.moves.insert(id.clone(), Copying { target: target.to_vec(), copied });
+        let copied = target
+            .iter()
+            .filter(|broker| !old.contains(broker))
+            .map(|&broker| (broker, 0))
+            .collect();
+        self.admin.moves.insert(
+            id.clone(),
+            Copying {
+                target: target.to_vec(),
+                copied,
+            },
+        );
         self.copy_replicas(0);
         Ok(())
     }
@@ -163,17 +231,36 @@ impl World {
     pub fn copy_replicas(&mut self, elapsed: Millis) {
         let mut moves = std::mem::take(&mut self.admin.moves);
         let mut fetching: BTreeMap<i32, u64> = BTreeMap::new();
-        moves.values().flat_map(|it| it.copied.keys()).for_each(|broker| *fetching.entry(*broker).or_default() += 1);
+        moves
+            .values()
+            .flat_map(|it| it.copied.keys())
+            .for_each(|broker| *fetching.entry(*broker).or_default() += 1);
         moves.retain(|id, Copying { target, copied }| {
-            let Some(size) = self.bytes(id) else { return false };
-            for (broker, bytes) in copied.iter_mut().filter(|(broker, _)| !self.down.contains(broker)) {
-                let throttle = self.admin.broker_settings.get(broker).and_then(|own| own.get(THROTTLE)?.parse().ok());
-                let gain = throttle.unwrap_or(FULL_SPEED).saturating_mul(elapsed.unsigned_abs()) / 1000;
+            let Some(size) = self.bytes(id) else {
+                return false;
+            };
+            for (broker, bytes) in copied
+                .iter_mut()
+                .filter(|(broker, _)| !self.down.contains(broker))
+            {
+                let throttle = self
+                    .admin
+                    .broker_settings
+                    .get(broker)
+                    .and_then(|own| own.get(THROTTLE)?.parse().ok());
+                let gain = throttle
+                    .unwrap_or(FULL_SPEED)
+                    .saturating_mul(elapsed.unsigned_abs())
+                    / 1000;
                 *bytes = size.min(bytes.saturating_add(gain / fetching[broker]));
             }
-            let is_done = copied.iter().all(|(broker, bytes)| *bytes >= size && !self.down.contains(broker));
+            let is_done = copied
+                .iter()
+                .all(|(broker, bytes)| *bytes >= size && !self.down.contains(broker));
             if let Some(topic) = self.topics.get_mut(&id.topic).filter(|_| is_done) {
-                topic.partitions[id.partition as usize].replicas.clone_from(target);
+                topic.partitions[id.partition as usize]
+                    .replicas
+                    .clone_from(target);
             }
             !is_done
         });
@@ -182,54 +269,115 @@ impl World {
 
     fn bytes(&self, id: &TopicPartition) -> Option<u64> {
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
-        Some((log.end(self.now) - log.start).unsigned_abs().saturating_mul(RECORD_BYTES))
+        Some(
+            (log.end(self.now) - log.start)
+                .unsigned_abs()
+                .saturating_mul(RECORD_BYTES),
+        )
     }
 
     fn bytes_on(&self, id: &TopicPartition, broker: i32) -> Option<u64> {
-        let copying = self.admin.moves.get(id).and_then(|copying| copying.copied.get(&broker).copied());
-        copying
-            .or_else(|| self.bytes(id).filter(|_| self.replicas(id, Access::Look).is_ok_and(|it| it.contains(&broker))))
+        let copying = self
+            .admin
+            .moves
+            .get(id)
+            .and_then(|copying| copying.copied.get(&broker).copied());
+        copying.or_else(|| {
+            self.bytes(id).filter(|_| {
+                self.replicas(id, Access::Look)
+                    .is_ok_and(|it| it.contains(&broker))
+            })
+        })
     }
 
     fn open_transaction(&self, id: &TopicPartition) -> Option<OpenTransaction> {
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
-        Some(OpenTransaction { producer_id: PRODUCER_ID, first_offset: log.open_transaction? })
+        Some(OpenTransaction {
+            producer_id: PRODUCER_ID,
+            first_offset: log.open_transaction?,
+        })
     }
 }
 
 impl AdminReader for Session {
     fn reassignments(&self, _: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>> {
         let running = |(id, Copying { target, copied }): (&TopicPartition, &Copying)| {
-            (id.clone(), RunningMove { target: target.clone(), adding: copied.keys().copied().collect() })
+            (
+                id.clone(),
+                RunningMove {
+                    target: target.clone(),
+                    adding: copied.keys().copied().collect(),
+                },
+            )
         };
-        self.look(|world| world.reachable().map(|()| world.admin.moves.iter().map(running).collect()))
+        self.look(|world| {
+            world
+                .reachable()
+                .map(|()| world.admin.moves.iter().map(running).collect())
+        })
     }
 
-    fn log_folders(&self, brokers: &[i32], sizes_of: &[TopicPartition], _: Duration) -> Vec<Reading<Vec<LogFolder>>> {
+    fn log_folders(
+        &self,
+        brokers: &[i32],
+        sizes_of: &[TopicPartition],
+        _: Duration,
+    ) -> Vec<Reading<Vec<LogFolder>>> {
         self.each(brokers, |world, &broker| {
             world.live(broker)?;
-            let sizes = sizes_of.iter().filter_map(|id| Some((id.clone(), world.bytes_on(id, broker)?))).collect();
-            Ok(vec![LogFolder { path: "/var/lib/kafka".into(), failed: false, free_bytes: Some(FREE_BYTES), sizes }])
+            let sizes = sizes_of
+                .iter()
+                .filter_map(|id| Some((id.clone(), world.bytes_on(id, broker)?)))
+                .collect();
+            Ok(vec![LogFolder {
+                path: "/var/lib/kafka".into(),
+                failed: false,
+                free_bytes: Some(FREE_BYTES),
+                sizes,
+            }])
         })
     }
 
     fn broker_settings(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Settings>> {
-        let setting =
-            |key: &str, value: &str, overridden| (key.to_owned(), Setting { value: Some(value.into()), overridden });
+        let setting = |key: &str, value: &str, overridden| {
+            (
+                key.to_owned(),
+                Setting {
+                    value: Some(value.into()),
+                    overridden,
+                },
+            )
+        };
         self.each(brokers, |world, broker| {
             world.live(*broker)?;
-            let own = world.admin.broker_settings.get(broker).into_iter().flatten();
-            let defaults = BROKER_DEFAULTS.iter().map(|(key, value)| setting(key, value, false));
-            Ok(defaults.chain(own.map(|(key, value)| setting(key, value, true))).collect())
+            let own = world
+                .admin
+                .broker_settings
+                .get(broker)
+                .into_iter()
+                .flatten();
+            let defaults = BROKER_DEFAULTS
+                .iter()
+                .map(|(key, value)| setting(key, value, false));
+            Ok(defaults
+                .chain(own.map(|(key, value)| setting(key, value, true)))
+                .collect())
         })
     }
 
     fn group_epoch(&self, _: &str, _: i32, _: Duration) -> Reading<i32> {
-        Err(Fault::new(FaultKind::Unsupported, "a rehearsal keeps no group epochs"))
+        Err(Fault::new(
+            FaultKind::Unsupported,
+            "a rehearsal keeps no group epochs",
+        ))
     }
 
     fn lists_every_group(&self, _: Duration) -> Reading<bool> {
-        self.look(|world| world.reachable().map(|()| world.denied_groups.values().all(|writes_only| *writes_only)))
+        self.look(|world| {
+            world
+                .reachable()
+                .map(|()| world.denied_groups.values().all(|writes_only| *writes_only))
+        })
     }
 
     /// A simulated broker takes groups over in no time.
@@ -241,8 +389,11 @@ impl AdminReader for Session {
         self.each(brokers, |world, &broker| {
             world.live(broker)?;
             let is_here = |group: &&String| {
-                let home = TopicPartition::new(offsets_topic::NAME, offsets_topic::partition_of(group));
-                let replicas = world.replicas(&home, Access::Look).unwrap_or_else(|_| (1..=world.brokers).collect());
+                let home =
+                    TopicPartition::new(offsets_topic::NAME, offsets_topic::partition_of(group));
+                let replicas = world
+                    .replicas(&home, Access::Look)
+                    .unwrap_or_else(|_| (1..=world.brokers).collect());
                 replicas.into_iter().find(|it| !world.down.contains(it)) == Some(broker)
                     && world.allow_group(group, Access::Look).is_ok()
             };
@@ -250,13 +401,27 @@ impl AdminReader for Session {
         })
     }
 
-    fn open_transactions(&self, led: &[(TopicPartition, i32)], _: Duration) -> Vec<Reading<Vec<OpenTransaction>>> {
-        self.each(led, |world, (id, _)| world.led(id, Access::Look).map(|_| Vec::from_iter(world.open_transaction(id))))
+    fn open_transactions(
+        &self,
+        led: &[(TopicPartition, i32)],
+        _: Duration,
+    ) -> Vec<Reading<Vec<OpenTransaction>>> {
+        self.each(led, |world, (id, _)| {
+            world
+                .led(id, Access::Look)
+                .map(|_| Vec::from_iter(world.open_transaction(id)))
+        })
     }
 
     /// No coordinator of the rehearsal ever ends a transaction.
-    fn running_transactions(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<RunningTransaction>>> {
-        self.each(brokers, |world, &broker| world.live(broker).map(|_| Vec::new()))
+    fn running_transactions(
+        &self,
+        brokers: &[i32],
+        _: Duration,
+    ) -> Vec<Reading<Vec<RunningTransaction>>> {
+        self.each(brokers, |world, &broker| {
+            world.live(broker).map(|_| Vec::new())
+        })
     }
 
     fn lists_every_transaction(&self, _: Duration) -> Reading<bool> {
@@ -268,7 +433,11 @@ impl AdminReader for Session {
     }
 
     fn topics_on(&self, brokers: &[i32], _: Duration) -> Vec<Reading<BTreeSet<String>>> {
-        self.each(brokers, |world, &broker| world.live(broker).map(|_| world.topics.keys().cloned().collect()))
+        self.each(brokers, |world, &broker| {
+            world
+                .live(broker)
+                .map(|_| world.topics.keys().cloned().collect())
+        })
     }
 
     fn validate(&self, request: &AdminRequest, _: Duration) -> Reading<()> {

@@ -41,7 +41,10 @@ impl Scenario {
     /// Takes a verdict's spelling too: `stuck_partition`.
     pub fn built_in(name: &str) -> Option<Self> {
         let wanted = name.replace('_', "-");
-        BUILT_IN.iter().find(|(name, _)| *name == wanted).and_then(|(_, text)| Self::parse(text).ok())
+        BUILT_IN
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .and_then(|(_, text)| Self::parse(text).ok())
     }
 
     pub fn find(name_or_path: &str) -> Result<Self, ScenarioError> {
@@ -50,10 +53,15 @@ impl Scenario {
         }
         let path = Path::new(name_or_path);
         if !path.exists() && !name_or_path.contains(['/', '.']) {
-            return Err(ScenarioError::Unknown { name: name_or_path.into() });
+            return Err(ScenarioError::Unknown {
+                name: name_or_path.into(),
+            });
         }
-        let text =
-            read_document(path, yaml::MAX_FILE_BYTES).map_err(|cause| ScenarioError::Unreadable(cause.into()))?;
-        Self::parse(&text).map_err(|cause| ScenarioError::InFile { path: name_or_path.into(), cause: Box::new(cause) })
+        let text = read_document(path, yaml::MAX_FILE_BYTES)
+            .map_err(|cause| ScenarioError::Unreadable(cause.into()))?;
+        Self::parse(&text).map_err(|cause| ScenarioError::InFile {
+            path: name_or_path.into(),
+            cause: Box::new(cause),
+        })
     }
 }

@@ -43,7 +43,8 @@ pub enum Change {
     Settle {
         group: String,
     },
-    /// A record that the group cannot get past, by default the next one written. Its consumer hangs, or crashes.
+    /// A record that the group cannot get past, by default the next one written. Its consumer
+    /// hangs, or crashes.
     Poison {
         group: String,
         topic: String,
@@ -175,18 +176,31 @@ impl<'de> Visitor<'de> for EventVisitor {
             if key == "at" {
                 at = signed_millis(&map.next_value::<String>()?).map_err(A::Error::custom)?;
             } else if change.is_some() {
-                return Err(A::Error::custom(format!("an event holds one change; give {} its own", code(key))));
+                return Err(A::Error::custom(format!(
+                    "an event holds one change; give {} its own",
+                    code(key)
+                )));
             } else {
-                change =
-                    Some(Change::deserialize(MapAccessDeserializer::new(PeekedKey { key: Some(key), map: &mut map }))?);
+                change = Some(Change::deserialize(MapAccessDeserializer::new(
+                    PeekedKey {
+                        key: Some(key),
+                        map: &mut map,
+                    },
+                ))?);
             }
         }
-        Ok(Event { at, change: change.ok_or_else(|| A::Error::custom("the event does not say what happens"))? })
+        Ok(Event {
+            at,
+            change: change
+                .ok_or_else(|| A::Error::custom("the event does not say what happens"))?,
+        })
     }
 }
 
 fn signed_millis(text: &str) -> Result<i64, TimeError> {
-    let (sign, amount) = text.strip_prefix('-').map_or((1, text.trim_start_matches('+')), |amount| (-1, amount));
+    let (sign, amount) = text
+        .strip_prefix('-')
+        .map_or((1, text.trim_start_matches('+')), |amount| (-1, amount));
     Ok(sign * parse_duration(amount)?.as_millis() as i64)
 }
 
@@ -199,8 +213,14 @@ struct PeekedKey<'a, A> {
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for PeekedKey<'_, A> {
     type Error = A::Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        self.key.take().map(|key| seed.deserialize(key.into_deserializer())).transpose()
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, A::Error> {
+        self.key
+            .take()
+            .map(|key| seed.deserialize(key.into_deserializer()))
+            .transpose()
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {

@@ -19,7 +19,10 @@ pub enum ScenarioError {
     #[error(transparent)]
     Unreadable(Box<dyn Error + Send + Sync>),
     #[error("{} is not a valid scenario: {cause}", code(.path))]
-    InFile { path: String, cause: Box<ScenarioError> },
+    InFile {
+        path: String,
+        cause: Box<ScenarioError>,
+    },
     #[error(transparent)]
     Yaml(#[from] ReadError),
     #[error(transparent)]
@@ -36,7 +39,12 @@ pub enum ScenarioError {
 
 fn other_scenarios(typed: &str) -> String {
     let names = Scenario::names();
-    let all = || format!("give a file, or one of {}", names.iter().map(code).collect::<Vec<_>>().join(", "));
+    let all = || {
+        format!(
+            "give a file, or one of {}",
+            names.iter().map(code).collect::<Vec<_>>().join(", ")
+        )
+    };
     did_you_mean(typed, names.iter().copied()).unwrap_or_else(all)
 }
 
@@ -44,11 +52,23 @@ fn other_scenarios(typed: &str) -> String {
 #[derive(Debug, thiserror::Error)]
 pub enum Invalid {
     #[error("{kind} {}: {cause}", code(.name))]
-    InNamed { kind: &'static str, name: String, cause: Box<Invalid> },
+    InNamed {
+        kind: &'static str,
+        name: String,
+        cause: Box<Invalid>,
+    },
     #[error("{kind} {number}: {cause}")]
-    InNumbered { kind: &'static str, number: usize, cause: Box<Invalid> },
+    InNumbered {
+        kind: &'static str,
+        number: usize,
+        cause: Box<Invalid>,
+    },
     #[error("the scenario has no {kind} {}; {}", code(.name), other_names(.kind, .name, .known))]
-    Missing { kind: &'static str, name: String, known: Vec<String> },
+    Missing {
+        kind: &'static str,
+        name: String,
+        known: Vec<String>,
+    },
     #[error("there is already a {kind} {}", code(.name))]
     Duplicate { kind: &'static str, name: String },
     #[error("a {kind}'s name takes 1 to {MAX_NAME_BYTES} bytes, not {}", number(*.bytes))]
@@ -57,7 +77,12 @@ pub enum Invalid {
     TopicName,
     /// The numbers are spelt, since they are of several types.
     #[error("{} must be from {min} to {max}, not {value}", key_or_phrase(.what))]
-    OutOfRange { what: &'static str, min: String, max: String, value: String },
+    OutOfRange {
+        what: &'static str,
+        min: String,
+        max: String,
+        value: String,
+    },
     #[error("`{key}` must be at least 1s")]
     UnderOneSecond { key: &'static str },
     #[error("`past` is longer than the limit of {}", spell_duration(MAX_PAST))]
@@ -84,20 +109,33 @@ pub enum Invalid {
 
 impl Invalid {
     pub(super) fn in_named(self, kind: &'static str, name: &str) -> Self {
-        Self::InNamed { kind, name: name.into(), cause: Box::new(self) }
+        Self::InNamed {
+            kind,
+            name: name.into(),
+            cause: Box::new(self),
+        }
     }
 
     pub(super) fn in_numbered(self, kind: &'static str, number: usize) -> Self {
-        Self::InNumbered { kind, number, cause: Box::new(self) }
+        Self::InNumbered {
+            kind,
+            number,
+            cause: Box::new(self),
+        }
     }
 }
 
 fn other_names(kind: &str, typed: &str, known: &[String]) -> String {
-    did_you_mean(typed, known.iter().map(String::as_str)).unwrap_or_else(|| format!("add it under `{kind}s`"))
+    did_you_mean(typed, known.iter().map(String::as_str))
+        .unwrap_or_else(|| format!("add it under `{kind}s`"))
 }
 
 fn key_or_phrase(what: &str) -> String {
-    if what.contains(' ') { what.into() } else { code(what) }
+    if what.contains(' ') {
+        what.into()
+    } else {
+        code(what)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

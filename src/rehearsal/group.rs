@@ -83,7 +83,11 @@ pub struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub fn readable(&self, id: &TopicPartition) -> Option<&'a Log> {
         let partition = self.topics.get(&id.topic)?.partition(id.partition)?;
-        partition.replicas.iter().any(|broker| !self.down.contains(broker)).then_some(&partition.log)
+        partition
+            .replicas
+            .iter()
+            .any(|broker| !self.down.contains(broker))
+            .then_some(&partition.log)
     }
 }
 
@@ -116,12 +120,23 @@ impl Group {
             (None, _) => GroupState::Stable,
             (Some(_), Protocol::Consumer) => GroupState::Unknown,
             (Some(_), _) => {
-                members.iter_mut().for_each(|member| member.assignment.clear());
+                members
+                    .iter_mut()
+                    .for_each(|member| member.assignment.clear());
                 GroupState::PreparingRebalance
             }
         };
-        let state = self.playback.as_ref().map_or(state, |playback| playback.state);
-        GroupInfo { group: self.name.clone(), state, kind: self.kind(), members, coordinator }
+        let state = self
+            .playback
+            .as_ref()
+            .map_or(state, |playback| playback.state);
+        GroupInfo {
+            group: self.name.clone(),
+            state,
+            kind: self.kind(),
+            members,
+            coordinator,
+        }
     }
 
     pub fn kind(&self) -> GroupKind {
@@ -136,8 +151,15 @@ impl Group {
         !self.members.is_empty()
     }
 
-    pub fn set_commit(&mut self, partition: &TopicPartition, commit: Option<Commit>, around: &mut Surroundings) {
-        around.history.commit(around.now, &self.name, partition, commit.as_ref());
+    pub fn set_commit(
+        &mut self,
+        partition: &TopicPartition,
+        commit: Option<Commit>,
+        around: &mut Surroundings,
+    ) {
+        around
+            .history
+            .commit(around.now, &self.name, partition, commit.as_ref());
         match commit {
             Some(commit) => self.commits.insert(partition.clone(), commit),
             None => self.commits.remove(partition),
@@ -180,7 +202,9 @@ impl Group {
             playback.play(self, around);
             self.playback = Some(playback);
         }
-        let mut reshuffle = self.rebalancing_until.is_some_and(|until| until <= around.now);
+        let mut reshuffle = self
+            .rebalancing_until
+            .is_some_and(|until| until <= around.now);
         for index in 0..self.consumers.len() {
             match self.consumers[index].life {
                 Life::Running | Life::Crashing(_) if self.rebalancing_until.is_none() => {
@@ -189,7 +213,9 @@ impl Group {
                 _ => {}
             }
             let next = match self.consumers[index].life {
-                Life::Crashing(at) if at <= around.now => Life::Restarting(around.now + RESTART_AFTER),
+                Life::Crashing(at) if at <= around.now => {
+                    Life::Restarting(around.now + RESTART_AFTER)
+                }
                 Life::Restarting(at) if at <= around.now => Life::Running,
                 _ => continue,
             };
@@ -198,15 +224,24 @@ impl Group {
             reshuffle = true;
         }
         let before = self.consumers.len();
-        self.consumers.retain(|consumer| !matches!(consumer.life, Life::Lingering(until) if until <= around.now));
+        self.consumers.retain(
+            |consumer| !matches!(consumer.life, Life::Lingering(until) if until <= around.now),
+        );
         if reshuffle || self.consumers.len() < before {
             self.commit_all(around);
             self.rebalance(around);
         }
         if let Some(churn) = self.churn.filter(|churn| churn.next <= around.now) {
-            self.churn = Some(Churn { next: around.now + churn.every, ..churn });
+            self.churn = Some(Churn {
+                next: around.now + churn.every,
+                ..churn
+            });
             let index = self.generation as usize % self.consumers.len().max(1);
-            if self.consumers.get(index).is_some_and(|consumer| consumer.life == Life::Running) {
+            if self
+                .consumers
+                .get(index)
+                .is_some_and(|consumer| consumer.life == Life::Running)
+            {
                 self.reincarnate(index, Life::Running);
                 self.rebalancing_until = Some(around.now + churn.lasts);
             }
@@ -219,21 +254,30 @@ impl Group {
         self.consumers[index].life = life;
     }
 
-    /// A consumer shares its pace evenly between its partitions, and what one does not need goes to the others.
+    /// A consumer shares its pace evenly between its partitions, and what one does not need goes to
+    /// the others.
     fn consume(&mut self, index: usize, elapsed: Millis, around: &mut Surroundings) {
         let now = around.now;
         let consumer = &mut self.consumers[index];
-        let pace = self.paces.get(&consumer.number).copied().unwrap_or(self.spec.pace);
+        let pace = self
+            .paces
+            .get(&consumer.number)
+            .copied()
+            .unwrap_or(self.spec.pace);
         let allowance = consumer.credit + pace * elapsed as f64 / 1000.0;
         consumer.credit = allowance.fract();
         let mut waiting = Vec::with_capacity(consumer.cursors.len());
         for (slot, cursor) in consumer.cursors.iter_mut().enumerate() {
-            let Some(log) = around.readable(&cursor.partition).filter(|_| pace > 0.0) else { continue };
+            let Some(log) = around.readable(&cursor.partition).filter(|_| pace > 0.0) else {
+                continue;
+            };
             if cursor.position < log.start || cursor.position > log.end(now) {
                 cursor.position = log.start;
             }
             let mut limit = log.stable_end(now);
-            let ahead = |poison: &&Poison| poison.partition == cursor.partition && poison.offset >= cursor.position;
+            let ahead = |poison: &&Poison| {
+                poison.partition == cursor.partition && poison.offset >= cursor.position
+            };
             for poison in self.poison.iter().filter(ahead) {
                 let is_met = poison.batch <= cursor.position && poison.offset < log.stable_end(now);
                 if poison.crash && is_met && consumer.life == Life::Running {
@@ -270,35 +314,60 @@ impl Group {
         }
         let mut cursors = std::mem::take(&mut self.consumers[index].cursors);
         for cursor in &mut cursors {
-            if cursor.last_committed.replace(cursor.position) != Some(cursor.position) || self.spec.repeats_commits {
-                let commit = Commit { leader_epoch: Some(0), ..Commit::at(cursor.position) };
+            if cursor.last_committed.replace(cursor.position) != Some(cursor.position)
+                || self.spec.repeats_commits
+            {
+                let commit = Commit {
+                    leader_epoch: Some(0),
+                    ..Commit::at(cursor.position)
+                };
                 self.set_commit(&cursor.partition, Some(commit), around);
             }
         }
         self.consumers[index].cursors = cursors;
     }
 
-    /// Hands each topic out in ranges. Every owner goes on from the commit, or from the log's start without one.
+    /// Hands each topic out in ranges. Every owner goes on from the commit, or from the log's start
+    /// without one.
     pub fn rebalance(&mut self, around: &mut Surroundings) {
         self.rebalancing_until = None;
-        self.consumers.iter_mut().for_each(|consumer| consumer.cursors.clear());
-        let mut present: Vec<_> =
-            self.consumers.iter_mut().filter(|c| !matches!(c.life, Life::Restarting(_))).collect();
-        for topic in self.spec.topics.iter().filter_map(|name| around.topics.get(name)) {
+        self.consumers
+            .iter_mut()
+            .for_each(|consumer| consumer.cursors.clear());
+        let mut present: Vec<_> = self
+            .consumers
+            .iter_mut()
+            .filter(|c| !matches!(c.life, Life::Restarting(_)))
+            .collect();
+        for topic in self
+            .spec
+            .topics
+            .iter()
+            .filter_map(|name| around.topics.get(name))
+        {
             let mut unowned = (0..).zip(&topic.partitions);
             let (count, owners) = (topic.partitions.len(), present.len());
             for (rank, consumer) in present.iter_mut().enumerate() {
-                for (number, partition) in unowned.by_ref().take(count / owners + usize::from(rank < count % owners)) {
+                for (number, partition) in unowned
+                    .by_ref()
+                    .take(count / owners + usize::from(rank < count % owners))
+                {
                     let id = TopicPartition::new(&topic.name, number);
                     let last_committed = self.commits.get(&id).map(|commit| commit.offset);
                     let position = last_committed.unwrap_or(partition.log.start);
-                    consumer.cursors.push(Cursor { partition: id, position, last_committed });
+                    consumer.cursors.push(Cursor {
+                        partition: id,
+                        position,
+                        last_committed,
+                    });
                 }
             }
         }
         if self.spec.protocol != Protocol::Assign {
-            let members =
-                present.iter().map(|consumer| consumer.member(&self.name, self.spec.static_members)).collect();
+            let members = present
+                .iter()
+                .map(|consumer| consumer.member(&self.name, self.spec.static_members))
+                .collect();
             self.announce(members, around);
         }
     }
@@ -309,11 +378,19 @@ impl Group {
         if self.spec.protocol == Protocol::Classic {
             history.classic_rebalance(now, group, self.generation, &members, &self.spec.topics);
         } else {
-            let absent = |member: &&Member, from: &[Member]| from.iter().all(|other| other.id != member.id);
-            for gone in self.members.iter().filter(|member| absent(member, &members)) {
+            let absent =
+                |member: &&Member, from: &[Member]| from.iter().all(|other| other.id != member.id);
+            for gone in self
+                .members
+                .iter()
+                .filter(|member| absent(member, &members))
+            {
                 history.member_left(now, group, &gone.id);
             }
-            for new in members.iter().filter(|member| absent(member, &self.members)) {
+            for new in members
+                .iter()
+                .filter(|member| absent(member, &self.members))
+            {
                 history.member_joined(now, group, new, &self.spec.topics);
             }
             let topic_id = |name: &str| around.topics.get(name).map_or([0; 16], |topic| topic.id);
@@ -327,11 +404,18 @@ impl Consumer {
     fn member(&self, group: &str, is_static: bool) -> Member {
         let client_id = format!("{group}-{}", self.number);
         Member {
-            id: format!("{client_id}-{}", hex::encode(&identity(group, self.incarnation)[..4])),
+            id: format!(
+                "{client_id}-{}",
+                hex::encode(&identity(group, self.incarnation)[..4])
+            ),
             host: format!("/192.0.2.{}", 10 + self.number),
             instance_id: is_static.then(|| client_id.clone()),
             client_id,
-            assignment: self.cursors.iter().map(|cursor| cursor.partition.clone()).collect(),
+            assignment: self
+                .cursors
+                .iter()
+                .map(|cursor| cursor.partition.clone())
+                .collect(),
         }
     }
 }

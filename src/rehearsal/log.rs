@@ -1,4 +1,5 @@
-//! One partition's log, as a curve of offsets over time. Only records written through the writer are stored.
+//! One partition's log, as a curve of offsets over time. Only records written through the writer
+//! are stored.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,7 +7,8 @@ use std::ops::Range;
 use super::recording::RecordedLog;
 use crate::model::record::Record;
 
-/// Counts are in millionths of a record, so that a count and its time convert both ways without rounding.
+/// Counts are in millionths of a record, so that a count and its time convert both ways without
+/// rounding.
 const WHOLE: i128 = 1_000_000;
 
 /// A week.
@@ -38,8 +40,18 @@ fn per_milli(per_second: f64) -> i128 {
 
 impl Log {
     pub fn new(created: Millis) -> Self {
-        let knots = vec![Knot { at: created, count: 0, per_milli: 0 }];
-        Self { knots, start: 0, open_transaction: None, no_records: 0..0, written: BTreeMap::new() }
+        let knots = vec![Knot {
+            at: created,
+            count: 0,
+            per_milli: 0,
+        }];
+        Self {
+            knots,
+            start: 0,
+            open_transaction: None,
+            no_records: 0..0,
+            written: BTreeMap::new(),
+        }
     }
 
     /// Before its first point, the log is taken to have filled at its first known rate.
@@ -53,22 +65,50 @@ impl Log {
         let mut knots: Vec<Knot> = recorded.end.points.iter().map(knot).collect();
         for index in 1..knots.len() {
             let (earlier, later) = (knots[index - 1], knots[index]);
-            knots[index - 1].per_milli = (later.count - earlier.count) / i128::from(later.at - earlier.at);
+            knots[index - 1].per_milli =
+                (later.count - earlier.count) / i128::from(later.at - earlier.at);
         }
-        let first = knots.first().copied().unwrap_or(Knot { at: origin, count: 0, per_milli: 0 });
+        let first = knots.first().copied().unwrap_or(Knot {
+            at: origin,
+            count: 0,
+            per_milli: 0,
+        });
         let start = (i128::from(recorded.start) * WHOLE).min(first.count);
         let filling = ((first.count - start) / first.per_milli.max(1)).min(MAX_FILLING);
         let at = first.at - filling as Millis;
-        knots.insert(0, Knot { at, count: start, per_milli: (first.count - start) / filling.max(1) });
+        knots.insert(
+            0,
+            Knot {
+                at,
+                count: start,
+                per_milli: (first.count - start) / filling.max(1),
+            },
+        );
         let (from, until) = recorded.no_records.unwrap_or_default();
-        let RecordedLog { start, open_transaction, .. } = *recorded;
-        Self { knots, start, open_transaction, no_records: from..until, written: BTreeMap::new() }
+        let RecordedLog {
+            start,
+            open_transaction,
+            ..
+        } = *recorded;
+        Self {
+            knots,
+            start,
+            open_transaction,
+            no_records: from..until,
+            written: BTreeMap::new(),
+        }
     }
 
     fn count(&self, at: Millis) -> i128 {
         let last = self.knots.len() - 1;
-        let index = if self.knots[last].at <= at { last + 1 } else { self.knots.partition_point(|knot| knot.at <= at) };
-        let Some(knot) = self.knots[..index].last() else { return 0 };
+        let index = if self.knots[last].at <= at {
+            last + 1
+        } else {
+            self.knots.partition_point(|knot| knot.at <= at)
+        };
+        let Some(knot) = self.knots[..index].last() else {
+            return 0;
+        };
         knot.count + knot.per_milli * i128::from(at - knot.at)
     }
 
@@ -77,24 +117,38 @@ impl Log {
     }
 
     pub fn stable_end(&self, at: Millis) -> i64 {
-        self.open_transaction.map_or_else(|| self.end(at), |first| first.max(self.start))
+        self.open_transaction
+            .map_or_else(|| self.end(at), |first| first.max(self.start))
     }
 
     pub fn set_rate(&mut self, now: Millis, per_second: f64) {
-        self.bend(Knot { at: now, count: self.count(now), per_milli: per_milli(per_second) });
+        self.bend(Knot {
+            at: now,
+            count: self.count(now),
+            per_milli: per_milli(per_second),
+        });
     }
 
     /// What a recording held for later no longer applies.
     fn bend(&mut self, knot: Knot) {
-        self.knots.truncate(self.knots.partition_point(|earlier| earlier.at <= knot.at));
+        self.knots
+            .truncate(self.knots.partition_point(|earlier| earlier.at <= knot.at));
         self.knots.push(knot);
     }
 
     /// Adds records at once, and gives the offset of the first.
     pub fn grow(&mut self, now: Millis, records: u32) -> i64 {
         let first = self.end(now);
-        let per_milli = self.knots.iter().rfind(|knot| knot.at <= now).map_or(0, |knot| knot.per_milli);
-        self.bend(Knot { at: now, count: self.count(now) + i128::from(records) * WHOLE, per_milli });
+        let per_milli = self
+            .knots
+            .iter()
+            .rfind(|knot| knot.at <= now)
+            .map_or(0, |knot| knot.per_milli);
+        self.bend(Knot {
+            at: now,
+            count: self.count(now) + i128::from(records) * WHOLE,
+            per_milli,
+        });
         first
     }
 
@@ -112,15 +166,23 @@ impl Log {
         }
     }
 
-    /// The first record stamped at or after `time`, and its stamp. A written record carries its producer's stamp.
+    /// The first record stamped at or after `time`, and its stamp. A written record carries its
+    /// producer's stamp.
     pub fn first_since(&self, time: Millis, now: Millis) -> Option<(i64, Millis)> {
         let from = self.end((time - 1).min(now)).max(self.start);
         let generated = (from..self.end(now)).find(|offset| !self.written.contains_key(offset));
-        let written = self.written.range(self.start..).find_map(|(&offset, record)| {
-            let stamp = record.time?.timestamp_millis();
-            (stamp >= time).then_some((offset, stamp))
-        });
-        generated.map(|offset| (offset, self.arrival(offset))).into_iter().chain(written).min()
+        let written = self
+            .written
+            .range(self.start..)
+            .find_map(|(&offset, record)| {
+                let stamp = record.time?.timestamp_millis();
+                (stamp >= time).then_some((offset, stamp))
+            });
+        generated
+            .map(|offset| (offset, self.arrival(offset)))
+            .into_iter()
+            .chain(written)
+            .min()
     }
 
     pub fn delete_before(&mut self, offset: i64, now: Millis) {

@@ -1,7 +1,7 @@
 //! A simulated cluster on a simulated clock, for the demo, for training and for tests of runbooks.
 //!
-//! The cluster at any moment is a function of the scenario, the time, and what was done to it. A state file holds
-//! the last two, so another process can rebuild the same cluster.
+//! The cluster at any moment is a function of the scenario, the time, and what was done to it. A
+//! state file holds the last two, so another process can rebuild the same cluster.
 
 mod admin;
 mod catalog;
@@ -41,13 +41,17 @@ use crate::store::StoredRun;
 pub struct Rehearsal(Arc<Session>);
 
 impl Rehearsal {
-    /// Goes on from the state file of `keeper` if that was saved for this very scenario, and starts afresh otherwise.
+    /// Goes on from the state file of `keeper` if that was saved for this very scenario, and starts
+    /// afresh otherwise.
     pub fn open(scenario: &Scenario, keeper: Option<StoredRun>) -> Result<Self, SessionError> {
         Session::open(scenario, keeper).map(|session| Self(Arc::new(session)))
     }
 
     pub fn cluster(&self) -> Cluster {
-        Cluster { reader: self.0.clone(), writer: self.0.clone() }
+        Cluster {
+            reader: self.0.clone(),
+            writer: self.0.clone(),
+        }
     }
 
     /// Its `sleep` returns at once, with the cluster moved on by that long.

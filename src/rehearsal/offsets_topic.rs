@@ -40,7 +40,13 @@ impl OffsetsLog {
     fn append(&mut self, now: Millis, key: Bytes, value: Option<Bytes>) {
         let (key, value) = (Some(key.0), value.map(|value| value.0));
         let time = Timestamp::from_timestamp_millis(now);
-        self.records.push_back(Record { offset: self.end, time, key, value, headers: Vec::new() });
+        self.records.push_back(Record {
+            offset: self.end,
+            time,
+            key,
+            value,
+            headers: Vec::new(),
+        });
         self.end += 1;
         if self.records.len() > MAX_KEPT {
             self.records.pop_front();
@@ -48,10 +54,20 @@ impl OffsetsLog {
     }
 
     /// `None` is a deletion.
-    pub fn commit(&mut self, now: Millis, group: &str, partition: &TopicPartition, commit: Option<&Commit>) {
-        let key = Bytes::key(OFFSET_COMMIT, group).string(&partition.topic).i32(partition.partition);
+    pub fn commit(
+        &mut self,
+        now: Millis,
+        group: &str,
+        partition: &TopicPartition,
+        commit: Option<&Commit>,
+    ) {
+        let key = Bytes::key(OFFSET_COMMIT, group)
+            .string(&partition.topic)
+            .i32(partition.partition);
         let value = commit.map(|commit| {
-            let position = Bytes::version(4).i64(commit.offset).i32(commit.leader_epoch.unwrap_or(-1));
+            let position = Bytes::version(4)
+                .i64(commit.offset)
+                .i32(commit.leader_epoch.unwrap_or(-1));
             position.compact(Some(&commit.metadata)).i64(now).varint(0)
         });
         self.append(now, key, value);
@@ -66,16 +82,27 @@ impl OffsetsLog {
         topics: &[String],
     ) {
         let leader = members.first().map(|member| member.id.as_str());
-        let mut value = Bytes::version(3).string("consumer").i32(generation).nullable(leader.map(|_| "range"));
+        let mut value = Bytes::version(3)
+            .string("consumer")
+            .i32(generation)
+            .nullable(leader.map(|_| "range"));
         value = value.nullable(leader).i64(now).i32(members.len() as i32);
         for member in members {
             let subscription = Bytes::version(0).i32(topics.len() as i32);
-            let subscription = topics.iter().fold(subscription, |bytes, topic| bytes.string(topic)).i32(-1);
+            let subscription = topics
+                .iter()
+                .fold(subscription, |bytes, topic| bytes.string(topic))
+                .i32(-1);
             let mut assignment = Bytes::version(0).i32(by_topic(member).count() as i32);
             for owned in by_topic(member) {
-                assignment = assignment.string(&owned[0].topic).i32(owned.len() as i32).partitions(owned);
+                assignment = assignment
+                    .string(&owned[0].topic)
+                    .i32(owned.len() as i32)
+                    .partitions(owned);
             }
-            value = value.string(&member.id).nullable(member.instance_id.as_deref());
+            value = value
+                .string(&member.id)
+                .nullable(member.instance_id.as_deref());
             value = value.string(&member.client_id).string(&member.host);
             value = value.i32(REBALANCE_TIMEOUT).i32(SESSION_TIMEOUT as i32);
             value = value.nested(subscription).nested(assignment.i32(-1));
@@ -84,11 +111,26 @@ impl OffsetsLog {
     }
 
     pub fn member_joined(&mut self, now: Millis, group: &str, member: &Member, topics: &[String]) {
-        let mut value = Bytes::version(0).compact(member.instance_id.as_deref()).compact(None);
-        value = value.compact(Some(&member.client_id)).compact(Some(&member.host)).varint(topics.len() + 1);
-        value = topics.iter().fold(value, |bytes, topic| bytes.compact(Some(topic)));
-        value = value.compact(None).i32(REBALANCE_TIMEOUT).compact(None).varint(0);
-        self.append(now, Bytes::key(MEMBER, group).string(&member.id), Some(value));
+        let mut value = Bytes::version(0)
+            .compact(member.instance_id.as_deref())
+            .compact(None);
+        value = value
+            .compact(Some(&member.client_id))
+            .compact(Some(&member.host))
+            .varint(topics.len() + 1);
+        value = topics
+            .iter()
+            .fold(value, |bytes, topic| bytes.compact(Some(topic)));
+        value = value
+            .compact(None)
+            .i32(REBALANCE_TIMEOUT)
+            .compact(None)
+            .varint(0);
+        self.append(
+            now,
+            Bytes::key(MEMBER, group).string(&member.id),
+            Some(value),
+        );
     }
 
     pub fn member_left(&mut self, now: Millis, group: &str, member: &str) {
@@ -105,13 +147,29 @@ impl OffsetsLog {
         members: &[Member],
         id: impl Fn(&str) -> [u8; 16],
     ) {
-        self.append(now, Bytes::key(GROUP_EPOCH, group), Some(Bytes::version(0).i32(epoch).varint(0)));
+        self.append(
+            now,
+            Bytes::key(GROUP_EPOCH, group),
+            Some(Bytes::version(0).i32(epoch).varint(0)),
+        );
         for member in members {
-            let mut value = Bytes::version(0).i32(epoch).i32(epoch - 1).raw(&[0]).varint(by_topic(member).count() + 1);
+            let mut value = Bytes::version(0)
+                .i32(epoch)
+                .i32(epoch - 1)
+                .raw(&[0])
+                .varint(by_topic(member).count() + 1);
             for owned in by_topic(member) {
-                value = value.raw(&id(&owned[0].topic)).varint(owned.len() + 1).partitions(owned).varint(0);
+                value = value
+                    .raw(&id(&owned[0].topic))
+                    .varint(owned.len() + 1)
+                    .partitions(owned)
+                    .varint(0);
             }
-            self.append(now, Bytes::key(MEMBER_ASSIGNMENT, group).string(&member.id), Some(value.varint(1).varint(0)));
+            self.append(
+                now,
+                Bytes::key(MEMBER_ASSIGNMENT, group).string(&member.id),
+                Some(value.varint(1).varint(0)),
+            );
         }
     }
 }
@@ -146,11 +204,16 @@ impl Bytes {
     }
 
     fn varint(self, value: usize) -> Self {
-        if value < 0x80 { self.raw(&[value as u8]) } else { self.raw(&[value as u8 | 0x80]).varint(value >> 7) }
+        if value < 0x80 {
+            self.raw(&[value as u8])
+        } else {
+            self.raw(&[value as u8 | 0x80]).varint(value >> 7)
+        }
     }
 
     fn string(self, text: &str) -> Self {
-        self.raw(&(text.len() as i16).to_be_bytes()).raw(text.as_bytes())
+        self.raw(&(text.len() as i16).to_be_bytes())
+            .raw(text.as_bytes())
     }
 
     fn nullable(self, text: Option<&str>) -> Self {
@@ -161,7 +224,8 @@ impl Bytes {
     }
 
     fn compact(self, text: Option<&str>) -> Self {
-        self.varint(text.map_or(0, |text| text.len() + 1)).raw(text.unwrap_or_default().as_bytes())
+        self.varint(text.map_or(0, |text| text.len() + 1))
+            .raw(text.unwrap_or_default().as_bytes())
     }
 
     fn nested(self, inner: Self) -> Self {
@@ -169,6 +233,8 @@ impl Bytes {
     }
 
     fn partitions(self, partitions: &[TopicPartition]) -> Self {
-        partitions.iter().fold(self, |bytes, id| bytes.i32(id.partition))
+        partitions
+            .iter()
+            .fold(self, |bytes, id| bytes.i32(id.partition))
     }
 }

@@ -36,39 +36,61 @@ enum Source<'a> {
 impl World {
     pub fn reachable(&self) -> Reading<()> {
         if self.down.len() as i32 == self.brokers {
-            return Err(Fault::new(FaultKind::Unreachable, "every broker of the rehearsal is down"));
+            return Err(Fault::new(
+                FaultKind::Unreachable,
+                "every broker of the rehearsal is down",
+            ));
         }
         Ok(())
     }
 
     pub fn allow_topic(&self, topic: &str, access: Access) -> Reading<()> {
-        self.reachable().and(allowed("topic", topic, self.denied_topics.get(topic), access))
+        self.reachable().and(allowed(
+            "topic",
+            topic,
+            self.denied_topics.get(topic),
+            access,
+        ))
     }
 
     pub fn allow_group(&self, group: &str, access: Access) -> Reading<()> {
-        self.reachable().and(allowed("group", group, self.denied_groups.get(group), access))
+        self.reachable().and(allowed(
+            "group",
+            group,
+            self.denied_groups.get(group),
+            access,
+        ))
     }
 
     pub fn topic(&self, name: &str, access: Access) -> Reading<&Topic> {
         self.allow_topic(name, access)?;
-        self.topics.get(name).ok_or_else(|| not_found("topic", name))
+        self.topics
+            .get(name)
+            .ok_or_else(|| not_found("topic", name))
     }
 
     pub fn replicas(&self, id: &TopicPartition, access: Access) -> Reading<Vec<i32>> {
         let replicas = if id.topic == offsets_topic::NAME {
             self.allow_topic(&id.topic, access)?;
-            (0..offsets_topic::PARTITIONS).contains(&id.partition).then(|| self.offsets_replicas(id.partition))
+            (0..offsets_topic::PARTITIONS)
+                .contains(&id.partition)
+                .then(|| self.offsets_replicas(id.partition))
         } else {
-            self.topic(&id.topic, access)?.partition(id.partition).map(|partition| partition.replicas.clone())
+            self.topic(&id.topic, access)?
+                .partition(id.partition)
+                .map(|partition| partition.replicas.clone())
         };
         replicas.ok_or_else(|| not_found("partition", id))
     }
 
     pub fn led(&self, id: &TopicPartition, access: Access) -> Reading<PartitionInfo> {
         let layout = self.layout(id.partition, self.replicas(id, access)?);
-        layout
-            .leader
-            .ok_or_else(|| Fault::new(FaultKind::NoLeader, format!("partition {} has no leader", code(id))))?;
+        layout.leader.ok_or_else(|| {
+            Fault::new(
+                FaultKind::NoLeader,
+                format!("partition {} has no leader", code(id)),
+            )
+        })?;
         Ok(layout)
     }
 
@@ -77,12 +99,22 @@ impl World {
     }
 
     fn layout(&self, partition: i32, replicas: Vec<i32>) -> PartitionInfo {
-        let in_sync: Vec<i32> = replicas.iter().copied().filter(|broker| !self.down.contains(broker)).collect();
-        PartitionInfo { partition, leader: in_sync.first().copied(), replicas, in_sync }
+        let in_sync: Vec<i32> = replicas
+            .iter()
+            .copied()
+            .filter(|broker| !self.down.contains(broker))
+            .collect();
+        PartitionInfo {
+            partition,
+            leader: in_sync.first().copied(),
+            replicas,
+            in_sync,
+        }
     }
 
     fn group(&self, name: &str) -> Reading<Option<&Group>> {
-        self.allow_group(name, Access::Look).map(|()| self.groups.get(name))
+        self.allow_group(name, Access::Look)
+            .map(|()| self.groups.get(name))
     }
 
     fn source(&self, id: &TopicPartition) -> Reading<Source<'_>> {
@@ -98,13 +130,33 @@ impl World {
         let internal = name == offsets_topic::NAME;
         let (id, replicas): (_, Vec<_>) = if internal {
             self.allow_topic(name, Access::Look)?;
-            (topic::identity(name, 0), (0..offsets_topic::PARTITIONS).map(|p| self.offsets_replicas(p)).collect())
+            (
+                topic::identity(name, 0),
+                (0..offsets_topic::PARTITIONS)
+                    .map(|p| self.offsets_replicas(p))
+                    .collect(),
+            )
         } else {
             let topic = self.topic(name, Access::Look)?;
-            (topic.id, topic.partitions.iter().map(|partition| partition.replicas.clone()).collect())
+            (
+                topic.id,
+                topic
+                    .partitions
+                    .iter()
+                    .map(|partition| partition.replicas.clone())
+                    .collect(),
+            )
         };
-        let partitions = (0..).zip(replicas).map(|(number, replicas)| self.layout(number, replicas)).collect();
-        Ok(TopicInfo { topic: name.into(), id: Some(URL_SAFE_NO_PAD.encode(id)), internal, partitions })
+        let partitions = (0..)
+            .zip(replicas)
+            .map(|(number, replicas)| self.layout(number, replicas))
+            .collect();
+        Ok(TopicInfo {
+            topic: name.into(),
+            id: Some(URL_SAFE_NO_PAD.encode(id)),
+            internal,
+            partitions,
+        })
     }
 
     fn offset(&self, id: &TopicPartition, query: OffsetQuery) -> Reading<Option<OffsetAt>> {
@@ -115,25 +167,42 @@ impl World {
             (Source::Input(_, log), OffsetQuery::StableEnd) => plain(log.stable_end(self.now)),
             (Source::Input(_, log), OffsetQuery::Time(time)) => log
                 .first_since(time.timestamp_millis(), self.now)
-                .map(|(offset, stamp)| OffsetAt { offset, time: Timestamp::from_timestamp_millis(stamp) }),
+                .map(|(offset, stamp)| OffsetAt {
+                    offset,
+                    time: Timestamp::from_timestamp_millis(stamp),
+                }),
             (Source::Offsets(log), OffsetQuery::Start) => plain(log.start()),
             (Source::Offsets(log), OffsetQuery::End | OffsetQuery::StableEnd) => plain(log.end),
             (Source::Offsets(log), OffsetQuery::Time(time)) => {
-                let first = log.records.get(log.records.partition_point(|record| record.time < Some(time)));
-                first.map(|record| OffsetAt { offset: record.offset, time: record.time })
+                let first = log.records.get(
+                    log.records
+                        .partition_point(|record| record.time < Some(time)),
+                );
+                first.map(|record| OffsetAt {
+                    offset: record.offset,
+                    time: record.time,
+                })
             }
         })
     }
 
     fn fetch(&self, range: &RecordRange) -> Reading<Fetched> {
-        let RecordRange { partition: id, from, until, .. } = range;
+        let RecordRange {
+            partition: id,
+            from,
+            until,
+            ..
+        } = range;
         let source = self.source(id)?;
         let (start, end) = match source {
             Source::Input(_, log) => (log.start, log.end(self.now)),
             Source::Offsets(log) => (log.start(), log.end),
         };
         if !(start..=end).contains(from) {
-            let detail = format!("offset {from} is outside {}, which holds {start} to {end}", code(id));
+            let detail = format!(
+                "offset {from} is outside {}, which holds {start} to {end}",
+                code(id)
+            );
             return Err(Fault::new(FaultKind::NotFound, detail));
         }
         let visible = match source {
@@ -143,38 +212,55 @@ impl World {
         let fetched = match source {
             Source::Input(topic, log) => {
                 let poison = self.groups.values().flat_map(|group| &group.poison);
-                let poison: Vec<i64> =
-                    poison.filter(|poison| poison.partition == *id).map(|poison| poison.offset).collect();
-                let record = |offset| topic.record(id.partition, log, offset, poison.contains(&offset));
+                let poison: Vec<i64> = poison
+                    .filter(|poison| poison.partition == *id)
+                    .map(|poison| poison.offset)
+                    .collect();
+                let record =
+                    |offset| topic.record(id.partition, log, offset, poison.contains(&offset));
                 let (until, gap) = (visible.min(*until), &log.no_records);
                 let offsets = (*from..until.min(gap.start)).chain(gap.end.max(*from)..until);
                 within_budget(offsets.map(record), range.budget)
             }
             Source::Offsets(log) => {
                 let records = log.records.range((from - start) as usize..);
-                within_budget(records.take_while(|record| record.offset < *until).cloned(), range.budget)
+                within_budget(
+                    records.take_while(|record| record.offset < *until).cloned(),
+                    range.budget,
+                )
             }
         };
-        Ok(Fetched { ends_early: visible < *until, ..fetched })
+        Ok(Fetched {
+            ends_early: visible < *until,
+            ..fetched
+        })
     }
 }
 
 fn allowed(what: &str, name: &str, writes_only: Option<&bool>, access: Access) -> Reading<()> {
     match writes_only {
-        Some(&writes_only) if !writes_only || access == Access::Write => {
-            Err(Fault::new(FaultKind::Denied, format!("an ACL denies access to {what} {}", code(name))))
-        }
+        Some(&writes_only) if !writes_only || access == Access::Write => Err(Fault::new(
+            FaultKind::Denied,
+            format!("an ACL denies access to {what} {}", code(name)),
+        )),
         _ => Ok(()),
     }
 }
 
 pub fn not_found(what: &str, name: impl ToString) -> Fault {
-    Fault::new(FaultKind::NotFound, format!("there is no {what} {}", code(name)))
+    Fault::new(
+        FaultKind::NotFound,
+        format!("there is no {what} {}", code(name)),
+    )
 }
 
 pub fn size(record: &Record) -> usize {
     let length = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
-    let headers: usize = record.headers.iter().map(|header| header.name.len() + length(&header.value)).sum();
+    let headers: usize = record
+        .headers
+        .iter()
+        .map(|header| header.name.len() + length(&header.value))
+        .sum();
     length(&record.key) + length(&record.value) + headers
 }
 
@@ -182,18 +268,28 @@ fn within_budget(records: impl Iterator<Item = Record>, budget: Budget) -> Fetch
     let mut fetched = Fetched::default();
     let mut bytes = 0;
     for record in records {
-        if !fetched.records.is_empty() && (fetched.records.len() >= budget.records || bytes >= budget.bytes) {
+        if !fetched.records.is_empty()
+            && (fetched.records.len() >= budget.records || bytes >= budget.bytes)
+        {
             return fetched;
         }
         bytes += size(&record);
         fetched.records.push(record);
     }
-    Fetched { complete: true, ..fetched }
+    Fetched {
+        complete: true,
+        ..fetched
+    }
 }
 
 impl Session {
     pub fn each<Q, A>(&self, questions: &[Q], answer: impl Fn(&World, &Q) -> A) -> Vec<A> {
-        self.look(|world| questions.iter().map(|question| answer(world, question)).collect())
+        self.look(|world| {
+            questions
+                .iter()
+                .map(|question| answer(world, question))
+                .collect()
+        })
     }
 }
 
@@ -205,37 +301,73 @@ impl Reader for Session {
     fn cluster(&self, _: Duration) -> Reading<ClusterInfo> {
         self.look(|world| {
             world.reachable()?;
-            let broker = |id| Broker { id, host: format!("broker-{id}.rehearsal.invalid"), port: 9092, rack: None };
-            let brokers: Vec<_> = (1..=world.brokers).filter(|id| !world.down.contains(id)).map(broker).collect();
-            Ok(ClusterInfo { id: world.id.clone(), controller: brokers.first().map(|broker| broker.id), brokers })
+            let broker = |id| Broker {
+                id,
+                host: format!("broker-{id}.rehearsal.invalid"),
+                port: 9092,
+                rack: None,
+            };
+            let brokers: Vec<_> = (1..=world.brokers)
+                .filter(|id| !world.down.contains(id))
+                .map(broker)
+                .collect();
+            Ok(ClusterInfo {
+                id: world.id.clone(),
+                controller: brokers.first().map(|broker| broker.id),
+                brokers,
+            })
         })
     }
 
     fn list_groups(&self, _: Duration) -> Reading<Vec<GroupListing>> {
         self.look(|world| {
             world.reachable()?;
-            let visible = world.groups.values().filter(|group| world.group(&group.name).is_ok());
-            Ok(visible.map(|group| GroupListing { group: group.name.clone(), kind: group.kind() }).collect())
+            let visible = world
+                .groups
+                .values()
+                .filter(|group| world.group(&group.name).is_ok());
+            Ok(visible
+                .map(|group| GroupListing {
+                    group: group.name.clone(),
+                    kind: group.kind(),
+                })
+                .collect())
         })
     }
 
     fn groups(&self, groups: &[String], _: Duration) -> Vec<Reading<GroupInfo>> {
         self.each(groups, |world, name| {
             let partition = offsets_topic::partition_of(name);
-            let coordinator = world.layout(partition, world.offsets_replicas(partition)).leader;
-            Ok(world.group(name)?.ok_or_else(|| not_found("group", name))?.info(coordinator))
+            let coordinator = world
+                .layout(partition, world.offsets_replicas(partition))
+                .leader;
+            Ok(world
+                .group(name)?
+                .ok_or_else(|| not_found("group", name))?
+                .info(coordinator))
         })
     }
 
     fn commits(&self, groups: &[String], _: Duration) -> Vec<Reading<Commits>> {
         self.each(groups, |world, name| {
-            let commits = world.group(name)?.into_iter().flat_map(|group| &group.commits);
-            let visible = commits.filter(|(id, _)| world.allow_topic(&id.topic, Access::Look).is_ok());
-            Ok(visible.map(|(id, commit)| (id.clone(), Ok(commit.clone()))).collect())
+            let commits = world
+                .group(name)?
+                .into_iter()
+                .flat_map(|group| &group.commits);
+            let visible =
+                commits.filter(|(id, _)| world.allow_topic(&id.topic, Access::Look).is_ok());
+            Ok(visible
+                .map(|(id, commit)| (id.clone(), Ok(commit.clone())))
+                .collect())
         })
     }
 
-    fn stable_commits(&self, group: &str, partitions: &[TopicPartition], _: Duration) -> Vec<Reading<Option<Commit>>> {
+    fn stable_commits(
+        &self,
+        group: &str,
+        partitions: &[TopicPartition],
+        _: Duration,
+    ) -> Vec<Reading<Option<Commit>>> {
         self.each(partitions, |world, id| {
             let group = world.group(group)?;
             world.allow_topic(&id.topic, Access::Look)?;
@@ -250,7 +382,12 @@ impl Reader for Session {
     fn list_topics(&self, _: Duration) -> Reading<Vec<String>> {
         self.look(|world| {
             world.reachable()?;
-            let mut names: Vec<String> = world.topics.keys().cloned().chain([offsets_topic::NAME.into()]).collect();
+            let mut names: Vec<String> = world
+                .topics
+                .keys()
+                .cloned()
+                .chain([offsets_topic::NAME.into()])
+                .collect();
             names.retain(|name| world.allow_topic(name, Access::Look).is_ok());
             names.sort();
             Ok(names)
@@ -267,11 +404,21 @@ impl Reader for Session {
                 return world.topic(name, Access::Look).map(Topic::settings);
             }
             world.allow_topic(name, Access::Look)?;
-            Ok(Settings::from([("cleanup.policy".into(), Setting { value: Some("compact".into()), overridden: true })]))
+            Ok(Settings::from([(
+                "cleanup.policy".into(),
+                Setting {
+                    value: Some("compact".into()),
+                    overridden: true,
+                },
+            )]))
         })
     }
 
-    fn offsets(&self, queries: &[(TopicPartition, OffsetQuery)], _: Duration) -> Vec<Reading<Option<OffsetAt>>> {
+    fn offsets(
+        &self,
+        queries: &[(TopicPartition, OffsetQuery)],
+        _: Duration,
+    ) -> Vec<Reading<Option<OffsetAt>>> {
         self.each(queries, |world, (id, query)| world.offset(id, *query))
     }
 

@@ -1,4 +1,5 @@
-//! Offsets and members that follow a recording, in place of a simulation. Times are milliseconds from `now`.
+//! Offsets and members that follow a recording, in place of a simulation. Times are milliseconds
+//! from `now`.
 
 use std::collections::BTreeMap;
 
@@ -55,7 +56,8 @@ pub struct Roster {
 }
 
 impl Trace {
-    /// The offset at the last of the steps, about `every` apart, that lead from one point to the next.
+    /// The offset at the last of the steps, about `every` apart, that lead from one point to the
+    /// next.
     fn stepped(&self, time: Millis, every: Millis, log_end: i64) -> Option<i64> {
         let next = self.points.partition_point(|point| point.0 <= time);
         let &(since, from) = self.points[..next].last()?;
@@ -82,17 +84,30 @@ pub struct Playback {
 impl Playback {
     pub fn new(recorded: &RecordedGroup, origin: Millis) -> Self {
         let traces = recorded.commits.iter().flat_map(|(topic, partitions)| {
-            partitions.iter().map(move |(&number, trace)| (TopicPartition::new(topic, number), trace.clone(), None))
+            partitions.iter().map(move |(&number, trace)| {
+                (TopicPartition::new(topic, number), trace.clone(), None)
+            })
         });
         let rosters = recorded.rosters.iter().rev().cloned().collect();
-        Self { origin, traces: traces.collect(), rosters, state: GroupState::Empty }
+        Self {
+            origin,
+            traces: traces.collect(),
+            rosters,
+            state: GroupState::Empty,
+        }
     }
 
     pub fn play(&mut self, group: &mut Group, around: &mut Surroundings) {
         let time = around.now - self.origin;
         while let Some(roster) = self.rosters.pop_if(|roster| roster.at <= time) {
             self.state = roster.state;
-            if roster.rebalanced || !roster.members.iter().map(|m| &m.id).eq(group.members.iter().map(|m| &m.id)) {
+            if roster.rebalanced
+                || !roster
+                    .members
+                    .iter()
+                    .map(|m| &m.id)
+                    .eq(group.members.iter().map(|m| &m.id))
+            {
                 group.announce(roster.members, around);
             } else {
                 group.members = roster.members;

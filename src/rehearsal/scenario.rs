@@ -29,7 +29,11 @@ impl Scenario {
     pub fn parse(text: &str) -> Result<Self, ScenarioError> {
         let spec: Spec = yaml::read_versioned(text)?;
         validate::scenario(&spec)?;
-        let group = spec.group.clone().or_else(|| spec.groups.keys().next().cloned()).unwrap_or_default();
+        let group = spec
+            .group
+            .clone()
+            .or_else(|| spec.groups.keys().next().cloned())
+            .unwrap_or_default();
         Ok(Self {
             name: spec.name.clone(),
             description: spec.description.trim().into(),
@@ -49,22 +53,34 @@ impl Scenario {
 
     /// Whether it lets a real program run, or a real request leave.
     pub fn reaches_outside(&self) -> bool {
-        self.spec.commands.iter().any(|command| command.real) || self.spec.requests.iter().any(|request| request.real)
+        self.spec.commands.iter().any(|command| command.real)
+            || self.spec.requests.iter().any(|request| request.real)
     }
 
-    /// With more `events`, `commands` and `requests` from a mapping. The added stand-ins are tried first.
+    /// With more `events`, `commands` and `requests` from a mapping. The added stand-ins are tried
+    /// first.
     pub fn with(&self, more: &Value) -> Result<Self, ScenarioError> {
         let mut document: Value = yaml::read(&self.text)?;
         for key in ["events", "commands", "requests"] {
-            let [own, added] = [&document, more].map(|map| map[key].as_array().cloned().unwrap_or_default());
-            document[key] = if key == "events" { [own, added] } else { [added, own] }.concat().into();
+            let [own, added] =
+                [&document, more].map(|map| map[key].as_array().cloned().unwrap_or_default());
+            document[key] = if key == "events" {
+                [own, added]
+            } else {
+                [added, own]
+            }
+            .concat()
+            .into();
         }
         Self::parse(&yaml::write(&document)?)
     }
 
     /// Differs between scenarios, so that a plan made on one is refused on another.
     pub(super) fn cluster_id(&self) -> String {
-        format!("rehearsal-{}", hex::encode(&Sha256::digest(&self.text)[..6]))
+        format!(
+            "rehearsal-{}",
+            hex::encode(&Sha256::digest(&self.text)[..6])
+        )
     }
 }
 

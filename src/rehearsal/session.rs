@@ -71,8 +71,15 @@ impl State {
                 Vec::new()
             }
             Act::Command(index) => {
-                for event in scenario.spec.commands.get(*index).iter().flat_map(|command| &command.does) {
-                    self.world.schedule(at + event.at, Due::Change(event.change.clone()));
+                for event in scenario
+                    .spec
+                    .commands
+                    .get(*index)
+                    .iter()
+                    .flat_map(|command| &command.does)
+                {
+                    self.world
+                        .schedule(at + event.at, Due::Change(event.change.clone()));
                 }
                 self.world.run_until(at);
                 Vec::new()
@@ -86,15 +93,24 @@ impl State {
 
 impl Session {
     pub fn open(scenario: &Scenario, keeper: Option<StoredRun>) -> Result<Self, SessionError> {
-        let state = Mutex::new(State { world: World::new(scenario), acts: Vec::new(), seen: Vec::new() });
-        let session = Self { scenario: scenario.clone(), keeper, state };
+        let state = Mutex::new(State {
+            world: World::new(scenario),
+            acts: Vec::new(),
+            seen: Vec::new(),
+        });
+        let session = Self {
+            scenario: scenario.clone(),
+            keeper,
+            state,
+        };
         session.catch_up(&mut session.lock())?;
         Ok(session)
     }
 
     pub fn look<T>(&self, look: impl FnOnce(&World) -> T) -> T {
         let mut state = self.lock();
-        // A file that went bad since `open` fails the next write; until then this process's own view stands.
+        // A file that went bad since `open` fails the next write; until then this process's own
+        // view stands.
         let _ = self.catch_up(&mut state);
         look(&state.world)
     }
@@ -108,7 +124,15 @@ impl Session {
     }
 
     pub fn write(&self, write: Write, within: Duration) -> Result<Outcome, SessionError> {
-        self.update(|state| state.perform(Act::Write { write, within: millis(within) }, &self.scenario))
+        self.update(|state| {
+            state.perform(
+                Act::Write {
+                    write,
+                    within: millis(within),
+                },
+                &self.scenario,
+            )
+        })
     }
 
     pub fn run_command(&self, index: usize) -> Result<(), SessionError> {
@@ -116,7 +140,11 @@ impl Session {
     }
 
     pub fn advance(&self, by: Duration) -> Result<(), SessionError> {
-        self.update(|state| state.world.run_until(self.bounded(state.world.now + millis(by))))
+        self.update(|state| {
+            state
+                .world
+                .run_until(self.bounded(state.world.now + millis(by)))
+        })
     }
 
     fn bounded(&self, time: Millis) -> Millis {
@@ -129,13 +157,19 @@ impl Session {
 
     fn update<T>(&self, update: impl FnOnce(&mut State) -> T) -> Result<T, SessionError> {
         let mut state = self.lock();
-        let Some(keeper) = &self.keeper else { return Ok(update(&mut state)) };
+        let Some(keeper) = &self.keeper else {
+            return Ok(update(&mut state));
+        };
         let failed = SessionError::Unsaved;
         let _turn = keeper.lock_blobs().map_err(failed)?;
         self.catch_up(&mut state)?;
         let result = update(&mut state);
-        let saved =
-            Saved { version: VERSION, cluster: state.world.id.clone(), now: state.world.now, acts: state.acts.clone() };
+        let saved = Saved {
+            version: VERSION,
+            cluster: state.world.id.clone(),
+            now: state.world.now,
+            acts: state.acts.clone(),
+        };
         let bytes = serde_json::to_vec(&saved).map_err(|error| failed(error.into()))?;
         keeper.save_unsynced(FILE, &bytes).map_err(failed)?;
         state.seen = bytes;
@@ -144,15 +178,29 @@ impl Session {
 
     /// Takes in what another process has saved.
     fn catch_up(&self, state: &mut State) -> Result<(), SessionError> {
-        let Some(keeper) = &self.keeper else { return Ok(()) };
-        let unreadable = |cause| SessionError::Unreadable { place: keeper.place().file(FILE).to_string(), cause };
-        let Some(bytes) = keeper.blob(FILE).map_err(|error| unreadable(error.into()))? else { return Ok(()) };
+        let Some(keeper) = &self.keeper else {
+            return Ok(());
+        };
+        let unreadable = |cause| SessionError::Unreadable {
+            place: keeper.place().file(FILE).to_string(),
+            cause,
+        };
+        let Some(bytes) = keeper
+            .blob(FILE)
+            .map_err(|error| unreadable(error.into()))?
+        else {
+            return Ok(());
+        };
         if bytes == state.seen {
             return Ok(());
         }
-        let saved: Saved = serde_json::from_slice(&bytes).map_err(|error| unreadable(error.into()))?;
+        let saved: Saved =
+            serde_json::from_slice(&bytes).map_err(|error| unreadable(error.into()))?;
         if saved.version != VERSION {
-            return Err(unreadable(StateError::Version { found: saved.version, supported: VERSION }));
+            return Err(unreadable(StateError::Version {
+                found: saved.version,
+                supported: VERSION,
+            }));
         }
         if saved.cluster == state.world.id {
             if saved.now < state.world.now || !saved.acts.starts_with(&state.acts) {
@@ -161,7 +209,11 @@ impl Session {
             for Timed { at, act } in saved.acts.into_iter().skip(state.acts.len()) {
                 state.world.run_until(self.bounded(at));
                 if let Act::Stage(change) = &act {
-                    state.world.known().admit(change).map_err(|cause| unreadable(StateError::Invalid(cause.into())))?;
+                    state
+                        .world
+                        .known()
+                        .admit(change)
+                        .map_err(|cause| unreadable(StateError::Invalid(cause.into())))?;
                 }
                 state.perform(act, &self.scenario);
             }

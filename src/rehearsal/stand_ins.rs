@@ -65,21 +65,41 @@ impl StandIns {
     pub fn command(&self, argv: &[String]) -> Option<io::Result<Output>> {
         let line = argv.join(" ");
         let mut commands = self.0.scenario.spec.commands.iter().enumerate();
-        let Some((index, found)) = commands.find(|(_, command)| WildMatch::new(&command.pattern).matches(&line)) else {
-            let cause = "a rehearsal runs no real program; say what this one answers under `commands` in the scenario";
+        let Some((index, found)) =
+            commands.find(|(_, command)| WildMatch::new(&command.pattern).matches(&line))
+        else {
+            let cause = "a rehearsal runs no real program; say what this one answers under \
+                         `commands` in the scenario";
             return Some(Err(io::Error::other(cause)));
         };
-        let output =
-            Output { end: End::Exited(found.exit.into()), stdout: found.stdout.clone(), stderr: found.stderr.clone() };
-        (!found.real).then(|| self.0.run_command(index).map(|()| output).map_err(io::Error::other))
+        let output = Output {
+            end: End::Exited(found.exit.into()),
+            stdout: found.stdout.clone(),
+            stderr: found.stderr.clone(),
+        };
+        (!found.real).then(|| {
+            self.0
+                .run_command(index)
+                .map(|()| output)
+                .map_err(io::Error::other)
+        })
     }
 
     /// The status and the body.
     pub fn request(&self, method: &str, url: &str) -> Option<Result<(u16, String), NoStandIn>> {
         let line = format!("{method} {url}");
-        match self.0.scenario.spec.requests.iter().find(|request| WildMatch::new(&request.pattern).matches(&line)) {
+        match self
+            .0
+            .scenario
+            .spec
+            .requests
+            .iter()
+            .find(|request| WildMatch::new(&request.pattern).matches(&line))
+        {
             Some(found) => (!found.real).then(|| Ok((found.status, found.body.clone()))),
-            None => Some(Err(NoStandIn { method: method.into() })),
+            None => Some(Err(NoStandIn {
+                method: method.into(),
+            })),
         }
     }
 }

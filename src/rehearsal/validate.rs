@@ -32,31 +32,48 @@ pub fn scenario(spec: &Spec) -> Result<(), Invalid> {
     }
     let mut known = Known::new(spec.brokers);
     for (topic, with) in &spec.topics {
-        known.add_topic(topic, with).map_err(|cause| cause.in_named("topic", topic))?;
+        known
+            .add_topic(topic, with)
+            .map_err(|cause| cause.in_named("topic", topic))?;
     }
     for (group, with) in &spec.groups {
-        known.add_group(group, with).map_err(|cause| cause.in_named("group", group))?;
+        known
+            .add_group(group, with)
+            .map_err(|cause| cause.in_named("group", group))?;
     }
     let mut events: Vec<_> = spec.events.iter().enumerate().collect();
     events.sort_by_key(|(_, event)| event.at);
     for (index, event) in events {
         if -event.at > spec.past.as_millis() as i64 {
-            return Err(Invalid::BeforePast { number: index + 1, past: spec.past });
+            return Err(Invalid::BeforePast {
+                number: index + 1,
+                past: spec.past,
+            });
         }
-        known.admit(&event.change).map_err(|cause| cause.in_numbered("event", index + 1))?;
+        known
+            .admit(&event.change)
+            .map_err(|cause| cause.in_numbered("event", index + 1))?;
     }
     for (index, command) in spec.commands.iter().enumerate() {
-        let admitted = command.does.iter().try_for_each(|event| match event.change {
-            Change::AddTopic { .. } | Change::AddGroup { .. } => Err(Invalid::CommandAdds),
-            _ => known.admit(&event.change),
-        });
+        let admitted = command
+            .does
+            .iter()
+            .try_for_each(|event| match event.change {
+                Change::AddTopic { .. } | Change::AddGroup { .. } => Err(Invalid::CommandAdds),
+                _ => known.admit(&event.change),
+            });
         admitted.map_err(|cause| cause.in_numbered("command", index + 1))?;
     }
     for chapter in &spec.demo.remedy {
-        let admitted = chapter.does.iter().try_for_each(|event| known.admit(&event.change));
+        let admitted = chapter
+            .does
+            .iter()
+            .try_for_each(|event| known.admit(&event.change));
         admitted.map_err(|cause| cause.in_named("chapter", &chapter.title))?;
     }
-    spec.group.as_ref().map_or(Ok(()), |group| known.group(group))
+    spec.group
+        .as_ref()
+        .map_or(Ok(()), |group| known.group(group))
 }
 
 /// The names that a change may use.
@@ -70,47 +87,95 @@ pub struct Known {
 
 impl Known {
     fn new(brokers: i32) -> Self {
-        Self { brokers, topics: BTreeMap::new(), groups: BTreeMap::new() }
+        Self {
+            brokers,
+            topics: BTreeMap::new(),
+            groups: BTreeMap::new(),
+        }
     }
 
     pub fn admit(&mut self, change: &Change) -> Result<(), Invalid> {
         match change {
             Change::Stop { group } | Change::Settle { group } => self.group(group),
             Change::Start { group, members } => {
-                self.group(group).and(within("members", members.unwrap_or(1), 1, MAX_MEMBERS))
+                self.group(group)
+                    .and(within("members", members.unwrap_or(1), 1, MAX_MEMBERS))
             }
-            Change::Pace { group, pace, member } => {
-                self.group(group).and(rate("pace", *pace)).and(within("member", member.unwrap_or(1), 1, MAX_MEMBERS))
+            Change::Pace {
+                group,
+                pace,
+                member,
+            } => self.group(group).and(rate("pace", *pace)).and(within(
+                "member",
+                member.unwrap_or(1),
+                1,
+                MAX_MEMBERS,
+            )),
+            Change::Churn { group, every, .. } => {
+                self.group(group).and(at_least_a_second("every", *every))
             }
-            Change::Churn { group, every, .. } => self.group(group).and(at_least_a_second("every", *every)),
-            Change::Poison { group, topic, partition, offset, .. }
-            | Change::Commit { group, topic, partition, offset, .. } => {
+            Change::Poison {
+                group,
+                topic,
+                partition,
+                offset,
+                ..
+            }
+            | Change::Commit {
+                group,
+                topic,
+                partition,
+                offset,
+                ..
+            } => {
                 self.group(group).and(self.partition(topic, *partition))?;
                 if let Change::Commit { metadata, .. } = change {
-                    within("the size of metadata", metadata.len(), 0, offsets_topic::MAX_METADATA_BYTES)?;
+                    within(
+                        "the size of metadata",
+                        metadata.len(),
+                        0,
+                        offsets_topic::MAX_METADATA_BYTES,
+                    )?;
                 }
                 within("offset", offset.unwrap_or(0), 0, MAX_OFFSET)
             }
-            Change::PendingCommit { group, topic, partition } => {
-                self.group(group).and(self.partition(topic, *partition))
-            }
-            Change::Input { topic, rate: input, skew } => {
+            Change::PendingCommit {
+                group,
+                topic,
+                partition,
+            } => self.group(group).and(self.partition(topic, *partition)),
+            Change::Input {
+                topic,
+                rate: input,
+                skew,
+            } => {
                 let partitions = self.topic(topic)?;
-                rate("rate", input.unwrap_or(0.0)).and(skew.as_ref().map_or(Ok(()), |skew| shares(skew, partitions)))
+                rate("rate", input.unwrap_or(0.0)).and(
+                    skew.as_ref()
+                        .map_or(Ok(()), |skew| shares(skew, partitions)),
+                )
             }
-            Change::Burst { topic, partition, .. } => self.partition(topic, partition.unwrap_or(0)),
-            Change::DeleteRecords { topic, partition, .. }
+            Change::Burst {
+                topic, partition, ..
+            } => self.partition(topic, partition.unwrap_or(0)),
+            Change::DeleteRecords {
+                topic, partition, ..
+            }
             | Change::OpenTransaction { topic, partition }
             | Change::CloseTransaction { topic, partition } => self.partition(topic, *partition),
             Change::AddTopic { topic, with } => self.add_topic(topic, with),
             Change::AddGroup { group, with } => self.add_group(group, with),
             Change::RecreateTopic { topic, .. } => self.topic(topic).map(drop),
-            Change::BrokerDown { broker } | Change::BrokerUp { broker } => within("broker", *broker, 1, self.brokers),
+            Change::BrokerDown { broker } | Change::BrokerUp { broker } => {
+                within("broker", *broker, 1, self.brokers)
+            }
             Change::Deny { topic, group, .. } | Change::Allow { topic, group } => {
                 if topic.is_none() && group.is_none() {
                     return Err(Invalid::NoResource);
                 }
-                let topic = topic.as_deref().filter(|topic| *topic != offsets_topic::NAME);
+                let topic = topic
+                    .as_deref()
+                    .filter(|topic| *topic != offsets_topic::NAME);
                 topic.map(|topic| self.topic(topic)).transpose()?;
                 group.as_ref().map_or(Ok(()), |group| self.group(group))
             }
@@ -120,46 +185,89 @@ impl Known {
 
     fn add_topic(&mut self, topic: &str, spec: &TopicSpec) -> Result<(), Invalid> {
         name("topic", topic)?;
-        if !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+        if !topic
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        {
             return Err(Invalid::TopicName);
         }
         if topic == offsets_topic::NAME || self.topics.contains_key(topic) {
-            return Err(Invalid::Duplicate { kind: "topic", name: topic.into() });
+            return Err(Invalid::Duplicate {
+                kind: "topic",
+                name: topic.into(),
+            });
         }
         within("partitions", i64::from(spec.partitions), 1, MAX_PARTITIONS)?;
-        within("replication_factor", spec.replication_factor.unwrap_or(1), 1, self.brokers)?;
-        rate("rate", spec.rate).and(within("noise", spec.noise, 0.0, 1.0)).and(shares(&spec.skew, spec.partitions))?;
-        if let Some(retention) = spec.settings.get("retention.ms").filter(|value| value.parse::<i64>().is_err()) {
-            return Err(Invalid::Retention { value: retention.clone() });
+        within(
+            "replication_factor",
+            spec.replication_factor.unwrap_or(1),
+            1,
+            self.brokers,
+        )?;
+        rate("rate", spec.rate)
+            .and(within("noise", spec.noise, 0.0, 1.0))
+            .and(shares(&spec.skew, spec.partitions))?;
+        if let Some(retention) = spec
+            .settings
+            .get("retention.ms")
+            .filter(|value| value.parse::<i64>().is_err())
+        {
+            return Err(Invalid::Retention {
+                value: retention.clone(),
+            });
         }
         self.topics.insert(topic.into(), spec.partitions);
         for (&partition, log) in &spec.recorded {
-            self.partition(topic, partition).and(self.recorded_log(log))?;
+            self.partition(topic, partition)
+                .and(self.recorded_log(log))?;
         }
         let total = self.topics.values().map(|&count| i64::from(count)).sum();
-        within("the number of partitions in all topics", total, 0, MAX_PARTITIONS)
+        within(
+            "the number of partitions in all topics",
+            total,
+            0,
+            MAX_PARTITIONS,
+        )
     }
 
     fn add_group(&mut self, group: &str, spec: &GroupSpec) -> Result<(), Invalid> {
         name("group", group)?;
         if self.groups.contains_key(group) {
-            return Err(Invalid::Duplicate { kind: "group", name: group.into() });
+            return Err(Invalid::Duplicate {
+                kind: "group",
+                name: group.into(),
+            });
         }
         if spec.topics.is_empty() {
             return Err(Invalid::NoTopics);
         }
         within("members", spec.members, 0, MAX_MEMBERS)?;
         rate("pace", spec.pace).and(at_least_a_second("commit_every", spec.commit_every))?;
-        spec.recorded.iter().try_for_each(|recorded| self.recorded_group(recorded))?;
-        let read = spec.topics.iter().map(|topic| self.topic(topic).map(i64::from)).sum::<Result<_, _>>()?;
+        spec.recorded
+            .iter()
+            .try_for_each(|recorded| self.recorded_group(recorded))?;
+        let read = spec
+            .topics
+            .iter()
+            .map(|topic| self.topic(topic).map(i64::from))
+            .sum::<Result<_, _>>()?;
         self.groups.insert(group.into(), read);
-        within("the number of partitions that all groups read", self.groups.values().sum(), 0, MAX_PARTITIONS)
+        within(
+            "the number of partitions that all groups read",
+            self.groups.values().sum(),
+            0,
+            MAX_PARTITIONS,
+        )
     }
 
     fn recorded_log(&self, log: &RecordedLog) -> Result<(), Invalid> {
-        log.replicas.iter().try_for_each(|&broker| within("a broker in `replicas`", broker, 1, self.brokers))?;
+        log.replicas
+            .iter()
+            .try_for_each(|&broker| within("a broker in `replicas`", broker, 1, self.brokers))?;
         let (from, until) = log.no_records.unwrap_or_default();
-        [log.start, log.open_transaction.unwrap_or(0), from, until].into_iter().try_for_each(recorded_offset)?;
+        [log.start, log.open_transaction.unwrap_or(0), from, until]
+            .into_iter()
+            .try_for_each(recorded_offset)?;
         if from > until || !log.end.points.is_sorted_by_key(|point| point.1) {
             return Err(Invalid::OffsetsGoBack);
         }
@@ -168,13 +276,22 @@ impl Known {
 
     fn recorded_group(&self, group: &RecordedGroup) -> Result<(), Invalid> {
         for (topic, partitions) in &group.commits {
-            partitions.iter().try_for_each(|(&number, commits)| self.partition(topic, number).and(trace(commits)))?;
+            partitions.iter().try_for_each(|(&number, commits)| {
+                self.partition(topic, number).and(trace(commits))
+            })?;
         }
-        if group.rosters.is_sorted_by_key(|roster| roster.at) { Ok(()) } else { Err(Invalid::RostersUnordered) }
+        if group.rosters.is_sorted_by_key(|roster| roster.at) {
+            Ok(())
+        } else {
+            Err(Invalid::RostersUnordered)
+        }
     }
 
     fn topic(&self, topic: &str) -> Result<i32, Invalid> {
-        self.topics.get(topic).copied().ok_or_else(|| missing("topic", topic, self.topics.keys()))
+        self.topics
+            .get(topic)
+            .copied()
+            .ok_or_else(|| missing("topic", topic, self.topics.keys()))
     }
 
     fn partition(&self, topic: &str, partition: i32) -> Result<(), Invalid> {
@@ -182,13 +299,22 @@ impl Known {
     }
 
     fn group(&self, group: &str) -> Result<(), Invalid> {
-        self.groups.get(group).map(drop).ok_or_else(|| missing("group", group, self.groups.keys()))
+        self.groups
+            .get(group)
+            .map(drop)
+            .ok_or_else(|| missing("group", group, self.groups.keys()))
     }
 }
 
 fn trace(trace: &Trace) -> Result<(), Invalid> {
     for &(time, offset) in &trace.points {
-        within("a recorded time", time, -MAX_RECORDED_MILLIS, MAX_RECORDED_MILLIS).and(recorded_offset(offset))?;
+        within(
+            "a recorded time",
+            time,
+            -MAX_RECORDED_MILLIS,
+            MAX_RECORDED_MILLIS,
+        )
+        .and(recorded_offset(offset))?;
     }
     if !trace.points.is_sorted_by(|a, b| a.0 < b.0) {
         return Err(Invalid::PointsUnordered);
@@ -201,7 +327,11 @@ fn recorded_offset(offset: i64) -> Result<(), Invalid> {
 }
 
 fn missing<'a>(kind: &'static str, name: &str, known: impl Iterator<Item = &'a String>) -> Invalid {
-    Invalid::Missing { kind, name: name.into(), known: known.cloned().collect() }
+    Invalid::Missing {
+        kind,
+        name: name.into(),
+        known: known.cloned().collect(),
+    }
 }
 
 fn name(kind: &'static str, name: &str) -> Result<(), Invalid> {
@@ -211,11 +341,21 @@ fn name(kind: &'static str, name: &str) -> Result<(), Invalid> {
     }
 }
 
-fn within<T: PartialOrd + std::fmt::Display>(what: &'static str, value: T, min: T, max: T) -> Result<(), Invalid> {
+fn within<T: PartialOrd + std::fmt::Display>(
+    what: &'static str,
+    value: T,
+    min: T,
+    max: T,
+) -> Result<(), Invalid> {
     if value >= min && value <= max {
         return Ok(());
     }
-    Err(Invalid::OutOfRange { what, min: min.to_string(), max: max.to_string(), value: value.to_string() })
+    Err(Invalid::OutOfRange {
+        what,
+        min: min.to_string(),
+        max: max.to_string(),
+        value: value.to_string(),
+    })
 }
 
 fn rate(what: &'static str, value: f64) -> Result<(), Invalid> {
@@ -223,7 +363,11 @@ fn rate(what: &'static str, value: f64) -> Result<(), Invalid> {
 }
 
 fn at_least_a_second(key: &'static str, value: Duration) -> Result<(), Invalid> {
-    if value.as_secs() >= 1 { Ok(()) } else { Err(Invalid::UnderOneSecond { key }) }
+    if value.as_secs() >= 1 {
+        Ok(())
+    } else {
+        Err(Invalid::UnderOneSecond { key })
+    }
 }
 
 fn shares(skew: &BTreeMap<i32, f64>, partitions: i32) -> Result<(), Invalid> {
@@ -231,5 +375,10 @@ fn shares(skew: &BTreeMap<i32, f64>, partitions: i32) -> Result<(), Invalid> {
         within("a partition in `skew`", partition, 0, partitions - 1)?;
         within("a share in `skew`", share, 0.0, 1.0)?;
     }
-    within("the sum of the shares in `skew`", (skew.values().sum::<f64>() * 1000.0).round() / 1000.0, 0.0, 1.0)
+    within(
+        "the sum of the shares in `skew`",
+        (skew.values().sum::<f64>() * 1000.0).round() / 1000.0,
+        0.0,
+        1.0,
+    )
 }

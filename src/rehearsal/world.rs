@@ -18,8 +18,14 @@ use crate::model::partition::TopicPartition;
 const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
 const DAY: Millis = 24 * HOUR;
-/// Within so long of the scenario's `now`, time moves in steps so short. Each step divides the next.
-const STEPS: [(Millis, Millis); 4] = [(3 * HOUR, 1000), (2 * DAY, MINUTE), (30 * DAY, HOUR), (Millis::MAX, DAY)];
+/// Within so long of the scenario's `now`, time moves in steps so short. Each step divides the
+/// next.
+const STEPS: [(Millis, Millis); 4] = [
+    (3 * HOUR, 1000),
+    (2 * DAY, MINUTE),
+    (30 * DAY, HOUR),
+    (Millis::MAX, DAY),
+];
 const RETENTION_CHECK: Millis = 5 * MINUTE;
 
 pub struct World {
@@ -71,7 +77,11 @@ impl World {
             serial: 0,
         };
         for (name, topic) in &spec.topics {
-            world.add_topic(name, topic, (beginning - topic.age.as_millis() as Millis).max(0));
+            world.add_topic(
+                name,
+                topic,
+                (beginning - topic.age.as_millis() as Millis).max(0),
+            );
         }
         for (name, group) in &spec.groups {
             world.add_group(name, group);
@@ -88,14 +98,21 @@ impl World {
         self.agenda.insert((at, self.serial), due);
     }
 
-    /// Ticks lie on a fixed grid, so the outcome does not depend on how the time was cut into waits.
+    /// Ticks lie on a fixed grid, so the outcome does not depend on how the time was cut into
+    /// waits.
     pub fn run_until(&mut self, until: Millis) {
         loop {
             let from_origin = self.last_tick - self.origin;
-            let step =
-                STEPS.iter().find(|(reach, _)| (-reach..*reach).contains(&from_origin)).map_or(DAY, |(_, step)| *step);
+            let step = STEPS
+                .iter()
+                .find(|(reach, _)| (-reach..*reach).contains(&from_origin))
+                .map_or(DAY, |(_, step)| *step);
             let tick = self.origin + (from_origin.div_euclid(step) + 1) * step;
-            match self.agenda.first_entry().filter(|entry| entry.key().0 < tick && entry.key().0 <= until) {
+            match self
+                .agenda
+                .first_entry()
+                .filter(|entry| entry.key().0 < tick && entry.key().0 <= until)
+            {
                 Some(entry) => {
                     let ((at, _), due) = entry.remove_entry();
                     self.now = self.now.max(at);
@@ -117,7 +134,15 @@ impl World {
         self.copy_replicas(elapsed);
         for group in self.groups.values_mut() {
             let history = &mut self.history[offsets_topic::partition_of(&group.name) as usize];
-            group.tick(elapsed, &mut Surroundings { now, topics: &self.topics, down: &self.down, history });
+            group.tick(
+                elapsed,
+                &mut Surroundings {
+                    now,
+                    topics: &self.topics,
+                    down: &self.down,
+                    history,
+                },
+            );
         }
         for topic in self.topics.values_mut() {
             if (now - self.origin) % MINUTE == 0 && topic.spec.noise > 0.0 {
@@ -132,7 +157,11 @@ impl World {
     pub fn known(&self) -> Known {
         Known {
             brokers: self.brokers,
-            topics: self.topics.iter().map(|(name, topic)| (name.clone(), topic.partitions.len() as i32)).collect(),
+            topics: self
+                .topics
+                .iter()
+                .map(|(name, topic)| (name.clone(), topic.partitions.len() as i32))
+                .collect(),
             groups: self.groups.keys().map(|name| (name.clone(), 0)).collect(),
         }
     }
@@ -140,12 +169,23 @@ impl World {
     pub fn with_group(&mut self, name: &str, act: impl FnOnce(&mut Group, &mut Surroundings)) {
         if let Some(group) = self.groups.get_mut(name) {
             let history = &mut self.history[offsets_topic::partition_of(name) as usize];
-            act(group, &mut Surroundings { now: self.now, topics: &self.topics, down: &self.down, history });
+            act(
+                group,
+                &mut Surroundings {
+                    now: self.now,
+                    topics: &self.topics,
+                    down: &self.down,
+                    history,
+                },
+            );
         }
     }
 
     fn with_log(&mut self, topic: &str, partition: i32, act: impl FnOnce(&mut Log)) {
-        self.topics.get_mut(topic).and_then(|topic| topic.log_mut(partition)).map(act);
+        self.topics
+            .get_mut(topic)
+            .and_then(|topic| topic.log_mut(partition))
+            .map(act);
     }
 
     pub fn add_topic(&mut self, name: &str, spec: &TopicSpec, created: Millis) {
@@ -157,18 +197,32 @@ impl World {
     }
 
     pub fn add_group(&mut self, name: &str, spec: &GroupSpec) {
-        self.groups.insert(name.into(), Group::new(name, spec.clone()));
-        let playback = spec.recorded.as_ref().map(|recorded| Playback::new(recorded, self.origin));
+        self.groups
+            .insert(name.into(), Group::new(name, spec.clone()));
+        let playback = spec
+            .recorded
+            .as_ref()
+            .map(|recorded| Playback::new(recorded, self.origin));
         self.with_group(name, |group, around| {
             if playback.is_some() {
                 group.playback = playback;
                 return group.tick(0, around);
             }
             let topics = around.topics;
-            for topic in spec.topics.iter().filter_map(|name| topics.get(name)).filter(|_| spec.commits) {
+            for topic in spec
+                .topics
+                .iter()
+                .filter_map(|name| topics.get(name))
+                .filter(|_| spec.commits)
+            {
                 for (number, partition) in (0..).zip(&topic.partitions) {
-                    let offset = (partition.log.end(around.now) - i64::from(spec.backlog)).max(partition.log.start);
-                    group.set_commit(&TopicPartition::new(&topic.name, number), Some(Commit::at(offset)), around);
+                    let offset = (partition.log.end(around.now) - i64::from(spec.backlog))
+                        .max(partition.log.start);
+                    group.set_commit(
+                        &TopicPartition::new(&topic.name, number),
+                        Some(Commit::at(offset)),
+                        around,
+                    );
                 }
             }
             if spec.members > 0 {
@@ -181,7 +235,13 @@ impl World {
     pub fn forget_commits(&mut self, topic: &str) {
         for name in self.groups.keys().cloned().collect::<Vec<_>>() {
             self.with_group(&name, |group, around| {
-                for partition in group.commits.keys().filter(|id| id.topic == topic).cloned().collect::<Vec<_>>() {
+                for partition in group
+                    .commits
+                    .keys()
+                    .filter(|id| id.topic == topic)
+                    .cloned()
+                    .collect::<Vec<_>>()
+                {
                     group.set_commit(&partition, None, around);
                 }
             });
@@ -196,29 +256,67 @@ impl World {
             Change::Start { group, members } => self.with_group(group, |group, around| {
                 group.start(members.unwrap_or(group.spec.members.max(1)), around);
             }),
-            Change::Pace { group, pace, member } => self.with_group(group, |group, _| match member {
+            Change::Pace {
+                group,
+                pace,
+                member,
+            } => self.with_group(group, |group, _| match member {
                 Some(member) => drop(group.paces.insert(*member, *pace)),
                 None => (group.spec.pace, group.paces) = (*pace, BTreeMap::new()),
             }),
-            Change::Churn { group, every, lasts } => self.with_group(group, |group, _| {
-                group.churn =
-                    Some(Churn { next: now, every: every.as_millis() as Millis, lasts: lasts.as_millis() as Millis });
+            Change::Churn {
+                group,
+                every,
+                lasts,
+            } => self.with_group(group, |group, _| {
+                group.churn = Some(Churn {
+                    next: now,
+                    every: every.as_millis() as Millis,
+                    lasts: lasts.as_millis() as Millis,
+                });
             }),
             Change::Settle { group } => self.with_group(group, |group, _| group.churn = None),
-            Change::Poison { group, topic, partition, offset, crash, bystanders } => {
+            Change::Poison {
+                group,
+                topic,
+                partition,
+                offset,
+                crash,
+                bystanders,
+            } => {
                 let mut next = 0;
                 self.with_log(topic, *partition, |log| next = log.end(now));
                 let partition = TopicPartition::new(topic, *partition);
                 let offset = offset.unwrap_or(next + i64::from(*bystanders));
-                let poison = Poison { partition, batch: offset - i64::from(*bystanders), offset, crash: *crash };
+                let poison = Poison {
+                    partition,
+                    batch: offset - i64::from(*bystanders),
+                    offset,
+                    crash: *crash,
+                };
                 self.with_group(group, |group, _| group.poison.push(poison));
             }
-            Change::Commit { group, topic, partition, offset, metadata } => self.with_group(group, |group, around| {
-                let commit = offset.map(|offset| Commit { metadata: metadata.clone(), ..Commit::at(offset) });
+            Change::Commit {
+                group,
+                topic,
+                partition,
+                offset,
+                metadata,
+            } => self.with_group(group, |group, around| {
+                let commit = offset.map(|offset| Commit {
+                    metadata: metadata.clone(),
+                    ..Commit::at(offset)
+                });
                 group.set_commit(&TopicPartition::new(topic, *partition), commit, around);
             }),
-            Change::PendingCommit { group, topic, partition } => self.with_group(group, |group, _| {
-                group.pending_commits.insert(TopicPartition::new(topic, *partition));
+            Change::PendingCommit {
+                group,
+                topic,
+                partition,
+            } => self.with_group(group, |group, _| {
+                group
+                    .pending_commits
+                    .insert(TopicPartition::new(topic, *partition));
             }),
             Change::Input { topic, rate, skew } => {
                 if let Some(topic) = self.topics.get_mut(topic) {
@@ -227,29 +325,54 @@ impl World {
                     topic.set_rates(now, true);
                 }
             }
-            Change::Burst { topic, records, partition } => {
-                let count = self.topics.get(topic).map_or(0, |topic| topic.partitions.len() as i32);
+            Change::Burst {
+                topic,
+                records,
+                partition,
+            } => {
+                let count = self
+                    .topics
+                    .get(topic)
+                    .map_or(0, |topic| topic.partitions.len() as i32);
                 for number in partition.map_or(0..count, |only| only..only + 1) {
                     self.with_log(topic, number, |log| _ = log.grow(now, *records));
                 }
             }
-            Change::DeleteRecords { topic, partition, before } => {
+            Change::DeleteRecords {
+                topic,
+                partition,
+                before,
+            } => {
                 self.with_log(topic, *partition, |log| log.delete_before(*before, now));
             }
-            Change::OpenTransaction { topic, partition } => self.with_log(topic, *partition, |log| {
-                let first = log.grow(now, 1);
-                log.open_transaction.get_or_insert(first);
-            }),
+            Change::OpenTransaction { topic, partition } => {
+                self.with_log(topic, *partition, |log| {
+                    let first = log.grow(now, 1);
+                    log.open_transaction.get_or_insert(first);
+                })
+            }
             Change::CloseTransaction { topic, partition } => {
                 self.with_log(topic, *partition, |log| log.open_transaction = None);
                 let id = TopicPartition::new(topic, *partition);
-                self.groups.values_mut().for_each(|group| _ = group.pending_commits.remove(&id));
+                self.groups
+                    .values_mut()
+                    .for_each(|group| _ = group.pending_commits.remove(&id));
             }
             Change::AddTopic { topic, with } => self.add_topic(topic, with, now),
             Change::AddGroup { group, with } => self.add_group(group, with),
-            Change::RecreateTopic { topic, keep_commits } => {
+            Change::RecreateTopic {
+                topic,
+                keep_commits,
+            } => {
                 if let Some(old) = self.topics.remove(topic) {
-                    self.add_topic(topic, &TopicSpec { recorded: BTreeMap::new(), ..old.spec }, now);
+                    self.add_topic(
+                        topic,
+                        &TopicSpec {
+                            recorded: BTreeMap::new(),
+                            ..old.spec
+                        },
+                        now,
+                    );
                 }
                 if !keep_commits {
                     self.forget_commits(topic);
@@ -257,13 +380,21 @@ impl World {
             }
             Change::BrokerDown { broker } => _ = self.down.insert(*broker),
             Change::BrokerUp { broker } => _ = self.down.remove(broker),
-            Change::Deny { topic, group, writes_only } => {
-                self.denied_topics.extend(topic.clone().map(|topic| (topic, *writes_only)));
-                self.denied_groups.extend(group.clone().map(|group| (group, *writes_only)));
+            Change::Deny {
+                topic,
+                group,
+                writes_only,
+            } => {
+                self.denied_topics
+                    .extend(topic.clone().map(|topic| (topic, *writes_only)));
+                self.denied_groups
+                    .extend(group.clone().map(|group| (group, *writes_only)));
             }
             Change::Allow { topic, group } => {
-                self.denied_topics.retain(|name, _| Some(name) != topic.as_ref());
-                self.denied_groups.retain(|name, _| Some(name) != group.as_ref());
+                self.denied_topics
+                    .retain(|name, _| Some(name) != topic.as_ref());
+                self.denied_groups
+                    .retain(|name, _| Some(name) != group.as_ref());
             }
             Change::NextWrite { is } => self.fates.push_back(*is),
         }

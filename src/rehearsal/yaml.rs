@@ -22,16 +22,23 @@ pub fn read_versioned<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     yaml::read_versioned(text, limits(text))
 }
 
-/// A recorded scenario can be large, so its limits grow with the file. Aliases cannot multiply that.
+/// A recorded scenario can be large, so its limits grow with the file. Aliases cannot multiply
+/// that.
 fn limits(text: &str) -> Limits {
-    Limits { values: yaml::WRITTEN.values.max(text.len()), bytes: yaml::WRITTEN.bytes.max(text.len()) }
+    Limits {
+        values: yaml::WRITTEN.values.max(text.len()),
+        bytes: yaml::WRITTEN.bytes.max(text.len()),
+    }
 }
 
 /// Long mappings become blocks, while a list of numbers stays on its line.
 pub fn write(value: &Value) -> Result<String, WriteError> {
     let text = serde_saphyr::to_string(&Compact(value))?;
-    // Printing a file and reading it both change some characters, such as a no-break space. All are within quotes.
-    Ok(printable_json(&text.replace(&format!("{FORCE_QUOTES}\":"), "\":")))
+    // Printing a file and reading it both change some characters, such as a no-break space. All are
+    // within quotes.
+    Ok(printable_json(
+        &text.replace(&format!("{FORCE_QUOTES}\":"), "\":"),
+    ))
 }
 
 /// Chooses the style of each value.
@@ -41,9 +48,15 @@ impl Serialize for Compact<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::String(text) => DoubleQuoted(text).serialize(serializer),
-            Value::Array(items) if items.iter().any(Value::is_object) => serializer.collect_seq(items.iter().map(Self)),
-            Value::Array(items) => FlowSeq(Vec::from_iter(items.iter().map(Self))).serialize(serializer),
-            Value::Object(map) if self.0.to_string().len() <= SHORT_LINE => FlowMap(Mapping(map)).serialize(serializer),
+            Value::Array(items) if items.iter().any(Value::is_object) => {
+                serializer.collect_seq(items.iter().map(Self))
+            }
+            Value::Array(items) => {
+                FlowSeq(Vec::from_iter(items.iter().map(Self))).serialize(serializer)
+            }
+            Value::Object(map) if self.0.to_string().len() <= SHORT_LINE => {
+                FlowMap(Mapping(map)).serialize(serializer)
+            }
             Value::Object(map) => Mapping(map).serialize(serializer),
             plain => plain.serialize(serializer),
         }
@@ -65,7 +78,9 @@ impl Serialize for Key<'_> {
         match self.0.parse::<u32>() {
             // A partition's number must stay bare to be read as a number.
             Ok(number) if number.to_string() == self.0 => number.serialize(serializer),
-            _ if !self.0.contains(FORCE_QUOTES) && printable_json(self.0) == self.0 => self.0.serialize(serializer),
+            _ if !self.0.contains(FORCE_QUOTES) && printable_json(self.0) == self.0 => {
+                self.0.serialize(serializer)
+            }
             _ => format!("{}{FORCE_QUOTES}", self.0).serialize(serializer),
         }
     }
@@ -102,7 +117,11 @@ mod tests {
             let value = json!({ name: { name: name, "list": [{ name: [name] }, {}] }, "short": { name: [] } });
             let text = write(&value).unwrap();
             assert_eq!(super::printable_json(&text), text);
-            assert_eq!(read::<Value>(&text).unwrap_or_else(|error| panic!("{error} in {text}")), value, "{text}");
+            assert_eq!(
+                read::<Value>(&text).unwrap_or_else(|error| panic!("{error} in {text}")),
+                value,
+                "{text}"
+            );
         }
     }
 
@@ -111,6 +130,9 @@ mod tests {
         let points = vec![(1000, 2000); 100];
         let text = write(&json!({ "3": points })).unwrap();
         assert_eq!(text.lines().count(), 1);
-        assert_eq!(read::<BTreeMap<i32, Vec<(i64, i64)>>>(&text).unwrap(), [(3, points)].into());
+        assert_eq!(
+            read::<BTreeMap<i32, Vec<(i64, i64)>>>(&text).unwrap(),
+            [(3, points)].into()
+        );
     }
 }

@@ -30,13 +30,21 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
     let finding = diagnosis.and_then(|diagnosis| diagnosis.findings.first());
     let group = groups::main_group(state);
     let sample = group.and_then(|group| state.evidence.get(group)?.latest());
-    let headlines: Vec<&str> = state.sections.iter().filter_map(|(_, section)| section.headline.as_deref()).collect();
+    let headlines: Vec<&str> = state
+        .sections
+        .iter()
+        .filter_map(|(_, section)| section.headline.as_deref())
+        .collect();
     let headline = (!headlines.is_empty()).then(|| headlines.join(" "));
     let ended_badly = !under_way && !matches!(state.cause(), Cause::Finished | Cause::Waiting);
 
-    let mut alerts: Vec<String> = ended_badly.then(|| standing::outcome(state)).into_iter().collect();
+    let mut alerts: Vec<String> = ended_badly
+        .then(|| standing::outcome(state))
+        .into_iter()
+        .collect();
     alerts.extend(standing::alerts(state));
-    // A diagnosis from before a change may no longer hold, and its advice may be the very thing that was just done.
+    // A diagnosis from before a change may no longer hold, and its advice may be the very thing
+    // that was just done.
     let is_current = state.change() == Change::None || state.is_diagnosed_since_write;
     let (lead, evidence, also) = match finding {
         Some(finding) if ranked.len() > 1 => {
@@ -44,27 +52,59 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
             (Some(lead), Some(first), None)
         }
         Some(finding) => {
-            let when = if is_current { "" } else { "Before the change: " };
-            (Some(format!("{when}{}", finding.summary)), Some(finding.evidence.clone()), headline)
+            let when = if is_current {
+                ""
+            } else {
+                "Before the change: "
+            };
+            (
+                Some(format!("{when}{}", finding.summary)),
+                Some(finding.evidence.clone()),
+                headline,
+            )
         }
         None => (headline, None, None),
     };
-    let others =
-        diagnosis.iter().flat_map(|diagnosis| diagnosis.findings.iter().skip(1)).map(|other| other.summary.clone());
+    let others = diagnosis
+        .iter()
+        .flat_map(|diagnosis| diagnosis.findings.iter().skip(1))
+        .map(|other| other.summary.clone());
     let advice = finding.filter(|_| is_current);
     let facts = [
         ("Where", Some(place(state, group))),
         ("Run", Some(standing::run_line(state, under_way))),
         ("Changed", Some(standing::changes(state))),
-        ("Data", diagnosis.map(|diagnosis| diagnosis.data_risk.clone()).or_else(|| sample.and_then(deleted))),
         (
-            if is_from_before_write(state, group) { "Lag before the change" } else { "Lag" },
+            "Data",
+            diagnosis
+                .map(|diagnosis| diagnosis.data_risk.clone())
+                .or_else(|| sample.and_then(deleted)),
+        ),
+        (
+            if is_from_before_write(state, group) {
+                "Lag before the change"
+            } else {
+                "Lag"
+            },
             sample.map(|sample| lag(sample, diagnosis)),
         ),
-        ("Timing", diagnosis.and_then(|diagnosis| timing(diagnosis, sample))),
+        (
+            "Timing",
+            diagnosis.and_then(|diagnosis| timing(diagnosis, sample)),
+        ),
         ("Also", joined(also.into_iter().chain(others.take(2)))),
-        ("Not seen", gaps(diagnosis.map(|diagnosis| &diagnosis.gaps).or(sample.map(|sample| &sample.gaps)))),
-        ("Next", standing::next_step(state, under_way).or(advice.map(|finding| finding.advice.clone()))),
+        (
+            "Not seen",
+            gaps(
+                diagnosis
+                    .map(|diagnosis| &diagnosis.gaps)
+                    .or(sample.map(|sample| &sample.gaps)),
+            ),
+        ),
+        (
+            "Next",
+            standing::next_step(state, under_way).or(advice.map(|finding| finding.advice.clone())),
+        ),
         ("Avoid", advice.and_then(|finding| finding.avoid.clone())),
         ("Undo", standing::undo(state)),
     ];
@@ -75,55 +115,117 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
         evidence,
         facts: facts
             .into_iter()
-            .filter_map(|(label, text)| Some(Fact::new(label, text.filter(|text| !text.is_empty())?)))
+            .filter_map(|(label, text)| {
+                Some(Fact::new(label, text.filter(|text| !text.is_empty())?))
+            })
             .collect(),
     }
 }
 
-fn title(state: &RunState, group: Option<&str>, diagnosis: Option<&Diagnosis>, under_way: bool) -> String {
+fn title(
+    state: &RunState,
+    group: Option<&str>,
+    diagnosis: Option<&Diagnosis>,
+    under_way: bool,
+) -> String {
     let subject = match state.diagnoses.len() {
         0 | 1 => {
-            let topic = state.start.inputs.get("topic").and_then(|topic| topic.as_str());
-            group.or(topic).or(state.plans.last().map(|last| last.plan.subject.as_str())).map(code)
+            let topic = state
+                .start
+                .inputs
+                .get("topic")
+                .and_then(|topic| topic.as_str());
+            group
+                .or(topic)
+                .or(state.plans.last().map(|last| last.plan.subject.as_str()))
+                .map(code)
         }
-        several => group.map(|group| format!("{}, the most urgent of {}", code(group), counted(several, "group"))),
+        several => group.map(|group| {
+            format!(
+                "{}, the most urgent of {}",
+                code(group),
+                counted(several, "group")
+            )
+        }),
     };
     let outcome = match (state.change(), state.cause()) {
         (Change::Unknown, _) => Some("outcome unknown"),
         (Change::Partial, _) => Some("partly applied"),
         _ if under_way => Some("under way"),
         (Change::Applied, Cause::Finished) => Some("applied"),
-        (_, Cause::Finished) if state.plans.iter().any(|plan| plan.plan.changes() > 0 && !plan.is_begun()) => {
+        (_, Cause::Finished)
+            if state
+                .plans
+                .iter()
+                .any(|plan| plan.plan.changes() > 0 && !plan.is_begun()) =>
+        {
             Some("dry run")
         }
         (_, Cause::Finished) => None,
         (_, Cause::Declined) => Some("declined"),
         (_, cause) => Some(cause.status()),
     };
-    let runbook = if state.start.undoes.is_some() { "undo" } else { &state.start.runbook };
-    let what = diagnosis.map_or_else(|| runbook.to_owned(), |diagnosis| name_of(diagnosis.verdict));
-    let rehearsal = if state.start.source == Source::Rehearsal { "Rehearsal: " } else { "" };
+    let runbook = if state.start.undoes.is_some() {
+        "undo"
+    } else {
+        &state.start.runbook
+    };
+    let what = diagnosis.map_or_else(
+        || runbook.to_owned(),
+        |diagnosis| name_of(diagnosis.verdict),
+    );
+    let rehearsal = if state.start.source == Source::Rehearsal {
+        "Rehearsal: "
+    } else {
+        ""
+    };
     let subject = subject.map_or_else(String::new, |subject| format!(" in {subject}"));
-    format!("{rehearsal}{what}{subject}{}", outcome.map_or_else(String::new, |outcome| format!(", {outcome}")))
+    format!(
+        "{rehearsal}{what}{subject}{}",
+        outcome.map_or_else(String::new, |outcome| format!(", {outcome}"))
+    )
 }
 
 /// How the fleet stands, with any cause that its groups share; and then the most urgent group.
 fn fleet_lead(state: &RunState, worst: &Finding, headline: Option<String>) -> (String, String) {
     let ranked = state.ranked();
-    let count = |wanted: fn(FindingKind) -> bool| ranked.iter().filter(|(_, found, _)| wanted(found.verdict)).count();
-    let (troubled, undecided) = (count(FindingKind::is_trouble), count(|verdict| verdict == FindingKind::Inconclusive));
+    let count = |wanted: fn(FindingKind) -> bool| {
+        ranked
+            .iter()
+            .filter(|(_, found, _)| wanted(found.verdict))
+            .count()
+    };
+    let (troubled, undecided) = (
+        count(FindingKind::is_trouble),
+        count(|verdict| verdict == FindingKind::Inconclusive),
+    );
     let all = counted(ranked.len(), "group");
     let standing = match (troubled, undecided) {
         (0, 0) => format!("All {all} keep up."),
         (0, _) => {
-            format!("No trouble is certain in {all}, but the evidence does not decide for {}.", number(undecided))
+            format!(
+                "No trouble is certain in {all}, but the evidence does not decide for {}.",
+                number(undecided)
+            )
         }
         (_, 0) => format!("Trouble in {} of {all}.", number(troubled)),
-        _ => format!("Trouble in {} of {all}, and no verdict for {}.", number(troubled), number(undecided)),
+        _ => format!(
+            "Trouble in {} of {all}, and no verdict for {}.",
+            number(troubled),
+            number(undecided)
+        ),
     };
-    let first = ranked.first().map(|(group, ..)| code(group)).unwrap_or_default();
-    let lead = headline.map_or(standing.clone(), |headline| format!("{headline} {standing}"));
-    (lead, format!("First comes {first}. {} {}", worst.summary, worst.evidence))
+    let first = ranked
+        .first()
+        .map(|(group, ..)| code(group))
+        .unwrap_or_default();
+    let lead = headline.map_or(standing.clone(), |headline| {
+        format!("{headline} {standing}")
+    });
+    (
+        lead,
+        format!("First comes {first}. {} {}", worst.summary, worst.evidence),
+    )
 }
 
 fn place(state: &RunState, group: Option<&str>) -> String {
@@ -131,8 +233,13 @@ fn place(state: &RunState, group: Option<&str>) -> String {
     let cluster = state.cluster.as_ref().map(|cluster| code(&cluster.id));
     let source = match (state.start.source, cluster, address) {
         (Source::Paste, ..) => "from a paste, not from the cluster".into(),
-        (Source::Rehearsal, _, name) => format!("rehearsal {}, a simulated cluster", name.unwrap_or_default()),
-        (Source::Live, Some(cluster), Some(address)) => format!("live cluster {cluster} at {address}"),
+        (Source::Rehearsal, _, name) => format!(
+            "rehearsal {}, a simulated cluster",
+            name.unwrap_or_default()
+        ),
+        (Source::Live, Some(cluster), Some(address)) => {
+            format!("live cluster {cluster} at {address}")
+        }
         (Source::Live, _, Some(address)) => format!("live cluster at {address}"),
         (Source::Live, ..) => "no cluster".into(),
     };
@@ -142,35 +249,70 @@ fn place(state: &RunState, group: Option<&str>) -> String {
 }
 
 fn is_from_before_write(state: &RunState, group: Option<&str>) -> bool {
-    let samples = |group: &str| state.evidence.get(group).map(|evidence| evidence.samples.len());
+    let samples = |group: &str| {
+        state
+            .evidence
+            .get(group)
+            .map(|evidence| evidence.samples.len())
+    };
     state.change() != Change::None
-        && group.is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
+        && group
+            .is_some_and(|group| samples(group) == state.samples_before_write.get(group).copied())
 }
 
 fn lag(sample: &Sample, diagnosis: Option<&Diagnosis>) -> String {
     let unknown = sample.unknown_partitions();
     let mut text = match sample.total_lag() {
         None => "unknown".to_owned(),
-        Some(total) if unknown > 0 => format!("at least {} ({} unknown)", number(total), counted(unknown, "partition")),
-        Some(total) => format!("{} in {}", number(total), counted(sample.partitions.len(), "partition")),
+        Some(total) if unknown > 0 => format!(
+            "at least {} ({} unknown)",
+            number(total),
+            counted(unknown, "partition")
+        ),
+        Some(total) => format!(
+            "{} in {}",
+            number(total),
+            counted(sample.partitions.len(), "partition")
+        ),
     };
-    if let Some(worst) = groups::worst_first(sample).first().filter(|worst| worst.lag() > Some(0)) {
-        text += &format!(", worst {} with {}", code(&worst.id), number(worst.lag().unwrap_or(0)));
+    if let Some(worst) = groups::worst_first(sample)
+        .first()
+        .filter(|worst| worst.lag() > Some(0))
+    {
+        text += &format!(
+            ", worst {} with {}",
+            code(&worst.id),
+            number(worst.lag().unwrap_or(0))
+        );
     }
-    let members = sample.members.as_ref().map_or("members unknown".into(), |members| counted(members.len(), "member"));
+    let members = sample
+        .members
+        .as_ref()
+        .map_or("members unknown".into(), |members| {
+            counted(members.len(), "member")
+        });
     text += &format!(". State {}, {members}.", name_of(sample.state));
     if let Some(diagnosis) = diagnosis {
-        let [rate_in, rate_out] =
-            [diagnosis.rate_in, diagnosis.rate_out].map(|known| known.map_or("unknown".into(), rate));
-        let rates = diagnosis.rate_in.map(|_| format!(": in {rate_in}, out {rate_out}")).unwrap_or_default();
+        let [rate_in, rate_out] = [diagnosis.rate_in, diagnosis.rate_out]
+            .map(|known| known.map_or("unknown".into(), rate));
+        let rates = diagnosis
+            .rate_in
+            .map(|_| format!(": in {rate_in}, out {rate_out}"))
+            .unwrap_or_default();
         text += &format!(" Trend {}{rates}.", name_of(diagnosis.trend));
     }
     text
 }
 
 fn deleted(sample: &Sample) -> Option<String> {
-    let lost = sample.partitions.iter().filter(|row| row.deleted() > Some(0));
-    let total = lost.clone().filter_map(|row| row.deleted()).reduce(i64::saturating_add)?;
+    let lost = sample
+        .partitions
+        .iter()
+        .filter(|row| row.deleted() > Some(0));
+    let total = lost
+        .clone()
+        .filter_map(|row| row.deleted())
+        .reduce(i64::saturating_add)?;
     Some(format!(
         "Retention deleted {} unread, on {}.",
         counted(total, "record"),
@@ -182,18 +324,38 @@ fn timing(diagnosis: &Diagnosis, sample: Option<&Sample>) -> Option<String> {
     let began = diagnosis.began.map(|began| {
         let ago = sample
             .and_then(|sample| sample.at)
-            .map_or_else(String::new, |now| format!(", {} earlier", roughly(between(began, now))));
-        format!("It began at {}{}{ago}.", if diagnosis.began_is_bound { "or before " } else { "" }, utc(began))
+            .map_or_else(String::new, |now| {
+                format!(", {} earlier", roughly(between(began, now)))
+            });
+        format!(
+            "It began at {}{}{ago}.",
+            if diagnosis.began_is_bound {
+                "or before "
+            } else {
+                ""
+            },
+            utc(began)
+        )
     });
-    joined(began.into_iter().chain(diagnosis.outlook.sentences.iter().cloned()))
+    joined(
+        began
+            .into_iter()
+            .chain(diagnosis.outlook.sentences.iter().cloned()),
+    )
 }
 
 fn gaps(gaps: Option<&Vec<String>>) -> Option<String> {
     let gaps = gaps?;
-    let rest = gaps.len().checked_sub(MAX_GAPS).filter(|&rest| rest > 0).map(|rest| format!("And {rest} more, below"));
+    let rest = gaps
+        .len()
+        .checked_sub(MAX_GAPS)
+        .filter(|&rest| rest > 0)
+        .map(|rest| format!("And {rest} more, below"));
     joined(gaps.iter().take(MAX_GAPS).cloned().chain(rest))
 }
 
 fn joined(sentences: impl Iterator<Item = String>) -> Option<String> {
-    sentences.map(|text| sentence(&text)).reduce(|all, next| format!("{all} {next}"))
+    sentences
+        .map(|text| sentence(&text))
+        .reduce(|all, next| format!("{all} {next}"))
 }

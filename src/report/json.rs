@@ -23,12 +23,21 @@ pub fn json(state: &RunState) -> Value {
 /// To be written through [`Unpacked`].
 pub fn packed_json(state: &RunState) -> Value {
     let stop = state.stop.as_ref();
-    let pending =
-        stop.filter(|stop| stop.cause == Cause::Waiting).map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));
+    let pending = stop
+        .filter(|stop| stop.cause == Cause::Waiting)
+        .map(|stop| json!({ "step": stop.step, "plan_id": stop.plan }));
     let ranked = state.ranked();
     let groups = ranked.iter().map(|(group, diagnosis, total_lag)| {
-        let summary = diagnosis.findings.first().map(|finding| finding.summary.as_str());
-        Group { group, verdict: diagnosis.verdict, total_lag: *total_lag, summary }
+        let summary = diagnosis
+            .findings
+            .first()
+            .map(|finding| finding.summary.as_str());
+        Group {
+            group,
+            verdict: diagnosis.verdict,
+            total_lag: *total_lag,
+            summary,
+        }
     });
     json!({
         "format": 1,

@@ -1,4 +1,5 @@
-//! Turns a journal, and the place where it is kept, into a report. Nothing else goes in: no clock, no cluster, no file.
+//! Turns a journal, and the place where it is kept, into a report. Nothing else goes in: no clock,
+//! no cluster, no file.
 
 pub mod audit;
 mod first_screen;
@@ -60,16 +61,25 @@ pub fn render_so_far(state: &RunState) -> Report {
     build(state, state.stop.is_none())
 }
 
-/// A terminal keeps its last lines in view, so the first screen comes last. What only the record needs is left out.
+/// A terminal keeps its last lines in view, so the first screen comes last. What only the record
+/// needs is left out.
 pub fn render_for_terminal(state: &RunState) -> String {
     if state.start.template.is_some() {
         return render(state).markdown;
     }
     let mut view = view(state, false);
-    let findings = state.diagnoses.values().map(|diagnosis| diagnosis.findings.len()).sum::<usize>();
-    view.sections
-        .retain(|section| !matches!(section.key, "backup" | "timeline") && (section.key != "findings" || findings > 1));
-    view.seal = format!("The whole report: {}", code(lagbook_line(state, "report", &[])));
+    let findings = state
+        .diagnoses
+        .values()
+        .map(|diagnosis| diagnosis.findings.len())
+        .sum::<usize>();
+    view.sections.retain(|section| {
+        !matches!(section.key, "backup" | "timeline") && (section.key != "findings" || findings > 1)
+    });
+    view.seal = format!(
+        "The whole report: {}",
+        code(lagbook_line(state, "report", &[]))
+    );
     layout::terminal_markdown(&view)
 }
 
@@ -77,8 +87,15 @@ fn build(state: &RunState, under_way: bool) -> Report {
     let view = view(state, under_way);
     Report {
         title: view.first_screen.title.clone(),
-        status: if under_way { "running" } else { state.cause().status() },
-        verdict: state.ranked().first().map(|(_, diagnosis, _)| name_of(diagnosis.verdict)),
+        status: if under_way {
+            "running"
+        } else {
+            state.cause().status()
+        },
+        verdict: state
+            .ranked()
+            .first()
+            .map(|(_, diagnosis, _)| name_of(diagnosis.verdict)),
         markdown: layout::report_markdown(state, view),
     }
 }
@@ -94,7 +111,11 @@ fn view(state: &RunState, under_way: bool) -> View {
             .iter()
             .map(|plan| plans::section(plan, plans::ROWS_IN_REPORT, pending == Some(&plan.plan.id)))
             .collect(),
-        state.backups.iter().map(|backup| plans::backup_section(state, backup)).collect(),
+        state
+            .backups
+            .iter()
+            .map(|backup| plans::backup_section(state, backup))
+            .collect(),
         vec![timeline::section(state)],
     ];
     View {
@@ -112,16 +133,22 @@ fn view(state: &RunState, under_way: bool) -> View {
 /// The whole report as a web page.
 pub fn html(state: &RunState) -> String {
     let charted = groups::detailed(state);
-    let charted: Vec<_> = charted.iter().map(|evidence| (*evidence, state.diagnoses.get(&evidence.group))).collect();
+    let charted: Vec<_> = charted
+        .iter()
+        .map(|evidence| (*evidence, state.diagnoses.get(&evidence.group)))
+        .collect();
     pictures::html_page(&render(state).markdown, &charted)
 }
 
 /// The plan, after the preview that led to it if there was one, and where its backups are.
 pub fn plan_for_approval(state: &RunState, id: &str) -> String {
-    let Some(index) = state.plans.iter().position(|plan| plan.plan.id == id) else { return String::new() };
+    let Some(index) = state.plans.iter().position(|plan| plan.plan.id == id) else {
+        return String::new();
+    };
     let (plan, before) = (&state.plans[index], state.plans[..index].last());
-    let preview =
-        before.filter(|before| before.approved.is_none() && plan.plan.moves().next().is_none()).map(|preview| {
+    let preview = before
+        .filter(|before| before.approved.is_none() && plan.plan.moves().next().is_none())
+        .map(|preview| {
             let section = plans::section(preview, plans::ROWS_IN_REPORT, false);
             Section {
                 title: "Preview, not for approval".into(),
@@ -131,24 +158,41 @@ pub fn plan_for_approval(state: &RunState, id: &str) -> String {
             }
         });
     let mut section = plans::section(plan, plans::ROWS_FOR_APPROVAL, true);
-    let backup = plan.plan.offsets().find_map(|action| state.backup_of(&action.group));
-    section.footnotes.extend(backup.map(|stored| format!("The backup is in {}.", plans::backup_path(state, stored))));
-    preview.iter().chain([&section]).map(section_markdown).collect::<Vec<_>>().join("\n")
+    let backup = plan
+        .plan
+        .offsets()
+        .find_map(|action| state.backup_of(&action.group));
+    section.footnotes.extend(
+        backup.map(|stored| format!("The backup is in {}.", plans::backup_path(state, stored))),
+    );
+    preview
+        .iter()
+        .chain([&section])
+        .map(section_markdown)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
-/// What the steps have shown and noted since a person last replied, which a question is likely to be about.
+/// What the steps have shown and noted since a person last replied, which a question is likely to
+/// be about.
 pub fn since_last_reply(state: &RunState) -> String {
     let (sections_seen, events_seen) = state.seen;
-    let sections =
-        step_sections(&state.sections[sections_seen..]).into_iter().chain(notes(&state.timeline[events_seen..]));
-    sections.map(|section| section_markdown(&section) + "\n").collect()
+    let sections = step_sections(&state.sections[sections_seen..])
+        .into_iter()
+        .chain(notes(&state.timeline[events_seen..]));
+    sections
+        .map(|section| section_markdown(&section) + "\n")
+        .collect()
 }
 
 /// Sections in a row with one title share a heading.
 fn step_sections(sections: &[(String, StepSection)]) -> Vec<Section> {
     let runs = sections.chunk_by(|(_, one), (_, next)| one.title == next.title);
     runs.flat_map(|run| {
-        run.iter().enumerate().map(|(index, (_, section))| Section { continues: index > 0, ..step_section(section) })
+        run.iter().enumerate().map(|(index, (_, section))| Section {
+            continues: index > 0,
+            ..step_section(section)
+        })
     })
     .collect()
 }
@@ -168,14 +212,25 @@ fn notes(events: &[(Timestamp, Event)]) -> Option<Section> {
         _ => None,
     });
     let markdown: Vec<String> = notes.collect();
-    (!markdown.is_empty()).then(|| Section { markdown, ..Section::new("notes", "Notes") })
+    (!markdown.is_empty()).then(|| Section {
+        markdown,
+        ..Section::new("notes", "Notes")
+    })
 }
 
 /// "Like this."
 fn sentence(text: &str) -> String {
     let text = text.trim();
     let mut letters = text.chars();
-    let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
-    let stop = if text.is_empty() || text.ends_with(['.', '?', '!']) { "" } else { "." };
+    let first: String = letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .collect();
+    let stop = if text.is_empty() || text.ends_with(['.', '?', '!']) {
+        ""
+    } else {
+        "."
+    };
     format!("{first}{}{stop}", letters.as_str())
 }

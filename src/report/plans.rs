@@ -21,7 +21,10 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
     let plan = &state.plan;
     let moves: Vec<&Move> = plan.moves().collect();
     let mut sentences = plan.remarks.clone();
-    sentences.extend(Progress::of_each(state).filter_map(|progress| kind_of(progress.action()).proposal(progress)));
+    sentences.extend(
+        Progress::of_each(state)
+            .filter_map(|progress| kind_of(progress.action()).proposal(progress)),
+    );
     if !moves.is_empty() {
         let moving = moves.iter().filter(|row| row.changes()).count();
         sentences.push(format!(
@@ -34,18 +37,32 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
     let approval = match (&state.approved, &state.declined_by) {
         (_, Some(by)) => format!("Declined by {}.", code(by)),
         (Some((by, at)), _) => format!("Approved by {} at {}.", code(by), utc(*at)),
-        _ if plan.changes() == 0 => "Everything is as asked already, so there is nothing to approve.".into(),
+        _ if plan.changes() == 0 => {
+            "Everything is as asked already, so there is nothing to approve.".into()
+        }
         _ if !is_open => "Not approved, and not executed.".into(),
         _ => format!("It can be approved until {}.", utc(plan.expires)),
     };
     let hidden = moves.len().saturating_sub(most_rows);
-    let hidden =
-        (hidden > 0).then(|| format!("And {}; `--format json` lists every one.", counted(hidden, "more partition")));
+    let hidden = (hidden > 0).then(|| {
+        format!(
+            "And {}; `--format json` lists every one.",
+            counted(hidden, "more partition")
+        )
+    });
     let causes: BTreeSet<&str> = state.outcomes().filter_map(Outcome::cause).collect();
     Section {
-        warnings: state.cautions.iter().chain(&plan.warnings).cloned().collect(),
+        warnings: state
+            .cautions
+            .iter()
+            .chain(&plan.warnings)
+            .cloned()
+            .collect(),
         sentences,
-        table: plan.actions.iter().find_map(|action| kind_of(action).table(state, most_rows)),
+        table: plan
+            .actions
+            .iter()
+            .find_map(|action| kind_of(action).table(state, most_rows)),
         footnotes: hidden
             .into_iter()
             .chain(causes.into_iter().take(MAX_CAUSES).map(sentence))
@@ -73,8 +90,14 @@ pub(super) fn backup_section(state: &RunState, stored: &StoredBackup) -> Section
     );
     let fits = backup.partitions.len() <= LARGEST_EMBEDDED_BACKUP;
     let usage = match fits {
-        true => "Saved to a file, this block restores from any machine with `lagbook undo --backup FILE`.",
-        false => "It is too long for a report: keep a copy of that file, for `lagbook undo --backup FILE`.",
+        true => {
+            "Saved to a file, this block restores from any machine with `lagbook undo --backup \
+             FILE`."
+        }
+        false => {
+            "It is too long for a report: keep a copy of that file, for `lagbook undo --backup \
+             FILE`."
+        }
     };
     Section {
         sentences: vec![whereabouts, usage.into()],

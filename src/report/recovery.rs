@@ -17,9 +17,17 @@ pub fn headline(
     [before, after]: [Option<i64>; 2],
 ) -> String {
     let verdict = code(name_of(diagnosis.verdict));
-    let now = format!("The lag went from {} to {}, and the verdict is now {verdict}.", known(before), known(after));
+    let now = format!(
+        "The lag went from {} to {}, and the verdict is now {verdict}.",
+        known(before),
+        known(after)
+    );
     let waits = has_changed && !aftermath.has_moved;
-    now + if waits { " No consumer has committed from the new offsets yet." } else { "" }
+    now + if waits {
+        " No consumer has committed from the new offsets yet."
+    } else {
+        ""
+    }
 }
 
 pub fn before_and_after(both: [(Option<&Sample>, Option<FindingKind>); 2]) -> Table {
@@ -32,5 +40,8 @@ pub fn before_and_after(both: [(Option<&Sample>, Option<FindingKind>); 2]) -> Ta
             verdict.map_or("not classified".into(), name_of),
         ]
     };
-    Table::new(&["When", "Lag", "State", "Members", "Verdict"], both.into_iter().zip(["Before", "After"]).map(row))
+    Table::new(
+        &["When", "Lag", "State", "Members", "Verdict"],
+        both.into_iter().zip(["Before", "After"]).map(row),
+    )
 }

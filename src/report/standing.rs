@@ -11,7 +11,9 @@ use crate::model::words::{code, command_line, counted};
 /// Why a run did not finish.
 pub fn outcome(state: &RunState) -> String {
     let stop = state.stop.as_ref();
-    let step = stop.and_then(|stop| stop.step.as_ref()).or(state.current_step.as_ref());
+    let step = stop
+        .and_then(|stop| stop.step.as_ref())
+        .or(state.current_step.as_ref());
     let place = step.map_or_else(String::new, |step| format!(" at {}", code(step)));
     let what = match stop.map(|stop| stop.cause) {
         None => return format!("The journal ends{place}: the run was cut off, or is still going."),
@@ -22,30 +24,50 @@ pub fn outcome(state: &RunState) -> String {
     };
     sentence(&format!(
         "{what}{place}{}",
-        stop.and_then(|stop| stop.reason.as_ref()).map_or_else(String::new, |why| format!(": {why}"))
+        stop.and_then(|stop| stop.reason.as_ref())
+            .map_or_else(String::new, |why| format!(": {why}"))
     ))
 }
 
 pub(super) fn alerts(state: &RunState) -> Vec<String> {
     let mut alerts = Vec::new();
-    for (plan, (index, command)) in state.plans.iter().flat_map(|plan| plan.in_effect().map(move |found| (plan, found)))
+    for (plan, (index, command)) in state
+        .plans
+        .iter()
+        .flat_map(|plan| plan.in_effect().map(move |found| (plan, found)))
     {
         let effect = command
             .effect
             .clone()
             .unwrap_or_else(|| format!("{} is still in effect", code(command_line(&command.run))));
-        let doubt = if plan.outcome(index, 0) == Some(&Outcome::Applied) { "" } else { "Possibly: " };
+        let doubt = if plan.outcome(index, 0) == Some(&Outcome::Applied) {
+            ""
+        } else {
+            "Possibly: "
+        };
         let inverse = code(command_line(command.inverse.as_deref().unwrap_or_default()));
         let way_back = match plan.inverses.get(&index).and_then(Outcome::cause) {
-            Some(cause) if state.stop.as_ref().is_some_and(|stop| stop.reason.as_deref() == Some(cause)) => {
+            Some(cause)
+                if state
+                    .stop
+                    .as_ref()
+                    .is_some_and(|stop| stop.reason.as_deref() == Some(cause)) =>
+            {
                 "Taking it back did not succeed. Check, and run it by hand.".into()
             }
-            Some(cause) => format!("Taking it back did not succeed: {cause}. Check, and run it by hand."),
+            Some(cause) => {
+                format!("Taking it back did not succeed: {cause}. Check, and run it by hand.")
+            }
             None => format!("{inverse} has not run."),
         };
         alerts.push(format!("{doubt}{} {way_back}", sentence(&effect)));
     }
-    alerts.extend(state.undone_by.as_ref().map(|run| format!("Run {} has since begun to undo this one.", code(run))));
+    alerts.extend(
+        state
+            .undone_by
+            .as_ref()
+            .map(|run| format!("Run {} has since begun to undo this one.", code(run))),
+    );
     alerts
 }
 
@@ -56,8 +78,15 @@ pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
         Cause::Declined => "declined",
         cause => cause.status(),
     };
-    let undoes = start.undoes.as_ref().map_or_else(String::new, |run| format!(", undoing {}", code(run)));
-    let reason = start.operator.reason.as_ref().map_or_else(String::new, |reason| format!(". Reason: {reason}"));
+    let undoes = start
+        .undoes
+        .as_ref()
+        .map_or_else(String::new, |run| format!(", undoing {}", code(run)));
+    let reason = start
+        .operator
+        .reason
+        .as_ref()
+        .map_or_else(String::new, |reason| format!(". Reason: {reason}"));
     format!(
         "{} of {} by {}{undoes}, {status}{reason}",
         code(&start.run),
@@ -67,20 +96,30 @@ pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
 }
 
 pub(super) fn changes(state: &RunState) -> String {
-    let touched = state.plans.iter().flat_map(Progress::of_each).filter(|progress| !progress.touched().is_empty());
-    let told = touched.take(4).map(|progress| sentence(&kind_of(progress.action()).summary(progress)));
+    let touched = state
+        .plans
+        .iter()
+        .flat_map(Progress::of_each)
+        .filter(|progress| !progress.touched().is_empty());
+    let told = touched
+        .take(4)
+        .map(|progress| sentence(&kind_of(progress.action()).summary(progress)));
     let told = told.collect::<Vec<_>>().join(" ");
     match state.change() {
         Change::None => {
-            let planned = state.plans.last().filter(|plan| plan.plan.moves().any(Move::changes)).map(|plan| {
-                let moved: Vec<&Move> = plan.plan.moves().filter(|row| row.changes()).collect();
-                format!(
-                    " Plan {} would move {}: {}.",
-                    code(&plan.plan.id),
-                    counted(moved.len(), "partition"),
-                    totals(&moved)
-                )
-            });
+            let planned = state
+                .plans
+                .last()
+                .filter(|plan| plan.plan.moves().any(Move::changes))
+                .map(|plan| {
+                    let moved: Vec<&Move> = plan.plan.moves().filter(|row| row.changes()).collect();
+                    format!(
+                        " Plan {} would move {}: {}.",
+                        code(&plan.plan.id),
+                        counted(moved.len(), "partition"),
+                        totals(&moved)
+                    )
+                });
             format!("nothing. {told}{}", planned.unwrap_or_default()).replace("  ", " ")
         }
         Change::Applied => format!("applied and read back. {told}"),
@@ -94,7 +133,10 @@ pub fn resume_line(state: &RunState) -> Option<String> {
     if state.is_over() || state.undone_by.is_some() {
         return None;
     }
-    let stop = state.stop.as_ref().filter(|stop| stop.cause == Cause::Waiting);
+    let stop = state
+        .stop
+        .as_ref()
+        .filter(|stop| stop.cause == Cause::Waiting);
     let reply = match stop.map(|stop| (&stop.plan, &stop.step)) {
         Some((Some(plan), _)) => vec!["--approve".to_owned(), plan.clone()],
         Some((None, Some(step))) => vec!["--answer".to_owned(), format!("{step}=VALUE")],
@@ -105,8 +147,14 @@ pub fn resume_line(state: &RunState) -> Option<String> {
 
 /// A command about this run that works from any folder.
 pub fn lagbook_line(state: &RunState, verb: &str, flags: &[String]) -> String {
-    let words = ["lagbook", verb, &state.start.run].into_iter().chain(flags.iter().map(String::as_str));
-    command_line(&words.chain(state.place.flags.iter().map(String::as_str)).collect::<Vec<_>>())
+    let words = ["lagbook", verb, &state.start.run]
+        .into_iter()
+        .chain(flags.iter().map(String::as_str));
+    command_line(
+        &words
+            .chain(state.place.flags.iter().map(String::as_str))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn on_host(state: &RunState, line: &str) -> String {
@@ -116,47 +164,72 @@ fn on_host(state: &RunState, line: &str) -> String {
 /// What the run itself needs next, which comes before any advice about the lag.
 pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
     let stop = state.stop.as_ref();
-    let resume = resume_line(state).filter(|_| !under_way).map(|line| on_host(state, &line));
-    let asked = stop.and_then(|stop| stop.reason.as_deref()).map(sentence).unwrap_or_default();
-    let give_up =
-        if alerts(state).is_empty() { "" } else { " With `--decline` it gives up, and takes its commands back." };
+    let resume = resume_line(state)
+        .filter(|_| !under_way)
+        .map(|line| on_host(state, &line));
+    let asked = stop
+        .and_then(|stop| stop.reason.as_deref())
+        .map(sentence)
+        .unwrap_or_default();
+    let give_up = if alerts(state).is_empty() {
+        ""
+    } else {
+        " With `--decline` it gives up, and takes its commands back."
+    };
     let waiting_plan = stop.and_then(|stop| state.plan(stop.plan.as_ref()?));
-    Some(match (state.cause(), state.change(), resume, waiting_plan) {
-        (Cause::Waiting, _, Some(resume), Some(plan)) => {
-            format!("{asked} Read the plan below, and approve it by {} with {resume}.{give_up}", utc(plan.plan.expires))
-        }
-        (Cause::Waiting, _, Some(resume), None) => format!("{asked} Then run {resume}.{give_up}"),
-        (_, Change::Unknown, Some(resume), _) if state.plans.last()?.plan.admin().next().is_some() => {
-            format!("Follow the change to its end with {resume}.")
-        }
-        (_, Change::Unknown, Some(resume), _) => {
-            format!("Keep the consumers stopped, and settle the write with {resume}.")
-        }
-        (_, Change::Partial, Some(resume), _) => {
-            format!("Mend the cause and finish the plan with {resume}, or undo it.")
-        }
-        (Cause::Interrupted, _, Some(resume), _) => format!("Go on with {resume}.{give_up}"),
-        (Cause::Failed, ..) if stop.is_some_and(|stop| stop.is_final) => return None,
-        (Cause::Failed, _, Some(resume), _) => format!("Mend the cause, then start again or go on with {resume}."),
-        (Cause::Finished, Change::None, ..) if state.diagnoses.is_empty() && state.plans.last()?.plan.changes() > 0 => {
-            let how = if state.start.runbook == "reset-offsets" {
-                " To apply such a plan, run again with `--execute`."
-            } else {
-                ""
-            };
-            format!("Nothing was executed.{how}")
-        }
-        (Cause::Finished, Change::Applied, ..) if leaves_group_stopped(state) => {
-            "Start the consumers, and watch the lag with `lagbook triage`.".into()
-        }
-        _ => return None,
-    })
+    Some(
+        match (state.cause(), state.change(), resume, waiting_plan) {
+            (Cause::Waiting, _, Some(resume), Some(plan)) => {
+                format!(
+                    "{asked} Read the plan below, and approve it by {} with {resume}.{give_up}",
+                    utc(plan.plan.expires)
+                )
+            }
+            (Cause::Waiting, _, Some(resume), None) => {
+                format!("{asked} Then run {resume}.{give_up}")
+            }
+            (_, Change::Unknown, Some(resume), _)
+                if state.plans.last()?.plan.admin().next().is_some() =>
+            {
+                format!("Follow the change to its end with {resume}.")
+            }
+            (_, Change::Unknown, Some(resume), _) => {
+                format!("Keep the consumers stopped, and settle the write with {resume}.")
+            }
+            (_, Change::Partial, Some(resume), _) => {
+                format!("Mend the cause and finish the plan with {resume}, or undo it.")
+            }
+            (Cause::Interrupted, _, Some(resume), _) => format!("Go on with {resume}.{give_up}"),
+            (Cause::Failed, ..) if stop.is_some_and(|stop| stop.is_final) => return None,
+            (Cause::Failed, _, Some(resume), _) => {
+                format!("Mend the cause, then start again or go on with {resume}.")
+            }
+            (Cause::Finished, Change::None, ..)
+                if state.diagnoses.is_empty() && state.plans.last()?.plan.changes() > 0 =>
+            {
+                let how = if state.start.runbook == "reset-offsets" {
+                    " To apply such a plan, run again with `--execute`."
+                } else {
+                    ""
+                };
+                format!("Nothing was executed.{how}")
+            }
+            (Cause::Finished, Change::Applied, ..) if leaves_group_stopped(state) => {
+                "Start the consumers, and watch the lag with `lagbook triage`.".into()
+            }
+            _ => return None,
+        },
+    )
 }
 
 fn leaves_group_stopped(state: &RunState) -> bool {
     let restarted = state.plans.iter().any(|plan| !plan.inverses.is_empty());
     let has_members = |group: &str| {
-        state.evidence.get(group).and_then(|evidence| evidence.latest()).is_some_and(|sample| !sample.has_no_members())
+        state
+            .evidence
+            .get(group)
+            .and_then(|evidence| evidence.latest())
+            .is_some_and(|sample| !sample.has_no_members())
     };
     !restarted
         && state
@@ -170,11 +243,19 @@ fn leaves_group_stopped(state: &RunState) -> bool {
 pub(super) fn undo(state: &RunState) -> Option<String> {
     let is_reversible = |progress: Progress| {
         // A run that is not over takes its own commands back.
-        let is_left_to_the_run =
-            !state.is_over() && progress.state.in_effect().any(|(index, _)| index == progress.index);
+        let is_left_to_the_run = !state.is_over()
+            && progress
+                .state
+                .in_effect()
+                .any(|(index, _)| index == progress.index);
         let has_landed = !progress.touched().is_empty() && !progress.is_reverted();
         has_landed && !is_left_to_the_run && kind_of(progress.action()).stays().is_none()
     };
-    (state.undone_by.is_none() && state.plans.iter().flat_map(Progress::of_each).any(is_reversible))
-        .then(|| on_host(state, &lagbook_line(state, "undo", &[])))
+    (state.undone_by.is_none()
+        && state
+            .plans
+            .iter()
+            .flat_map(Progress::of_each)
+            .any(is_reversible))
+    .then(|| on_host(state, &lagbook_line(state, "undo", &[])))
 }

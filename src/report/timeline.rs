@@ -10,7 +10,10 @@ use crate::model::words::{code, counted};
 const MAX_STEP_LINES: usize = 40;
 
 pub(super) fn section(state: &RunState) -> Section {
-    let mut lines = vec![(state.started, format!("Started by {}.", operator(&state.start.operator)))];
+    let mut lines = vec![(
+        state.started,
+        format!("Started by {}.", operator(&state.start.operator)),
+    )];
     let mut step_lines = 0;
     for (at, event) in &state.timeline {
         let is_step = matches!(event, Event::StepStarted { .. } | Event::StepSkipped { .. });
@@ -19,12 +22,20 @@ pub(super) fn section(state: &RunState) -> Section {
             lines.extend(describe_event(event).map(|text| (*at, sentence(&text))));
         }
     }
-    let form = if state.updated.date_naive() == state.started.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M:%S" };
-    let left_out = step_lines.checked_sub(MAX_STEP_LINES).filter(|&count| count > 0);
+    let form = if state.updated.date_naive() == state.started.date_naive() {
+        "%H:%M:%S"
+    } else {
+        "%Y-%m-%d %H:%M:%S"
+    };
+    let left_out = step_lines
+        .checked_sub(MAX_STEP_LINES)
+        .filter(|&count| count > 0);
     Section {
         table: Some(Table::new(
             &["UTC", "What happened"],
-            lines.into_iter().map(|(at, text)| vec![at.format(form).to_string(), text]),
+            lines
+                .into_iter()
+                .map(|(at, text)| vec![at.format(form).to_string(), text]),
         )),
         footnotes: left_out
             .map(|count| format!("The journal has {}.", counted(count, "more step")))
@@ -38,21 +49,40 @@ pub(super) fn section(state: &RunState) -> Section {
 pub fn describe_event(event: &Event) -> Option<String> {
     Some(match event {
         Event::Resumed(who) => format!("Resumed by {}", operator(who)),
-        Event::StepStarted { step, title: Some(title), .. } => format!("Step {}: {title}", code(step)),
+        Event::StepStarted {
+            step,
+            title: Some(title),
+            ..
+        } => format!("Step {}: {title}", code(step)),
         Event::StepStarted { step, .. } => format!("Step {}", code(step)),
         Event::StepSkipped { step } => format!("Skipped {}", code(step)),
-        Event::StepRetried { step, reason } => format!("Trying {} again, since {reason}", code(step)),
+        Event::StepRetried { step, reason } => {
+            format!("Trying {} again, since {reason}", code(step))
+        }
         Event::NoteAdded { by, text } => format!("Note from {}: {text}", code(&by.name)),
-        Event::Answered { question, by, answer, .. } => {
-            let answer = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
+        Event::Answered {
+            question,
+            by,
+            answer,
+            ..
+        } => {
+            let answer = answer
+                .as_str()
+                .map_or_else(|| answer.to_string(), str::to_owned);
             format!("{} answered {} to: {question}", code(by), code(answer))
         }
         Event::Approved { plan, by } => format!("{} approved plan {}", code(by), code(plan)),
         Event::Declined { plan, by } => format!("{} declined plan {}", code(by), code(plan)),
         Event::WriteBegun { plan, items, .. } => {
-            format!("Began {} of plan {}", counted(items.len(), "write"), code(plan))
+            format!(
+                "Began {} of plan {}",
+                counted(items.len(), "write"),
+                code(plan)
+            )
         }
-        Event::WriteRead { items, outcome, .. } => format!("{} {}", counted(items.len(), "write"), ended(outcome)),
+        Event::WriteRead { items, outcome, .. } => {
+            format!("{} {}", counted(items.len(), "write"), ended(outcome))
+        }
         Event::InverseBegun { plan, .. } => format!("Began the inverse of plan {}", code(plan)),
         Event::InverseRead { outcome, .. } => format!("The inverse {}", ended(outcome)),
         Event::CleanUpFailed(stop) => format!("While cleaning up: {}", stopped(stop)),
@@ -68,9 +98,17 @@ fn operator(who: &Operator) -> String {
         text += &format!(" (account {})", code(&who.account));
     }
     text += &format!(" on {}", code(&who.host));
-    text.extend(who.principal.as_ref().map(|principal| format!(" as Kafka principal {}", code(principal))));
+    text.extend(
+        who.principal
+            .as_ref()
+            .map(|principal| format!(" as Kafka principal {}", code(principal))),
+    );
     text += &format!(", with lagbook {}", who.version);
-    text.extend(who.reason.as_ref().map(|reason| format!(". Reason: {reason}")));
+    text.extend(
+        who.reason
+            .as_ref()
+            .map(|reason| format!(". Reason: {reason}")),
+    );
     text
 }
 

@@ -25,10 +25,15 @@ pub enum ValueError {
 pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, ValueError> {
     let text = match (of, value) {
         (Type::Any, _) => return Ok(value.clone()),
-        (Type::List(item), Value::Array(items)) => return items.iter().map(|value| coerce(value, *item)).collect(),
+        (Type::List(item), Value::Array(items)) => {
+            return items.iter().map(|value| coerce(value, *item)).collect();
+        }
         (Type::List(item), _) => return Ok(Value::Array(vec![coerce(value, *item)?])),
         (Type::Map(item), Value::Object(entries)) => {
-            return entries.iter().map(|(key, value)| Ok((key.clone(), coerce(value, *item)?))).collect();
+            return entries
+                .iter()
+                .map(|(key, value)| Ok((key.clone(), coerce(value, *item)?)))
+                .collect();
         }
         (Type::Integer, Value::Number(number)) if number.is_f64() => match number.as_f64() {
             Some(float) if float.abs() < MAX_EXACT_FLOAT => float.to_string(),
@@ -40,7 +45,9 @@ pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, ValueError> {
     };
     let read = match of {
         Type::Integer => whole_number(text.trim()).map(Value::from),
-        Type::Number => whole_number(text.trim()).map(Value::from).or_else(|| decimal(text.trim())),
+        Type::Number => whole_number(text.trim())
+            .map(Value::from)
+            .or_else(|| decimal(text.trim())),
         Type::Boolean => boolean(text.trim()).map(Value::from),
         Type::Duration => Some(duration(&text)?),
         Type::Datetime => Some(datetime(&text)?),
@@ -53,18 +60,26 @@ pub(super) fn coerce(value: &Value, of: Type) -> Result<Value, ValueError> {
     read.ok_or_else(|| mismatch(value, of))
 }
 
-pub(super) fn one_of<'a>(text: &str, values: impl Iterator<Item = &'a str> + Clone) -> Result<Value, ValueError> {
+pub(super) fn one_of<'a>(
+    text: &str,
+    values: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Value, ValueError> {
     if values.clone().any(|value| value == text) {
         return Ok(text.into());
     }
-    Err(ValueError::NotAllowed { text: text.into(), allowed: values.map(str::to_owned).collect() })
+    Err(ValueError::NotAllowed {
+        text: text.into(),
+        allowed: values.map(str::to_owned).collect(),
+    })
 }
 
 /// What YAML makes of an unquoted word when no type is declared. `007` and `1.10` stay text.
 pub(super) fn untyped(text: &str) -> Value {
     serde_json::from_str(text)
         .ok()
-        .filter(|value: &Value| (value.is_number() || value.is_boolean()) && value.to_string().as_str() == text)
+        .filter(|value: &Value| {
+            (value.is_number() || value.is_boolean()) && value.to_string().as_str() == text
+        })
         .unwrap_or_else(|| text.into())
 }
 
@@ -88,7 +103,10 @@ pub(super) fn wanted(of: Type) -> &'static str {
 }
 
 pub(super) fn mismatch(value: &Value, of: Type) -> ValueError {
-    ValueError::Mismatch { expected: of, found: Box::new(value.clone()) }
+    ValueError::Mismatch {
+        expected: of,
+        found: Box::new(value.clone()),
+    }
 }
 
 fn described(value: &Value) -> String {
@@ -130,5 +148,7 @@ fn duration(text: &str) -> Result<Value, ValueError> {
 }
 
 fn datetime(text: &str) -> Result<Value, ValueError> {
-    Ok(parse_datetime(&shortened(text))?.to_rfc3339_opts(SecondsFormat::AutoSi, true).into())
+    Ok(parse_datetime(&shortened(text))?
+        .to_rfc3339_opts(SecondsFormat::AutoSi, true)
+        .into())
 }

@@ -16,10 +16,17 @@ const MAX_SHOWN: usize = 10;
 #[derive(Debug, thiserror::Error)]
 pub enum StepError {
     #[error("{} line {line}: {cause}", code(.file))]
-    At { file: Arc<str>, line: usize, cause: Box<Cause> },
+    At {
+        file: Arc<str>,
+        line: usize,
+        cause: Box<Cause>,
+    },
     /// Each part of a value that is faulty, in the words of `check`.
     #[error("{}", .problems.iter().take(MAX_SHOWN).map(|it| it.located(file)).collect::<Vec<_>>().join("; "))]
-    InValue { file: Arc<str>, problems: Vec<Problem> },
+    InValue {
+        file: Arc<str>,
+        problems: Vec<Problem>,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,11 +42,20 @@ pub enum Cause {
     #[error("`for_each` has {} items, and the limit is {}", number(*.count), number(LOOP_ITEMS))]
     TooManyItems { count: usize },
     #[error("{} needs {}", code(.kind), code(.argument))]
-    MissingArgument { kind: &'static str, argument: String },
+    MissingArgument {
+        kind: &'static str,
+        argument: String,
+    },
     #[error("{} needs one of {}", code(.kind), choices(.rivals.iter().copied()))]
-    NoneChosen { kind: &'static str, rivals: &'static [&'static str] },
+    NoneChosen {
+        kind: &'static str,
+        rivals: &'static [&'static str],
+    },
     #[error("{} takes only one of {}", code(.kind), choices(.given.iter().copied()))]
-    SeveralChosen { kind: &'static str, given: Vec<&'static str> },
+    SeveralChosen {
+        kind: &'static str,
+        given: Vec<&'static str>,
+    },
     #[error("the ticket {} is not DESTINATION:ID, as in `jira:OPS-12`", code(.ticket))]
     BadTicket { ticket: String },
 }

@@ -120,17 +120,30 @@ impl Input {
 
     /// "duration", "list of string".
     pub fn type_name(&self) -> String {
-        format!("{}{}", if self.list { "list of " } else { "" }, self.of.name())
+        format!(
+            "{}{}",
+            if self.list { "list of " } else { "" },
+            self.of.name()
+        )
     }
 
     pub(super) fn read_as(&self) -> Type {
-        if self.list { Type::List(self.of.read_as()) } else { *self.of.read_as() }
+        if self.list {
+            Type::List(self.of.read_as())
+        } else {
+            *self.of.read_as()
+        }
     }
 
     pub(super) fn accept(&self, given: &Value) -> Result<Value, Refusal> {
         match given {
-            Value::String(text) if self.list => split(text)?.iter().map(|item| self.accept_one(item)).collect(),
-            Value::Array(items) if self.list => items.iter().map(|item| self.accept_one(item)).collect(),
+            Value::String(text) if self.list => split(text)?
+                .iter()
+                .map(|item| self.accept_one(item))
+                .collect(),
+            Value::Array(items) if self.list => {
+                items.iter().map(|item| self.accept_one(item)).collect()
+            }
             _ if self.list => Ok(Value::Array(vec![self.accept_one(given)?])),
             Value::Array(items) if items.len() > 1 => Err(Refusal::Several { count: items.len() }),
             Value::Array(items) if items.len() == 1 => self.accept_one(&items[0]),
@@ -144,14 +157,35 @@ impl Input {
         if self.of == InputType::Enum {
             one_of(&text, self.values.iter().map(String::as_str))?;
         }
-        if let Some((pattern, _)) = self.pattern.as_ref().filter(|(_, regex)| !regex.is_match(&text)) {
-            return Err(Refusal::Pattern { text, pattern: pattern.clone() });
+        if let Some((pattern, _)) = self
+            .pattern
+            .as_ref()
+            .filter(|(_, regex)| !regex.is_match(&text))
+        {
+            return Err(Refusal::Pattern {
+                text,
+                pattern: pattern.clone(),
+            });
         }
-        if let Some(min) = self.min.as_ref().filter(|min| compare(&value, min) == Some(Ordering::Less)) {
-            return Err(Refusal::BelowMin { text, min: spelt(min) });
+        if let Some(min) = self
+            .min
+            .as_ref()
+            .filter(|min| compare(&value, min) == Some(Ordering::Less))
+        {
+            return Err(Refusal::BelowMin {
+                text,
+                min: spelt(min),
+            });
         }
-        if let Some(max) = self.max.as_ref().filter(|max| compare(&value, max) == Some(Ordering::Greater)) {
-            return Err(Refusal::AboveMax { text, max: spelt(max) });
+        if let Some(max) = self
+            .max
+            .as_ref()
+            .filter(|max| compare(&value, max) == Some(Ordering::Greater))
+        {
+            return Err(Refusal::AboveMax {
+                text,
+                max: spelt(max),
+            });
         }
         Ok(value)
     }
@@ -160,13 +194,23 @@ impl Input {
 pub(super) fn bind(inputs: &[Input], given: &Map) -> Result<Map, InputErrors> {
     let names = || inputs.iter().map(|input| input.name.as_str());
     let mut faults = Vec::new();
-    for name in given.keys().filter(|name| !names().any(|known| known == *name)) {
-        faults.push(InputError::Unknown { name: name.clone(), declared: names().map(str::to_owned).collect() });
+    for name in given
+        .keys()
+        .filter(|name| !names().any(|known| known == *name))
+    {
+        faults.push(InputError::Unknown {
+            name: name.clone(),
+            declared: names().map(str::to_owned).collect(),
+        });
     }
     let mut bound = Map::new();
     for input in inputs {
         let name = input.name.clone();
-        match given.get(&input.name).filter(|value| !value.is_null()).or(input.default.as_ref()) {
+        match given
+            .get(&input.name)
+            .filter(|value| !value.is_null())
+            .or(input.default.as_ref())
+        {
             // An unset shell variable arrives as empty text.
             Some(Value::String(text)) if text.trim().is_empty() && input.required() => {
                 faults.push(InputError::Empty { name });
@@ -176,10 +220,17 @@ pub(super) fn bind(inputs: &[Input], given: &Map) -> Result<Map, InputErrors> {
                 Err(cause) => faults.push(InputError::Refused { name, cause }),
             },
             None if input.optional => {}
-            None => faults.push(InputError::Missing { name, type_name: input.type_name() }),
+            None => faults.push(InputError::Missing {
+                name,
+                type_name: input.type_name(),
+            }),
         }
     }
-    if faults.is_empty() { Ok(bound) } else { Err(InputErrors(faults)) }
+    if faults.is_empty() {
+        Ok(bound)
+    } else {
+        Err(InputErrors(faults))
+    }
 }
 
 /// A JSON array, or items between commas. The partitions of `orders:0,2` stay with their topic.
@@ -189,8 +240,15 @@ fn split(text: &str) -> Result<Vec<Value>, Refusal> {
     }
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let mut items: Vec<String> = Vec::new();
-    for piece in text.split(',').map(str::trim).filter(|piece| !piece.is_empty()) {
-        match items.last_mut().filter(|last| digits(piece) && last.contains(':')) {
+    for piece in text
+        .split(',')
+        .map(str::trim)
+        .filter(|piece| !piece.is_empty())
+    {
+        match items
+            .last_mut()
+            .filter(|last| digits(piece) && last.contains(':'))
+        {
             Some(topic) => topic.extend([",", piece]),
             None => items.push(piece.into()),
         }
@@ -199,7 +257,9 @@ fn split(text: &str) -> Result<Vec<Value>, Refusal> {
 }
 
 fn spelt(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Orders two numbers, two durations or two times.
@@ -207,7 +267,9 @@ pub(super) fn compare(a: &Value, b: &Value) -> Option<Ordering> {
     if let (Some(a), Some(b)) = (a.as_i64(), b.as_i64()) {
         return Some(a.cmp(&b));
     }
-    let Some((a, b)) = a.as_str().zip(b.as_str()) else { return a.as_f64()?.partial_cmp(&b.as_f64()?) };
+    let Some((a, b)) = a.as_str().zip(b.as_str()) else {
+        return a.as_f64()?.partial_cmp(&b.as_f64()?);
+    };
     let durations = || Some(parse_duration(a).ok()?.cmp(&parse_duration(b).ok()?));
     durations().or_else(|| Some(parse_datetime(a).ok()?.cmp(&parse_datetime(b).ok()?)))
 }

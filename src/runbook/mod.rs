@@ -59,7 +59,9 @@ impl Runbook {
     /// Whether its first step always reads a paste, which rules out a cluster.
     pub fn reads_a_paste(&self) -> bool {
         let is_paste = |step: &Step| matches!(step.action, Action::Kind(spec) if spec.role == Role::ReadsPaste);
-        self.steps.first().is_some_and(|step| is_paste(step) && step.when.is_none())
+        self.steps
+            .first()
+            .is_some_and(|step| is_paste(step) && step.when.is_none())
     }
 
     /// Gives each input its declared type or its default.
@@ -71,7 +73,12 @@ impl Runbook {
     pub fn tickets(&self, scope: &Scope) -> Result<Vec<String>, StepError> {
         let mut tickets = Vec::new();
         for written in &self.tickets {
-            let Some(ticket) = written.text(Type::String, scope)?.filter(|ticket| !ticket.is_empty()) else { continue };
+            let Some(ticket) = written
+                .text(Type::String, scope)?
+                .filter(|ticket| !ticket.is_empty())
+            else {
+                continue;
+            };
             check_ticket(&ticket).map_err(|cause| written.located(cause))?;
             tickets.push(ticket);
         }
@@ -82,6 +89,8 @@ impl Runbook {
 fn check_ticket(ticket: &str) -> Result<(), Cause> {
     match ticket.split_once(':') {
         Some((destination, id)) if !destination.is_empty() && !id.is_empty() => Ok(()),
-        _ => Err(Cause::BadTicket { ticket: ticket.into() }),
+        _ => Err(Cause::BadTicket {
+            ticket: ticket.into(),
+        }),
     }
 }

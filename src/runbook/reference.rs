@@ -6,17 +6,24 @@ use super::spec::{Argument, Holds, Output, Presence, Purpose, Role, StepSpec, Ty
 const INTRODUCTION: &str = "\
 # Steps
 
-Every kind of step, as `lagbook runbooks --steps` prints it. [Runbooks](runbooks.md) explains the types, the settings that
+Every kind of step, as `lagbook runbooks --steps` prints it. [Runbooks](runbooks.md) explains the \
+                            types, the settings that
 any step takes, and `include`. A single value or list straight after a kind is its first argument.
 ";
 
 pub fn step_reference(catalog: &[&StepSpec]) -> String {
     let mut page = format!("{INTRODUCTION}\n| Kind | Does |\n|---|---|\n");
     for spec in catalog {
-        let summary = spec.about().split_inclusive(". ").next().unwrap_or_default();
+        let summary = spec
+            .about()
+            .split_inclusive(". ")
+            .next()
+            .unwrap_or_default();
         page += &format!("| [`{0}`](#{0}) | {1} |\n", spec.kind, cell(summary));
     }
-    catalog.iter().fold(page, |page, spec| page + &section(spec, catalog))
+    catalog
+        .iter()
+        .fold(page, |page, spec| page + &section(spec, catalog))
 }
 
 fn section(spec: &StepSpec, catalog: &[&StepSpec]) -> String {
@@ -26,9 +33,15 @@ fn section(spec: &StepSpec, catalog: &[&StepSpec]) -> String {
         text.extend(spec.arguments().iter().map(row));
     }
     for rivals in spec.one_of {
-        text += &format!("\nGive exactly one of {}.\n", choices(rivals.iter().copied()));
+        text += &format!(
+            "\nGive exactly one of {}.\n",
+            choices(rivals.iter().copied())
+        );
     }
-    match catalog.iter().find(|first| first.outputs() == spec.outputs()) {
+    match catalog
+        .iter()
+        .find(|first| first.outputs() == spec.outputs())
+    {
         _ if spec.outputs().is_empty() => {}
         Some(first) if first.kind != spec.kind => {
             text += &format!("\nIts outputs are those of [`{0}`](#{0}).\n", first.kind);
@@ -42,7 +55,13 @@ fn section(spec: &StepSpec, catalog: &[&StepSpec]) -> String {
 }
 
 fn output_row(Output { name, holds, about }: &Output) -> String {
-    let names = |fields: &[Output]| fields.iter().map(|it| format!("`{}`", it.name)).collect::<Vec<_>>().join(", ");
+    let names = |fields: &[Output]| {
+        fields
+            .iter()
+            .map(|it| format!("`{}`", it.name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let contents = match holds {
         Holds::OneOf(words) => format!("One of `{}`.", words.join("`, `")),
         Holds::Mapping(fields) if !fields.is_empty() => format!("It has {}.", names(fields)),
@@ -58,7 +77,9 @@ fn output_row(Output { name, holds, about }: &Output) -> String {
 fn place(spec: &StepSpec) -> &'static str {
     match spec.role {
         _ if spec.argument_for(Purpose::ReadOnly).is_some() => "",
-        Role::PlansOffsets => "\n\nIt only makes a plan, which needs `backup_offsets`, `confirm` and `execute`.",
+        Role::PlansOffsets => {
+            "\n\nIt only makes a plan, which needs `backup_offsets`, `confirm` and `execute`."
+        }
         Role::Plans => "\n\nIt only makes a plan, which needs `confirm` and `execute`.",
         _ => "",
     }
@@ -70,7 +91,12 @@ fn row(argument: &Argument) -> String {
         Presence::Optional => String::new(),
         Presence::Default(text) => format!("`{text}`"),
     };
-    format!("| `{}` | {} | {default} | {} |\n", argument.name, type_name(argument.of), cell(&argument.about))
+    format!(
+        "| `{}` | {} | {default} | {} |\n",
+        argument.name,
+        type_name(argument.of),
+        cell(&argument.about)
+    )
 }
 
 fn type_name(of: Type) -> String {

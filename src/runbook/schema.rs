@@ -1,4 +1,5 @@
-//! A JSON Schema for runbooks, so that editors complete and check them. It accepts whatever `check` accepts.
+//! A JSON Schema for runbooks, so that editors complete and check them. It accepts whatever `check`
+//! accepts.
 
 use serde_json::{Value, json};
 
@@ -73,7 +74,10 @@ fn input() -> Value {
 
 fn step(catalog: &[&StepSpec]) -> Value {
     let attempts = json!({ "description": "Counting the first.", "type": ["integer", "string"], "minimum": 1, "maximum": RETRY_ATTEMPTS });
-    let file = field(Type::String, "A path from this file's folder, or a built-in runbook's name.");
+    let file = field(
+        Type::String,
+        "A path from this file's folder, or a built-in runbook's name.",
+    );
     let inputs = field(Type::Map(&Type::Any), "The included runbook's inputs.");
     let mut properties = json!({
         "id": { "description": "Its output is `steps.ID`. Defaults to the kind.", "type": "string", "pattern": NAME },
@@ -92,7 +96,11 @@ fn step(catalog: &[&StepSpec]) -> Value {
     }
     let kinds = catalog.iter().map(|spec| spec.kind).chain(["include"]);
     let one_kind: Vec<Value> = kinds.map(|kind| json!({ "required": [kind] })).collect();
-    let bare: Vec<&str> = catalog.iter().filter(|spec| required(spec).is_empty()).map(|spec| spec.kind).collect();
+    let bare: Vec<&str> = catalog
+        .iter()
+        .filter(|spec| required(spec).is_empty())
+        .map(|spec| spec.kind)
+        .collect();
     json!({ "anyOf": [
         { "type": "object", "additionalProperties": false, "properties": properties, "oneOf": one_kind },
         { "enum": bare },
@@ -100,7 +108,11 @@ fn step(catalog: &[&StepSpec]) -> Value {
 }
 
 fn kind(spec: &StepSpec) -> Value {
-    let arguments: Map = spec.arguments().iter().map(|given| (given.name.clone(), argument(given))).collect();
+    let arguments: Map = spec
+        .arguments()
+        .iter()
+        .map(|given| (given.name.clone(), argument(given)))
+        .collect();
     let mut long_form = closed(spec.about(), arguments.into());
     if !required(spec).is_empty() {
         long_form["type"] = json!("object");
@@ -114,7 +126,11 @@ fn kind(spec: &StepSpec) -> Value {
 }
 
 fn required(spec: &StepSpec) -> Vec<&str> {
-    spec.arguments().iter().filter(|given| given.presence == Presence::Required).map(|given| &*given.name).collect()
+    spec.arguments()
+        .iter()
+        .filter(|given| given.presence == Presence::Required)
+        .map(|given| &*given.name)
+        .collect()
 }
 
 fn argument(argument: &Argument) -> Value {
@@ -132,16 +148,27 @@ fn field(of: Type, about: &str) -> Value {
 }
 
 fn value(of: Type) -> Value {
-    let or_expression =
-        |plain: Value| json!({ "anyOf": [plain, { "$ref": "#/definitions/expression" }, { "type": "null" }] });
+    let or_expression = |plain: Value| json!({ "anyOf": [plain, { "$ref": "#/definitions/expression" }, { "type": "null" }] });
     match of {
-        Type::Integer => or_expression(json!({ "type": ["integer", "string"], "pattern": "^[-+]?[0-9_]+$" })),
-        Type::Number => or_expression(json!({ "type": ["number", "string"], "pattern": "^[-+]?[0-9_.eE+-]+$" })),
-        Type::Boolean => or_expression(json!({ "enum": [true, false, "true", "false", "yes", "no"] })),
-        Type::Duration => or_expression(json!({ "type": ["string", "integer"], "minimum": 0, "maximum": 0 })),
+        Type::Integer => {
+            or_expression(json!({ "type": ["integer", "string"], "pattern": "^[-+]?[0-9_]+$" }))
+        }
+        Type::Number => {
+            or_expression(json!({ "type": ["number", "string"], "pattern": "^[-+]?[0-9_.eE+-]+$" }))
+        }
+        Type::Boolean => {
+            or_expression(json!({ "enum": [true, false, "true", "false", "yes", "no"] }))
+        }
+        Type::Duration => {
+            or_expression(json!({ "type": ["string", "integer"], "minimum": 0, "maximum": 0 }))
+        }
         Type::Enum(values) => or_expression(json!({ "enum": values })),
-        Type::List(item) => json!({ "anyOf": [{ "type": "array", "items": value(*item) }, value(*item)] }),
-        Type::Map(item) => or_expression(json!({ "type": "object", "additionalProperties": value(*item) })),
+        Type::List(item) => {
+            json!({ "anyOf": [{ "type": "array", "items": value(*item) }, value(*item)] })
+        }
+        Type::Map(item) => {
+            or_expression(json!({ "type": "object", "additionalProperties": value(*item) }))
+        }
         Type::Condition => json!({ "type": ["string", "boolean"] }),
         Type::Datetime | Type::Moment | Type::StepId => json!({ "type": ["string", "null"] }),
         Type::String | Type::Message => json!({ "type": ["string", "number", "boolean", "null"] }),

@@ -16,24 +16,48 @@ pub(super) struct Signature {
 impl Signature {
     pub fn of<Arguments: JsonSchema, Outputs: JsonSchema>() -> Self {
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-        let given = settings.clone().into_generator().subschema_for::<Arguments>().to_value();
-        let returned = settings.for_serialize().into_generator().subschema_for::<Outputs>().to_value();
-        Self { about: about(&given), arguments: arguments(&given), outputs: outputs(&returned) }
+        let given = settings
+            .clone()
+            .into_generator()
+            .subschema_for::<Arguments>()
+            .to_value();
+        let returned = settings
+            .for_serialize()
+            .into_generator()
+            .subschema_for::<Outputs>()
+            .to_value();
+        Self {
+            about: about(&given),
+            arguments: arguments(&given),
+            outputs: outputs(&returned),
+        }
     }
 }
 
 fn arguments(schema: &Value) -> Vec<Argument> {
-    let is_required = |name: &str| items(&schema["required"]).iter().any(|required| required == name);
+    let is_required = |name: &str| {
+        items(&schema["required"])
+            .iter()
+            .any(|required| required == name)
+    };
     let arguments = properties(schema).map(|(name, field)| {
         let presence = match &field["default"] {
             Value::String(text) => Presence::Default(text.clone()),
             Value::Bool(flag) => Presence::Default(flag.to_string()),
-            Value::Number(number) => Presence::Default(number.as_f64().unwrap_or_default().to_string()),
+            Value::Number(number) => {
+                Presence::Default(number.as_f64().unwrap_or_default().to_string())
+            }
             _ if is_required(name) => Presence::Required,
             _ => Presence::Optional,
         };
         let purpose = serde_json::from_value(field["purpose"].clone()).ok();
-        Argument { name: name.clone(), of: type_of(field), presence, purpose, about: about(field) }
+        Argument {
+            name: name.clone(),
+            of: type_of(field),
+            presence,
+            purpose,
+            about: about(field),
+        }
     });
     arguments.collect()
 }
@@ -42,7 +66,13 @@ fn arguments(schema: &Value) -> Vec<Argument> {
 fn type_of(schema: &Value) -> Type {
     let schema = without_null(schema);
     if let Some(words) = words(schema) {
-        return Type::Enum(words.into_iter().map(|word| &*word.leak()).collect::<Vec<_>>().leak());
+        return Type::Enum(
+            words
+                .into_iter()
+                .map(|word| &*word.leak())
+                .collect::<Vec<_>>()
+                .leak(),
+        );
     }
     let inner = |key: &str| &*Box::leak(Box::new(type_of(&schema[key])));
     match (json_type(schema), schema["format"].as_str()) {
@@ -64,7 +94,13 @@ fn type_of(schema: &Value) -> Type {
 
 fn outputs(schema: &Value) -> Vec<Output> {
     let fields = properties(schema);
-    fields.map(|(name, field)| Output { name: name.clone(), holds: holds(field), about: about(field) }).collect()
+    fields
+        .map(|(name, field)| Output {
+            name: name.clone(),
+            holds: holds(field),
+            about: about(field),
+        })
+        .collect()
 }
 
 fn holds(schema: &Value) -> Holds {
@@ -86,10 +122,17 @@ fn holds(schema: &Value) -> Holds {
 /// The variants of a plain enum. Those with a doc comment each have a schema of their own.
 fn words(schema: &Value) -> Option<Vec<String>> {
     if let Some(variants) = schema["oneOf"].as_array() {
-        return variants.iter().map(words).collect::<Option<Vec<_>>>().map(|words| words.concat());
+        return variants
+            .iter()
+            .map(words)
+            .collect::<Option<Vec<_>>>()
+            .map(|words| words.concat());
     }
     let values = items(&schema["enum"]).iter().chain(schema.get("const"));
-    let words: Vec<String> = values.filter_map(Value::as_str).map(str::to_owned).collect();
+    let words: Vec<String> = values
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect();
     (!words.is_empty()).then_some(words)
 }
 
@@ -102,7 +145,11 @@ fn without_null(schema: &Value) -> &Value {
 }
 
 fn json_type(schema: &Value) -> &str {
-    items(&schema["type"]).first().unwrap_or(&schema["type"]).as_str().unwrap_or_default()
+    items(&schema["type"])
+        .first()
+        .unwrap_or(&schema["type"])
+        .as_str()
+        .unwrap_or_default()
 }
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -114,5 +161,8 @@ fn items(list: &Value) -> &[Value] {
 }
 
 fn about(schema: &Value) -> String {
-    schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+    schema["description"]
+        .as_str()
+        .unwrap_or_default()
+        .replace('\n', " ")
 }

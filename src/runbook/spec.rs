@@ -11,7 +11,8 @@ use super::signature::Signature;
 pub struct StepSpec {
     pub kind: &'static str,
     pub role: Role,
-    /// Each list names arguments of which exactly one must be given. A boolean set to false is not given.
+    /// Each list names arguments of which exactly one must be given. A boolean set to false is not
+    /// given.
     pub one_of: &'static [&'static [&'static str]],
     /// A run reads those of the few kinds that it uses.
     signature: LazyLock<Signature>,
@@ -24,7 +25,12 @@ impl StepSpec {
         role: Role,
         one_of: &'static [&'static [&'static str]],
     ) -> Self {
-        Self { kind, role, one_of, signature: LazyLock::new(Signature::of::<Arguments, Outputs>) }
+        Self {
+            kind,
+            role,
+            one_of,
+            signature: LazyLock::new(Signature::of::<Arguments, Outputs>),
+        }
     }
 
     /// What the step does, in Markdown.
@@ -37,7 +43,9 @@ impl StepSpec {
     }
 
     pub fn argument_for(&self, purpose: Purpose) -> Option<&Argument> {
-        self.arguments().iter().find(|argument| argument.purpose == Some(purpose))
+        self.arguments()
+            .iter()
+            .find(|argument| argument.purpose == Some(purpose))
     }
 
     /// The fields of `steps.ID`. A kind with none may repeat without an id.
@@ -76,7 +84,8 @@ impl Role {
     }
 }
 
-/// What an argument means to `check`. A field declares it with `#[schemars(extend("purpose" = Purpose::…))]`.
+/// What an argument means to `check`. A field declares it with `#[schemars(extend("purpose" =
+/// Purpose::…))]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     /// Names the group, so that none need have been described.
@@ -126,9 +135,11 @@ pub enum Type {
     List(&'static Type),
     /// Names to values of one type.
     Map(&'static Type),
-    /// A sentence for people. The runbook's own words are kept, and each value put into it becomes inert.
+    /// A sentence for people. The runbook's own words are kept, and each value put into it becomes
+    /// inert.
     Message,
-    /// A bare expression, received as its source text, which the step evaluates when and as often as it needs.
+    /// A bare expression, received as its source text, which the step evaluates when and as often
+    /// as it needs.
     Condition,
     /// The id of an earlier step, received as written.
     StepId,

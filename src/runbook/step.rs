@@ -48,7 +48,9 @@ pub struct Retry {
 impl Step {
     /// With `for_each`, ask for each item.
     pub fn wanted(&self, scope: &Scope) -> Result<bool, StepError> {
-        let Some(when) = &self.when else { return Ok(true) };
+        let Some(when) = &self.when else {
+            return Ok(true);
+        };
         condition(when.node.text().unwrap_or_default(), scope).map_err(|cause| when.located(cause))
     }
 
@@ -65,7 +67,9 @@ impl Step {
 
     /// The same, for a loop that is known to be wanted.
     pub fn unguarded_items(&self, scope: &Scope) -> Result<Option<Vec<Value>>, StepError> {
-        let Some(for_each) = &self.for_each else { return Ok(None) };
+        let Some(for_each) = &self.for_each else {
+            return Ok(None);
+        };
         let list = match for_each.node.text() {
             Some(source) => Template::expression(source)
                 .and_then(|expression| expression.value(scope))
@@ -74,30 +78,47 @@ impl Step {
         };
         match list.unwrap_or_default() {
             Value::Array(items) if items.len() <= LOOP_ITEMS => Ok(Some(items)),
-            Value::Array(items) => Err(for_each.located(Cause::TooManyItems { count: items.len() })),
+            Value::Array(items) => {
+                Err(for_each.located(Cause::TooManyItems { count: items.len() }))
+            }
             other => Err(for_each.located(mismatch(&other, Type::List(&Type::Any)))),
         }
     }
 
     /// The steps inside it that one pass is sure to perform or skip.
     pub fn inner_steps(&self) -> usize {
-        let Action::Include(included) = &self.action else { return 0 };
-        let certain = included.steps.iter().filter(|step| step.when.is_none() && step.for_each.is_none());
+        let Action::Include(included) = &self.action else {
+            return 0;
+        };
+        let certain = included
+            .steps
+            .iter()
+            .filter(|step| step.when.is_none() && step.for_each.is_none());
         included.steps.len() + certain.map(Self::inner_steps).sum::<usize>()
     }
 
     pub fn located(&self, cause: impl Into<Cause>) -> StepError {
-        StepError::At { file: self.file.clone(), line: self.place.line, cause: Box::new(cause.into()) }
+        StepError::At {
+            file: self.file.clone(),
+            line: self.place.line,
+            cause: Box::new(cause.into()),
+        }
     }
 
     pub fn title(&self, scope: &Scope) -> Result<Option<String>, StepError> {
-        self.title.as_ref().map_or(Ok(None), |title| title.text(Type::Message, scope))
+        self.title
+            .as_ref()
+            .map_or(Ok(None), |title| title.text(Type::Message, scope))
     }
 
     pub fn timeout(&self, scope: &Scope) -> Result<Option<Duration>, StepError> {
-        let Some(timeout) = &self.timeout else { return Ok(None) };
+        let Some(timeout) = &self.timeout else {
+            return Ok(None);
+        };
         let text = timeout.text(Type::Duration, scope)?;
-        text.map(|text| parse_duration(&text)).transpose().map_err(|cause| timeout.located(ValueError::Time(cause)))
+        text.map(|text| parse_duration(&text))
+            .transpose()
+            .map_err(|cause| timeout.located(ValueError::Time(cause)))
     }
 
     /// Typed as the kind declares, with defaults. For an include, its bound inputs.
@@ -115,16 +136,22 @@ impl Step {
     }
 
     pub(super) fn plans(&self) -> bool {
-        let read_only =
-            self.argument(Purpose::ReadOnly).and_then(|flag| flag.value(Type::Boolean, &Scope::default()).ok()?);
+        let read_only = self
+            .argument(Purpose::ReadOnly)
+            .and_then(|flag| flag.value(Type::Boolean, &Scope::default()).ok()?);
         matches!(self.action, Action::Kind(spec) if matches!(spec.role, Role::Plans | Role::PlansOffsets))
             && read_only != Some(Value::Bool(true))
     }
 
     pub(super) fn argument(&self, purpose: Purpose) -> Option<&Written> {
-        let Action::Kind(spec) = self.action else { return None };
+        let Action::Kind(spec) = self.action else {
+            return None;
+        };
         let name = &spec.argument_for(purpose)?.name;
-        self.arguments.iter().find(|(given, _)| given == name).map(|(_, written)| written)
+        self.arguments
+            .iter()
+            .find(|(given, _)| given == name)
+            .map(|(_, written)| written)
     }
 }
 
@@ -138,19 +165,27 @@ impl Action {
 
     pub(super) fn type_of(&self, name: &str) -> Option<Type> {
         match self {
-            Self::Kind(spec) => {
-                spec.arguments().iter().find(|argument| argument.name == name).map(|argument| argument.of)
-            }
-            Self::Include(runbook) => {
-                runbook.inputs.iter().find(|input| input.name == name).map(|input| input.read_as())
-            }
+            Self::Kind(spec) => spec
+                .arguments()
+                .iter()
+                .find(|argument| argument.name == name)
+                .map(|argument| argument.of),
+            Self::Include(runbook) => runbook
+                .inputs
+                .iter()
+                .find(|input| input.name == name)
+                .map(|input| input.read_as()),
         }
     }
 }
 
 fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, Cause> {
     for rivals in spec.one_of {
-        let given: Vec<&str> = rivals.iter().copied().filter(|name| values.get(*name).is_some_and(is_given)).collect();
+        let given: Vec<&str> = rivals
+            .iter()
+            .copied()
+            .filter(|name| values.get(*name).is_some_and(is_given))
+            .collect();
         if given.len() != 1 {
             return Err(rivalry(spec, rivals, &given));
         }
@@ -159,11 +194,15 @@ fn complete(spec: &StepSpec, mut values: Map) -> Result<Map, Cause> {
         match &argument.presence {
             _ if values.contains_key(&argument.name) => {}
             Presence::Required => {
-                return Err(Cause::MissingArgument { kind: spec.kind, argument: argument.name.clone() });
+                return Err(Cause::MissingArgument {
+                    kind: spec.kind,
+                    argument: argument.name.clone(),
+                });
             }
-            Presence::Default(text) => {
-                drop(values.insert(argument.name.clone(), coerce(&text.as_str().into(), argument.of)?))
-            }
+            Presence::Default(text) => drop(values.insert(
+                argument.name.clone(),
+                coerce(&text.as_str().into(), argument.of)?,
+            )),
             Presence::Optional => {}
         }
     }
@@ -175,9 +214,19 @@ pub(super) fn is_given(value: &Value) -> bool {
     *value != Value::Bool(false) && !value.as_array().is_some_and(Vec::is_empty)
 }
 
-pub(super) fn rivalry(spec: &StepSpec, rivals: &'static [&'static str], given: &[&'static str]) -> Cause {
+pub(super) fn rivalry(
+    spec: &StepSpec,
+    rivals: &'static [&'static str],
+    given: &[&'static str],
+) -> Cause {
     match given {
-        [] => Cause::NoneChosen { kind: spec.kind, rivals },
-        _ => Cause::SeveralChosen { kind: spec.kind, given: given.into() },
+        [] => Cause::NoneChosen {
+            kind: spec.kind,
+            rivals,
+        },
+        _ => Cause::SeveralChosen {
+            kind: spec.kind,
+            given: given.into(),
+        },
     }
 }

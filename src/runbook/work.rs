@@ -52,7 +52,11 @@ impl Work {
         let mut spent = self.spent();
         (spent.fuel, spent.bytes) = (spent.fuel + fuel, spent.bytes + bytes);
         within(spent.fuel <= RUN_FUEL, RUN_FUEL, "instructions")?;
-        within(spent.bytes <= RUN_BYTES, RUN_BYTES as u64, "bytes of values")
+        within(
+            spent.bytes <= RUN_BYTES,
+            RUN_BYTES as u64,
+            "bytes of values",
+        )
     }
 
     fn spent(&self) -> MutexGuard<'_, Spent> {

@@ -56,27 +56,48 @@ impl Node {
             Content::Map(_) => "a mapping".into(),
             Content::Faulty => return None,
         };
-        Some(self.place.problem(format!("expected {wanted}, found {found}")))
+        Some(
+            self.place
+                .problem(format!("expected {wanted}, found {found}")),
+        )
     }
 }
 
 /// Faults that leave the rest readable go to `problems`; the error is one that does not.
 pub(super) fn parse(text: &str, problems: &mut Vec<Problem>) -> Result<Node, Problem> {
     let offsets = text.char_indices().map(|(offset, _)| offset).collect();
-    let mut builder = Builder { text, offsets, anchors: HashMap::new(), problems };
+    let mut builder = Builder {
+        text,
+        offsets,
+        anchors: HashMap::new(),
+        problems,
+    };
     let mut open: Vec<Open> = Vec::new();
     let mut root = None;
     for event in yaml::events(text, yaml::WRITTEN) {
         let (event, span) = event.map_err(|error| builder.unreadable(&error))?;
-        let Some(node) = builder.take(event, builder.place(span), &mut open) else { continue };
+        let Some(node) = builder.take(event, builder.place(span), &mut open) else {
+            continue;
+        };
         match open.last_mut() {
             Some(parent) => parent.children.push(node),
             None if node.is_null() => {}
             None if root.is_none() => root = Some(node),
-            None => return Err(node.place.problem("a second YAML document begins here").help("keep one in a file")),
+            None => {
+                return Err(node
+                    .place
+                    .problem("a second YAML document begins here")
+                    .help("keep one in a file"));
+            }
         }
     }
-    Ok(root.unwrap_or(Node { place: Place { bytes: 0..0, line: 1 }, content: Content::Null }))
+    Ok(root.unwrap_or(Node {
+        place: Place {
+            bytes: 0..0,
+            line: 1,
+        },
+        content: Content::Null,
+    }))
 }
 
 /// A list or mapping whose end has not come yet.
@@ -97,28 +118,56 @@ struct Builder<'a> {
 impl Builder<'_> {
     /// Returns the node that this event completes.
     fn take(&mut self, event: Event, place: Place, open: &mut Vec<Open>) -> Option<Node> {
-        if let Event::Scalar(.., Some(_)) | Event::SequenceStart(_, Some(_)) | Event::MappingStart(_, Some(_)) = event {
+        if let Event::Scalar(.., Some(_))
+        | Event::SequenceStart(_, Some(_))
+        | Event::MappingStart(_, Some(_)) = event
+        {
             let help = "put quotes round a value that begins with `!`; in a condition, write `not`";
-            self.problems.push(place.problem("a runbook takes no YAML tags").help(help));
+            self.problems
+                .push(place.problem("a runbook takes no YAML tags").help(help));
         }
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
                 let quoted = style != ScalarStyle::Plain;
                 let null = !quoted && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
-                let content = if null { Content::Null } else { Content::Scalar { text: text.into(), quoted } };
+                let content = if null {
+                    Content::Null
+                } else {
+                    Content::Scalar {
+                        text: text.into(),
+                        quoted,
+                    }
+                };
                 (Node { place, content }, anchor)
             }
             Event::Alias(anchor) => (self.anchors.get(&anchor)?.clone(), 0),
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                open.push(Open { place, anchor, children: Vec::new() });
+                open.push(Open {
+                    place,
+                    anchor,
+                    children: Vec::new(),
+                });
                 return None;
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Open { place: mut whole, anchor, children } = open.pop()?;
+                let Open {
+                    place: mut whole,
+                    anchor,
+                    children,
+                } = open.pop()?;
                 whole.bytes.end = place.bytes.end;
-                let content =
-                    if event == Event::MappingEnd { self.mapping(children, &whole) } else { Content::List(children) };
-                (Node { place: whole, content }, anchor)
+                let content = if event == Event::MappingEnd {
+                    self.mapping(children, &whole)
+                } else {
+                    Content::List(children)
+                };
+                (
+                    Node {
+                        place: whole,
+                        content,
+                    },
+                    anchor,
+                )
             }
             _ => return None,
         };
@@ -133,23 +182,48 @@ impl Builder<'_> {
         let mut children = children.into_iter();
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             match key.content {
-                Content::Scalar { text, quoted: false } if text == "<<" => self.merge(value, &mut merged),
+                Content::Scalar {
+                    text,
+                    quoted: false,
+                } if text == "<<" => self.merge(value, &mut merged),
                 Content::Scalar { text, .. } if seen.insert(text.clone()) => {
-                    let value = if value.is_null() { Node { place: key.place.clone(), ..value } } else { value };
-                    entries.push(KeyValue { key: text, place: key.place, value });
+                    let value = if value.is_null() {
+                        Node {
+                            place: key.place.clone(),
+                            ..value
+                        }
+                    } else {
+                        value
+                    };
+                    entries.push(KeyValue {
+                        key: text,
+                        place: key.place,
+                        value,
+                    });
                 }
                 Content::Scalar { text, .. } => {
-                    let problem = key.place.problem(format!("the key {} appears twice", code(text)));
-                    self.problems.push(problem.help("remove one, or begin a new step with `- `"));
+                    let problem = key
+                        .place
+                        .problem(format!("the key {} appears twice", code(text)));
+                    self.problems
+                        .push(problem.help("remove one, or begin a new step with `- `"));
                 }
                 Content::Map(_) => {
-                    self.problems.push(whole.problem("YAML reads a bare `{{` as a mapping").help(QUOTE_TEMPLATES));
+                    self.problems.push(
+                        whole
+                            .problem("YAML reads a bare `{{` as a mapping")
+                            .help(QUOTE_TEMPLATES),
+                    );
                     return Content::Faulty;
                 }
                 _ => self.problems.extend(key.mismatch("a name as the key")),
             }
         }
-        entries.extend(merged.into_iter().filter(|entry: &KeyValue| seen.insert(entry.key.clone())));
+        entries.extend(
+            merged
+                .into_iter()
+                .filter(|entry: &KeyValue| seen.insert(entry.key.clone())),
+        );
         Content::Map(entries)
     }
 
@@ -163,7 +237,10 @@ impl Builder<'_> {
 
     fn place(&self, span: Span) -> Place {
         let offset = |index: usize| self.offsets.get(index).copied().unwrap_or(self.text.len());
-        Place { bytes: offset(span.start.index())..offset(span.end.index()), line: span.start.line().max(1) }
+        Place {
+            bytes: offset(span.start.index())..offset(span.end.index()),
+            line: span.start.line().max(1),
+        }
     }
 
     fn unreadable(&self, error: &yaml::Error) -> Problem {
@@ -181,7 +258,10 @@ impl Builder<'_> {
         } else if line.contains("{{") && !line.contains(['"', '\'']) {
             problem.help(QUOTE_TEMPLATES)
         } else {
-            problem.help("check the indentation and brackets up to here, and put quotes round a value that holds `: `")
+            problem.help(
+                "check the indentation and brackets up to here, and put quotes round a value that \
+                 holds `: `",
+            )
         }
     }
 }

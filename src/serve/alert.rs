@@ -28,7 +28,8 @@ pub struct Notification {
     org_id: Value,
 }
 
-/// The alerts that a sender notifies of together. Each notification lists all of them that are not silenced.
+/// The alerts that a sender notifies of together. Each notification lists all of them that are not
+/// silenced.
 #[derive(Default)]
 pub struct AlertGroup {
     /// `None` if the sender gives no `groupKey`.
@@ -62,15 +63,22 @@ pub struct NotAWebhook(Box<dyn Error + Send + Sync>);
 
 impl Notification {
     pub fn parse(body: &[u8]) -> Result<Self, NotAWebhook> {
-        let json = text::read_stream(body, "it", u64::MAX).map_err(|error| NotAWebhook(error.into()))?;
+        let json =
+            text::read_stream(body, "it", u64::MAX).map_err(|error| NotAWebhook(error.into()))?;
         serde_json::from_slice(&json).map_err(|error| NotAWebhook(error.into()))
     }
 
     pub fn group(&self) -> AlertGroup {
         let has_key = !self.group_key.is_null() && self.group_key != "";
         let is_whole = self.truncated_alerts.is_null() || self.truncated_alerts == 0;
-        // Two senders with the same routes have the same keys, and know nothing of each other's alerts.
-        let id = json!([self.group_key, self.receiver, self.external_url, self.org_id]);
+        // Two senders with the same routes have the same keys, and know nothing of each other's
+        // alerts.
+        let id = json!([
+            self.group_key,
+            self.receiver,
+            self.external_url,
+            self.org_id
+        ]);
         AlertGroup {
             id: has_key.then(|| sha256(id.to_string())[..16].to_owned()),
             members: is_whole.then(|| self.alerts.iter().map(Alert::identity).collect()),
@@ -81,7 +89,9 @@ impl Notification {
 impl Alert {
     /// Senders write the year 1 for an end that is not known.
     pub fn ends_at(&self) -> Option<Timestamp> {
-        Timestamp::deserialize(&self.ends_at).ok().filter(|end| Some(*end) >= self.starts_at)
+        Timestamp::deserialize(&self.ends_at)
+            .ok()
+            .filter(|end| Some(*end) >= self.starts_at)
     }
 
     /// The value of the first of these names that is a label, or else an annotation.
@@ -90,24 +100,37 @@ impl Alert {
     }
 
     pub fn values(&self, names: &[String]) -> impl Iterator<Item = String> {
-        let sets = [Some(&self.labels), self.annotations.as_ref()].into_iter().flatten();
-        sets.flat_map(move |set| names.iter().filter_map(|name| look_up(set, name))).filter_map(|value| match value {
-            Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
-        })
+        let sets = [Some(&self.labels), self.annotations.as_ref()]
+            .into_iter()
+            .flatten();
+        sets.flat_map(move |set| names.iter().filter_map(|name| look_up(set, name)))
+            .filter_map(|value| match value {
+                Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+                Value::Number(number) => Some(number.to_string()),
+                _ => None,
+            })
     }
 
-    /// An alert is its labels. The sender's `fingerprint` says the same, but may be missing or of any length.
+    /// An alert is its labels. The sender's `fingerprint` says the same, but may be missing or of
+    /// any length.
     pub fn identity(&self) -> String {
         sha256(json!(self.labels).to_string())[..16].to_owned()
     }
 }
 
-/// Exporters spell one name as `consumer_group`, `consumerGroup` or `Consumer Group`. The exact spelling wins.
+/// Exporters spell one name as `consumer_group`, `consumerGroup` or `Consumer Group`. The exact
+/// spelling wins.
 fn look_up<'a>(set: &'a BTreeMap<String, Value>, name: &str) -> Option<&'a Value> {
     fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|c| !"_-. ".contains(*c)).map(|c| c.to_ascii_lowercase())
+        name.chars()
+            .filter(|c| !"_-. ".contains(*c))
+            .map(|c| c.to_ascii_lowercase())
     }
-    set.get(name).or_else(|| Some(set.iter().find(|(key, _)| letters(key).eq(letters(name)))?.1))
+    set.get(name).or_else(|| {
+        Some(
+            set.iter()
+                .find(|(key, _)| letters(key).eq(letters(name)))?
+                .1,
+        )
+    })
 }

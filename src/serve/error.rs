@@ -16,10 +16,16 @@ use crate::store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("{0} can be reached from other hosts; give a token with `--token-file` or `LAGBOOK_SERVE_TOKEN`")]
+    #[error(
+        "{0} can be reached from other hosts; give a token with `--token-file` or \
+         `LAGBOOK_SERVE_TOKEN`"
+    )]
     Exposed(SocketAddr),
     #[error("cannot listen on {address}: {source}; name another address with `--listen`")]
-    Listen { address: SocketAddr, source: io::Error },
+    Listen {
+        address: SocketAddr,
+        source: io::Error,
+    },
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error(transparent)]
@@ -31,14 +37,23 @@ pub enum SetupError {
     #[error(transparent)]
     UnreadableRules(text::ReadError),
     #[error("in {}: {}", code(.path.display()), printable(&.cause.to_string()))]
-    InvalidRules { path: PathBuf, cause: yaml::ReadError },
+    InvalidRules {
+        path: PathBuf,
+        cause: yaml::ReadError,
+    },
     #[error("the rules send alerts to `command-line`, which names no cluster")]
     NoClusterOnCommandLine,
-    #[error("{} would send every cluster's alerts to one cluster; unset it", code(ADDRESS_VARIABLE))]
+    #[error(
+        "{} would send every cluster's alerts to one cluster; unset it",
+        code(ADDRESS_VARIABLE)
+    )]
     AddressOverridden,
     #[error("the profile {} names no cluster", code(.profile))]
     NoClusterInProfile { profile: String },
-    #[error("no cluster is named; give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` with `clusters`")]
+    #[error(
+        "no cluster is named; give `--bootstrap-server`, `--profile`, `--rehearse`, or `--rules` \
+         with `clusters`"
+    )]
     NoCluster,
 }
 
@@ -62,7 +77,8 @@ pub enum UnusableAlert {
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NotStarted {
     #[error(
-        "the alert names no cluster, and neither does the command line; name its label under `labels` in the rules"
+        "the alert names no cluster, and neither does the command line; name its label under \
+         `labels` in the rules"
     )]
     NoCluster,
     #[error("the alert's cluster {} is not under `clusters`. To serve it, {remedy}", code(.label))]
@@ -73,13 +89,21 @@ pub(super) enum NotStarted {
         code(.label),
         code(.own_id)
     )]
-    OtherCluster { label: String, own_id: String, remedy: String },
+    OtherCluster {
+        label: String,
+        own_id: String,
+        remedy: String,
+    },
     #[error(
         "the alert's cluster {} is not under `clusters`, and lagbook cannot ask its own cluster for its id ({cause}). \
          If it is that cluster, {remedy}",
         code(.label)
     )]
-    ClusterUnasked { label: String, cause: Box<app::Error>, remedy: String },
+    ClusterUnasked {
+        label: String,
+        cause: Box<app::Error>,
+        remedy: String,
+    },
     #[error(transparent)]
     Alert(#[from] UnusableAlert),
     #[error(transparent)]

@@ -1,4 +1,5 @@
-//! All the alerts about one subject, the work that they call for, and the notes that wait to go out.
+//! All the alerts about one subject, the work that they call for, and the notes that wait to go
+//! out.
 
 use std::collections::VecDeque;
 
@@ -39,7 +40,8 @@ pub enum Job {
 struct Reported {
     first: RunSummary,
     last: RunSummary,
-    /// A run has made a plan or waited for a person. It is not started again, or each repeat would ask anew.
+    /// A run has made a plan or waited for a person. It is not started again, or each repeat would
+    /// ask anew.
     acted: bool,
     /// The first run's. One outbox for all the notes keeps them in order on each route.
     outbox: OutboxId,
@@ -83,10 +85,17 @@ impl Reported {
 
 impl Incident {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, alerts: Tracker::default(), jobs: VecDeque::new(), reported: None, notes: Vec::new() }
+        Self {
+            subject,
+            alerts: Tracker::default(),
+            jobs: VecDeque::new(),
+            reported: None,
+            notes: Vec::new(),
+        }
     }
 
-    /// Takes those alerts of one notification that are about the subject. Even none may end the incident.
+    /// Takes those alerts of one notification that are about the subject. Even none may end the
+    /// incident.
     pub fn receive(&mut self, alerts: &[&Alert], group: &AlertGroup, now: Timestamp) {
         let last = self.jobs.back().map(|(job, _)| *job);
         let job = match self.alerts.receive(alerts, group, now) {
@@ -104,21 +113,47 @@ impl Incident {
     /// Whether the job only needs a diagnosis, and not the subject's own runbook.
     pub fn needs_only_triage(&self, job: Job) -> bool {
         matches!(job, Job::Close | Job::Lapse)
-            || job == Job::Recheck && self.reported.as_ref().is_some_and(|reported| reported.acted)
+            || job == Job::Recheck
+                && self
+                    .reported
+                    .as_ref()
+                    .is_some_and(|reported| reported.acted)
     }
 
     /// Ends the first job, and says whether it made a note.
     pub fn conclude(&mut self, ran: RunResult) -> bool {
-        let Some((job, _)) = self.jobs.pop_front() else { return false };
-        let RunResult { acted, seen, message, outbox } = ran;
+        let Some((job, _)) = self.jobs.pop_front() else {
+            return false;
+        };
+        let RunResult {
+            acted,
+            seen,
+            message,
+            outbox,
+        } = ran;
         let note = match (job, self.reported.take()) {
             (Job::Close | Job::Lapse, Some(reported)) => {
-                let message = notes::closing(&self.subject, job == Job::Close, &reported.first, &seen, message);
-                PendingNote { outbox: reported.outbox, message }
+                let message = notes::closing(
+                    &self.subject,
+                    job == Job::Close,
+                    &reported.first,
+                    &seen,
+                    message,
+                );
+                PendingNote {
+                    outbox: reported.outbox,
+                    message,
+                }
             }
             (Job::Recheck, Some(reported)) if !acted && !reported.is_outdated_by(&seen) => {
-                self.reported =
-                    Some(if reported.last.verdict.is_none() { Reported { last: seen, ..reported } } else { reported });
+                self.reported = Some(if reported.last.verdict.is_none() {
+                    Reported {
+                        last: seen,
+                        ..reported
+                    }
+                } else {
+                    reported
+                });
                 return false;
             }
             (Job::Recheck, Some(reported)) => {
@@ -126,11 +161,20 @@ impl Incident {
                     outbox: reported.outbox.clone(),
                     message: notes::update(&reported.last, &seen, message),
                 };
-                self.reported = Some(Reported { last: seen, acted: acted || reported.acted, ..reported });
+                self.reported = Some(Reported {
+                    last: seen,
+                    acted: acted || reported.acted,
+                    ..reported
+                });
                 note
             }
             _ => {
-                self.reported = Some(Reported { first: seen.clone(), last: seen, acted, outbox: outbox.clone() });
+                self.reported = Some(Reported {
+                    first: seen.clone(),
+                    last: seen,
+                    acted,
+                    outbox: outbox.clone(),
+                });
                 PendingNote { outbox, message }
             }
         };

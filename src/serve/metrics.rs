@@ -37,15 +37,28 @@ impl Metrics {
             let gauge = IntGauge::new(name, help)?;
             registry.register(Box::new(gauge.clone())).map(|()| gauge)
         };
-        let (requests, runs) =
-            (["accepted", "invalid", "unauthorized", "unavailable"], ["finished", "waiting", "refused", "failed"]);
+        let (requests, runs) = (
+            ["accepted", "invalid", "unauthorized", "unavailable"],
+            ["finished", "waiting", "refused", "failed"],
+        );
         Ok(Self {
             requests: counter("lagbook_requests_total", "Requests to /alerts.", &requests)?,
-            alerts: counter("lagbook_alerts_total", "Alerts in accepted requests.", &["stored", "ignored"])?,
+            alerts: counter(
+                "lagbook_alerts_total",
+                "Alerts in accepted requests.",
+                &["stored", "ignored"],
+            )?,
             runs: counter("lagbook_runs_total", "Runs that alerts started.", &runs)?,
-            deliveries: counter("lagbook_deliveries_total", "Tries at posting a note.", &["delivered", "failed"])?,
+            deliveries: counter(
+                "lagbook_deliveries_total",
+                "Tries at posting a note.",
+                &["delivered", "failed"],
+            )?,
             queued_runs: gauge("lagbook_queued_runs", "Runs that wait or are under way.")?,
-            pending_notes: gauge("lagbook_pending_notes", "Notes that have not reached all their tickets.")?,
+            pending_notes: gauge(
+                "lagbook_pending_notes",
+                "Notes that have not reached all their tickets.",
+            )?,
             registry,
         })
     }

@@ -1,8 +1,8 @@
 //! Runs runbooks on alerts, and posts what they find.
 //!
-//! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into runs, and the runs
-//! into notes, which `sending` posts. Each hand-over is one atomic write of the incident, so a crash can repeat a
-//! run but not a note.
+//! `web` stores each alert in its incident before it answers. `work` turns an incident's jobs into
+//! runs, and the runs into notes, which `sending` posts. Each hand-over is one atomic write of the
+//! incident, so a crash can repeat a run but not a note.
 
 pub mod alert;
 mod clusters;
@@ -85,10 +85,25 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
     let metrics = Metrics::new()?;
     // A sender tries once and moves on; the queue brings the note back later.
     let pacing = Pacing::with_patience(Duration::ZERO);
-    let server = Arc::new(Server { options, runner, queue, metrics, pacing, requests: Arc::default() });
-    server.log(Level::Info, "listening", json!({ "address": listener.local_addr().map_err(cannot_listen)? }));
+    let server = Arc::new(Server {
+        options,
+        runner,
+        queue,
+        metrics,
+        pacing,
+        requests: Arc::default(),
+    });
+    server.log(
+        Level::Info,
+        "listening",
+        json!({ "address": listener.local_addr().map_err(cannot_listen)? }),
+    );
     for error in faults {
-        server.log(Level::Error, "incident_unreadable", json!({ "error": error.to_string() }));
+        server.log(
+            Level::Error,
+            "incident_unreadable",
+            json!({ "error": error.to_string() }),
+        );
     }
     let (last_round, abort) = (Interrupt::default(), Interrupt::default());
     let listened = std::thread::scope(|scope| {
@@ -99,7 +114,8 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
                 server.queue.sweep(SystemClock.now());
             }
         });
-        let listened = runtime::block_on(web::listen(listener, Arc::clone(&server), stop)).flatten();
+        let listened =
+            runtime::block_on(web::listen(listener, Arc::clone(&server), stop)).flatten();
         stop.raise();
         server.log(Level::Info, "draining", json!({}));
         let deadline = Instant::now() + server.options.drain;
@@ -110,7 +126,11 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
         listened
     });
     let left = server.queue.depth();
-    server.log(Level::Info, "stopped", json!({ "queued_runs": left.jobs, "pending_notes": left.notes }));
+    server.log(
+        Level::Info,
+        "stopped",
+        json!({ "queued_runs": left.jobs, "pending_notes": left.notes }),
+    );
     listened.map_err(cannot_listen)
 }
 
@@ -143,9 +163,13 @@ mod tests {
 
     #[test]
     fn only_loopback_needs_no_token() {
-        let allowed = |address: &str, token: Option<&Secret>| check_exposure(address.parse().unwrap(), token).is_ok();
+        let allowed = |address: &str, token: Option<&Secret>| {
+            check_exposure(address.parse().unwrap(), token).is_ok()
+        };
         assert!(
-            allowed("127.0.0.1:1", None) && allowed("[::1]:1", None) && allowed("0.0.0.0:1", Some(&Secret::new("t")))
+            allowed("127.0.0.1:1", None)
+                && allowed("[::1]:1", None)
+                && allowed("0.0.0.0:1", Some(&Secret::new("t")))
         );
         assert!(!allowed("0.0.0.0:1", None) && !allowed("[::]:1", None));
     }

@@ -9,19 +9,30 @@ use crate::model::words::{code, number};
 use crate::report::inert;
 
 pub fn update(before: &RunSummary, now: &RunSummary, report: Message) -> Message {
-    let change =
-        format!("**Update.** This was {} at {}, and is now {}.", outcome(before), utc(before.at), outcome(now));
+    let change = format!(
+        "**Update.** This was {} at {}, and is now {}.",
+        outcome(before),
+        utc(before.at),
+        outcome(now)
+    );
     above(report, "Update", &change)
 }
 
-pub fn closing(subject: &Subject, resolved: bool, before: &RunSummary, after: &RunSummary, report: Message) -> Message {
+pub fn closing(
+    subject: &Subject,
+    resolved: bool,
+    before: &RunSummary,
+    after: &RunSummary,
+    report: Message,
+) -> Message {
     let caution = match after.verdict.as_deref() {
         Some("healthy") => "",
         Some(_) => " The group does not look healthy yet.",
         None => " Whether the group has recovered is not known.",
     };
-    let row =
-        |name: &str, cell: fn(&RunSummary) -> String| format!("| {name} | {} | {} |\n", cell(before), cell(after));
+    let row = |name: &str, cell: fn(&RunSummary) -> String| {
+        format!("| {name} | {} | {} |\n", cell(before), cell(after))
+    };
     let table = [
         "| | Before | After |\n|---|---|---|\n".into(),
         row("Verdict", outcome),
@@ -32,12 +43,25 @@ pub fn closing(subject: &Subject, resolved: bool, before: &RunSummary, after: &R
     let (group, lasted) = (code(&subject.group), roughly(between(before.at, after.at)));
     let (word, end) = match resolved {
         true => ("Resolved", "has ended"),
-        false => ("Closed", "is silenced, or has ended with no word from its sender"),
+        false => (
+            "Closed",
+            "is silenced, or has ended with no word from its sender",
+        ),
     };
-    let summary = format!("**{word}.** The alert on {group} {end}, {lasted} after the first diagnosis.{caution}");
+    let summary = format!(
+        "**{word}.** The alert on {group} {end}, {lasted} after the first diagnosis.{caution}"
+    );
     // A notification may show the title alone.
-    let heading = if caution.is_empty() { word.into() } else { format!("{word}, but not seen healthy") };
-    above(report, &heading, &format!("{summary}\n\n{}", table.concat().trim_end()))
+    let heading = if caution.is_empty() {
+        word.into()
+    } else {
+        format!("{word}, but not seen healthy")
+    };
+    above(
+        report,
+        &heading,
+        &format!("{summary}\n\n{}", table.concat().trim_end()),
+    )
 }
 
 /// An alert must not pass in silence because its run could not begin.
@@ -77,5 +101,6 @@ fn outcome(seen: &RunSummary) -> String {
 
 fn lag(seen: &RunSummary) -> String {
     let bound = if seen.lag_is_partial { "at least " } else { "" };
-    seen.lag.map_or("unknown".into(), |lag| format!("{bound}{}", number(lag)))
+    seen.lag
+        .map_or("unknown".into(), |lag| format!("{bound}{}", number(lag)))
 }

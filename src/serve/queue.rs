@@ -22,7 +22,8 @@ pub struct Queue {
     store: Store,
     max_waiting: usize,
     slots: Mutex<BTreeMap<String, Slot>>,
-    /// For each incident with alerts that fire, the senders' groups that they are in. Locked after `slots`.
+    /// For each incident with alerts that fire, the senders' groups that they are in. Locked after
+    /// `slots`.
     groups: Mutex<BTreeMap<String, BTreeSet<String>>>,
     changed: Condvar,
     _lease: Guard,
@@ -56,7 +57,8 @@ pub enum NotAccepted {
 }
 
 impl Queue {
-    /// Also returns why any incident could not be read. Such a one must not keep the other alerts waiting.
+    /// Also returns why any incident could not be read. Such a one must not keep the other alerts
+    /// waiting.
     pub fn open(store: &Store, max_waiting: usize) -> Result<(Self, Vec<StoreError>), StoreError> {
         let queue = Self {
             store: store.clone(),
@@ -69,7 +71,9 @@ impl Queue {
         let mut faults = Vec::new();
         for key in queue.incidents().keys()? {
             match queue.read(&key) {
-                Ok(read) => read.into_iter().for_each(|incident| queue.keep(&mut queue.slots(), incident)),
+                Ok(read) => read
+                    .into_iter()
+                    .for_each(|incident| queue.keep(&mut queue.slots(), incident)),
                 Err(fault) => faults.push(fault),
             }
         }
@@ -77,19 +81,35 @@ impl Queue {
     }
 
     /// Returns once all are stored. After an error some may be; receiving those again does no harm.
-    pub fn accept(&self, alerts: &[(Subject, &Alert)], group: &AlertGroup, now: Timestamp) -> Result<(), NotAccepted> {
+    pub fn accept(
+        &self,
+        alerts: &[(Subject, &Alert)],
+        group: &AlertGroup,
+        now: Timestamp,
+    ) -> Result<(), NotAccepted> {
         let mut by_key: BTreeMap<String, (Option<&Subject>, Vec<&Alert>)> = BTreeMap::new();
         for (subject, alert) in alerts {
-            by_key.entry(subject.key()).or_insert((Some(subject), Vec::new())).1.push(alert);
+            by_key
+                .entry(subject.key())
+                .or_insert((Some(subject), Vec::new()))
+                .1
+                .push(alert);
         }
         let mut slots = self.slots();
         let Depth { jobs, notes } = depth(&slots);
-        // A notification is taken whole: one larger than the limit would otherwise never get its last alerts in.
+        // A notification is taken whole: one larger than the limit would otherwise never get its
+        // last alerts in.
         if jobs + notes >= self.max_waiting && !alerts.is_empty() {
-            return Err(NotAccepted::Full { waiting: jobs + notes });
+            return Err(NotAccepted::Full {
+                waiting: jobs + notes,
+            });
         }
         // An incident that the notification does not mention may have lost its alerts to a silence.
-        for (key, _) in self.groups().iter().filter(|(_, ids)| group.id.as_ref().is_some_and(|id| ids.contains(id))) {
+        for (key, _) in self
+            .groups()
+            .iter()
+            .filter(|(_, ids)| group.id.as_ref().is_some_and(|id| ids.contains(id)))
+        {
             by_key.entry(key.clone()).or_default();
         }
         for (key, (subject, alerts)) in by_key {
@@ -97,7 +117,12 @@ impl Queue {
                 Some(slot) => Some(slot.incident.clone()),
                 None => self.read_or_set_aside(&key),
             };
-            let Some(mut incident) = known.clone().or_else(|| subject.cloned().map(Incident::new)) else { continue };
+            let Some(mut incident) = known
+                .clone()
+                .or_else(|| subject.cloned().map(Incident::new))
+            else {
+                continue;
+            };
             incident.receive(&alerts, group, now);
             if known.as_ref() != Some(&incident) {
                 self.write(&key, &incident)?;
@@ -107,12 +132,16 @@ impl Queue {
         Ok(())
     }
 
-    /// An incident that cannot be read makes way, since a second diagnosis is better than none. It may hold notes, so it stays.
+    /// An incident that cannot be read makes way, since a second diagnosis is better than none. It
+    /// may hold notes, so it stays.
     fn read_or_set_aside(&self, key: &str) -> Option<Incident> {
-        self.read(key).inspect_err(|_| _ = self.incidents().set_aside(key)).ok()?
+        self.read(key)
+            .inspect_err(|_| _ = self.incidents().set_aside(key))
+            .ok()?
     }
 
-    /// The job that has waited longest, or `None` after a short wait. [`Self::end_job`] must follow.
+    /// The job that has waited longest, or `None` after a short wait. [`Self::end_job`] must
+    /// follow.
     pub fn take_job(&self) -> Option<Task> {
         self.take(|slots| {
             let free = slots.values_mut().filter(|slot| slot.running.is_free());
@@ -131,22 +160,34 @@ impl Queue {
     pub fn end_job(&self, subject: &Subject, ran: Option<RunResult>) -> Result<bool, StoreError> {
         let succeeded = ran.is_some();
         let mut noted = false;
-        let conclude = |incident: &mut Incident| noted = ran.is_some_and(|ran| incident.conclude(ran));
-        self.end(subject, |slot| &mut slot.running, succeeded, conclude).map(|()| noted)
+        let conclude =
+            |incident: &mut Incident| noted = ran.is_some_and(|ran| incident.conclude(ran));
+        self.end(subject, |slot| &mut slot.running, succeeded, conclude)
+            .map(|()| noted)
     }
 
-    /// The notes of an incident that are due for a look, or `None` after a short wait. [`Self::end_notes`] must follow.
+    /// The notes of an incident that are due for a look, or `None` after a short wait.
+    /// [`Self::end_notes`] must follow.
     pub fn take_notes(&self) -> Option<(Subject, Vec<PendingNote>)> {
         self.take(|slots| {
-            let due = slots.values_mut().filter(|slot| !slot.is_filed && !slot.incident.notes.is_empty());
-            let slot = due.filter(|slot| slot.filing.is_free()).min_by_key(|slot| slot.incident.notes[0].message.at)?;
+            let due = slots
+                .values_mut()
+                .filter(|slot| !slot.is_filed && !slot.incident.notes.is_empty());
+            let slot = due
+                .filter(|slot| slot.filing.is_free())
+                .min_by_key(|slot| slot.incident.notes[0].message.at)?;
             (slot.filing.taken, slot.is_filed) = (true, true);
             Some((slot.incident.subject.clone(), slot.incident.notes.clone()))
         })
     }
 
     /// Unless the rest are `filed` in their outboxes, they are due again after a pause.
-    pub fn end_notes(&self, subject: &Subject, done: &[PendingNote], filed: bool) -> Result<(), StoreError> {
+    pub fn end_notes(
+        &self,
+        subject: &Subject,
+        done: &[PendingNote],
+        filed: bool,
+    ) -> Result<(), StoreError> {
         let remove = |incident: &mut Incident| incident.notes.retain(|note| !done.contains(note));
         let stored = self.end(subject, |slot| &mut slot.filing, filed, remove);
         if !filed || stored.is_err() {
@@ -168,7 +209,9 @@ impl Queue {
         // Whatever fails here, the next sweep tries again.
         for key in self.incidents().keys().unwrap_or_default() {
             let mut slots = self.slots();
-            let Ok(Some(known)) = self.read(&key) else { continue };
+            let Ok(Some(known)) = self.read(&key) else {
+                continue;
+            };
             let mut incident = known.clone();
             incident.receive(&[], &AlertGroup::default(), now);
             if incident.is_over() {
@@ -189,8 +232,15 @@ impl Queue {
 
     fn take<T>(&self, pick: impl Fn(&mut BTreeMap<String, Slot>) -> Option<T>) -> Option<T> {
         let mut slots = self.slots();
-        pick(&mut slots)
-            .or_else(|| pick(&mut self.changed.wait_timeout(slots, IDLE).unwrap_or_else(PoisonError::into_inner).0))
+        pick(&mut slots).or_else(|| {
+            pick(
+                &mut self
+                    .changed
+                    .wait_timeout(slots, IDLE)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0,
+            )
+        })
     }
 
     fn end(
@@ -201,10 +251,16 @@ impl Queue {
         change: impl FnOnce(&mut Incident),
     ) -> Result<(), StoreError> {
         let (key, mut slots) = (subject.key(), self.slots());
-        let Some(slot) = slots.get_mut(&key) else { return Ok(()) };
+        let Some(slot) = slots.get_mut(&key) else {
+            return Ok(());
+        };
         let mut incident = slot.incident.clone();
         change(&mut incident);
-        let stored = if incident == slot.incident { Ok(()) } else { self.write(&key, &incident) };
+        let stored = if incident == slot.incident {
+            Ok(())
+        } else {
+            self.write(&key, &incident)
+        };
         turn(slot).end(succeeded && stored.is_ok());
         if stored.is_ok() {
             self.keep(&mut slots, incident);
@@ -227,7 +283,12 @@ impl Queue {
             }
             Entry::Vacant(_) if incident.is_idle() => {}
             Entry::Vacant(place) => {
-                place.insert(Slot { incident, running: Turn::default(), filing: Turn::default(), is_filed: false });
+                place.insert(Slot {
+                    incident,
+                    running: Turn::default(),
+                    filing: Turn::default(),
+                    is_filed: false,
+                });
             }
         }
         self.changed.notify_all();
@@ -255,8 +316,12 @@ impl Queue {
 }
 
 fn depth(slots: &BTreeMap<String, Slot>) -> Depth {
-    let sum = |count: fn(&Incident) -> usize| slots.values().map(|slot| count(&slot.incident)).sum();
-    Depth { jobs: sum(|incident| incident.jobs.len()), notes: sum(|incident| incident.notes.len()) }
+    let sum =
+        |count: fn(&Incident) -> usize| slots.values().map(|slot| count(&slot.incident)).sum();
+    Depth {
+        jobs: sum(|incident| incident.jobs.len()),
+        notes: sum(|incident| incident.notes.len()),
+    }
 }
 
 #[cfg(test)]
@@ -268,14 +333,22 @@ mod tests {
     #[test]
     fn a_sweep_closes_an_incident_that_has_been_quiet_for_a_day() {
         let folder = tempfile::tempdir().unwrap();
-        let mut incident: Incident = serde_json::from_str(include_str!("../../fixtures/serve/incident.json")).unwrap();
+        let mut incident: Incident =
+            serde_json::from_str(include_str!("../../fixtures/serve/incident.json")).unwrap();
         let (_, heard) = incident.jobs.pop_front().unwrap();
         let store = Store::at(folder.path());
-        store.backend().incidents.put(&incident.subject.key(), &encode(&incident).unwrap()).unwrap();
+        store
+            .backend()
+            .incidents
+            .put(&incident.subject.key(), &encode(&incident).unwrap())
+            .unwrap();
         let (queue, _) = Queue::open(&store, 1).unwrap();
         queue.sweep(heard + TimeDelta::hours(23));
         assert_eq!(queue.depth().jobs, 0);
         queue.sweep(heard + TimeDelta::hours(25));
-        assert_eq!(queue.take_job().map(|task| (task.job, task.only_triage)), Some((Job::Lapse, true)));
+        assert_eq!(
+            queue.take_job().map(|task| (task.job, task.only_triage)),
+            Some((Job::Lapse, true))
+        );
     }
 }

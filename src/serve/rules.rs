@@ -1,4 +1,5 @@
-//! From an alert's labels to a cluster, group, runbook and tickets. An alert only picks among what is configured.
+//! From an alert's labels to a cluster, group, runbook and tickets. An alert only picks among what
+//! is configured.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -58,31 +59,38 @@ pub struct RunbookChoice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub group: String,
-    /// A key of [`Rules::clusters`], or a label that is not known yet; `None` is the cluster of the command line.
+    /// A key of [`Rules::clusters`], or a label that is not known yet; `None` is the cluster of
+    /// the command line.
     pub cluster: Option<String>,
     /// A key of [`Rules::runbooks`]; `None` is the runbook of the command line.
     pub runbook: Option<String>,
-    /// Set only for a runbook that takes them, so that a group's many partition alerts are otherwise one incident.
+    /// Set only for a runbook that takes them, so that a group's many partition alerts are
+    /// otherwise one incident.
     pub topic: Option<String>,
     pub partition: Option<String>,
     pub tickets: Vec<String>,
 }
 
-/// Those of the usual exporters and hosted services. A name that can only mean Kafka's comes before one that may not,
-/// and Prometheus puts `exported_` before an exporter's label when it has one of that name itself.
+/// Those of the usual exporters and hosted services. A name that can only mean Kafka's comes before
+/// one that may not, and Prometheus puts `exported_` before an exporter's label when it has one of
+/// that name itself.
 impl Default for Labels {
     fn default() -> Self {
         let names = |names: &str| names.split_whitespace().map(str::to_owned).collect();
         Self {
             group: names(
-                "consumergroup consumer_group consumer_group_id consumer_group_name kafka_consumer_group \
-                 dimension_consumer_group redpanda_group group_id exported_group group",
+                "consumergroup consumer_group consumer_group_id consumer_group_name \
+                 kafka_consumer_group dimension_consumer_group redpanda_group group_id \
+                 exported_group group",
             ),
             topic: names("exported_topic topic topic_name redpanda_topic dimension_topic"),
-            partition: names("exported_partition partition partition_id redpanda_partition dimension_partition"),
+            partition: names(
+                "exported_partition partition partition_id redpanda_partition dimension_partition",
+            ),
             cluster: names(
-                "kafka_id kafka_cluster_id kafka_cluster kafka_cluster_name dimension_cluster_name \
-                 exported_cluster_name cluster_name exported_cluster cluster cluster_id strimzi_io_cluster",
+                "kafka_id kafka_cluster_id kafka_cluster kafka_cluster_name \
+                 dimension_cluster_name exported_cluster_name cluster_name exported_cluster \
+                 cluster cluster_id strimzi_io_cluster",
             ),
             runbook: names("lagbook_runbook alertname"),
             ticket: names("lagbook_ticket ticket"),
@@ -93,7 +101,10 @@ impl Default for Labels {
 impl Rules {
     pub fn load(path: &Path) -> Result<Self, SetupError> {
         let text = text::read_document(path, FILE_LIMIT).map_err(SetupError::UnreadableRules)?;
-        let invalid = |cause| SetupError::InvalidRules { path: path.to_owned(), cause };
+        let invalid = |cause| SetupError::InvalidRules {
+            path: path.to_owned(),
+            cause,
+        };
         let mut rules: Self = yaml::read_versioned(&text, yaml::WRITTEN).map_err(invalid)?;
         for choice in rules.runbooks.values_mut() {
             let beside = path.with_file_name(&choice.runbook);
@@ -104,21 +115,36 @@ impl Rules {
         Ok(rules)
     }
 
-    pub fn subject(&self, alert: &Alert, warnings: &mut Vec<String>) -> Result<Subject, UnusableAlert> {
+    pub fn subject(
+        &self,
+        alert: &Alert,
+        warnings: &mut Vec<String>,
+    ) -> Result<Subject, UnusableAlert> {
         let value = |names: &[String]| match alert.value(names) {
-            Some(value) if value.len() > MAX_VALUE || value.contains('\0') => Err(UnusableAlert::BadLabel),
+            Some(value) if value.len() > MAX_VALUE || value.contains('\0') => {
+                Err(UnusableAlert::BadLabel)
+            }
             value => Ok(value),
         };
-        let no_group = || UnusableAlert::NoGroup { labels: self.labels.group.clone() };
+        let no_group = || UnusableAlert::NoGroup {
+            labels: self.labels.group.clone(),
+        };
         let tickets = value(&self.labels.ticket)?.unwrap_or_default();
-        let tickets = tickets.split([',', ' ']).filter(|ticket| !ticket.is_empty());
+        let tickets = tickets
+            .split([',', ' '])
+            .filter(|ticket| !ticket.is_empty());
         if let Some(ticket) = tickets.clone().nth(MAX_TICKETS) {
-            warnings.push(format!("tickets from {} on are ignored: an alert may name {MAX_TICKETS}", code(ticket)));
+            warnings.push(format!(
+                "tickets from {} on are ignored: an alert may name {MAX_TICKETS}",
+                code(ticket)
+            ));
         }
         Ok(Subject {
             group: value(&self.labels.group)?.ok_or_else(no_group)?,
             cluster: value(&self.labels.cluster)?,
-            runbook: alert.values(&self.labels.runbook).find(|name| self.runbooks.contains_key(name)),
+            runbook: alert
+                .values(&self.labels.runbook)
+                .find(|name| self.runbooks.contains_key(name)),
             topic: value(&self.labels.topic)?,
             partition: value(&self.labels.partition)?,
             tickets: tickets.take(MAX_TICKETS).map(str::to_owned).collect(),
@@ -139,40 +165,110 @@ mod tests {
 
     fn subject(rules: &str, labels: Value) -> Result<Subject, UnusableAlert> {
         let rules: Rules = serde_yaml::from_str(&format!("version: 1\n{rules}")).unwrap();
-        rules.subject(&serde_json::from_value(json!({ "status": "firing", "labels": labels })).unwrap(), &mut vec![])
+        rules.subject(
+            &serde_json::from_value(json!({ "status": "firing", "labels": labels })).unwrap(),
+            &mut vec![],
+        )
     }
 
     #[test]
     fn the_usual_exporters_need_no_rules() {
         for (names, others) in [
-            (["consumergroup", "topic", "partition", "strimzi_io_cluster"], json!({ "group": "team" })),
-            (["group", "topic", "partition", "cluster_name"], json!({ "cluster": "kubernetes" })),
-            (["group_id", "topic_name", "partition_id", "cluster_id"], json!({ "group": "team" })),
-            (["consumer_group", "topic", "partition", "exported_cluster"], json!({ "cluster": "kubernetes" })),
-            (["consumer_group_id", "topic", "partition", "kafka_id"], json!({ "cluster": "kubernetes" })),
-            (["redpanda_group", "redpanda_topic", "redpanda_partition", "cluster"], json!({})),
-            (["Consumer Group", "Topic", "Partition", "Cluster Name"], json!({})),
             (
-                ["dimension_Consumer_Group", "dimension_Topic", "dimension_Partition", "dimension_Cluster_Name"],
+                ["consumergroup", "topic", "partition", "strimzi_io_cluster"],
+                json!({ "group": "team" }),
+            ),
+            (
+                ["group", "topic", "partition", "cluster_name"],
+                json!({ "cluster": "kubernetes" }),
+            ),
+            (
+                ["group_id", "topic_name", "partition_id", "cluster_id"],
+                json!({ "group": "team" }),
+            ),
+            (
+                ["consumer_group", "topic", "partition", "exported_cluster"],
+                json!({ "cluster": "kubernetes" }),
+            ),
+            (
+                ["consumer_group_id", "topic", "partition", "kafka_id"],
+                json!({ "cluster": "kubernetes" }),
+            ),
+            (
+                [
+                    "redpanda_group",
+                    "redpanda_topic",
+                    "redpanda_partition",
+                    "cluster",
+                ],
                 json!({}),
             ),
-            (["groupId", "topicName", "partitionId", "kafkaCluster"], json!({})),
-            (["exported_group", "topic", "partition", "cluster"], json!({ "group": "team" })),
+            (
+                ["Consumer Group", "Topic", "Partition", "Cluster Name"],
+                json!({}),
+            ),
+            (
+                [
+                    "dimension_Consumer_Group",
+                    "dimension_Topic",
+                    "dimension_Partition",
+                    "dimension_Cluster_Name",
+                ],
+                json!({}),
+            ),
+            (
+                ["groupId", "topicName", "partitionId", "kafkaCluster"],
+                json!({}),
+            ),
+            (
+                ["exported_group", "topic", "partition", "cluster"],
+                json!({ "group": "team" }),
+            ),
         ] {
             let mut labels = others;
-            for (name, value) in names.into_iter().zip([json!("g"), json!("t"), json!(2), json!("c")]) {
+            for (name, value) in
+                names
+                    .into_iter()
+                    .zip([json!("g"), json!("t"), json!(2), json!("c")])
+            {
                 labels[name] = value;
             }
-            let Subject { group, topic, partition, cluster, .. } = subject("", labels).unwrap();
-            assert_eq!(json!([group, topic, partition, cluster]), json!(["g", "t", "2", "c"]), "{names:?}");
+            let Subject {
+                group,
+                topic,
+                partition,
+                cluster,
+                ..
+            } = subject("", labels).unwrap();
+            assert_eq!(
+                json!([group, topic, partition, cluster]),
+                json!(["g", "t", "2", "c"]),
+                "{names:?}"
+            );
         }
     }
 
     #[test]
     fn an_alert_picks_only_among_what_is_configured() {
-        let rules = "clusters: { eu: production }\nrunbooks: { Stuck: { runbook: skip-poison-record } }";
-        let picked = subject(rules, json!({ "group": "g", "cluster": "eu", "alertname": "Stuck" })).unwrap();
-        assert_eq!((picked.cluster.as_deref(), picked.runbook.as_deref()), (Some("eu"), Some("Stuck")));
-        assert_eq!(subject(rules, json!({ "group": "g", "lagbook_runbook": "./mine.yaml" })).unwrap().runbook, None);
+        let rules =
+            "clusters: { eu: production }\nrunbooks: { Stuck: { runbook: skip-poison-record } }";
+        let picked = subject(
+            rules,
+            json!({ "group": "g", "cluster": "eu", "alertname": "Stuck" }),
+        )
+        .unwrap();
+        assert_eq!(
+            (picked.cluster.as_deref(), picked.runbook.as_deref()),
+            (Some("eu"), Some("Stuck"))
+        );
+        assert_eq!(
+            subject(
+                rules,
+                json!({ "group": "g", "lagbook_runbook": "./mine.yaml" })
+            )
+            .unwrap()
+            .runbook,
+            None
+        );
     }
 }

@@ -1,6 +1,8 @@
-//! Gets the incidents' notes out. One thread files them in their outboxes, and starts a thread for each route that is due.
+//! Gets the incidents' notes out. One thread files them in their outboxes, and starts a thread for
+//! each route that is due.
 //!
-//! Each service has senders of its own, and each route its own retries. So one that hangs or fails holds up no other.
+//! Each service has senders of its own, and each route its own retries. So one that hangs or fails
+//! holds up no other.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -29,7 +31,8 @@ struct Shipment {
     group: String,
     route: String,
     service_key: String,
-    /// Oldest first. There are several when the incident has opened again before its last notes were out.
+    /// Oldest first. There are several when the incident has opened again before its last notes
+    /// were out.
     outboxes: Vec<OutboxId>,
     since: Timestamp,
 }
@@ -51,7 +54,8 @@ pub fn send_notes(server: &Server, last_round: &Interrupt, abort: &Interrupt) {
             let due = server.queue.take_notes();
             for (shipment, delivered) in results.try_iter() {
                 schedule.end(&shipment, delivered);
-                // Only now: a look that came before this result may have missed a note that was filed meanwhile.
+                // Only now: a look that came before this result may have missed a note that was
+                // filed meanwhile.
                 server.queue.look_again(&shipment.incident);
             }
             if let Some((subject, notes)) = &due {
@@ -60,7 +64,9 @@ pub fn send_notes(server: &Server, last_round: &Interrupt, abort: &Interrupt) {
             while let Some(shipment) = schedule.start_next() {
                 let finished = finished.clone();
                 scope.spawn(move || {
-                    let delivered = catch_unwind(AssertUnwindSafe(|| send(server, &shipment, abort))).unwrap_or(false);
+                    let delivered =
+                        catch_unwind(AssertUnwindSafe(|| send(server, &shipment, abort)))
+                            .unwrap_or(false);
                     // Nobody listens after `abort`, and the outbox has the result anyway.
                     let _ = finished.send((shipment.clone(), delivered));
                     server.queue.look_again(&shipment.incident);
@@ -79,19 +85,47 @@ fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, notes: &[Pe
     let mut shipments: BTreeMap<String, Shipment> = BTreeMap::new();
     for batch in notes.chunk_by(|a, b| a.outbox == b.outbox) {
         let PendingNote { outbox, message } = &batch[0];
-        let fields = |error: &str| json!({ "group": subject.group, "run": message.run, "error": error });
-        let is_stale = batch.iter().all(|note| between(note.message.at, SystemClock.now()) > FORGOTTEN_AFTER);
+        let fields =
+            |error: &str| json!({ "group": subject.group, "run": message.run, "error": error });
+        let is_stale = batch
+            .iter()
+            .all(|note| between(note.message.at, SystemClock.now()) > FORGOTTEN_AFTER);
         match enqueue(server, subject, batch) {
             Ok(routes) if routes.is_empty() => done.extend_from_slice(batch),
-            Ok(routes) if is_stale && routes.iter().all(|route| schedule.has_failed(&incident, &route.name)) => {
-                server.log(Level::Error, "note_given_up", fields("undelivered for a day; try `lagbook post RUN`"));
+            Ok(routes)
+                if is_stale
+                    && routes
+                        .iter()
+                        .all(|route| schedule.has_failed(&incident, &route.name)) =>
+            {
+                server.log(
+                    Level::Error,
+                    "note_given_up",
+                    fields("undelivered for a day; try `lagbook post RUN`"),
+                );
                 done.extend_from_slice(batch);
             }
             Ok(routes) => {
-                for PendingRoute { name: route, service_key } in routes {
-                    let (incident, group, since) = (incident.clone(), subject.group.clone(), message.at);
-                    let new = Shipment { incident, group, route: route.clone(), service_key, outboxes: vec![], since };
-                    shipments.entry(route).or_insert(new).outboxes.push(outbox.clone());
+                for PendingRoute {
+                    name: route,
+                    service_key,
+                } in routes
+                {
+                    let (incident, group, since) =
+                        (incident.clone(), subject.group.clone(), message.at);
+                    let new = Shipment {
+                        incident,
+                        group,
+                        route: route.clone(),
+                        service_key,
+                        outboxes: vec![],
+                        since,
+                    };
+                    shipments
+                        .entry(route)
+                        .or_insert(new)
+                        .outboxes
+                        .push(outbox.clone());
                 }
             }
             Err(error) => {
@@ -102,29 +136,48 @@ fn file(server: &Server, schedule: &mut Schedule, subject: &Subject, notes: &[Pe
     }
     schedule.replace(incident, shipments);
     if let Err(error) = server.queue.end_notes(subject, &done, filed) {
-        server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error.to_string() }));
+        server.log(
+            Level::Error,
+            "not_stored",
+            json!({ "group": subject.group, "error": error.to_string() }),
+        );
     }
 }
 
 /// The outbox skips what it has, so this may be repeated.
-fn enqueue(server: &Server, subject: &Subject, notes: &[PendingNote]) -> Result<Vec<PendingRoute>, DeliveryError> {
+fn enqueue(
+    server: &Server,
+    subject: &Subject,
+    notes: &[PendingNote],
+) -> Result<Vec<PendingRoute>, DeliveryError> {
     let outbox = Outbox::new(server.runner.store(), notes[0].outbox.clone());
     server.runner.add_routes(subject, &outbox)?;
-    notes.iter().try_for_each(|note| outbox.enqueue(&note.message))?;
+    notes
+        .iter()
+        .try_for_each(|note| outbox.enqueue(&note.message))?;
     outbox.pending_routes()
 }
 
 /// Whether all have arrived. It stops at the first that has not, so that they stay in order.
 fn send(server: &Server, shipment: &Shipment, abort: &Interrupt) -> bool {
     let deliver = |outbox: &OutboxId| {
-        Outbox::new(server.runner.store(), outbox.clone()).deliver_route(&shipment.route, &server.pacing, abort)
+        Outbox::new(server.runner.store(), outbox.clone()).deliver_route(
+            &shipment.route,
+            &server.pacing,
+            abort,
+        )
     };
     shipment.outboxes.iter().flat_map(deliver).all(|delivery| {
         let mut fields = json!({ "group": shipment.group, "destination": delivery.destination });
         let delivered = delivery.outcome.is_ok();
         let (level, event, outcome, detail) = match delivery.outcome {
             Ok(link) => (Level::Info, "note_delivered", "delivered", ("link", link)),
-            Err(error) => (Level::Warn, "note_not_delivered", "failed", ("error", Some(error.to_string()))),
+            Err(error) => (
+                Level::Warn,
+                "note_not_delivered",
+                "failed",
+                ("error", Some(error.to_string())),
+            ),
         };
         fields[detail.0] = detail.1.into();
         server.metrics.deliveries.add(outcome, 1);
@@ -139,7 +192,10 @@ impl Schedule {
         let mut routes = self.waiting.remove(&incident).unwrap_or_default();
         routes.retain(|route, (_, turn)| turn.taken || shipments.contains_key(route));
         for (route, shipment) in shipments {
-            let turn = routes.remove(&route).map(|(_, turn)| turn).unwrap_or_default();
+            let turn = routes
+                .remove(&route)
+                .map(|(_, turn)| turn)
+                .unwrap_or_default();
             routes.insert(route, (shipment, turn));
         }
         if !routes.is_empty() {
@@ -149,18 +205,27 @@ impl Schedule {
 
     /// A note that has never failed goes first, and then the oldest.
     fn start_next(&mut self) -> Option<Shipment> {
-        let has_room = |service: &String| self.busy.get(service).is_none_or(|busy| *busy < SENDERS_PER_SERVICE);
+        let has_room = |service: &String| {
+            self.busy
+                .get(service)
+                .is_none_or(|busy| *busy < SENDERS_PER_SERVICE)
+        };
         let all = self.waiting.values_mut().flat_map(BTreeMap::values_mut);
         let due = all.filter(|(shipment, turn)| has_room(&shipment.service_key) && turn.is_free());
-        let (shipment, turn) = due.min_by_key(|(shipment, turn)| (turn.failures, shipment.since))?;
+        let (shipment, turn) =
+            due.min_by_key(|(shipment, turn)| (turn.failures, shipment.since))?;
         turn.taken = true;
         *self.busy.entry(shipment.service_key.clone()).or_default() += 1;
         Some(shipment.clone())
     }
 
     fn end(&mut self, shipment: &Shipment, delivered: bool) {
-        self.busy.entry(shipment.service_key.clone()).and_modify(|busy| *busy -= 1);
-        let Some(routes) = self.waiting.get_mut(&shipment.incident) else { return };
+        self.busy
+            .entry(shipment.service_key.clone())
+            .and_modify(|busy| *busy -= 1);
+        let Some(routes) = self.waiting.get_mut(&shipment.incident) else {
+            return;
+        };
         match routes.get_mut(&shipment.route) {
             Some((_, turn)) if !delivered => turn.end(false),
             _ => drop(routes.remove(&shipment.route)),
@@ -171,7 +236,10 @@ impl Schedule {
     }
 
     fn has_failed(&self, incident: &str, route: &str) -> bool {
-        let waiting = self.waiting.get(incident).and_then(|routes| routes.get(route));
+        let waiting = self
+            .waiting
+            .get(incident)
+            .and_then(|routes| routes.get(route));
         waiting.is_some_and(|(_, turn)| turn.failures > 0 && !turn.taken)
     }
 

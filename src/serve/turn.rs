@@ -17,7 +17,15 @@ impl Turn {
     }
 
     pub fn end(&mut self, succeeded: bool) {
-        let failures = if succeeded { 0 } else { self.failures.saturating_add(1) };
-        *self = Self { taken: false, failures, not_before: (!succeeded).then(|| Instant::now() + backoff(failures)) };
+        let failures = if succeeded {
+            0
+        } else {
+            self.failures.saturating_add(1)
+        };
+        *self = Self {
+            taken: false,
+            failures,
+            not_before: (!succeeded).then(|| Instant::now() + backoff(failures)),
+        };
     }
 }

@@ -37,11 +37,17 @@ const MAX_REASONS: usize = 5;
 type Refusal = (StatusCode, String);
 
 /// Returns once `stop` is raised and the open requests are answered.
-pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: &Interrupt) -> std::io::Result<()> {
+pub async fn listen(
+    listener: std::net::TcpListener,
+    server: Arc<Server>,
+    stop: &Interrupt,
+) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(server.options.read_timeout).keep_alive(false);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(server.options.read_timeout)
+        .keep_alive(false);
     let routes = Router::new()
         .route("/alerts", post(alerts))
         .route("/healthz", get(async || "ok\n"))
@@ -50,11 +56,21 @@ pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: 
         .with_state(Arc::clone(&server));
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     while stop.check().is_ok() {
-        let next = async { Some((Arc::clone(&places).acquire_owned().await.ok()?, listener.accept().await.ok()?)) };
+        let next = async {
+            Some((
+                Arc::clone(&places).acquire_owned().await.ok()?,
+                listener.accept().await.ok()?,
+            ))
+        };
         match timeout(POLL, next).await {
             Ok(Some((place, (stream, _)))) => {
-                let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
-                tokio::spawn(async move { (timeout(MAX_CONNECTION_TIME, connection).await, drop(place)) });
+                let connection = http.serve_connection(
+                    TokioIo::new(stream),
+                    TowerToHyperService::new(routes.clone()),
+                );
+                tokio::spawn(async move {
+                    (timeout(MAX_CONNECTION_TIME, connection).await, drop(place))
+                });
             }
             // Out of file descriptors, most likely; some will come free.
             Ok(None) => sleep(POLL).await,
@@ -62,13 +78,22 @@ pub async fn listen(listener: std::net::TcpListener, server: Arc<Server>, stop: 
         }
     }
     drop(listener);
-    let _ = timeout(server.options.read_timeout, places.acquire_many(MAX_CONNECTIONS)).await;
+    let _ = timeout(
+        server.options.read_timeout,
+        places.acquire_many(MAX_CONNECTIONS),
+    )
+    .await;
     Ok(())
 }
 
 async fn metrics(State(server): State<Arc<Server>>) -> Result<String, StatusCode> {
-    let text = with_queue(&server, |server| server.metrics.render(&server.queue.depth())).await;
-    text.ok().and_then(Result::ok).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+    let text = with_queue(&server, |server| {
+        server.metrics.render(&server.queue.depth())
+    })
+    .await;
+    text.ok()
+        .and_then(Result::ok)
+        .ok_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 /// One request at a time: each takes the queue's lock, so more threads would only wait.
@@ -76,24 +101,38 @@ async fn with_queue<T: Send + 'static>(
     server: &Arc<Server>,
     work: impl FnOnce(&Server) -> T + Send + 'static,
 ) -> Result<T, JoinError> {
-    let (turn, server) = (Arc::clone(&server.requests).lock_owned().await, Arc::clone(server));
+    let (turn, server) = (
+        Arc::clone(&server.requests).lock_owned().await,
+        Arc::clone(server),
+    );
     unblock(move || (work(&server), drop(turn)).0).await
 }
 
 async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response {
     let (status, body) = receive(&server, request).await.map_or_else(
         |(status, error)| {
-            server.log(Level::Warn, "request_refused", json!({ "status": status.as_u16(), "error": error }));
+            server.log(
+                Level::Warn,
+                "request_refused",
+                json!({ "status": status.as_u16(), "error": error }),
+            );
             (status, json!({ "error": error }))
         },
         |counts| (StatusCode::OK, counts),
     );
-    let mut response = (status, [("Content-Type", "application/json")], format!("{body}\n")).into_response();
+    let mut response = (
+        status,
+        [("Content-Type", "application/json")],
+        format!("{body}\n"),
+    )
+        .into_response();
     let outcome = match status {
         StatusCode::OK => "accepted",
         StatusCode::SERVICE_UNAVAILABLE => "unavailable",
         StatusCode::UNAUTHORIZED => {
-            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             "unauthorized"
         }
         _ => "invalid",
@@ -105,25 +144,45 @@ async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response
 async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusal> {
     match &server.options.token {
         Some(token) if !presents(request.headers(), token) => {
-            return Err((StatusCode::UNAUTHORIZED, "send the token as a bearer token or as a Basic password".into()));
+            return Err((
+                StatusCode::UNAUTHORIZED,
+                "send the token as a bearer token or as a Basic password".into(),
+            ));
         }
         // Any web page can make a browser post to loopback.
         None if request.headers().contains_key(ORIGIN) => {
-            return Err((StatusCode::FORBIDDEN, "requests from a browser need a token".into()));
+            return Err((
+                StatusCode::FORBIDDEN,
+                "requests from a browser need a token".into(),
+            ));
         }
         _ => {}
     }
-    let too_large = || format!("the body broke off or is over {} bytes; set `max_alerts`", number(BODY_LIMIT));
-    let body = timeout(server.options.read_timeout, axum::body::to_bytes(request.into_body(), BODY_LIMIT))
-        .await
-        .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".to_owned()))?
-        .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, too_large()))?;
+    let too_large = || {
+        format!(
+            "the body broke off or is over {} bytes; set `max_alerts`",
+            number(BODY_LIMIT)
+        )
+    };
+    let body = timeout(
+        server.options.read_timeout,
+        axum::body::to_bytes(request.into_body(), BODY_LIMIT),
+    )
+    .await
+    .map_err(|_| {
+        (
+            StatusCode::REQUEST_TIMEOUT,
+            "the body did not arrive in time".to_owned(),
+        )
+    })?
+    .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, too_large()))?;
     let stored = with_queue(server, move |server| store(server, &body)).await;
     stored.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?
 }
 
 fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
-    let notification = Notification::parse(body).map_err(|cause| (StatusCode::BAD_REQUEST, cause.to_string()))?;
+    let notification =
+        Notification::parse(body).map_err(|cause| (StatusCode::BAD_REQUEST, cause.to_string()))?;
     let (mut usable, mut reasons) = (Vec::new(), Vec::new());
     for alert in &notification.alerts {
         match server.runner.subject(alert, &mut reasons) {
@@ -132,18 +191,31 @@ fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
         }
     }
     if let Some(count @ 1..) = notification.truncated_alerts.as_u64() {
-        reasons.insert(0, format!("the sender left out {}; raise `max_alerts`", number(count)));
+        reasons.insert(
+            0,
+            format!("the sender left out {}; raise `max_alerts`", number(count)),
+        );
     }
     reasons.dedup();
     reasons.truncate(MAX_REASONS);
     // Alertmanager sends again after a 503, and not after a 429.
-    let accepted = server.queue.accept(&usable, &notification.group(), SystemClock.now());
+    let accepted = server
+        .queue
+        .accept(&usable, &notification.group(), SystemClock.now());
     accepted.map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause.to_string()))?;
     let ignored = notification.alerts.len() - usable.len();
     server.metrics.alerts.add("stored", usable.len());
     server.metrics.alerts.add("ignored", ignored);
     let counts = json!({ "stored": usable.len(), "ignored": ignored, "warnings": reasons });
-    server.log(if reasons.is_empty() { Level::Info } else { Level::Warn }, "alerts_received", counts.clone());
+    server.log(
+        if reasons.is_empty() {
+            Level::Info
+        } else {
+            Level::Warn
+        },
+        "alerts_received",
+        counts.clone(),
+    );
     Ok(counts)
 }
 
@@ -154,7 +226,11 @@ fn presents(headers: &HeaderMap, token: &Secret) -> bool {
             let pair = String::from_utf8(BASE64_STANDARD.decode(credentials.trim()).ok()?).ok()?;
             return Some(pair.split_once(':')?.1.to_owned());
         }
-        scheme.eq_ignore_ascii_case("bearer").then(|| credentials.trim().to_owned())
+        scheme
+            .eq_ignore_ascii_case("bearer")
+            .then(|| credentials.trim().to_owned())
     };
-    given().is_some_and(|given| openssl::memcmp::eq(&Sha256::digest(given), &Sha256::digest(token.expose())))
+    given().is_some_and(|given| {
+        openssl::memcmp::eq(&Sha256::digest(given), &Sha256::digest(token.expose()))
+    })
 }

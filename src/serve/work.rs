@@ -1,4 +1,5 @@
-//! The threads that run runbooks. They only store their notes, so an outage of a ticket system does not hold them up.
+//! The threads that run runbooks. They only store their notes, so an outage of a ticket system does
+//! not hold them up.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -16,8 +17,8 @@ use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
 use crate::store::OutboxId;
 
-/// Starts a thread for each job as a worker comes free. It takes no job after `stop`, breaks them off at `abort`, and
-/// returns when all have ended.
+/// Starts a thread for each job as a worker comes free. It takes no job after `stop`, breaks them
+/// off at `abort`, and returns when all have ended.
 pub fn run_jobs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
     let workers = Workers::new(server.options.concurrency);
     let max_runs = server.options.concurrency + room_for_sleepers();
@@ -29,8 +30,12 @@ pub fn run_jobs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
                 std::thread::sleep(POLL);
                 continue;
             }
-            let Some(task) = server.queue.take_job() else { continue };
-            let Ok(worker) = workers.take(stop) else { return };
+            let Some(task) = server.queue.take_job() else {
+                continue;
+            };
+            let Ok(worker) = workers.take(stop) else {
+                return;
+            };
             let subject = task.subject.clone();
             match Builder::new().spawn_scoped(scope, move || run_job(server, task, worker, abort)) {
                 Ok(run) => runs.push(run),
@@ -48,7 +53,16 @@ pub fn run_jobs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
     });
 }
 
-fn run_job(server: &Server, Task { subject, job, only_triage }: Task, worker: Worker, abort: &Interrupt) {
+fn run_job(
+    server: &Server,
+    Task {
+        subject,
+        job,
+        only_triage,
+    }: Task,
+    worker: Worker,
+    abort: &Interrupt,
+) {
     let result = run(server, &subject, only_triage, worker, abort);
     let seen = result.seen.clone();
     // A run that was broken off says nothing of the group, so its job stays for the next start.
@@ -56,25 +70,60 @@ fn run_job(server: &Server, Task { subject, job, only_triage }: Task, worker: Wo
     match server.queue.end_job(&subject, result) {
         Ok(noted) => {
             server.metrics.runs.add(&seen.status, 1);
-            let RunSummary { run, status, verdict, .. } = seen;
+            let RunSummary {
+                run,
+                status,
+                verdict,
+                ..
+            } = seen;
             let fields = json!({
                 "group": subject.group, "job": job, "run": run, "status": status, "verdict": verdict, "note": noted,
             });
             server.log(Level::Info, "run_ended", fields);
         }
-        Err(error) => {
-            server.log(Level::Error, "not_stored", json!({ "group": subject.group, "error": error.to_string() }))
-        }
+        Err(error) => server.log(
+            Level::Error,
+            "not_stored",
+            json!({ "group": subject.group, "error": error.to_string() }),
+        ),
     }
 }
 
-fn run(server: &Server, subject: &Subject, only_triage: bool, worker: Worker, abort: &Interrupt) -> RunResult {
-    let result = catch_unwind(AssertUnwindSafe(|| server.runner.run(subject, only_triage, Arc::new(worker), abort)));
-    result.unwrap_or(Err(NotStarted::Crashed)).unwrap_or_else(|error| {
-        server.log(Level::Error, "run_not_started", json!({ "group": subject.group, "error": error.to_string() }));
-        let message = notes::unstarted(subject, &error, SystemClock.now());
-        let (at, status) = (message.at, message.status.clone());
-        let seen = RunSummary { run: None, at, status, verdict: None, lag: None, lag_is_partial: false };
-        RunResult { acted: false, seen, message, outbox: OutboxId::Incident(subject.key()) }
-    })
+fn run(
+    server: &Server,
+    subject: &Subject,
+    only_triage: bool,
+    worker: Worker,
+    abort: &Interrupt,
+) -> RunResult {
+    let result = catch_unwind(AssertUnwindSafe(|| {
+        server
+            .runner
+            .run(subject, only_triage, Arc::new(worker), abort)
+    }));
+    result
+        .unwrap_or(Err(NotStarted::Crashed))
+        .unwrap_or_else(|error| {
+            server.log(
+                Level::Error,
+                "run_not_started",
+                json!({ "group": subject.group, "error": error.to_string() }),
+            );
+            let message = notes::unstarted(subject, &error, SystemClock.now());
+            let (at, status) = (message.at, message.status.clone());
+            let seen = RunSummary {
+                run: None,
+                at,
+                status,
+                verdict: None,
+                lag: None,
+                lag_is_partial: false,
+            };
+            RunResult {
+                acted: false,
+                seen,
+                message,
+                outbox: OutboxId::Incident(subject.key()),
+            }
+        })
 }

@@ -1,4 +1,5 @@
-//! Bounds the runs that are at work. Each run has a thread of its own, and needs a worker only while it is not asleep.
+//! Bounds the runs that are at work. Each run has a thread of its own, and needs a worker only
+//! while it is not asleep.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,23 +35,43 @@ pub struct Worker {
     is_held: AtomicBool,
 }
 
-/// How many runs this process can have asleep. It raises its limit on open files for them, as far as it may.
+/// How many runs this process can have asleep. It raises its limit on open files for them, as far
+/// as it may.
 pub fn room_for_sleepers() -> usize {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let (current, wanted) =
-        (current.unwrap_or(u64::MAX), (MAX_SLEEPING * FILES_PER_RUN).min(maximum.unwrap_or(u64::MAX)));
-    let is_raised = current < wanted && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    let (current, wanted) = (
+        current.unwrap_or(u64::MAX),
+        (MAX_SLEEPING * FILES_PER_RUN).min(maximum.unwrap_or(u64::MAX)),
+    );
+    let is_raised = current < wanted
+        && setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                maximum,
+            },
+        )
+        .is_ok();
     (if is_raised { wanted } else { current } / FILES_PER_RUN).min(MAX_SLEEPING) as usize
 }
 
 impl Workers {
     pub fn new(count: usize) -> Arc<Self> {
-        Arc::new(Self { pool: Mutex::new(Pool { free: count, line: VecDeque::new() }), changed: Condvar::new() })
+        Arc::new(Self {
+            pool: Mutex::new(Pool {
+                free: count,
+                line: VecDeque::new(),
+            }),
+            changed: Condvar::new(),
+        })
     }
 
     /// Waits for a free one.
     pub fn take(self: &Arc<Self>, interrupt: &Interrupt) -> Result<Worker, Interrupted> {
-        self.acquire(interrupt).map(|()| Worker { workers: Arc::clone(self), is_held: AtomicBool::new(true) })
+        self.acquire(interrupt).map(|()| Worker {
+            workers: Arc::clone(self),
+            is_held: AtomicBool::new(true),
+        })
     }
 
     fn acquire(&self, interrupt: &Interrupt) -> Result<(), Interrupted> {
@@ -60,11 +81,20 @@ impl Workers {
             if let Err(interrupted) = interrupt.check() {
                 break Err(interrupted);
             }
-            if pool.line.iter().take(pool.free).any(|thread| *thread == own) {
+            if pool
+                .line
+                .iter()
+                .take(pool.free)
+                .any(|thread| *thread == own)
+            {
                 pool.free -= 1;
                 break Ok(());
             }
-            pool = self.changed.wait_timeout(pool, POLL).unwrap_or_else(PoisonError::into_inner).0;
+            pool = self
+                .changed
+                .wait_timeout(pool, POLL)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         };
         pool.line.retain(|thread| *thread != own);
         outcome
@@ -126,7 +156,12 @@ mod tests {
         std::thread::scope(|scope| {
             let other = scope.spawn(|| workers.take(&never).unwrap());
             wait_for_one_in_line();
-            scope.spawn(|| is_awake.store(sleeper.sleep(Duration::from_nanos(1), &never).is_ok(), Ordering::SeqCst));
+            scope.spawn(|| {
+                is_awake.store(
+                    sleeper.sleep(Duration::from_nanos(1), &never).is_ok(),
+                    Ordering::SeqCst,
+                )
+            });
             let other = other.join().unwrap();
             wait_for_one_in_line();
             assert!(!is_awake.load(Ordering::SeqCst));

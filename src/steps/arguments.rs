@@ -28,14 +28,17 @@ pub struct Validity {
 
 impl Validity {
     pub fn of(&self, draft: Draft) -> Draft {
-        Draft { valid_for: self.valid_for, ..draft }
+        Draft {
+            valid_for: self.valid_for,
+            ..draft
+        }
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Consent {
-    /// Consent to the loss of records that nobody named. The plan still says what is lost, and needs
-    /// approval.
+    /// Consent to the loss of records that nobody named. The plan still says what is lost, and
+    /// needs approval.
     #[serde(default)]
     allow_loss: bool,
 }
@@ -59,12 +62,25 @@ pub struct Copying {
 
 impl Copying {
     pub fn pace(&self) -> Result<CopyOptions, Halt> {
-        let throttle = self.throttle.as_deref().map(throttle::parse_rate).transpose().map_err(Halt::bad_input)?;
-        Ok(CopyOptions { throttle, within: self.within, turning_back: false })
+        let throttle = self
+            .throttle
+            .as_deref()
+            .map(throttle::parse_rate)
+            .transpose()
+            .map_err(Halt::bad_input)?;
+        Ok(CopyOptions {
+            throttle,
+            within: self.within,
+            turning_back: false,
+        })
     }
 }
 
 /// An interval of zero would sample without a pause.
 pub fn positive(name: &str, duration: Duration) -> Result<Duration, Halt> {
-    if duration.is_zero() { Err(Halt::BadInput(format!("`{name}` must be longer than 0"))) } else { Ok(duration) }
+    if duration.is_zero() {
+        Err(Halt::BadInput(format!("`{name}` must be longer than 0")))
+    } else {
+        Ok(duration)
+    }
 }

@@ -20,7 +20,8 @@ use crate::context::{Context, Halt};
 use crate::runbook::Map;
 use crate::runbook::spec::{Role, StepSpec};
 
-/// A step is its arguments. `check`, the schema and the reference follow from the type and its doc comments.
+/// A step is its arguments. `check`, the schema and the reference follow from the type and its doc
+/// comments.
 trait Step: DeserializeOwned + JsonSchema {
     const KIND: &str;
     const ROLE: Role = Role::Other;
@@ -42,17 +43,28 @@ impl StepKind {
     fn of<S: Step>() -> Self {
         let run = |cx: &mut Context, arguments: Map| {
             let step = serde_json::from_value::<S>(arguments.into());
-            step.map_err(|error| Halt::BadInput(format!("bad argument: {error}")))?.run(cx)?.finish()
+            step.map_err(|error| Halt::BadInput(format!("bad argument: {error}")))?
+                .run(cx)?
+                .finish()
         };
-        Self { spec: StepSpec::of::<S, <S::Output as StepOutput>::Fields>(S::KIND, S::ROLE, S::ONE_OF), run }
+        Self {
+            spec: StepSpec::of::<S, <S::Output as StepOutput>::Fields>(S::KIND, S::ROLE, S::ONE_OF),
+            run,
+        }
     }
 }
 
 static KINDS: LazyLock<Vec<StepKind>> = LazyLock::new(|| {
-    [groups::kinds, records::kinds, topics::kinds, brokers::kinds, flow::kinds]
-        .iter()
-        .flat_map(|kinds| kinds())
-        .collect()
+    [
+        groups::kinds,
+        records::kinds,
+        topics::kinds,
+        brokers::kinds,
+        flow::kinds,
+    ]
+    .iter()
+    .flat_map(|kinds| kinds())
+    .collect()
 });
 
 pub fn kind(name: &str) -> Option<&'static StepKind> {

@@ -29,7 +29,10 @@ impl<T: Serialize + JsonSchema> StepOutput for T {
     type Fields = T;
 
     fn finish(self) -> Result<Finished, Halt> {
-        Ok(Finished { output: serde_json::to_value(self)?, drafts: Vec::new() })
+        Ok(Finished {
+            output: serde_json::to_value(self)?,
+            drafts: Vec::new(),
+        })
     }
 }
 
@@ -39,7 +42,10 @@ impl StepOutput for Drafts {
     type Fields = PlanOutput;
 
     fn finish(self) -> Result<Finished, Halt> {
-        Ok(Finished { output: Value::Null, drafts: self.0 })
+        Ok(Finished {
+            output: Value::Null,
+            drafts: self.0,
+        })
     }
 }
 

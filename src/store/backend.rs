@@ -1,6 +1,7 @@
 //! What a kind of storage must do. `tests/store/` holds each kind to it.
 //!
-//! All of it deals in bytes, so that a journal's lines and a backup's hash are the same wherever they are kept.
+//! All of it deals in bytes, so that a journal's lines and a backup's hash are the same wherever
+//! they are kept.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -50,8 +51,12 @@ pub trait Journals: Send + Sync {
     /// Makes a run with an empty journal, and gives its id.
     fn create(&self, now: Timestamp) -> Result<String>;
 
-    /// The runs that have begun. Only those that are `wanted` are looked at, and only as far as the iterator is taken.
-    fn newest_first<'a>(&'a self, wanted: RunFilter<'a>) -> Result<Box<dyn Iterator<Item = String> + 'a>>;
+    /// The runs that have begun. Only those that are `wanted` are looked at, and only as far as the
+    /// iterator is taken.
+    fn newest_first<'a>(
+        &'a self,
+        wanted: RunFilter<'a>,
+    ) -> Result<Box<dyn Iterator<Item = String> + 'a>>;
 
     /// True only where nothing of the run is left.
     fn is_gone(&self, run: &str) -> bool;
@@ -60,7 +65,8 @@ pub trait Journals: Send + Sync {
 
     fn read(&self, run: &str) -> Result<Vec<u8>>;
 
-    /// The right to append, and the journal so far. It fails with [`StoreError::Busy`] while another has it.
+    /// The right to append, and the journal so far. It fails with [`StoreError::Busy`] while
+    /// another has it.
     fn lease(&self, run: &str) -> Result<(Box<dyn Lease>, Vec<u8>)>;
 
     fn is_leased(&self, run: &str) -> bool;
@@ -79,7 +85,8 @@ pub trait Lease: Send {
     /// A `durable` append also makes all before it survive a power cut.
     fn append(&mut self, bytes: &[u8], durable: bool) -> Result<()>;
 
-    /// Appends a line and adds notes to the run's outbox, durably. After a failure or a crash, both are there or neither.
+    /// Appends a line and adds notes to the run's outbox, durably. After a failure or a crash, both
+    /// are there or neither.
     fn append_with_notes(&mut self, line: &[u8], notes: MakeNotes) -> Result<()>;
 
     /// Cuts off a line that a crash left unfinished.
@@ -125,7 +132,8 @@ pub trait LockedClaims {
     fn remove(&self, run: &str) -> Result<()>;
 }
 
-/// An outbox has two kinds of lock, so that a service that hangs holds up no other. A route's is taken first.
+/// An outbox has two kinds of lock, so that a service that hangs holds up no other. A route's is
+/// taken first.
 pub trait Outboxes: Send + Sync {
     /// False until it was first locked.
     fn exists(&self, outbox: &OutboxId) -> bool;

@@ -1,7 +1,7 @@
 //! Keeps two runs from changing one thing.
 //!
-//! A run has one claim, however much it covers. The claim outlives a crash, so the next run can look whether that
-//! write was ever settled.
+//! A run has one claim, however much it covers. The claim outlives a crash, so the next run can
+//! look whether that write was ever settled.
 
 use std::collections::BTreeSet;
 
@@ -44,15 +44,31 @@ impl Key {
 
 impl Store {
     pub fn claims(&self) -> Result<Claims<'_>, StoreError> {
-        Ok(Claims { store: self, locked: self.backend().claims.lock()? })
+        Ok(Claims {
+            store: self,
+            locked: self.backend().claims.lock()?,
+        })
     }
 }
 
 impl Claims<'_> {
-    /// A claim on any of `keys` by a run that is not among `own`. Claims that turn out to be settled are removed.
-    pub fn conflict(&self, keys: &BTreeSet<Key>, own: &[&str]) -> Result<Option<Conflict>, StoreError> {
-        for run in self.runs()?.into_iter().filter(|run| !own.contains(&run.as_str())) {
-            let key = match self.locked.keys(&run).map(|held| held.intersection(keys).next().cloned()) {
+    /// A claim on any of `keys` by a run that is not among `own`. Claims that turn out to be
+    /// settled are removed.
+    pub fn conflict(
+        &self,
+        keys: &BTreeSet<Key>,
+        own: &[&str],
+    ) -> Result<Option<Conflict>, StoreError> {
+        for run in self
+            .runs()?
+            .into_iter()
+            .filter(|run| !own.contains(&run.as_str()))
+        {
+            let key = match self
+                .locked
+                .keys(&run)
+                .map(|held| held.intersection(keys).next().cloned())
+            {
                 Ok(None) => continue,
                 shared => shared.ok().flatten(),
             };
@@ -64,7 +80,8 @@ impl Claims<'_> {
         Ok(None)
     }
 
-    /// Why the claim of one of [`Self::runs`] still stands. A run that is gone was pruned, which only settled runs are.
+    /// Why the claim of one of [`Self::runs`] still stands. A run that is gone was pruned, which
+    /// only settled runs are.
     pub fn holder(&self, run: &str) -> Option<Holder> {
         if self.locked.is_writing(run) {
             return Some(Holder::Writing);

@@ -26,17 +26,29 @@ struct Version {
 }
 
 pub fn encode(content: &impl Serialize) -> Result<Vec<u8>, StoreError> {
-    Ok(serde_json::to_vec(&Versioned { version: VERSION, content })?)
+    Ok(serde_json::to_vec(&Versioned {
+        version: VERSION,
+        content,
+    })?)
 }
 
 impl Document {
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, StoreError> {
         let Self { location, bytes } = self;
-        let damaged =
-            |error: serde_json::Error| StoreError::Damaged { location: location.clone(), column: error.column() };
-        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.version {
+        let damaged = |error: serde_json::Error| StoreError::Damaged {
+            location: location.clone(),
+            column: error.column(),
+        };
+        match serde_json::from_slice::<Version>(&bytes)
+            .map_err(damaged)?
+            .version
+        {
             VERSION => serde_json::from_slice(&bytes).map_err(damaged),
-            found => Err(StoreError::Version { location, found, known: VERSION }),
+            found => Err(StoreError::Version {
+                location,
+                found,
+                known: VERSION,
+            }),
         }
     }
 }

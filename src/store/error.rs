@@ -9,7 +9,11 @@ use crate::model::words::{code, listed};
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot {action} {}: {source}", code(.location))]
-    Io { action: &'static str, location: String, source: io::Error },
+    Io {
+        action: &'static str,
+        location: String,
+        source: io::Error,
+    },
     #[error("cannot write to the state folder {}: {source}; name another with `--state-dir`", code(.location))]
     Unwritable { location: String, source: io::Error },
     #[error("cannot use the claims in the state folder: {0}")]
@@ -35,7 +39,11 @@ pub enum StoreError {
     #[error("{} is damaged at column {column}; move it away", code(.location))]
     Damaged { location: String, column: usize },
     #[error("{} has version {found}, and this lagbook reads version {known}; use a newer one", code(.location))]
-    Version { location: String, found: u32, known: u32 },
+    Version {
+        location: String,
+        found: u32,
+        known: u32,
+    },
     #[error("the backup {} is missing", code(.location))]
     BackupMissing { location: String },
     #[error("the backup {} was altered after it was written", code(.location))]
@@ -49,7 +57,11 @@ pub enum StoreError {
         code(.location),
         .hint.as_deref().unwrap_or("`lagbook runs` lists them, and `--state-dir` names another folder")
     )]
-    NoRun { name: String, location: String, hint: Option<String> },
+    NoRun {
+        name: String,
+        location: String,
+        hint: Option<String>,
+    },
     #[error("{} fits several runs: {}", code(.name), listed(.runs.iter().map(code)))]
     SeveralRuns { name: String, runs: Vec<String> },
     #[error("{} is not a run's folder: it holds no `{}`", code(.name), JOURNAL)]
@@ -64,6 +76,9 @@ pub enum StoreError {
 impl StoreError {
     /// Whether a person's name for a run is at fault, and not the store.
     pub fn is_bad_name(&self) -> bool {
-        matches!(self, Self::NoRun { .. } | Self::SeveralRuns { .. } | Self::NotARun { .. })
+        matches!(
+            self,
+            Self::NoRun { .. } | Self::SeveralRuns { .. } | Self::NotARun { .. }
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! Remembers how runs stood, so that a search need not read the journals that cannot match.
 //!
-//! It is only a cache: a run that it lacks, or whose journal has grown since, is read and then added.
+//! It is only a cache: a run that it lacks, or whose journal has grown since, is read and then
+//! added.
 
 use std::collections::HashMap;
 
@@ -39,7 +40,11 @@ impl StoredRun {
     }
 
     fn journal_length(&self) -> Option<u64> {
-        self.store.backend().journals.metadata(&self.id).map(|journal| journal.length)
+        self.store
+            .backend()
+            .journals
+            .metadata(&self.id)
+            .map(|journal| journal.length)
     }
 }
 
@@ -47,7 +52,10 @@ impl Index {
     /// False only where the run is known not to pass `test`.
     pub fn may_pass(&self, run: &StoredRun, test: impl Fn(Summary) -> bool) -> bool {
         self.0.get(&run.id).is_none_or(|summary| {
-            test(*summary) || summary.length.is_some_and(|length| run.journal_length() != Some(length))
+            test(*summary)
+                || summary
+                    .length
+                    .is_some_and(|length| run.journal_length() != Some(length))
         })
     }
 
@@ -56,7 +64,9 @@ impl Index {
         // Taken first, so that a journal that grows meanwhile does not match it.
         let length = run.journal_length();
         let state = run.state()?;
-        if let Some(summary) = Summary::of(&state, length).filter(|now| self.0.get(&run.id) != Some(now)) {
+        if let Some(summary) =
+            Summary::of(&state, length).filter(|now| self.0.get(&run.id) != Some(now))
+        {
             let _ = run.store.backend().summaries.put(&run.id, summary);
         }
         Ok(state)
@@ -67,6 +77,10 @@ impl Summary {
     /// `None` for a run that is under way or was cut off.
     fn of(state: &RunState, length: Option<u64>) -> Option<Self> {
         let length = if state.is_over() { None } else { Some(length?) };
-        Some(Self { cause: state.stop.as_ref()?.cause, change: state.change(), length })
+        Some(Self {
+            cause: state.stop.as_ref()?.cause,
+            change: state.change(),
+            length,
+        })
     }
 }

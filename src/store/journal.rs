@@ -17,7 +17,10 @@ impl Journal {
         let (mut lease, _) = run.store.backend().journals.lease(&run.id)?;
         let (entry, line) = JournalEntry::after(None, at, Event::Started(Box::new(start)))?;
         lease.append(&line, false)?;
-        Ok(Self { lease, state: RunState::begin(entry, run.place())? })
+        Ok(Self {
+            lease,
+            state: RunState::begin(entry, run.place())?,
+        })
     }
 
     /// Takes the run's lease, and cuts off a torn last line.
@@ -41,8 +44,8 @@ impl Journal {
         Ok(())
     }
 
-    /// Stores the event together with notes for the run's outbox, or neither. `notes` is given the run as it will stand
-    /// after the event, and the notes that the outbox holds.
+    /// Stores the event together with notes for the run's outbox, or neither. `notes` is given the
+    /// run as it will stand after the event, and the notes that the outbox holds.
     pub fn append_with_notes(
         &mut self,
         at: Timestamp,
@@ -52,7 +55,8 @@ impl Journal {
         let (entry, line) = self.next(at, event)?;
         let mut after = self.state.clone();
         after.apply(entry);
-        self.lease.append_with_notes(&line, &mut |held| notes(&after, held))?;
+        self.lease
+            .append_with_notes(&line, &mut |held| notes(&after, held))?;
         self.state = after;
         Ok(())
     }

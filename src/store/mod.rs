@@ -1,7 +1,7 @@
 //! All storage: runs with their journals and files, claims, outboxes and incidents.
 //!
-//! `backend` has the traits that a kind of storage implements, and `folder` implements them on the state folder. The
-//! rest is the same for every kind.
+//! `backend` has the traits that a kind of storage implements, and `folder` implements them on the
+//! state folder. The rest is the same for every kind.
 
 pub mod backend;
 pub mod backup;
@@ -57,7 +57,10 @@ impl Store {
     }
 
     pub fn run(&self, id: &str) -> StoredRun {
-        StoredRun { id: id.to_owned(), store: self.clone() }
+        StoredRun {
+            id: id.to_owned(),
+            store: self.clone(),
+        }
     }
 
     /// False for a run that was found by a path outside this store.

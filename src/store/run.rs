@@ -30,12 +30,20 @@ impl StoredRun {
 
     /// From the id, since a rehearsal's journal has simulated times.
     pub fn started(&self) -> Option<Timestamp> {
-        chrono::NaiveDateTime::parse_and_remainder(&self.id, ID_TIME).ok().map(|(time, _)| time.and_utc())
+        chrono::NaiveDateTime::parse_and_remainder(&self.id, ID_TIME)
+            .ok()
+            .map(|(time, _)| time.and_utc())
     }
 
     /// How long ago its journal was last written.
     pub fn idle(&self) -> Option<Duration> {
-        self.store.backend().journals.metadata(&self.id)?.modified.elapsed().ok()
+        self.store
+            .backend()
+            .journals
+            .metadata(&self.id)?
+            .modified
+            .elapsed()
+            .ok()
     }
 
     pub fn is_running(&self) -> bool {
@@ -44,7 +52,9 @@ impl StoredRun {
 
     /// Reads the journal without taking its lease.
     pub fn read(&self) -> Result<Reading, StoreError> {
-        Ok(journal::parse(&self.store.backend().journals.read(&self.id)?)?)
+        Ok(journal::parse(
+            &self.store.backend().journals.read(&self.id)?,
+        )?)
     }
 
     pub fn state(&self) -> Result<RunState, StoreError> {
@@ -74,7 +84,8 @@ impl StoredRun {
         self.save_unsynced(REPORT, markdown.as_bytes())
     }
 
-    /// What the run's hashes of records are salted with. It is made on first use, and stays out of reports and exports.
+    /// What the run's hashes of records are salted with. It is made on first use, and stays out of
+    /// reports and exports.
     pub fn salt(&self, may_create: bool) -> Result<Salt, StoreError> {
         match self.blob(SALT)? {
             Some(bytes) => Ok(Salt::new(bytes)),
@@ -82,7 +93,9 @@ impl StoredRun {
                 let bytes = random_bytes::<32>()?;
                 self.save(SALT, &bytes).map(|()| Salt::new(bytes.to_vec()))
             }
-            None => Err(StoreError::SaltMissing { location: self.place().location }),
+            None => Err(StoreError::SaltMissing {
+                location: self.place().location,
+            }),
         }
     }
 

@@ -1,4 +1,5 @@
-//! The rules and the sampling behind them, on the rehearsal cluster. `kafka_triage` tests them on Kafka itself.
+//! The rules and the sampling behind them, on the rehearsal cluster. `kafka_triage` tests them on
+//! Kafka itself.
 
 #[path = "../support/cli.rs"]
 mod cli;

@@ -20,21 +20,45 @@ fn diagnose(pastes: &[&[(i64, i64)]], apart: Option<i64>) -> Diagnosis {
         pasted: true,
         ..Sample::default()
     };
-    let evidence = Evidence { samples: pastes.iter().zip(0..).map(sample).collect(), ..Evidence::new("billing") };
+    let evidence = Evidence {
+        samples: pastes.iter().zip(0..).map(sample).collect(),
+        ..Evidence::new("billing")
+    };
     classify(&evidence, &Thresholds::default())
 }
 
 #[test]
 fn one_paste_gives_no_trend_two_give_one_and_times_give_rates() {
-    let (first, second) = (&[(1000, 9000), (1000, 9000)][..], &[(4000, 15_000), (4000, 15_000)][..]);
+    let (first, second) = (
+        &[(1000, 9000), (1000, 9000)][..],
+        &[(4000, 15_000), (4000, 15_000)][..],
+    );
     let told = |diagnosis: Diagnosis| {
-        (diagnosis.verdict, diagnosis.trend, diagnosis.rate_in, diagnosis.rate_out, diagnosis.began)
+        (
+            diagnosis.verdict,
+            diagnosis.trend,
+            diagnosis.rate_in,
+            diagnosis.rate_out,
+            diagnosis.began,
+        )
     };
-    assert_eq!(told(diagnose(&[first], None)), (Inconclusive, Trend::Unknown, None, None, None));
-    assert_eq!(told(diagnose(&[first, second], None)), (UnderProvisioned, Trend::Growing, None, None, None));
+    assert_eq!(
+        told(diagnose(&[first], None)),
+        (Inconclusive, Trend::Unknown, None, None, None)
+    );
+    assert_eq!(
+        told(diagnose(&[first, second], None)),
+        (UnderProvisioned, Trend::Growing, None, None, None)
+    );
     assert_eq!(
         told(diagnose(&[first, second], Some(60))),
-        (UnderProvisioned, Trend::Growing, Some(200.0), Some(100.0), None)
+        (
+            UnderProvisioned,
+            Trend::Growing,
+            Some(200.0),
+            Some(100.0),
+            None
+        )
     );
     assert_eq!(
         diagnose(&[first, second], None).findings[0].evidence,
@@ -45,8 +69,14 @@ fn one_paste_gives_no_trend_two_give_one_and_times_give_rates() {
 #[test]
 fn pastes_without_times_show_a_stuck_partition_but_no_stalled_group() {
     let first = &[(1000, 9000), (5000, 5040), (5000, 5010)][..];
-    assert_eq!(diagnose(&[first, &[(1000, 9600), (5600, 5630), (5600, 5620)]], None).verdict, StuckPartition);
-    let frozen = [&[(1000, 9000), (1000, 9000)][..], &[(1000, 9100), (1000, 9100)]];
+    assert_eq!(
+        diagnose(&[first, &[(1000, 9600), (5600, 5630), (5600, 5620)]], None).verdict,
+        StuckPartition
+    );
+    let frozen = [
+        &[(1000, 9000), (1000, 9000)][..],
+        &[(1000, 9100), (1000, 9100)],
+    ];
     assert_eq!(diagnose(&frozen, None).verdict, Inconclusive);
     assert_eq!(diagnose(&frozen, Some(2)).verdict, Inconclusive);
     assert_eq!(diagnose(&frozen, Some(60)).verdict, StalledGroup);
@@ -56,7 +86,10 @@ fn pastes_without_times_show_a_stuck_partition_but_no_stalled_group() {
 fn a_commit_beyond_the_end_needs_a_second_paste() {
     let paste = &[(900, 20)][..];
     assert_eq!(
-        (diagnose(&[paste], None).verdict, diagnose(&[paste, paste], None).verdict),
+        (
+            diagnose(&[paste], None).verdict,
+            diagnose(&[paste, paste], None).verdict
+        ),
         (Inconclusive, OffsetBeyondEnd)
     );
 }

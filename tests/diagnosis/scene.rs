@@ -23,15 +23,24 @@ pub struct Scene {
 impl Scene {
     pub fn of(scenario: &Scenario) -> Self {
         let rehearsal = Rehearsal::open(scenario, None).unwrap();
-        Self { start: rehearsal.clock().now(), rehearsal, evidence: Evidence::new(GROUP) }.sampled(1, "0s")
+        Self {
+            start: rehearsal.clock().now(),
+            rehearsal,
+            evidence: Evidence::new(GROUP),
+        }
+        .sampled(1, "0s")
     }
 
-    /// The group `billing` on the topic `orders`, each given as the inside of a YAML mapping, and sampled once.
+    /// The group `billing` on the topic `orders`, each given as the inside of a YAML mapping, and
+    /// sampled once.
     pub fn new(topic: &str, group: &str, events: &[&str]) -> Self {
-        let events: Vec<_> = events.iter().map(|event| format!("{{ {event} }}")).collect();
+        let events: Vec<_> = events
+            .iter()
+            .map(|event| format!("{{ {event} }}"))
+            .collect();
         let text = format!(
-            "version: 1\nname: test\ntopics: {{ orders: {{ {topic} }} }}\n\
-             groups: {{ billing: {{ topics: [orders], {group} }} }}\nevents: [{}]",
+            "version: 1\nname: test\ntopics: {{ orders: {{ {topic} }} }}\ngroups: {{ billing: {{ \
+             topics: [orders], {group} }} }}\nevents: [{}]",
             events.join(", ")
         );
         Self::of(&Scenario::parse(&text).unwrap())
@@ -39,9 +48,12 @@ impl Scene {
 
     pub fn sampled(mut self, samples: usize, every: &str) -> Self {
         for _ in 0..samples {
-            self.rehearsal.advance(parse_duration(every).unwrap()).unwrap();
+            self.rehearsal
+                .advance(parse_duration(every).unwrap())
+                .unwrap();
             let (reader, clock) = (self.rehearsal.cluster().reader, self.rehearsal.clock());
-            let sample = only(sampling::sample(&*reader, &*clock, &[GROUP.into()], WITHIN)).unwrap();
+            let sample =
+                only(sampling::sample(&*reader, &*clock, &[GROUP.into()], WITHIN)).unwrap();
             self.evidence.add(Observation::Sample(sample));
         }
         self
@@ -51,7 +63,15 @@ impl Scene {
         let (reader, clock) = (self.rehearsal.cluster().reader, self.rehearsal.clock());
         let groups = [(GROUP, self.evidence.latest().unwrap())];
         let began = |history: &_| began_in(&self.evidence, history);
-        let history = sampling::history(&*reader, &*clock, &groups, Duration::from_secs(3600), WITHIN, began).remove(0);
+        let history = sampling::history(
+            &*reader,
+            &*clock,
+            &groups,
+            Duration::from_secs(3600),
+            WITHIN,
+            began,
+        )
+        .remove(0);
         self.evidence.add(Observation::History(history));
         self
     }
@@ -59,11 +79,23 @@ impl Scene {
     /// Also samples the keys of partition 0.
     pub fn inspected(mut self, show_keys: bool) -> Self {
         let (reader, clock) = (self.rehearsal.cluster().reader, self.rehearsal.clock());
-        let (sample, keys_of) = (self.evidence.latest().unwrap(), Some(TopicPartition::new("orders", 0)));
-        let wanted = [sampling::Wanted { sample, suspects: Default::default(), keys_of }];
-        let inspection =
-            sampling::inspect(&*reader, &*clock, &wanted, (!show_keys).then(Default::default).as_ref(), WITHIN)
-                .remove(0);
+        let (sample, keys_of) = (
+            self.evidence.latest().unwrap(),
+            Some(TopicPartition::new("orders", 0)),
+        );
+        let wanted = [sampling::Wanted {
+            sample,
+            suspects: Default::default(),
+            keys_of,
+        }];
+        let inspection = sampling::inspect(
+            &*reader,
+            &*clock,
+            &wanted,
+            (!show_keys).then(Default::default).as_ref(),
+            WITHIN,
+        )
+        .remove(0);
         self.evidence.add(Observation::Inspection(inspection));
         self
     }
@@ -73,7 +105,11 @@ impl Scene {
     }
 
     pub fn kinds(&self) -> Vec<FindingKind> {
-        self.diagnosis().findings.iter().map(|finding| finding.kind).collect()
+        self.diagnosis()
+            .findings
+            .iter()
+            .map(|finding| finding.kind)
+            .collect()
     }
 
     /// Seconds before the scenario's "now".

@@ -19,7 +19,9 @@ fn blocks() -> Vec<Block> {
     let mut blocks = Vec::new();
     for (path, page) in pages() {
         for (event, range) in Parser::new(&page).into_offset_iter() {
-            let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event else { continue };
+            let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event else {
+                continue;
+            };
             let line = page[..range.start].lines().count() + 1;
             let lines: Vec<&str> = page[range].lines().collect();
             blocks.push(Block {
@@ -34,13 +36,28 @@ fn blocks() -> Vec<Block> {
 
 /// A fragment gets what it lacks to be a whole runbook. Other YAML, such as a profile, is not one.
 fn as_runbook(yaml: &str) -> Option<String> {
-    let has = |key: &str| yaml.lines().any(|line| line.starts_with(&format!("{key}:")));
-    let is_other = ["profiles", "rules", "tests", "scenario", "topics", "groups", "runbook"].into_iter().any(has);
-    if is_other || !["steps", "inputs", "limits", "on_failure", "tickets"].into_iter().any(has) {
+    let has = |key: &str| {
+        yaml.lines()
+            .any(|line| line.starts_with(&format!("{key}:")))
+    };
+    let is_other = [
+        "profiles", "rules", "tests", "scenario", "topics", "groups", "runbook",
+    ]
+    .into_iter()
+    .any(has);
+    if is_other
+        || !["steps", "inputs", "limits", "on_failure", "tickets"]
+            .into_iter()
+            .any(has)
+    {
         return None;
     }
     let version = if has("version") { "" } else { "version: 1\n" };
-    let steps = if has("steps") { "" } else { "steps: [{ note: a }]\n" };
+    let steps = if has("steps") {
+        ""
+    } else {
+        "steps: [{ note: a }]\n"
+    };
     Some(format!("{yaml}{version}{steps}"))
 }
 
@@ -59,7 +76,10 @@ fn every_runbook_passes_check() {
             "yaml" => as_runbook(&block.text),
             "jinja" => {
                 desk.write("note.j2", &block.text);
-                as_runbook("inputs: { group: string }\nsteps: [{ describe: g }]\nreport: { template: note.j2 }\n")
+                as_runbook(
+                    "inputs: { group: string }\nsteps: [{ describe: g }]\nreport: { template: \
+                     note.j2 }\n",
+                )
             }
             _ => None,
         };
@@ -76,15 +96,33 @@ fn every_runbook_passes_check() {
 fn commands(block: &Block) -> Vec<Vec<String>> {
     let lines = block.text.replace("\\\n", " ");
     let is_shell = matches!(block.language.as_str(), "sh" | "bash" | "shell");
-    let lines = lines.lines().filter_map(|line| if is_shell { Some(line) } else { line.strip_prefix("$ ") });
+    let lines = lines.lines().filter_map(|line| {
+        if is_shell {
+            Some(line)
+        } else {
+            line.strip_prefix("$ ")
+        }
+    });
     let words = lines.filter_map(|line| shlex::split(&line.replace("cargo run --", "lagbook")));
     let invocations = words.flat_map(|words| {
         let parts = words.split(|word| ["|", "&&", "||", ";", "&"].contains(&word.as_str()));
-        parts.map(|part| part.iter().skip_while(|word| word.contains('=')).cloned().collect()).collect::<Vec<Vec<_>>>()
+        parts
+            .map(|part| {
+                part.iter()
+                    .skip_while(|word| word.contains('='))
+                    .cloned()
+                    .collect()
+            })
+            .collect::<Vec<Vec<_>>>()
     });
     let ours = invocations.filter(|words| words.first().is_some_and(|word| word == "lagbook"));
-    ours.map(|words| words.into_iter().take_while(|word| !word.starts_with(['>', '<']) && word != "2>&1").collect())
-        .collect()
+    ours.map(|words| {
+        words
+            .into_iter()
+            .take_while(|word| !word.starts_with(['>', '<']) && word != "2>&1")
+            .collect()
+    })
+    .collect()
 }
 
 #[test]
@@ -93,8 +131,13 @@ fn every_command_is_one_that_lagbook_takes() {
     for block in blocks() {
         for words in commands(&block) {
             checked += 1;
-            let error = command().try_get_matches_from(&words).err().filter(clap::Error::use_stderr);
-            faults.extend(error.map(|error| format!("{}: {}\n{error}", block.place, words.join(" "))));
+            let error = command()
+                .try_get_matches_from(&words)
+                .err()
+                .filter(clap::Error::use_stderr);
+            faults.extend(
+                error.map(|error| format!("{}: {}\n{error}", block.place, words.join(" "))),
+            );
         }
     }
     assert_no_faults(checked, faults);
@@ -103,23 +146,32 @@ fn every_command_is_one_that_lagbook_takes() {
 /// Whether the command needs no cluster, no server and no file of the reader's own.
 fn stands_alone(words: &[String]) -> bool {
     let has = |flag: &str| words.iter().any(|word| word == flag);
-    let names_a_file = words
-        .iter()
-        .any(|word| word.contains('/') || word.contains(".y") || word.contains(".csv") || word.contains(".json"));
+    let names_a_file = words.iter().any(|word| {
+        word.contains('/') || word.contains(".y") || word.contains(".csv") || word.contains(".json")
+    });
     let verb = words.get(1).map_or("", String::as_str);
-    let offline = has("--rehearse") || matches!(verb, "demo" | "runbooks" | "schema" | "completions" | "man");
-    offline && verb != "serve" && !names_a_file && !["--webhook", "--ticket", "--profile"].into_iter().any(has)
+    let offline =
+        has("--rehearse") || matches!(verb, "demo" | "runbooks" | "schema" | "completions" | "man");
+    offline
+        && verb != "serve"
+        && !names_a_file
+        && !["--webhook", "--ticket", "--profile"].into_iter().any(has)
 }
 
 #[test]
 fn every_command_that_stands_alone_runs() {
-    let mut runnable: Vec<_> = blocks().iter().flat_map(commands).filter(|words| stands_alone(words)).collect();
+    let mut runnable: Vec<_> = blocks()
+        .iter()
+        .flat_map(commands)
+        .filter(|words| stands_alone(words))
+        .collect();
     runnable.sort();
     runnable.dedup();
     let faults = runnable.iter().filter_map(|words| {
         let ran = Desk::new().run(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
         // With no terminal, a change waits for its approval.
-        (![0, 3].contains(&ran.code)).then(|| format!("{} exits {}:\n{}", words.join(" "), ran.code, ran.stderr))
+        (![0, 3].contains(&ran.code))
+            .then(|| format!("{} exits {}:\n{}", words.join(" "), ran.code, ran.stderr))
     });
     assert_no_faults(runnable.len(), faults.collect());
 }
@@ -127,7 +179,10 @@ fn every_command_that_stands_alone_runs() {
 #[test]
 fn the_first_runbook_of_the_manual_rewinds_a_group() {
     let desk = Desk::new();
-    let first = blocks().into_iter().find(|block| block.place.starts_with("docs/runbooks.md")).unwrap();
+    let first = blocks()
+        .into_iter()
+        .find(|block| block.place.starts_with("docs/runbooks.md"))
+        .unwrap();
     desk.write("rewind.yaml", first.text);
     let waiting = desk.json("run rewind.yaml -i group=billing --rehearse stopped-group");
     assert_eq!(desk.approve(&waiting).exits(0).text("/change"), "applied");
@@ -135,10 +190,16 @@ fn the_first_runbook_of_the_manual_rewinds_a_group() {
 
 fn anchors(path: &Path) -> Vec<String> {
     let page = std::fs::read_to_string(path).unwrap_or_default();
-    let headings = page.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let headings = page
+        .lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| line.trim_start_matches('#').trim());
     headings
         .map(|title| {
-            title.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+            title
+                .to_lowercase()
+                .replace(' ', "-")
+                .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
         })
         .collect()
 }
@@ -148,13 +209,20 @@ fn every_link_within_the_project_leads_somewhere() {
     let (mut checked, mut faults) = (0, Vec::new());
     for (path, page) in pages() {
         for event in Parser::new_ext(&page, Options::ENABLE_TABLES) {
-            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) = event else {
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) =
+                event
+            else {
                 continue;
             };
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
-            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let target = if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            };
             let found = link.contains(':')
-                || target.exists() && (anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor));
+                || target.exists()
+                    && (anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor));
             checked += 1;
             faults.extend((!found).then(|| format!("{}: {link}", path.display())));
         }

@@ -13,15 +13,23 @@ use std::process::Command;
 
 use self::site::Site;
 
-const SKIP: &str = "reset --rehearse stopped-group --group billing --topic orders:2 --shift-by 500 --execute";
+const SKIP: &str =
+    "reset --rehearse stopped-group --group billing --topic orders:2 --shift-by 500 --execute";
 
 /// Returns the run's id.
 fn skip_500(site: &Site, flags: &str) -> String {
-    site.shell.approve(&site.shell.json(&format!("{SKIP} {flags}"))).exits(0).run()
+    site.shell
+        .approve(&site.shell.json(&format!("{SKIP} {flags}")))
+        .exits(0)
+        .run()
 }
 
 fn tar(site: &Site, line: &str) -> String {
-    let output = Command::new("tar").args(line.split(' ')).current_dir(site.path("")).output().unwrap();
+    let output = Command::new("tar")
+        .args(line.split(' '))
+        .current_dir(site.path(""))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }

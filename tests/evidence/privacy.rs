@@ -9,9 +9,19 @@ use crate::{export_and_unpack, skip_500};
 
 /// The folder and all below it.
 fn modes(path: &Path) -> Vec<(PathBuf, u32)> {
-    let own = (path.to_owned(), path.metadata().unwrap().permissions().mode() & 0o777);
-    let entries = path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
-    entries.flat_map(|entry| modes(&entry)).chain([own]).collect()
+    let own = (
+        path.to_owned(),
+        path.metadata().unwrap().permissions().mode() & 0o777,
+    );
+    let entries = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|entry| modes(&entry))
+        .chain([own])
+        .collect()
 }
 
 #[test]
@@ -26,7 +36,12 @@ fn state_is_its_owners_alone_unless_the_folder_is_a_groups() {
         let all = modes(&site.path("state"));
         assert!(all.len() >= 10, "{all:?}");
         for (path, mode) in all {
-            assert_eq!(mode, expected[usize::from(path.is_dir())], "{}", path.display());
+            assert_eq!(
+                mode,
+                expected[usize::from(path.is_dir())],
+                "{}",
+                path.display()
+            );
         }
     }
 }
@@ -44,15 +59,31 @@ fn runs_that_anyone_could_read_are_closed_by_the_next_one() {
 fn hashes_of_keys_differ_from_run_to_run_and_their_salt_is_not_exported() {
     let site = Site::new();
     let hashes = |line: &str, pattern: &str| {
-        let journal = std::fs::read_to_string(site.json(0, line)["journal"].as_str().unwrap()).unwrap();
-        regex::Regex::new(pattern).unwrap().find(&journal).unwrap().as_str().to_owned()
+        let journal =
+            std::fs::read_to_string(site.json(0, line)["journal"].as_str().unwrap()).unwrap();
+        regex::Regex::new(pattern)
+            .unwrap()
+            .find(&journal)
+            .unwrap()
+            .as_str()
+            .to_owned()
     };
     for (line, pattern) in [
-        ("triage --rehearse hot-partition --group billing", r#""top":\[\["[0-9a-f]{8}""#),
-        ("run read-records --rehearse healthy -i topic=orders -i count=1", r#""sha256":"[0-9a-f]{64}""#),
+        (
+            "triage --rehearse hot-partition --group billing",
+            r#""top":\[\["[0-9a-f]{8}""#,
+        ),
+        (
+            "run read-records --rehearse healthy -i topic=orders -i count=1",
+            r#""sha256":"[0-9a-f]{64}""#,
+        ),
     ] {
         assert_ne!(hashes(line, pattern), hashes(line, pattern));
     }
     export_and_unpack(&site, "last");
-    assert!(modes(&site.path("out")).iter().all(|(path, _)| !path.ends_with("salt")));
+    assert!(
+        modes(&site.path("out"))
+            .iter()
+            .all(|(path, _)| !path.ends_with("salt"))
+    );
 }

@@ -41,27 +41,49 @@ pub fn is_said_to_fail(client: &str, case: &str) -> bool {
 
 /// The defaults that an audit goes by, as key and value.
 pub fn assumed_defaults(client: &str) -> Vec<(String, String)> {
-    let settings = items(&audit("c.properties", &file(""), &format!("-i client={client}")), "/steps/audit/settings");
-    let defaults = settings.iter().filter(|setting| setting["in_file"] == false);
-    defaults.filter_map(|it| Some((it["setting"].as_str()?.into(), it["value"].as_str()?.into()))).collect()
+    let settings = items(
+        &audit("c.properties", &file(""), &format!("-i client={client}")),
+        "/steps/audit/settings",
+    );
+    let defaults = settings
+        .iter()
+        .filter(|setting| setting["in_file"] == false);
+    defaults
+        .filter_map(|it| Some((it["setting"].as_str()?.into(), it["value"].as_str()?.into())))
+        .collect()
 }
 
 #[test]
 fn librdkafka_refuses_what_the_audit_says_it_will() {
-    for case in CASES.into_iter().chain(["fetch.max.bytes=2000000 receive.message.max.bytes=2000100"]) {
+    for case in CASES
+        .into_iter()
+        .chain(["fetch.max.bytes=2000000 receive.message.max.bytes=2000100"])
+    {
         // With no broker named, the client connects to nothing.
         let text = file(case);
-        let settings =
-            text.lines().map(|line| line.split_once('=').unwrap()).map(|(k, v)| (k.to_owned(), v.to_owned()));
-        let refusal = settings.collect::<ClientConfig>().create::<BaseConsumer>().err();
-        assert_eq!(is_said_to_fail("librdkafka", case), refusal.is_some(), "{case}: {refusal:?}");
+        let settings = text
+            .lines()
+            .map(|line| line.split_once('=').unwrap())
+            .map(|(k, v)| (k.to_owned(), v.to_owned()));
+        let refusal = settings
+            .collect::<ClientConfig>()
+            .create::<BaseConsumer>()
+            .err();
+        assert_eq!(
+            is_said_to_fail("librdkafka", case),
+            refusal.is_some(),
+            "{case}: {refusal:?}"
+        );
     }
 }
 
 #[test]
 fn librdkafkas_defaults_are_those_assumed() {
     // A topic's defaults show only once one of its settings is set.
-    let real = ClientConfig::new().set("acks", "all").create_native_config().unwrap();
+    let real = ClientConfig::new()
+        .set("acks", "all")
+        .create_native_config()
+        .unwrap();
     let defaults = assumed_defaults("librdkafka");
     assert_eq!(defaults.len(), 16);
     for (key, assumed) in defaults {

@@ -12,9 +12,20 @@ fn a_connection_cut_after_the_commit_left() {
     let fixture = Fixture::new();
     let waiting = fixture.planned();
     fixture.kafka.proxy().cut_after_next(Proxy::OFFSET_COMMIT);
-    let (plan, proxied) = (waiting.text("/pending/plan_id"), fixture.kafka.proxied_bootstrap());
-    let cut = fixture.desk.json(&format!("resume last --approve {plan} --bootstrap-server {proxied} --timeout 60s"));
-    assert!(matches!((cut.code, cut.text("/change").as_str()), (0, "applied") | (5, "unknown")), "{cut:?}");
+    let (plan, proxied) = (
+        waiting.text("/pending/plan_id"),
+        fixture.kafka.proxied_bootstrap(),
+    );
+    let cut = fixture.desk.json(&format!(
+        "resume last --approve {plan} --bootstrap-server {proxied} --timeout 60s"
+    ));
+    assert!(
+        matches!(
+            (cut.code, cut.text("/change").as_str()),
+            (0, "applied") | (5, "unknown")
+        ),
+        "{cut:?}"
+    );
     fixture.desk.json("resume last").exits(0);
     assert_eq!(fixture.committed(), REWOUND);
 }
@@ -23,10 +34,24 @@ fn a_connection_cut_after_the_commit_left() {
 pub fn approve_with_room(fixture: &Fixture, waiting: &Ran, room: u64) -> Ran {
     let limit = std::fs::metadata(waiting.text("/journal")).unwrap().len() + room;
     let (run, plan) = (waiting.run(), waiting.text("/pending/plan_id"));
-    let resume = fixture.desk.command(&["resume", &run, "--approve", &plan, "--timeout", "60s"]);
+    let resume = fixture
+        .desk
+        .command(&["resume", &run, "--approve", &plan, "--timeout", "60s"]);
     let mut limited = Command::new("prlimit");
-    limited.arg(format!("--fsize={limit}")).arg(resume.get_program()).args(resume.get_args());
-    Ran::from(limited.envs(resume.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap())
+    limited
+        .arg(format!("--fsize={limit}"))
+        .arg(resume.get_program())
+        .args(resume.get_args());
+    Ran::from(
+        limited
+            .envs(
+                resume
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
+            .output()
+            .unwrap(),
+    )
 }
 
 #[test]
@@ -61,7 +86,10 @@ fn a_leaderless_partition_a_moved_coordinator_and_a_cluster_that_is_gone() {
     kafka.create_topic_on(&replicated, &[&[1, 3], &[1, 3], &[1, 3]]);
     let leaderless = Fixture::on(&kafka, lonely.clone());
     let on_broker_2 = |fixture: &Fixture| kafka.coordinator(&fixture.group) == 2;
-    let moved = (0..100).map(|_| Fixture::on(&kafka, replicated.clone())).find(on_broker_2).unwrap();
+    let moved = (0..100)
+        .map(|_| Fixture::on(&kafka, replicated.clone()))
+        .find(on_broker_2)
+        .unwrap();
     let waiting = [leaderless.planned(), moved.planned()];
 
     let during = std::thread::scope(|scope| {
@@ -69,15 +97,36 @@ fn a_leaderless_partition_a_moved_coordinator_and_a_cluster_that_is_gone() {
         moved.approve(&waiting[1])
     });
     assert!([0, 1, 5].contains(&during.code), "{during:?}");
-    wait_for("the partition to lose its leader", || kafka.leaders(&lonely)[2] == -1);
+    wait_for("the partition to lose its leader", || {
+        kafka.leaders(&lonely)[2] == -1
+    });
     moved.approve(&waiting[1]).exits(0);
     assert_eq!(moved.committed(), REWOUND);
 
-    refused(&leaderless, &leaderless.approve(&waiting[0]), &format!("no leader for `{lonely}:2`"), &START);
-    refused(&leaderless, &leaderless.reset("--all-topics --to-earliest"), "no leader", &START);
-    leaderless.approve(&leaderless.reset(&format!("--topic {lonely}:0,1 --to-earliest --execute"))).exits(0);
+    refused(
+        &leaderless,
+        &leaderless.approve(&waiting[0]),
+        &format!("no leader for `{lonely}:2`"),
+        &START,
+    );
+    refused(
+        &leaderless,
+        &leaderless.reset("--all-topics --to-earliest"),
+        "no leader",
+        &START,
+    );
+    leaderless
+        .approve(&leaderless.reset(&format!("--topic {lonely}:0,1 --to-earliest --execute")))
+        .exits(0);
 
-    let report = |format: &str| moved.desk.line(&format!("report last --format {format}")).exits(0).stdout.clone();
+    let report = |format: &str| {
+        moved
+            .desk
+            .line(&format!("report last --format {format}"))
+            .exits(0)
+            .stdout
+            .clone()
+    };
     let while_up = ["markdown", "json", "html", "text"].map(report);
     [3, 1].into_iter().for_each(|broker| kafka.kill(broker));
     assert_eq!(["markdown", "json", "html", "text"].map(report), while_up);

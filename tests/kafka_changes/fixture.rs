@@ -30,7 +30,10 @@ impl Fixture<'static> {
         kafka.allow(&user.name, Operation::Read, Resource::Group(&fixture.group));
         kafka.allow(&user.name, Operation::Read, Resource::Topic(&fixture.topic));
         let (address, file) = (user.bootstrap, user.properties.display());
-        (fixture, format!("--bootstrap-server {address} --command-config {file} --timeout 60s"))
+        (
+            fixture,
+            format!("--bootstrap-server {address} --command-config {file} --timeout 60s"),
+        )
     }
 }
 
@@ -44,7 +47,12 @@ impl<'a> Fixture<'a> {
 
     /// With no records and no commits.
     pub fn bare(kafka: &'a Kafka, topic: String) -> Self {
-        Self { kafka, desk: Desk::new(), group: unique("billing"), topic }
+        Self {
+            kafka,
+            desk: Desk::new(),
+            group: unique("billing"),
+            topic,
+        }
     }
 
     pub fn commit(&self, offsets: &[(i32, i64)]) {
@@ -57,11 +65,18 @@ impl<'a> Fixture<'a> {
 
     /// The flags for this cluster, patient enough for a loaded machine.
     pub fn cluster(&self) -> String {
-        format!("--bootstrap-server {} --timeout 60s", self.kafka.bootstrap())
+        format!(
+            "--bootstrap-server {} --timeout 60s",
+            self.kafka.bootstrap()
+        )
     }
 
     pub fn reset(&self, flags: &str) -> Ran {
-        self.desk.json(&format!("reset {} --group {} {flags}", self.cluster(), self.group))
+        self.desk.json(&format!(
+            "reset {} --group {} {flags}",
+            self.cluster(),
+            self.group
+        ))
     }
 
     /// Plans to go back by 10, and waits for approval.
@@ -72,12 +87,19 @@ impl<'a> Fixture<'a> {
     }
 
     pub fn run(&self, runbook: &str, inputs: &str) -> Ran {
-        self.desk.json(&format!("run {runbook} {} -i group={} {inputs}", self.cluster(), self.group))
+        self.desk.json(&format!(
+            "run {runbook} {} -i group={} {inputs}",
+            self.cluster(),
+            self.group
+        ))
     }
 
     pub fn approve(&self, waiting: &Ran) -> Ran {
         let plan = waiting.exits(3).text("/pending/plan_id");
-        self.desk.json(&format!("resume {} --approve {plan} --timeout 60s", waiting.run()))
+        self.desk.json(&format!(
+            "resume {} --approve {plan} --timeout 60s",
+            waiting.run()
+        ))
     }
 
     pub fn consumer(&self) -> ConsumerBuilder {
@@ -91,18 +113,28 @@ impl<'a> Fixture<'a> {
 
     /// CURRENT-OFFSET by partition, as `kafka-consumer-groups.sh --describe` shows it.
     pub fn described_by_kafka(&self) -> Vec<Option<i64>> {
-        let table = self.kafka.tool("consumer-groups", &["--describe", "--group", &self.group]);
-        let rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        let table = self
+            .kafka
+            .tool("consumer-groups", &["--describe", "--group", &self.group]);
+        let rows = table
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>());
         let own = rows.filter(|cells| cells.get(1) == Some(&self.topic.as_str()));
-        let by_partition: BTreeMap<i32, _> =
-            own.map(|cells| (cells[2].parse().unwrap(), cells[3].parse().ok())).collect();
+        let by_partition: BTreeMap<i32, _> = own
+            .map(|cells| (cells[2].parse().unwrap(), cells[3].parse().ok()))
+            .collect();
         by_partition.into_values().collect()
     }
 }
 
 /// One field of each row of the plan.
 pub fn column(ran: &Ran, field: &str) -> Vec<Option<i64>> {
-    ran.at("/steps/dry_run/partitions").as_array().unwrap().iter().map(|row| row[field].as_i64()).collect()
+    ran.at("/steps/dry_run/partitions")
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[field].as_i64())
+        .collect()
 }
 
 pub fn now_ms() -> i64 {

@@ -1,4 +1,5 @@
-//! Changes to offsets on real Kafka, checked with clients and tools that share no code with lagbook.
+//! Changes to offsets on real Kafka, checked with clients and tools that share no code with
+//! lagbook.
 #![cfg(feature = "broker-tests")]
 
 mod claims;

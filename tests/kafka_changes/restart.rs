@@ -41,11 +41,20 @@ fn control(fixture: &Fixture, done: &AtomicBool) {
         if replicas(fixture) == "0" {
             pod = None;
         } else if pod.is_none() {
-            let log =
-                std::fs::File::options().append(true).create(true).open(fixture.desk.path().join("consumed")).unwrap();
-            let mut consumer =
-                fixture.kafka.tool_command("console-consumer", &["--topic", &fixture.topic, "--group", &fixture.group]);
-            pod = Some(Pod(consumer.stdout(log).stderr(Stdio::null()).spawn().unwrap()));
+            let log = std::fs::File::options()
+                .append(true)
+                .create(true)
+                .open(fixture.desk.path().join("consumed"))
+                .unwrap();
+            let mut consumer = fixture.kafka.tool_command(
+                "console-consumer",
+                &["--topic", &fixture.topic, "--group", &fixture.group],
+            );
+            pod = Some(Pod(consumer
+                .stdout(log)
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap()));
         }
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
@@ -56,14 +65,27 @@ fn replicas(fixture: &Fixture) -> String {
 }
 
 fn consumed(fixture: &Fixture) -> usize {
-    std::fs::read_to_string(fixture.desk.path().join("consumed")).unwrap_or_default().lines().count()
+    std::fs::read_to_string(fixture.desk.path().join("consumed"))
+        .unwrap_or_default()
+        .lines()
+        .count()
 }
 
 fn lagbook(fixture: &Fixture, line: &str) -> Ran {
-    let mut command =
-        fixture.desk.command(&format!("{line} {} --format json", fixture.cluster()).split(' ').collect::<Vec<_>>());
+    let mut command = fixture.desk.command(
+        &format!("{line} {} --format json", fixture.cluster())
+            .split(' ')
+            .collect::<Vec<_>>(),
+    );
     command
-        .env("PATH", format!("{}:{}", fixture.desk.path().display(), std::env::var("PATH").unwrap()))
+        .env(
+            "PATH",
+            format!(
+                "{}:{}",
+                fixture.desk.path().display(),
+                std::env::var("PATH").unwrap()
+            ),
+        )
         .output()
         .unwrap()
         .into()
@@ -72,19 +94,44 @@ fn lagbook(fixture: &Fixture, line: &str) -> Ran {
 #[test]
 fn stop_reset_restart_declined_and_then_approved() {
     let (fixture, done) = (Fixture::new(), AtomicBool::new(false));
-    std::fs::set_permissions(fixture.desk.write("kubectl", KUBECTL), std::fs::Permissions::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        fixture.desk.write("kubectl", KUBECTL),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
     fixture.desk.write("replicas", "3");
-    fixture.desk.write("example.yaml", include_str!("../../examples/kubernetes-reset.yaml"));
+    fixture.desk.write(
+        "example.yaml",
+        include_str!("../../examples/kubernetes-reset.yaml"),
+    );
     let approve = |waiting: &Ran| {
-        lagbook(&fixture, &format!("resume last --approve {}", waiting.exits(3).text("/pending/plan_id")))
+        lagbook(
+            &fixture,
+            &format!(
+                "resume last --approve {}",
+                waiting.exits(3).text("/pending/plan_id")
+            ),
+        )
     };
     let stopped_and_planned = || {
         let waiting = approve(&lagbook(
             &fixture,
-            &format!("run example.yaml -i group={} -i deployment=billing -i watch=90s", fixture.group),
+            &format!(
+                "run example.yaml -i group={} -i deployment=billing -i watch=90s",
+                fixture.group
+            ),
         ));
-        assert_eq!((waiting.exits(3).at("/steps/dry_run/replayed"), replicas(&fixture)), (300.into(), "0".into()));
-        fixture.desk.line("report last").says("The consumers are stopped");
+        assert_eq!(
+            (
+                waiting.exits(3).at("/steps/dry_run/replayed"),
+                replicas(&fixture)
+            ),
+            (300.into(), "0".into())
+        );
+        fixture
+            .desk
+            .line("report last")
+            .says("The consumers are stopped");
         waiting
     };
     std::thread::scope(|scope| {
@@ -93,15 +140,32 @@ fn stop_reset_restart_declined_and_then_approved() {
         wait_for("the backlog to be consumed", || consumed(&fixture) == 120);
 
         stopped_and_planned();
-        assert_eq!(lagbook(&fixture, "resume last --decline").exits(4).text("/change"), "none");
-        assert_eq!((replicas(&fixture), fixture.committed()), ("3".into(), vec![Some(100); 3]));
+        assert_eq!(
+            lagbook(&fixture, "resume last --decline")
+                .exits(4)
+                .text("/change"),
+            "none"
+        );
+        assert_eq!(
+            (replicas(&fixture), fixture.committed()),
+            ("3".into(), vec![Some(100); 3])
+        );
         let members = || {
-            lagbook(&fixture, &format!("triage --window 0s --group {}", fixture.group)).at("/steps/describe/members")
+            lagbook(
+                &fixture,
+                &format!("triage --window 0s --group {}", fixture.group),
+            )
+            .at("/steps/describe/members")
         };
-        wait_for("the consumer to be back", || members().as_array().unwrap().len() == 1);
+        wait_for("the consumer to be back", || {
+            members().as_array().unwrap().len() == 1
+        });
 
         let finished = approve(&stopped_and_planned());
-        assert_eq!((finished.exits(0).text("/change"), replicas(&fixture)), ("applied".into(), "3".into()));
+        assert_eq!(
+            (finished.exits(0).text("/change"), replicas(&fixture)),
+            ("applied".into(), "3".into())
+        );
         wait_for("the replay", || consumed(&fixture) == 420);
     });
 }

@@ -1,4 +1,5 @@
-//! What `Reader` and `Writer` promise, held against the rehearsal always and against real Kafka with `broker-tests`.
+//! What `Reader` and `Writer` promise, held against the rehearsal always and against real Kafka
+//! with `broker-tests`.
 
 #[cfg(feature = "broker-tests")]
 #[path = "../support/kafka/mod.rs"]

@@ -17,18 +17,30 @@ pub struct Rehearsed {
 
 impl Rehearsed {
     pub fn new() -> Self {
-        let rehearsal =
-            Rehearsal::open(&Scenario::parse("version: 1\nname: contract\nbrokers: 1").unwrap(), None).unwrap();
-        Self { cluster: rehearsal.cluster(), rehearsal, names: Cell::new(0) }
+        let rehearsal = Rehearsal::open(
+            &Scenario::parse("version: 1\nname: contract\nbrokers: 1").unwrap(),
+            None,
+        )
+        .unwrap();
+        Self {
+            cluster: rehearsal.cluster(),
+            rehearsal,
+            names: Cell::new(0),
+        }
     }
 
     fn change(&self, kind: &str, fields: String) {
-        self.rehearsal.stage_yaml(&format!("{kind}: {{{fields}}}")).unwrap();
+        self.rehearsal
+            .stage_yaml(&format!("{kind}: {{{fields}}}"))
+            .unwrap();
     }
 }
 
 fn place(partition: &TopicPartition) -> String {
-    format!("topic: {}, partition: {}", partition.topic, partition.partition)
+    format!(
+        "topic: {}, partition: {}",
+        partition.topic, partition.partition
+    )
 }
 
 impl Stage for Rehearsed {
@@ -42,7 +54,10 @@ impl Stage for Rehearsed {
 
     fn topic(&self, partitions: i32) -> String {
         let (topic, settings) = (self.name(), format!("{{retention.ms: {RETENTION_MS}}}"));
-        self.change("add_topic", format!("topic: {topic}, with: {{partitions: {partitions}, settings: {settings}}}"));
+        self.change(
+            "add_topic",
+            format!("topic: {topic}, with: {{partitions: {partitions}, settings: {settings}}}"),
+        );
         topic
     }
 
@@ -51,8 +66,13 @@ impl Stage for Rehearsed {
     }
 
     fn join(&self, group: &str, topic: &str, _: usize, protocol: GroupKind) {
-        let protocol = if protocol == GroupKind::Classic { "classic" } else { "consumer" };
-        let with = format!("topics: [{topic}], members: 1, protocol: {protocol}, commits: false, pace: 0");
+        let protocol = if protocol == GroupKind::Classic {
+            "classic"
+        } else {
+            "consumer"
+        };
+        let with =
+            format!("topics: [{topic}], members: 1, protocol: {protocol}, commits: false, pace: 0");
         self.change("add_group", format!("group: {group}, with: {{{with}}}"));
     }
 
@@ -61,7 +81,10 @@ impl Stage for Rehearsed {
     }
 
     fn delete_records(&self, partition: &TopicPartition, before: i64) {
-        self.change("delete_records", format!("{}, before: {before}", place(partition)));
+        self.change(
+            "delete_records",
+            format!("{}, before: {before}", place(partition)),
+        );
     }
 
     fn open_transaction(&self, partition: &TopicPartition) {
@@ -69,6 +92,9 @@ impl Stage for Rehearsed {
     }
 
     fn pending_commit(&self, group: &str, partition: &TopicPartition) {
-        self.change("pending_commit", format!("group: {group}, {}", place(partition)));
+        self.change(
+            "pending_commit",
+            format!("group: {group}, {}", place(partition)),
+        );
     }
 }

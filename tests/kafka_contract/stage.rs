@@ -57,20 +57,37 @@ pub trait Stage {
     }
 
     fn append(&self, partition: &TopicPartition, records: &[Record]) -> Vec<i64> {
-        let written = self.writer().produce(&partition.topic, Some(partition.partition), records, WITHIN);
+        let written =
+            self.writer()
+                .produce(&partition.topic, Some(partition.partition), records, WITHIN);
         written.into_iter().map(|place| place.unwrap().1).collect()
     }
 
     fn fill(&self, partition: &TopicPartition, count: usize) {
-        self.append(partition, &vec![Record { value: Some(vec![b'x'; 100]), ..Record::default() }; count]);
+        self.append(
+            partition,
+            &vec![
+                Record {
+                    value: Some(vec![b'x'; 100]),
+                    ..Record::default()
+                };
+                count
+            ],
+        );
     }
 
     fn commit(&self, group: &str, partition: &TopicPartition, offset: i64) -> Written<()> {
-        self.writer().commit(group, &[(partition.clone(), Commit::at(offset))], WITHIN).remove(0)
+        self.writer()
+            .commit(group, &[(partition.clone(), Commit::at(offset))], WITHIN)
+            .remove(0)
     }
 
     fn committed(&self, group: &str, partition: &TopicPartition) -> Reading<Option<i64>> {
-        let commit = only(self.reader().stable_commits(group, std::slice::from_ref(partition), WITHIN))?;
+        let commit = only(self.reader().stable_commits(
+            group,
+            std::slice::from_ref(partition),
+            WITHIN,
+        ))?;
         Ok(commit.map(|commit| commit.offset))
     }
 
@@ -80,7 +97,10 @@ pub trait Stage {
 }
 
 pub fn connect_to(bootstrap: &str) -> Cluster {
-    connect_with(ConnectionRequest { bootstrap: Some(bootstrap.to_owned()), ..ConnectionRequest::default() })
+    connect_with(ConnectionRequest {
+        bootstrap: Some(bootstrap.to_owned()),
+        ..ConnectionRequest::default()
+    })
 }
 
 pub fn connect_with(request: ConnectionRequest) -> Cluster {
@@ -88,8 +108,17 @@ pub fn connect_with(request: ConnectionRequest) -> Cluster {
 }
 
 pub fn range(partition: &TopicPartition, from: i64, until: i64) -> RecordRange {
-    let budget = Budget { records: usize::MAX, bytes: usize::MAX };
-    RecordRange { partition: partition.clone(), from, until, committed_only: false, budget }
+    let budget = Budget {
+        records: usize::MAX,
+        bytes: usize::MAX,
+    };
+    RecordRange {
+        partition: partition.clone(),
+        from,
+        until,
+        committed_only: false,
+        budget,
+    }
 }
 
 pub fn kind<T: Debug>(reading: &Reading<T>) -> FaultKind {

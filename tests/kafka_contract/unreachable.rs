@@ -13,7 +13,10 @@ use crate::stage::{WITHIN, connect_to, rejection};
 #[track_caller]
 fn assert_reason(address: &str, reason: &str) {
     let fault = connect_to(address).reader.cluster(WITHIN).unwrap_err();
-    assert!(fault.kind == FaultKind::Unreachable && fault.detail.contains(reason), "{fault:?}");
+    assert!(
+        fault.kind == FaultKind::Unreachable && fault.detail.contains(reason),
+        "{fault:?}"
+    );
 }
 
 fn listener() -> (TcpListener, String) {
@@ -26,7 +29,10 @@ fn listener() -> (TcpListener, String) {
 fn a_closed_port_is_named_and_rejects_every_write() {
     let address = listener().1;
     assert_reason(&address, &format!("`{address}` refused the connection"));
-    let (writer, partition) = (connect_to(&address).writer, TopicPartition::new("orders", 0));
+    let (writer, partition) = (
+        connect_to(&address).writer,
+        TopicPartition::new("orders", 0),
+    );
     let kinds = [
         rejection(&writer.commit("billing", &[(partition.clone(), Commit::at(1))], WITHIN)[0]),
         rejection(&writer.remove_commits("billing", &[partition], WITHIN)[0]),
@@ -39,9 +45,15 @@ fn a_closed_port_is_named_and_rejects_every_write() {
 fn a_web_server_is_not_taken_for_a_broker() {
     let (listener, address) = listener();
     std::thread::spawn(move || {
-        let answer =
-            |mut stream: std::net::TcpStream| stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").map(|()| stream);
-        listener.incoming().map(|stream| stream.and_then(answer)).collect::<Vec<_>>()
+        let answer = |mut stream: std::net::TcpStream| {
+            stream
+                .write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+                .map(|()| stream)
+        };
+        listener
+            .incoming()
+            .map(|stream| stream.and_then(answer))
+            .collect::<Vec<_>>()
     });
     assert_reason(&address, "does not speak Kafka's protocol");
 }

@@ -60,9 +60,19 @@ impl Fault {
                 topic.create(kafka);
             }
             ConnectionCut => {
-                let others = [Proxy::METADATA, Proxy::LIST_OFFSETS, Proxy::OFFSET_FETCH, Proxy::FIND_COORDINATOR];
-                let cuts = [Proxy::OFFSET_COMMIT, others[random.usize(..4)], others[random.usize(..4)]];
-                cuts.into_iter().for_each(|request| kafka.proxy().cut_after_next(request));
+                let others = [
+                    Proxy::METADATA,
+                    Proxy::LIST_OFFSETS,
+                    Proxy::OFFSET_FETCH,
+                    Proxy::FIND_COORDINATOR,
+                ];
+                let cuts = [
+                    Proxy::OFFSET_COMMIT,
+                    others[random.usize(..4)],
+                    others[random.usize(..4)],
+                ];
+                cuts.into_iter()
+                    .for_each(|request| kafka.proxy().cut_after_next(request));
             }
             FolderFull | FolderReadOnly | PipeClosed => {}
         }
@@ -82,12 +92,22 @@ impl Fault {
 }
 
 fn wait_until_whole(kafka: &Kafka) {
-    wait_for("every replica to be in sync, under its preferred leader", || {
-        kafka.admin().inner().fetch_metadata(None, PATIENCE / 20).is_ok_and(|cluster| {
-            let mut partitions = cluster.topics().iter().flat_map(|topic| topic.partitions());
-            let is_sound = partitions
-                .all(|it| it.replicas().first() == Some(&it.leader()) && it.isr().len() == it.replicas().len());
-            cluster.brokers().len() == 3 && is_sound
-        })
-    });
+    wait_for(
+        "every replica to be in sync, under its preferred leader",
+        || {
+            kafka
+                .admin()
+                .inner()
+                .fetch_metadata(None, PATIENCE / 20)
+                .is_ok_and(|cluster| {
+                    let mut partitions =
+                        cluster.topics().iter().flat_map(|topic| topic.partitions());
+                    let is_sound = partitions.all(|it| {
+                        it.replicas().first() == Some(&it.leader())
+                            && it.isr().len() == it.replicas().len()
+                    });
+                    cluster.brokers().len() == 3 && is_sound
+                })
+        },
+    );
 }

@@ -29,7 +29,10 @@ impl Moment {
             Work::Write { .. } if random.u8(..4) > 0 => random.usize(6..=9),
             Work::Write { .. } => random.usize(..6),
         };
-        Self { events, delay: Duration::from_millis(random.u64(..60)) }
+        Self {
+            events,
+            delay: Duration::from_millis(random.u64(..60)),
+        }
     }
 }
 
@@ -40,16 +43,31 @@ pub struct Run {
 
 impl Run {
     /// Runs the command line, and sends `cue` at the moment.
-    pub fn under(fault: Fault, desk: &Desk, line: &str, moment: Moment, cue: Option<Sender<()>>) -> Self {
+    pub fn under(
+        fault: Fault,
+        desk: &Desk,
+        line: &str,
+        moment: Moment,
+        cue: Option<Sender<()>>,
+    ) -> Self {
         let journal = || std::fs::read(journal_path(desk)?).ok();
-        let events = || journal().map_or(0, |bytes| bytes.iter().filter(|&&byte| byte == b'\n').count());
+        let events = || {
+            journal().map_or(0, |bytes| {
+                bytes.iter().filter(|&&byte| byte == b'\n').count()
+            })
+        };
         let (due, began) = (events() + moment.events, Instant::now());
-        let mut child = command(desk, line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command(desk, line)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         wait(&mut child, began, || events() >= due);
         std::thread::sleep(moment.delay);
 
         cue.inspect(|cue| _ = cue.send(()));
-        let protect = |mode: &str| succeed(Command::new("chmod").args(["-fR", mode]).arg(desk.path()));
+        let protect =
+            |mode: &str| succeed(Command::new("chmod").args(["-fR", mode]).arg(desk.path()));
         match fault {
             Fault::FolderFull if child.try_wait().unwrap().is_none() => {
                 // A limit on file size fails writes as a full disk does.
@@ -57,11 +75,19 @@ impl Run {
                 let _ = prlimit(
                     Some(Pid::from_child(&child)),
                     Resource::Fsize,
-                    Rlimit { current: Some(size), maximum: Some(size) },
+                    Rlimit {
+                        current: Some(size),
+                        maximum: Some(size),
+                    },
                 );
             }
             // It fails when one of the run's temporary files goes from under it.
-            Fault::FolderReadOnly => drop(Command::new("chmod").args(["-fR", "a-w"]).arg(desk.path()).status()),
+            Fault::FolderReadOnly => drop(
+                Command::new("chmod")
+                    .args(["-fR", "a-w"])
+                    .arg(desk.path())
+                    .status(),
+            ),
             Fault::PipeClosed => drop((child.stdout.take(), child.stderr.take())),
             _ => {}
         }
@@ -74,17 +100,36 @@ impl Run {
         });
         let (took, code) = (began.elapsed(), child.wait().unwrap().code().unwrap_or(-1));
         protect("u+w");
-        Self { ran: Ran { code, stdout, stderr }, took }
+        Self {
+            ran: Ran {
+                code,
+                stdout,
+                stderr,
+            },
+            took,
+        }
     }
 }
 
 pub fn journal_path(desk: &Desk) -> Option<PathBuf> {
-    Some(std::fs::read_dir(desk.state_dir().join("runs")).ok()?.next()?.ok()?.path().join("journal.jsonl"))
+    Some(
+        std::fs::read_dir(desk.state_dir().join("runs"))
+            .ok()?
+            .next()?
+            .ok()?
+            .path()
+            .join("journal.jsonl"),
+    )
 }
 
 /// Root gives up its right to write to read-only folders.
 pub fn command(desk: &Desk, line: &str) -> Command {
-    let own = desk.command(&line.split(' ').chain(["--format", "json"]).collect::<Vec<_>>());
+    let own = desk.command(
+        &line
+            .split(' ')
+            .chain(["--format", "json"])
+            .collect::<Vec<_>>(),
+    );
     if !geteuid().is_root() {
         return own;
     }
@@ -93,7 +138,13 @@ pub fn command(desk: &Desk, line: &str) -> Command {
         .args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"])
         .arg(own.get_program())
         .args(own.get_args());
-    command.env_clear().envs(own.get_envs().filter_map(|(name, value)| Some((name, value?)))).stdin(Stdio::null());
+    command
+        .env_clear()
+        .envs(
+            own.get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        )
+        .stdin(Stdio::null());
     command
 }
 
@@ -109,5 +160,6 @@ fn wait(child: &mut Child, began: Instant, condition: impl Fn() -> bool) {
 }
 
 fn drain(pipe: Option<impl Read>) -> String {
-    pipe.map(|pipe| std::io::read_to_string(pipe).unwrap()).unwrap_or_default()
+    pipe.map(|pipe| std::io::read_to_string(pipe).unwrap())
+        .unwrap_or_default()
 }

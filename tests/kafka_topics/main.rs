@@ -1,4 +1,5 @@
-//! The runbooks for topics and brokers: on the rehearsal always, and on three real brokers with `broker-tests`.
+//! The runbooks for topics and brokers: on the rehearsal always, and on three real brokers with
+//! `broker-tests`.
 
 #[cfg(feature = "broker-tests")]
 #[path = "../support/certificates.rs"]

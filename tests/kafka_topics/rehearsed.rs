@@ -4,9 +4,10 @@ use serde_json::json;
 
 use crate::cli::Desk;
 
-const SCENARIO: &str = "version: 1\nname: thin\ntopics:\n  orders: { partitions: 3, rate: 1, replication_factor: 1 }\n  \
-                        spare: { partitions: 1 }\n";
-const RAISE: &str = "run raise-replication -i topic=orders -i replication_factor=2 --rehearse thin.yaml";
+const SCENARIO: &str = "version: 1\nname: thin\ntopics:\n  orders: { partitions: 3, rate: 1, \
+                        replication_factor: 1 }\n  spare: { partitions: 1 }\n";
+const RAISE: &str =
+    "run raise-replication -i topic=orders -i replication_factor=2 --rehearse thin.yaml";
 
 fn desk(events: &str) -> Desk {
     let desk = Desk::new();
@@ -20,28 +21,50 @@ fn a_slow_move_is_followed_by_resume_until_its_throttle_is_cleared() {
     // Each broker has 10.5 MB to fetch.
     let stopped = desk.approve(&desk.json(&format!("{RAISE} -i throttle=100KB -i within=1m")));
     assert_eq!(stopped.exits(5).text("/change"), "unknown");
-    desk.line("report last").says("still copying").says("Set the throttle").says("Follow the change");
+    desk.line("report last")
+        .says("still copying")
+        .says("Set the throttle")
+        .says("Follow the change");
     assert_eq!(desk.json("resume last").exits(0).text("/change"), "applied");
-    desk.line("report last").says("Reassigned 3 partitions").says("Cleared the throttle");
+    desk.line("report last")
+        .says("Reassigned 3 partitions")
+        .says("Cleared the throttle");
 }
 
 #[test]
 fn a_lost_request_is_sent_again_and_one_that_landed_unanswered_is_read_back() {
     let desk = desk("{ next_write: { is: lost } }, { next_write: { is: unanswered } }");
-    desk.approve(&desk.json(RAISE)).exits(5).says("it got no answer");
+    desk.approve(&desk.json(RAISE))
+        .exits(5)
+        .says("it got no answer");
     assert_eq!(desk.json("resume last").exits(0).text("/change"), "applied");
 }
 
 #[test]
 fn the_saved_layouts_run_as_files_however_they_are_saved() {
     let desk = desk("");
-    let planned = desk.json(RAISE).at("/steps/raise_replication/actions/0/reassign");
+    let planned = desk
+        .json(RAISE)
+        .at("/steps/raise_replication/actions/0/reassign");
     let read = |name: &str| std::fs::read_to_string(planned[name].as_str().unwrap()).unwrap();
     let run = "run reassign-partitions -i file=layout.json --rehearse thin.yaml";
-    desk.write("layout.json", format!("\u{feff}{}", read("plan_file").replace('\n', "\r\n")));
-    assert_eq!(desk.json(run).exits(3).at("/steps/reassign_partitions/actions/0/reassign/moves"), planned["moves"]);
+    desk.write(
+        "layout.json",
+        format!("\u{feff}{}", read("plan_file").replace('\n', "\r\n")),
+    );
+    assert_eq!(
+        desk.json(run)
+            .exits(3)
+            .at("/steps/reassign_partitions/actions/0/reassign/moves"),
+        planned["moves"]
+    );
     desk.write("layout.json", read("rollback_file"));
-    assert_eq!(desk.json(run).exits(0).at("/steps/reassign_partitions/changes"), 0);
+    assert_eq!(
+        desk.json(run)
+            .exits(0)
+            .at("/steps/reassign_partitions/changes"),
+        0
+    );
 
     for (topic, partition, broker, exit, why) in [
         ("orders", 9, 1, 2, "no partition `orders:9`"),
@@ -65,24 +88,49 @@ fn no_change_touches_a_protected_topic() {
         "raise_replication: { topic: orders, replication_factor: 2 }",
     ] {
         let limits = "limits: { protected_topics: [spare*, orders] }";
-        desk.write("own.yaml", format!("version: 1\n{limits}\nsteps:\n  - {step}\n  - confirm:\n  - execute:\n"));
-        desk.json("run own.yaml --rehearse thin.yaml").exits(4).says("is protected by");
+        desk.write(
+            "own.yaml",
+            format!("version: 1\n{limits}\nsteps:\n  - {step}\n  - confirm:\n  - execute:\n"),
+        );
+        desk.json("run own.yaml --rehearse thin.yaml")
+            .exits(4)
+            .says("is protected by");
     }
 }
 
 #[test]
 fn a_loop_over_topics_is_one_plan_and_one_undo() {
     let desk = desk("");
-    let step = "extend_retention: { topic: \"{{ item }}\", retention: 30d }\n    for_each: [orders, spare]";
-    desk.write("own.yaml", format!("version: 1\nsteps:\n  - {step}\n  - confirm:\n  - execute:\n"));
-    assert_eq!(desk.approve(&desk.json("run own.yaml --rehearse thin.yaml")).exits(0).at("/steps/execute/applied"), 2);
-    assert_eq!(desk.approve(&desk.json("undo last")).exits(0).at("/steps/execute/applied"), 2);
+    let step = "extend_retention: { topic: \"{{ item }}\", retention: 30d }\n    for_each: \
+                [orders, spare]";
+    desk.write(
+        "own.yaml",
+        format!("version: 1\nsteps:\n  - {step}\n  - confirm:\n  - execute:\n"),
+    );
+    assert_eq!(
+        desk.approve(&desk.json("run own.yaml --rehearse thin.yaml"))
+            .exits(0)
+            .at("/steps/execute/applied"),
+        2
+    );
+    assert_eq!(
+        desk.approve(&desk.json("undo last"))
+            .exits(0)
+            .at("/steps/execute/applied"),
+        2
+    );
 }
 
 #[test]
 fn an_undo_clears_the_brokers_throttles_though_the_topic_has_been_recreated() {
     let desk = desk("{ at: 30s, recreate_topic: { topic: orders } }");
-    desk.approve(&desk.json(&format!("{RAISE} -i throttle=1KB"))).exits(5).says("has been deleted");
+    desk.approve(&desk.json(&format!("{RAISE} -i throttle=1KB")))
+        .exits(5)
+        .says("has been deleted");
     let undone = desk.approve(&desk.json("undo last"));
-    assert_eq!(undone.exits(0).at("/steps/execute/applied"), 6, "two rates on each of three brokers");
+    assert_eq!(
+        undone.exits(0).at("/steps/execute/applied"),
+        6,
+        "two rates on each of three brokers"
+    );
 }

@@ -16,7 +16,10 @@ use kafka::{Kafka, retry, wait_for};
 
 /// The JSON of one finished triage.
 fn triage(kafka: &Kafka, flags: &str) -> Ran {
-    let ran = Desk::new().json(&format!("triage --bootstrap-server {} --timeout 60s {flags}", kafka.bootstrap()));
+    let ran = Desk::new().json(&format!(
+        "triage --bootstrap-server {} --timeout 60s {flags}",
+        kafka.bootstrap()
+    ));
     ran.exits(0);
     ran
 }
@@ -25,12 +28,22 @@ fn triage(kafka: &Kafka, flags: &str) -> Ran {
 fn triage_until(kafka: &Kafka, group: &str, verdict: &str) -> Ran {
     let flags = format!("--group {group} --timeout 60s --window 0s");
     wait_for("the group to exist", || {
-        Desk::new().line(&format!("triage --bootstrap-server {} {flags}", kafka.bootstrap())).code == 0
+        Desk::new()
+            .line(&format!(
+                "triage --bootstrap-server {} {flags}",
+                kafka.bootstrap()
+            ))
+            .code
+            == 0
     });
     retry(verdict, || {
         let ran = triage(kafka, &format!("--group {group} --window 3s"));
         let found = ran.text("/steps/classify/verdict");
-        if found == verdict { Ok(ran) } else { Err(ran.at("/steps/classify").to_string()) }
+        if found == verdict {
+            Ok(ran)
+        } else {
+            Err(ran.at("/steps/classify").to_string())
+        }
     })
 }
 
@@ -41,7 +54,10 @@ fn with_input<T>(kafka: &Kafka, topic: &str, partitions: i32, work: impl FnOnce(
         scope.spawn(move || {
             let pause = std::time::Duration::from_millis(250);
             while stopped.recv_timeout(pause) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-                kafka.send(topic, (0..partitions).map(|partition| kafka::Message::new(partition, "event")));
+                kafka.send(
+                    topic,
+                    (0..partitions).map(|partition| kafka::Message::new(partition, "event")),
+                );
             }
         });
         let _running = running;

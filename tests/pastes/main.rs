@@ -1,4 +1,5 @@
-//! Pasted tool output: the samples, the mess that tickets add, and the live output of Kafka's own tool.
+//! Pasted tool output: the samples, the mess that tickets add, and the live output of Kafka's own
+//! tool.
 
 #[path = "../support/cli.rs"]
 mod cli;
@@ -18,7 +19,11 @@ use lagbook::internals::model::evidence::Sample;
 use lagbook::internals::paste::{Paste, parse};
 
 fn fixture(name: &str) -> String {
-    std::fs::read_to_string(format!("{}/fixtures/pastes/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read_to_string(format!(
+        "{}/fixtures/pastes/{name}.txt",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }
 
 #[track_caller]
@@ -29,7 +34,11 @@ fn read(text: &str) -> Paste {
 #[track_caller]
 fn only_sample(text: &str) -> Sample {
     let mut paste = read(text);
-    assert_eq!((paste.groups.len(), paste.groups[0].samples.len()), (1, 1), "{paste:#?}\n{text}");
+    assert_eq!(
+        (paste.groups.len(), paste.groups[0].samples.len()),
+        (1, 1),
+        "{paste:#?}\n{text}"
+    );
     paste.groups.remove(0).samples.remove(0)
 }
 
@@ -47,5 +56,9 @@ fn figures(paste: &Paste) -> Vec<String> {
             shown(members.map(|count| count.to_string())),
         )
     };
-    paste.groups.iter().flat_map(|group| group.samples.iter().map(|sample| line(&group.name, sample))).collect()
+    paste
+        .groups
+        .iter()
+        .flat_map(|group| group.samples.iter().map(|sample| line(&group.name, sample)))
+        .collect()
 }

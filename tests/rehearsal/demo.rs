@@ -6,7 +6,10 @@ use crate::cli::{Desk, Ran};
 
 fn at_a_terminal(desk: &Desk) -> PtySession {
     let mut command = desk.command(&["demo"]);
-    command.stdin(std::process::Stdio::inherit()).env("NO_COLOR", "1").env("TMPDIR", desk.path());
+    command
+        .stdin(std::process::Stdio::inherit())
+        .env("NO_COLOR", "1")
+        .env("TMPDIR", desk.path());
     spawn_command(command, Some(120_000)).unwrap()
 }
 
@@ -26,7 +29,12 @@ fn assert_ends_and_leaves_nothing(mut terminal: PtySession, desk: &Desk, code: i
 #[test]
 fn with_no_terminal_it_plays_a_whole_incident_and_leaves_nothing() {
     let desk = Desk::new();
-    let ran = Ran::from(desk.command(&["demo"]).env("TMPDIR", desk.path()).output().unwrap());
+    let ran = Ran::from(
+        desk.command(&["demo"])
+            .env("TMPDIR", desk.path())
+            .output()
+            .unwrap(),
+    );
     let mut rest = ran.exits(0).stdout.as_str();
     for beat in [
         "▲",
@@ -37,7 +45,10 @@ fn with_no_terminal_it_plays_a_whole_incident_and_leaves_nothing() {
         "healthy",
         "lagbook triage --bootstrap-server",
     ] {
-        rest = rest.split_once(beat).unwrap_or_else(|| panic!("no {beat:?} in its place in:\n{}", ran.stdout)).1;
+        rest = rest
+            .split_once(beat)
+            .unwrap_or_else(|| panic!("no {beat:?} in its place in:\n{}", ran.stdout))
+            .1;
     }
     assert!(!ran.stdout.contains(['\u{1b}']) && !ran.stdout.contains("--state-dir"));
     assert_eq!(std::fs::read_dir(desk.path()).unwrap().count(), 0);
@@ -48,7 +59,12 @@ fn every_story_with_a_remedy_ends_well() {
     let desk = Desk::new();
     for name in Scenario::names() {
         let ran = desk.run(&["demo", name]);
-        let last_title = ran.exits(0).stdout.lines().rfind(|line| line.starts_with("Rehearsal: ")).unwrap();
+        let last_title = ran
+            .exits(0)
+            .stdout
+            .lines()
+            .rfind(|line| line.starts_with("Rehearsal: "))
+            .unwrap();
         let has_remedy = !Scenario::built_in(name).unwrap().story().remedy.is_empty();
         assert!(
             !has_remedy || last_title.contains("healthy") || last_title.contains("catching_up"),
@@ -61,8 +77,12 @@ fn every_story_with_a_remedy_ends_well() {
 fn the_users_own_settings_play_no_part() {
     let desk = Desk::new();
     let mut command = desk.command(&["demo"]);
-    command.env("LAGBOOK_PROFILE", "missing").env("LAGBOOK_BOOTSTRAP_SERVER", "127.0.0.1:1");
-    Ran::from(command.output().unwrap()).exits(0).says("applied");
+    command
+        .env("LAGBOOK_PROFILE", "missing")
+        .env("LAGBOOK_BOOTSTRAP_SERVER", "127.0.0.1:1");
+    Ran::from(command.output().unwrap())
+        .exits(0)
+        .says("applied");
 }
 
 #[test]
@@ -87,7 +107,12 @@ fn a_declined_plan_ends_the_story() {
     terminal.send_line("no").unwrap();
     terminal.exp_string("declined").unwrap();
     press_enter(&mut terminal, 1);
-    assert!(!terminal.exp_string("Now for real").unwrap().contains("recovery"));
+    assert!(
+        !terminal
+            .exp_string("Now for real")
+            .unwrap()
+            .contains("recovery")
+    );
     assert_ends_and_leaves_nothing(terminal, &desk, 4);
 }
 

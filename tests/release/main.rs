@@ -1,4 +1,5 @@
-//! Holds the binary to what a release stored and promised. `fixtures/formats/README.md` describes the samples.
+//! Holds the binary to what a release stored and promised. `fixtures/formats/README.md` describes
+//! the samples.
 //!
 //! These tests know nothing of the source or of any sentence, so that they can guard a refactoring.
 
@@ -15,7 +16,9 @@ use serde_json::Value;
 use cli::{Desk, Ran};
 
 fn frozen(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats/0.1.0").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures/formats/0.1.0")
+        .join(name)
 }
 
 fn read(name: &str) -> String {
@@ -50,15 +53,17 @@ fn desk_with_profile() -> Desk {
 /// Fills in `$RUN` and `$PLAN` from an earlier result.
 fn following(earlier: &Value, command: &str) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    command.replace("$RUN", &text(&earlier["run"])).replace("$PLAN", &text(&earlier["pending"]["plan_id"]))
+    command
+        .replace("$RUN", &text(&earlier["run"]))
+        .replace("$PLAN", &text(&earlier["pending"]["plan_id"]))
 }
 
 /// Whether `now` holds all that `then` does. A mapping may have gained keys.
 fn covers(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(now), Value::Object(then)) => {
-            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| covers(now, then)))
-        }
+        (Value::Object(now), Value::Object(then)) => then
+            .iter()
+            .all(|(key, then)| now.get(key).is_some_and(|now| covers(now, then))),
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| covers(now, then))
         }
@@ -69,5 +74,9 @@ fn covers(now: &Value, then: &Value) -> bool {
 #[track_caller]
 fn assert_gives(ran: &Ran, exit: i32, json: &Value, what: &str) {
     let fits = ran.code == exit && covers(&ran.json(), json);
-    assert!(fits, "{what}: expected exit {exit} and {json}, got {}\n{}\n{}", ran.code, ran.stdout, ran.stderr);
+    assert!(
+        fits,
+        "{what}: expected exit {exit} and {json}, got {}\n{}\n{}",
+        ran.code, ran.stdout, ran.stderr
+    );
 }

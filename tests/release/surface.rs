@@ -1,4 +1,5 @@
-//! What a program that follows the release's docs relies on. Today's binary may offer more, and never less.
+//! What a program that follows the release's docs relies on. Today's binary may offer more, and
+//! never less.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,14 +19,20 @@ const REQUIRED: &str = " is required";
 fn assert_superset(list: &str, today: &Facts) {
     let name = format!("surface/{list}.json");
     if std::env::var_os("LAGBOOK_FREEZE").is_some() && !frozen(&name).exists() {
-        std::fs::write(frozen(&name), serde_json::to_string_pretty(today).unwrap() + "\n").unwrap();
+        std::fs::write(
+            frozen(&name),
+            serde_json::to_string_pretty(today).unwrap() + "\n",
+        )
+        .unwrap();
     }
     let released: Facts = serde_json::from_str(&read(&name)).unwrap();
     let (mut faults, nothing) = (Vec::new(), BTreeSet::new());
     for (subject, then) in &released {
         assert!(!then.is_empty(), "{name} says nothing of {subject}");
         let now = today.get(subject).unwrap_or(&nothing);
-        let lost = then.iter().filter(|fact| !fact.ends_with(REQUIRED) && !holds(now, fact));
+        let lost = then
+            .iter()
+            .filter(|fact| !fact.ends_with(REQUIRED) && !holds(now, fact));
         faults.extend(lost.map(|fact| format!("{subject}: lost `{fact}`")));
         let demanded = now.difference(then).filter(|fact| fact.ends_with(REQUIRED));
         faults.extend(demanded.map(|fact| format!("{subject}: now `{fact}`")));
@@ -35,7 +42,11 @@ fn assert_superset(list: &str, today: &Facts) {
 
 /// A field that was null or empty has no type in its fact, and may now hold anything.
 fn holds(facts: &BTreeSet<String>, fact: &str) -> bool {
-    let refines = |other: &String| other.strip_prefix(fact).is_some_and(|rest| rest.starts_with([':', '.', '[']));
+    let refines = |other: &String| {
+        other
+            .strip_prefix(fact)
+            .is_some_and(|rest| rest.starts_with([':', '.', '[']))
+    };
     facts.contains(fact) || fact.starts_with('.') && facts.iter().any(refines)
 }
 
@@ -44,15 +55,23 @@ fn commands_keep_their_flags() {
     let desk = Desk::new();
     let verb = Regex::new(r"(?m)^  ([a-z]+)  ").unwrap();
     let mut today = Facts::new();
-    for found in verb.captures_iter(&desk.line("-h").exits(0).stdout).filter(|found| &found[1] != "help") {
-        today.insert(found[1].to_owned(), flags(&desk.run(&[&found[1], "-h"]).exits(0).stdout));
+    for found in verb
+        .captures_iter(&desk.line("-h").exits(0).stdout)
+        .filter(|found| &found[1] != "help")
+    {
+        today.insert(
+            found[1].to_owned(),
+            flags(&desk.run(&[&found[1], "-h"]).exits(0).stdout),
+        );
     }
     assert_superset("commands", &today);
 }
 
 /// Reads clap's layout: a flag begins a line, and its notes stand in square brackets.
 fn flags(help: &str) -> BTreeSet<String> {
-    let flag = Regex::new(r"^ {2,6}(?:(-\w), )?(--?[\w-]+|[<\[][A-Z_]+[>\]])( \[?<[^>]+>\]?)?(\.\.\.)?").unwrap();
+    let flag =
+        Regex::new(r"^ {2,6}(?:(-\w), )?(--?[\w-]+|[<\[][A-Z_]+[>\]])( \[?<[^>]+>\]?)?(\.\.\.)?")
+            .unwrap();
     let note = Regex::new(r"\[(env|default|possible values): ([\w.:-]+(?:, [\w-]+)*)\]").unwrap();
     let mut entries: Vec<String> = Vec::new();
     for line in help.lines().take_while(|line| !line.starts_with("Example")) {
@@ -62,15 +81,42 @@ fn flags(help: &str) -> BTreeSet<String> {
         }
     }
     let mut facts = BTreeSet::new();
-    for (entry, found) in entries.iter().filter_map(|entry| Some((entry, flag.captures(entry)?))) {
-        let name = if found[2].starts_with('-') { &found[2] } else { "an argument" };
-        facts.insert(format!("{name}{}", if found.get(3).is_some() { " VALUE" } else { "" }));
-        facts.extend(found.get(1).map(|short| format!("{name} is also {}", short.as_str())));
-        facts.extend(found.get(3).filter(|value| value.as_str().contains('[')).map(|_| format!("{name} stands alone")));
+    for (entry, found) in entries
+        .iter()
+        .filter_map(|entry| Some((entry, flag.captures(entry)?)))
+    {
+        let name = if found[2].starts_with('-') {
+            &found[2]
+        } else {
+            "an argument"
+        };
+        facts.insert(format!(
+            "{name}{}",
+            if found.get(3).is_some() { " VALUE" } else { "" }
+        ));
+        facts.extend(
+            found
+                .get(1)
+                .map(|short| format!("{name} is also {}", short.as_str())),
+        );
+        facts.extend(
+            found
+                .get(3)
+                .filter(|value| value.as_str().contains('['))
+                .map(|_| format!("{name} stands alone")),
+        );
         facts.extend(found.get(4).map(|_| format!("{name} takes several")));
-        facts.extend(found[2].starts_with('<').then(|| format!("{name}{REQUIRED}")));
+        facts.extend(
+            found[2]
+                .starts_with('<')
+                .then(|| format!("{name}{REQUIRED}")),
+        );
         for note in note.captures_iter(entry) {
-            facts.extend(note[2].split(", ").map(|value| format!("{name} {}: {value}", &note[1])));
+            facts.extend(
+                note[2]
+                    .split(", ")
+                    .map(|value| format!("{name} {}: {value}", &note[1])),
+            );
         }
     }
     facts
@@ -78,14 +124,26 @@ fn flags(help: &str) -> BTreeSet<String> {
 
 #[test]
 fn steps_keep_their_arguments_and_outputs() {
-    let reference = Desk::new().line("runbooks --steps").exits(0).stdout.replace('`', "");
-    let sections = reference.split("\n## ").skip(1).map(|section| section.split_once('\n').unwrap());
+    let reference = Desk::new()
+        .line("runbooks --steps")
+        .exits(0)
+        .stdout
+        .replace('`', "");
+    let sections = reference
+        .split("\n## ")
+        .skip(1)
+        .map(|section| section.split_once('\n').unwrap());
     let mut today = Facts::new();
     for (kind, section) in sections {
         let mut facts = declared(section);
         if let Some((_, link)) = section.split_once("outputs are those of [") {
             let shared = &today[link.split_once(']').unwrap().0];
-            facts.extend(shared.iter().filter(|fact| fact.starts_with("gives ")).cloned());
+            facts.extend(
+                shared
+                    .iter()
+                    .filter(|fact| fact.starts_with("gives "))
+                    .cloned(),
+            );
         }
         today.insert(kind.to_owned(), facts);
     }
@@ -101,7 +159,9 @@ fn declared(section: &str) -> BTreeSet<String> {
         match (table, &row[..]) {
             (_, [heading @ ("Argument" | "Output"), ..]) => table = heading,
             ("Argument", [name, types, default, ..]) => {
-                facts.extend(std::mem::take(&mut is_first).then(|| format!("{name} is the first argument")));
+                facts.extend(
+                    std::mem::take(&mut is_first).then(|| format!("{name} is the first argument")),
+                );
                 facts.extend(types.split(", ").map(|of| format!("{name} takes {of}")));
                 facts.extend(match *default {
                     "" => None,
@@ -119,13 +179,24 @@ fn declared(section: &str) -> BTreeSet<String> {
 #[test]
 fn built_in_runbooks_keep_their_inputs() {
     let mut today = Facts::new();
-    for runbook in Desk::new().json("runbooks").exits(0).at("/runbooks").as_array().unwrap() {
-        let facts = today.entry(runbook["name"].as_str().unwrap().to_owned()).or_default();
+    for runbook in Desk::new()
+        .json("runbooks")
+        .exits(0)
+        .at("/runbooks")
+        .as_array()
+        .unwrap()
+    {
+        let facts = today
+            .entry(runbook["name"].as_str().unwrap().to_owned())
+            .or_default();
         for input in runbook["inputs"].as_array().unwrap() {
             let name = input["name"].as_str().unwrap();
             facts.insert(format!("{name} takes {}", input["type"].as_str().unwrap()));
             facts.extend((input["required"] == true).then(|| format!("{name}{REQUIRED}")));
-            facts.extend((!input["default"].is_null()).then(|| format!("{name} defaults to {}", input["default"])));
+            facts.extend(
+                (!input["default"].is_null())
+                    .then(|| format!("{name} defaults to {}", input["default"])),
+            );
         }
     }
     assert_superset("runbooks", &today);
@@ -152,10 +223,14 @@ fn commands_keep_their_exit_codes_and_json_fields() {
 fn fields(value: &Value, path: &str, facts: &mut BTreeSet<String>) {
     let of = match value {
         Value::Object(entries) if !entries.is_empty() => {
-            return entries.iter().for_each(|(key, value)| fields(value, &format!("{path}.{key}"), facts));
+            return entries
+                .iter()
+                .for_each(|(key, value)| fields(value, &format!("{path}.{key}"), facts));
         }
         Value::Array(items) if !items.is_empty() => {
-            return items.iter().for_each(|item| fields(item, &format!("{path}[]"), facts));
+            return items
+                .iter()
+                .for_each(|item| fields(item, &format!("{path}[]"), facts));
         }
         Value::Bool(_) => ": boolean",
         Value::Number(_) => ": number",
@@ -167,7 +242,8 @@ fn fields(value: &Value, path: &str, facts: &mut BTreeSet<String>) {
 
 #[test]
 fn the_session_shows_every_exit_code_and_every_declared_output() {
-    let list = |name: &str| serde_json::from_str::<Facts>(&read(&format!("surface/{name}.json"))).unwrap();
+    let list =
+        |name: &str| serde_json::from_str::<Facts>(&read(&format!("surface/{name}.json"))).unwrap();
     let seen: BTreeSet<String> = list("session").into_values().flatten().collect();
     for code in [0, 1, 2, 3, 4, 5, 6, 7, 130] {
         assert!(seen.contains(&format!("exit {code}")), "no exit {code}");
@@ -181,7 +257,10 @@ fn the_session_shows_every_exit_code_and_every_declared_output() {
             same => same,
         };
         for output in facts.iter().filter_map(|fact| fact.strip_prefix("gives ")) {
-            assert!(holds(&seen, &format!(".steps.{id}.{output}")), "{kind} never gave {output}");
+            assert!(
+                holds(&seen, &format!(".steps.{id}.{output}")),
+                "{kind} never gave {output}"
+            );
         }
     }
 }
@@ -189,9 +268,10 @@ fn the_session_shows_every_exit_code_and_every_declared_output() {
 #[test]
 fn each_verdict_keeps_its_name_and_its_scenario() {
     let desk = Desk::new();
-    let verdicts = "broker_fault data_loss offset_beyond_end retention_risk crash_loop no_consumers rebalancing \
-                    open_transaction stuck_partition stalled_group hot_partition slow_member producer_surge \
-                    under_provisioned never_committed catching_up inconclusive healthy";
+    let verdicts = "broker_fault data_loss offset_beyond_end retention_risk crash_loop \
+                    no_consumers rebalancing open_transaction stuck_partition stalled_group \
+                    hot_partition slow_member producer_surge under_provisioned never_committed \
+                    catching_up inconclusive healthy";
     for verdict in verdicts.split(' ') {
         let triage = desk.json(&format!("triage --group billing --rehearse {verdict}"));
         assert_eq!(triage.exits(0).text("/steps/classify/verdict"), verdict);

@@ -35,12 +35,25 @@ commands:
 }
 
 fn restarts(outcome: &Outcome) -> usize {
-    outcome.state.sections.iter().filter(|(_, section)| section.sentences[0].starts_with("`start` exited")).count()
+    outcome
+        .state
+        .sections
+        .iter()
+        .filter(|(_, section)| section.sentences[0].starts_with("`start` exited"))
+        .count()
 }
 
 fn stopped_and_waiting(rig: &Rig) -> Outcome {
-    let waiting = rig.approve(rig.steps(STOP_RESET_RESTART).says("The same approval covers its inverse, `start`"));
-    assert!(waiting.ends(Exit::Waiting).first_screen().contains("The consumers are stopped."));
+    let waiting = rig.approve(
+        rig.steps(STOP_RESET_RESTART)
+            .says("The same approval covers its inverse, `start`"),
+    );
+    assert!(
+        waiting
+            .ends(Exit::Waiting)
+            .first_screen()
+            .contains("The consumers are stopped.")
+    );
     assert_eq!(restarts(&waiting), 0);
     waiting
 }
@@ -49,7 +62,13 @@ fn stopped_and_waiting(rig: &Rig) -> Outcome {
 fn the_restart_follows_the_reset() {
     let rig = live_group(0);
     let done = rig.approve(&stopped_and_waiting(&rig));
-    assert_eq!((restarts(done.ends(Exit::Finished).says("scaled")), done.state.change()), (1, Change::Applied));
+    assert_eq!(
+        (
+            restarts(done.ends(Exit::Finished).says("scaled")),
+            done.state.change()
+        ),
+        (1, Change::Applied)
+    );
     assert!(!done.first_screen().contains("are stopped"));
 }
 
@@ -59,14 +78,23 @@ fn the_restart_runs_when_the_reset_is_declined() {
     let waiting = stopped_and_waiting(&rig);
     rig.options.replies.decline = true;
     let declined = rig.resume(&waiting);
-    assert_eq!((restarts(declined.ends(Exit::Refused)), declined.state.change()), (1, Change::None));
+    assert_eq!(
+        (
+            restarts(declined.ends(Exit::Refused)),
+            declined.state.change()
+        ),
+        (1, Change::None)
+    );
     assert_eq!(restarts(&rig.approve(&waiting)), 1);
 }
 
 #[test]
 fn the_restart_runs_when_the_reset_is_refused_or_fails() {
     for (trouble, exit) in [
-        ("commit: { group: billing, topic: orders, partition: 0, offset: 1 }", Exit::Refused),
+        (
+            "commit: { group: billing, topic: orders, partition: 0, offset: 1 }",
+            Exit::Refused,
+        ),
         ("deny: { topic: orders, writes_only: true }", Exit::Failed),
     ] {
         let rig = live_group(0);
@@ -83,7 +111,11 @@ fn the_restart_waits_for_an_unsettled_write() {
     rig.stage("next_write: { is: lost }");
     let unknown = rig.approve(&waiting);
     assert_eq!(restarts(unknown.ends(Exit::PartialOrUnknown)), 0);
-    assert!(unknown.first_screen().contains("The consumers are stopped."));
+    assert!(
+        unknown
+            .first_screen()
+            .contains("The consumers are stopped.")
+    );
     rig.options.replies.decline = true;
     assert!(app::resume(&rig.options, "last").is_err());
     rig.options.replies.decline = false;

@@ -15,27 +15,45 @@ use serde_json::json;
 use crate::rig::{Expect, Rig, shifted};
 
 fn lines(outcome: &Outcome) -> Vec<String> {
-    std::fs::read_to_string(outcome.state.place.journal()).unwrap().split_inclusive('\n').map(str::to_owned).collect()
+    std::fs::read_to_string(outcome.state.place.journal())
+        .unwrap()
+        .split_inclusive('\n')
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Keeps `kept` whole lines, and half of the next as a crash would.
 fn cut(outcome: &Outcome, kept: usize) {
     let lines = lines(outcome);
-    let torn = lines.get(kept).map_or(&[][..], |next| &next.as_bytes()[..next.len() / 2]);
-    std::fs::write(outcome.state.place.journal(), [lines[..kept].concat().as_bytes(), torn].concat()).unwrap();
+    let torn = lines
+        .get(kept)
+        .map_or(&[][..], |next| &next.as_bytes()[..next.len() / 2]);
+    std::fs::write(
+        outcome.state.place.journal(),
+        [lines[..kept].concat().as_bytes(), torn].concat(),
+    )
+    .unwrap();
 }
 
 fn put_back(rig: &Rig, commits: &[i64]) {
     for (partition, offset) in commits.iter().enumerate() {
-        rig.stage(&format!("commit: {{ group: billing, topic: orders, partition: {partition}, offset: {offset} }}"));
+        rig.stage(&format!(
+            "commit: {{ group: billing, topic: orders, partition: {partition}, offset: {offset} }}"
+        ));
     }
 }
 
 #[test]
 fn a_reset_cut_anywhere_is_reported_truly_and_shifted_once() {
     let whole = lines(&Rig::new().approving().reset());
-    let begun = whole.iter().position(|line| line.contains("write_begun")).unwrap() + 1;
-    let mut cuts: Vec<(usize, bool)> = (1..=whole.len()).map(|kept| (kept, kept >= begun)).collect();
+    let begun = whole
+        .iter()
+        .position(|line| line.contains("write_begun"))
+        .unwrap()
+        + 1;
+    let mut cuts: Vec<(usize, bool)> = (1..=whole.len())
+        .map(|kept| (kept, kept >= begun))
+        .collect();
     cuts.push((begun, false));
     for (kept, landed) in cuts {
         let rig = Rig::new().approving();
@@ -46,12 +64,20 @@ fn a_reset_cut_anywhere_is_reported_truly_and_shifted_once() {
             put_back(&rig, &before);
         }
         let state = outcome.run.state().unwrap();
-        let expected = [Change::None, Change::Unknown, Change::Applied][(kept.cmp(&begun) as isize + 1) as usize];
+        let expected = [Change::None, Change::Unknown, Change::Applied]
+            [(kept.cmp(&begun) as isize + 1) as usize];
         assert_eq!(state.change(), expected, "after {kept} events");
         assert!(kept == whole.len() || report::render(&state).markdown.contains("lagbook resume"));
 
-        assert_eq!(rig.resume(&outcome).ends(Exit::Finished).state.change(), Change::Applied);
-        assert_eq!(rig.commits(), shifted(&before), "after {kept} events, landed: {landed}");
+        assert_eq!(
+            rig.resume(&outcome).ends(Exit::Finished).state.change(),
+            Change::Applied
+        );
+        assert_eq!(
+            rig.commits(),
+            shifted(&before),
+            "after {kept} events, landed: {landed}"
+        );
     }
 }
 
@@ -60,9 +86,24 @@ fn a_run_that_was_undone_is_not_written_again() {
     let rig = Rig::new().approving();
     let before = rig.commits();
     let outcome = rig.reset();
-    cut(&outcome, lines(&outcome).iter().position(|line| line.contains("write_begun")).unwrap() + 1);
-    app::undo(&rig.options, &UndoSource::Run(outcome.run.id.clone()), Default::default()).unwrap().ends(Exit::Finished);
-    rig.resume(&outcome).ends(Exit::Refused).says("has begun to undo this one");
+    cut(
+        &outcome,
+        lines(&outcome)
+            .iter()
+            .position(|line| line.contains("write_begun"))
+            .unwrap()
+            + 1,
+    );
+    app::undo(
+        &rig.options,
+        &UndoSource::Run(outcome.run.id.clone()),
+        Default::default(),
+    )
+    .unwrap()
+    .ends(Exit::Finished);
+    rig.resume(&outcome)
+        .ends(Exit::Refused)
+        .says("has begun to undo this one");
     assert_eq!(rig.commits(), before);
 }
 
@@ -72,7 +113,12 @@ fn undoing_a_write_that_never_landed_closes_it_too() {
     let before = rig.commits();
     rig.stage("next_write: { is: lost }");
     let unknown = rig.reset();
-    let undone = app::undo(&rig.options, &UndoSource::Run(unknown.run.id.clone()), Default::default()).unwrap();
+    let undone = app::undo(
+        &rig.options,
+        &UndoSource::Run(unknown.run.id.clone()),
+        Default::default(),
+    )
+    .unwrap();
     undone.ends(Exit::Finished).says("may still land");
     rig.resume(&unknown).ends(Exit::Refused);
     assert_eq!(rig.commits(), before);
@@ -82,21 +128,29 @@ fn undoing_a_write_that_never_landed_closes_it_too() {
 fn a_copy_is_never_sent_twice() {
     let rig = Rig::new().approving();
     let before = rig.commits();
-    let inputs =
-        json!({"group": "billing", "topic": "orders", "partition": 0, "offset": before[0] + 4, "dlq": "orders.dlq"});
-    let outcome = rig.run(library::built_in_text("skip-poison-record").unwrap(), inputs);
+    let inputs = json!({"group": "billing", "topic": "orders", "partition": 0, "offset": before[0] + 4, "dlq": "orders.dlq"});
+    let outcome = rig.run(
+        library::built_in_text("skip-poison-record").unwrap(),
+        inputs,
+    );
     cut(
         outcome.ends(Exit::Finished),
-        lines(&outcome).iter().position(|line| line.contains("write_begun")).unwrap() + 1,
+        lines(&outcome)
+            .iter()
+            .position(|line| line.contains("write_begun"))
+            .unwrap()
+            + 1,
     );
     put_back(&rig, &before);
     rig.resume(&outcome).ends(Exit::Finished);
-    let end = rig
-        .rehearsal
-        .cluster()
-        .reader
-        .offsets(&[(TopicPartition::new("orders.dlq", 0), OffsetQuery::End)], Duration::from_secs(1));
-    assert_eq!((only(end).unwrap().unwrap().offset, rig.commits()[0]), (5, before[0] + 5));
+    let end = rig.rehearsal.cluster().reader.offsets(
+        &[(TopicPartition::new("orders.dlq", 0), OffsetQuery::End)],
+        Duration::from_secs(1),
+    );
+    assert_eq!(
+        (only(end).unwrap().unwrap().offset, rig.commits()[0]),
+        (5, before[0] + 5)
+    );
 }
 
 #[test]
@@ -104,10 +158,14 @@ fn a_partition_stays_put_when_its_copy_does_not_land() {
     let rig = Rig::new().approving();
     let before = rig.commits();
     rig.stage("next_write: { is: lost }");
-    let inputs =
-        json!({"group": "billing", "topic": "orders", "partition": 0, "offset": before[0], "dlq": "orders.dlq"});
-    let unknown = rig.run(library::built_in_text("skip-poison-record").unwrap(), inputs);
-    rig.resume(unknown.ends(Exit::PartialOrUnknown)).ends(Exit::Failed).says("never sent twice");
+    let inputs = json!({"group": "billing", "topic": "orders", "partition": 0, "offset": before[0], "dlq": "orders.dlq"});
+    let unknown = rig.run(
+        library::built_in_text("skip-poison-record").unwrap(),
+        inputs,
+    );
+    rig.resume(unknown.ends(Exit::PartialOrUnknown))
+        .ends(Exit::Failed)
+        .says("never sent twice");
     assert_eq!(rig.commits(), before);
 }
 
@@ -117,21 +175,43 @@ struct Impatient {
 }
 
 impl Person for Impatient {
-    fn ask(&self, question: &Question, _: Duration, _: &Interrupt) -> Result<Option<String>, Interrupted> {
-        self.at_write.lock().unwrap().as_ref().map(|_| question.approving_answer.map(str::to_owned)).ok_or(Interrupted)
+    fn ask(
+        &self,
+        question: &Question,
+        _: Duration,
+        _: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
+        self.at_write
+            .lock()
+            .unwrap()
+            .as_ref()
+            .map(|_| question.approving_answer.map(str::to_owned))
+            .ok_or(Interrupted)
     }
 
     fn progress(&self, sentence: &str) {
-        self.at_write.lock().unwrap().iter().filter(|_| sentence.starts_with("Writing")).for_each(Interrupt::raise);
+        self.at_write
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|_| sentence.starts_with("Writing"))
+            .for_each(Interrupt::raise);
     }
 }
 
 #[test]
 fn ctrl_c_leaves_a_report_and_never_cuts_a_read_back() {
     let mut rig = Rig::new();
-    rig.options.person = Arc::new(Impatient { at_write: Mutex::new(None) });
-    rig.reset().ends(Exit::Interrupted).says("Interrupted at `confirm`").says("lagbook resume");
-    rig.options.person = Arc::new(Impatient { at_write: Mutex::new(Some(rig.options.interrupt.clone())) });
+    rig.options.person = Arc::new(Impatient {
+        at_write: Mutex::new(None),
+    });
+    rig.reset()
+        .ends(Exit::Interrupted)
+        .says("Interrupted at `confirm`")
+        .says("lagbook resume");
+    rig.options.person = Arc::new(Impatient {
+        at_write: Mutex::new(Some(rig.options.interrupt.clone())),
+    });
     assert_eq!(rig.reset().state.change(), Change::Applied);
 }
 
@@ -151,5 +231,8 @@ fn a_changed_dropped_or_added_event_is_named() {
             .starts_with("event 3 of the journal was changed")
     );
     assert!(damaged(|lines| _ = lines.remove(2)).starts_with("event 3 of the journal was dropped"));
-    assert!(damaged(|lines| lines.insert(2, lines[1].clone())).starts_with("event 3 of the journal was added"));
+    assert!(
+        damaged(|lines| lines.insert(2, lines[1].clone()))
+            .starts_with("event 3 of the journal was added")
+    );
 }

@@ -25,7 +25,12 @@ pub struct Rig {
 pub struct Agreeable;
 
 impl Person for Agreeable {
-    fn ask(&self, question: &Question, _: Duration, _: &Interrupt) -> Result<Option<String>, Interrupted> {
+    fn ask(
+        &self,
+        question: &Question,
+        _: Duration,
+        _: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
         Ok(question.approving_answer.map(str::to_owned))
     }
 }
@@ -43,7 +48,11 @@ impl Rig {
             name: Some("author".into()),
             ..Options::new(Store::at(&desk.state_dir()), Surroundings::of_process())
         };
-        Self { desk, rehearsal, options }
+        Self {
+            desk,
+            rehearsal,
+            options,
+        }
     }
 
     pub fn approving(mut self) -> Self {
@@ -57,18 +66,23 @@ impl Rig {
 
     pub fn run(&self, runbook: &str, inputs: Value) -> Outcome {
         let path = self.desk.write("runbook.yaml", runbook);
-        let runbook = library::load(path.to_str().unwrap(), None).unwrap_or_else(|error| panic!("{error}"));
+        let runbook =
+            library::load(path.to_str().unwrap(), None).unwrap_or_else(|error| panic!("{error}"));
         app::start(&self.options, runbook, inputs.as_object().unwrap()).unwrap()
     }
 
     /// A runbook of `describe` and then these steps.
     pub fn steps(&self, steps: &str) -> Outcome {
-        self.run(&format!("version: 1\nname: trial\nsteps:\n- describe: {{ group: billing }}\n{steps}"), json!({}))
+        self.run(
+            &format!("version: 1\nname: trial\nsteps:\n- describe: {{ group: billing }}\n{steps}"),
+            json!({}),
+        )
     }
 
     /// Plans to move `billing` back by 100, and executes once approved.
     pub fn reset(&self) -> Outcome {
-        let inputs = json!({"group": "billing", "all_topics": true, "shift_by": -100, "execute": true});
+        let inputs =
+            json!({"group": "billing", "all_topics": true, "shift_by": -100, "execute": true});
         self.run(library::built_in_text("reset-offsets").unwrap(), inputs)
     }
 
@@ -78,13 +92,29 @@ impl Rig {
 
     pub fn approve(&self, waiting: &Outcome) -> Outcome {
         let mut options = self.options.clone();
-        options.replies.approve = waiting.ends(Exit::Waiting).state.stop.as_ref().unwrap().plan.clone();
+        options.replies.approve = waiting
+            .ends(Exit::Waiting)
+            .state
+            .stop
+            .as_ref()
+            .unwrap()
+            .plan
+            .clone();
         app::resume(&options, &waiting.run.id).unwrap()
     }
 
     pub fn commits(&self) -> Vec<i64> {
-        let commits = self.rehearsal.cluster().reader.commits(&["billing".into()], Duration::from_secs(1)).remove(0);
-        commits.unwrap().into_values().map(|commit| commit.unwrap().offset).collect()
+        let commits = self
+            .rehearsal
+            .cluster()
+            .reader
+            .commits(&["billing".into()], Duration::from_secs(1))
+            .remove(0);
+        commits
+            .unwrap()
+            .into_values()
+            .map(|commit| commit.unwrap().offset)
+            .collect()
     }
 }
 
@@ -107,11 +137,20 @@ impl Expect for Outcome {
 
     #[track_caller]
     fn says(&self, text: &str) -> &Self {
-        assert!(self.report.markdown.contains(text), "no {text:?} in:\n{}", self.report.markdown);
+        assert!(
+            self.report.markdown.contains(text),
+            "no {text:?} in:\n{}",
+            self.report.markdown
+        );
         self
     }
 
     fn first_screen(&self) -> String {
-        self.report.markdown.lines().take(20).collect::<Vec<_>>().join("\n")
+        self.report
+            .markdown
+            .lines()
+            .take(20)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

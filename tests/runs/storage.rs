@@ -16,7 +16,8 @@ use lagbook::internals::store::{Document, OutboxId, Store, StoreError};
 use crate::cli::Desk;
 use crate::rig::{Expect, Rig};
 
-/// Takes a run's routes, and then nothing more, as if the process had died right after its last append.
+/// Takes a run's routes, and then nothing more, as if the process had died right after its last
+/// append.
 struct OnlyRoutes {
     real: Arc<dyn Outboxes>,
     is_used: AtomicBool,
@@ -24,7 +25,11 @@ struct OnlyRoutes {
 
 impl Outboxes for OnlyRoutes {
     fn lock(&self, outbox: &OutboxId) -> Result<Box<dyn LockedOutbox>, StoreError> {
-        if self.is_used.swap(true, Ordering::SeqCst) { Err(StoreError::OutboxBusy) } else { self.real.lock(outbox) }
+        if self.is_used.swap(true, Ordering::SeqCst) {
+            Err(StoreError::OutboxBusy)
+        } else {
+            self.real.lock(outbox)
+        }
     }
 
     fn exists(&self, outbox: &OutboxId) -> bool {
@@ -52,9 +57,18 @@ impl Outboxes for OnlyRoutes {
 fn a_run_s_stop_is_stored_together_with_its_report() {
     let (mut rig, hook) = (Rig::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let store = rig.options.store.clone();
-    let outboxes = Arc::new(OnlyRoutes { real: store.backend().outboxes.clone(), is_used: false.into() });
-    rig.options.store = Store::new(Backend { outboxes, ..store.backend().clone() });
-    rig.options.routes.webhooks.push(Secret::new(format!("http://{}/hook", hook.local_addr().unwrap())));
+    let outboxes = Arc::new(OnlyRoutes {
+        real: store.backend().outboxes.clone(),
+        is_used: false.into(),
+    });
+    rig.options.store = Store::new(Backend {
+        outboxes,
+        ..store.backend().clone()
+    });
+    rig.options.routes.webhooks.push(Secret::new(format!(
+        "http://{}/hook",
+        hook.local_addr().unwrap()
+    )));
     let outcome = rig.steps("");
     assert!(Outbox::of(&store.run(&outcome.ends(Exit::Undelivered).run.id)).pending());
     let note = std::fs::read(outcome.state.place.file("outbox/note-1.json")).unwrap();
@@ -67,19 +81,35 @@ fn a_run_s_stop_is_stored_together_with_its_report() {
 #[test]
 fn a_journal_holds_no_path_of_its_folder_so_the_folder_can_move() {
     let desk = Desk::new();
-    desk.write("thin.yaml", "{ version: 1, name: thin, brokers: 3, topics: { t: { partitions: 1 } } }");
-    desk.write("layout.json", r#"{"version":1,"partitions":[{"topic":"t","partition":0,"replicas":[3,2]}]}"#);
+    desk.write(
+        "thin.yaml",
+        "{ version: 1, name: thin, brokers: 3, topics: { t: { partitions: 1 } } }",
+    );
+    desk.write(
+        "layout.json",
+        r#"{"version":1,"partitions":[{"topic":"t","partition":0,"replicas":[3,2]}]}"#,
+    );
     for (line, pointer) in [
-        ("reset --rehearse stopped-group --group billing --all-topics --to-earliest --execute", "backup_offsets/path"),
+        (
+            "reset --rehearse stopped-group --group billing --all-topics --to-earliest --execute",
+            "backup_offsets/path",
+        ),
         (
             "run reassign-partitions -i file=layout.json --rehearse thin.yaml",
             "reassign_partitions/actions/0/reassign/rollback_file",
         ),
     ] {
-        let (pointer, old) = (format!("/steps/{pointer}"), desk.state_dir().display().to_string());
+        let (pointer, old) = (
+            format!("/steps/{pointer}"),
+            desk.state_dir().display().to_string(),
+        );
         let waiting = desk.json(line);
         let file = std::fs::read(waiting.exits(3).text(&pointer)).unwrap();
-        assert!(!std::fs::read_to_string(waiting.text("/journal")).unwrap().contains(&old));
+        assert!(
+            !std::fs::read_to_string(waiting.text("/journal"))
+                .unwrap()
+                .contains(&old)
+        );
 
         let new = desk.path().join(waiting.run());
         std::fs::rename(&old, &new).unwrap();
@@ -87,14 +117,25 @@ fn a_journal_holds_no_path_of_its_folder_so_the_folder_can_move() {
         let done = desk.json(&format!("resume last --approve {plan} --state-dir {new}"));
         assert_eq!(std::fs::read(done.exits(0).text(&pointer)).unwrap(), file);
         let report = desk.line(&format!("report last --format markdown --state-dir {new}"));
-        assert!(report.says(&done.text(&pointer)).stdout.matches(&old).count() == 0 && !done.stdout.contains(&old));
+        assert!(
+            report
+                .says(&done.text(&pointer))
+                .stdout
+                .matches(&old)
+                .count()
+                == 0
+                && !done.stdout.contains(&old)
+        );
     }
 }
 
 #[test]
 fn a_run_has_the_surroundings_that_it_is_given() {
-    let scenario =
-        Scenario::built_in("stopped-group").unwrap().text().to_owned() + "commands: [{ match: '*', real: true }]\n";
+    let scenario = Scenario::built_in("stopped-group")
+        .unwrap()
+        .text()
+        .to_owned()
+        + "commands: [{ match: '*', real: true }]\n";
     let mut rig = Rig::of(Scenario::parse(&scenario).unwrap());
     let folder = rig.desk.path().canonicalize().unwrap();
     rig.options.surroundings = Surroundings {
@@ -103,13 +144,26 @@ fn a_run_has_the_surroundings_that_it_is_given() {
         host: "replica-2".into(),
         environment: [("TEAM".into(), "payments".into())].into(),
     };
-    let outcome =
-        rig.steps("- command: { run: [/bin/sh, -c, 'echo $TEAM $CARGO_MANIFEST_DIR $PWD'], read_only: true }");
+    let outcome = rig.steps(
+        "- command: { run: [/bin/sh, -c, 'echo $TEAM $CARGO_MANIFEST_DIR $PWD'], read_only: true }",
+    );
     let state = &outcome.ends(Exit::Finished).state;
-    assert_eq!(state.outputs["command"]["stdout"], format!("payments {}", folder.display()));
-    assert_eq!((&*state.operator.account, &*state.operator.host), ("robot", "replica-2"));
+    assert_eq!(
+        state.outputs["command"]["stdout"],
+        format!("payments {}", folder.display())
+    );
+    assert_eq!(
+        (&*state.operator.account, &*state.operator.host),
+        ("robot", "replica-2")
+    );
 
     rig.options.surroundings.working_dir = None;
     let runbook = app::library::built_in("cluster-health").unwrap();
-    assert_eq!(app::start(&rig.options, runbook, &Default::default()).err().unwrap().exit(), Exit::Failed);
+    assert_eq!(
+        app::start(&rig.options, runbook, &Default::default())
+            .err()
+            .unwrap()
+            .exit(),
+        Exit::Failed
+    );
 }

@@ -14,12 +14,30 @@ fn book(steps: &str) -> String {
 fn nested_loops_are_refused_before_they_run() {
     let desk = Desk::new();
     for level in 0..7 {
-        desk.write(&format!("{level}.yaml"), book(&format!("- include: {}.yaml\n  for_each: range(20)", level + 1)));
+        desk.write(
+            &format!("{level}.yaml"),
+            book(&format!(
+                "- include: {}.yaml\n  for_each: range(20)",
+                level + 1
+            )),
+        );
     }
     desk.write("7.yaml", book("- note: Reached."));
     let ran = desk.json("run 0.yaml");
-    assert!(ran.exits(1).text("/reason").contains("`3.yaml` line 3: with the loops around"), "{}", ran.stdout);
-    assert!(!desk.line("report last").says("the limit of a run is 100,000").stdout.contains("Reached"));
+    assert!(
+        ran.exits(1)
+            .text("/reason")
+            .contains("`3.yaml` line 3: with the loops around"),
+        "{}",
+        ran.stdout
+    );
+    assert!(
+        !desk
+            .line("report last")
+            .says("the limit of a run is 100,000")
+            .stdout
+            .contains("Reached")
+    );
 }
 
 #[test]
@@ -27,7 +45,12 @@ fn only_the_items_that_a_loop_takes_count_for_the_steps_inside() {
     let desk = Desk::new();
     desk.write("inner.yaml", book(&"- assert: 'true'\n".repeat(200)));
     for (condition, exit) in [("item == 7", 0), ("item != 7", 1)] {
-        desk.write("outer.yaml", book(&format!("- include: inner.yaml\n  for_each: range(1000)\n  when: {condition}")));
+        desk.write(
+            "outer.yaml",
+            book(&format!(
+                "- include: inner.yaml\n  for_each: range(1000)\n  when: {condition}"
+            )),
+        );
         desk.json("run outer.yaml").exits(exit);
     }
 }
@@ -43,7 +66,8 @@ fn a_run_that_spends_a_limit_bit_by_bit_stops_and_cleans_up() {
             Exit::Failed,
         ),
         (
-            "- include: { file: inner.yaml, inputs: { text: \"{{ 'x' * 8000000 }}\" } }\n  for_each: range(50)\n"
+            "- include: { file: inner.yaml, inputs: { text: \"{{ 'x' * 8000000 }}\" } }\n  \
+             for_each: range(50)\n"
                 .into(),
             "268,435,456 bytes",
             // As for any input of an include that cannot be worked out.
@@ -51,8 +75,13 @@ fn a_run_that_spends_a_limit_bit_by_bit_stops_and_cleans_up() {
         ),
     ] {
         let rig = Rig::new();
-        rig.desk.write("inner.yaml", "version: 1\ninputs: { text: string }\nsteps: [assert: 'true']");
-        let outcome = rig.steps(&format!("{steps}on_failure:\n- note: 'Cleaned up {{{{ 1 + 1 }}}}.'"));
+        rig.desk.write(
+            "inner.yaml",
+            "version: 1\ninputs: { text: string }\nsteps: [assert: 'true']",
+        );
+        let outcome = rig.steps(&format!(
+            "{steps}on_failure:\n- note: 'Cleaned up {{{{ 1 + 1 }}}}.'"
+        ));
         outcome.ends(exit).says(limit).says("Cleaned up 2.");
     }
 }
@@ -60,9 +89,14 @@ fn a_run_that_spends_a_limit_bit_by_bit_stops_and_cleans_up() {
 #[test]
 fn no_filter_or_operator_makes_a_value_without_bound() {
     let repeated = |step: &str, times| {
-        format!("{{% set a = [1] %}}{}{{{{ a | string }}}}", format!("{{% set a = {step} %}}").repeat(times))
+        format!(
+            "{{% set a = [1] %}}{}{{{{ a | string }}}}",
+            format!("{{% set a = {step} %}}").repeat(times)
+        )
     };
-    let large = |expression: &str| format!("{{% set s = 'x' * 1000000 %}}{{{{ ({expression}) | string | length }}}}");
+    let large = |expression: &str| {
+        format!("{{% set s = 'x' * 1000000 %}}{{{{ ({expression}) | string | length }}}}")
+    };
     let templates = [
         "{{ [1] | tojson(indent=2000000000) }}".into(),
         "{{ [[1]] | map('tojson', 2000000000) | list }}".into(),
@@ -86,7 +120,10 @@ fn no_filter_or_operator_makes_a_value_without_bound() {
         repeated("a | batch(1)", 5000),
     ];
     let desk = Desk::new();
-    desk.write("report.yaml", book("- assert: 'true'\nreport: { template: own.md }"));
+    desk.write(
+        "report.yaml",
+        book("- assert: 'true'\nreport: { template: own.md }"),
+    );
     for template in &templates {
         desk.write("step.yaml", book(&format!("- note: {}", json!(template))));
         let reason = desk.json("run step.yaml").exits(1).text("/reason");
@@ -95,8 +132,16 @@ fn no_filter_or_operator_makes_a_value_without_bound() {
     let cycle = "{% set ns = namespace() %}{% set ns.me = ns %}{{ ns }}".to_owned();
     for template in [&templates[0], &templates[6], &templates[18], &cycle] {
         desk.write("own.md", template);
-        desk.line("run report.yaml --format markdown").exits(0).says("report template failed");
+        desk.line("run report.yaml --format markdown")
+            .exits(0)
+            .says("report template failed");
     }
-    desk.write("step.yaml", book(&format!("- note: {}", json!(repeated("a[0:] | reverse", 5000)))));
+    desk.write(
+        "step.yaml",
+        book(&format!(
+            "- note: {}",
+            json!(repeated("a[0:] | reverse", 5000))
+        )),
+    );
     desk.json("run step.yaml").exits(0);
 }

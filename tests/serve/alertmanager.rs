@@ -24,12 +24,26 @@ impl Alertmanager {
     fn start(site: &Site, serving: &Serving) -> Self {
         let example = include_str!("../../examples/alertmanager.yml")
             .replace("127.0.0.1:9479", &serving.address)
-            .replace("/etc/prometheus/lagbook-token", site.path("token").to_str().unwrap());
+            .replace(
+                "/etc/prometheus/lagbook-token",
+                site.path("token").to_str().unwrap(),
+            );
         let intervals = regex::Regex::new(r"(_wait|_interval): \w+").unwrap();
-        site.write("alertmanager.yml", &*intervals.replace_all(&example, "$1: 1s"));
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        site.write(
+            "alertmanager.yml",
+            &*intervals.replace_all(&example, "$1: 1s"),
+        );
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .to_string();
         let child = Command::new("prometheus-alertmanager")
-            .args(["--config.file=alertmanager.yml", "--storage.path=alertmanager", "--cluster.listen-address="])
+            .args([
+                "--config.file=alertmanager.yml",
+                "--storage.path=alertmanager",
+                "--cluster.listen-address=",
+            ])
             .arg(format!("--web.listen-address={address}"))
             .current_dir(site.path(""))
             .stderr(Stdio::null())
@@ -53,7 +67,9 @@ impl Alertmanager {
         let url = parse_url(&format!("http://{}/api/v2/{path}", self.address)).unwrap();
         let request = Request::new(Method::POST, url).json(body);
         until("Alertmanager takes it", || {
-            request.send(AMPLE, &Default::default()).is_ok_and(|answer| answer.is_success())
+            request
+                .send(AMPLE, &Default::default())
+                .is_ok_and(|answer| answer.is_success())
         });
     }
 }
@@ -72,16 +88,30 @@ fn a_repeating_alert_makes_one_diagnosis_and_one_closing_note() {
     let _consumer = kafka
         .consumer(&group, &[&topic])
         .commit_every(Duration::from_millis(200))
-        .start(|record| if (record.partition, record.offset) == (1, 7) { Outcome::Stall } else { Outcome::Done });
-    until("it is stuck", || kafka.committed(&group, &topic) == [Some(500), Some(7), Some(500)]);
+        .start(|record| {
+            if (record.partition, record.offset) == (1, 7) {
+                Outcome::Stall
+            } else {
+                Outcome::Done
+            }
+        });
+    until("it is stuck", || {
+        kafka.committed(&group, &topic) == [Some(500), Some(7), Some(500)]
+    });
 
     let site = Site::new();
     site.write("token", "hunter2");
-    let serving =
-        Serving::start(&site, &format!("--bootstrap-server {} --token-file token --window 8s", kafka.bootstrap()));
+    let serving = Serving::start(
+        &site,
+        &format!(
+            "--bootstrap-server {} --token-file token --window 8s",
+            kafka.bootstrap()
+        ),
+    );
     let alertmanager = Alertmanager::start(&site, &serving);
     let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": group, "topic": topic });
-    let mut alert = json!({ "labels": labels, "annotations": { "ticket": TICKET }, "startsAt": Utc::now() });
+    let mut alert =
+        json!({ "labels": labels, "annotations": { "ticket": TICKET }, "startsAt": Utc::now() });
     let fed = AtomicUsize::new(0);
     std::thread::scope(|scope| {
         let scenario = scope.spawn(|| {
@@ -89,10 +119,17 @@ fn a_repeating_alert_makes_one_diagnosis_and_one_closing_note() {
             until("the lag is large", || fed.load(Ordering::SeqCst) >= 75);
             alert["endsAt"] = json!(Utc::now() + TimeDelta::hours(1));
             alertmanager.tell(&alert);
-            until("it has looked five times", || serving.events("run_ended").len() >= 5);
+            until("it has looked five times", || {
+                serving.events("run_ended").len() >= 5
+            });
             alert["endsAt"] = json!(Utc::now());
             alertmanager.tell(&alert);
-            until("it has closed", || serving.events("run_ended").iter().any(|run| run["job"] == "close"));
+            until("it has closed", || {
+                serving
+                    .events("run_ended")
+                    .iter()
+                    .any(|run| run["job"] == "close")
+            });
             serving.settle();
         });
         while !scenario.is_finished() {
@@ -104,11 +141,20 @@ fn a_repeating_alert_makes_one_diagnosis_and_one_closing_note() {
 
     let notifications = serving.events("alerts_received").len();
     let notes = site.desk.notes(TICKET);
-    eprintln!("{notifications} notifications, {} runs, {} notes", serving.events("run_ended").len(), notes.len());
-    let [diagnosis, closing] = &notes[..] else { panic!("{notes:#?}") };
+    eprintln!(
+        "{notifications} notifications, {} runs, {} notes",
+        serving.events("run_ended").len(),
+        notes.len()
+    );
+    let [diagnosis, closing] = &notes[..] else {
+        panic!("{notes:#?}")
+    };
     assert!(notifications > 3);
     assert_has(diagnosis, &[&group, &format!("`{topic}:1`")]);
-    assert_has(closing, &["**Resolved.**", "| Verdict | `stuck_partition` |"]);
+    assert_has(
+        closing,
+        &["**Resolved.**", "| Verdict | `stuck_partition` |"],
+    );
 }
 
 fn on_partition(partition: &str, start: DateTime<Utc>, end: DateTime<Utc>) -> Value {
@@ -129,14 +175,23 @@ fn a_silenced_alert_does_not_hide_the_next_one_or_keep_it_open() {
     let (_serving, alertmanager) = rehearsing(&site);
     let later = Utc::now() + TimeDelta::hours(1);
     alertmanager.tell(&on_partition("1", Utc::now(), later));
-    until("the first is diagnosed", || site.desk.notes(TICKET).len() == 1);
+    until("the first is diagnosed", || {
+        site.desk.notes(TICKET).len() == 1
+    });
     alertmanager.silence("1");
     let start = Utc::now();
     alertmanager.tell(&on_partition("2", start, later));
-    until("the second is diagnosed", || site.desk.notes(TICKET).len() == 2);
+    until("the second is diagnosed", || {
+        site.desk.notes(TICKET).len() == 2
+    });
     alertmanager.tell(&on_partition("2", start, Utc::now()));
     until("it has closed", || site.desk.notes(TICKET).len() == 3);
-    let resolved: Vec<bool> = site.desk.notes(TICKET).iter().map(|note| note.contains("**Resolved.**")).collect();
+    let resolved: Vec<bool> = site
+        .desk
+        .notes(TICKET)
+        .iter()
+        .map(|note| note.contains("**Resolved.**"))
+        .collect();
     assert_eq!(resolved, [false, false, true]);
 }
 
@@ -150,7 +205,9 @@ fn an_alert_that_alertmanager_merged_with_an_earlier_one_closes() {
     let earlier = start - TimeDelta::minutes(5);
     alertmanager.tell(&on_partition("1", earlier, later));
     let heard = serving.events("alerts_received").len();
-    until("it has repeated", || serving.events("alerts_received").len() >= heard + 2);
+    until("it has repeated", || {
+        serving.events("alerts_received").len() >= heard + 2
+    });
     alertmanager.tell(&on_partition("1", earlier, Utc::now()));
     until("it has closed", || site.desk.notes(TICKET).len() == 2);
     assert_has(&site.desk.notes(TICKET)[1], &["**Resolved.**"]);

@@ -44,34 +44,61 @@ struct Serving {
 
 impl Serving {
     fn start(site: &Site, flags: &str) -> Self {
-        let words: Vec<&str> = ["serve", "--listen", "127.0.0.1:0"].into_iter().chain(flags.split(' ')).collect();
-        let mut child = site.shell.command(&words).stderr(Stdio::piped()).spawn().unwrap();
+        let words: Vec<&str> = ["serve", "--listen", "127.0.0.1:0"]
+            .into_iter()
+            .chain(flags.split(' '))
+            .collect();
+        let mut child = site
+            .shell
+            .command(&words)
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        let mut serving = Self { child, address: String::new(), log: Arc::default() };
+        let mut serving = Self {
+            child,
+            address: String::new(),
+            log: Arc::default(),
+        };
         let log = Arc::clone(&serving.log);
         std::thread::spawn(move || {
             for line in lines.map_while(Result::ok) {
-                log.lock().unwrap().push(serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}")));
+                log.lock().unwrap().push(
+                    serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}")),
+                );
             }
         });
         until("it listens", || {
             assert!(serving.child.try_wait().unwrap().is_none(), "it ended");
             !serving.events("listening").is_empty()
         });
-        serving.address = serving.events("listening")[0]["address"].as_str().unwrap().to_owned();
+        serving.address = serving.events("listening")[0]["address"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         serving
     }
 
     fn events(&self, name: &str) -> Vec<Value> {
-        self.log.lock().unwrap().iter().filter(|line| line["event"] == name).cloned().collect()
+        self.log
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|line| line["event"] == name)
+            .cloned()
+            .collect()
     }
 
     fn request(&self, method: Method, path: &str) -> Request {
-        Request::new(method, parse_url(&format!("http://{}{path}", self.address)).unwrap())
+        Request::new(
+            method,
+            parse_url(&format!("http://{}{path}", self.address)).unwrap(),
+        )
     }
 
     fn notification(&self, alerts: &[Value]) -> Request {
-        self.request(Method::POST, "/alerts").json(&json!({ "version": "4", "alerts": alerts }))
+        self.request(Method::POST, "/alerts")
+            .json(&json!({ "version": "4", "alerts": alerts }))
     }
 
     /// Returns once all that the alerts call for is done.
@@ -89,17 +116,25 @@ impl Serving {
     }
 
     fn settle(&self) {
-        let is_idle =
-            |metrics: String| ["queued_runs 0\n", "pending_notes 0\n"].iter().all(|zero| metrics.contains(zero));
+        let is_idle = |metrics: String| {
+            ["queued_runs 0\n", "pending_notes 0\n"]
+                .iter()
+                .all(|zero| metrics.contains(zero))
+        };
         until("it is idle", || is_idle(self.metrics()));
     }
 
     fn metrics(&self) -> String {
-        send(self.request(Method::GET, "/metrics")).text().into_owned()
+        send(self.request(Method::GET, "/metrics"))
+            .text()
+            .into_owned()
     }
 
     fn metric(&self, series: &str) -> usize {
-        self.metrics().lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok()).unwrap()
+        self.metrics()
+            .lines()
+            .find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
+            .unwrap()
     }
 }
 
@@ -107,7 +142,14 @@ impl Drop for Serving {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
         if std::thread::panicking() {
-            self.log.lock().unwrap().iter().rev().take(20).rev().for_each(|line| eprintln!("{line}"));
+            self.log
+                .lock()
+                .unwrap()
+                .iter()
+                .rev()
+                .take(20)
+                .rev()
+                .for_each(|line| eprintln!("{line}"));
         }
     }
 }
@@ -121,7 +163,10 @@ fn alert(status: &str, labels: Value) -> Value {
 }
 
 fn billing(status: &str, ticket: &str) -> Value {
-    alert(status, json!({ "alertname": "KafkaConsumerLag", "consumergroup": "billing", "ticket": ticket }))
+    alert(
+        status,
+        json!({ "alertname": "KafkaConsumerLag", "consumergroup": "billing", "ticket": ticket }),
+    )
 }
 
 #[track_caller]
@@ -135,11 +180,18 @@ fn until(what: &str, mut condition: impl FnMut() -> bool) {
 
 /// The flags for runs that make the file `begun`, and end when the file `go` is there.
 fn runs_until_told(site: &Site) -> &'static str {
-    let wait = ["sh", "-c", "touch begun; until [ -e go ]; do sleep 0.05; done"];
+    let wait = [
+        "sh",
+        "-c",
+        "touch begun; until [ -e go ]; do sleep 0.05; done",
+    ];
     let steps = json!([{ "command": { "run": wait, "read_only": true } }]);
     let runbook = json!({ "version": 1, "name": "slow", "inputs": { "group": { "type": "string" } }, "steps": steps });
     site.write("slow.yaml", runbook.to_string());
     let scenario = include_str!("../../scenarios/healthy.yaml");
-    site.write("cluster.yaml", format!("{scenario}commands: [{{ match: '*', real: true }}]"));
+    site.write(
+        "cluster.yaml",
+        format!("{scenario}commands: [{{ match: '*', real: true }}]"),
+    );
     "--rehearse ./cluster.yaml --runbook slow.yaml"
 }

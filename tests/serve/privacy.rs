@@ -10,8 +10,15 @@ use crate::site::Site;
 use crate::{STUCK, Serving, alert, billing};
 
 fn tree(path: &Path) -> Vec<PathBuf> {
-    let entries = path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
-    entries.flat_map(|entry| tree(&entry)).chain([path.to_owned()]).collect()
+    let entries = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|entry| tree(&entry))
+        .chain([path.to_owned()])
+        .collect()
 }
 
 #[test]
@@ -22,16 +29,30 @@ fn the_queue_and_the_outboxes_are_their_owners_alone_unless_the_folder_is_a_grou
             std::fs::create_dir(site.path("state")).unwrap();
             set_permissions(site.path("state"), Permissions::from_mode(mode)).unwrap();
         }
-        let elsewhere = alert("firing", json!({ "consumergroup": "billing", "cluster": "us", "ticket": "gitlab:2" }));
+        let elsewhere = alert(
+            "firing",
+            json!({ "consumergroup": "billing", "cluster": "us", "ticket": "gitlab:2" }),
+        );
         let mut serving = Serving::start(&site, STUCK);
         serving.hear(&[billing("firing", "gitlab:1"), elsewhere]);
         serving.stop();
 
         let all = tree(&site.path("state"));
-        assert_eq!(all.iter().filter(|path| path.ends_with("note-1.json")).count(), 2, "{all:#?}");
+        assert_eq!(
+            all.iter()
+                .filter(|path| path.ends_with("note-1.json"))
+                .count(),
+            2,
+            "{all:#?}"
+        );
         for path in all {
             let mode = path.metadata().unwrap().permissions().mode() & 0o777;
-            assert_eq!(mode, expected[usize::from(path.is_dir())], "{}", path.display());
+            assert_eq!(
+                mode,
+                expected[usize::from(path.is_dir())],
+                "{}",
+                path.display()
+            );
         }
     }
 }

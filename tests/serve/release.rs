@@ -1,4 +1,5 @@
-//! Holds `serve` to the queue, metrics and log of the release. `fixtures/formats/README.md` describes the samples.
+//! Holds `serve` to the queue, metrics and log of the release. `fixtures/formats/README.md`
+//! describes the samples.
 
 use std::collections::BTreeSet;
 
@@ -28,17 +29,25 @@ fn with_the_release_s_queue(site: &Site, edit: impl Fn(String) -> String) -> &'s
             .replace("/var/lib/lagbook", state.to_str().unwrap())
             .replace("http://stand-in.invalid", &site.desk.url)
     });
-    let inputs =
-        json!({ "group": { "type": "string" }, "topic": { "type": "string" }, "partition": { "type": "string" } });
+    let inputs = json!({ "group": { "type": "string" }, "topic": { "type": "string" }, "partition": { "type": "string" } });
     let steps = json!([{ "note": "Looked at {{ topic }}:{{ partition }}." }]);
     site.write(
         "records.yaml",
         json!({ "version": 1, "name": "records", "inputs": inputs, "steps": steps }).to_string(),
     );
-    let runbooks =
-        [("Records", "records.yaml"), ("Rewind", "rewind.yaml"), ("Slow", "lag-triage"), ("Strict", "lag-triage")];
-    let runbooks: String = runbooks.map(|(name, runbook)| format!("  {name}: {{ runbook: {runbook} }}\n")).concat();
-    site.write("rules.yaml", format!("version: 1\nclusters: {{ eu: production }}\nrunbooks:\n{runbooks}"));
+    let runbooks = [
+        ("Records", "records.yaml"),
+        ("Rewind", "rewind.yaml"),
+        ("Slow", "lag-triage"),
+        ("Strict", "lag-triage"),
+    ];
+    let runbooks: String = runbooks
+        .map(|(name, runbook)| format!("  {name}: {{ runbook: {runbook} }}\n"))
+        .concat();
+    site.write(
+        "rules.yaml",
+        format!("version: 1\nclusters: {{ eu: production }}\nrunbooks:\n{runbooks}"),
+    );
     "--rehearse stopped-group --rules rules.yaml"
 }
 
@@ -48,15 +57,31 @@ fn the_release_s_queue_is_resumed_and_its_incidents_go_on() {
     let serving = Serving::start(&site, with_the_release_s_queue(&site, |text| text));
     serving.settle();
     let notes = |number: usize| site.desk.notes(&format!("gitlab:{number}"));
-    assert_eq!([1, 2, 3, 4, 5, 6, 7, 8].map(|number| notes(number).len()), [0, 0, 1, 0, 1, 1, 1, 1]);
+    assert_eq!(
+        [1, 2, 3, 4, 5, 6, 7, 8].map(|number| notes(number).len()),
+        [0, 0, 1, 0, 1, 1, 1, 1]
+    );
     assert_has(&notes(3)[0], &["**Resolved.**", "20261230-003041-9b0a"]);
-    assert_has(&notes(5)[0], &["20261230-003044-f5a2", "lagbookd6619fd7e21bbecd06e3"]);
-    assert_has(&notes(6)[0], &["No diagnosis of `billing`", "lagbook0140b01fa57973c12b0e"]);
+    assert_has(
+        &notes(5)[0],
+        &["20261230-003044-f5a2", "lagbookd6619fd7e21bbecd06e3"],
+    );
+    assert_has(
+        &notes(6)[0],
+        &["No diagnosis of `billing`", "lagbook0140b01fa57973c12b0e"],
+    );
     assert_has(&notes(7)[0], &["no consumers"]);
     assert_has(&notes(8)[0], &["orders", "records"]);
-    assert_eq!(serving.metric(r#"lagbook_runs_total{outcome="waiting"}"#), 0, "a plan that waits is not made again");
+    assert_eq!(
+        serving.metric(r#"lagbook_runs_total{outcome="waiting"}"#),
+        0,
+        "a plan that waits is not made again"
+    );
 
-    let ended = alert("resolved", json!({ "consumergroup": "billing", "ticket": "gitlab:1", "cluster": "eu" }));
+    let ended = alert(
+        "resolved",
+        json!({ "consumergroup": "billing", "ticket": "gitlab:1", "cluster": "eu" }),
+    );
     serving.hear(&[ended]);
     assert_has(&notes(1)[0], &["**Resolved.**", "20261230-003038-1d25"]);
     assert!(serving.events("incident_unreadable").is_empty());
@@ -68,7 +93,11 @@ fn every_metric_of_the_release_is_there_from_the_start() {
     let metrics = Serving::start(&site, STUCK).metrics();
     assert_covers(
         "serve-metrics",
-        metrics.lines().filter(|line| !line.starts_with("# HELP")).map(Into::into).collect(),
+        metrics
+            .lines()
+            .filter(|line| !line.starts_with("# HELP"))
+            .map(Into::into)
+            .collect(),
     );
 }
 
@@ -76,23 +105,36 @@ fn every_metric_of_the_release_is_there_from_the_start() {
 fn every_event_of_the_release_is_logged_with_its_level_and_fields() {
     let mut today = BTreeSet::new();
     let mut finish = |mut serving: Serving, events: &[&str]| {
-        events.iter().for_each(|event| until(event, || !serving.events(event).is_empty()));
+        events
+            .iter()
+            .for_each(|event| until(event, || !serving.events(event).is_empty()));
         serving.stop();
         for line in serving.log.lock().unwrap().iter() {
             let [event, level] = ["event", "level"].map(|key| line[key].as_str().unwrap());
-            today.extend(line.as_object().unwrap().keys().map(|field| format!("{level} {event} .{field}")));
+            today.extend(
+                line.as_object()
+                    .unwrap()
+                    .keys()
+                    .map(|field| format!("{level} {event} .{field}")),
+            );
         }
     };
 
     // Notes that are years old meet a service that refuses them, and one outbox is damaged.
     let site = Site::new();
-    let flags = with_the_release_s_queue(&site, |text| text.replace("\"2026-12-30T", "\"2020-12-30T"));
+    let flags =
+        with_the_release_s_queue(&site, |text| text.replace("\"2026-12-30T", "\"2020-12-30T"));
     site.write("state/incidents/damaged.json", "{");
     site.write("state/runs/20261230-003041-9b0a/outbox/note-1.json", "{");
     site.desk.state().weather = Some(Box::new(|| Some(Fault::Refuse(Answer::new(403, "")))));
     finish(
         Serving::start(&site, flags),
-        &["incident_unreadable", "note_not_delivered", "note_given_up", "note_not_stored"],
+        &[
+            "incident_unreadable",
+            "note_not_delivered",
+            "note_given_up",
+            "note_not_stored",
+        ],
     );
 
     let site = Site::new();
@@ -101,10 +143,21 @@ fn every_event_of_the_release_is_logged_with_its_level_and_fields() {
         include_str!("../tickets/rewind.yaml").replace("type: string", "type: string, pattern: x"),
     );
     let serving = Serving::start(&site, &format!("{STUCK} --runbook strict.yaml"));
-    send(Request { body: "{}".into(), ..serving.notification(&[]) });
+    send(Request {
+        body: "{}".into(),
+        ..serving.notification(&[])
+    });
     send(serving.notification(&[alert("firing", json!({}))]));
     serving.hear(&[billing("firing", "jira:OPS-1")]);
-    finish(serving, &["request_refused", "run_not_started", "run_ended", "note_delivered"]);
+    finish(
+        serving,
+        &[
+            "request_refused",
+            "run_not_started",
+            "run_ended",
+            "note_delivered",
+        ],
+    );
 
     // The queue's folder becomes a file while a run is under way.
     let site = Site::new();

@@ -16,12 +16,25 @@ fn footprint(serving: &Serving) -> [usize; 3] {
     // A run's Kafka clients close in the background, after its note is out.
     wait_for("the last run's clients to close", || {
         let threads = std::fs::read_dir(format!("{process}/task")).unwrap();
-        let mut names = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
+        let mut names = threads
+            .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
         !names.any(|name| name.starts_with("rdk:"))
     });
     let status = std::fs::read_to_string(format!("{process}/status")).unwrap();
-    let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
-    [field("VmRSS:").unwrap(), field("Threads:").unwrap(), std::fs::read_dir(format!("{process}/fd")).unwrap().count()]
+    let field = |name| {
+        status.lines().find_map(|line| {
+            line.strip_prefix(name)?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        })
+    };
+    [
+        field("VmRSS:").unwrap(),
+        field("Threads:").unwrap(),
+        std::fs::read_dir(format!("{process}/fd")).unwrap().count(),
+    ]
 }
 
 #[test]
@@ -31,22 +44,38 @@ fn the_footprint_after_10_000_alerts() {
     let topic = kafka.topic(3);
     kafka.commit("billing", &topic, &[(0, 0), (1, 0), (2, 0)]);
     let site = Site::new();
-    let serving = Serving::start(&site, &format!("--bootstrap-server {} --window 0s", kafka.bootstrap()));
+    let serving = Serving::start(
+        &site,
+        &format!("--bootstrap-server {} --window 0s", kafka.bootstrap()),
+    );
     let mut footprints = Vec::new();
     for end in (100..=10_000).step_by(100) {
-        let alerts: Vec<Value> =
-            (end - 100..end).map(|number| billing("firing", &format!("gitlab:{number}"))).collect();
+        let alerts: Vec<Value> = (end - 100..end)
+            .map(|number| billing("firing", &format!("gitlab:{number}")))
+            .collect();
         serving.hear(&alerts);
         if end == 100 || end % 1000 == 0 {
             let [memory, threads, files] = footprint(&serving);
-            eprintln!("after {end} alerts: {memory} kB, {threads} threads, {files} files and sockets");
+            eprintln!(
+                "after {end} alerts: {memory} kB, {threads} threads, {files} files and sockets"
+            );
             footprints.push([memory, threads, files]);
         }
     }
-    // From 2,000 alerts on, when the allocator has settled. A leak of 600 bytes for each alert would show.
+    // From 2,000 alerts on, when the allocator has settled. A leak of 600 bytes for each alert
+    // would show.
     let ([settled, threads, files], last) = (footprints[2], footprints[10]);
-    assert!(last[0] < settled + MAX_GROWTH_KB, "the memory grows: {footprints:?}");
-    assert!(last[1] <= threads + SPARE && last[2] <= files + SPARE, "threads or files are left: {footprints:?}");
-    assert_eq!(serving.metric(r#"lagbook_runs_total{outcome="finished"}"#), 10_000);
+    assert!(
+        last[0] < settled + MAX_GROWTH_KB,
+        "the memory grows: {footprints:?}"
+    );
+    assert!(
+        last[1] <= threads + SPARE && last[2] <= files + SPARE,
+        "threads or files are left: {footprints:?}"
+    );
+    assert_eq!(
+        serving.metric(r#"lagbook_runs_total{outcome="finished"}"#),
+        10_000
+    );
     assert_eq!(site.desk.state().notes.len(), 10_000);
 }

@@ -1,4 +1,5 @@
-//! The contract of `store::backend`. To hold a kind of store to it, implement [`Subject`] and call `contract!`.
+//! The contract of `store::backend`. To hold a kind of store to it, implement [`Subject`] and call
+//! `contract!`.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
@@ -93,8 +94,18 @@ pub fn journal(run: &StoredRun) -> String {
 
 /// Sorted.
 pub fn notes(run: &StoredRun) -> Vec<String> {
-    let notes = run.store.backend().outboxes.lock(&outbox(run)).unwrap().notes().unwrap();
-    let mut texts: Vec<_> = notes.into_iter().map(|note| String::from_utf8(note.bytes).unwrap()).collect();
+    let notes = run
+        .store
+        .backend()
+        .outboxes
+        .lock(&outbox(run))
+        .unwrap()
+        .notes()
+        .unwrap();
+    let mut texts: Vec<_> = notes
+        .into_iter()
+        .map(|note| String::from_utf8(note.bytes).unwrap())
+        .collect();
     texts.sort();
     texts
 }
@@ -111,14 +122,20 @@ pub fn a_journal_keeps_its_bytes(subject: &impl Subject) {
     lease.truncate(bytes.len() as u64 - 4).unwrap();
     lease.append(b"last\n", true).unwrap();
     assert_eq!(journal(&run), format!("first\n{line}last\n"));
-    assert_eq!(store.backend().journals.metadata(&run.id).unwrap().length, journal(&run).len() as u64);
+    assert_eq!(
+        store.backend().journals.metadata(&run.id).unwrap().length,
+        journal(&run).len() as u64
+    );
 }
 
 pub fn a_run_has_one_lease_at_a_time(subject: &impl Subject) {
     let (run, lease) = begun(&subject.store(), 0);
     let elsewhere = subject.store().run(&run.id);
     assert!(elsewhere.is_running());
-    assert!(matches!(elsewhere.store.backend().journals.lease(&run.id), Err(StoreError::Busy)));
+    assert!(matches!(
+        elsewhere.store.backend().journals.lease(&run.id),
+        Err(StoreError::Busy)
+    ));
     assert_eq!(journal(&elsewhere), "first\n");
     drop(lease);
     assert!(!elsewhere.is_running() && elsewhere.store.backend().journals.lease(&run.id).is_ok());
@@ -135,22 +152,39 @@ pub fn a_lost_lease_fences_off_every_write(subject: &impl Subject) {
             lost.append_with_notes(b"stale\n", &mut |_| Ok(vec![(1, b"stale".into())])),
             lost.truncate(0),
         ] {
-            assert!(matches!(write, Err(StoreError::LeaseLost { .. })), "{write:?}");
+            assert!(
+                matches!(write, Err(StoreError::LeaseLost { .. })),
+                "{write:?}"
+            );
         }
         successor.append(b"fresh\n", true).unwrap();
     }
     drop(lost);
-    assert!(run.is_running(), "the old holder must not end its successor's lease");
-    assert_eq!((journal(&run), notes(&run)), ("first\nfresh\nfresh\n".into(), vec![]));
+    assert!(
+        run.is_running(),
+        "the old holder must not end its successor's lease"
+    );
+    assert_eq!(
+        (journal(&run), notes(&run)),
+        ("first\nfresh\nfresh\n".into(), vec![])
+    );
 }
 
 pub fn a_line_and_its_notes_are_stored_together_or_not_at_all(subject: &impl Subject) {
     let (run, mut lease) = begun(&subject.store(), 0);
-    lease.append_with_notes(b"second\n", &mut |_| Ok(vec![(1, b"a".into()), (2, b"b".into())])).unwrap();
+    lease
+        .append_with_notes(b"second\n", &mut |_| {
+            Ok(vec![(1, b"a".into()), (2, b"b".into())])
+        })
+        .unwrap();
     let stored = || (journal(&run), notes(&run).concat());
     assert_eq!(stored(), ("first\nsecond\n".into(), "ab".into()));
 
-    assert!(lease.append_with_notes(b"third\n", &mut |_| Err(StoreError::OutboxBusy)).is_err());
+    assert!(
+        lease
+            .append_with_notes(b"third\n", &mut |_| Err(StoreError::OutboxBusy))
+            .is_err()
+    );
     let lost_midway = lease.append_with_notes(b"third\n", &mut |held| {
         subject.expire_lease(&run);
         Ok(vec![(held.len() + 1, b"c".into())])
@@ -165,7 +199,12 @@ pub fn a_kill_leaves_each_line_with_its_notes<S: Subject>(test: &str) {
         let mut lease = lease(&S::open(&address).find("last").unwrap());
         // Bounded, should the parent die first.
         for _ in 0..1000 {
-            let mut two = |held: Vec<_>| Ok(vec![(held.len() + 1, b"a".into()), (held.len() + 2, b"b".into())]);
+            let mut two = |held: Vec<_>| {
+                Ok(vec![
+                    (held.len() + 1, b"a".into()),
+                    (held.len() + 2, b"b".into()),
+                ])
+            };
             lease.append_with_notes(b"line\n", &mut two).unwrap();
         }
         return;
@@ -174,11 +213,17 @@ pub fn a_kill_leaves_each_line_with_its_notes<S: Subject>(test: &str) {
     for round in 0..20 {
         let (run, _) = begun(&subject.store(), round);
         let mut writer = Command::new(std::env::current_exe().unwrap());
-        writer.args([test, "--exact"]).env(WRITE_TO, subject.address()).stdout(Stdio::null());
+        writer
+            .args([test, "--exact"])
+            .env(WRITE_TO, subject.address())
+            .stdout(Stdio::null());
         let mut writer = writer.spawn().unwrap();
         let lines = || journal(&run).matches("line").count();
         while lines() == 0 {
-            assert!(writer.try_wait().unwrap().is_none() || lines() > 0, "the writer ended");
+            assert!(
+                writer.try_wait().unwrap().is_none() || lines() > 0,
+                "the writer ended"
+            );
             std::thread::yield_now();
         }
         // Each round kills it at another point of its work.
@@ -195,12 +240,25 @@ pub fn runs_that_have_begun_are_listed_newest_first_and_found(subject: &impl Sub
     assert_eq!(store.newest_first(|_| true).unwrap().count(), 0);
     let [middle, newest, oldest] = [1, 2, 0].map(|at| begun(&store, at).0.id);
     store.create_run(second(3)).unwrap();
-    let listed = |but: &str| Vec::from_iter(store.newest_first(|run| run.id != but).unwrap().map(|run| run.id));
+    let listed = |but: &str| {
+        Vec::from_iter(
+            store
+                .newest_first(|run| run.id != but)
+                .unwrap()
+                .map(|run| run.id),
+        )
+    };
     assert_eq!(listed(""), [&*newest, &middle, &oldest]);
     assert_eq!(listed(&middle), [&*newest, &oldest]);
     assert_eq!(store.run(&middle).started(), Some(second(1)));
-    assert_eq!(["last", &oldest, &middle[9..]].map(|name| store.find(name).unwrap().id), [&*newest, &oldest, &middle]);
-    assert!(matches!(store.find("2026"), Err(StoreError::SeveralRuns { .. })));
+    assert_eq!(
+        ["last", &oldest, &middle[9..]].map(|name| store.find(name).unwrap().id),
+        [&*newest, &oldest, &middle]
+    );
+    assert!(matches!(
+        store.find("2026"),
+        Err(StoreError::SeveralRuns { .. })
+    ));
     assert!(matches!(store.find("none"), Err(StoreError::NoRun { .. })));
 }
 
@@ -208,13 +266,24 @@ pub fn a_deleted_run_leaves_nothing(subject: &impl Subject) {
     let store = subject.store();
     let (run, mut lease) = begun(&store, 0);
     run.save("backup", b"x").unwrap();
-    lease.append_with_notes(b"second\n", &mut |_| Ok(vec![(1, b"a".into())])).unwrap();
-    store.claims().unwrap().take(&run.id, BTreeSet::from([Key::new("c", "g")])).unwrap();
+    lease
+        .append_with_notes(b"second\n", &mut |_| Ok(vec![(1, b"a".into())]))
+        .unwrap();
+    store
+        .claims()
+        .unwrap()
+        .take(&run.id, BTreeSet::from([Key::new("c", "g")]))
+        .unwrap();
     assert!(!store.backend().journals.is_gone(&run.id));
     run.delete().unwrap();
-    assert!(matches!(lease.append(b"late\n", true), Err(StoreError::LeaseLost { .. })));
+    assert!(matches!(
+        lease.append(b"late\n", true),
+        Err(StoreError::LeaseLost { .. })
+    ));
     assert!(store.backend().journals.is_gone(&run.id) && store.find(&run.id).is_err());
-    assert!(run.blob("backup").unwrap().is_none() && !store.backend().outboxes.exists(&outbox(&run)));
+    assert!(
+        run.blob("backup").unwrap().is_none() && !store.backend().outboxes.exists(&outbox(&run))
+    );
     assert_eq!(store.claims().unwrap().runs().unwrap(), [""; 0]);
 }
 
@@ -222,8 +291,14 @@ pub fn blobs_are_kept_by_run_and_name(subject: &impl Subject) {
     let [run, other] = [0, 1].map(|at| begun(&subject.store(), at).0);
     run.save("a", b"old and longer").unwrap();
     run.save_unsynced("a", b"\0\xff").unwrap();
-    assert_eq!(subject.store().run(&run.id).blob("a").unwrap().unwrap(), b"\0\xff");
-    assert_eq!((run.blob("b").unwrap(), other.blob("a").unwrap()), (None, None));
+    assert_eq!(
+        subject.store().run(&run.id).blob("a").unwrap().unwrap(),
+        b"\0\xff"
+    );
+    assert_eq!(
+        (run.blob("b").unwrap(), other.blob("a").unwrap()),
+        (None, None)
+    );
 }
 
 pub fn the_lock_on_blobs_loses_no_update(subject: &impl Subject) {
@@ -247,14 +322,25 @@ pub fn a_claim_outlives_its_writer(subject: &impl Subject) {
     let (run, _) = begun(&store, 0);
     let keys = |group: &str| BTreeSet::from([Key::new("cluster", group)]);
     let holder = |group: &str, own: &[&str]| {
-        elsewhere.claims().unwrap().conflict(&keys(group), own).unwrap().map(|conflict| conflict.holder)
+        elsewhere
+            .claims()
+            .unwrap()
+            .conflict(&keys(group), own)
+            .unwrap()
+            .map(|conflict| conflict.holder)
     };
     drop(store.claims().unwrap().take(&run.id, keys("a")).unwrap());
     let writing = store.claims().unwrap().take(&run.id, keys("b")).unwrap();
-    assert!(matches!([holder("a", &[]), holder("b", &[])], [Some(Holder::Writing), Some(Holder::Writing)]));
+    assert!(matches!(
+        [holder("a", &[]), holder("b", &[])],
+        [Some(Holder::Writing), Some(Holder::Writing)]
+    ));
     assert!(holder("c", &[]).is_none() && holder("a", &[&run.id]).is_none());
     drop(writing);
-    assert!(matches!(holder("a", &[]), Some(Holder::Unreadable(_))), "its journal holds no event");
+    assert!(
+        matches!(holder("a", &[]), Some(Holder::Unreadable(_))),
+        "its journal holds no event"
+    );
     store.claims().unwrap().release(&run.id).unwrap();
     assert!(holder("a", &[]).is_none());
 }
@@ -274,7 +360,10 @@ pub fn an_outbox_keeps_its_routes_and_notes(subject: &impl Subject) {
         assert!(elsewhere.exists(&id) && elsewhere.is_readable(&id));
         assert_eq!(elsewhere.routes(&id).unwrap().unwrap().bytes, b"routes");
         let notes = elsewhere.lock(&id).unwrap().notes().unwrap();
-        assert_eq!(Vec::from_iter(notes.into_iter().map(|note| note.bytes)), [b"new"]);
+        assert_eq!(
+            Vec::from_iter(notes.into_iter().map(|note| note.bytes)),
+            [b"new"]
+        );
         elsewhere.delete(&id).unwrap();
         assert!(!outboxes.exists(&id));
     }
@@ -286,7 +375,10 @@ pub fn a_route_has_one_sender_and_holds_up_no_other(subject: &impl Subject) {
     let [outboxes, elsewhere] = [(); 2].map(|()| subject.store().backend().outboxes.clone());
     outboxes.lock(&id).unwrap().put_routes(b"routes").unwrap();
     let sending = outboxes.lock_route(&id, "jira", &impatient).unwrap();
-    assert!(matches!(elsewhere.lock_route(&id, "jira", &impatient), Err(StoreError::OutboxBusy)));
+    assert!(matches!(
+        elsewhere.lock_route(&id, "jira", &impatient),
+        Err(StoreError::OutboxBusy)
+    ));
     assert!(elsewhere.lock_route(&id, "slack", &impatient).is_ok() && elsewhere.lock(&id).is_ok());
     drop(sending);
     assert!(elsewhere.lock_route(&id, "jira", &impatient).is_ok());
@@ -295,8 +387,16 @@ pub fn a_route_has_one_sender_and_holds_up_no_other(subject: &impl Subject) {
 pub fn incidents_have_one_owner_and_outlive_it(subject: &impl Subject) {
     let [first, next] = [(); 2].map(|()| subject.store().backend().incidents.clone());
     let lease = first.lease().unwrap();
-    assert!(matches!(next.lease(), Err(StoreError::IncidentsBusy { .. })));
-    for (key, text) in [("kept", "old"), ("kept", "new"), ("over", ""), ("damaged", "{")] {
+    assert!(matches!(
+        next.lease(),
+        Err(StoreError::IncidentsBusy { .. })
+    ));
+    for (key, text) in [
+        ("kept", "old"),
+        ("kept", "new"),
+        ("over", ""),
+        ("damaged", "{"),
+    ] {
         first.put(key, text.as_bytes()).unwrap();
     }
     first.remove("over").unwrap();
@@ -310,12 +410,23 @@ pub fn incidents_have_one_owner_and_outlive_it(subject: &impl Subject) {
 
 pub fn a_run_s_last_summary_counts(subject: &impl Subject) {
     let [kept, pruned] = [0, 1].map(|at| begun(&subject.store(), at).0.id);
-    let waiting = Summary { cause: Cause::Waiting, change: Change::None, length: Some(6) };
-    let finished = Summary { cause: Cause::Finished, change: Change::Applied, length: None };
+    let waiting = Summary {
+        cause: Cause::Waiting,
+        change: Change::None,
+        length: Some(6),
+    };
+    let finished = Summary {
+        cause: Cause::Finished,
+        change: Change::Applied,
+        length: None,
+    };
     let summaries = subject.store().backend().summaries.clone();
     for (run, summary) in [(&kept, waiting), (&pruned, waiting), (&kept, finished)] {
         summaries.put(run, summary).unwrap();
     }
     summaries.remove(&[pruned]).unwrap();
-    assert_eq!(subject.store().backend().summaries.all(), [(kept, finished)].into());
+    assert_eq!(
+        subject.store().backend().summaries.all(),
+        [(kept, finished)].into()
+    );
 }

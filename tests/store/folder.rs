@@ -38,13 +38,22 @@ fn a_write_past_the_lock_ends_the_lease() {
     let folder = Folder::new();
     let (run, mut lease) = begun(&folder.store(), 0);
     fs::write(run.place().journal(), "first\nanother's\n").unwrap();
-    assert!(matches!(lease.append(b"stale\n", true), Err(StoreError::LeaseLost { .. })));
+    assert!(matches!(
+        lease.append(b"stale\n", true),
+        Err(StoreError::LeaseLost { .. })
+    ));
     assert_eq!(journal(&run), "first\nanother's\n");
 }
 
 #[test]
 fn staged_notes_follow_what_a_crash_left_of_their_line() {
-    for (left, expected) in [("line\n", "ab"), ("line", "ab"), ("li", ""), ("", ""), ("other\n", "")] {
+    for (left, expected) in [
+        ("line\n", "ab"),
+        ("line", "ab"),
+        ("li", ""),
+        ("", ""),
+        ("other\n", ""),
+    ] {
         let folder = Folder::new();
         let (run, mut lease) = begun(&folder.store(), 0);
         // A folder in the first note's way stops the work where a crash after the append would.
@@ -65,7 +74,13 @@ fn staged_notes_follow_what_a_crash_left_of_their_line() {
 #[test]
 fn an_outbox_s_stored_name_leads_nowhere_else() {
     let read = |text: &str| OutboxId::try_from(text.to_owned()).ok();
-    assert_eq!(read("/var/lib/lagbook/runs/1/outbox"), Some(OutboxId::Run("1".into())));
+    assert_eq!(
+        read("/var/lib/lagbook/runs/1/outbox"),
+        Some(OutboxId::Run("1".into()))
+    );
     assert_eq!(read("incidents/a"), Some(OutboxId::Incident("a".into())));
-    assert_eq!([read("runs/../outbox"), read("incidents/"), read("/etc")], [None, None, None]);
+    assert_eq!(
+        [read("runs/../outbox"), read("incidents/"), read("/etc")],
+        [None, None, None]
+    );
 }

@@ -19,7 +19,9 @@ pub struct Ran {
 
 impl Desk {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -40,7 +42,11 @@ impl Desk {
     /// With no terminal, and none of the machine's own settings.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lagbook"));
-        command.args(args).current_dir(self.path()).stdin(Stdio::null()).env_clear();
+        command
+            .args(args)
+            .current_dir(self.path())
+            .stdin(Stdio::null())
+            .env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .env("HOME", self.path())
@@ -55,7 +61,13 @@ impl Desk {
 
     /// The arguments as a shell would split them.
     pub fn line(&self, line: &str) -> Ran {
-        self.run(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>())
+        self.run(
+            &shlex::split(line)
+                .unwrap()
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Like `line`, with `--format json`.
@@ -65,14 +77,22 @@ impl Desk {
 
     /// Approves the plan that a JSON result waits for.
     pub fn approve(&self, waiting: &Ran) -> Ran {
-        self.json(&format!("resume {} --approve {}", waiting.exits(3).run(), waiting.text("/pending/plan_id")))
+        self.json(&format!(
+            "resume {} --approve {}",
+            waiting.exits(3).run(),
+            waiting.text("/pending/plan_id")
+        ))
     }
 }
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -87,24 +107,37 @@ impl Ran {
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
         let all = format!("{} {}", self.stdout, self.stderr);
-        assert!(all.split_whitespace().collect::<Vec<_>>().join(" ").contains(text), "no {text:?} in:\n{all}");
+        assert!(
+            all.split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .contains(text),
+            "no {text:?} in:\n{all}"
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// The JSON at a pointer such as `/steps/classify/verdict`.
     #[track_caller]
     pub fn at(&self, pointer: &str) -> Value {
-        self.json().pointer(pointer).unwrap_or_else(|| panic!("no {pointer} in:\n{}", self.stdout)).clone()
+        self.json()
+            .pointer(pointer)
+            .unwrap_or_else(|| panic!("no {pointer} in:\n{}", self.stdout))
+            .clone()
     }
 
     #[track_caller]
     pub fn text(&self, pointer: &str) -> String {
-        self.at(pointer).as_str().unwrap_or_else(|| panic!("{pointer} is no text in:\n{}", self.stdout)).to_owned()
+        self.at(pointer)
+            .as_str()
+            .unwrap_or_else(|| panic!("{pointer} is no text in:\n{}", self.stdout))
+            .to_owned()
     }
 
     #[track_caller]
@@ -118,7 +151,15 @@ pub struct Session(rexpect::session::PtySession);
 
 impl Desk {
     pub fn at_terminal(&self, line: &str) -> Session {
-        Session::of(self.command(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>()))
+        Session::of(
+            self.command(
+                &shlex::split(line)
+                    .unwrap()
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>(),
+            ),
+        )
     }
 }
 

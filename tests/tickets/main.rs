@@ -25,8 +25,14 @@ use tempfile::TempDir;
 use self::desk::Desk;
 
 /// The tickets whose notes can be read back.
-const ASKABLE: [&str; 6] =
-    ["jira:OPS-1", "dc:OPS-2", "github:sre/pages#3", "pagerduty:Q4", "gitlab:5", "servicenow:INC6"];
+const ASKABLE: [&str; 6] = [
+    "jira:OPS-1",
+    "dc:OPS-2",
+    "github:sre/pages#3",
+    "pagerduty:Q4",
+    "gitlab:5",
+    "servicenow:INC6",
+];
 
 const REPORT: &str = "\
 # Lag of `billing`
@@ -76,8 +82,18 @@ struct Shown {
 }
 
 impl From<Delivery> for Shown {
-    fn from(Delivery { destination, outcome, left_out }: Delivery) -> Self {
-        Self { destination, outcome: outcome.map_err(|error| error.to_string()), left_out }
+    fn from(
+        Delivery {
+            destination,
+            outcome,
+            left_out,
+        }: Delivery,
+    ) -> Self {
+        Self {
+            destination,
+            outcome: outcome.map_err(|error| error.to_string()),
+            left_out,
+        }
     }
 }
 
@@ -94,7 +110,12 @@ impl Office {
         let (desk, folder) = (Desk::start(), tempfile::tempdir().unwrap());
         let destinations = serde_json::from_value(desk.destinations()).unwrap();
         let outbox = Outbox::new(&Store::at(folder.path()), OutboxId::Run("1".into()));
-        Self { desk, destinations, outbox, folder }
+        Self {
+            desk,
+            destinations,
+            outbox,
+            folder,
+        }
     }
 
     fn outbox_folder(&self) -> PathBuf {
@@ -102,19 +123,29 @@ impl Office {
     }
 
     fn set(&mut self, ticket: &str, key: &str, value: impl Into<serde_json::Value>) {
-        self.destinations.get_mut(ticket.split(':').next().unwrap()).unwrap()[key] = value.into();
+        self.destinations
+            .get_mut(ticket.split(':').next().unwrap())
+            .unwrap()[key] = value.into();
     }
 
     /// A route that starts with `/` is a plain webhook at that path.
     fn routes(&self, route: &str) -> Routes {
         match route.starts_with('/') {
-            true => Routes { webhooks: vec![Secret::new(format!("{}{route}", self.desk.url))], tickets: vec![] },
-            false => Routes { webhooks: vec![], tickets: vec![route.into()] },
+            true => Routes {
+                webhooks: vec![Secret::new(format!("{}{route}", self.desk.url))],
+                tickets: vec![],
+            },
+            false => Routes {
+                webhooks: vec![],
+                tickets: vec![route.into()],
+            },
         }
     }
 
     fn enqueue(&self, route: &str, markdown: &str) {
-        self.outbox.add_routes(&self.routes(route), &self.destinations).unwrap();
+        self.outbox
+            .add_routes(&self.routes(route), &self.destinations)
+            .unwrap();
         self.outbox.enqueue(&message(markdown)).unwrap();
     }
 
@@ -144,7 +175,11 @@ impl Office {
     fn posted(&self, ticket: &str, markdown: &str) -> String {
         let outcome = self.post(ticket, markdown).outcome;
         let mut notes = self.desk.notes(ticket);
-        assert!(outcome.is_ok() && notes.len() == 1, "{ticket}: {outcome:?}, {} notes", notes.len());
+        assert!(
+            outcome.is_ok() && notes.len() == 1,
+            "{ticket}: {outcome:?}, {} notes",
+            notes.len()
+        );
         notes.remove(0)
     }
 }

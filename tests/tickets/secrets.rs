@@ -12,16 +12,36 @@ const SECRET: &str = "QZX+a/b=\"c\" &<d>\\ZXQ";
 /// Each is a JSON string, with its quotes.
 fn echoes() -> Vec<String> {
     let escaped = |escape: fn(char) -> String| -> String {
-        SECRET.chars().map(|c| if c.is_ascii_alphanumeric() { c.into() } else { escape(c) }).collect()
+        SECRET
+            .chars()
+            .map(|c| {
+                if c.is_ascii_alphanumeric() {
+                    c.into()
+                } else {
+                    escape(c)
+                }
+            })
+            .collect()
     };
     let in_json = json!(SECRET).to_string();
     vec![
         in_json.replace('/', "\\/"),
         json!(in_json).to_string(),
         format!("\"{}\"", escaped(|c| format!("\\u{:04X}", c as u32))),
-        format!("\"{}\"", escaped(|c| format!("%{:02x}", c as u32)).replace("%20", "+")),
-        format!("\"{}\"", escaped(|c| format!("&#{};", c as u32)).replace("&#38;", "&amp;")),
-        format!("\"{}\"", BASE64_STANDARD.encode(format!("bot:{SECRET}")).replace('=', "\\u003d")),
+        format!(
+            "\"{}\"",
+            escaped(|c| format!("%{:02x}", c as u32)).replace("%20", "+")
+        ),
+        format!(
+            "\"{}\"",
+            escaped(|c| format!("&#{};", c as u32)).replace("&#38;", "&amp;")
+        ),
+        format!(
+            "\"{}\"",
+            BASE64_STANDARD
+                .encode(format!("bot:{SECRET}"))
+                .replace('=', "\\u003d")
+        ),
     ]
 }
 
@@ -30,11 +50,17 @@ fn echoes() -> Vec<String> {
 fn assert_hidden(site: &Site, line: &str, exit: i32, echo: &str) {
     let ran = site.shell.json(line);
     let journal = std::path::PathBuf::from(ran.exits(exit).text("/journal"));
-    let files = [journal.with_file_name("report.md"), journal].map(|file| std::fs::read_to_string(file).unwrap());
+    let files = [journal.with_file_name("report.md"), journal]
+        .map(|file| std::fs::read_to_string(file).unwrap());
     assert!(files[1].contains("[secret]"), "{echo}: {}", files[1]);
     let in_base64 = BASE64_STANDARD.encode(format!("bot:{SECRET}"));
     for text in files.iter().chain([&ran.stdout, &ran.stderr]) {
-        assert!(["QZX", "ZXQ", &in_base64[8..20]].iter().all(|part| !text.contains(part)), "{echo}: {text}");
+        assert!(
+            ["QZX", "ZXQ", &in_base64[8..20]]
+                .iter()
+                .all(|part| !text.contains(part)),
+            "{echo}: {text}"
+        );
     }
 }
 
@@ -44,9 +70,18 @@ fn a_ticket_system_s_refusal_is_journalled_without_the_secret() {
     site.write(".config/lagbook/token", SECRET);
     let jira = json!({ "type": "jira-cloud", "url": site.desk.url, "user": "bot", "token": { "file": "token" } });
     site.configure(json!({ "jira": jira }));
-    site.write("post.yaml", "{ version: 1, name: tell, steps: [post: { required: true }] }");
+    site.write(
+        "post.yaml",
+        "{ version: 1, name: tell, steps: [post: { required: true }] }",
+    );
     for echo in echoes() {
-        site.desk.fail(vec![Fault::Refuse(Answer::new(401, format!("{{\"bad\":{echo}}}"))); 2]);
+        site.desk.fail(vec![
+            Fault::Refuse(Answer::new(
+                401,
+                format!("{{\"bad\":{echo}}}")
+            ));
+            2
+        ]);
         assert_hidden(&site, "run post.yaml --ticket jira:OPS-1", 1, &echo);
     }
 }
@@ -55,13 +90,23 @@ fn a_ticket_system_s_refusal_is_journalled_without_the_secret() {
 fn the_http_step_journals_an_answer_without_the_secret() {
     let site = Site::new();
     site.write("token", SECRET);
-    site.write("login", format!("Basic {}", BASE64_STANDARD.encode(format!("bot:{SECRET}"))));
+    site.write(
+        "login",
+        format!("Basic {}", BASE64_STANDARD.encode(format!("bot:{SECRET}"))),
+    );
     let with = |key: &str, value: Value| json!({ "http": { "url": site.desk.url, key: value } });
-    for step in
-        [with("token", json!({ "file": "token" })), with("headers", json!({ "Authorization": { "file": "login" } }))]
-    {
-        site.write("read.yaml", json!({ "version": 1, "name": "read", "steps": [step] }).to_string());
-        for (echo, (status, exit)) in echoes().iter().flat_map(|echo| [(echo, (200, 0)), (echo, (403, 1))]) {
+    for step in [
+        with("token", json!({ "file": "token" })),
+        with("headers", json!({ "Authorization": { "file": "login" } })),
+    ] {
+        site.write(
+            "read.yaml",
+            json!({ "version": 1, "name": "read", "steps": [step] }).to_string(),
+        );
+        for (echo, (status, exit)) in echoes()
+            .iter()
+            .flat_map(|echo| [(echo, (200, 0)), (echo, (403, 1))])
+        {
             site.desk.state().reads = Some(Answer::new(status, format!("{{{echo}:[{echo}]}}")));
             assert_hidden(&site, "run read.yaml", exit, echo);
         }
@@ -71,8 +116,18 @@ fn the_http_step_journals_an_answer_without_the_secret() {
 #[test]
 fn a_key_in_a_templated_url_is_not_shown() {
     let mut office = crate::Office::new();
-    office.set("gitlab", "url", format!("{}/{{{{ id }}}}?private_token=hunter2%2Fx", office.desk.url));
-    office.desk.fail([Fault::Refuse(Answer::new(400, r#"{"private_token":"hunter2\/x"}"#))]);
+    office.set(
+        "gitlab",
+        "url",
+        format!("{}/{{{{ id }}}}?private_token=hunter2%2Fx", office.desk.url),
+    );
+    office.desk.fail([Fault::Refuse(Answer::new(
+        400,
+        r#"{"private_token":"hunter2\/x"}"#,
+    ))]);
     let error = office.post("gitlab:5", crate::REPORT).outcome.unwrap_err();
-    assert!(error.contains("[secret]") && !error.contains("hunter2"), "{error}");
+    assert!(
+        error.contains("[secret]") && !error.contains("hunter2"),
+        "{error}"
+    );
 }

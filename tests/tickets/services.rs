@@ -11,7 +11,12 @@ use crate::{Office, REPORT, every_ticket, message};
 #[test]
 fn each_destination_gets_the_report_in_its_dialect() {
     let marker = regex::Regex::new("lagbook[0-9a-f]{20}").unwrap();
-    let note = |ticket| format!("=== {ticket}\n{}\n", marker.replace(&Office::new().posted(ticket, REPORT), "MARKER"));
+    let note = |ticket| {
+        format!(
+            "=== {ticket}\n{}\n",
+            marker.replace(&Office::new().posted(ticket, REPORT), "MARKER")
+        )
+    };
     insta::assert_snapshot!(every_ticket().map(note).collect::<String>());
 }
 
@@ -23,7 +28,10 @@ fn jira_and_github_give_a_link_to_the_note() {
         ("github:sre/pages#3", "/issue#1"),
     ] {
         let office = Office::new();
-        assert_eq!(office.post(ticket, REPORT).outcome, Ok(Some(format!("{}{path}", office.desk.url))));
+        assert_eq!(
+            office.post(ticket, REPORT).outcome,
+            Ok(Some(format!("{}{path}", office.desk.url)))
+        );
     }
 }
 
@@ -33,8 +41,19 @@ fn a_jira_comment_is_hidden_from_customers_unless_the_profile_says_otherwise() {
     office.post("jira:OPS-1", "first");
     office.set("jira", "internal", false);
     office.post("jira:OPS-1", "second");
-    let properties: Vec<_> = office.desk.writes().iter().map(|call| call.json()["properties"].clone()).collect();
-    assert_eq!(properties, [json!([{ "key": "sd.public.comment", "value": { "internal": true } }]), json!(null)]);
+    let properties: Vec<_> = office
+        .desk
+        .writes()
+        .iter()
+        .map(|call| call.json()["properties"].clone())
+        .collect();
+    assert_eq!(
+        properties,
+        [
+            json!([{ "key": "sd.public.comment", "value": { "internal": true } }]),
+            json!(null)
+        ]
+    );
 }
 
 #[test]
@@ -49,7 +68,8 @@ fn the_plain_webhook_gets_the_report_unchanged() {
         "verdict": "stuck_partition",
         "markdown": REPORT,
     });
-    let expected = json!({ "type": "lagbook.report", "timestamp": "2026-03-09T03:00:00Z", "data": data });
+    let expected =
+        json!({ "type": "lagbook.report", "timestamp": "2026-03-09T03:00:00Z", "data": data });
     assert_eq!(office.desk.writes()[0].json(), expected);
 }
 
@@ -66,13 +86,29 @@ fn a_signed_webhook_keeps_its_id_across_retries() {
     office.destinations.insert("bus".into(), destination);
     office.desk.fail([Fault::Reset]);
     assert_eq!(office.post("bus", REPORT).outcome, Ok(None));
-    let [first, call] = &office.desk.writes()[..] else { panic!("expected one retry") };
+    let [first, call] = &office.desk.writes()[..] else {
+        panic!("expected one retry")
+    };
     assert_eq!(first.header("webhook-id"), call.header("webhook-id"));
-    assert_eq!((call.header("x-team"), call.header("content-type")), ("payments", "text/plain"));
+    assert_eq!(
+        (call.header("x-team"), call.header("content-type")),
+        ("payments", "text/plain")
+    );
     assert_eq!(call.body, "stuck_partition in 20260309-030000-abcd");
-    let signed = [call.header("webhook-id"), call.header("webhook-timestamp"), &call.body].join(".");
-    let mac = Hmac::<sha2::Sha256>::new_from_slice(b"the key").unwrap().chain_update(signed).finalize();
-    assert_eq!(call.header("webhook-signature"), format!("v1,{}", BASE64_STANDARD.encode(mac.into_bytes())));
+    let signed = [
+        call.header("webhook-id"),
+        call.header("webhook-timestamp"),
+        &call.body,
+    ]
+    .join(".");
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(b"the key")
+        .unwrap()
+        .chain_update(signed)
+        .finalize();
+    assert_eq!(
+        call.header("webhook-signature"),
+        format!("v1,{}", BASE64_STANDARD.encode(mac.into_bytes()))
+    );
 }
 
 #[test]
@@ -83,13 +119,22 @@ fn wrong_credentials_are_tried_once_and_never_shown() {
         ("dc:OPS-2", "token", wrong.clone()),
         ("github:sre/pages#3", "token", wrong.clone()),
         ("pagerduty:Q4", "token", wrong.clone()),
-        ("gitlab:5", "headers", json!({ "PRIVATE-TOKEN": "wrong-hunter2" })),
+        (
+            "gitlab:5",
+            "headers",
+            json!({ "PRIVATE-TOKEN": "wrong-hunter2" }),
+        ),
         ("servicenow:INC6", "password", wrong),
     ] {
         let mut office = Office::new();
         office.set(ticket, key, value);
         let error = office.post(ticket, REPORT).outcome.unwrap_err();
-        assert!(error.starts_with("HTTP 401") && error.contains("[secret]") && !error.contains("hunter2"), "{error}");
+        assert!(
+            error.starts_with("HTTP 401")
+                && error.contains("[secret]")
+                && !error.contains("hunter2"),
+            "{error}"
+        );
         assert_eq!(office.desk.state().calls.len(), 1, "{ticket}");
         assert!(office.outbox.pending());
     }
@@ -102,17 +147,34 @@ fn a_secret_url_is_not_shown_even_when_the_server_echoes_it() {
     office.enqueue("slack", REPORT);
     office.enqueue("/gone/hunter2?key=hunter2", REPORT);
     let shown = format!("{:?}", office.outbox.deliver(&Default::default()));
-    assert!(shown.matches("HTTP 404").count() == 2 && !shown.contains("hunter2"), "{shown}");
+    assert!(
+        shown.matches("HTTP 404").count() == 2 && !shown.contains("hunter2"),
+        "{shown}"
+    );
 }
 
 #[test]
 fn credentials_follow_neither_a_redirect_nor_a_page_on_another_host() {
     let (office, elsewhere) = (Office::new(), Office::new());
-    office.desk.fail([Fault::Refuse(Answer::new(307, "").with("Location", &elsewhere.desk.url))]);
-    assert!(office.post("github:sre/pages#3", REPORT).outcome.unwrap_err().contains("redirects are not followed"));
+    office.desk.fail([Fault::Refuse(
+        Answer::new(307, "").with("Location", &elsewhere.desk.url),
+    )]);
+    assert!(
+        office
+            .post("github:sre/pages#3", REPORT)
+            .outcome
+            .unwrap_err()
+            .contains("redirects are not followed")
+    );
     office.desk.state().reads =
         Some(Answer::new(200, "[]").with("Link", format!("<{}>; rel=next", elsewhere.desk.url)));
-    assert!(office.deliver().outcome.unwrap_err().contains("another host"));
+    assert!(
+        office
+            .deliver()
+            .outcome
+            .unwrap_err()
+            .contains("another host")
+    );
     assert!(elsewhere.desk.state().calls.is_empty());
 }
 
@@ -130,9 +192,19 @@ fn servicenow_s_answer_about_another_incident_is_not_trusted() {
 fn a_preview_stores_nothing_sends_nothing_and_shows_no_secret() {
     for route in every_ticket().chain(["/hook/hunter2"]) {
         let office = Office::new();
-        let previews = office.outbox.preview(&message(REPORT), &office.routes(route), &office.destinations).unwrap();
+        let previews = office
+            .outbox
+            .preview(
+                &message(REPORT),
+                &office.routes(route),
+                &office.destinations,
+            )
+            .unwrap();
         let shown = serde_json::to_string(&previews).unwrap();
-        assert!(shown.contains("[secret]") && shown.contains("9,120") && !shown.contains("hunter2"), "{shown}");
+        assert!(
+            shown.contains("[secret]") && shown.contains("9,120") && !shown.contains("hunter2"),
+            "{shown}"
+        );
         assert!(office.desk.state().calls.is_empty() && !office.outbox_folder().exists());
     }
 }

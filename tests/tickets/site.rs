@@ -21,7 +21,10 @@ pub struct Site {
 
 impl Site {
     pub fn new() -> Self {
-        let site = Self { desk: Desk::start(), shell: cli::Desk::new() };
+        let site = Self {
+            desk: Desk::start(),
+            shell: cli::Desk::new(),
+        };
         site.configure(site.desk.destinations());
         site.write("rewind.yaml", include_str!("rewind.yaml"));
         site
@@ -63,7 +66,9 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 
 /// A path among the samples that the release wrote.
 pub fn released(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/formats/0.1.0").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures/formats/0.1.0")
+        .join(name)
 }
 
 /// Copies a folder of text files, each through `edit`.
@@ -73,7 +78,8 @@ pub fn copy_edited(from: &Path, to: &Path, edit: &dyn Fn(String) -> String) {
         let target = to.join(entry.file_name());
         match entry.path().is_dir() {
             true => copy_edited(&entry.path(), &target, edit),
-            false => std::fs::write(target, edit(std::fs::read_to_string(entry.path()).unwrap())).unwrap(),
+            false => std::fs::write(target, edit(std::fs::read_to_string(entry.path()).unwrap()))
+                .unwrap(),
         }
     }
 }

@@ -68,7 +68,11 @@ impl Suite {
     pub fn read(path: &Path) -> Result<Self, SuiteError> {
         let text = read_document(path, yaml::MAX_FILE_BYTES).map_err(SuiteError::Unreadable)?;
         let suite: Self = yaml::read_versioned(&text).map_err(SuiteError::Invalid)?;
-        if suite.tests.is_empty() { Err(SuiteError::Empty) } else { Ok(suite) }
+        if suite.tests.is_empty() {
+            Err(SuiteError::Empty)
+        } else {
+            Ok(suite)
+        }
     }
 
     /// What the case adds to its scenario.

@@ -16,7 +16,8 @@ pub struct UnreadableFolder {
     source: io::Error,
 }
 
-/// A file is taken whatever its name. A folder is searched, but for hidden folders and links to folders.
+/// A file is taken whatever its name. A folder is searched, but for hidden folders and links to
+/// folders.
 pub fn discover(path: &Path) -> Result<Vec<PathBuf>, UnreadableFolder> {
     if path.is_file() {
         return Ok(vec![path.to_owned()]);

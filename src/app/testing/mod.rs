@@ -22,15 +22,30 @@ pub use discover::{SUFFIX, discover};
 pub use sandbox::Sandbox;
 
 impl Suite {
-    /// Runs one of its cases, and gives a sentence for each thing that was not as expected. Paths count from the
-    /// working folder.
-    pub fn run(&self, case: &Case, surroundings: Surroundings, interrupt: &Interrupt) -> Vec<String> {
-        self.attempt(case, surroundings, interrupt).unwrap_or_else(|error| vec![error.to_string()])
+    /// Runs one of its cases, and gives a sentence for each thing that was not as expected. Paths
+    /// count from the working folder.
+    pub fn run(
+        &self,
+        case: &Case,
+        surroundings: Surroundings,
+        interrupt: &Interrupt,
+    ) -> Vec<String> {
+        self.attempt(case, surroundings, interrupt)
+            .unwrap_or_else(|error| vec![error.to_string()])
     }
 
-    fn attempt(&self, case: &Case, surroundings: Surroundings, interrupt: &Interrupt) -> Result<Vec<String>, Error> {
+    fn attempt(
+        &self,
+        case: &Case,
+        surroundings: Surroundings,
+        interrupt: &Interrupt,
+    ) -> Result<Vec<String>, Error> {
         let named = |key: &str, own: &Option<String>, shared: &Option<String>| {
-            let missing = || Error::Usage(format!("name a `{key}`, in the test or at the top of its file"));
+            let missing = || {
+                Error::Usage(format!(
+                    "name a `{key}`, in the test or at the top of its file"
+                ))
+            };
             own.clone().or_else(|| shared.clone()).ok_or_else(missing)
         };
         let runbook = library::load(&named("runbook", &case.runbook, &self.runbook)?, None)?;
@@ -50,8 +65,17 @@ impl Suite {
         }
         if let (Some(expected), Ok(outcome)) = (&case.undo, &result) {
             script.approve_everything();
-            let undone = super::undo(&sandbox.options, &UndoSource::Run(outcome.run.id.clone()), Map::new());
-            faults.extend(expected.faults(&undone).into_iter().map(|fault| format!("in the undo: {fault}")));
+            let undone = super::undo(
+                &sandbox.options,
+                &UndoSource::Run(outcome.run.id.clone()),
+                Map::new(),
+            );
+            faults.extend(
+                expected
+                    .faults(&undone)
+                    .into_iter()
+                    .map(|fault| format!("in the undo: {fault}")),
+            );
         }
         Ok(faults)
     }

@@ -28,14 +28,20 @@ impl Sandbox {
     ) -> Result<Self, Error> {
         if scenario.reaches_outside() {
             return Err(Error::Usage(format!(
-                "scenario {} has a stand-in with `real: true`, and scripted approval must reach nothing real; \
-                 give its answer instead",
+                "scenario {} has a stand-in with `real: true`, and scripted approval must reach \
+                 nothing real; give its answer instead",
                 code(&scenario.name)
             )));
         }
-        let folder = tempfile::Builder::new().prefix("lagbook-").tempdir().map_err(|error| {
-            Error::Failed(format!("cannot make a temporary folder: {error}; set `TMPDIR` to one that can be written"))
-        })?;
+        let folder = tempfile::Builder::new()
+            .prefix("lagbook-")
+            .tempdir()
+            .map_err(|error| {
+                Error::Failed(format!(
+                    "cannot make a temporary folder: {error}; set `TMPDIR` to one that can be \
+                     written"
+                ))
+            })?;
         let rehearsal = Rehearsal::open(&scenario, None).map_err(Error::failed)?;
         let options = Options {
             target: Target::Staged(Box::new(scenario), rehearsal.clone()),
@@ -45,6 +51,10 @@ impl Sandbox {
             name: Some("on-call".into()),
             ..Options::new(Store::at(folder.path()), surroundings)
         };
-        Ok(Self { options, rehearsal, _folder: folder })
+        Ok(Self {
+            options,
+            rehearsal,
+            _folder: folder,
+        })
     }
 }

@@ -22,7 +22,12 @@ pub struct Script {
 impl Script {
     pub fn new(case: &Case) -> Self {
         let (answers, approvals) = (case.answers.clone(), case.approvals.clone());
-        Self { answers, approvals, approves_everything: AtomicBool::new(false), asked: Mutex::default() }
+        Self {
+            answers,
+            approvals,
+            approves_everything: AtomicBool::new(false),
+            asked: Mutex::default(),
+        }
     }
 
     pub fn approve_everything(&self) {
@@ -32,21 +37,49 @@ impl Script {
     /// A line that was never needed means that the run took another way than the test thinks.
     pub fn unasked(&self) -> Vec<String> {
         let asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
-        let unasked = self.answers.keys().chain(self.approvals.keys()).filter(|step| !asked.contains(*step));
+        let unasked = self
+            .answers
+            .keys()
+            .chain(self.approvals.keys())
+            .filter(|step| !asked.contains(*step));
         let fault = |step: &String| {
-            let hint = did_you_mean(step, asked.iter().map(String::as_str)).map(|hint| format!("; {hint}"));
-            format!("the test has a reply for step {}, which asked nothing{}", code(step), hint.unwrap_or_default())
+            let hint = did_you_mean(step, asked.iter().map(String::as_str))
+                .map(|hint| format!("; {hint}"));
+            format!(
+                "the test has a reply for step {}, which asked nothing{}",
+                code(step),
+                hint.unwrap_or_default()
+            )
         };
         unasked.map(fault).collect()
     }
 }
 
 impl Person for Script {
-    fn ask(&self, question: &Question, _: Duration, _: &Interrupt) -> Result<Option<String>, Interrupted> {
-        self.asked.lock().unwrap_or_else(PoisonError::into_inner).insert(question.step.to_owned());
-        let Some(approving) = question.approving_answer else { return Ok(self.answers.get(question.step).cloned()) };
-        let always = self.approves_everything.load(Ordering::SeqCst).then_some(true);
+    fn ask(
+        &self,
+        question: &Question,
+        _: Duration,
+        _: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
+        self.asked
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(question.step.to_owned());
+        let Some(approving) = question.approving_answer else {
+            return Ok(self.answers.get(question.step).cloned());
+        };
+        let always = self
+            .approves_everything
+            .load(Ordering::SeqCst)
+            .then_some(true);
         let approves = always.or(self.approvals.get(question.step).copied());
-        Ok(approves.map(|approves| if approves { approving.to_owned() } else { String::new() }))
+        Ok(approves.map(|approves| {
+            if approves {
+                approving.to_owned()
+            } else {
+                String::new()
+            }
+        }))
     }
 }

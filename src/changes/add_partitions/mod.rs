@@ -22,16 +22,29 @@ impl Kind for NewPartitions {
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {
-        let (topic, from, to) = (code(&self.topic), number(self.from), counted(self.to, "partition"));
-        progress.with_result(format!("Grow {topic} from {from} to {to}. This cannot be undone."))
+        let (topic, from, to) = (
+            code(&self.topic),
+            number(self.from),
+            counted(self.to, "partition"),
+        );
+        progress.with_result(format!(
+            "Grow {topic} from {from} to {to}. This cannot be undone."
+        ))
     }
 
     fn summary(&self, progress: Progress) -> String {
-        progress.did("grew", "grow", &format!("{} to {}", code(&self.topic), counted(self.to, "partition")))
+        progress.did(
+            "grew",
+            "grow",
+            &format!("{} to {}", code(&self.topic), counted(self.to, "partition")),
+        )
     }
 
     fn stays(&self) -> Option<String> {
-        Some(format!("The partitions added to {} stay.", code(&self.topic)))
+        Some(format!(
+            "The partitions added to {} stay.",
+            code(&self.topic)
+        ))
     }
 
     fn plan_undo(_: &mut Context, _: &[Landed<Self>], _: &mut Vec<Draft>) -> Result<(), Halt> {

@@ -15,7 +15,13 @@ impl Effect for CommandAction {
         Ok(())
     }
 
-    fn apply(&self, cx: &mut Context, _: Option<&dyn Writer>, _: &str, _: &[usize]) -> Vec<Outcome> {
+    fn apply(
+        &self,
+        cx: &mut Context,
+        _: Option<&dyn Writer>,
+        _: &str,
+        _: &[usize],
+    ) -> Vec<Outcome> {
         let outcome = match (run(cx, self, &self.run), &self.check) {
             (Outcome::Applied, Some(check)) => read_back(cx, self, check),
             (outcome, _) => outcome,
@@ -24,7 +30,10 @@ impl Effect for CommandAction {
     }
 
     fn settle(&self, cx: &mut Context, _: &str, _: &[usize]) -> Result<Vec<Outcome>, Halt> {
-        Ok(vec![self.check.as_ref().map_or_else(|| untold(&self.run), |check| read_back(cx, self, check))])
+        Ok(vec![self.check.as_ref().map_or_else(
+            || untold(&self.run),
+            |check| read_back(cx, self, check),
+        )])
     }
 }
 
@@ -32,11 +41,16 @@ impl Effect for CommandAction {
 pub fn run(cx: &mut Context, action: &CommandAction, argv: &[String]) -> Outcome {
     let shown = code(command_line(argv));
     cx.progress(&format!("Running {shown}"));
-    let output = match cx.world.run_program(&action.folder, argv, action.within, &Interrupt::default()) {
-        Ok(output) => output,
-        Err(error) => return Outcome::Unchanged(format!("{shown} could not start: {error}")),
-    };
-    // If the journal cannot take the output, it will not take the outcome either, and that stops the run.
+    let output =
+        match cx
+            .world
+            .run_program(&action.folder, argv, action.within, &Interrupt::default())
+        {
+            Ok(output) => output,
+            Err(error) => return Outcome::Unchanged(format!("{shown} could not start: {error}")),
+        };
+    // If the journal cannot take the output, it will not take the outcome either, and that stops
+    // the run.
     let _ = show_output(cx, argv, &output);
     match output.end {
         End::Exited(0) => Outcome::Applied,
@@ -46,7 +60,11 @@ pub fn run(cx: &mut Context, action: &CommandAction, argv: &[String]) -> Outcome
 }
 
 fn read_back(cx: &mut Context, action: &CommandAction, check: &[String]) -> Outcome {
-    run(cx, action, check).cause().map_or(Outcome::Applied, |cause| Outcome::Diverged(format!("the check {cause}")))
+    run(cx, action, check)
+        .cause()
+        .map_or(Outcome::Applied, |cause| {
+            Outcome::Diverged(format!("the check {cause}"))
+        })
 }
 
 pub fn untold(argv: &[String]) -> Outcome {
@@ -56,8 +74,14 @@ pub fn untold(argv: &[String]) -> Outcome {
     ))
 }
 
-pub fn show_output(cx: &mut Context, argv: &[String], output: &subprocess::Output) -> Result<(), Halt> {
-    let printed = format!("{}\n{}", output.stdout.trim_end(), output.stderr.trim_end()).trim_matches('\n').to_owned();
+pub fn show_output(
+    cx: &mut Context,
+    argv: &[String],
+    output: &subprocess::Output,
+) -> Result<(), Halt> {
+    let printed = format!("{}\n{}", output.stdout.trim_end(), output.stderr.trim_end())
+        .trim_matches('\n')
+        .to_owned();
     cx.add_section(StepSection {
         title: "Commands".into(),
         sentences: vec![format!("{} {}.", code(command_line(argv)), output.end)],

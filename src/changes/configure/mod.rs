@@ -15,7 +15,10 @@ use crate::model::words::{code, listed};
 
 impl Kind for Configuration {
     fn locks(&self) -> Vec<Lock> {
-        self.changes.iter().map(|change| Lock::Setting(change.resource.clone(), change.key.clone())).collect()
+        self.changes
+            .iter()
+            .map(|change| Lock::Setting(change.resource.clone(), change.key.clone()))
+            .collect()
     }
 
     fn targets(&self) -> Targets<'_> {
@@ -27,7 +30,9 @@ impl Kind for Configuration {
         let resources = listed(resources.into_iter().map(ToString::to_string));
         progress.with_result(match self.purpose {
             Purpose::Throttle => format!("Set the throttle on {resources}."),
-            Purpose::Unthrottle => format!("Put the throttle settings of {resources} back as they were."),
+            Purpose::Unthrottle => {
+                format!("Put the throttle settings of {resources} back as they were.")
+            }
             Purpose::Retention => {
                 let changes = listed(self.changes.iter().map(setting));
                 format!("Change {changes}, and no other setting. `lagbook undo` reverses it.")
@@ -39,7 +44,11 @@ impl Kind for Configuration {
         match self.purpose {
             Purpose::Throttle => progress.did("set", "set", "the throttle"),
             Purpose::Unthrottle => progress.did("cleared", "clear", "the throttle"),
-            Purpose::Retention => progress.did("changed", "change", &listed(self.changes.iter().map(setting))),
+            Purpose::Retention => progress.did(
+                "changed",
+                "change",
+                &listed(self.changes.iter().map(setting)),
+            ),
         }
     }
 
@@ -47,14 +56,29 @@ impl Kind for Configuration {
         None
     }
 
-    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt> {
+    fn plan_undo(
+        cx: &mut Context,
+        landed: &[Landed<Self>],
+        drafts: &mut Vec<Draft>,
+    ) -> Result<(), Halt> {
         undo::plan(cx, landed, drafts)
     }
 }
 
 fn setting(change: &SettingChange) -> String {
-    let inherited = change.inherited.as_ref().map(|value| format!("the inherited {}", code(value)));
-    let [from, to] = [(&change.from, inherited), (&change.to, None)]
-        .map(|(own, inherited)| own.as_ref().map(code).or(inherited).unwrap_or_else(|| "the default".into()));
-    format!("{} of {} from {from} to {to}", code(&change.key), change.resource)
+    let inherited = change
+        .inherited
+        .as_ref()
+        .map(|value| format!("the inherited {}", code(value)));
+    let [from, to] = [(&change.from, inherited), (&change.to, None)].map(|(own, inherited)| {
+        own.as_ref()
+            .map(code)
+            .or(inherited)
+            .unwrap_or_else(|| "the default".into())
+    });
+    format!(
+        "{} of {} from {from} to {to}",
+        code(&change.key),
+        change.resource
+    )
 }

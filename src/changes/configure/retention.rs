@@ -18,10 +18,17 @@ pub struct BadRetention {
 /// The setting and its value, from `14d`, `forever`, milliseconds, or a size such as `50GB`.
 pub fn parse(text: &str) -> Result<(&'static str, i64), BadRetention> {
     let text = text.trim();
-    if ["forever", "unlimited", "infinite", "-1"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+    if ["forever", "unlimited", "infinite", "-1"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
+    {
         return Ok((BY_AGE, -1));
     }
-    let age = text.parse().ok().filter(|ms| *ms >= 0).or(parse_duration(text).ok().map(|age| age.as_millis() as i64));
+    let age = text
+        .parse()
+        .ok()
+        .filter(|ms| *ms >= 0)
+        .or(parse_duration(text).ok().map(|age| age.as_millis() as i64));
     age.map(|ms| (BY_AGE, ms))
         .or(parse_size(text).map(|bytes| (BY_SIZE, bytes as i64)))
         .ok_or_else(|| BadRetention { given: text.into() })

@@ -20,31 +20,61 @@ use crate::model::words::{code, counted};
 /// The first header that a copy gains. All before it are the original's own.
 const PLAN_HEADER: &str = "lagbook.plan";
 const OFFSET_HEADER: &str = "lagbook.origin.offset";
-const PAGE: Budget = Budget { records: 10_000, bytes: 32 << 20 };
+const PAGE: Budget = Budget {
+    records: 10_000,
+    bytes: 32 << 20,
+};
 
 impl Effect for CopyAction {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
-        same_partitions(cx, &self.topic_ids, &[self.source.clone(), self.destination.clone()])?;
+        same_partitions(
+            cx,
+            &self.topic_ids,
+            &[self.source.clone(), self.destination.clone()],
+        )?;
         let (originals, topic) = (originals(self, cx, items)?, &self.destination.topic);
-        let Some(settings) = destination::settings(cx, topic)? else { return Ok(()) };
+        let Some(settings) = destination::settings(cx, topic)? else {
+            return Ok(());
+        };
         if destination::is_compacted(&settings) {
             return Err(Halt::Refused(format!(
-                "{} is compacted, so it would drop copies that share a key. Use a dead-letter topic with \
-                 `cleanup.policy=delete`",
+                "{} is compacted, so it would drop copies that share a key. Use a dead-letter \
+                 topic with `cleanup.policy=delete`",
                 code(topic)
             )));
         }
-        items.iter().map(|&item| &self.records[item]).zip(originals).try_for_each(|(planned, record)| {
-            let copy = marked(self, &"0".repeat(ID_LENGTH), planned, record);
-            destination::refuse_oversized(topic, &settings, &copy, || format!("the copy of offset {}", planned.offset))
-        })
+        items
+            .iter()
+            .map(|&item| &self.records[item])
+            .zip(originals)
+            .try_for_each(|(planned, record)| {
+                let copy = marked(self, &"0".repeat(ID_LENGTH), planned, record);
+                destination::refuse_oversized(topic, &settings, &copy, || {
+                    format!("the copy of offset {}", planned.offset)
+                })
+            })
     }
 
-    fn apply(&self, cx: &mut Context, writer: Option<&dyn Writer>, plan: &str, items: &[usize]) -> Vec<Outcome> {
-        cx.progress(&format!("Copying {} to {}", counted(items.len(), "record"), code(&self.destination.topic)));
+    fn apply(
+        &self,
+        cx: &mut Context,
+        writer: Option<&dyn Writer>,
+        plan: &str,
+        items: &[usize],
+    ) -> Vec<Outcome> {
+        cx.progress(&format!(
+            "Copying {} to {}",
+            counted(items.len(), "record"),
+            code(&self.destination.topic)
+        ));
         let (writer, originals) = match (writer, originals(self, cx, items)) {
             (Some(writer), Ok(originals)) => (writer, originals),
-            _ => return vec![Outcome::Unchanged("the records could not be read for copying".into()); items.len()],
+            _ => {
+                return vec![
+                    Outcome::Unchanged("the records could not be read for copying".into());
+                    items.len()
+                ];
+            }
         };
         let copies: Vec<Record> = items
             .iter()
@@ -53,12 +83,19 @@ impl Effect for CopyAction {
             .collect();
         let answers = destination::produce(cx, writer, &self.destination, &copies);
         let found = find_copies(self, cx, plan);
-        let outcomes = items.iter().zip(answers).map(|(&item, answer)| match (answer, &found) {
-            (_, Ok(found)) if is_among(&self.records[item], found) => Outcome::Applied,
-            (Err(WriteFault::Rejected(fault)), _) => Outcome::Unchanged(fault.to_string()),
-            (Err(WriteFault::Unanswered(fault)), _) => Outcome::Unknown(format!("it got no answer: {fault}")),
-            (Ok(_), _) => Outcome::Unknown("the copy was accepted, but could not be read back".into()),
-        });
+        let outcomes = items
+            .iter()
+            .zip(answers)
+            .map(|(&item, answer)| match (answer, &found) {
+                (_, Ok(found)) if is_among(&self.records[item], found) => Outcome::Applied,
+                (Err(WriteFault::Rejected(fault)), _) => Outcome::Unchanged(fault.to_string()),
+                (Err(WriteFault::Unanswered(fault)), _) => {
+                    Outcome::Unknown(format!("it got no answer: {fault}"))
+                }
+                (Ok(_), _) => {
+                    Outcome::Unknown("the copy was accepted, but could not be read back".into())
+                }
+            });
         outcomes.collect()
     }
 
@@ -66,12 +103,20 @@ impl Effect for CopyAction {
         let found = find_copies(self, cx, plan)?;
         let absent = || {
             Outcome::Unchanged(
-                "the copy is not in the dead-letter topic, and is never sent twice; start a new run".into(),
+                "the copy is not in the dead-letter topic, and is never sent twice; start a new \
+                 run"
+                .into(),
             )
         };
         Ok(items
             .iter()
-            .map(|&item| if is_among(&self.records[item], &found) { Outcome::Applied } else { absent() })
+            .map(|&item| {
+                if is_among(&self.records[item], &found) {
+                    Outcome::Applied
+                } else {
+                    absent()
+                }
+            })
             .collect())
     }
 }
@@ -79,20 +124,37 @@ impl Effect for CopyAction {
 /// The items' records, provided that they are still the ones that were planned.
 fn originals(action: &CopyAction, cx: &mut Context, items: &[usize]) -> Result<Vec<Record>, Halt> {
     let planned: Vec<&CopiedRecord> = items.iter().map(|&item| &action.records[item]).collect();
-    let offsets = planned.first().zip(planned.last()).map_or(0..0, |(first, last)| first.offset..last.offset + 1);
-    let records = match fetch_all(cx.reader()?, &action.source, offsets, false, COPY_BUDGET, cx.world.request_timeout) {
+    let offsets = planned
+        .first()
+        .zip(planned.last())
+        .map_or(0..0, |(first, last)| first.offset..last.offset + 1);
+    let records = match fetch_all(
+        cx.reader()?,
+        &action.source,
+        offsets,
+        false,
+        COPY_BUDGET,
+        cx.world.request_timeout,
+    ) {
         Err(fault) if fault.kind == FaultKind::NotFound => Vec::new(),
         records => records?,
     };
-    let mut by_offset: BTreeMap<i64, Record> = records.into_iter().map(|record| (record.offset, record)).collect();
+    let mut by_offset: BTreeMap<i64, Record> = records
+        .into_iter()
+        .map(|record| (record.offset, record))
+        .collect();
     let salt = cx.salt()?;
     let matched = planned.into_iter().map(|planned| {
-        by_offset.remove(&planned.offset).filter(|record| record.sha256(&salt) == planned.sha256).ok_or_else(|| {
-            let (offset, source) = (planned.offset, code(&action.source));
-            Halt::Refused(format!(
-                "the record at {offset} of {source} was removed or replaced since the plan; start a new run"
-            ))
-        })
+        by_offset
+            .remove(&planned.offset)
+            .filter(|record| record.sha256(&salt) == planned.sha256)
+            .ok_or_else(|| {
+                let (offset, source) = (planned.offset, code(&action.source));
+                Halt::Refused(format!(
+                    "the record at {offset} of {source} was removed or replaced since the plan; \
+                     start a new run"
+                ))
+            })
     });
     matched.collect()
 }
@@ -101,49 +163,104 @@ fn originals(action: &CopyAction, cx: &mut Context, items: &[usize]) -> Result<V
 fn marked(action: &CopyAction, plan: &str, planned: &CopiedRecord, mut record: Record) -> Record {
     let marks = [
         (PLAN_HEADER, Some(plan.to_owned())),
-        ("lagbook.role", Some(if planned.culprit { "culprit" } else { "bystander" }.to_owned())),
+        (
+            "lagbook.role",
+            Some(
+                if planned.culprit {
+                    "culprit"
+                } else {
+                    "bystander"
+                }
+                .to_owned(),
+            ),
+        ),
         ("lagbook.origin.group", Some(action.group.clone())),
         ("lagbook.origin.topic", Some(action.source.topic.clone())),
-        ("lagbook.origin.partition", Some(action.source.partition.to_string())),
+        (
+            "lagbook.origin.partition",
+            Some(action.source.partition.to_string()),
+        ),
         (OFFSET_HEADER, Some(planned.offset.to_string())),
-        ("lagbook.origin.timestamp", record.time.take().map(|time| time.timestamp_millis().to_string())),
-        ("lagbook.origin.aborted", planned.aborted.then(|| "true".to_owned())),
+        (
+            "lagbook.origin.timestamp",
+            record
+                .time
+                .take()
+                .map(|time| time.timestamp_millis().to_string()),
+        ),
+        (
+            "lagbook.origin.aborted",
+            planned.aborted.then(|| "true".to_owned()),
+        ),
     ];
-    let marks = marks
-        .into_iter()
-        .filter_map(|(name, value)| Some(Header { name: name.into(), value: Some(value?.into_bytes()) }));
+    let marks = marks.into_iter().filter_map(|(name, value)| {
+        Some(Header {
+            name: name.into(),
+            value: Some(value?.into_bytes()),
+        })
+    });
     record.headers.extend(marks);
     record
 }
 
 /// By original offset, the hash of what this plan's copies hold of the original.
-fn find_copies(action: &CopyAction, cx: &mut Context, plan: &str) -> Result<BTreeMap<i64, String>, Halt> {
+fn find_copies(
+    action: &CopyAction,
+    cx: &mut Context,
+    plan: &str,
+) -> Result<BTreeMap<i64, String>, Halt> {
     let (reader, within, partition) = (cx.reader()?, cx.world.request_timeout, &action.destination);
     let bound = |query| {
-        only(reader.offsets(&[(partition.clone(), query)], within)).map(|found| found.map_or(0, |found| found.offset))
+        only(reader.offsets(&[(partition.clone(), query)], within))
+            .map(|found| found.map_or(0, |found| found.offset))
     };
-    let (mut from, until) = (bound(OffsetQuery::Start)?.max(action.destination_end), bound(OffsetQuery::End)?);
+    let (mut from, until) = (
+        bound(OffsetQuery::Start)?.max(action.destination_end),
+        bound(OffsetQuery::End)?,
+    );
     let (mut found, salt) = (BTreeMap::new(), cx.salt()?);
     while from < until && found.len() < action.records.len() {
-        let range = RecordRange { partition: partition.clone(), from, until, committed_only: false, budget: PAGE };
+        let range = RecordRange {
+            partition: partition.clone(),
+            from,
+            until,
+            committed_only: false,
+            budget: PAGE,
+        };
         let page = only(reader.records(&[range], within))?;
         from = match page.records.last() {
             _ if page.complete => until,
             Some(last) => last.offset + 1,
-            None => return Err(Halt::Failed(format!("{} could not be read in time", code(partition)))),
+            None => {
+                return Err(Halt::Failed(format!(
+                    "{} could not be read in time",
+                    code(partition)
+                )));
+            }
         };
-        found.extend(page.records.into_iter().filter_map(|record| unmarked(plan, record, &salt)));
+        found.extend(
+            page.records
+                .into_iter()
+                .filter_map(|record| unmarked(plan, record, &salt)),
+        );
     }
     Ok(found)
 }
 
 fn unmarked(plan: &str, mut copy: Record, salt: &Salt) -> Option<(i64, String)> {
-    let first_mark = copy
+    let first_mark = copy.headers.iter().rposition(|header| {
+        header.name == PLAN_HEADER && header.value.as_deref() == Some(plan.as_bytes())
+    })?;
+    let offset = copy
         .headers
-        .iter()
-        .rposition(|header| header.name == PLAN_HEADER && header.value.as_deref() == Some(plan.as_bytes()))?;
-    let offset = copy.headers.split_off(first_mark).into_iter().find(|header| header.name == OFFSET_HEADER)?.value?;
-    Some((String::from_utf8(offset).ok()?.parse().ok()?, copy.sha256(salt)))
+        .split_off(first_mark)
+        .into_iter()
+        .find(|header| header.name == OFFSET_HEADER)?
+        .value?;
+    Some((
+        String::from_utf8(offset).ok()?.parse().ok()?,
+        copy.sha256(salt),
+    ))
 }
 
 fn is_among(planned: &CopiedRecord, found: &BTreeMap<i64, String>) -> bool {

@@ -20,20 +20,39 @@ impl Kind for CopyAction {
 
     fn proposal(&self, progress: Progress) -> Option<String> {
         let (first, last) = (self.records.first()?.offset, self.records.last()?.offset);
-        let offsets = if first == last { format!("offset {first}") } else { format!("offsets {first} to {last}") };
-        let mut text = format!("Copy {offsets} of {} to {}.", code(&self.source), code(&self.destination));
+        let offsets = if first == last {
+            format!("offset {first}")
+        } else {
+            format!("offsets {first} to {last}")
+        };
+        let mut text = format!(
+            "Copy {offsets} of {} to {}.",
+            code(&self.source),
+            code(&self.destination)
+        );
         if progress.state.is_begun() {
-            text += &format!(" Read back there: {}.", counted(progress.applied().len(), "record"));
+            text += &format!(
+                " Read back there: {}.",
+                counted(progress.applied().len(), "record")
+            );
         }
         Some(text)
     }
 
     fn summary(&self, progress: Progress) -> String {
-        format!("copied {} to {}{}", progress.share("record"), code(&self.destination.topic), progress.unknown())
+        format!(
+            "copied {} to {}{}",
+            progress.share("record"),
+            code(&self.destination.topic),
+            progress.unknown()
+        )
     }
 
     fn stays(&self) -> Option<String> {
-        Some(format!("The records copied to {} stay there.", code(&self.destination.topic)))
+        Some(format!(
+            "The records copied to {} stay there.",
+            code(&self.destination.topic)
+        ))
     }
 
     fn plan_undo(_: &mut Context, _: &[Landed<Self>], _: &mut Vec<Draft>) -> Result<(), Halt> {

@@ -14,7 +14,10 @@ use crate::model::record::Record;
 use crate::model::words::code;
 
 /// The most that may lie between the commit and the culprit.
-pub const COPY_BUDGET: Budget = Budget { records: 100_000, bytes: 256 << 20 };
+pub const COPY_BUDGET: Budget = Budget {
+    records: 100_000,
+    bytes: 256 << 20,
+};
 
 pub fn plan_copy(
     cx: &mut Context,
@@ -24,16 +27,23 @@ pub fn plan_copy(
     records: &[Record],
 ) -> Result<CopyAction, Halt> {
     if dlq == source.topic {
-        return Err(Halt::BadInput("the dead-letter topic must be another topic than the one that is stuck".into()));
+        return Err(Halt::BadInput(
+            "the dead-letter topic must be another topic than the one that is stuck".into(),
+        ));
     }
     let reader = cx.reader()?;
-    if only(reader.topics(&[dlq.to_owned()], cx.within()?)).is_err_and(|fault| fault.kind == FaultKind::NotFound) {
+    if only(reader.topics(&[dlq.to_owned()], cx.within()?))
+        .is_err_and(|fault| fault.kind == FaultKind::NotFound)
+    {
         return Err(Halt::Failed(format!(
             "there is no topic {} for the dead letters; `lagbook run create-topic` makes one",
             code(dlq)
         )));
     }
-    let offsets = records.first().zip(records.last()).map_or(0..0, |(first, last)| first.offset..last.offset + 1);
+    let offsets = records
+        .first()
+        .zip(records.last())
+        .map_or(0..0, |(first, last)| first.offset..last.offset + 1);
     let stable = only(reader.offsets(&[(source.clone(), OffsetQuery::StableEnd)], cx.within()?))?;
     if stable.is_none_or(|stable| stable.offset < offsets.end) {
         return Err(Halt::Refused(format!(
@@ -41,11 +51,20 @@ pub fn plan_copy(
             code(source)
         )));
     }
-    let committed = fetch_all(reader, source, offsets.clone(), true, COPY_BUDGET, cx.within()?)?;
+    let committed = fetch_all(
+        reader,
+        source,
+        offsets.clone(),
+        true,
+        COPY_BUDGET,
+        cx.within()?,
+    )?;
     let committed: BTreeSet<i64> = committed.iter().map(|record| record.offset).collect();
 
     let topics = read_topics(cx, &[source.topic.clone(), dlq.to_owned()])?;
-    let partitions = topics.last().map_or(1, |topic| topic.partitions.len().max(1));
+    let partitions = topics
+        .last()
+        .map_or(1, |topic| topic.partitions.len().max(1));
     // One partition keeps the copies in order.
     let destination = TopicPartition::new(dlq, source.partition % partitions as i32);
     let (_, position) = locate(cx, &GroupNow::default(), &destination)?;

@@ -20,15 +20,28 @@ impl Absolute for NewTopic {
     }
 
     fn look(&self, cx: &mut Context, _: &[usize]) -> Result<Vec<Seen>, Halt> {
-        let Some(found) = existing_topic(cx, &self.topic)? else { return Ok(vec![Seen::AsBefore]) };
+        let Some(found) = existing_topic(cx, &self.topic)? else {
+            return Ok(vec![Seen::AsBefore]);
+        };
         let mut fits = found.partitions.len() == self.partitions as usize
-            && found.partitions.iter().all(|it| it.replicas.len() == self.replication_factor as usize);
+            && found
+                .partitions
+                .iter()
+                .all(|it| it.replicas.len() == self.replication_factor as usize);
         if fits && !self.settings.is_empty() {
-            let settings = only(cx.reader()?.topic_settings(&[found.topic], cx.world.request_timeout))?;
+            let settings = only(
+                cx.reader()?
+                    .topic_settings(&[found.topic], cx.world.request_timeout),
+            )?;
             // Brokers respell values, such as lists and booleans.
             fits = self.settings.keys().all(|key| !holds(&settings, key, None));
         }
-        let other = || Seen::Otherwise(format!("{} exists, but differs from the plan", code(&self.topic)));
+        let other = || {
+            Seen::Otherwise(format!(
+                "{} exists, but differs from the plan",
+                code(&self.topic)
+            ))
+        };
         Ok(vec![if fits { Seen::AsPlanned } else { other() }])
     }
 }

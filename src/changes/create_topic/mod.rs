@@ -22,9 +22,13 @@ impl Kind for NewTopic {
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {
-        let settings = self.settings.iter().map(|(key, value)| format!(", {}", code(format!("{key}={value}"))));
+        let settings = self
+            .settings
+            .iter()
+            .map(|(key, value)| format!(", {}", code(format!("{key}={value}"))));
         progress.with_result(format!(
-            "Create {} with {} of {} each{}. `lagbook undo` deletes it again while it is empty and unused.",
+            "Create {} with {} of {} each{}. `lagbook undo` deletes it again while it is empty \
+             and unused.",
             code(&self.topic),
             counted(self.partitions, "partition"),
             counted(self.replication_factor, "replica"),
@@ -40,7 +44,11 @@ impl Kind for NewTopic {
         None
     }
 
-    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt> {
+    fn plan_undo(
+        cx: &mut Context,
+        landed: &[Landed<Self>],
+        drafts: &mut Vec<Draft>,
+    ) -> Result<(), Halt> {
         for Landed { action, .. } in landed {
             drafts.push(undo::delete_created(cx, &action.topic)?);
         }

@@ -10,7 +10,9 @@ use crate::evidence::topics::existing_topic;
 use crate::model::words::{code, counted};
 
 pub fn delete_created(cx: &mut Context, name: &str) -> Result<Draft, Halt> {
-    let Some(topic) = existing_topic(cx, name)? else { return Draft::admin(cx, name, []) };
+    let Some(topic) = existing_topic(cx, name)? else {
+        return Draft::admin(cx, name, []);
+    };
     match plan_with_losses(cx, &topic, Duration::ZERO)? {
         (draft, Unread { records: 0, .. }) => Ok(draft),
         (_, Unread { records, .. }) => Err(Halt::Refused(format!(

@@ -26,7 +26,8 @@ impl Absolute for TopicDeletion {
         Ok(vec![match existing_topic(cx, &self.topic)? {
             None => Seen::AsPlanned,
             Some(found) if is_recreated(&found, &self.topic_ids) => Seen::Otherwise(format!(
-                "{} was deleted, and a client has created it again; see `auto.create.topics.enable`",
+                "{} was deleted, and a client has created it again; see \
+                 `auto.create.topics.enable`",
                 code(&self.topic)
             )),
             Some(_) => Seen::AsBefore,

@@ -23,14 +23,23 @@ impl Kind for TopicDeletion {
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {
-        let settings: Vec<String> = self.settings.iter().map(|(key, value)| code(format!("{key}={value}"))).collect();
+        let settings: Vec<String> = self
+            .settings
+            .iter()
+            .map(|(key, value)| code(format!("{key}={value}")))
+            .collect();
         progress.with_result(format!(
-        "Delete {}, its records, and every group's commits on it. This cannot be undone. It has {} of {} each, and {}.",
-        code(&self.topic),
-        counted(self.replicas.len(), "partition"),
-        counted(self.replicas.first().map_or(0, Vec::len), "replica"),
-        if settings.is_empty() { "no settings of its own".into() } else { settings.join(", ") }
-    ))
+            "Delete {}, its records, and every group's commits on it. This cannot be undone. It \
+             has {} of {} each, and {}.",
+            code(&self.topic),
+            counted(self.replicas.len(), "partition"),
+            counted(self.replicas.first().map_or(0, Vec::len), "replica"),
+            if settings.is_empty() {
+                "no settings of its own".into()
+            } else {
+                settings.join(", ")
+            }
+        ))
     }
 
     fn summary(&self, progress: Progress) -> String {

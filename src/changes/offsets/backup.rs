@@ -19,10 +19,23 @@ pub fn take(cx: &mut Context, names: Vec<String>, new_group: bool) -> Result<Bac
         let existing = topics
             .iter()
             .filter(|topic| own.contains(&topic.topic))
-            .flat_map(|topic| topic.partitions.iter().map(|info| TopicPartition::new(&topic.topic, info.partition)));
-        for id in existing.chain(group.commits.keys().cloned()).collect::<BTreeSet<_>>() {
+            .flat_map(|topic| {
+                topic
+                    .partitions
+                    .iter()
+                    .map(|info| TopicPartition::new(&topic.topic, info.partition))
+            });
+        for id in existing
+            .chain(group.commits.keys().cloned())
+            .collect::<BTreeSet<_>>()
+        {
             let commit = group.commits.get(&id).cloned();
-            partitions.push(BackupRow { group: name.clone(), topic: id.topic, partition: id.partition, commit });
+            partitions.push(BackupRow {
+                group: name.clone(),
+                topic: id.topic,
+                partition: id.partition,
+                commit,
+            });
         }
     }
     Ok(Backup {
@@ -37,5 +50,10 @@ pub fn take(cx: &mut Context, names: Vec<String>, new_group: bool) -> Result<Bac
 
 fn topics_of(group: &GroupNow) -> BTreeSet<&String> {
     let assigned = group.members.iter().flat_map(|member| &member.assignment);
-    group.commits.keys().chain(assigned).map(|id| &id.topic).collect()
+    group
+        .commits
+        .keys()
+        .chain(assigned)
+        .map(|id| &id.topic)
+        .collect()
 }

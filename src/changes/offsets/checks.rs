@@ -37,24 +37,42 @@ fn no_members(cx: &mut Context, group: &str) -> Result<(), Halt> {
         info => info?,
     };
     let name = code(group);
-    if matches!(info.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams | GroupKind::Unknown) {
+    if matches!(
+        info.kind,
+        GroupKind::Connect | GroupKind::Share | GroupKind::Streams | GroupKind::Unknown
+    ) {
         return Err(Halt::Refused(format!(
-            "{name} is no plain consumer group ({:?}), so its members cannot be seen; use its own tools",
+            "{name} is no plain consumer group ({:?}), so its members cannot be seen; use its own \
+             tools",
             info.kind
         )));
     }
     if info.members.is_empty() {
         return Ok(());
     }
-    let (count, names) = (counted(info.members.len(), "member"), listed(info.members.iter().map(words::member)));
-    let mut cause =
-        format!("{name} has {count} ({names}). Stop the consumers first; `--wait 5m` waits for them to leave");
-    let fixed: Vec<String> = info.members.iter().filter_map(|member| member.instance_id.as_ref()).map(code).collect();
+    let (count, names) = (
+        counted(info.members.len(), "member"),
+        listed(info.members.iter().map(words::member)),
+    );
+    let mut cause = format!(
+        "{name} has {count} ({names}). Stop the consumers first; `--wait 5m` waits for them to \
+         leave"
+    );
+    let fixed: Vec<String> = info
+        .members
+        .iter()
+        .filter_map(|member| member.instance_id.as_ref())
+        .map(code)
+        .collect();
     if !fixed.is_empty() {
-        let setting =
-            if info.kind == GroupKind::Consumer { "group.consumer.session.timeout.ms" } else { "session.timeout.ms" };
+        let setting = if info.kind == GroupKind::Consumer {
+            "group.consumer.session.timeout.ms"
+        } else {
+            "session.timeout.ms"
+        };
         cause += &format!(
-            ". Static members ({}) stay after they stop, until their session timeout (`{setting}`, 45 s by default)",
+            ". Static members ({}) stay after they stop, until their session timeout \
+             (`{setting}`, 45 s by default)",
             listed(fixed)
         );
     }
@@ -64,27 +82,40 @@ fn no_members(cx: &mut Context, group: &str) -> Result<(), Halt> {
 fn sound_backup(cx: &Context, group: &str, rows: &[&Move]) -> Result<Backup, Halt> {
     let stored = cx.state().backup_of(group);
     let stored = stored.ok_or_else(|| {
-        Halt::Refused(format!("there is no backup of {}: `backup_offsets` did not run for it", code(group)))
+        Halt::Refused(format!(
+            "there is no backup of {}: `backup_offsets` did not run for it",
+            code(group)
+        ))
     })?;
-    store::backup::verify(&cx.world.run, stored).map_err(|fault| Halt::Refused(format!("{fault}; start a new run")))?;
+    store::backup::verify(&cx.world.run, stored)
+        .map_err(|fault| Halt::Refused(format!("{fault}; start a new run")))?;
     let saved = stored.backup.commits(group);
-    match rows.iter().find(|row| !same(&saved.get(&row.id).cloned(), &row.from)) {
+    match rows
+        .iter()
+        .find(|row| !same(&saved.get(&row.id).cloned(), &row.from))
+    {
         None => Ok(stored.backup.clone()),
         Some(row) => Err(Halt::Refused(format!(
-            "the backup is out of date: the commit on {} moved between it and the plan. {WITHOUT_JOINING}; stop what commits, and start a new run",
+            "the backup is out of date: the commit on {} moved between it and the plan. \
+             {WITHOUT_JOINING}; stop what commits, and start a new run",
             code(&row.id)
         ))),
     }
 }
 
 /// Also refuses a partition among `ids` that has no leader.
-pub fn same_partitions(cx: &mut Context, then: &TopicIds, ids: &[TopicPartition]) -> Result<(), Halt> {
+pub fn same_partitions(
+    cx: &mut Context,
+    then: &TopicIds,
+    ids: &[TopicPartition],
+) -> Result<(), Halt> {
     let names: Vec<String> = then.keys().cloned().collect();
     let mut topics = Vec::new();
     for (name, topic) in names.iter().zip(cx.reader()?.topics(&names, cx.within()?)) {
         if let Some(fate) = fate(&topic, then) {
             return Err(Halt::Refused(format!(
-                "the topic {} was {fate} since the plan, so its offsets mean nothing; start a new run",
+                "the topic {} was {fate} since the plan, so its offsets mean nothing; start a new \
+                 run",
                 code(name)
             )));
         }
@@ -101,21 +132,37 @@ pub fn fate(topic: &Reading<TopicInfo>, then: &TopicIds) -> Option<&'static str>
     }
 }
 
-/// A log end that has grown is no drift. A target that the plan already showed outside the log is let through.
+/// A log end that has grown is no drift. A target that the plan already showed outside the log is
+/// let through.
 fn targets_in_log(cx: &mut Context, rows: &[&Move]) -> Result<(), Halt> {
-    let inside = rows
+    let inside = rows.iter().filter_map(|row| {
+        Some((
+            &row.id,
+            row.new_offset()
+                .filter(|to| (row.log_start..=row.log_end).contains(to))?,
+        ))
+    });
+    let asked: Vec<_> = inside
+        .flat_map(|(id, to)| [(id, to, OffsetQuery::Start), (id, to, OffsetQuery::End)])
+        .collect();
+    let queries: Vec<_> = asked
         .iter()
-        .filter_map(|row| Some((&row.id, row.new_offset().filter(|to| (row.log_start..=row.log_end).contains(to))?)));
-    let asked: Vec<_> =
-        inside.flat_map(|(id, to)| [(id, to, OffsetQuery::Start), (id, to, OffsetQuery::End)]).collect();
-    let queries: Vec<_> = asked.iter().map(|&(id, _, query)| (id.clone(), query)).collect();
-    for ((id, to, query), answer) in asked.into_iter().zip(cx.reader()?.offsets(&queries, cx.within()?)) {
+        .map(|&(id, _, query)| (id.clone(), query))
+        .collect();
+    for ((id, to, query), answer) in asked
+        .into_iter()
+        .zip(cx.reader()?.offsets(&queries, cx.within()?))
+    {
         let cause = match (query, answer.map(|found| found.map(|found| found.offset))) {
             (OffsetQuery::Start, Ok(Some(start))) if to < start => {
                 format!("retention has removed it, and the log now starts at {start}")
             }
-            (OffsetQuery::End, Ok(Some(end))) if to > end => format!("the log was truncated, and now ends at {end}"),
-            (_, Err(fault)) if fault.kind == FaultKind::NoLeader => "the partition has no leader".into(),
+            (OffsetQuery::End, Ok(Some(end))) if to > end => {
+                format!("the log was truncated, and now ends at {end}")
+            }
+            (_, Err(fault)) if fault.kind == FaultKind::NoLeader => {
+                "the partition has no leader".into()
+            }
             (_, answer) => {
                 answer?;
                 continue;
@@ -142,7 +189,8 @@ fn no_drift(
             return Ok(());
         }
         Err(Halt::Refused(format!(
-            "a commit moved since the plan, though {} has no members: {} had {} and now has {}. {WITHOUT_JOINING}. Once nothing commits, start a new run",
+            "a commit moved since the plan, though {} has no members: {} had {} and now has {}. \
+             {WITHOUT_JOINING}. Once nothing commits, start a new run",
             code(group),
             code(id),
             shown(then),
@@ -156,13 +204,26 @@ fn no_drift(
         Err(fault) if fault.kind == FaultKind::NotFound => Default::default(),
         all => all?,
     };
-    for (id, now) in all.into_iter().filter(|(id, _)| !planned.contains(id) && !written.contains(id)) {
+    for (id, now) in all
+        .into_iter()
+        .filter(|(id, _)| !planned.contains(id) && !written.contains(id))
+    {
         drifted(&id, &saved.remove(&id), &Some(now?))?;
     }
-    for (row, now) in rows.iter().zip(reader.stable_commits(group, ids, cx.within()?)) {
-        if now.as_ref().is_err_and(|fault| fault.kind == FaultKind::PendingTransaction) {
-            let cause = "would overwrite the reset when it ends; stop its producer, or wait for it to time out";
-            return Err(Halt::Refused(format!("a pending transactional commit on {} {cause}", code(&row.id))));
+    for (row, now) in rows
+        .iter()
+        .zip(reader.stable_commits(group, ids, cx.within()?))
+    {
+        if now
+            .as_ref()
+            .is_err_and(|fault| fault.kind == FaultKind::PendingTransaction)
+        {
+            let cause = "would overwrite the reset when it ends; stop its producer, or wait for \
+                         it to time out";
+            return Err(Halt::Refused(format!(
+                "a pending transactional commit on {} {cause}",
+                code(&row.id)
+            )));
         }
         drifted(&row.id, &row.from, &now?)?;
     }
@@ -173,7 +234,9 @@ fn written_by_run<'a>(state: &'a RunState, group: &str) -> BTreeSet<&'a TopicPar
     let mut written = BTreeSet::new();
     for plan in &state.plans {
         for (index, action) in plan.plan.actions.iter().enumerate() {
-            let Action::Offsets(offsets) = action else { continue };
+            let Action::Offsets(offsets) = action else {
+                continue;
+            };
             let touched = offsets
                 .moves
                 .iter()

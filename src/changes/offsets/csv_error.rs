@@ -21,7 +21,12 @@ pub enum LineError {
     #[error("this looks like a row, but not like the rest of the file; {FORMS}")]
     StrayRow,
     #[error("{} has offset {here} here and {earlier} on line {line}; keep one", code(.partition))]
-    Conflict { partition: TopicPartition, here: i64, earlier: i64, line: usize },
+    Conflict {
+        partition: TopicPartition,
+        here: i64,
+        earlier: i64,
+        line: usize,
+    },
     #[error("a quote is not closed on this line")]
     OpenQuote,
     #[error("the header has two columns for the {0}; remove one")]
@@ -37,12 +42,16 @@ pub enum LineError {
     #[error("{} is not a topic's name; {FORMS}", code(.0))]
     BadTopic(String),
     #[error(
-        "this is either four fields, or three with a comma in the offset; remove the comma, or add the header \
-         `group,topic,partition,offset`"
+        "this is either four fields, or three with a comma in the offset; remove the comma, or \
+         add the header `group,topic,partition,offset`"
     )]
     AmbiguousComma,
     #[error("the {column} {} {cause}", code(.cell))]
-    BadNumber { column: &'static str, cell: String, cause: NumberError },
+    BadNumber {
+        column: &'static str,
+        cell: String,
+        cause: NumberError,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

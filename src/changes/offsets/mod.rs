@@ -32,7 +32,10 @@ impl Kind for OffsetsAction {
 
     fn targets(&self) -> Targets<'_> {
         let moved = self.moves.iter().filter(|row| row.changes());
-        Targets { groups: vec![&self.group], topics: moved.map(|row| &row.id.topic).collect() }
+        Targets {
+            groups: vec![&self.group],
+            topics: moved.map(|row| &row.id.topic).collect(),
+        }
     }
 
     fn proposal(&self, _: Progress) -> Option<String> {
@@ -41,9 +44,22 @@ impl Kind for OffsetsAction {
     }
 
     fn summary(&self, progress: Progress) -> String {
-        let moved: Vec<&Move> = progress.applied().into_iter().map(|item| &self.moves[item]).collect();
-        let totals = if moved.is_empty() { String::new() } else { format!(": {}", totals(&moved)) };
-        format!("moved {} of {}{}{totals}", progress.share("partition"), code(&self.group), progress.unknown())
+        let moved: Vec<&Move> = progress
+            .applied()
+            .into_iter()
+            .map(|item| &self.moves[item])
+            .collect();
+        let totals = if moved.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", totals(&moved))
+        };
+        format!(
+            "moved {} of {}{}{totals}",
+            progress.share("partition"),
+            code(&self.group),
+            progress.unknown()
+        )
     }
 
     fn table(&self, state: &PlanState, max_rows: usize) -> Option<Table> {
@@ -54,7 +70,11 @@ impl Kind for OffsetsAction {
         None
     }
 
-    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt> {
+    fn plan_undo(
+        cx: &mut Context,
+        landed: &[Landed<Self>],
+        drafts: &mut Vec<Draft>,
+    ) -> Result<(), Halt> {
         drafts.extend(undo::of_run(cx, landed)?);
         Ok(())
     }
@@ -63,8 +83,13 @@ impl Kind for OffsetsAction {
 /// "0 records skipped, up to 1,200 records replayed"
 pub fn totals(moves: &[&Move]) -> String {
     let count = |of: fn(&Move) -> Option<i64>| {
-        total(moves.iter().map(|row| of(row)))
-            .map_or("an unknown number".into(), |count| amount(count, moves.iter().copied()))
+        total(moves.iter().map(|row| of(row))).map_or("an unknown number".into(), |count| {
+            amount(count, moves.iter().copied())
+        })
     };
-    format!("{} skipped, {} replayed", count(Move::skipped), count(Move::replayed))
+    format!(
+        "{} skipped, {} replayed",
+        count(Move::skipped),
+        count(Move::replayed)
+    )
 }

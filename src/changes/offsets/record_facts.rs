@@ -1,4 +1,5 @@
-//! Looks at a few records to say when a move's records were written, and whether its counts are exact.
+//! Looks at a few records to say when a move's records were written, and whether its counts are
+//! exact.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,39 +9,59 @@ use crate::context::{Context, Halt};
 use crate::host::threads::together;
 use crate::model::plan::Move;
 
-/// Only the largest moves are looked at, so that a plan of 10,000 partitions costs no more than one of 50.
+/// Only the largest moves are looked at, so that a plan of 10,000 partitions costs no more than one
+/// of 50.
 const MAX_PROBED: usize = 50;
 /// Enough offsets to find a record among transaction markers.
 const TAIL: i64 = 4;
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// A topic's counts stay "up to" unless its settings and its records both show that every offset holds a record.
+/// A topic's counts stay "up to" unless its settings and its records both show that every offset
+/// holds a record.
 pub fn annotate(cx: &mut Context, moves: &mut [Move]) -> Result<(), Halt> {
-    let mut probed: Vec<&mut Move> = moves.iter_mut().filter(|row| row.range().is_some()).collect();
+    let mut probed: Vec<&mut Move> = moves
+        .iter_mut()
+        .filter(|row| row.range().is_some())
+        .collect();
     probed.sort_by_key(|row| row.range().map(|range| range.start - range.end));
     probed.truncate(MAX_PROBED);
     let ranges: Vec<RecordRange> = probed.iter().flat_map(|row| probes(row)).collect();
-    let topics: Vec<String> =
-        probed.iter().map(|row| row.id.topic.clone()).collect::<BTreeSet<_>>().into_iter().collect();
+    let topics: Vec<String> = probed
+        .iter()
+        .map(|row| row.id.topic.clone())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
     let (reader, within) = (cx.reader()?, cx.within()?.min(PATIENCE));
-    let (settings, answers) = together(|| reader.topic_settings(&topics, within), || reader.records(&ranges, within));
+    let (settings, answers) = together(
+        || reader.topic_settings(&topics, within),
+        || reader.records(&ranges, within),
+    );
 
-    let uncompacted = topics.into_iter().zip(settings).filter_map(|(topic, settings)| {
-        let policy = settings.ok()?.remove("cleanup.policy")?.value?;
-        (!policy.contains("compact")).then_some(topic)
-    });
+    let uncompacted = topics
+        .into_iter()
+        .zip(settings)
+        .filter_map(|(topic, settings)| {
+            let policy = settings.ok()?.remove("cleanup.policy")?.value?;
+            (!policy.contains("compact")).then_some(topic)
+        });
     let mut exact: BTreeSet<String> = uncompacted.collect();
-    for ((row, ranges), answers) in probed.into_iter().zip(ranges.chunks(3)).zip(answers.chunks(3)) {
+    for ((row, ranges), answers) in probed
+        .into_iter()
+        .zip(ranges.chunks(3))
+        .zip(answers.chunks(3))
+    {
         let records = |index: usize| {
-            answers.get(index).and_then(|answer| answer.as_ref().ok()).map_or(&[][..], |read| &read.records)
+            answers
+                .get(index)
+                .and_then(|answer| answer.as_ref().ok())
+                .map_or(&[][..], |read| &read.records)
         };
         let first = records(0).first().and_then(|record| record.time);
         row.span = first.zip(records(1).last().and_then(|record| record.time));
-        if ranges
-            .iter()
-            .enumerate()
-            .any(|(index, range)| index > 0 && records(index).len() as i64 != range.until - range.from)
-        {
+        if ranges.iter().enumerate().any(|(index, range)| {
+            index > 0 && records(index).len() as i64 != range.until - range.from
+        }) {
             exact.remove(&row.id.topic);
         }
     }
@@ -50,7 +71,8 @@ pub fn annotate(cx: &mut Context, moves: &mut [Move]) -> Result<(), Halt> {
     Ok(())
 }
 
-/// The move's first record, its last few offsets, and the log's last few, where a transaction leaves its marker.
+/// The move's first record, its last few offsets, and the log's last few, where a transaction
+/// leaves its marker.
 fn probes(row: &Move) -> [RecordRange; 3] {
     let range = row.range().unwrap_or_default();
     let probe = |from: i64, until: i64, records: i64| RecordRange {
@@ -58,7 +80,10 @@ fn probes(row: &Move) -> [RecordRange; 3] {
         from,
         until,
         committed_only: false,
-        budget: Budget { records: records as usize, bytes: 8 << 20 },
+        budget: Budget {
+            records: records as usize,
+            bytes: 8 << 20,
+        },
     };
     [
         probe(range.start, range.end, 1),

@@ -21,7 +21,9 @@ pub struct Reset {
 }
 
 pub fn plan(cx: &mut Context, reset: &Reset, name: &str, group: &GroupNow) -> Result<Draft, Halt> {
-    let Reset { strategy, named, .. } = reset;
+    let Reset {
+        strategy, named, ..
+    } = reset;
     let mut draft = Draft {
         subject: name.to_owned(),
         cluster_id: Some(cx.cluster()?.id),
@@ -45,21 +47,44 @@ pub fn plan(cx: &mut Context, reset: &Reset, name: &str, group: &GroupNow) -> Re
     let mut moves = target::moves(&target, &positions, forward).map_err(Halt::failed)?;
     record_facts::annotate(cx, &mut moves)?;
 
-    draft.warnings.extend(warnings::live_group(name, &group.members));
-    draft.warnings.extend(strategy.is_rewind().then(|| warnings::forward_in_a_rewind(&moves)).flatten());
-    draft.warnings.extend(cx.evidence(name).and_then(|evidence| warnings::memberless_commits(name, evidence)));
+    draft
+        .warnings
+        .extend(warnings::live_group(name, &group.members));
+    draft.warnings.extend(
+        strategy
+            .is_rewind()
+            .then(|| warnings::forward_in_a_rewind(&moves))
+            .flatten(),
+    );
+    draft.warnings.extend(
+        cx.evidence(name)
+            .and_then(|evidence| warnings::memberless_commits(name, evidence)),
+    );
     draft.warnings.extend(warnings::held_back(&moves));
     draft.warnings.extend(warnings::first_commits(&moves));
     if strategy.is_file() && !named.is_empty() {
-        draft.warnings.push("The topics named do not filter the file: every row of it counts, as in Kafka.".into());
+        draft.warnings.push(
+            "The topics named do not filter the file: every row of it counts, as in Kafka.".into(),
+        );
     } else if !strategy.is_file() && reset.all_topics && !others.is_empty() {
         let names = listed(others.iter().map(code));
-        draft.warnings.push(format!("Left out for want of a commit: {names}. Name the topic to include them."));
+        draft.warnings.push(format!(
+            "Left out for want of a commit: {names}. Name the topic to include them."
+        ));
     } else if moves.is_empty() {
-        draft.warnings.push(format!("No partition of {} is in scope.", code(name)));
+        draft
+            .warnings
+            .push(format!("No partition of {} is in scope.", code(name)));
     }
-    draft.remarks.extend(warnings::replay_time(&moves, cx.evidence(name).and_then(warnings::best_pace)));
+    draft.remarks.extend(warnings::replay_time(
+        &moves,
+        cx.evidence(name).and_then(warnings::best_pace),
+    ));
     let topic_ids = topic_ids(&topics);
-    draft.actions.push(Action::Offsets(OffsetsAction { group: name.to_owned(), topic_ids, moves }));
+    draft.actions.push(Action::Offsets(OffsetsAction {
+        group: name.to_owned(),
+        topic_ids,
+        moves,
+    }));
     Ok(draft)
 }

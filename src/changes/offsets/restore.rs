@@ -17,10 +17,15 @@ pub struct Earlier {
 }
 
 /// The moves, and a sentence for each kind of thing that they cannot bring back.
-pub fn moves(earlier: &BTreeMap<TopicPartition, Earlier>, positions: &Positions) -> (Vec<Move>, Vec<String>) {
+pub fn moves(
+    earlier: &BTreeMap<TopicPartition, Earlier>,
+    positions: &Positions,
+) -> (Vec<Move>, Vec<String>) {
     let (mut moves, mut lost, mut outside) = (Vec::new(), Vec::new(), Vec::new());
     for (id, position) in positions {
-        let Some(earlier) = earlier.get(id) else { continue };
+        let Some(earlier) = earlier.get(id) else {
+            continue;
+        };
         let mut to = earlier.commit.clone();
         let mut notes = Vec::new();
         match &earlier.commit {
@@ -32,7 +37,9 @@ pub fn moves(earlier: &BTreeMap<TopicPartition, Earlier>, positions: &Positions)
                 lost.push(format!("{gone} of {}", code(id)));
                 to = Some(Commit::at(position.log_start));
             }
-            Some(commit) if commit.offset < position.log_start || commit.offset > position.log_end => {
+            Some(commit)
+                if commit.offset < position.log_start || commit.offset > position.log_end =>
+            {
                 notes.push("outside the log".into());
                 outside.push(code(id));
             }
@@ -42,12 +49,17 @@ pub fn moves(earlier: &BTreeMap<TopicPartition, Earlier>, positions: &Positions)
     }
     let mut warnings = Vec::new();
     if !lost.is_empty() {
-        warnings.push(format!("This cannot bring back what retention has deleted: {}.", listed(lost)));
+        warnings.push(format!(
+            "This cannot bring back what retention has deleted: {}.",
+            listed(lost)
+        ));
     }
     if !outside.is_empty() {
         let names = listed(outside);
-        warnings
-            .push(format!("The old commit on {names} lies outside the log, so `auto.offset.reset` will decide there."));
+        warnings.push(format!(
+            "The old commit on {names} lies outside the log, so `auto.offset.reset` will decide \
+             there."
+        ));
     }
     (moves, warnings)
 }

@@ -31,61 +31,106 @@ pub struct Skip {
 }
 
 pub fn plan(cx: &mut Context, skip: Skip) -> Result<Draft, Halt> {
-    let Skip { group: name, id, culprit, dlq, allow_loss } = skip;
-    let group = read_groups(cx, std::slice::from_ref(&name), false)?.pop().unwrap_or_default();
+    let Skip {
+        group: name,
+        id,
+        culprit,
+        dlq,
+        allow_loss,
+    } = skip;
+    let group = read_groups(cx, std::slice::from_ref(&name), false)?
+        .pop()
+        .unwrap_or_default();
     let (topics, position) = locate(cx, &group, &id)?;
     let records = through_culprit(cx, &id, &position, culprit)?;
 
     let positions = Positions::from([(id.clone(), position)]);
-    let mut moves = target::moves(&Target::Offset(culprit + 1), &positions, Forward::Allowed).map_err(Halt::failed)?;
+    let mut moves = target::moves(&Target::Offset(culprit + 1), &positions, Forward::Allowed)
+        .map_err(Halt::failed)?;
     for row in &mut moves {
-        row.span = records.first().and_then(|first| first.time).zip(records.last().and_then(|last| last.time));
+        row.span = records
+            .first()
+            .and_then(|first| first.time)
+            .zip(records.last().and_then(|last| last.time));
         row.up_to = row.most_skipped() != records.len() as i64;
     }
     let passed = match records.len() {
         1 => "the culprit alone".into(),
-        count => format!("the culprit and {} before it", counted(count - 1, "bystander")),
+        count => format!(
+            "the culprit and {} before it",
+            counted(count - 1, "bystander")
+        ),
     };
     let all = counted(records.len(), "record");
     let mut draft = Draft {
         subject: name.clone(),
         cluster_id: Some(cx.cluster()?.id),
         valid_for: None,
-        remarks: vec![format!("Target: just past offset {} of {}, which passes over {passed}.", culprit, code(&id))],
-        warnings: warnings::live_group(&name, &group.members).into_iter().collect(),
+        remarks: vec![format!(
+            "Target: just past offset {} of {}, which passes over {passed}.",
+            culprit,
+            code(&id)
+        )],
+        warnings: warnings::live_group(&name, &group.members)
+            .into_iter()
+            .collect(),
         actions: Vec::new(),
     };
     let loss = match dlq {
         Some(dlq) => {
-            draft.actions.push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?));
-            match only(cx.reader()?.topic_settings(std::slice::from_ref(&dlq), cx.within()?)) {
+            draft
+                .actions
+                .push(Action::Produce(plan_copy(cx, &name, &id, &dlq, &records)?));
+            match only(
+                cx.reader()?
+                    .topic_settings(std::slice::from_ref(&dlq), cx.within()?),
+            ) {
                 Ok(settings) => {
                     let kept = whole_setting(&settings, BY_AGE)
                         .and_then(|ms| u64::try_from(ms).ok())
                         .map(Duration::from_millis);
-                    let keeps = kept.map(|kept| format!("{} keeps the copies for {}", code(&dlq), roughly(kept)));
+                    let keeps = kept.map(|kept| {
+                        format!("{} keeps the copies for {}", code(&dlq), roughly(kept))
+                    });
                     if kept.is_some_and(|kept| kept < MIN_RETENTION) {
-                        keeps.map(|keeps| (keeps, "Lengthen that with `lagbook run extend-retention`"))
+                        keeps.map(|keeps| {
+                            (keeps, "Lengthen that with `lagbook run extend-retention`")
+                        })
                     } else {
                         draft.remarks.extend(keeps.map(|keeps| keeps + "."));
                         None
                     }
                 }
                 Err(fault) => {
-                    let loss = format!("{} may be compacted, and then drops copies that share a key", code(&dlq));
-                    Some((format!("{loss}: its settings cannot be read ({fault})"), "Grant DESCRIBE_CONFIGS on it"))
+                    let loss = format!(
+                        "{} may be compacted, and then drops copies that share a key",
+                        code(&dlq)
+                    );
+                    Some((
+                        format!("{loss}: its settings cannot be read ({fault})"),
+                        "Grant DESCRIBE_CONFIGS on it",
+                    ))
                 }
             }
         }
-        None => Some((format!("With no dead-letter topic this drops {all}: {passed}"), "Name one with `dlq`")),
+        None => Some((
+            format!("With no dead-letter topic this drops {all}: {passed}"),
+            "Name one with `dlq`",
+        )),
     };
     if let Some((loss, remedy)) = loss {
         if !allow_loss {
-            return Err(Halt::Refused(format!("{loss}. {remedy}, or accept that with `--allow-loss`")));
+            return Err(Halt::Refused(format!(
+                "{loss}. {remedy}, or accept that with `--allow-loss`"
+            )));
         }
         draft.warnings.push(format!("{loss}."));
     }
-    draft.actions.push(Action::Offsets(OffsetsAction { group: name, topic_ids: topic_ids(&topics), moves }));
+    draft.actions.push(Action::Offsets(OffsetsAction {
+        group: name,
+        topic_ids: topic_ids(&topics),
+        moves,
+    }));
     Ok(draft)
 }
 
@@ -96,16 +141,37 @@ fn through_culprit(
     position: &Position,
     culprit: i64,
 ) -> Result<Vec<Record>, Halt> {
-    let from = position.commit.as_ref().map_or(position.log_start, |commit| commit.offset.max(position.log_start));
+    let from = position
+        .commit
+        .as_ref()
+        .map_or(position.log_start, |commit| {
+            commit.offset.max(position.log_start)
+        });
     let (name, end) = (code(id), position.log_end);
     if !(from..end).contains(&culprit) {
-        let unread = if from < end { format!("they run from {from} to {}", end - 1) } else { "there are none".into() };
-        return Err(Halt::BadInput(format!("offset {culprit} is not among the unread offsets of {name}: {unread}")));
+        let unread = if from < end {
+            format!("they run from {from} to {}", end - 1)
+        } else {
+            "there are none".into()
+        };
+        return Err(Halt::BadInput(format!(
+            "offset {culprit} is not among the unread offsets of {name}: {unread}"
+        )));
     }
-    let records = fetch_all(cx.reader()?, id, from..culprit + 1, false, COPY_BUDGET, cx.within()?)?;
+    let records = fetch_all(
+        cx.reader()?,
+        id,
+        from..culprit + 1,
+        false,
+        COPY_BUDGET,
+        cx.within()?,
+    )?;
     if records.last().is_none_or(|last| last.offset != culprit) {
-        let cause = "it is a transaction marker, or was compacted away. Give the offset from the consumer's error";
-        return Err(Halt::BadInput(format!("offset {culprit} of {name} holds no record: {cause}")));
+        let cause = "it is a transaction marker, or was compacted away. Give the offset from the \
+                     consumer's error";
+        return Err(Halt::BadInput(format!(
+            "offset {culprit} of {name} holds no record: {cause}"
+        )));
     }
     Ok(records)
 }

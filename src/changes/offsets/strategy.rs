@@ -19,7 +19,11 @@ pub enum Strategy {
     Plain(Target),
     Time(Timestamp),
     CommittedAt(Timestamp),
-    File { name: String, by_group: BTreeMap<String, Offsets>, strangers: BTreeSet<String> },
+    File {
+        name: String,
+        by_group: BTreeMap<String, Offsets>,
+        strangers: BTreeSet<String>,
+    },
 }
 
 impl Strategy {
@@ -29,16 +33,28 @@ impl Strategy {
 
     /// Whether the person who asked expects every partition to go back.
     pub fn is_rewind(&self) -> bool {
-        matches!(self, Self::Time(_) | Self::CommittedAt(_) | Self::Plain(Target::Shift(..0)))
+        matches!(
+            self,
+            Self::Time(_) | Self::CommittedAt(_) | Self::Plain(Target::Shift(..0))
+        )
     }
 
     pub fn listed_for(&self, group: &str) -> Option<&Offsets> {
-        if let Self::File { by_group, .. } = self { by_group.get(group) } else { None }
+        if let Self::File { by_group, .. } = self {
+            by_group.get(group)
+        } else {
+            None
+        }
     }
 
     pub fn describe(&self, now: Timestamp) -> String {
-        let moment =
-            |time: &Timestamp| format!("{} ({} ago)", time::utc(*time), time::roughly(time::between(*time, now)));
+        let moment = |time: &Timestamp| {
+            format!(
+                "{} ({} ago)",
+                time::utc(*time),
+                time::roughly(time::between(*time, now))
+            )
+        };
         let target = match self {
             Self::Plain(Target::Earliest) => "the start of the log".into(),
             Self::Plain(Target::Latest) => "the end of the log".into(),
@@ -62,15 +78,25 @@ impl Strategy {
     ) -> Result<Target, Halt> {
         Ok(match self {
             Self::Plain(target) => target.clone(),
-            Self::File { name, strangers, .. } => {
+            Self::File {
+                name, strangers, ..
+            } => {
                 if !strangers.is_empty() {
                     let (file, groups) = (code(name), listed(strangers.iter().map(code)));
-                    warnings.push(format!("The rows of {file} for other groups are left out: {groups}."));
+                    warnings.push(format!(
+                        "The rows of {file} for other groups are left out: {groups}."
+                    ));
                 }
                 Target::Listed(self.listed_for(group).cloned().unwrap_or_default())
             }
-            Self::Time(time) => Target::Time(by_time(cx, &Vec::from_iter(positions.keys().cloned()), *time)?),
-            Self::CommittedAt(time) => committed_at(cx, group, positions, *time, allow_loss, warnings)?,
+            Self::Time(time) => Target::Time(by_time(
+                cx,
+                &Vec::from_iter(positions.keys().cloned()),
+                *time,
+            )?),
+            Self::CommittedAt(time) => {
+                committed_at(cx, group, positions, *time, allow_loss, warnings)?
+            }
         })
     }
 }
@@ -86,36 +112,67 @@ fn committed_at(
     let history = sampling::committed_at(cx.reader()?, group, time, cx.within()?);
     let fault = history.as_ref().err().cloned();
     let proven = history.unwrap_or_default();
-    let rest: Vec<_> = positions.keys().filter(|id| !proven.contains_key(id)).cloned().collect();
+    let rest: Vec<_> = positions
+        .keys()
+        .filter(|id| !proven.contains_key(id))
+        .cloned()
+        .collect();
     let by_time = by_time(cx, &rest, time)?;
-    // Record time misses nothing where it leads to the log start, or where the group has read nothing.
+    // Record time misses nothing where it leads to the log start, or where the group has read
+    // nothing.
     let may_miss = |id: &&TopicPartition| {
-        let Position { commit, log_start, log_end } = &positions[*id];
-        let has_read = commit.as_ref().is_some_and(|commit| commit.offset > *log_start);
+        let Position {
+            commit,
+            log_start,
+            log_end,
+        } = &positions[*id];
+        let has_read = commit
+            .as_ref()
+            .is_some_and(|commit| commit.offset > *log_start);
         has_read && (fault.is_some() || by_time.get(*id).unwrap_or(log_end) > log_start)
     };
     let doubtful: Vec<String> = rest.iter().filter(may_miss).map(code).collect();
     if !doubtful.is_empty() {
         let cause = fault.map_or_else(String::new, |fault| format!(" ({fault})"));
-        let gap = format!("commit history does not show {} at {}{cause}", listed(doubtful), time::utc(time));
+        let gap = format!(
+            "commit history does not show {} at {}{cause}",
+            listed(doubtful),
+            time::utc(time)
+        );
         let miss = "any backlog that was written before then and processed after";
         if !allow_loss {
             return Err(Halt::Refused(format!(
-                "the {gap}. Record time would miss {miss}. Use `reset --to-datetime` with a time before any such \
-                 backlog, or accept record time with `--allow-loss`. In `reset`, that also lets a partition that is \
-                 further behind skip forward"
+                "the {gap}. Record time would miss {miss}. Use `reset --to-datetime` with a time \
+                 before any such backlog, or accept record time with `--allow-loss`. In `reset`, \
+                 that also lets a partition that is further behind skip forward"
             )));
         }
-        warnings.push(format!("The {gap}, so record time is used. That misses {miss}."));
+        warnings.push(format!(
+            "The {gap}, so record time is used. That misses {miss}."
+        ));
     }
     Ok(Target::CommittedAt { proven, by_time })
 }
 
-fn by_time(cx: &mut Context, partitions: &[TopicPartition], time: Timestamp) -> Result<Offsets, Halt> {
-    let queries: Vec<_> = partitions.iter().map(|id| (id.clone(), OffsetQuery::Time(time))).collect();
+fn by_time(
+    cx: &mut Context,
+    partitions: &[TopicPartition],
+    time: Timestamp,
+) -> Result<Offsets, Halt> {
+    let queries: Vec<_> = partitions
+        .iter()
+        .map(|id| (id.clone(), OffsetQuery::Time(time)))
+        .collect();
     let mut found = Offsets::new();
-    for (id, answer) in partitions.iter().zip(cx.reader()?.offsets(&queries, cx.within()?)) {
-        found.extend(answer.map_err(unreadable(id))?.map(|at| (id.clone(), at.offset)));
+    for (id, answer) in partitions
+        .iter()
+        .zip(cx.reader()?.offsets(&queries, cx.within()?))
+    {
+        found.extend(
+            answer
+                .map_err(unreadable(id))?
+                .map(|at| (id.clone(), at.offset)),
+        );
     }
     Ok(found)
 }
@@ -126,7 +183,10 @@ pub fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strate
         &text::read_lossy(&cx.path(&name), FILE_LIMIT).map_err(Halt::bad_input)?,
     ))
     .map_err(|cause| Halt::BadInput(format!("{file}: {cause}")))?;
-    let mut by_group: BTreeMap<String, Offsets> = groups.iter().map(|group| (group.clone(), Offsets::new())).collect();
+    let mut by_group: BTreeMap<String, Offsets> = groups
+        .iter()
+        .map(|group| (group.clone(), Offsets::new()))
+        .collect();
     for row in rows {
         let group = match (&row.group, groups) {
             (Some(group), _) | (None, [group]) => group,
@@ -143,9 +203,17 @@ pub fn read_file(cx: &Context, name: String, groups: &[String]) -> Result<Strate
         }
     }
     if by_group.values().all(Offsets::is_empty) {
-        let (wanted, found) =
-            (listed(groups.iter().map(code)), listed(strangers.iter().map(|it| code(format!("{it:?}")))));
-        return Err(Halt::BadInput(format!("{file} has no row for {wanted}; its rows are for {found}")));
+        let (wanted, found) = (
+            listed(groups.iter().map(code)),
+            listed(strangers.iter().map(|it| code(format!("{it:?}")))),
+        );
+        return Err(Halt::BadInput(format!(
+            "{file} has no row for {wanted}; its rows are for {found}"
+        )));
     }
-    Ok(Strategy::File { name, by_group, strangers })
+    Ok(Strategy::File {
+        name,
+        by_group,
+        strangers,
+    })
 }

@@ -43,18 +43,35 @@ pub const HELD: &str = "stays, since the group has not got that far";
 #[error("there is no commit to shift on {}; leave those out, or use an absolute target", listed(.0.iter().map(code)))]
 pub struct NothingToShift(Vec<TopicPartition>);
 
-pub fn moves(target: &Target, positions: &Positions, forward: Forward) -> Result<Vec<Move>, NothingToShift> {
-    let mut uncommitted = positions.iter().filter(|(_, position)| position.commit.is_none()).peekable();
+pub fn moves(
+    target: &Target,
+    positions: &Positions,
+    forward: Forward,
+) -> Result<Vec<Move>, NothingToShift> {
+    let mut uncommitted = positions
+        .iter()
+        .filter(|(_, position)| position.commit.is_none())
+        .peekable();
     if matches!(target, Target::Shift(_)) && uncommitted.peek().is_some() {
-        return Err(NothingToShift(uncommitted.map(|(id, _)| id.clone()).collect()));
+        return Err(NothingToShift(
+            uncommitted.map(|(id, _)| id.clone()).collect(),
+        ));
     }
-    Ok(positions.iter().map(|(id, position)| one_move(target, id, position, forward)).collect())
+    Ok(positions
+        .iter()
+        .map(|(id, position)| one_move(target, id, position, forward))
+        .collect())
 }
 
 fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: Forward) -> Move {
     let current = position.commit.as_ref().map(|commit| commit.offset);
-    let stay =
-        |note: Option<&str>| position.move_to(id, position.commit.clone(), note.into_iter().map(Into::into).collect());
+    let stay = |note: Option<&str>| {
+        position.move_to(
+            id,
+            position.commit.clone(),
+            note.into_iter().map(Into::into).collect(),
+        )
+    };
     let mut notes = Vec::new();
     let mut by_time = |found: &Offsets| {
         found.get(id).copied().unwrap_or_else(|| {
@@ -63,8 +80,12 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: 
         })
     };
     let wanted = match (target, current) {
-        (Target::Current | Target::Shift(_), None) => return stay(Some("no commit, and none is made")),
-        (Target::Current, Some(offset)) if offset < position.log_start || offset > position.log_end => {
+        (Target::Current | Target::Shift(_), None) => {
+            return stay(Some("no commit, and none is made"));
+        }
+        (Target::Current, Some(offset))
+            if offset < position.log_start || offset > position.log_end =>
+        {
             return stay(Some("outside the log"));
         }
         (Target::Current, Some(_)) => return stay(None),
@@ -73,9 +94,13 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: 
         (Target::Latest, _) => position.log_end,
         (Target::Offset(offset), _) => *offset,
         (Target::Time(found), _) => by_time(found),
-        (Target::CommittedAt { proven, by_time: found }, _) => {
-            proven.get(id).copied().unwrap_or_else(|| by_time(found))
-        }
+        (
+            Target::CommittedAt {
+                proven,
+                by_time: found,
+            },
+            _,
+        ) => proven.get(id).copied().unwrap_or_else(|| by_time(found)),
         (Target::Listed(offsets), _) => match offsets.get(id) {
             Some(offset) => *offset,
             None => return stay(None),
@@ -89,7 +114,9 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: 
         let edge = if wanted < offset { "start" } else { "end" };
         notes.push(format!("clamped to the log {edge} from {}", number(wanted)));
     }
-    if forward == Forward::Held && current.is_some_and(|current| offset > current.max(position.log_start)) {
+    if forward == Forward::Held
+        && current.is_some_and(|current| offset > current.max(position.log_start))
+    {
         return stay(Some(HELD));
     }
     if forward == Forward::Never && current.is_none_or(|current| offset > current) {
@@ -98,14 +125,23 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: 
     if current == Some(offset) {
         return position.move_to(id, position.commit.clone(), notes);
     }
-    if position.commit.as_ref().is_some_and(|commit| !commit.metadata.is_empty()) {
+    if position
+        .commit
+        .as_ref()
+        .is_some_and(|commit| !commit.metadata.is_empty())
+    {
         notes.push("clears the commit's metadata".into());
     }
     position.move_to(id, Some(Commit::at(offset)), notes)
 }
 
 impl Position {
-    pub(super) fn move_to(&self, id: &TopicPartition, to: Option<Commit>, mut notes: Vec<String>) -> Move {
+    pub(super) fn move_to(
+        &self,
+        id: &TopicPartition,
+        to: Option<Commit>,
+        mut notes: Vec<String>,
+    ) -> Move {
         match (&self.commit, &to) {
             (None, Some(_)) => notes.push("had no commit".into()),
             (Some(from), Some(to)) if from != to && from.offset < self.log_start => {
@@ -142,43 +178,81 @@ mod tests {
     }
 
     /// On a log that runs from 100 to 200.
-    fn planned(target: Target, commit: Option<i64>, never_forward: bool) -> Result<Move, NothingToShift> {
-        let forward = if never_forward { Forward::Never } else { Forward::Allowed };
-        let position = Position { commit: commit.map(Commit::at), log_start: 100, log_end: 200 };
-        moves(&target, &Positions::from([(id(), position)]), forward).map(|mut moves| moves.remove(0))
+    fn planned(
+        target: Target,
+        commit: Option<i64>,
+        never_forward: bool,
+    ) -> Result<Move, NothingToShift> {
+        let forward = if never_forward {
+            Forward::Never
+        } else {
+            Forward::Allowed
+        };
+        let position = Position {
+            commit: commit.map(Commit::at),
+            log_start: 100,
+            log_end: 200,
+        };
+        moves(&target, &Positions::from([(id(), position)]), forward)
+            .map(|mut moves| moves.remove(0))
     }
 
     #[test]
     fn a_clamp_is_marked() {
         let row = planned(Target::Shift(i64::MAX), Some(150), false).unwrap();
-        assert_eq!((row.new_offset(), row.skipped(), row.replayed()), (Some(200), Some(50), Some(0)));
+        assert_eq!(
+            (row.new_offset(), row.skipped(), row.replayed()),
+            (Some(200), Some(50), Some(0))
+        );
         assert!(row.note.unwrap().starts_with("clamped to the log end"));
     }
 
     #[test]
     fn no_commit_never_becomes_the_log_end() {
         assert_eq!(planned(Target::Current, None, false).unwrap().to, None);
-        assert!(planned(Target::Shift(-1), None, false).unwrap_err().to_string().contains("`t:0`"));
+        assert!(
+            planned(Target::Shift(-1), None, false)
+                .unwrap_err()
+                .to_string()
+                .contains("`t:0`")
+        );
     }
 
     #[test]
     fn a_first_commit_has_unknown_counts() {
         let row = planned(Target::Latest, None, false).unwrap();
-        assert_eq!((row.skipped(), row.replayed(), row.most_skipped()), (None, None, 100));
+        assert_eq!(
+            (row.skipped(), row.replayed(), row.most_skipped()),
+            (None, None, 100)
+        );
     }
 
     #[test]
     fn deleted_records_are_not_counted_as_skipped() {
         let row = planned(Target::Earliest, Some(40), false).unwrap();
-        assert_eq!((row.skipped(), row.note.as_deref()), (Some(0), Some("60 unread records already deleted")));
+        assert_eq!(
+            (row.skipped(), row.note.as_deref()),
+            (Some(0), Some("60 unread records already deleted"))
+        );
     }
 
     #[test]
     fn history_beats_record_time() {
-        let at = |proven: Offsets| Target::CommittedAt { proven, by_time: Offsets::from([(id(), 170)]) };
-        assert_eq!(planned(at(Offsets::from([(id(), 120)])), Some(190), true).unwrap().new_offset(), Some(120));
+        let at = |proven: Offsets| Target::CommittedAt {
+            proven,
+            by_time: Offsets::from([(id(), 170)]),
+        };
+        assert_eq!(
+            planned(at(Offsets::from([(id(), 120)])), Some(190), true)
+                .unwrap()
+                .new_offset(),
+            Some(120)
+        );
         let row = planned(at(Offsets::new()), Some(190), true).unwrap();
-        assert_eq!((row.new_offset(), row.note.as_deref()), (Some(170), Some("by record time")));
+        assert_eq!(
+            (row.new_offset(), row.note.as_deref()),
+            (Some(170), Some("by record time"))
+        );
     }
 
     proptest! {

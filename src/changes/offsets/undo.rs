@@ -35,38 +35,80 @@ pub fn of_run(cx: &mut Context, landed: &[Landed<OffsetsAction>]) -> Result<Vec<
     for Landed { action, items } in landed.iter().rev() {
         past.topic_ids.extend(action.topic_ids.clone());
         let rows = items.iter().map(|&item| &action.moves[item]).map(|row| {
-            let was_deleted = row.old_offset().is_some_and(|offset| offset < row.log_start);
-            (row.id.clone(), Earlier { commit: row.from.clone(), was_deleted })
+            let was_deleted = row
+                .old_offset()
+                .is_some_and(|offset| offset < row.log_start);
+            (
+                row.id.clone(),
+                Earlier {
+                    commit: row.from.clone(),
+                    was_deleted,
+                },
+            )
         });
-        past.groups.entry(action.group.clone()).or_default().extend(rows);
+        past.groups
+            .entry(action.group.clone())
+            .or_default()
+            .extend(rows);
     }
-    past.groups.keys().map(|name| plan_group(cx, &past, name)).collect()
+    past.groups
+        .keys()
+        .map(|name| plan_group(cx, &past, name))
+        .collect()
 }
 
 pub fn of_backup(cx: &mut Context, backup: Backup) -> Result<Vec<Draft>, Halt> {
     same_cluster(cx, &backup.cluster_id)?;
-    let mut groups: BTreeMap<_, BTreeMap<_, _>> =
-        backup.groups.into_iter().map(|group| (group, BTreeMap::new())).collect();
+    let mut groups: BTreeMap<_, BTreeMap<_, _>> = backup
+        .groups
+        .into_iter()
+        .map(|group| (group, BTreeMap::new()))
+        .collect();
     for row in backup.partitions {
-        let earlier = Earlier { commit: row.commit, was_deleted: false };
-        groups.entry(row.group).or_default().insert(TopicPartition::new(row.topic, row.partition), earlier);
+        let earlier = Earlier {
+            commit: row.commit,
+            was_deleted: false,
+        };
+        groups
+            .entry(row.group)
+            .or_default()
+            .insert(TopicPartition::new(row.topic, row.partition), earlier);
     }
-    let past = Past { topic_ids: backup.topic_ids, groups, whole: true };
-    let drafts = past.groups.keys().map(|name| plan_group(cx, &past, name)).collect::<Result<_, _>>()?;
-    let target = format!("the backup that run {} took at {}", code(&backup.run), utc(backup.taken));
+    let past = Past {
+        topic_ids: backup.topic_ids,
+        groups,
+        whole: true,
+    };
+    let drafts = past
+        .groups
+        .keys()
+        .map(|name| plan_group(cx, &past, name))
+        .collect::<Result<_, _>>()?;
+    let target = format!(
+        "the backup that run {} took at {}",
+        code(&backup.run),
+        utc(backup.taken)
+    );
     Ok(with_target(drafts, target, Vec::new()))
 }
 
 fn plan_group(cx: &mut Context, past: &Past, name: &str) -> Result<Draft, Halt> {
     let cluster_id = cx.cluster()?.id;
-    let group = read_groups(cx, &[name.to_owned()], true)?.pop().unwrap_or_default();
+    let group = read_groups(cx, &[name.to_owned()], true)?
+        .pop()
+        .unwrap_or_default();
     let mut earlier = past.groups.get(name).cloned().unwrap_or_default();
     for id in group.commits.keys().filter(|_| past.whole) {
-        earlier.entry(id.clone()).or_insert(Earlier { commit: None, was_deleted: false });
+        earlier.entry(id.clone()).or_insert(Earlier {
+            commit: None,
+            was_deleted: false,
+        });
     }
     let selection = selection::of(earlier.keys());
     let topics = read_topics(cx, &selection.keys().cloned().collect::<Vec<_>>())?;
-    let recreated = topics.iter().filter(|topic| is_recreated(topic, &past.topic_ids));
+    let recreated = topics
+        .iter()
+        .filter(|topic| is_recreated(topic, &past.topic_ids));
     let recreated: Vec<String> = recreated.map(|topic| code(&topic.topic)).collect();
     if !recreated.is_empty() {
         let names = listed(recreated);
@@ -75,7 +117,8 @@ fn plan_group(cx: &mut Context, past: &Past, name: &str) -> Result<Draft, Halt> 
         )));
     }
     let (partitions, _) = selection::resolve(&selection, &topics).map_err(Halt::refused)?;
-    let (mut moves, mut warnings) = restore::moves(&earlier, &read_positions(cx, &group, &topics, &partitions)?);
+    let (mut moves, mut warnings) =
+        restore::moves(&earlier, &read_positions(cx, &group, &topics, &partitions)?);
     record_facts::annotate(cx, &mut moves)?;
     warnings.extend(warnings::live_group(name, &group.members));
     warnings.push(SIDE_EFFECTS.into());
@@ -84,7 +127,11 @@ fn plan_group(cx: &mut Context, past: &Past, name: &str) -> Result<Draft, Halt> 
         subject: name.to_owned(),
         cluster_id: Some(cluster_id),
         warnings,
-        actions: vec![Action::Offsets(OffsetsAction { group: name.to_owned(), topic_ids, moves })],
+        actions: vec![Action::Offsets(OffsetsAction {
+            group: name.to_owned(),
+            topic_ids,
+            moves,
+        })],
         ..Draft::default()
     })
 }

@@ -14,13 +14,18 @@ pub fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
     if let Some(skipped @ 1..) = plan.skipped() {
         let amount = amount(skipped, plan.moves());
         warnings.push(match is_undo {
-            true => format!("This skips {amount}, which the group had already passed before the run that is undone."),
+            true => format!(
+                "This skips {amount}, which the group had already passed before the run that is \
+                 undone."
+            ),
             false => format!("This skips {amount}, which the consumers will never process."),
         });
     }
     if let Some(replayed @ 1..) = plan.replayed() {
         let amount = amount(replayed, plan.moves());
-        warnings.push(format!("This replays {amount}. Side effects (writes, payments, messages) will repeat."));
+        warnings.push(format!(
+            "This replays {amount}. Side effects (writes, payments, messages) will repeat."
+        ));
     }
     warnings
 }
@@ -28,22 +33,37 @@ pub fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
 pub fn live_group(group: &str, members: &[Member]) -> Option<String> {
     (!members.is_empty()).then(|| {
         let (group, count) = (code(group), counted(members.len(), "member"));
-        format!("{group} has {count}. The consumers must stop first, and the plan must then be made again.")
+        format!(
+            "{group} has {count}. The consumers must stop first, and the plan must then be made \
+             again."
+        )
     })
 }
 
 pub fn forward_in_a_rewind(moves: &[Move]) -> Option<String> {
-    let forward = || moves.iter().filter(|row| row.skipped().is_some_and(|skipped| skipped > 0));
+    let forward = || {
+        moves
+            .iter()
+            .filter(|row| row.skipped().is_some_and(|skipped| skipped > 0))
+    };
     forward().next()?;
     let names = listed(forward().map(|row| code(&row.id)));
-    Some(format!("This rewind moves {names} FORWARD: the group had not got that far, so unread records are skipped."))
+    Some(format!(
+        "This rewind moves {names} FORWARD: the group had not got that far, so unread records are \
+         skipped."
+    ))
 }
 
 pub fn held_back(moves: &[Move]) -> Option<String> {
-    let held: Vec<_> = moves.iter().filter(|row| row.note.as_deref() == Some(HELD)).map(|row| code(&row.id)).collect();
+    let held: Vec<_> = moves
+        .iter()
+        .filter(|row| row.note.as_deref() == Some(HELD))
+        .map(|row| code(&row.id))
+        .collect();
     (!held.is_empty()).then(|| {
         format!(
-            "Left where the group is: {}. The target lies ahead of that, past unread records; `--allow-loss` skips them.",
+            "Left where the group is: {}. The target lies ahead of that, past unread records; \
+             `--allow-loss` skips them.",
             listed(held)
         )
     })
@@ -51,40 +71,64 @@ pub fn held_back(moves: &[Move]) -> Option<String> {
 
 /// A hint from the history; the gate makes sure.
 pub fn memberless_commits(group: &str, evidence: &Evidence) -> Option<String> {
-    let history = evidence.history.as_ref().filter(|_| evidence.latest().is_some_and(Sample::has_no_members))?;
-    let quiet = history.changes.last().map_or(i64::MAX, |change| (history.until - change.at).num_milliseconds());
-    let is_ticking = |partition: &PartitionHistory| match (&partition.moves[..], partition.commit_interval_ms) {
-        // A reset and its undo also end in a rise, so it takes two.
-        ([.., first, second, last], Some(interval)) => {
-            first.0 < quiet && first.1 < second.1 && second.1 < last.1 && last.0 <= interval * 2
-        }
-        _ => false,
-    };
+    let history = evidence
+        .history
+        .as_ref()
+        .filter(|_| evidence.latest().is_some_and(Sample::has_no_members))?;
+    let quiet = history.changes.last().map_or(i64::MAX, |change| {
+        (history.until - change.at).num_milliseconds()
+    });
+    let is_ticking =
+        |partition: &PartitionHistory| match (&partition.moves[..], partition.commit_interval_ms) {
+            // A reset and its undo also end in a rise, so it takes two.
+            ([.., first, second, last], Some(interval)) => {
+                first.0 < quiet && first.1 < second.1 && second.1 < last.1 && last.0 <= interval * 2
+            }
+            _ => false,
+        };
     history.partitions.iter().any(is_ticking).then(|| {
         let group = code(group);
-        format!("Commits of {group} are advancing with no members. If a job makes them, the change is refused until it stops.")
+        format!(
+            "Commits of {group} are advancing with no members. If a job makes them, the change is \
+             refused until it stops."
+        )
     })
 }
 
 pub fn first_commits(moves: &[Move]) -> Option<String> {
-    let first = || moves.iter().filter(|row| row.from.is_none() && row.to.is_some());
+    let first = || {
+        moves
+            .iter()
+            .filter(|row| row.from.is_none() && row.to.is_some())
+    };
     first().next()?;
-    let passed = counted(first().map(Move::most_skipped).fold(0, i64::saturating_add), "older record");
+    let passed = counted(
+        first().map(Move::most_skipped).fold(0, i64::saturating_add),
+        "older record",
+    );
     let names = listed(first().map(|row| code(&row.id)));
     Some(format!(
-        "There was no commit on {names}, so the totals leave that out. The group will start there after {passed}."
+        "There was no commit on {names}, so the totals leave that out. The group will start there \
+         after {passed}."
     ))
 }
 
-/// The most records a second that the group kept up for a quarter of the time seen. Over a shorter stretch, one commit
-/// could pass for a burst of speed.
+/// The most records a second that the group kept up for a quarter of the time seen. Over a shorter
+/// stretch, one commit could pass for a burst of speed.
 pub fn best_pace(evidence: &Evidence) -> Option<f64> {
     // With no member in sight, the commits may be resets.
-    let had_members = evidence.history.as_ref().is_some_and(|history| !history.changes.is_empty());
+    let had_members = evidence
+        .history
+        .as_ref()
+        .is_some_and(|history| !history.changes.is_empty());
     if !had_members && evidence.samples.iter().all(Sample::has_no_members) {
         return None;
     }
-    let moments: Vec<_> = evidence.series().into_iter().filter_map(|moment| moment.at.zip(moment.rate_out)).collect();
+    let moments: Vec<_> = evidence
+        .series()
+        .into_iter()
+        .filter_map(|moment| moment.at.zip(moment.rate_out))
+        .collect();
     let stretch = between(moments.first()?.0, moments.last()?.0) / 4;
     let pace_from = |first: usize| {
         let (mut records, mut time) = (0.0, Duration::ZERO);
@@ -94,25 +138,46 @@ pub fn best_pace(evidence: &Evidence) -> Option<f64> {
             (time > stretch).then(|| records / time.as_secs_f64())
         })
     };
-    (0..moments.len()).filter_map(pace_from).reduce(f64::max).filter(|&pace| pace > 0.0)
+    (0..moments.len())
+        .filter_map(pace_from)
+        .reduce(f64::max)
+        .filter(|&pace| pace > 0.0)
 }
 
 /// `pace` is the most records a second that the group was seen to commit.
 pub fn replay_time(moves: &[Move], pace: Option<f64>) -> Option<String> {
-    let replays = || moves.iter().filter(|row| row.replayed().is_some_and(|replayed| replayed > 0));
-    let records = replays().filter_map(Move::replayed).reduce(i64::saturating_add)?;
-    if let Some((pace, time)) =
-        pace.and_then(|pace| Some((pace, Duration::try_from_secs_f64(records as f64 / pace).ok()?)))
-    {
+    let replays = || {
+        moves
+            .iter()
+            .filter(|row| row.replayed().is_some_and(|replayed| replayed > 0))
+    };
+    let records = replays()
+        .filter_map(Move::replayed)
+        .reduce(i64::saturating_add)?;
+    if let Some((pace, time)) = pace.and_then(|pace| {
+        Some((
+            pace,
+            Duration::try_from_secs_f64(records as f64 / pace).ok()?,
+        ))
+    }) {
         let (time, pace) = (roughly(time), rate(pace));
-        return Some(format!("The replay should take about {time} at the best pace seen of the group, {pace}."));
+        return Some(format!(
+            "The replay should take about {time} at the best pace seen of the group, {pace}."
+        ));
     }
     let spans = || replays().filter_map(|row| row.span);
-    Some(match spans().map(|span| span.0).min().zip(spans().map(|span| span.1).max()) {
-        Some((first, last)) => format!(
-            "The group's pace was not seen. If it kept up with these records when they were written, the replay takes {} at most.",
-            roughly(between(first, last).max(Duration::from_secs(1)))
-        ),
-        None => "How long the replay takes is unknown: the group's pace was not seen.".into(),
-    })
+    Some(
+        match spans()
+            .map(|span| span.0)
+            .min()
+            .zip(spans().map(|span| span.1).max())
+        {
+            Some((first, last)) => format!(
+                "The group's pace was not seen. If it kept up with these records when they were \
+                 written, the replay takes {} at most.",
+                roughly(between(first, last).max(Duration::from_secs(1)))
+            ),
+            None => "How long the replay takes is unknown: the group's pace was not seen.".into(),
+        },
+    )
 }

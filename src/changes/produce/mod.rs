@@ -24,16 +24,27 @@ impl Kind for ProduceAction {
             "Produce {} to {}, where consumers will see {}. This cannot be undone.",
             counted(self.records.len(), "record"),
             code(&self.topic),
-            if self.records.len() == 1 { "it" } else { "them" }
+            if self.records.len() == 1 {
+                "it"
+            } else {
+                "them"
+            }
         ))
     }
 
     fn summary(&self, progress: Progress) -> String {
-        format!("produced {} to {}", progress.share("record"), code(&self.topic))
+        format!(
+            "produced {} to {}",
+            progress.share("record"),
+            code(&self.topic)
+        )
     }
 
     fn stays(&self) -> Option<String> {
-        Some(format!("The records produced to {} stay there.", code(&self.topic)))
+        Some(format!(
+            "The records produced to {} stay there.",
+            code(&self.topic)
+        ))
     }
 
     fn plan_undo(_: &mut Context, _: &[Landed<Self>], _: &mut Vec<Draft>) -> Result<(), Halt> {

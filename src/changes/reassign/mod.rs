@@ -33,17 +33,20 @@ impl Kind for Reassignment {
 
     fn proposal(&self, progress: Progress) -> Option<String> {
         progress.with_result(format!(
-        "Reassign {} of {}, and wait until the new replicas are in sync. `lagbook undo` moves them back. For Kafka's \
-         own tool, the new layout is in {} and the old one in {}.",
-        counted(self.moves.len(), "partition"),
-        listed(self.topic_ids.keys().map(code)),
-        code(self.plan_file.display()),
-        code(self.rollback_file.display()),
-    ))
+            "Reassign {} of {}, and wait until the new replicas are in sync. `lagbook undo` moves \
+             them back. For Kafka's own tool, the new layout is in {} and the old one in {}.",
+            counted(self.moves.len(), "partition"),
+            listed(self.topic_ids.keys().map(code)),
+            code(self.plan_file.display()),
+            code(self.rollback_file.display()),
+        ))
     }
 
     fn summary(&self, progress: Progress) -> String {
-        let (share, topics) = (progress.share("partition"), listed(self.topic_ids.keys().map(code)));
+        let (share, topics) = (
+            progress.share("partition"),
+            listed(self.topic_ids.keys().map(code)),
+        );
         match progress.is_applied() {
             true => format!("reassigned {share} of {topics}"),
             false => format!("began to reassign {topics}: {share} done"),
@@ -58,7 +61,11 @@ impl Kind for Reassignment {
         None
     }
 
-    fn plan_undo(cx: &mut Context, landed: &[Landed<Self>], drafts: &mut Vec<Draft>) -> Result<(), Halt> {
+    fn plan_undo(
+        cx: &mut Context,
+        landed: &[Landed<Self>],
+        drafts: &mut Vec<Draft>,
+    ) -> Result<(), Halt> {
         drafts.extend(undo::move_back(cx, landed)?);
         Ok(())
     }

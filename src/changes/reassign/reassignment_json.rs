@@ -10,7 +10,8 @@ use crate::model::partition::TopicPartition;
 use crate::model::words::{code, printable};
 
 pub const FILE_LIMIT: u64 = 16 << 20;
-const SHAPE: &str = r#"`{"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":[1,2,3]}]}`"#;
+const SHAPE: &str =
+    r#"`{"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":[1,2,3]}]}`"#;
 
 #[derive(Deserialize)]
 pub struct File {
@@ -29,7 +30,9 @@ struct Row {
 /// Its text goes on from the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum LayoutError {
-    #[error("holds both the current and the proposed layout; keep only the JSON of the one you want")]
+    #[error(
+        "holds both the current and the proposed layout; keep only the JSON of the one you want"
+    )]
     TwoLayouts,
     #[error("is not Kafka's reassignment JSON ({}); it must hold only an object such as {SHAPE}", quoted(.0))]
     Json(#[from] serde_json::Error),
@@ -50,11 +53,18 @@ pub enum LayoutError {
 }
 
 fn quoted(error: &serde_json::Error) -> String {
-    code(printable(&error.to_string()).chars().take(200).collect::<String>())
+    code(
+        printable(&error.to_string())
+            .chars()
+            .take(200)
+            .collect::<String>(),
+    )
 }
 
 pub fn parse(text: &str) -> Result<Layout, LayoutError> {
-    if text.contains("Current partition replica assignment") && text.contains("Proposed partition reassignment") {
+    if text.contains("Current partition replica assignment")
+        && text.contains("Proposed partition reassignment")
+    {
         return Err(LayoutError::TwoLayouts);
     }
     let file: File = serde_json::from_str(text)?;
@@ -62,7 +72,13 @@ pub fn parse(text: &str) -> Result<Layout, LayoutError> {
         return Err(LayoutError::Version(version));
     }
     let mut layout = Layout::new();
-    for Row { topic, partition, replicas, log_dirs } in file.partitions {
+    for Row {
+        topic,
+        partition,
+        replicas,
+        log_dirs,
+    } in file.partitions
+    {
         let id = TopicPartition::new(topic, partition);
         if replicas.is_empty() || BTreeSet::from_iter(&replicas).len() < replicas.len() {
             return Err(LayoutError::BadReplicas(id));
@@ -74,15 +90,25 @@ pub fn parse(text: &str) -> Result<Layout, LayoutError> {
             return Err(LayoutError::Repeated(id));
         }
     }
-    if layout.is_empty() { Err(LayoutError::Empty) } else { Ok(layout) }
+    if layout.is_empty() {
+        Err(LayoutError::Empty)
+    } else {
+        Ok(layout)
+    }
 }
 
 /// A partition on each line.
 pub fn write(layout: &Layout) -> String {
     let row = |(id, replicas): (&TopicPartition, _)| {
-        format!("  {}", json!({ "topic": id.topic, "partition": id.partition, "replicas": replicas }))
+        format!(
+            "  {}",
+            json!({ "topic": id.topic, "partition": id.partition, "replicas": replicas })
+        )
     };
-    format!("{{\"version\":1,\"partitions\":[\n{}\n]}}\n", layout.iter().map(row).collect::<Vec<_>>().join(",\n"))
+    format!(
+        "{{\"version\":1,\"partitions\":[\n{}\n]}}\n",
+        layout.iter().map(row).collect::<Vec<_>>().join(",\n")
+    )
 }
 
 #[cfg(test)]
@@ -91,10 +117,12 @@ mod tests {
 
     #[test]
     fn kafkas_own_output_reads_and_is_written_back() {
-        let text =
-            r#"{"version":1,"partitions":[{"topic":"a","partition":1,"replicas":[3,1],"log_dirs":["any","any"]}]}"#;
+        let text = r#"{"version":1,"partitions":[{"topic":"a","partition":1,"replicas":[3,1],"log_dirs":["any","any"]}]}"#;
         let layout = parse(text).unwrap();
-        assert_eq!(layout, Layout::from([(TopicPartition::new("a", 1), vec![3, 1])]));
+        assert_eq!(
+            layout,
+            Layout::from([(TopicPartition::new("a", 1), vec![3, 1])])
+        );
         assert_eq!(parse(&write(&layout)).unwrap(), layout);
     }
 
@@ -107,11 +135,24 @@ mod tests {
             (file(&row(r#""replicas":[]"#)), "at least one broker"),
             (file(&row(r#""replicas":[1,1]"#)), "none twice"),
             (file(&row(r#""replica":[1]"#)), "missing field"),
-            (file(&row(r#""replicas":[1],"log_dirs":["/data"]"#)), "names a log folder"),
-            (file(&[row(r#""replicas":[1]"#), row(r#""replicas":[2]"#)].join(",")), "lists `a:0` twice"),
+            (
+                file(&row(r#""replicas":[1],"log_dirs":["/data"]"#)),
+                "names a log folder",
+            ),
+            (
+                file(&[row(r#""replicas":[1]"#), row(r#""replicas":[2]"#)].join(",")),
+                "lists `a:0` twice",
+            ),
             (r#"{"version":2,"partitions":[]}"#.into(), "version 2"),
-            ("Current partition replica assignment\n{}\nProposed partition reassignment\n{}".into(), "holds both"),
-            (format!(r#"{{"partitions":{}"#, "[".repeat(100_000)), "is not Kafka's"),
+            (
+                "Current partition replica assignment\n{}\nProposed partition reassignment\n{}"
+                    .into(),
+                "holds both",
+            ),
+            (
+                format!(r#"{{"partitions":{}"#, "[".repeat(100_000)),
+                "is not Kafka's",
+            ),
         ] {
             let error = parse(&text).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");

@@ -29,14 +29,26 @@ impl Audience {
     }
 
     pub fn pause(&self, prompt: &str, interrupt: &Interrupt) -> Result<(), Interrupted> {
-        let answer = self.consult(&Question { step: "", markdown: "", prompt, approving_answer: None }, interrupt)?;
+        let answer = self.consult(
+            &Question {
+                step: "",
+                markdown: "",
+                prompt,
+                approving_answer: None,
+            },
+            interrupt,
+        )?;
         if answer.is_some() && std::env::var_os("TERM").is_some_and(|term| term != "dumb") {
             print(ERASE_PROMPT);
         }
         interrupt.check()
     }
 
-    fn consult(&self, question: &Question, interrupt: &Interrupt) -> Result<Option<String>, Interrupted> {
+    fn consult(
+        &self,
+        question: &Question,
+        interrupt: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
         if !self.present.load(Ordering::SeqCst) {
             return Ok(None);
         }
@@ -47,12 +59,19 @@ impl Audience {
 }
 
 impl Person for Audience {
-    fn ask(&self, question: &Question, _: Duration, interrupt: &Interrupt) -> Result<Option<String>, Interrupted> {
+    fn ask(
+        &self,
+        question: &Question,
+        _: Duration,
+        interrupt: &Interrupt,
+    ) -> Result<Option<String>, Interrupted> {
         if let Some(answer) = self.consult(question, interrupt)? {
             return Ok(Some(answer));
         }
         print_markdown(question.markdown);
-        let Some(answer) = question.approving_answer else { return Ok(None) };
+        let Some(answer) = question.approving_answer else {
+            return Ok(None);
+        };
         print(&format!("\n{}: {answer}\n", printable(question.prompt)));
         print_markdown("*The demo typed that for you. On a real cluster only a person can.*");
         print("\n");

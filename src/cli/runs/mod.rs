@@ -92,30 +92,44 @@ impl Runs {
     pub fn run(self) -> Result<Exit, Error> {
         let store = self.store.store()?;
         if let Some(idle) = self.prune {
-            let chosen =
-                |stored: &StoredRun, state: &RunState| self.admits(&Row::of(stored, state, self.group.as_deref()));
+            let chosen = |stored: &StoredRun, state: &RunState| {
+                self.admits(&Row::of(stored, state, self.group.as_deref()))
+            };
             return Ok(prune::prune(&store, idle, chosen, self.dry_run)?.print(self.format));
         }
-        let index = (self.waiting || !self.status.is_empty() || !self.change.is_empty()).then(|| store.index());
+        let index = (self.waiting || !self.status.is_empty() || !self.change.is_empty())
+            .then(|| store.index());
         let wanted = |stored: &StoredRun| {
             may_lie_between(stored, self.since, self.until)
-                && index.as_ref().is_none_or(|index| index.may_pass(stored, |summary| self.may_admit(summary)))
+                && index
+                    .as_ref()
+                    .is_none_or(|index| index.may_pass(stored, |summary| self.may_admit(summary)))
         };
-        let read = |stored: StoredRun| match index.as_ref().map_or_else(|| stored.state(), |index| index.read(&stored))
+        let read = |stored: StoredRun| match index
+            .as_ref()
+            .map_or_else(|| stored.state(), |index| index.read(&stored))
         {
             Ok(state) => Some(Row::of(&stored, &state, self.group.as_deref())),
             Err(error) => {
-                output::say(&format!("warning: run {} is left out: {error}", code(&stored.id)));
+                output::say(&format!(
+                    "warning: run {} is left out: {error}",
+                    code(&stored.id)
+                ));
                 None
             }
         };
-        let mut newest_first = store.newest_first(wanted)?.filter_map(read).filter(|row| self.admits(row));
+        let mut newest_first = store
+            .newest_first(wanted)?
+            .filter_map(read)
+            .filter(|row| self.admits(row));
         let mut rows: Vec<Row> = newest_first.by_ref().take(self.limit).collect();
         rows.reverse();
         let more = newest_first.next().is_some();
         match self.format {
             Format::Json => output::print_json(&json!({ "format": 1, "runs": rows, "more": more })),
-            _ if rows.is_empty() && !more => output::say(&format!("No run in {} matches.", code(store.location()))),
+            _ if rows.is_empty() && !more => {
+                output::say(&format!("No run in {} matches.", code(store.location())))
+            }
             Format::Text => output::print_markdown(&markdown(&rows, more)),
             Format::Markdown => output::print(&markdown(&rows, more)),
             Format::Html => output::print(&pictures::html_page(&markdown(&rows, more), &[])),
@@ -130,11 +144,18 @@ impl Runs {
     }
 
     fn admits(&self, row: &Row) -> bool {
-        self.group.as_ref().is_none_or(|group| row.groups.contains(group))
-            && self.ticket.as_ref().is_none_or(|ticket| row.tickets.contains(ticket))
+        self.group
+            .as_ref()
+            .is_none_or(|group| row.groups.contains(group))
+            && self
+                .ticket
+                .as_ref()
+                .is_none_or(|ticket| row.tickets.contains(ticket))
             && self.since.is_none_or(|since| row.started >= since)
             && self.until.is_none_or(|until| row.started < until)
-            && self.verdict.is_none_or(|verdict| row.verdict == Some(verdict))
+            && self
+                .verdict
+                .is_none_or(|verdict| row.verdict == Some(verdict))
             && among(&self.status, row.status)
             && among(&self.change, row.change)
             && (!self.waiting || row.is_waiting())
@@ -145,7 +166,10 @@ impl Row {
     /// The verdict is that of `group` where one is asked for, and else the most urgent.
     fn of(stored: &StoredRun, state: &RunState, group: Option<&str>) -> Self {
         let start = &state.start;
-        let diagnoses = state.diagnoses.iter().filter(|(name, _)| group.is_none_or(|group| group == *name));
+        let diagnoses = state
+            .diagnoses
+            .iter()
+            .filter(|(name, _)| group.is_none_or(|group| group == *name));
         let running = state.stop.is_none() && stored.is_running();
         Self {
             run: stored.id.clone(),
@@ -155,12 +179,18 @@ impl Row {
             operator: start.operator.name.clone(),
             groups: groups_of(state),
             verdict: diagnoses.map(|(_, diagnosis)| diagnosis.verdict).min(),
-            status: if running { "running" } else { state.cause().status() },
+            status: if running {
+                "running"
+            } else {
+                state.cause().status()
+            },
             change: state.change().name(),
             undone_by: state.undone_by.clone(),
             tickets: tickets_of(stored, state),
             resume: report::resume_line(state).filter(|_| !running),
-            post: Outbox::of(stored).is_seen_pending().then(|| report::lagbook_line(state, "post", &[])),
+            post: Outbox::of(stored)
+                .is_seen_pending()
+                .then(|| report::lagbook_line(state, "post", &[])),
         }
     }
 
@@ -169,7 +199,11 @@ impl Row {
     }
 
     fn cells(&self) -> Vec<String> {
-        let rehearsed = if self.source == Source::Rehearsal { " (rehearsal)" } else { "" };
+        let rehearsed = if self.source == Source::Rehearsal {
+            " (rehearsal)"
+        } else {
+            ""
+        };
         vec![
             code(&self.run),
             format!("{}{rehearsed}", code(&self.runbook)),
@@ -186,17 +220,41 @@ fn among(wanted: &[String], value: &str) -> bool {
 }
 
 fn markdown(rows: &[Row], more: bool) -> String {
-    let mut footnotes = Vec::from_iter(more.then(|| "There are older ones; raise `--limit` to see them.".to_owned()));
+    let mut footnotes = Vec::from_iter(
+        more.then(|| "There are older ones; raise `--limit` to see them.".to_owned()),
+    );
     for row in rows {
-        let need = if row.is_waiting() { "Waiting for a person" } else { "Unsettled" };
-        let resume = row.resume.as_ref().filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
+        let need = if row.is_waiting() {
+            "Waiting for a person"
+        } else {
+            "Unsettled"
+        };
+        let resume = row
+            .resume
+            .as_ref()
+            .filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
         footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
-        footnotes
-            .extend(row.undone_by.as_ref().map(|undo| format!("The undo of {} is {}.", code(&row.run), code(undo))));
-        footnotes.extend(row.post.as_ref().map(|line| format!("Not delivered: {}", code(line))));
+        footnotes.extend(
+            row.undone_by
+                .as_ref()
+                .map(|undo| format!("The undo of {} is {}.", code(&row.run), code(undo))),
+        );
+        footnotes.extend(
+            row.post
+                .as_ref()
+                .map(|line| format!("Not delivered: {}", code(line))),
+        );
     }
-    let table = Table::new(&["Run", "Runbook", "Group", "Verdict", "Status", "Change"], rows.iter().map(Row::cells));
-    report::section_markdown(&Section { continues: true, table: Some(table), footnotes, ..Section::default() })
+    let table = Table::new(
+        &["Run", "Runbook", "Group", "Verdict", "Status", "Change"],
+        rows.iter().map(Row::cells),
+    );
+    report::section_markdown(&Section {
+        continues: true,
+        table: Some(table),
+        footnotes,
+        ..Section::default()
+    })
 }
 
 fn parse_verdict(text: &str) -> Result<FindingKind, FlagError> {

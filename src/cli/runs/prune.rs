@@ -27,7 +27,10 @@ pub fn prune(
     chosen: impl Fn(&StoredRun, &RunState) -> bool,
     dry_run: bool,
 ) -> Result<Pruned, Error> {
-    let mut pruned = Pruned { dry_run, ..Pruned::default() };
+    let mut pruned = Pruned {
+        dry_run,
+        ..Pruned::default()
+    };
     let mut lent = BTreeSet::new();
     // Newest first, since a rehearsal's undo goes on with an older run's simulated cluster.
     for stored in store.newest_first(|_| true)? {
@@ -35,19 +38,22 @@ pub fn prune(
         let state = match stored.state() {
             Ok(state) => state,
             Err(error) => {
-                pruned.kept.extend(is_old.then(|| (stored.id, error.to_string())));
+                pruned
+                    .kept
+                    .extend(is_old.then(|| (stored.id, error.to_string())));
                 continue;
             }
         };
         if is_old && chosen(&stored, &state) {
-            let need =
-                need_for(&stored, &state).or(lent.contains(&stored.id).then_some("a later rehearsal uses its cluster"));
+            let need = need_for(&stored, &state).or(lent
+                .contains(&stored.id)
+                .then_some("a later rehearsal uses its cluster"));
             let outcome = match need {
                 Some(need) => Err(need.to_owned()),
                 None if dry_run => Ok(()),
-                None => {
-                    delete(&stored, &state).map_err(|error| error.to_string()).inspect_err(|_| pruned.failed = true)
-                }
+                None => delete(&stored, &state)
+                    .map_err(|error| error.to_string())
+                    .inspect_err(|_| pruned.failed = true),
             };
             match outcome {
                 Ok(()) => {
@@ -71,12 +77,30 @@ fn need_for(stored: &StoredRun, state: &RunState) -> Option<&'static str> {
     let is_open = state.undone_by.is_none();
     let needs = [
         (stored.is_running(), "it is under way"),
-        (is_open && state.cause() == Cause::Waiting, "it waits for a person"),
-        (is_open && state.change() > Change::Applied, "its change is partial or unknown"),
-        (is_open && state.plans.iter().any(|plan| plan.in_effect().next().is_some()), "a command of it is in effect"),
-        (outbox.pending() || state.stop.is_none() && !outbox.routes().is_empty(), "it owes a report"),
+        (
+            is_open && state.cause() == Cause::Waiting,
+            "it waits for a person",
+        ),
+        (
+            is_open && state.change() > Change::Applied,
+            "its change is partial or unknown",
+        ),
+        (
+            is_open
+                && state
+                    .plans
+                    .iter()
+                    .any(|plan| plan.in_effect().next().is_some()),
+            "a command of it is in effect",
+        ),
+        (
+            outbox.pending() || state.stop.is_none() && !outbox.routes().is_empty(),
+            "it owes a report",
+        ),
     ];
-    needs.into_iter().find_map(|(holds, need)| holds.then_some(need))
+    needs
+        .into_iter()
+        .find_map(|(holds, need)| holds.then_some(need))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -98,15 +122,29 @@ fn delete(stored: &StoredRun, judged: &RunState) -> Result<(), NotDeleted> {
 impl Pruned {
     pub fn print(self, format: Format) -> Exit {
         if format == Format::Json {
-            let kept: Vec<_> = self.kept.iter().map(|(run, reason)| json!({ "run": run, "reason": reason })).collect();
-            output::print_json(&json!({ "format": 1, "dry_run": self.dry_run, "deleted": self.deleted, "kept": kept }));
+            let kept: Vec<_> = self
+                .kept
+                .iter()
+                .map(|(run, reason)| json!({ "run": run, "reason": reason }))
+                .collect();
+            output::print_json(
+                &json!({ "format": 1, "dry_run": self.dry_run, "deleted": self.deleted, "kept": kept }),
+            );
         } else {
             for (run, reason) in &self.kept {
                 output::print(&format!("Kept {}: {}.\n", code(run), printable(reason)));
             }
-            let verb = if self.dry_run { "Would delete" } else { "Deleted" };
+            let verb = if self.dry_run {
+                "Would delete"
+            } else {
+                "Deleted"
+            };
             output::print(&format!("{verb} {}.\n", counted(self.deleted.len(), "run")));
         }
-        if self.failed { Exit::Failed } else { Exit::Finished }
+        if self.failed {
+            Exit::Failed
+        } else {
+            Exit::Finished
+        }
     }
 }

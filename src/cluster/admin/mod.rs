@@ -1,4 +1,5 @@
-//! Questions about brokers, and changes to topics and brokers. Only the gate can reach the changing half.
+//! Questions about brokers, and changes to topics and brokers. Only the gate can reach the changing
+//! half.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,11 +14,13 @@ use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::topic::Settings;
 use crate::model::words::code;
 
-/// As with [`Reader`], no call changes anything, each returns by `within`, and a batch gets one answer per item.
+/// As with [`Reader`], no call changes anything, each returns by `within`, and a batch gets one
+/// answer per item.
 pub trait AdminReader: Send + Sync {
     fn reassignments(&self, within: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>>;
 
-    /// Asks each broker itself, so one that is down is `Unreachable` even while the cluster still lists it.
+    /// Asks each broker itself, so one that is down is `Unreachable` even while the cluster still
+    /// lists it.
     fn log_folders(
         &self,
         brokers: &[i32],
@@ -31,31 +34,43 @@ pub trait AdminReader: Send + Sync {
     /// The groups that each broker coordinates.
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>>;
 
-    /// Without DESCRIBE on the cluster, brokers list only the groups that the account may describe, and do not say so.
+    /// Without DESCRIBE on the cluster, brokers list only the groups that the account may describe,
+    /// and do not say so.
     fn lists_every_group(&self, within: Duration) -> Reading<bool>;
 
-    /// Whether each partition of the offsets topic has its groups loaded on the broker named for it.
+    /// Whether each partition of the offsets topic has its groups loaded on the broker named for
+    /// it.
     fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()>;
 
     /// A KIP-848 group's epoch, which rises whenever a member joins or leaves.
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32>;
 
     /// Each partition comes with its leader.
-    fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>>;
+    fn open_transactions(
+        &self,
+        led: &[(TopicPartition, i32)],
+        within: Duration,
+    ) -> Vec<Reading<Vec<OpenTransaction>>>;
 
     /// The transactions that each broker coordinates and has yet to end.
-    fn running_transactions(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<RunningTransaction>>>;
+    fn running_transactions(
+        &self,
+        brokers: &[i32],
+        within: Duration,
+    ) -> Vec<Reading<Vec<RunningTransaction>>>;
 
     /// Brokers list only the transactions that the account may describe, and do not say so.
     fn lists_every_transaction(&self, within: Duration) -> Reading<bool>;
 
-    /// Whether each broker, as a leader, holds `min.insync.replicas` down to the partition's number of replicas.
+    /// Whether each broker, as a leader, holds `min.insync.replicas` down to the partition's number
+    /// of replicas.
     fn caps_min_in_sync(&self, brokers: &[i32], within: Duration) -> Vec<Reading<bool>>;
 
     /// The topics on each broker's disks, even those that the account may not describe.
     fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>>;
 
-    /// Whether the broker would take the request. Kafka offers that for no deletion and no reassignment.
+    /// Whether the broker would take the request. Kafka offers that for no deletion and no
+    /// reassignment.
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()>;
 }
 
@@ -96,15 +111,37 @@ impl AdminRequest {
 }
 
 /// The bytes of each partition on the broker given with it.
-pub fn sizes(reader: &dyn Reader, replicas: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<u64>> {
+pub fn sizes(
+    reader: &dyn Reader,
+    replicas: &[(TopicPartition, i32)],
+    within: Duration,
+) -> Vec<Reading<u64>> {
     let (partitions, brokers): (BTreeSet<_>, BTreeSet<_>) = replicas.iter().cloned().unzip();
     let (partitions, brokers) = (Vec::from_iter(partitions), Vec::from_iter(brokers));
-    let folders: BTreeMap<_, _> =
-        brokers.iter().zip(reader.admin_reader().log_folders(&brokers, &partitions, within)).collect();
+    let folders: BTreeMap<_, _> = brokers
+        .iter()
+        .zip(
+            reader
+                .admin_reader()
+                .log_folders(&brokers, &partitions, within),
+        )
+        .collect();
     let size = |(id, broker): &(TopicPartition, i32)| {
-        let folders = folders.get(broker).map(Result::as_ref).transpose().map_err(Fault::clone)?;
-        let found = folders.into_iter().flatten().find_map(|folder| folder.sizes.get(id).copied());
-        found.ok_or_else(|| Fault::new(FaultKind::NotFound, format!("broker {broker} gives no size for {}", code(id))))
+        let folders = folders
+            .get(broker)
+            .map(Result::as_ref)
+            .transpose()
+            .map_err(Fault::clone)?;
+        let found = folders
+            .into_iter()
+            .flatten()
+            .find_map(|folder| folder.sizes.get(id).copied());
+        found.ok_or_else(|| {
+            Fault::new(
+                FaultKind::NotFound,
+                format!("broker {broker} gives no size for {}", code(id)),
+            )
+        })
     };
     replicas.iter().map(size).collect()
 }

@@ -1,4 +1,5 @@
-//! The one table of what Kafka's errors mean: how each is told, whether to ask again, and what it says of a write.
+//! The one table of what Kafka's errors mean: how each is told, whether to ask again, and what it
+//! says of a write.
 
 use kafka_protocol::ResponseError;
 pub use kafka_protocol::ResponseError as Code;
@@ -35,7 +36,9 @@ impl Error {
     /// The same question may well succeed in a moment, perhaps on another broker.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Broker(code, _) => meaning(*code).1 == Effect::Transient || *code == Code::CoordinatorLoadInProgress,
+            Self::Broker(code, _) => {
+                meaning(*code).1 == Effect::Transient || *code == Code::CoordinatorLoadInProgress
+            }
             Self::Unsent(_) | Self::Lost(_) => true,
             Self::Fatal(_) | Self::Malformed => false,
         }
@@ -55,15 +58,21 @@ pub fn check(error_code: i16) -> Outcome<()> {
 }
 
 pub fn check_with(error_code: i16, message: Option<&StrBytes>) -> Outcome<()> {
-    let message = || message.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    ResponseError::try_from_code(error_code).map_or(Ok(()), |code| Err(Error::Broker(code, message())))
+    let message = || {
+        message
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty())
+    };
+    ResponseError::try_from_code(error_code)
+        .map_or(Ok(()), |code| Err(Error::Broker(code, message())))
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {
     /// The broker refused before it wrote anything.
     Refused,
-    /// A broker that loses its partition, group or office may say so after an append that then survives.
+    /// A broker that loses its partition, group or office may say so after an append that then
+    /// survives.
     Transient,
     /// Neither worth another attempt nor proof that nothing was written.
     Unknown,
@@ -101,10 +110,13 @@ fn meaning(error: Code) -> (FaultKind, Effect) {
         | GroupSubscribedToTopic
         | NonEmptyGroup => (GroupActive, Refused),
         UnstableOffsetCommit => (PendingTransaction, Refused),
-        OffsetMetadataTooLarge | InvalidCommitOffsetSize | MessageTooLarge | RecordListTooLarge => (TooLarge, Refused),
-        UnsupportedVersion | UnsupportedForMessageFormat | UnsupportedCompressionType | TopicDeletionDisabled => {
-            (Unsupported, Refused)
+        OffsetMetadataTooLarge | InvalidCommitOffsetSize | MessageTooLarge | RecordListTooLarge => {
+            (TooLarge, Refused)
         }
+        UnsupportedVersion
+        | UnsupportedForMessageFormat
+        | UnsupportedCompressionType
+        | TopicDeletionDisabled => (Unsupported, Refused),
         RequestTimedOut => (Timeout, Transient),
         NetworkException | BrokerNotAvailable => (Unreachable, Transient),
         NotEnoughReplicas
@@ -134,18 +146,33 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub const CLUSTER: Self = Self { group: None, topic: None, partition: None, operation: "DESCRIBE" };
+    pub const CLUSTER: Self = Self {
+        group: None,
+        topic: None,
+        partition: None,
+        operation: "DESCRIBE",
+    };
 
     pub fn group(group: &'a str) -> Self {
-        Self { group: Some(group), ..Self::CLUSTER }
+        Self {
+            group: Some(group),
+            ..Self::CLUSTER
+        }
     }
 
     pub fn topic(topic: &'a str) -> Self {
-        Self { topic: Some(topic), ..Self::CLUSTER }
+        Self {
+            topic: Some(topic),
+            ..Self::CLUSTER
+        }
     }
 
     pub fn on(self, partition: &'a TopicPartition) -> Self {
-        Self { topic: Some(&partition.topic), partition: Some(partition.partition), ..self }
+        Self {
+            topic: Some(&partition.topic),
+            partition: Some(partition.partition),
+            ..self
+        }
     }
 
     pub fn needing(self, operation: &'static str) -> Self {
@@ -155,9 +182,10 @@ impl<'a> Subject<'a> {
     pub fn fault(self, error: impl Into<Error>) -> Fault {
         match error.into() {
             Error::Unsent(fault) | Error::Fatal(fault) | Error::Lost(fault) => fault,
-            Error::Malformed => {
-                Fault::new(FaultKind::Other, format!("the broker gave no usable answer about {}", self.place()))
-            }
+            Error::Malformed => Fault::new(
+                FaultKind::Other,
+                format!("the broker gave no usable answer about {}", self.place()),
+            ),
             Error::Broker(error, message) => match (meaning(error).0, message) {
                 (kind, Some(message)) if kind != FaultKind::Denied => {
                     Fault::new(kind, format!("the broker answered {}", code(message)))
@@ -175,13 +203,18 @@ impl<'a> Subject<'a> {
             Error::Unsent(_) | Error::Fatal(_) => true,
             Error::Lost(_) | Error::Malformed => false,
         };
-        if wrote_nothing { WriteFault::Rejected(self.fault(error)) } else { WriteFault::Unanswered(self.fault(error)) }
+        if wrote_nothing {
+            WriteFault::Rejected(self.fault(error))
+        } else {
+            WriteFault::Unanswered(self.fault(error))
+        }
     }
 
     fn explain(self, error: Code, kind: FaultKind) -> String {
         use Code::*;
         let (group, topic, place) = (self.the_group(), self.the_topic(), self.place());
-        let denied = |operation, resource: &str| format!("the ACLs do not allow {operation} on {resource}");
+        let denied =
+            |operation, resource: &str| format!("the ACLs do not allow {operation} on {resource}");
         match (error, kind) {
             (GroupAuthorizationFailed, _) => denied(self.operation, &group),
             // Removing a commit takes DELETE on the group, but READ on the topic.
@@ -189,7 +222,9 @@ impl<'a> Subject<'a> {
                 denied("READ", &topic)
             }
             (TopicAuthorizationFailed, _) => denied(self.operation, &topic),
-            (TransactionalIdAuthorizationFailed, _) => denied(self.operation, "the transactional id"),
+            (TransactionalIdAuthorizationFailed, _) => {
+                denied(self.operation, "the transactional id")
+            }
             (ClusterAuthorizationFailed, _) => denied(self.operation, "the cluster"),
             (GroupIdNotFound | InvalidGroupId, _) => format!("{group} does not exist"),
             (InvalidTopicException, _) => format!("{topic} does not exist"),
@@ -200,32 +235,59 @@ impl<'a> Subject<'a> {
                 let whose = if self.group.is_some() { &group } else { &place };
                 format!("{whose} has no coordinator that is ready; check the brokers")
             }
-            (NotController, _) => "the cluster's controller is changing; check the brokers".to_owned(),
-            (_, FaultKind::NoLeader) => format!("{place} has no leader that answers; check the brokers"),
+            (NotController, _) => {
+                "the cluster's controller is changing; check the brokers".to_owned()
+            }
+            (_, FaultKind::NoLeader) => {
+                format!("{place} has no leader that answers; check the brokers")
+            }
             (_, FaultKind::GroupActive) => format!("{group} has members; stop them first"),
-            (UnstableOffsetCommit, _) => format!("an open transaction holds a commit of {group} on {place}"),
-            (OffsetMetadataTooLarge, _) => format!("the commit's metadata for {place} is over the broker's limit"),
-            (InvalidCommitOffsetSize, _) => format!("the commit for {group} is over the broker's size limit"),
-            (_, FaultKind::TooLarge) => format!("the record is larger than `max.message.bytes` of {topic}"),
+            (UnstableOffsetCommit, _) => {
+                format!("an open transaction holds a commit of {group} on {place}")
+            }
+            (OffsetMetadataTooLarge, _) => {
+                format!("the commit's metadata for {place} is over the broker's limit")
+            }
+            (InvalidCommitOffsetSize, _) => {
+                format!("the commit for {group} is over the broker's size limit")
+            }
+            (_, FaultKind::TooLarge) => {
+                format!("the record is larger than `max.message.bytes` of {topic}")
+            }
             (TopicDeletionDisabled, _) => "the cluster has `delete.topic.enable=false`".to_owned(),
-            (_, FaultKind::Unsupported) => format!("the broker is too old for this request about {place}"),
+            (_, FaultKind::Unsupported) => {
+                format!("the broker is too old for this request about {place}")
+            }
             (_, FaultKind::Timeout) => format!("the request about {place} timed out"),
-            (_, FaultKind::Unreachable) => format!("the connection broke during the request about {place}"),
-            _ => format!("the request about {place} failed: the broker answered {}", code(error)),
+            (_, FaultKind::Unreachable) => {
+                format!("the connection broke during the request about {place}")
+            }
+            _ => format!(
+                "the request about {place} failed: the broker answered {}",
+                code(error)
+            ),
         }
     }
 
     fn the_group(self) -> String {
-        self.group.map_or_else(|| "the group".to_owned(), |group| format!("group {}", code(group)))
+        self.group.map_or_else(
+            || "the group".to_owned(),
+            |group| format!("group {}", code(group)),
+        )
     }
 
     fn the_topic(self) -> String {
-        self.topic.map_or_else(|| format!("a topic of {}", self.the_group()), |topic| format!("topic {}", code(topic)))
+        self.topic.map_or_else(
+            || format!("a topic of {}", self.the_group()),
+            |topic| format!("topic {}", code(topic)),
+        )
     }
 
     fn place(self) -> String {
         match (self.topic, self.partition) {
-            (Some(topic), Some(partition)) => format!("partition {}", code(TopicPartition::new(topic, partition))),
+            (Some(topic), Some(partition)) => {
+                format!("partition {}", code(TopicPartition::new(topic, partition)))
+            }
             (Some(_), None) => self.the_topic(),
             (None, _) if self.group.is_some() => self.the_group(),
             (None, _) => "the cluster".to_owned(),
@@ -251,8 +313,18 @@ mod tests {
             Code::Unknown(9999),
         ];
         let lost = Error::Lost(Fault::new(FaultKind::Unreachable, "broke"));
-        for error in codes.map(Error::from).into_iter().chain([lost, Error::Malformed]) {
-            assert!(matches!(Subject::group("g").write_fault(error.clone()), WriteFault::Unanswered(_)), "{error:?}");
+        for error in codes
+            .map(Error::from)
+            .into_iter()
+            .chain([lost, Error::Malformed])
+        {
+            assert!(
+                matches!(
+                    Subject::group("g").write_fault(error.clone()),
+                    WriteFault::Unanswered(_)
+                ),
+                "{error:?}"
+            );
         }
     }
 }

@@ -8,7 +8,9 @@ use kafka_protocol::messages::consumer_group_describe_response::DescribedGroup a
 use kafka_protocol::messages::consumer_protocol_assignment::TopicPartition as AssignedTopic;
 use kafka_protocol::messages::describe_groups_response::DescribedGroup as ClassicGroup;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
-use kafka_protocol::messages::{ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ListGroupsRequest};
+use kafka_protocol::messages::{
+    ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ListGroupsRequest,
+};
 
 use super::client::{Channel, Client, Target, decode, text};
 use super::errors::{Code, Error, Outcome, Subject, check};
@@ -26,23 +28,51 @@ type Described = (GroupInfo, Option<Rights>);
 impl Client {
     /// It fails unless every broker gives its list.
     pub async fn list_groups(&self, deadline: Deadline) -> Reading<Vec<GroupListing>> {
-        let brokers: Vec<i32> = self.cluster(deadline).await?.brokers.iter().map(|broker| broker.id).collect();
+        let brokers: Vec<i32> = self
+            .cluster(deadline)
+            .await?
+            .brokers
+            .iter()
+            .map(|broker| broker.id)
+            .collect();
         let mut kinds = BTreeMap::new();
         for listed in self.groups_of(&brokers, deadline).await {
-            kinds.extend(listed?.into_iter().map(|listing| (listing.group, listing.kind)));
+            kinds.extend(
+                listed?
+                    .into_iter()
+                    .map(|listing| (listing.group, listing.kind)),
+            );
         }
-        Ok(kinds.into_iter().map(|(group, kind)| GroupListing { group, kind }).collect())
+        Ok(kinds
+            .into_iter()
+            .map(|(group, kind)| GroupListing { group, kind })
+            .collect())
     }
 
-    pub async fn groups_of(&self, brokers: &[i32], deadline: Deadline) -> Vec<Reading<Vec<GroupListing>>> {
-        let listing = |it: &ListedGroup| GroupListing { group: it.group_id.to_string(), kind: listed_kind(it) };
-        let ask = async |channel: &Channel, _| Ok(list(channel).await?.iter().map(listing).collect());
-        self.ask_brokers(brokers, Subject::CLUSTER, deadline, ask).await
+    pub async fn groups_of(
+        &self,
+        brokers: &[i32],
+        deadline: Deadline,
+    ) -> Vec<Reading<Vec<GroupListing>>> {
+        let listing = |it: &ListedGroup| GroupListing {
+            group: it.group_id.to_string(),
+            kind: listed_kind(it),
+        };
+        let ask =
+            async |channel: &Channel, _| Ok(list(channel).await?.iter().map(listing).collect());
+        self.ask_brokers(brokers, Subject::CLUSTER, deadline, ask)
+            .await
     }
 
     /// With `rights`, each group comes with the operations that the account may do on it.
-    pub async fn groups(&self, groups: &[String], rights: bool, deadline: Deadline) -> Vec<Reading<Described>> {
-        let ask = async |channel: &Channel, groups: &[&String]| describe(channel, groups, rights).await;
+    pub async fn groups(
+        &self,
+        groups: &[String],
+        rights: bool,
+        deadline: Deadline,
+    ) -> Vec<Reading<Described>> {
+        let ask =
+            async |channel: &Channel, groups: &[&String]| describe(channel, groups, rights).await;
         self.ask_coordinators(groups, deadline, ask).await
     }
 
@@ -55,9 +85,15 @@ impl Client {
     ) -> Vec<Reading<T>> {
         let ask_all = async |groups: &[&String]| {
             let ask = async |channel: &Channel, share: &[&&String]| {
-                ask(channel, &share.iter().map(|group| **group).collect::<Vec<_>>()).await
+                ask(
+                    channel,
+                    &share.iter().map(|group| **group).collect::<Vec<_>>(),
+                )
+                .await
             };
-            let answers = self.ask_all(groups, |group| Target::Coordinator(group), deadline, ask).await;
+            let answers = self
+                .ask_all(groups, |group| Target::Coordinator(group), deadline, ask)
+                .await;
             answers
                 .into_iter()
                 .zip(groups)
@@ -78,23 +114,54 @@ async fn list(channel: &Channel) -> Outcome<Vec<ListedGroup>> {
 }
 
 /// Each protocol has a request of its own, and both go out at once.
-async fn describe(channel: &Channel, groups: &[&String], rights: bool) -> Outcome<Vec<Outcome<Described>>> {
-    let batches = || groups.chunks(GROUPS_PER_REQUEST).map(|batch| batch.iter().map(|it| group_id(it)).collect());
+async fn describe(
+    channel: &Channel,
+    groups: &[&String],
+    rights: bool,
+) -> Outcome<Vec<Outcome<Described>>> {
+    let batches = || {
+        groups
+            .chunks(GROUPS_PER_REQUEST)
+            .map(|batch| batch.iter().map(|it| group_id(it)).collect())
+    };
     let has_consumer_groups = channel.version::<ConsumerGroupDescribeRequest>().is_ok();
     let newer = batches().filter(|_| has_consumer_groups).map(|batch| {
-        ConsumerGroupDescribeRequest::default().with_group_ids(batch).with_include_authorized_operations(rights)
+        ConsumerGroupDescribeRequest::default()
+            .with_group_ids(batch)
+            .with_include_authorized_operations(rights)
     });
     let rights = rights && channel.version::<DescribeGroupsRequest>()? >= 3;
-    let older = batches()
-        .map(|batch| DescribeGroupsRequest::default().with_groups(batch).with_include_authorized_operations(rights));
+    let older = batches().map(|batch| {
+        DescribeGroupsRequest::default()
+            .with_groups(batch)
+            .with_include_authorized_operations(rights)
+    });
     let (newer, older) = try_join(channel.ask_each(newer), channel.ask_each(older)).await?;
-    let newer: HashMap<_, _> = newer.iter().flat_map(|it| &it.groups).map(|it| (it.group_id.as_str(), it)).collect();
-    let older: HashMap<_, _> = older.iter().flat_map(|it| &it.groups).map(|it| (it.group_id.as_str(), it)).collect();
+    let newer: HashMap<_, _> = newer
+        .iter()
+        .flat_map(|it| &it.groups)
+        .map(|it| (it.group_id.as_str(), it))
+        .collect();
+    let older: HashMap<_, _> = older
+        .iter()
+        .flat_map(|it| &it.groups)
+        .map(|it| (it.group_id.as_str(), it))
+        .collect();
 
-    let read = |group: &&String| match newer.get(group.as_str()).map(|it| consumer_group(it, channel.node.id)) {
-        Some(Err(error)) if !error.is(Code::GroupIdNotFound) && !error.is(Code::UnsupportedVersion) => Err(error),
+    let read = |group: &&String| match newer
+        .get(group.as_str())
+        .map(|it| consumer_group(it, channel.node.id))
+    {
+        Some(Err(error))
+            if !error.is(Code::GroupIdNotFound) && !error.is(Code::UnsupportedVersion) =>
+        {
+            Err(error)
+        }
         Some(Ok(described)) => Ok(described),
-        _ => classic_group(older.get(group.as_str()).ok_or(Error::Malformed)?, channel.node.id),
+        _ => classic_group(
+            older.get(group.as_str()).ok_or(Error::Malformed)?,
+            channel.node.id,
+        ),
     };
     let mut answers: Vec<Outcome<Described>> = groups.iter().map(read).collect();
     // Kafka calls a missing group dead, and a live share or streams group too.
@@ -104,8 +171,15 @@ async fn describe(channel: &Channel, groups: &[&String], rights: bool) -> Outcom
     };
     if answers.iter().any(is_dead) {
         let listed = list(channel).await;
-        for (group, answer) in groups.iter().zip(&mut answers).filter(|(_, answer)| is_dead(answer)) {
-            *answer = listed.as_deref().map_err(Error::clone).and_then(|listed| undescribed(group, listed));
+        for (group, answer) in groups
+            .iter()
+            .zip(&mut answers)
+            .filter(|(_, answer)| is_dead(answer))
+        {
+            *answer = listed
+                .as_deref()
+                .map_err(Error::clone)
+                .and_then(|listed| undescribed(group, listed));
         }
     }
     Ok(answers)
@@ -113,9 +187,13 @@ async fn describe(channel: &Channel, groups: &[&String], rights: bool) -> Outcom
 
 /// A group that neither request described.
 fn undescribed(group: &str, listed: &[ListedGroup]) -> Outcome<Described> {
-    let listing = listed.iter().find(|it| it.group_id.as_str() == group && it.group_state.as_str() != "Dead");
+    let listing = listed
+        .iter()
+        .find(|it| it.group_id.as_str() == group && it.group_state.as_str() != "Dead");
     match listing.map(listed_kind) {
-        Some(kind @ (GroupKind::Share | GroupKind::Streams | GroupKind::Unknown)) => Ok((opaque(group, kind), None)),
+        Some(kind @ (GroupKind::Share | GroupKind::Streams | GroupKind::Unknown)) => {
+            Ok((opaque(group, kind), None))
+        }
         // It was created, or changed its protocol, between the requests.
         Some(GroupKind::Consumer) => Err(Code::CoordinatorLoadInProgress.into()),
         _ => Err(Code::GroupIdNotFound.into()),
@@ -131,17 +209,32 @@ fn consumer_group(group: &ConsumerGroup, coordinator: Option<i32>) -> Outcome<De
             client_id: member.client_id.to_string(),
             host: member.client_host.to_string(),
             instance_id: member.instance_id.as_ref().map(ToString::to_string),
-            assignment: topics.flat_map(|it| partitions(&it.topic_name, &it.partitions)).collect(),
+            assignment: topics
+                .flat_map(|it| partitions(&it.topic_name, &it.partitions))
+                .collect(),
         }
     });
-    let (name, state, members) = (group.group_id.to_string(), state(&group.group_state), sorted(members.collect()));
-    let info = GroupInfo { group: name, state, kind: GroupKind::Consumer, members, coordinator };
+    let (name, state, members) = (
+        group.group_id.to_string(),
+        state(&group.group_state),
+        sorted(members.collect()),
+    );
+    let info = GroupInfo {
+        group: name,
+        state,
+        kind: GroupKind::Consumer,
+        members,
+        coordinator,
+    };
     Ok((info, Rights::told(group.authorized_operations)))
 }
 
 fn classic_group(group: &ClassicGroup, coordinator: Option<i32>) -> Outcome<Described> {
     check(group.error_code)?;
-    let (kind, rights) = (kind_of_protocol(&group.protocol_type), Rights::told(group.authorized_operations));
+    let (kind, rights) = (
+        kind_of_protocol(&group.protocol_type),
+        Rights::told(group.authorized_operations),
+    );
     if !matches!(kind, GroupKind::Classic | GroupKind::Simple) {
         return Ok((opaque(&group.group_id, kind), rights));
     }
@@ -154,11 +247,24 @@ fn classic_group(group: &ClassicGroup, coordinator: Option<i32>) -> Outcome<Desc
             assignment: assignment(&member.member_assignment).ok_or(Error::Malformed)?,
         })
     });
-    let (name, members) = (group.group_id.to_string(), sorted(members.collect::<Outcome<_>>()?));
-    Ok((GroupInfo { group: name, state: state(&group.group_state), kind, members, coordinator }, rights))
+    let (name, members) = (
+        group.group_id.to_string(),
+        sorted(members.collect::<Outcome<_>>()?),
+    );
+    Ok((
+        GroupInfo {
+            group: name,
+            state: state(&group.group_state),
+            kind,
+            members,
+            coordinator,
+        },
+        rights,
+    ))
 }
 
-/// Every version of the consumer protocol starts with the partitions. What follows them differs between clients.
+/// Every version of the consumer protocol starts with the partitions. What follows them differs
+/// between clients.
 fn assignment(mut bytes: &[u8]) -> Option<Vec<TopicPartition>> {
     if bytes.is_empty() {
         return Some(Vec::new());
@@ -173,12 +279,16 @@ fn assignment(mut bytes: &[u8]) -> Option<Vec<TopicPartition>> {
 }
 
 fn partitions(topic: &str, numbers: &[i32]) -> impl Iterator<Item = TopicPartition> {
-    numbers.iter().map(move |&number| TopicPartition::new(topic, number))
+    numbers
+        .iter()
+        .map(move |&number| TopicPartition::new(topic, number))
 }
 
 fn sorted(mut members: Vec<Member>) -> Vec<Member> {
     members.sort_by(|a, b| a.id.cmp(&b.id));
-    members.iter_mut().for_each(|member| member.assignment.sort());
+    members
+        .iter_mut()
+        .for_each(|member| member.assignment.sort());
     members
 }
 
@@ -214,5 +324,11 @@ fn kind_of_protocol(protocol: &str) -> GroupKind {
 
 /// A group whose state and members cannot be read.
 fn opaque(group: &str, kind: GroupKind) -> GroupInfo {
-    GroupInfo { group: group.to_owned(), state: GroupState::Unknown, kind, members: Vec::new(), coordinator: None }
+    GroupInfo {
+        group: group.to_owned(),
+        state: GroupState::Unknown,
+        kind,
+        members: Vec::new(),
+        coordinator: None,
+    }
 }

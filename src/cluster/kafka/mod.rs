@@ -1,6 +1,8 @@
-//! Apache Kafka. Every request but those for records goes through `client`; `records` says how those travel.
+//! Apache Kafka. Every request but those for records goes through `client`; `records` says how
+//! those travel.
 //!
-//! Inside, all is asynchronous. Each method of the traits blocks on one future, which ends by its deadline.
+//! Inside, all is asynchronous. Each method of the traits blocks on one future, which ends by its
+//! deadline.
 
 mod admin;
 pub mod checkup;
@@ -19,7 +21,9 @@ use std::time::Duration;
 
 use self::client::Client;
 #[cfg(feature = "kerberos")]
-pub use self::client::{HELPER_FLAG as KERBEROS_HELPER_FLAG, serve_helper as serve_kerberos_helper};
+pub use self::client::{
+    HELPER_FLAG as KERBEROS_HELPER_FLAG, serve_helper as serve_kerberos_helper,
+};
 use super::admin::{AdminReader, AdminWriter};
 use super::{Cluster, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, Writer, Written};
 use crate::cluster::deadline::Deadline;
@@ -34,8 +38,14 @@ use crate::model::topic::{Settings, TopicInfo};
 /// It does not wait for the network: an unreachable cluster shows in the first answer.
 pub fn connect(connection: &Connection) -> Reading<Cluster> {
     records::check_settings(connection)?;
-    let kafka = Arc::new(Kafka { client: Client::new(connection)?, spares: records::Spares::default() });
-    Ok(Cluster { reader: kafka.clone(), writer: kafka })
+    let kafka = Arc::new(Kafka {
+        client: Client::new(connection)?,
+        spares: records::Spares::default(),
+    });
+    Ok(Cluster {
+        reader: kafka.clone(),
+        writer: kafka,
+    })
 }
 
 struct Kafka {
@@ -49,19 +59,26 @@ impl Reader for Kafka {
     }
 
     fn cluster(&self, within: Duration) -> Reading<ClusterInfo> {
-        self.client.block_on(self.client.cluster(Deadline::after(within)))
+        self.client
+            .block_on(self.client.cluster(Deadline::after(within)))
     }
 
     fn list_groups(&self, within: Duration) -> Reading<Vec<GroupListing>> {
-        self.client.block_on(self.client.list_groups(Deadline::after(within)))
+        self.client
+            .block_on(self.client.list_groups(Deadline::after(within)))
     }
 
     fn groups(&self, groups: &[String], within: Duration) -> Vec<Reading<GroupInfo>> {
-        without_rights(self.client.block_on(self.client.groups(groups, false, Deadline::after(within))))
+        without_rights(self.client.block_on(self.client.groups(
+            groups,
+            false,
+            Deadline::after(within),
+        )))
     }
 
     fn commits(&self, groups: &[String], within: Duration) -> Vec<Reading<Commits>> {
-        self.client.block_on(self.client.commits(groups, Deadline::after(within)))
+        self.client
+            .block_on(self.client.commits(groups, Deadline::after(within)))
     }
 
     fn stable_commits(
@@ -70,23 +87,37 @@ impl Reader for Kafka {
         partitions: &[TopicPartition],
         within: Duration,
     ) -> Vec<Reading<Option<Commit>>> {
-        self.client.block_on(self.client.stable_commits(group, partitions, Deadline::after(within)))
+        self.client.block_on(
+            self.client
+                .stable_commits(group, partitions, Deadline::after(within)),
+        )
     }
 
     fn list_topics(&self, within: Duration) -> Reading<Vec<String>> {
-        self.client.block_on(self.client.list_topics(Deadline::after(within)))
+        self.client
+            .block_on(self.client.list_topics(Deadline::after(within)))
     }
 
     fn topics(&self, topics: &[String], within: Duration) -> Vec<Reading<TopicInfo>> {
-        without_rights(self.client.block_on(self.client.topics(topics, false, Deadline::after(within))))
+        without_rights(self.client.block_on(self.client.topics(
+            topics,
+            false,
+            Deadline::after(within),
+        )))
     }
 
     fn topic_settings(&self, topics: &[String], within: Duration) -> Vec<Reading<Settings>> {
-        self.client.block_on(self.client.topic_settings(topics, Deadline::after(within)))
+        self.client
+            .block_on(self.client.topic_settings(topics, Deadline::after(within)))
     }
 
-    fn offsets(&self, queries: &[(TopicPartition, OffsetQuery)], within: Duration) -> Vec<Reading<Option<OffsetAt>>> {
-        self.client.block_on(self.client.offsets(queries, Deadline::after(within)))
+    fn offsets(
+        &self,
+        queries: &[(TopicPartition, OffsetQuery)],
+        within: Duration,
+    ) -> Vec<Reading<Option<OffsetAt>>> {
+        self.client
+            .block_on(self.client.offsets(queries, Deadline::after(within)))
     }
 
     fn records(&self, ranges: &[RecordRange], within: Duration) -> Vec<Reading<Fetched>> {
@@ -99,12 +130,26 @@ impl Writer for Kafka {
         &self.client
     }
 
-    fn commit(&self, group: &str, commits: &[(TopicPartition, Commit)], within: Duration) -> Vec<Written<()>> {
-        self.client.block_on(self.client.commit(group, commits, Deadline::after(within)))
+    fn commit(
+        &self,
+        group: &str,
+        commits: &[(TopicPartition, Commit)],
+        within: Duration,
+    ) -> Vec<Written<()>> {
+        self.client
+            .block_on(self.client.commit(group, commits, Deadline::after(within)))
     }
 
-    fn remove_commits(&self, group: &str, partitions: &[TopicPartition], within: Duration) -> Vec<Written<()>> {
-        self.client.block_on(self.client.remove_commits(group, partitions, Deadline::after(within)))
+    fn remove_commits(
+        &self,
+        group: &str,
+        partitions: &[TopicPartition],
+        within: Duration,
+    ) -> Vec<Written<()>> {
+        self.client.block_on(
+            self.client
+                .remove_commits(group, partitions, Deadline::after(within)),
+        )
     }
 
     fn produce(
@@ -114,10 +159,19 @@ impl Writer for Kafka {
         records: &[Record],
         within: Duration,
     ) -> Vec<Written<(i32, i64)>> {
-        records::write(&self.client, topic, partition, records, Deadline::after(within))
+        records::write(
+            &self.client,
+            topic,
+            partition,
+            records,
+            Deadline::after(within),
+        )
     }
 }
 
 fn without_rights<T, R>(readings: Vec<Reading<(T, R)>>) -> Vec<Reading<T>> {
-    readings.into_iter().map(|reading| reading.map(|(described, _)| described)).collect()
+    readings
+        .into_iter()
+        .map(|reading| reading.map(|(described, _)| described))
+        .collect()
 }

@@ -7,7 +7,9 @@ use futures_util::future::join_all;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
 use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
-use kafka_protocol::messages::{BrokerId, DescribeClusterRequest, DescribeConfigsRequest, MetadataRequest};
+use kafka_protocol::messages::{
+    BrokerId, DescribeClusterRequest, DescribeConfigsRequest, MetadataRequest,
+};
 
 use super::client::{Channel, Client, Target, text};
 use super::errors::{Error, Outcome, Subject, check};
@@ -41,31 +43,47 @@ impl Rights {
 
 impl Client {
     pub async fn cluster(&self, deadline: Deadline) -> Reading<ClusterInfo> {
-        self.describe_cluster(deadline).await.map_err(|error| Subject::CLUSTER.fault(error))
+        self.describe_cluster(deadline)
+            .await
+            .map_err(|error| Subject::CLUSTER.fault(error))
     }
 
     pub async fn rights_on_cluster(&self, deadline: Deadline) -> Reading<Option<Rights>> {
         let ask = async |channel: &Channel| match channel.version::<DescribeClusterRequest>() {
             Ok(_) => {
-                let request = DescribeClusterRequest::default().with_include_cluster_authorized_operations(true);
+                let request = DescribeClusterRequest::default()
+                    .with_include_cluster_authorized_operations(true);
                 let answer = channel.ask(request).await?;
-                check(answer.error_code).map(|()| Rights::told(answer.cluster_authorized_operations))
+                check(answer.error_code)
+                    .map(|()| Rights::told(answer.cluster_authorized_operations))
             }
             Err(_) if (8..=10).contains(&channel.version::<MetadataRequest>()?) => {
-                let request = MetadataRequest::default().with_include_cluster_authorized_operations(true);
+                let request =
+                    MetadataRequest::default().with_include_cluster_authorized_operations(true);
                 Ok(Rights::told(
-                    channel.ask(request.with_topics(Some(Vec::new()))).await?.cluster_authorized_operations,
+                    channel
+                        .ask(request.with_topics(Some(Vec::new())))
+                        .await?
+                        .cluster_authorized_operations,
                 ))
             }
             Err(_) => Ok(None),
         };
-        self.ask(Target::Any, deadline, ask).await.map_err(|error| Subject::CLUSTER.fault(error))
+        self.ask(Target::Any, deadline, ask)
+            .await
+            .map_err(|error| Subject::CLUSTER.fault(error))
     }
 
     pub async fn list_topics(&self, deadline: Deadline) -> Reading<Vec<String>> {
-        let answer = self.metadata(None, false, deadline).await.map_err(|error| Subject::CLUSTER.fault(error))?;
-        let mut names: Vec<String> =
-            answer.topics.iter().filter_map(|it| Some(it.name.as_ref()?.to_string())).collect();
+        let answer = self
+            .metadata(None, false, deadline)
+            .await
+            .map_err(|error| Subject::CLUSTER.fault(error))?;
+        let mut names: Vec<String> = answer
+            .topics
+            .iter()
+            .filter_map(|it| Some(it.name.as_ref()?.to_string()))
+            .collect();
         names.sort();
         Ok(names)
     }
@@ -78,17 +96,35 @@ impl Client {
     ) -> Vec<Reading<(TopicInfo, Option<Rights>)>> {
         let ask = async |topics: &[&str]| {
             let answer = self.metadata(Some(topics), rights, deadline).await?;
-            Ok(answer.topics.iter().filter_map(|it| Some((it.name.as_ref()?.to_string(), described(it)))).collect())
+            Ok(answer
+                .topics
+                .iter()
+                .filter_map(|it| Some((it.name.as_ref()?.to_string(), described(it))))
+                .collect())
         };
         ask_about_each(topics, "DESCRIBE", ask).await
     }
 
-    pub async fn topic_settings(&self, topics: &[String], deadline: Deadline) -> Vec<Reading<Settings>> {
+    pub async fn topic_settings(
+        &self,
+        topics: &[String],
+        deadline: Deadline,
+    ) -> Vec<Reading<Settings>> {
         let ask = async |topics: &[&str]| {
             let request = settings_request(TOPIC_RESOURCE, topics);
-            let answer = self.ask(Target::Any, deadline, async |channel| channel.ask(request.clone()).await).await?;
-            let read = |it: &DescribeConfigsResult| check(it.error_code).map(|()| settings(it, SET_ON_TOPIC));
-            Ok(answer.results.iter().map(|it| (it.resource_name.to_string(), read(it))).collect())
+            let answer = self
+                .ask(Target::Any, deadline, async |channel| {
+                    channel.ask(request.clone()).await
+                })
+                .await?;
+            let read = |it: &DescribeConfigsResult| {
+                check(it.error_code).map(|()| settings(it, SET_ON_TOPIC))
+            };
+            Ok(answer
+                .results
+                .iter()
+                .map(|it| (it.resource_name.to_string(), read(it)))
+                .collect())
         };
         ask_about_each(topics, "DESCRIBE_CONFIGS", ask).await
     }
@@ -111,8 +147,9 @@ async fn ask_about_each<T: Clone>(
         topics.into_iter().map(reading).collect::<Vec<_>>()
     };
     let ask_all = async |topics: &[&String]| {
-        let chunks =
-            topics.chunks(TOPICS_PER_REQUEST).map(|chunk| ask_chunk(chunk.iter().map(|it| it.as_str()).collect()));
+        let chunks = topics
+            .chunks(TOPICS_PER_REQUEST)
+            .map(|chunk| ask_chunk(chunk.iter().map(|it| it.as_str()).collect()));
         join_all(chunks).await.into_iter().flatten().collect()
     };
     ask_once_each(topics, |topic| check_topic(topic), ask_all).await
@@ -120,7 +157,13 @@ async fn ask_about_each<T: Clone>(
 
 fn described(topic: &MetadataResponseTopic) -> Outcome<(TopicInfo, Option<Rights>)> {
     check(topic.error_code)?;
-    let ids = |brokers: &[BrokerId]| brokers.iter().map(|broker| broker.0).filter(|id| *id >= 0).collect();
+    let ids = |brokers: &[BrokerId]| {
+        brokers
+            .iter()
+            .map(|broker| broker.0)
+            .filter(|id| *id >= 0)
+            .collect()
+    };
     let partitions = topic.partitions.iter().map(|partition| PartitionInfo {
         partition: partition.partition_index,
         leader: Some(partition.leader_id.0).filter(|id| *id >= 0),
@@ -128,9 +171,14 @@ fn described(topic: &MetadataResponseTopic) -> Outcome<(TopicInfo, Option<Rights
         in_sync: ids(&partition.isr_nodes),
     });
     let mut info = TopicInfo {
-        topic: topic.name.as_ref().map(|name| name.to_string()).unwrap_or_default(),
+        topic: topic
+            .name
+            .as_ref()
+            .map(|name| name.to_string())
+            .unwrap_or_default(),
         // As Kafka's tools spell it.
-        id: (!topic.topic_id.is_nil()).then(|| BASE64_URL_SAFE_NO_PAD.encode(topic.topic_id.as_bytes())),
+        id: (!topic.topic_id.is_nil())
+            .then(|| BASE64_URL_SAFE_NO_PAD.encode(topic.topic_id.as_bytes())),
         internal: topic.is_internal,
         partitions: partitions.collect(),
     };
@@ -152,7 +200,13 @@ pub fn settings_request(resource_type: i8, names: &[&str]) -> DescribeConfigsReq
 pub fn settings(resource: &DescribeConfigsResult, own_source: i8) -> Settings {
     let entries = resource.configs.iter().map(|entry| {
         let value = entry.value.as_ref().map(ToString::to_string);
-        (entry.name.to_string(), Setting { value, overridden: entry.config_source == own_source })
+        (
+            entry.name.to_string(),
+            Setting {
+                value,
+                overridden: entry.config_source == own_source,
+            },
+        )
     });
     entries.collect()
 }

@@ -1,10 +1,15 @@
-//! Changes to commits. Each is sent once, after a read has shown the way to be open, so that an unreachable cluster is
-//! a plain rejection. Once it is sent, only an answer that proves the opposite keeps it from being `Unanswered`.
+//! Changes to commits. Each is sent once, after a read has shown the way to be open, so that an
+//! unreachable cluster is a plain rejection. Once it is sent, only an answer that proves the
+//! opposite keeps it from being `Unanswered`.
 
 use std::collections::{HashMap, HashSet};
 
-use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
-use kafka_protocol::messages::offset_delete_request::{OffsetDeleteRequestPartition, OffsetDeleteRequestTopic};
+use kafka_protocol::messages::offset_commit_request::{
+    OffsetCommitRequestPartition, OffsetCommitRequestTopic,
+};
+use kafka_protocol::messages::offset_delete_request::{
+    OffsetDeleteRequestPartition, OffsetDeleteRequestTopic,
+};
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetDeleteRequest};
 
 use super::client::{Channel, Client, Target, WriteChannel, by_topic, text};
@@ -25,9 +30,17 @@ const FIRST_WITH_EPOCH: i16 = 6;
 /// The error code of each partition in an answer.
 macro_rules! codes {
     ($answer:expr) => {{
-        let rows = $answer.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |row| (topic, row)));
-        rows.map(|(topic, row)| (TopicPartition::new(topic.name.as_str(), row.partition_index), row.error_code))
-            .collect()
+        let rows = $answer
+            .topics
+            .iter()
+            .flat_map(|topic| topic.partitions.iter().map(move |row| (topic, row)));
+        rows.map(|(topic, row)| {
+            (
+                TopicPartition::new(topic.name.as_str(), row.partition_index),
+                row.error_code,
+            )
+        })
+        .collect()
     }};
 }
 
@@ -41,7 +54,10 @@ impl Client {
         let subject = Subject::group(group).needing("READ");
         let rows = commits.iter().map(|(partition, commit)| {
             let fit = if commit.offset < 0 {
-                Err(Fault::new(FaultKind::Other, format!("the offset for {} is negative", code(partition))))
+                Err(Fault::new(
+                    FaultKind::Other,
+                    format!("the offset for {} is negative", code(partition)),
+                ))
             } else if commit.metadata.len() > LONGEST_METADATA {
                 Err(subject.on(partition).fault(Code::OffsetMetadataTooLarge))
             } else {
@@ -56,12 +72,19 @@ impl Client {
                 let row = OffsetCommitRequestPartition::default()
                     .with_partition_index(id.partition)
                     .with_committed_offset(commit.offset)
-                    .with_committed_leader_epoch(commit.leader_epoch.filter(|_| has_epoch).unwrap_or(-1))
+                    .with_committed_leader_epoch(
+                        commit.leader_epoch.filter(|_| has_epoch).unwrap_or(-1),
+                    )
                     .with_committed_metadata(Some(text(&commit.metadata)));
                 (id, row)
             });
-            let topic = |(name, rows)| OffsetCommitRequestTopic::default().with_name(name).with_partitions(rows);
-            // With no generation and no member id, a broker takes it only while the group has no members.
+            let topic = |(name, rows)| {
+                OffsetCommitRequestTopic::default()
+                    .with_name(name)
+                    .with_partitions(rows)
+            };
+            // With no generation and no member id, a broker takes it only while the group has no
+            // members.
             let request = OffsetCommitRequest::default()
                 .with_group_id(group_id(group))
                 .with_generation_id_or_member_epoch(-1)
@@ -69,7 +92,8 @@ impl Client {
             let answer = channel.tell(request, deadline).await?;
             Ok(codes!(answer))
         };
-        self.change_commits(subject, rows.collect(), send, &[], deadline).await
+        self.change_commits(subject, rows.collect(), send, &[], deadline)
+            .await
     }
 
     pub async fn remove_commits(
@@ -79,18 +103,36 @@ impl Client {
         deadline: Deadline,
     ) -> Vec<Written<()>> {
         let send = async |channel: WriteChannel, sent: &[usize]| {
-            let row = |id: &TopicPartition| OffsetDeleteRequestPartition::default().with_partition_index(id.partition);
-            let rows = sent.iter().map(|&index| (&partitions[index], row(&partitions[index])));
-            let topic = |(name, rows)| OffsetDeleteRequestTopic::default().with_name(name).with_partitions(rows);
+            let row = |id: &TopicPartition| {
+                OffsetDeleteRequestPartition::default().with_partition_index(id.partition)
+            };
+            let rows = sent
+                .iter()
+                .map(|&index| (&partitions[index], row(&partitions[index])));
+            let topic = |(name, rows)| {
+                OffsetDeleteRequestTopic::default()
+                    .with_name(name)
+                    .with_partitions(rows)
+            };
             let request = OffsetDeleteRequest::default()
                 .with_group_id(group_id(group))
                 .with_topics(by_topic(rows).map(topic).collect());
             let answer = channel.tell(request, deadline).await?;
             check(answer.error_code).map(|()| codes!(answer))
         };
-        let rows = partitions.iter().map(|partition| (partition, Ok(()))).collect();
+        let rows = partitions
+            .iter()
+            .map(|partition| (partition, Ok(())))
+            .collect();
         let nothing_there = [Code::GroupIdNotFound, Code::UnknownTopicOrPartition];
-        self.change_commits(Subject::group(group).needing("DELETE"), rows, send, &nothing_there, deadline).await
+        self.change_commits(
+            Subject::group(group).needing("DELETE"),
+            rows,
+            send,
+            &nothing_there,
+            deadline,
+        )
+        .await
     }
 
     /// Sends the rows that are fit to be sent. The `harmless` errors count as success.
@@ -104,11 +146,21 @@ impl Client {
     ) -> Vec<Written<()>> {
         let (group, mut seen) = (subject.group.unwrap_or_default(), HashSet::new());
         for (partition, fit) in &mut rows {
-            let twice = || Fault::new(FaultKind::Other, format!("{} is named twice in one change", code(&partition)));
+            let twice = || {
+                Fault::new(
+                    FaultKind::Other,
+                    format!("{} is named twice in one change", code(&partition)),
+                )
+            };
             let once = seen.insert(*partition).then_some(()).ok_or_else(twice);
-            *fit = check_group(group).and(check_partition(partition)).and(once).and(fit.clone());
+            *fit = check_group(group)
+                .and(check_partition(partition))
+                .and(once)
+                .and(fit.clone());
         }
-        let sent: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].1.is_ok()).collect();
+        let sent: Vec<usize> = (0..rows.len())
+            .filter(|&index| rows[index].1.is_ok())
+            .collect();
         let codes = match sent.first() {
             None => Ok(HashMap::new()),
             Some(&first) => match self.reach_coordinator(group, rows[first].0, deadline).await {
@@ -130,11 +182,17 @@ impl Client {
     }
 
     /// A connection to a broker that has just served the group.
-    async fn reach_coordinator(&self, group: &str, id: &TopicPartition, deadline: Deadline) -> Outcome<WriteChannel> {
+    async fn reach_coordinator(
+        &self,
+        group: &str,
+        id: &TopicPartition,
+        deadline: Deadline,
+    ) -> Outcome<WriteChannel> {
         let probe = async |channel: &Channel| match fetch_stable(channel, group, &[id]).await {
             Err(error) if error.is_transient() => Err(error),
             _ => Ok(()),
         };
-        self.open_for_write(Target::Coordinator(group), deadline, probe).await
+        self.open_for_write(Target::Coordinator(group), deadline, probe)
+            .await
     }
 }

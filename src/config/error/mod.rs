@@ -36,9 +36,17 @@ pub enum ConfigError {
     #[error("in {}: {cause}", code(.path.display()))]
     InFile { path: PathBuf, cause: Box<Self> },
     #[error("in {}, for {}: {cause}", code(.path.display()), code(.key))]
-    InSetting { path: PathBuf, key: String, cause: Box<Self> },
+    InSetting {
+        path: PathBuf,
+        key: String,
+        cause: Box<Self>,
+    },
     #[error("in the profile {}, for {}: {cause}", code(.profile), code(.key))]
-    InProfile { profile: String, key: String, cause: Box<Self> },
+    InProfile {
+        profile: String,
+        key: String,
+        cause: Box<Self>,
+    },
     #[error("for the login that `KAFKA_OPTS` names: {0}")]
     InKafkaOpts(Box<Self>),
     #[error(
@@ -52,7 +60,10 @@ pub enum ConfigError {
     #[error("the value must be text")]
     NotText,
     #[error("{} is not supported; remove it and {way_round}", code(.key))]
-    Unsupported { key: String, way_round: &'static str },
+    Unsupported {
+        key: String,
+        way_round: &'static str,
+    },
     #[error(
         "{} is not a setting that lagbook knows; {}",
         code(.key),
@@ -60,12 +71,20 @@ pub enum ConfigError {
     )]
     UnknownSetting { key: String, hint: Option<String> },
     #[error("`{key}` must be one of {}", listed(.words.iter().filter(|word| word.len() > 1).map(code)))]
-    NotOneOf { key: String, words: Vec<&'static str> },
+    NotOneOf {
+        key: String,
+        words: Vec<&'static str>,
+    },
     #[error("`{key}` must be a whole number from {} to {}", number(*.range.start()), number(*.range.end()))]
-    OutOfRange { key: String, range: RangeInclusive<u32> },
+    OutOfRange {
+        key: String,
+        range: RangeInclusive<u32>,
+    },
     #[error("`security.protocol` must be `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`")]
     UnknownProtocol,
-    #[error("a bootstrap server is `host:port`; credentials belong in `--command-config` or a profile")]
+    #[error(
+        "a bootstrap server is `host:port`; credentials belong in `--command-config` or a profile"
+    )]
     CredentialsInAddress,
     #[error("the bootstrap server {} is not `host:port`, such as `kafka-1:9092`", code(.entry))]
     BadAddress { entry: String },
@@ -95,7 +114,10 @@ pub enum PropertiesError {
 }
 
 pub(super) fn in_file(path: &Path, cause: impl Into<ConfigError>) -> ConfigError {
-    ConfigError::InFile { path: path.to_owned(), cause: Box::new(cause.into()) }
+    ConfigError::InFile {
+        path: path.to_owned(),
+        cause: Box::new(cause.into()),
+    }
 }
 
 fn other_profiles(name: &str, known: &[String]) -> String {
@@ -107,9 +129,16 @@ fn other_profiles(name: &str, known: &[String]) -> String {
 
 /// Serde quotes a value of the wrong type, and that value may be a secret in the wrong place.
 fn without_values(message: String) -> String {
-    let value = message.find("invalid type: ").or(message.find("invalid value: ")).zip(message.rfind(", expected "));
+    let value = message
+        .find("invalid type: ")
+        .or(message.find("invalid value: "))
+        .zip(message.rfind(", expected "));
     match value {
-        Some((start, end)) if start < end => format!("{}wrong kind of value{}", &message[..start], &message[end..]),
+        Some((start, end)) if start < end => format!(
+            "{}wrong kind of value{}",
+            &message[..start],
+            &message[end..]
+        ),
         _ => message,
     }
 }

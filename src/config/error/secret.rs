@@ -1,4 +1,5 @@
-//! Why a source gives no secret. A command's arguments and output are never shown, since either may hold one.
+//! Why a source gives no secret. A command's arguments and output are never shown, since either may
+//! hold one.
 
 use std::io;
 use std::time::Duration;
@@ -9,7 +10,10 @@ use crate::model::time::spell_duration;
 /// `from` is the source, as a sentence has it.
 #[derive(Debug, thiserror::Error)]
 pub enum SecretError {
-    #[error("a secret is given as `{{ env: NAME }}`, `{{ file: PATH }}` or `{{ command: [PROGRAM, ARGUMENT] }}`")]
+    #[error(
+        "a secret is given as `{{ env: NAME }}`, `{{ file: PATH }}` or `{{ command: [PROGRAM, \
+         ARGUMENT] }}`"
+    )]
     NoSource,
     #[error(transparent)]
     Read(#[from] ReadError),

@@ -19,7 +19,9 @@ pub enum TlsError {
     StoreText { key: String, cause: KeyStoreError },
     #[error("`{key}` holds no certificate")]
     NoCertificate { key: &'static str },
-    #[error("the client certificate has no private key; give `ssl.key.location` or `ssl.keystore.key`")]
+    #[error(
+        "the client certificate has no private key; give `ssl.key.location` or `ssl.keystore.key`"
+    )]
     NoPrivateKey,
     #[error("no client certificate matches the private key; give the pair that belongs together")]
     NoMatchingCertificate,
@@ -44,7 +46,10 @@ pub enum KeyStoreError {
     #[error("a certificate in it is damaged")]
     DamagedCertificate,
     #[error("`{setting}` is {}, or the file is damaged", if *.is_given { "wrong" } else { "missing" })]
-    StorePassword { setting: &'static str, is_given: bool },
+    StorePassword {
+        setting: &'static str,
+        is_given: bool,
+    },
     #[error("its private key cannot be opened; check `ssl.key.password`")]
     KeyPassword,
 }

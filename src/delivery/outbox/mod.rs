@@ -15,7 +15,9 @@ use crate::host::secret::Secret;
 use crate::journal::{Event, RunState};
 use crate::model::time::Timestamp;
 use crate::store::backend::{LockedOutbox, NewNotes, Outboxes};
-use crate::store::{Document, Journal, OutboxId, Store, StoreError, StoredRun, encode, random_bytes};
+use crate::store::{
+    Document, Journal, OutboxId, Store, StoreError, StoredRun, encode, random_bytes,
+};
 
 #[derive(Clone)]
 pub struct Outbox {
@@ -45,7 +47,8 @@ struct StoredNote {
     /// Random, so only a note that we posted can hold it.
     marker: String,
     state: State,
-    /// The service took it, and does not show it. Posting it over and over could fill a ticket that we cannot read.
+    /// The service took it, and does not show it. Posting it over and over could fill a ticket
+    /// that we cannot read.
     #[serde(default)]
     unlisted: bool,
     /// When the service's rate limit ends.
@@ -68,15 +71,25 @@ impl StoredNote {
     }
 
     fn delivery(&self, outcome: Result<Sent, DeliveryError>) -> Delivery {
-        let left_out = outcome.as_ref().map(|sent| sent.left_out.clone()).unwrap_or_default();
-        Delivery { destination: self.route.clone(), outcome: outcome.map(|sent| sent.link), left_out }
+        let left_out = outcome
+            .as_ref()
+            .map(|sent| sent.left_out.clone())
+            .unwrap_or_default();
+        Delivery {
+            destination: self.route.clone(),
+            outcome: outcome.map(|sent| sent.link),
+            left_out,
+        }
     }
 }
 
 impl Outbox {
     /// Nothing is stored until there is something to keep.
     pub fn new(store: &Store, id: OutboxId) -> Self {
-        Self { store: store.clone(), id }
+        Self {
+            store: store.clone(),
+            id,
+        }
     }
 
     pub fn of(run: &StoredRun) -> Self {
@@ -84,7 +97,11 @@ impl Outbox {
     }
 
     /// Remembers the routes. One that is given again takes its destination's present settings.
-    pub fn add_routes(&self, routes: &Routes, destinations: &Destinations) -> Result<(), DeliveryError> {
+    pub fn add_routes(
+        &self,
+        routes: &Routes,
+        destinations: &Destinations,
+    ) -> Result<(), DeliveryError> {
         if routes.is_empty() {
             return Ok(());
         }
@@ -108,7 +125,10 @@ impl Outbox {
     pub fn routes(&self) -> Routes {
         let mut routes = Routes::default();
         for route in self.stored_routes().unwrap_or_default() {
-            match route.destination["url"].as_str().filter(|_| route.name.contains("://")) {
+            match route.destination["url"]
+                .as_str()
+                .filter(|_| route.name.contains("://"))
+            {
                 Some(url) => routes.webhooks.push(Secret::new(url)),
                 None => routes.tickets.push(route.name),
             }
@@ -116,26 +136,36 @@ impl Outbox {
         routes
     }
 
-    /// Stores the message for each route that has not had this very text, so a repeat doubles nothing.
+    /// Stores the message for each route that has not had this very text, so a repeat doubles
+    /// nothing.
     pub fn enqueue(&self, message: &Message) -> Result<(), DeliveryError> {
-        self.enqueue_unless(message, None, |note| note.message.markdown == message.markdown)
+        self.enqueue_unless(message, None, |note| {
+            note.message.markdown == message.markdown
+        })
     }
 
     /// Only for the routes that have not been told that the run stands so.
     pub fn enqueue_news(&self, message: &Message) -> Result<(), DeliveryError> {
-        let standing = |message: &Message| [&message.run, &message.status, &message.change].map(String::clone);
-        self.enqueue_unless(message, None, |note| standing(&note.message) == standing(message))
+        let standing =
+            |message: &Message| [&message.run, &message.status, &message.change].map(String::clone);
+        self.enqueue_unless(message, None, |note| {
+            standing(&note.message) == standing(message)
+        })
     }
 
     /// Once for each route, however often the step is tried.
     pub fn enqueue_for_step(&self, step: &str, message: &Message) -> Result<(), DeliveryError> {
-        self.enqueue_unless(message, Some(step), |note| note.step.as_deref() == Some(step))
+        self.enqueue_unless(message, Some(step), |note| {
+            note.step.as_deref() == Some(step)
+        })
     }
 
     /// The step's notes that have arrived, through this process or another.
     pub fn delivered_for_step(&self, step: &str) -> Result<Vec<Delivery>, DeliveryError> {
         let delivered = |note: StoredNote| match &note.state {
-            State::Delivered(sent) if note.step.as_deref() == Some(step) => Some(note.delivery(Ok(sent.clone()))),
+            State::Delivered(sent) if note.step.as_deref() == Some(step) => {
+                Some(note.delivery(Ok(sent.clone())))
+            }
             _ => None,
         };
         Ok(self.notes()?.into_iter().filter_map(delivered).collect())
@@ -153,7 +183,9 @@ impl Outbox {
         if routes.is_empty() {
             return journal.append(at, event);
         }
-        journal.append_with_notes(at, event, |state, held| new_notes(&routes, held, &message(state), None, |_| false))
+        journal.append_with_notes(at, event, |state, held| {
+            new_notes(&routes, held, &message(state), None, |_| false)
+        })
     }
 
     fn enqueue_unless(
@@ -180,33 +212,59 @@ impl Outbox {
 
     /// Also true when the outbox cannot be read.
     pub fn pending(&self) -> bool {
-        self.notes().map_or(true, |notes| notes.iter().any(StoredNote::is_pending))
+        self.notes()
+            .map_or(true, |notes| notes.iter().any(StoredNote::is_pending))
     }
 
     /// In the order in which the routes were given.
     pub fn pending_routes(&self) -> Result<Vec<PendingRoute>, DeliveryError> {
-        let mut names: BTreeSet<_> =
-            self.notes()?.into_iter().filter(StoredNote::is_pending).map(|it| it.route).collect();
-        let stored = self.stored_routes()?.into_iter().filter(|route| names.remove(&route.name));
-        let mut pending: Vec<_> =
-            stored.map(|route| PendingRoute { service_key: route.service_key(), name: route.name }).collect();
+        let mut names: BTreeSet<_> = self
+            .notes()?
+            .into_iter()
+            .filter(StoredNote::is_pending)
+            .map(|it| it.route)
+            .collect();
+        let stored = self
+            .stored_routes()?
+            .into_iter()
+            .filter(|route| names.remove(&route.name));
+        let mut pending: Vec<_> = stored
+            .map(|route| PendingRoute {
+                service_key: route.service_key(),
+                name: route.name,
+            })
+            .collect();
         // Trying one whose settings are gone says so.
-        pending.extend(names.into_iter().map(|name| PendingRoute { name, service_key: String::new() }));
+        pending.extend(names.into_iter().map(|name| PendingRoute {
+            name,
+            service_key: String::new(),
+        }));
         Ok(pending)
     }
 
     /// Gives up on the routes that have notes pending, and returns their names.
     pub fn discard(&self) -> Result<Vec<String>, DeliveryError> {
-        let pending: BTreeSet<String> = self.pending_routes()?.into_iter().map(|route| route.name).collect();
+        let pending: BTreeSet<String> = self
+            .pending_routes()?
+            .into_iter()
+            .map(|route| route.name)
+            .collect();
         if pending.is_empty() {
             return Ok(Vec::new());
         }
-        let lock_route = |name: &String| self.outboxes().lock_route(&self.id, name, &Interrupt::default());
-        let _nobody_sends = pending.iter().map(lock_route).collect::<Result<Vec<_>, _>>()?;
+        let lock_route = |name: &String| {
+            self.outboxes()
+                .lock_route(&self.id, name, &Interrupt::default())
+        };
+        let _nobody_sends = pending
+            .iter()
+            .map(lock_route)
+            .collect::<Result<Vec<_>, _>>()?;
         let locked = self.lock()?;
         let (mut routes, mut names) = (self.stored_routes()?, BTreeSet::new());
-        for note in
-            oldest_first(locked.notes()?)?.into_iter().filter(|it| it.is_pending() && pending.contains(&it.route))
+        for note in oldest_first(locked.notes()?)?
+            .into_iter()
+            .filter(|it| it.is_pending() && pending.contains(&it.route))
         {
             locked.remove_note(note.number)?;
             names.insert(note.route);
@@ -216,7 +274,8 @@ impl Outbox {
         Ok(names.into_iter().collect())
     }
 
-    /// The requests that would carry `message` on the remembered routes and on `added`. Nothing is stored or sent.
+    /// The requests that would carry `message` on the remembered routes and on `added`. Nothing is
+    /// stored or sent.
     pub fn preview(
         &self,
         message: &Message,
@@ -226,16 +285,27 @@ impl Outbox {
         let added = added.resolve(destinations)?;
         let mut routes = self.stored_routes()?;
         routes.retain(|known| added.iter().all(|route| route.name != known.name));
-        routes.iter().chain(&added).map(|route| preview(route, message)).collect()
+        routes
+            .iter()
+            .chain(&added)
+            .map(|route| preview(route, message))
+            .collect()
     }
 
     fn stored_routes(&self) -> Result<Vec<Route>, StoreError> {
-        let stored = self.outboxes().routes(&self.id)?.map(Document::decode::<StoredRoutes>);
+        let stored = self
+            .outboxes()
+            .routes(&self.id)?
+            .map(Document::decode::<StoredRoutes>);
         Ok(stored.transpose()?.unwrap_or_default().routes)
     }
 
     fn notes(&self) -> Result<Vec<StoredNote>, StoreError> {
-        if self.outboxes().exists(&self.id) { oldest_first(self.lock()?.notes()?) } else { Ok(Vec::new()) }
+        if self.outboxes().exists(&self.id) {
+            oldest_first(self.lock()?.notes()?)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     fn save(&self, note: &StoredNote) -> Result<(), StoreError> {
@@ -252,7 +322,10 @@ impl Outbox {
 }
 
 fn oldest_first(documents: Vec<Document>) -> Result<Vec<StoredNote>, StoreError> {
-    let mut notes = documents.into_iter().map(Document::decode).collect::<Result<Vec<StoredNote>, _>>()?;
+    let mut notes = documents
+        .into_iter()
+        .map(Document::decode)
+        .collect::<Result<Vec<StoredNote>, _>>()?;
     notes.sort_by_key(|note| note.number);
     Ok(notes)
 }
@@ -266,7 +339,11 @@ fn new_notes(
     has: impl Fn(&StoredNote) -> bool,
 ) -> Result<NewNotes, StoreError> {
     let held = oldest_first(held)?;
-    let lacking = routes.iter().filter(|route| !held.iter().any(|note| note.route == route.name && has(note)));
+    let lacking = routes.iter().filter(|route| {
+        !held
+            .iter()
+            .any(|note| note.route == route.name && has(note))
+    });
     let mut notes = Vec::new();
     for (number, route) in (held.last().map_or(1, |note| note.number + 1)..).zip(lacking) {
         let note = StoredNote {

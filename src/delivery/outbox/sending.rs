@@ -25,35 +25,67 @@ impl Outbox {
         self.deliver_paced(&Pacing::default(), interrupt)
     }
 
-    /// Routes go side by side, so that one outage does not delay another route. Each keeps its notes in order.
+    /// Routes go side by side, so that one outage does not delay another route. Each keeps its
+    /// notes in order.
     pub fn deliver_paced(&self, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
         let routes = match self.pending_routes() {
             Ok(routes) => routes,
             Err(cause) => return failure("outbox", cause),
         };
-        let sender = Sender { pacing, interrupt, unattended: false };
+        let sender = Sender {
+            pacing,
+            interrupt,
+            unattended: false,
+        };
         std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                routes.iter().map(|route| scope.spawn(move || self.send_route(&route.name, sender))).collect();
+            let threads: Vec<_> = routes
+                .iter()
+                .map(|route| scope.spawn(move || self.send_route(&route.name, sender)))
+                .collect();
             let finish = |thread: std::thread::ScopedJoinHandle<'_, _>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             };
             threads.into_iter().flat_map(finish).collect()
         })
     }
 
     /// Sends one route's notes, for a caller that tries again by itself until they are out.
-    pub fn deliver_route(&self, name: &str, pacing: &Pacing, interrupt: &Interrupt) -> Vec<Delivery> {
-        self.send_route(name, Sender { pacing, interrupt, unattended: true })
+    pub fn deliver_route(
+        &self,
+        name: &str,
+        pacing: &Pacing,
+        interrupt: &Interrupt,
+    ) -> Vec<Delivery> {
+        self.send_route(
+            name,
+            Sender {
+                pacing,
+                interrupt,
+                unattended: true,
+            },
+        )
     }
 
     fn send_route(&self, name: &str, sender: Sender) -> Vec<Delivery> {
         let send_all = || {
-            let _lock = self.outboxes().lock_route(&self.id, name, sender.interrupt)?;
-            let route = self.stored_routes()?.into_iter().find(|route| route.name == name);
+            let _lock = self
+                .outboxes()
+                .lock_route(&self.id, name, sender.interrupt)?;
+            let route = self
+                .stored_routes()?
+                .into_iter()
+                .find(|route| route.name == name);
             let mut deliveries = Vec::new();
-            for mut note in self.notes()?.into_iter().filter(|note| note.route == name && note.is_pending()) {
-                let route = route.as_ref().ok_or_else(|| DeliveryError::RouteGone { name: name.into() })?;
+            for mut note in self
+                .notes()?
+                .into_iter()
+                .filter(|note| note.route == name && note.is_pending())
+            {
+                let route = route
+                    .as_ref()
+                    .ok_or_else(|| DeliveryError::RouteGone { name: name.into() })?;
                 let outcome = self.send(route, &mut note, sender);
                 let failed = outcome.is_err();
                 deliveries.push(note.delivery(outcome));
@@ -66,20 +98,38 @@ impl Outbox {
         send_all().unwrap_or_else(|cause| failure(name, cause))
     }
 
-    fn send(&self, route: &Route, note: &mut StoredNote, sender: Sender) -> Result<Sent, DeliveryError> {
-        let Sender { pacing, interrupt, unattended } = sender;
+    fn send(
+        &self,
+        route: &Route,
+        note: &mut StoredNote,
+        sender: Sender,
+    ) -> Result<Sent, DeliveryError> {
+        let Sender {
+            pacing,
+            interrupt,
+            unattended,
+        } = sender;
         let target = route.target()?;
         let give_up = after(SystemClock.now(), pacing.patience);
         let (mut failures, mut wait, mut cause) = (0, Duration::ZERO, DeliveryError::NotSent);
         loop {
             let now = SystemClock.now();
-            if let Some(until) = note.not_before.max(pacing.paused_until(route)).filter(|until| *until > now) {
+            if let Some(until) = note
+                .not_before
+                .max(pacing.paused_until(route))
+                .filter(|until| *until > now)
+            {
                 if until > give_up {
-                    return Err(DeliveryError::Paused { last: Box::new(cause), until });
+                    return Err(DeliveryError::Paused {
+                        last: Box::new(cause),
+                        until,
+                    });
                 }
                 wait = wait.max(between(now, until));
             }
-            if failures > 0 && after(now, wait) > give_up || SystemClock.sleep(wait, interrupt).is_err() {
+            if failures > 0 && after(now, wait) > give_up
+                || SystemClock.sleep(wait, interrupt).is_err()
+            {
                 return Err(cause);
             }
             let was_unsure = note.state == State::Unsure;
@@ -116,5 +166,9 @@ impl Outbox {
 }
 
 fn failure(destination: &str, cause: DeliveryError) -> Vec<Delivery> {
-    vec![Delivery { destination: destination.into(), outcome: Err(cause), left_out: Vec::new() }]
+    vec![Delivery {
+        destination: destination.into(),
+        outcome: Err(cause),
+        left_out: Vec::new(),
+    }]
 }

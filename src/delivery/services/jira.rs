@@ -24,11 +24,18 @@ pub fn open_cloud(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>,
     open(Dialect::Adf, settings, id)
 }
 
-pub fn open_data_center(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
+pub fn open_data_center(
+    settings: &mut Settings,
+    id: &str,
+) -> Result<Box<dyn Service>, DestinationError> {
     open(Dialect::Wiki, settings, id)
 }
 
-fn open(dialect: Dialect, settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
+fn open(
+    dialect: Dialect,
+    settings: &mut Settings,
+    id: &str,
+) -> Result<Box<dyn Service>, DestinationError> {
     check_id(id, "(?:[A-Za-z][A-Za-z0-9_]{0,99}-)?[0-9]{1,18}", "OPS-123")?;
     Ok(Box::new(Jira {
         dialect,
@@ -43,9 +50,14 @@ fn open(dialect: Dialect, settings: &mut Settings, id: &str) -> Result<Box<dyn S
 impl Jira {
     fn comments(&self, session: &Session, method: Method) -> Result<Request, DestinationError> {
         let version = if self.dialect == Dialect::Adf { 3 } else { 2 };
-        let url = joined(&self.site, &format!("rest/api/{version}/issue/{}/comment", self.issue));
-        let (request, token) =
-            (Request::new(method, url).header("Accept", "application/json"), session.secret(&self.token)?);
+        let url = joined(
+            &self.site,
+            &format!("rest/api/{version}/issue/{}/comment", self.issue),
+        );
+        let (request, token) = (
+            Request::new(method, url).header("Accept", "application/json"),
+            session.secret(&self.token)?,
+        );
         Ok(match &self.user {
             Some(user) => request.basic_auth(user, &token),
             None => request.authorization("Bearer ", &token),
@@ -58,11 +70,17 @@ impl Service for Jira {
         self.dialect
     }
 
-    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, FailedAttempt> {
+    fn request(
+        &self,
+        session: &Session,
+        _: &Note,
+        content: Value,
+    ) -> Result<Request, FailedAttempt> {
         let mut body = json!({ "body": content });
         // Service Management shows a comment to the customer unless it is told not to.
         if self.internal {
-            body["properties"] = json!([{ "key": "sd.public.comment", "value": { "internal": true } }]);
+            body["properties"] =
+                json!([{ "key": "sd.public.comment", "value": { "internal": true } }]);
         }
         Ok(self.comments(session, Method::POST)?.json(&body))
     }
@@ -75,10 +93,19 @@ impl Service for Jira {
         let first = self.comments(session, Method::GET)?;
         let mut seen = 0;
         for _ in 0..MAX_PAGES {
-            let query = [("startAt", &*seen.to_string()), ("maxResults", "100"), ("orderBy", "-created")];
-            let (page, _) = session.read(&Request { url: with_query(first.url.clone(), &query), ..first.clone() })?;
+            let query = [
+                ("startAt", &*seen.to_string()),
+                ("maxResults", "100"),
+                ("orderBy", "-created"),
+            ];
+            let (page, _) = session.read(&Request {
+                url: with_query(first.url.clone(), &query),
+                ..first.clone()
+            })?;
             if let Some(comment) = marked(&page["comments"], note)? {
-                return Ok(Some(Found { link: self.link(comment) }));
+                return Ok(Some(Found {
+                    link: self.link(comment),
+                }));
             }
             // The server may give fewer than were asked for.
             let count = page["comments"].as_array().map_or(0, Vec::len) as u64;
@@ -104,6 +131,8 @@ impl Service for Jira {
         let about_length = |cause: &str| cause.contains("too long") || cause.contains("exceed");
         refusal.status == 400
             && (refusal.text().contains("CONTENT_LIMIT_EXCEEDED")
-                || refusal.json().is_ok_and(|body| body["errors"]["comment"].as_str().is_some_and(about_length)))
+                || refusal
+                    .json()
+                    .is_ok_and(|body| body["errors"]["comment"].as_str().is_some_and(about_length)))
     }
 }

@@ -47,7 +47,12 @@ pub(super) trait Service {
     fn dialect(&self) -> Dialect;
 
     /// The request that posts `content`, which is the note in this service's dialect.
-    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, FailedAttempt>;
+    fn request(
+        &self,
+        session: &Session,
+        note: &Note,
+        content: Value,
+    ) -> Result<Request, FailedAttempt>;
 
     /// Whether an answer with a 2xx status is this service's own, and says that it has the note.
     fn receipt(&self, note: &Note, request: &Request, response: &Response) -> Receipt;
@@ -119,11 +124,16 @@ impl Target {
             .map_err(DestinationError::Timeout)?;
         let service = open(&mut settings, id)?;
         settings.finish()?;
-        Ok(Self { service, max_size, timeout })
+        Ok(Self {
+            service,
+            max_size,
+            timeout,
+        })
     }
 }
 
-/// An id becomes part of a URL and may come from an alert, so it must have exactly the expected form.
+/// An id becomes part of a URL and may come from an alert, so it must have exactly the expected
+/// form.
 fn check_id(id: &str, pattern: &str, example: &'static str) -> Result<(), DestinationError> {
     match regex::Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|form| form.is_match(id)) {
         true => Ok(()),
@@ -149,7 +159,9 @@ fn with_query(mut url: Url, pairs: &[(&str, &str)]) -> Url {
 /// The item of a list of notes that holds the marker.
 fn marked<'a>(list: &'a Value, note: &Note) -> Result<Option<&'a Value>, DeliveryError> {
     let items = list.as_array().ok_or(DeliveryError::NoList)?;
-    Ok(items.iter().find(|item| item.to_string().contains(note.marker)))
+    Ok(items
+        .iter()
+        .find(|item| item.to_string().contains(note.marker)))
 }
 
 /// Follows `Link: <…>; rel="next"` until `search` finds something.
@@ -173,6 +185,15 @@ fn search_pages(
 }
 
 fn next_page(page: &Response, current: &Url) -> Option<Url> {
-    let mut links = page.header("Link")?.split('<').filter_map(|link| link.split_once('>'));
-    current.join(links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next"))?.0).ok()
+    let mut links = page
+        .header("Link")?
+        .split('<')
+        .filter_map(|link| link.split_once('>'));
+    current
+        .join(
+            links
+                .find(|(_, parameters)| parameters.replace('"', "").contains("rel=next"))?
+                .0,
+        )
+        .ok()
 }

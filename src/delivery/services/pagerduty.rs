@@ -21,8 +21,15 @@ struct PagerDuty {
 
 pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     check_id(id, "[A-Za-z0-9]{1,40}", "Q2AB3CD4EF5GH6")?;
-    let notes = joined(&settings.base_url(Some("https://api.pagerduty.com"))?, &format!("incidents/{id}/notes"));
-    Ok(Box::new(PagerDuty { notes, token: settings.required("token")?, from: settings.required("from")? }))
+    let notes = joined(
+        &settings.base_url(Some("https://api.pagerduty.com"))?,
+        &format!("incidents/{id}/notes"),
+    );
+    Ok(Box::new(PagerDuty {
+        notes,
+        token: settings.required("token")?,
+        from: settings.required("from")?,
+    }))
 }
 
 impl PagerDuty {
@@ -39,8 +46,15 @@ impl Service for PagerDuty {
         Dialect::Text
     }
 
-    fn request(&self, session: &Session, _: &Note, content: Value) -> Result<Request, FailedAttempt> {
-        Ok(self.call(session, Method::POST)?.json(&json!({ "note": { "content": content } })))
+    fn request(
+        &self,
+        session: &Session,
+        _: &Note,
+        content: Value,
+    ) -> Result<Request, FailedAttempt> {
+        Ok(self
+            .call(session, Method::POST)?
+            .json(&json!({ "note": { "content": content } })))
     }
 
     fn receipt(&self, _: &Note, _: &Request, response: &Response) -> Receipt {
@@ -58,6 +72,8 @@ impl Service for PagerDuty {
 
     /// Every answer has `ratelimit-reset`, so it means a pause only with a 429.
     fn pause(&self, refusal: &Response) -> Option<Duration> {
-        seconds_in(refusal, "ratelimit-reset").filter(|_| refusal.status == 429).or_else(|| retry_after(refusal))
+        seconds_in(refusal, "ratelimit-reset")
+            .filter(|_| refusal.status == 429)
+            .or_else(|| retry_after(refusal))
     }
 }

@@ -1,4 +1,5 @@
-//! A destination's settings, read key by key. No error quotes a value, since it may be a secret in the wrong place.
+//! A destination's settings, read key by key. No error quotes a value, since it may be a secret in
+//! the wrong place.
 
 use std::collections::BTreeMap;
 
@@ -46,19 +47,31 @@ expected! {
 
 impl Settings {
     pub fn of(destination: &Value) -> Result<Self, DestinationError> {
-        let unread = destination.as_object().ok_or(DestinationError::NotAMap)?.clone();
-        Ok(Self { unread, known: Vec::new() })
+        let unread = destination
+            .as_object()
+            .ok_or(DestinationError::NotAMap)?
+            .clone();
+        Ok(Self {
+            unread,
+            known: Vec::new(),
+        })
     }
 
-    pub fn optional<T: Expected>(&mut self, key: &'static str) -> Result<Option<T>, DestinationError> {
+    pub fn optional<T: Expected>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<Option<T>, DestinationError> {
         self.known.push(key);
-        let read =
-            |value| serde_json::from_value(value).map_err(|_| DestinationError::WrongForm { key, form: T::FORM });
+        let read = |value| {
+            serde_json::from_value(value)
+                .map_err(|_| DestinationError::WrongForm { key, form: T::FORM })
+        };
         self.unread.remove(key).map(read).transpose()
     }
 
     pub fn required<T: Expected>(&mut self, key: &'static str) -> Result<T, DestinationError> {
-        self.optional(key)?.ok_or(DestinationError::Missing { key, form: T::FORM })
+        self.optional(key)?
+            .ok_or(DestinationError::Missing { key, form: T::FORM })
     }
 
     /// The `url` of a service's API, which is no secret.
@@ -75,10 +88,20 @@ impl Settings {
     }
 
     pub fn finish(self) -> Result<(), DestinationError> {
-        let Some(key) = self.unread.keys().next() else { return Ok(()) };
-        let all = || format!("the settings are {}", self.known.iter().map(code).collect::<Vec<_>>().join(", "));
+        let Some(key) = self.unread.keys().next() else {
+            return Ok(());
+        };
+        let all = || {
+            format!(
+                "the settings are {}",
+                self.known.iter().map(code).collect::<Vec<_>>().join(", ")
+            )
+        };
         let hint = did_you_mean(key, self.known.iter().copied()).unwrap_or_else(all);
-        Err(DestinationError::UnknownSetting { key: key.clone(), hint })
+        Err(DestinationError::UnknownSetting {
+            key: key.clone(),
+            hint,
+        })
     }
 }
 

@@ -18,7 +18,9 @@ struct Slack {
 
 pub fn open(settings: &mut Settings, id: &str) -> Result<Box<dyn Service>, DestinationError> {
     check_id(id, "[#A-Za-z0-9_.-]{0,100}", "").map_err(|_| DestinationError::NeedlessId)?;
-    Ok(Box::new(Slack { url: settings.required::<Setting>("url")?.checked_as_url()? }))
+    Ok(Box::new(Slack {
+        url: settings.required::<Setting>("url")?.checked_as_url()?,
+    }))
 }
 
 impl Service for Slack {
@@ -26,7 +28,12 @@ impl Service for Slack {
         Dialect::Slack
     }
 
-    fn request(&self, session: &Session, note: &Note, content: Value) -> Result<Request, FailedAttempt> {
+    fn request(
+        &self,
+        session: &Session,
+        note: &Note,
+        content: Value,
+    ) -> Result<Request, FailedAttempt> {
         let title = cut(&printable(&note.message.title), MAX_NOTIFICATION);
         let body = json!({
             "text": title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
@@ -39,8 +46,13 @@ impl Service for Slack {
     }
 
     fn receipt(&self, _: &Note, _: &Request, response: &Response) -> Receipt {
-        let is_ok = response.text().trim() == "ok" || response.json().is_ok_and(|answer| answer["ok"] == true);
-        if is_ok { Receipt::Given } else { Receipt::Missing }
+        let is_ok = response.text().trim() == "ok"
+            || response.json().is_ok_and(|answer| answer["ok"] == true);
+        if is_ok {
+            Receipt::Given
+        } else {
+            Receipt::Missing
+        }
     }
 
     /// A webhook cannot read its channel.
@@ -49,6 +61,9 @@ impl Service for Slack {
     }
 
     fn is_too_large(&self, refusal: &Response) -> bool {
-        refusal.status == 400 && ["too_long", "invalid_blocks"].iter().any(|word| refusal.text().contains(word))
+        refusal.status == 400
+            && ["too_long", "invalid_blocks"]
+                .iter()
+                .any(|word| refusal.text().contains(word))
     }
 }

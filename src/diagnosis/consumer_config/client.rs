@@ -27,15 +27,25 @@ pub enum Client {
 impl Client {
     /// `None` when nothing in the file tells them apart.
     pub(super) fn detect(entries: &[Property]) -> Option<Self> {
-        let entries = entries.iter().map(|entry| (entry.key.as_str(), entry.value.as_deref().unwrap_or_default()));
-        if entries.clone().any(|(key, value)| key.ends_with(".deserializer") && value.contains('.')) {
+        let entries = entries.iter().map(|entry| {
+            (
+                entry.key.as_str(),
+                entry.value.as_deref().unwrap_or_default(),
+            )
+        });
+        if entries
+            .clone()
+            .any(|(key, value)| key.ends_with(".deserializer") && value.contains('.'))
+        {
             return Some(Self::Java);
         }
         let votes = entries.map(|(key, value)| match key {
             POLL_RECORDS => -1,
             STRATEGY if value.contains('.') => -1,
             STRATEGY => i32::from(!value.is_empty()),
-            RESET => i32::from(["smallest", "beginning", "largest", "end", "error"].contains(&value)),
+            RESET => {
+                i32::from(["smallest", "beginning", "largest", "end", "error"].contains(&value))
+            }
             key if !key.contains('.') => 0,
             key => i32::from(Self::Librdkafka.knows(key)) - i32::from(Self::Java.knows(key)),
         });
@@ -47,7 +57,12 @@ impl Client {
     }
 
     pub fn keys(self) -> impl Iterator<Item = &'static str> {
-        if self == Self::Librdkafka { LIBRDKAFKA_KEYS } else { JAVA_KEYS }.lines()
+        if self == Self::Librdkafka {
+            LIBRDKAFKA_KEYS
+        } else {
+            JAVA_KEYS
+        }
+        .lines()
     }
 
     pub(super) fn knows(self, key: &str) -> bool {
@@ -56,13 +71,18 @@ impl Client {
 
     /// The client's name for what Java calls `key`.
     pub(super) fn own_name(self, key: &str) -> &str {
-        let own = LIBRDKAFKA_NAMES.iter().find(|(_, java)| *java == key && !self.knows(key));
+        let own = LIBRDKAFKA_NAMES
+            .iter()
+            .find(|(_, java)| *java == key && !self.knows(key));
         own.map_or(key, |(own, _)| own)
     }
 
     /// Java's name for the setting that the client reads under `key`, if it reads one.
     pub(super) fn java_name(self, key: &str) -> Option<&str> {
-        match LIBRDKAFKA_NAMES.iter().find(|(own, java)| *own == key || *java == key) {
+        match LIBRDKAFKA_NAMES
+            .iter()
+            .find(|(own, java)| *own == key || *java == key)
+        {
             Some((_, java)) => self.knows(key).then_some(*java),
             None => Some(key),
         }

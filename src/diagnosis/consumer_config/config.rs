@@ -75,23 +75,52 @@ impl Config {
         let names: Vec<String> = configs.iter().map(|config| config.name.clone()).collect();
         for (index, config) in configs.iter_mut().enumerate() {
             if names.iter().filter(|name| **name == config.name).count() > 1 {
-                config.name = format!("{} #{}", config.name, index + 1).trim_start().into();
+                config.name = format!("{} #{}", config.name, index + 1)
+                    .trim_start()
+                    .into();
             }
         }
-        let Some(group) = choices.group.as_deref().filter(|_| configs.len() > 1) else { return Ok(configs) };
-        let found = configs.iter().filter_map(Self::group).map(str::to_owned).collect();
+        let Some(group) = choices.group.as_deref().filter(|_| configs.len() > 1) else {
+            return Ok(configs);
+        };
+        let found = configs
+            .iter()
+            .filter_map(Self::group)
+            .map(str::to_owned)
+            .collect();
         let is_named = configs.iter().any(|config| config.group() == Some(group));
         configs.retain(|config| config.group() == Some(group).filter(|_| is_named));
         match configs.is_empty() {
-            true => Err(ConfigError::NoSuchGroup { group: group.into(), found }),
+            true => Err(ConfigError::NoSuchGroup {
+                group: group.into(),
+                found,
+            }),
             false => Ok(configs),
         }
     }
 
     fn of(consumer: Consumer) -> Self {
-        let Consumer { place, client, spelling, entries, defaults, topics, is_logged, findings, gaps } = consumer;
+        let Consumer {
+            place,
+            client,
+            spelling,
+            entries,
+            defaults,
+            topics,
+            is_logged,
+            findings,
+            gaps,
+        } = consumer;
         let (settings, topics) = (Vec::new(), topics.unwrap_or_default());
-        let mut config = Self { name: place, client, spelling, settings, topics, findings, gaps };
+        let mut config = Self {
+            name: place,
+            client,
+            spelling,
+            settings,
+            topics,
+            findings,
+            gaps,
+        };
         config.check_names(&entries);
         for mut definition in key::definitions(client) {
             let own = defaults.iter().find(|(key, _)| *key == definition.key);
@@ -99,7 +128,10 @@ impl Config {
             config.settle(&definition, &entries);
         }
         // Another instance's log may well have another id.
-        config.settings.iter_mut().for_each(|setting| setting.is_variable |= is_logged);
+        config
+            .settings
+            .iter_mut()
+            .for_each(|setting| setting.is_variable |= is_logged);
         if config.name.is_empty() || !names::is_quotable(&config.name) {
             config.name = config.group().unwrap_or("consumer").into();
         }
@@ -108,7 +140,9 @@ impl Config {
 
     fn check_names(&mut self, entries: &[Property]) {
         let (mut seen, mut strangers) = (BTreeSet::new(), 0);
-        for Property { key, written, .. } in entries.iter().filter(|entry| seen.insert(&entry.written)) {
+        for Property { key, written, .. } in
+            entries.iter().filter(|entry| seen.insert(&entry.written))
+        {
             match names::judge(self.client, &self.spelling, key, written) {
                 Some(finding) => self.findings.push(finding),
                 None => strangers += usize::from(!self.client.knows(key) && key != key::ACK_MODE),
@@ -116,31 +150,56 @@ impl Config {
         }
         if strangers > 0 {
             let keys = counted(strangers, "key");
-            self.gaps.push(format!("{keys} unknown to the client, taken to be for the application or its plug-ins."));
+            self.gaps.push(format!(
+                "{keys} unknown to the client, taken to be for the application or its plug-ins."
+            ));
         }
     }
 
     fn settle(&mut self, definition: &Definition, entries: &[Property]) {
         let (key, client) = (definition.key, self.client);
-        let mut given: Vec<&Property> =
-            entries.iter().filter(|entry| client.java_name(&entry.key) == Some(key)).collect();
+        let mut given: Vec<&Property> = entries
+            .iter()
+            .filter(|entry| client.java_name(&entry.key) == Some(key))
+            .collect();
         let Some(&entry) = given.last() else {
-            let (setting, value) = (self.spelling.key(client, key), definition.default.map(Into::into));
-            return self.settings.push(Effective { key, setting, value, in_file: false, is_variable: false });
+            let (setting, value) = (
+                self.spelling.key(client, key),
+                definition.default.map(Into::into),
+            );
+            return self.settings.push(Effective {
+                key,
+                setting,
+                value,
+                in_file: false,
+                is_variable: false,
+            });
         };
         given.retain(|earlier| earlier.layer == entry.layer);
-        let setting =
-            if names::is_quotable(&entry.written) { entry.written.clone() } else { self.spelling.key(client, key) };
+        let setting = if names::is_quotable(&entry.written) {
+            entry.written.clone()
+        } else {
+            self.spelling.key(client, key)
+        };
         let value = entry.value.as_deref().filter(|value| is_showable(value));
         let value = value.and_then(|value| definition.accept(client, value));
         match (&entry.value, &value) {
-            (None, _) => self.gaps.push(format!("{} gets its value from outside the file.", code(&setting))),
-            (Some(refused), None) => {
-                self.findings.push(bad_value(definition, client, &self.spelling, &setting, refused))
-            }
+            (None, _) => self.gaps.push(format!(
+                "{} gets its value from outside the file.",
+                code(&setting)
+            )),
+            (Some(refused), None) => self.findings.push(bad_value(
+                definition,
+                client,
+                &self.spelling,
+                &setting,
+                refused,
+            )),
             _ if entry.is_variable => {
-                self.gaps
-                    .push(format!("{} was judged by its fallback, which a deployment can replace.", code(&setting)));
+                self.gaps.push(format!(
+                    "{} was judged by its fallback, which a deployment can replace.",
+                    code(&setting)
+                ));
             }
             _ => {}
         }
@@ -150,11 +209,20 @@ impl Config {
                 kind: "repeated_key",
                 severity: Severity::Warning,
                 setting: setting.clone(),
-                reason: format!("It is set {} with different values, and the last wins.", counted(given.len(), "time")),
+                reason: format!(
+                    "It is set {} with different values, and the last wins.",
+                    counted(given.len(), "time")
+                ),
                 remedy: "Keep one.".into(),
             });
         }
-        self.settings.push(Effective { key, setting, value, in_file: true, is_variable: entry.is_variable });
+        self.settings.push(Effective {
+            key,
+            setting,
+            value,
+            in_file: true,
+            is_variable: entry.is_variable,
+        });
     }
 
     fn get(&self, key: &str) -> Option<&Effective> {
@@ -186,14 +254,24 @@ impl Config {
     }
 
     pub(super) fn spelt(&self, key: &str) -> String {
-        self.get(key).map_or_else(|| self.spelling.key(self.client, key), |setting| setting.setting.clone())
+        self.get(key).map_or_else(
+            || self.spelling.key(self.client, key),
+            |setting| setting.setting.clone(),
+        )
     }
 
     /// A line for the user's file.
     pub(super) fn line(&self, key: &str, value: &str) -> String {
         // The name of an application or a connector gives the group, and is no place to change it.
         let is_borrowed = key == key::GROUP && self.spelt(key).ends_with("name");
-        self.spelling.line(&if is_borrowed { self.spelling.key(self.client, key) } else { self.spelt(key) }, value)
+        self.spelling.line(
+            &if is_borrowed {
+                self.spelling.key(self.client, key)
+            } else {
+                self.spelt(key)
+            },
+            value,
+        )
     }
 
     pub(super) fn is_binding(&self) -> bool {
@@ -203,35 +281,84 @@ impl Config {
 
 /// A stray backslash joins the next line to a value, and that line may be a password.
 fn is_showable(value: &str) -> bool {
-    let holds_a_secret = ["password", "secret", "jaas"].iter().any(|word| value.contains(word));
-    value.len() <= MAX_SHOWN_LENGTH && !value.contains(['=', '\n']) && !(holds_a_secret && value.contains([' ', ':']))
+    let holds_a_secret = ["password", "secret", "jaas"]
+        .iter()
+        .any(|word| value.contains(word));
+    value.len() <= MAX_SHOWN_LENGTH
+        && !value.contains(['=', '\n'])
+        && !(holds_a_secret && value.contains([' ', ':']))
 }
 
-fn bad_value(definition: &Definition, client: Client, spelling: &Spelling, setting: &str, value: &str) -> Finding {
-    let bare = value.split('#').next().unwrap_or(value).trim_matches([' ', '"', '\'', ';', ',']);
+fn bad_value(
+    definition: &Definition,
+    client: Client,
+    spelling: &Spelling,
+    setting: &str,
+    value: &str,
+) -> Finding {
+    let bare = value
+        .split('#')
+        .next()
+        .unwrap_or(value)
+        .trim_matches([' ', '"', '\'', ';', ',']);
     let (wanted, meant) = match &definition.takes {
         Takes::Number(range) => {
-            let duration = crate::model::time::parse_duration(bare).ok().filter(|_| definition.key.ends_with(".ms"));
-            let meant = duration.map_or_else(|| bare.replace([',', '_', ' '], ""), |it| it.as_millis().to_string());
-            (format!("a plain number from {} to {}", number(*range.start()), number(*range.end())), Some(meant))
+            let duration = crate::model::time::parse_duration(bare)
+                .ok()
+                .filter(|_| definition.key.ends_with(".ms"));
+            let meant = duration.map_or_else(
+                || bare.replace([',', '_', ' '], ""),
+                |it| it.as_millis().to_string(),
+            );
+            (
+                format!(
+                    "a plain number from {} to {}",
+                    number(*range.start()),
+                    number(*range.end())
+                ),
+                Some(meant),
+            )
         }
         Takes::Flag => ("`true` or `false`".into(), Some(bare.into())),
         Takes::Word(words) => {
-            let old = [("smallest", "earliest"), ("beginning", "earliest")].iter().find(|(old, _)| *old == bare);
-            let meant = old.map(|(_, new)| *new).or(nearest(bare, words.iter().copied()).first().copied());
-            (format!("one of {}", listed(words.iter().map(code))), meant.map(Into::into))
+            let old = [("smallest", "earliest"), ("beginning", "earliest")]
+                .iter()
+                .find(|(old, _)| *old == bare);
+            let meant = old
+                .map(|(_, new)| *new)
+                .or(nearest(bare, words.iter().copied()).first().copied());
+            (
+                format!("one of {}", listed(words.iter().map(code))),
+                meant.map(Into::into),
+            )
         }
         Takes::Text => ("a name".into(), None),
     };
     let reason = match (is_showable(value), value.contains('#')) {
-        (false, _) => "Its value seems to run on into another setting; look for a `\\` at the end of its line.".into(),
-        (_, true) => "A `#` after a value starts no comment, so the rest of the line is part of the value.".into(),
-        _ => format!("It takes {wanted}, not {}: the client refuses or misreads that.", code(value)),
+        (false, _) => "Its value seems to run on into another setting; look for a `\\` at the end \
+                       of its line."
+            .into(),
+        (_, true) => "A `#` after a value starts no comment, so the rest of the line is part of \
+                      the value."
+            .into(),
+        _ => format!(
+            "It takes {wanted}, not {}: the client refuses or misreads that.",
+            code(value)
+        ),
     };
     let meant = meant.and_then(|meant| definition.accept(client, &meant));
-    let remedy = match meant.as_deref().or(definition.default.filter(|_| definition.key != key::STRATEGY)) {
+    let remedy = match meant.as_deref().or(definition
+        .default
+        .filter(|_| definition.key != key::STRATEGY))
+    {
         Some(value) => code(spelling.line(setting, value)),
         None => "Keep the value to one line.".into(),
     };
-    Finding { kind: "bad_value", severity: Severity::Error, setting: setting.into(), reason, remedy }
+    Finding {
+        kind: "bad_value",
+        severity: Severity::Error,
+        setting: setting.into(),
+        reason,
+        remedy,
+    }
 }

@@ -5,7 +5,13 @@ use super::reading::{cloud_stream, spring};
 use super::{Client, Finding, names};
 
 /// Values that .NET spells as the names of enums.
-const ENUMS: [&str; 5] = ["earliest", "latest", "classic", "consumer", "cooperative-sticky"];
+const ENUMS: [&str; 5] = [
+    "earliest",
+    "latest",
+    "classic",
+    "consumer",
+    "cooperative-sticky",
+];
 
 pub(super) struct Consumer {
     /// Where in the file it is, as `prefix` picks it. Empty for the whole file.
@@ -25,9 +31,23 @@ pub(super) struct Consumer {
 
 impl Consumer {
     pub fn new(place: &str, client: Client, spelling: Spelling, entries: Vec<Property>) -> Self {
-        let (place, defaults, findings, gaps) =
-            (place.trim_end_matches('.').into(), Vec::new(), Vec::new(), Vec::new());
-        Self { place, client, spelling, entries, defaults, topics: None, is_logged: false, findings, gaps }
+        let (place, defaults, findings, gaps) = (
+            place.trim_end_matches('.').into(),
+            Vec::new(),
+            Vec::new(),
+            Vec::new(),
+        );
+        Self {
+            place,
+            client,
+            spelling,
+            entries,
+            defaults,
+            topics: None,
+            is_logged: false,
+            findings,
+            gaps,
+        }
     }
 }
 
@@ -49,7 +69,11 @@ impl Property {
     pub fn new(key: &str, written: &str, value: &str, layer: u8) -> Self {
         let is_variable = value.contains("${") || value.contains("{{") || value.starts_with('$');
         // A shell or Compose takes the quotes off a variable's value.
-        let value = if names::is_variable_name(written) { value.trim_matches(['"', '\'']) } else { value };
+        let value = if names::is_variable_name(written) {
+            value.trim_matches(['"', '\''])
+        } else {
+            value
+        };
         Self {
             key: key.into(),
             written: written.into(),
@@ -60,9 +84,22 @@ impl Property {
     }
 
     /// For a file whose `${name:fallback}` is filled in.
-    pub fn resolved(key: &str, written: &str, value: &str, layer: u8, file: &spring::Values) -> Self {
+    pub fn resolved(
+        key: &str,
+        written: &str,
+        value: &str,
+        layer: u8,
+        file: &spring::Values,
+    ) -> Self {
         let plain = Self::new(key, written, value, layer);
-        if value.contains("${") { Self { value: spring::resolve(value, file), ..plain } } else { plain }
+        if value.contains("${") {
+            Self {
+                value: spring::resolve(value, file),
+                ..plain
+            }
+        } else {
+            plain
+        }
     }
 }
 
@@ -82,17 +119,27 @@ pub(super) enum Spelling {
 impl Spelling {
     /// After the prefix, and in the manner of a key that the file has.
     pub fn like(written: &str, prefix: &str) -> Self {
-        if names::is_variable_name(written) { Self::Variable(prefix.into()) } else { Self::Prefixed(prefix.into()) }
+        if names::is_variable_name(written) {
+            Self::Variable(prefix.into())
+        } else {
+            Self::Prefixed(prefix.into())
+        }
     }
 
     pub fn key(&self, client: Client, key: &str) -> String {
-        let key = if client == Client::Streams && key == GROUP { "application.id" } else { client.own_name(key) };
+        let key = if client == Client::Streams && key == GROUP {
+            "application.id"
+        } else {
+            client.own_name(key)
+        };
         match self {
             Self::Prefixed(prefix) => format!("{prefix}{key}"),
             Self::Variable(prefix) => names::variable_name(&format!("{prefix}{key}")),
             Self::Spring => spring::spell(key),
             Self::Binding(name) => cloud_stream::spell(name, key),
-            Self::DotNet(section) => key.split('.').fold(section.clone(), |name, word| name + &capitalised(word)),
+            Self::DotNet(section) => key
+                .split('.')
+                .fold(section.clone(), |name, word| name + &capitalised(word)),
             Self::Logstash => key.replace('.', "_"),
         }
     }
@@ -100,9 +147,11 @@ impl Spelling {
     pub fn line(&self, setting: &str, value: &str) -> String {
         match self {
             Self::Logstash => format!("{setting} => \"{value}\""),
-            Self::DotNet(_) if ENUMS.contains(&value) => {
-                value.split(['-', '_']).fold(format!("{setting}="), |line, word| line + &capitalised(word))
-            }
+            Self::DotNet(_) if ENUMS.contains(&value) => value
+                .split(['-', '_'])
+                .fold(format!("{setting}="), |line, word| {
+                    line + &capitalised(word)
+                }),
             _ => format!("{setting}={value}"),
         }
     }
@@ -110,5 +159,10 @@ impl Spelling {
 
 fn capitalised(word: &str) -> String {
     let mut letters = word.chars();
-    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+    letters
+        .next()
+        .map(|first| first.to_ascii_uppercase())
+        .into_iter()
+        .chain(letters)
+        .collect()
 }

@@ -15,7 +15,9 @@ pub enum ConfigError {
         /// What was left unread, in a sentence.
         skipped: Option<String>,
     },
-    #[error("holds more than the limit of {MAX_CONSUMERS} consumers; audit a part of it at a time.")]
+    #[error(
+        "holds more than the limit of {MAX_CONSUMERS} consumers; audit a part of it at a time."
+    )]
     TooManyConsumers,
     #[error(
         "holds several consumers, and none in the group {}; theirs are {}.",
@@ -27,10 +29,13 @@ pub enum ConfigError {
 
 fn hint(prefixes: &BTreeSet<String>, skipped: Option<&str>) -> String {
     if !prefixes.is_empty() {
-        let flags = prefixes.iter().map(|prefix| code(format!("-i prefix={prefix}")));
+        let flags = prefixes
+            .iter()
+            .map(|prefix| code(format!("-i prefix={prefix}")));
         return format!("To read those under a prefix, give {}.", listed(flags));
     }
-    let expected = "It should be the settings of a Java or librdkafka consumer, of Spring Boot, Quarkus, Kafka Streams, \
-                    a Connect sink or Logstash, or a log with `ConsumerConfig values`.";
+    let expected = "It should be the settings of a Java or librdkafka consumer, of Spring Boot, \
+                    Quarkus, Kafka Streams, a Connect sink or Logstash, or a log with \
+                    `ConsumerConfig values`.";
     skipped.unwrap_or(expected).into()
 }

@@ -1,4 +1,5 @@
-//! The settings that are judged, by their Java names, with each client's default and the values that it takes.
+//! The settings that are judged, by their Java names, with each client's default and the values
+//! that it takes.
 
 use std::ops::RangeInclusive;
 
@@ -30,8 +31,10 @@ pub const ACK_MODE: &str = "ack-mode";
 pub const JAVA_PACKAGE: &str = "org.apache.kafka.clients.consumer.";
 
 /// librdkafka's name for a setting, and Java's.
-pub const LIBRDKAFKA_NAMES: [(&str, &str); 2] =
-    [("fetch.wait.max.ms", FETCH_WAIT), ("fetch.message.max.bytes", PARTITION_FETCH)];
+pub const LIBRDKAFKA_NAMES: [(&str, &str); 2] = [
+    ("fetch.wait.max.ms", FETCH_WAIT),
+    ("fetch.message.max.bytes", PARTITION_FETCH),
+];
 
 pub struct Definition {
     pub key: &'static str,
@@ -49,12 +52,28 @@ pub enum Takes {
 const INT: i64 = i32::MAX as i64;
 const HOUR: i64 = 3_600_000;
 const ISOLATIONS: Takes = Takes::Word(&["read_committed", "read_uncommitted"]);
-const ACK_MODES: Takes = Takes::Word(&["batch", "record", "time", "count", "count_time", "manual", "manual_immediate"]);
+const ACK_MODES: Takes = Takes::Word(&[
+    "batch",
+    "record",
+    "time",
+    "count",
+    "count_time",
+    "manual",
+    "manual_immediate",
+]);
 
 /// Those of the Java client 3.0 to 4.4, Spring Boot 3.5 and librdkafka 2.16.
 pub fn definitions(client: Client) -> Vec<Definition> {
-    let with = |key, default, takes| Definition { key, default: Some(default), takes };
-    let unset = |key| Definition { key, default: None, takes: Takes::Text };
+    let with = |key, default, takes| Definition {
+        key,
+        default: Some(default),
+        takes,
+    };
+    let unset = |key| Definition {
+        key,
+        default: None,
+        takes: Takes::Text,
+    };
     let number = |key, default, range| with(key, default, Takes::Number(range));
     let mut all = vec![
         unset(GROUP),
@@ -63,8 +82,17 @@ pub fn definitions(client: Client) -> Vec<Definition> {
         unset(REMOTE_ASSIGNOR),
     ];
     all.extend(match client {
-        Client::Java | Client::Spring | Client::Connect | Client::Streams | Client::Quarkus | Client::Logstash => vec![
-            with(STRATEGY, "RangeAssignor,CooperativeStickyAssignor", Takes::Text),
+        Client::Java
+        | Client::Spring
+        | Client::Connect
+        | Client::Streams
+        | Client::Quarkus
+        | Client::Logstash => vec![
+            with(
+                STRATEGY,
+                "RangeAssignor,CooperativeStickyAssignor",
+                Takes::Text,
+            ),
             number(SESSION, "45000", 0..=INT),
             number(HEARTBEAT, "3000", 0..=INT),
             number(POLL_INTERVAL, "300000", 1..=INT),
@@ -76,7 +104,11 @@ pub fn definitions(client: Client) -> Vec<Definition> {
             number(REQUEST_TIMEOUT, "30000", 0..=INT),
             with(AUTO_COMMIT, "true", Takes::Flag),
             number(COMMIT_INTERVAL, "5000", 0..=INT),
-            with(RESET, "latest", Takes::Word(&["earliest", "latest", "none"])),
+            with(
+                RESET,
+                "latest",
+                Takes::Word(&["earliest", "latest", "none"]),
+            ),
             with(ISOLATION, "read_uncommitted", ISOLATIONS),
         ],
         Client::Librdkafka => vec![
@@ -96,21 +128,33 @@ pub fn definitions(client: Client) -> Vec<Definition> {
             with(
                 RESET,
                 "largest",
-                Takes::Word(&["earliest", "latest", "error", "smallest", "beginning", "largest", "end"]),
+                Takes::Word(&[
+                    "earliest",
+                    "latest",
+                    "error",
+                    "smallest",
+                    "beginning",
+                    "largest",
+                    "end",
+                ]),
             ),
             with(ISOLATION, "read_committed", ISOLATIONS),
         ],
     });
     all.extend((client == Client::Spring).then(|| with(ACK_MODE, "batch", ACK_MODES)));
     for definition in &mut all {
-        let own = framework_defaults(client).iter().find(|(key, _)| *key == definition.key);
+        let own = framework_defaults(client)
+            .iter()
+            .find(|(key, _)| *key == definition.key);
         definition.default = own.map(|(_, default)| *default).or(definition.default);
         if client == Client::Streams && definition.key == PROTOCOL {
             definition.takes = Takes::Word(&["classic", "streams"]);
         }
     }
     // Streams has an assignor of its own.
-    all.retain(|definition| client != Client::Streams || ![STRATEGY, REMOTE_ASSIGNOR].contains(&definition.key));
+    all.retain(|definition| {
+        client != Client::Streams || ![STRATEGY, REMOTE_ASSIGNOR].contains(&definition.key)
+    });
     all
 }
 
@@ -120,14 +164,24 @@ fn framework_defaults(client: Client) -> &'static [(&'static str, &'static str)]
         Client::Java | Client::Librdkafka => &[],
         Client::Spring | Client::Quarkus => &[(AUTO_COMMIT, "false")],
         Client::Connect => &[(AUTO_COMMIT, "false"), (RESET, "earliest")],
-        Client::Streams => &[(AUTO_COMMIT, "false"), (RESET, "earliest"), (POLL_RECORDS, "1000")],
-        Client::Logstash => &[(GROUP, "logstash"), (SESSION, "10000"), (REQUEST_TIMEOUT, "40000")],
+        Client::Streams => &[
+            (AUTO_COMMIT, "false"),
+            (RESET, "earliest"),
+            (POLL_RECORDS, "1000"),
+        ],
+        Client::Logstash => &[
+            (GROUP, "logstash"),
+            (SESSION, "10000"),
+            (REQUEST_TIMEOUT, "40000"),
+        ],
     }
 }
 
 /// The look-back of the Java client's `by_duration:PT1H`.
 pub fn reset_duration(value: &str) -> Option<std::time::Duration> {
-    let duration = value.strip_prefix("by_duration:").filter(|text| text.starts_with(['P', 'p']))?;
+    let duration = value
+        .strip_prefix("by_duration:")
+        .filter(|text| text.starts_with(['P', 'p']))?;
     crate::model::time::parse_duration(duration).ok()
 }
 
@@ -137,8 +191,13 @@ impl Definition {
         let (lower, is_java) = (value.to_lowercase(), client != Client::Librdkafka);
         match &self.takes {
             Takes::Number(range) => {
-                // librdkafka reads the leading digits and drops the rest, which is never what was meant.
-                value.parse::<i64>().ok().filter(|number| range.contains(number)).map(|number| number.to_string())
+                // librdkafka reads the leading digits and drops the rest, which is never what was
+                // meant.
+                value
+                    .parse::<i64>()
+                    .ok()
+                    .filter(|number| range.contains(number))
+                    .map(|number| number.to_string())
             }
             Takes::Flag => match lower.as_str() {
                 "true" | "false" => Some(lower),
@@ -146,9 +205,15 @@ impl Definition {
                 "f" | "0" if !is_java => Some("false".into()),
                 _ => None,
             },
-            Takes::Word(_) if is_java && self.key == RESET && reset_duration(value).is_some() => Some(value.into()),
+            Takes::Word(_) if is_java && self.key == RESET && reset_duration(value).is_some() => {
+                Some(value.into())
+            }
             Takes::Word(words) => {
-                let word = if is_java && self.key != PROTOCOL { value } else { &lower };
+                let word = if is_java && self.key != PROTOCOL {
+                    value
+                } else {
+                    &lower
+                };
                 words.contains(&word).then(|| word.to_owned())
             }
             Takes::Text => Some(value.into()),

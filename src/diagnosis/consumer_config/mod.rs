@@ -1,7 +1,8 @@
-//! Judges an application's consumer settings by its client's defaults and by what the cluster shows.
+//! Judges an application's consumer settings by its client's defaults and by what the cluster
+//! shows.
 //!
-//! The file may hold secrets. Only the values of the settings in [`key`] are kept, and a key is quoted only where it
-//! resembles a real one.
+//! The file may hold secrets. Only the values of the settings in [`key`] are kept, and a key is
+//! quoted only where it resembles a real one.
 
 mod client;
 mod config;
@@ -54,7 +55,10 @@ pub enum Severity {
 
 impl Audit {
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count()
     }
 }
 

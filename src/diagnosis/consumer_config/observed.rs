@@ -79,7 +79,11 @@ impl Group {
     }
 
     pub fn topics(&self) -> BTreeSet<&str> {
-        self.sample().iter().flat_map(|sample| &sample.partitions).map(|row| row.id.topic.as_str()).collect()
+        self.sample()
+            .iter()
+            .flat_map(|sample| &sample.partitions)
+            .map(|row| row.id.topic.as_str())
+            .collect()
     }
 }
 
@@ -107,14 +111,30 @@ pub fn has_pace(evidence: &Evidence) -> bool {
 }
 
 pub(super) fn measure(evidence: &Evidence) -> Measured {
-    let (Some(latest), thresholds) = (evidence.latest(), Thresholds::default()) else { return Measured::default() };
+    let (Some(latest), thresholds) = (evidence.latest(), Thresholds::default()) else {
+        return Measured::default();
+    };
     let facts = Facts::of(evidence, latest, &thresholds);
-    let since = facts.members.last(Change::Joined).unwrap_or(f64::MIN).max(-facts.window());
-    let owners = by_owner(&facts.parts).into_iter().filter(|(owner, _)| owner.is_some());
-    let paces: Vec<Pace> = owners.filter_map(|(_, parts)| pace(&parts, since)).collect();
-    let of = |flat_out: bool| paces.iter().filter(move |pace| pace.is_flat_out == flat_out).map(|pace| pace.rate);
+    let since = facts
+        .members
+        .last(Change::Joined)
+        .unwrap_or(f64::MIN)
+        .max(-facts.window());
+    let owners = by_owner(&facts.parts)
+        .into_iter()
+        .filter(|(owner, _)| owner.is_some());
+    let paces: Vec<Pace> = owners
+        .filter_map(|(_, parts)| pace(&parts, since))
+        .collect();
+    let of = |flat_out: bool| {
+        paces
+            .iter()
+            .filter(move |pace| pace.is_flat_out == flat_out)
+            .map(|pace| pace.rate)
+    };
     let findings = classify(evidence, &thresholds).findings;
-    let found = |kinds: &[FindingKind]| findings.iter().any(|finding| kinds.contains(&finding.kind));
+    let found =
+        |kinds: &[FindingKind]| findings.iter().any(|finding| kinds.contains(&finding.kind));
     let is_churning = found(&[FindingKind::Rebalancing, FindingKind::CrashLoop]);
     Measured {
         // Members that keep rebalancing spend much of their time not working.
@@ -132,19 +152,36 @@ struct Pace {
     is_flat_out: bool,
 }
 
-/// One member's progress from its first commit since `since` to its last. It goes by commits alone, so that a burst of
-/// input cannot make the member look fast.
+/// One member's progress from its first commit since `since` to its last. It goes by commits alone,
+/// so that a burst of input cannot make the member look fast.
 fn pace(parts: &[&PartitionFacts], since: f64) -> Option<Pace> {
-    let times = || parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at).filter(|&at| at >= since);
+    let times = || {
+        parts
+            .iter()
+            .flat_map(|part| part.trace.moves())
+            .map(|commit| commit.at)
+            .filter(|&at| at >= since)
+    };
     let (from, until) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
     let progress = |part: &PartitionFacts| {
-        let before = part.trace.committed_at(from).or(part.trace.commits.first().map(|commit| commit.offset));
-        part.trace.committed_at(until).zip(before).map_or(0.0, |(after, before)| after - before)
+        let before = part.trace.committed_at(from).or(part
+            .trace
+            .commits
+            .first()
+            .map(|commit| commit.offset));
+        part.trace
+            .committed_at(until)
+            .zip(before)
+            .map_or(0.0, |(after, before)| after - before)
     };
-    let never_ran_dry = |part: &PartitionFacts| part.trace.end_before(from) > part.trace.committed_at(until);
-    let is_flat_out =
-        |part: &&PartitionFacts| progress(part) > 0.0 && (part.status == Status::Behind || never_ran_dry(part));
+    let never_ran_dry =
+        |part: &PartitionFacts| part.trace.end_before(from) > part.trace.committed_at(until);
+    let is_flat_out = |part: &&PartitionFacts| {
+        progress(part) > 0.0 && (part.status == Status::Behind || never_ran_dry(part))
+    };
     let records: f64 = parts.iter().map(|part| progress(part)).sum();
-    (until - from >= MIN_SPAN && records > 0.0)
-        .then(|| Pace { rate: records / (until - from), is_flat_out: parts.iter().any(is_flat_out) })
+    (until - from >= MIN_SPAN && records > 0.0).then(|| Pace {
+        rate: records / (until - from),
+        is_flat_out: parts.iter().any(is_flat_out),
+    })
 }

@@ -1,12 +1,14 @@
 //! How fast records come and go, with the commit sawtooth taken out.
 //!
-//! Lag climbs between commits and drops at each one, so it is only compared at the moments of commits.
+//! Lag climbs between commits and drops at each one, so it is only compared at the moments of
+//! commits.
 
 use super::trace::{Commit, Trace};
 use crate::diagnosis::Thresholds;
 use crate::model::finding::Trend;
 
-/// A backlog of this many seconds' input counts, though under `healthy_delay`, while it grows or drains steadily.
+/// A backlog of this many seconds' input counts, though under `healthy_delay`, while it grows or
+/// drains steadily.
 const MOVING_BACKLOG_SECONDS: f64 = 3.0;
 /// With more noise than this share of the rate, "flat" would be a guess.
 const MAX_NOISE: f64 = 0.31;
@@ -27,7 +29,8 @@ pub struct Gauge<'a> {
     pub timed: bool,
 }
 
-/// One partition's flow, or the sum of several. Amounts are records, and rates are records a second.
+/// One partition's flow, or the sum of several. Amounts are records, and rates are records a
+/// second.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Flow {
     pub rate_in: f64,
@@ -36,7 +39,8 @@ pub struct Flow {
     pub backlog: f64,
     /// The part of it that is too much for a healthy partition.
     excess: f64,
-    /// All of the backlog if its oldest record has waited longer than is healthy, and otherwise none.
+    /// All of the backlog if its oldest record has waited longer than is healthy, and otherwise
+    /// none.
     aged: f64,
     /// The part of it that did not arrive just before the commit.
     settled: f64,
@@ -94,22 +98,39 @@ impl Flow {
                 ..Self::default()
             };
         };
-        let mut flow =
-            Self { rate_in, rate_out: rate_in, backlog, settled: backlog, floor: backlog, ..Self::default() };
+        let mut flow = Self {
+            rate_in,
+            rate_out: rate_in,
+            backlog,
+            settled: backlog,
+            floor: backlog,
+            ..Self::default()
+        };
         let thresholds = gauge.thresholds;
         let assumed_interval = thresholds.commit_interval.as_secs_f64();
         match first_anchor(trace, gauge).filter(|first| last.at - first.at >= 1.0) {
             Some(first) => {
                 let span = last.at - first.at;
-                // A commit seen in a sample was made, on average, half a blur earlier, when less had been written.
-                let written_since = |anchor: Anchor| rate_in * anchor.blur.min(assumed_interval) / 2.0;
+                // A commit seen in a sample was made, on average, half a blur earlier, when less
+                // had been written.
+                let written_since =
+                    |anchor: Anchor| rate_in * anchor.blur.min(assumed_interval) / 2.0;
                 let is_behind = first.lag > written_since(first) && last.lag > written_since(last);
-                let bias = if is_behind { written_since(last) - written_since(first) } else { 0.0 };
+                let bias = if is_behind {
+                    written_since(last) - written_since(first)
+                } else {
+                    0.0
+                };
                 flow.growth = (last.lag - first.lag - bias) / span;
-                let written = trace.end_at(last.at).zip(trace.end_at(first.at)).map(|(last, first)| last - first);
-                flow.rate_out = (written.map_or(rate_in, |written| written / span) - flow.growth).max(0.0);
+                let written = trace
+                    .end_at(last.at)
+                    .zip(trace.end_at(first.at))
+                    .map(|(last, first)| last - first);
+                flow.rate_out =
+                    (written.map_or(rate_in, |written| written / span) - flow.growth).max(0.0);
                 let blur = first.blur.max(last.blur).min(assumed_interval);
-                flow.noise = rate_in.max(flow.rate_out) * thresholds.trend_share + flow.rate_out * blur / 2.0 / span;
+                flow.noise = rate_in.max(flow.rate_out) * thresholds.trend_share
+                    + flow.rate_out * blur / 2.0 / span;
                 let middle = first.at / 2.0;
                 flow.floor = least_lag(trace, middle, 0.0).min(backlog);
                 flow.first_lag = first.lag;
@@ -122,19 +143,33 @@ impl Flow {
         if gauge.timed {
             let delay = thresholds.healthy_delay.as_secs_f64();
             flow.allowed = flow.rate_out * delay;
-            flow.slack = markers + flow.rate_out * last.blur.min(assumed_interval * thresholds.stall_commits);
-            // A burst is no backlog while none of it has waited long and the consumer can soon work it off.
+            flow.slack = markers
+                + flow.rate_out * last.blur.min(assumed_interval * thresholds.stall_commits);
+            // A burst is no backlog while none of it has waited long and the consumer can soon work
+            // it off.
             let unread_from = trace.end_at(last.at).map(|end| end - backlog + markers);
-            let is_young = trace.end_at(last.at - delay).map(|then| Some(then) <= unread_from);
+            let is_young = trace
+                .end_at(last.at - delay)
+                .map(|then| Some(then) <= unread_from);
             let just_before = last.at - last.blur.min(assumed_interval) - MOVING_BACKLOG_SECONDS;
             if let Some((then, from)) = trace.end_at(just_before).zip(unread_from) {
                 flow.settled = (then - from).max(0.0);
             }
-            flow.aged = if is_young == Some(false) { backlog } else { 0.0 };
-            let is_burst = is_young == Some(true) && backlog <= flow.rate_out * thresholds.rate_window.as_secs_f64();
-            flow.excess = if is_burst { 0.0 } else { (backlog - flow.allowed - markers).max(0.0) };
+            flow.aged = if is_young == Some(false) {
+                backlog
+            } else {
+                0.0
+            };
+            let is_burst = is_young == Some(true)
+                && backlog <= flow.rate_out * thresholds.rate_window.as_secs_f64();
+            flow.excess = if is_burst {
+                0.0
+            } else {
+                (backlog - flow.allowed - markers).max(0.0)
+            };
         } else {
-            // Whatever time lay between the pastes, a commit's sawtooth is no taller than the progress made in it.
+            // Whatever time lay between the pastes, a commit's sawtooth is no taller than the
+            // progress made in it.
             flow.slack = f64::from(thresholds.small_lag).max(flow.rate_out * last.blur);
             flow.excess = (backlog - f64::from(thresholds.small_lag)).max(0.0);
         }
@@ -155,7 +190,8 @@ impl Flow {
         }
     }
 
-    /// It has not caught up lately: by much, by an amount that keeps rising, or by the rest of an old or deep backlog.
+    /// It has not caught up lately: by much, by an amount that keeps rising, or by the rest of an
+    /// old or deep backlog.
     pub fn is_behind(&self) -> bool {
         let is_rest = self.aged > self.backlog / 2.0 || self.first_lag > self.tolerance();
         let is_moving = match self.trend() {
@@ -163,7 +199,8 @@ impl Flow {
             Trend::Shrinking => self.floor < self.earlier_floor && is_rest,
             Trend::Flat | Trend::Unknown => false,
         };
-        let is_notable = self.floor > self.rate_in.max(self.rate_out) * MOVING_BACKLOG_SECONDS + self.slack;
+        let is_notable =
+            self.floor > self.rate_in.max(self.rate_out) * MOVING_BACKLOG_SECONDS + self.slack;
         is_moving && is_notable || self.excess > 0.0 && self.floor > self.allowed + self.slack
     }
 
@@ -172,7 +209,8 @@ impl Flow {
     }
 
     pub fn knows_rate_out(&self) -> bool {
-        self.unmeasured_input <= self.rate_in / 10.0 && (self.excess == 0.0 || self.trend() != Trend::Unknown)
+        self.unmeasured_input <= self.rate_in / 10.0
+            && (self.excess == 0.0 || self.trend() != Trend::Unknown)
     }
 
     /// The most backlog that would not count as trouble.
@@ -182,17 +220,27 @@ impl Flow {
 }
 
 fn anchor(trace: &Trace, commit: &Commit) -> Option<Anchor> {
-    Some(Anchor { at: commit.at, lag: (trace.end_at(commit.at)? - commit.offset).max(0.0), blur: commit.blur? })
+    Some(Anchor {
+        at: commit.at,
+        lag: (trace.end_at(commit.at)? - commit.offset).max(0.0),
+        blur: commit.blur?,
+    })
 }
 
 /// The latest moment at which the true lag is known, and the backlog then.
 fn last_anchor(trace: &Trace, lag: f64, gauge: &Gauge) -> Option<(Anchor, f64)> {
-    let now = |lag| Anchor { at: 0.0, lag, blur: 0.0 };
+    let now = |lag| Anchor {
+        at: 0.0,
+        lag,
+        blur: 0.0,
+    };
     if lag == 0.0 {
         return Some((now(0.0), 0.0));
     }
     let last = trace.commits.last()?;
-    if let Some(fresh) = anchor(trace, last).filter(|_| gauge.grace.is_none_or(|grace| -last.at <= grace)) {
+    if let Some(fresh) =
+        anchor(trace, last).filter(|_| gauge.grace.is_none_or(|grace| -last.at <= grace))
+    {
         return Some((fresh, fresh.lag));
     }
     // No commit lately, so only what has waited longer than one counts.
@@ -202,14 +250,25 @@ fn last_anchor(trace: &Trace, lag: f64, gauge: &Gauge) -> Option<(Anchor, f64)> 
 }
 
 fn first_anchor(trace: &Trace, gauge: &Gauge) -> Option<Anchor> {
-    let from = gauge.progress_from.max(trace.ends.first()?.at).max(trace.commits.first()?.at);
+    let from = gauge
+        .progress_from
+        .max(trace.ends.first()?.at)
+        .max(trace.commits.first()?.at);
     let lag = (trace.end_at(from)? - trace.committed_at(from)?).max(0.0);
-    let as_found = |blur| Some(Anchor { at: from, lag, blur });
+    let as_found = |blur| {
+        Some(Anchor {
+            at: from,
+            lag,
+            blur,
+        })
+    };
     let next = trace.moves().find(|commit| commit.at >= from);
-    let commits_within = |step: f64| gauge.sparse || gauge.grace.is_some() && gauge.rhythm <= step * 1.5;
+    let commits_within =
+        |step: f64| gauge.sparse || gauge.grace.is_some() && gauge.rhythm <= step * 1.5;
     match (next, gauge.grace) {
         _ if lag == 0.0 => as_found(0.0),
-        // It commits from each sample to the next, so the first sample was as close to a commit as any other.
+        // It commits from each sample to the next, so the first sample was as close to a commit as
+        // any other.
         (Some(next), _) if next.blur == Some(next.at - from) && commits_within(next.at - from) => {
             as_found(next.at - from)
         }
@@ -227,7 +286,10 @@ fn least_lag(trace: &Trace, from: f64, until: f64) -> f64 {
         return 0.0;
     }
     let commits = trace.moves().filter(|commit| within(commit.at));
-    commits.filter_map(|commit| anchor(trace, commit)).map(|anchor| anchor.lag).fold(f64::INFINITY, f64::min)
+    commits
+        .filter_map(|commit| anchor(trace, commit))
+        .map(|anchor| anchor.lag)
+        .fold(f64::INFINITY, f64::min)
 }
 
 impl std::iter::Sum for Flow {

@@ -8,7 +8,8 @@ use super::{Facts, PartitionFacts, Status, by_owner, flow, is_rebalancing, media
 use crate::model::evidence::Change;
 use crate::model::group::{GroupKind, GroupState};
 
-/// A busy consumer works through one partition's fetched records before the next, but not for longer than this.
+/// A busy consumer works through one partition's fetched records before the next, but not for
+/// longer than this.
 const MAX_TURN: f64 = 300.0;
 
 impl Facts<'_> {
@@ -20,7 +21,11 @@ impl Facts<'_> {
         let mut standing = self.standing();
         self.is_deserted = self.is_deserted(standing.contains(&true));
         if self.is_deserted {
-            standing = self.parts.iter().map(|part| part.status == Status::Unclear && part.unread > 0.0).collect();
+            standing = self
+                .parts
+                .iter()
+                .map(|part| part.status == Status::Unclear && part.unread > 0.0)
+                .collect();
         }
 
         let grace = self.grace();
@@ -39,7 +44,10 @@ impl Facts<'_> {
                 part.status = match part.flow {
                     _ if stands => Status::Standing,
                     flow if flow.is_behind() && part.stood_for() <= grace => Status::Behind,
-                    flow if flow.keeps_up() && !outgrew_its_commits(part, &gauge) && !was_flooded(part, &gauge) => {
+                    flow if flow.keeps_up()
+                        && !outgrew_its_commits(part, &gauge)
+                        && !was_flooded(part, &gauge) =>
+                    {
                         Status::KeepingUp
                     }
                     _ => Status::Unclear,
@@ -49,7 +57,11 @@ impl Facts<'_> {
             }
         }
         self.excuse_waiting_turns();
-        for part in self.parts.iter_mut().filter(|part| part.status == Status::Standing) {
+        for part in self
+            .parts
+            .iter_mut()
+            .filter(|part| part.status == Status::Standing)
+        {
             part.flow = Flow::standing(&part.trace, part.unread, &gauge);
         }
         self.mark_lagging_owners();
@@ -58,25 +70,41 @@ impl Facts<'_> {
 
     fn sampled_commit_interval(&self) -> Option<f64> {
         let gaps = self.parts.iter().flat_map(|part| {
-            let moves = || part.trace.moves().filter(|commit| commit.at > -self.watched);
-            moves().zip(moves().skip(1)).map(|(earlier, later)| later.at - earlier.at)
+            let moves = || {
+                part.trace
+                    .moves()
+                    .filter(|commit| commit.at > -self.watched)
+            };
+            moves()
+                .zip(moves().skip(1))
+                .map(|(earlier, later)| later.at - earlier.at)
         });
         median(gaps.collect())
     }
 
     fn mark_abandoned(&mut self) {
-        // While a group rebalances, partitions are unowned for a moment. Pastes seldom give the state.
-        let is_settled = self.latest.state == GroupState::Stable || self.latest.pasted && !is_rebalancing(self.latest);
+        // While a group rebalances, partitions are unowned for a moment. Pastes seldom give the
+        // state.
+        let is_settled = self.latest.state == GroupState::Stable
+            || self.latest.pasted && !is_rebalancing(self.latest);
         if !is_settled || self.parts.iter().all(|part| part.row.member.is_none()) {
             return;
         }
         let is_idle = |part: &PartitionFacts| {
-            let mut rows = self.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
+            let mut rows = self
+                .samples
+                .iter()
+                .filter_map(|(_, sample)| sample.partition(&part.row.id));
             rows.all(|row| row.member.is_none()) && !part.has_moved()
         };
-        for topic in self.parts.chunk_by_mut(|a, b| a.row.id.topic == b.row.id.topic) {
+        for topic in self
+            .parts
+            .chunk_by_mut(|a, b| a.row.id.topic == b.row.id.topic)
+        {
             if topic.iter().all(is_idle) {
-                topic.iter_mut().for_each(|part| part.status = Status::Abandoned);
+                topic
+                    .iter_mut()
+                    .for_each(|part| part.status = Status::Abandoned);
             }
         }
     }
@@ -86,7 +114,11 @@ impl Facts<'_> {
             return false;
         }
         if self.commits_without_members() {
-            let is_fresh = |part: &PartitionFacts| part.trace.moves().any(|commit| -commit.at <= self.stall_limit());
+            let is_fresh = |part: &PartitionFacts| {
+                part.trace
+                    .moves()
+                    .any(|commit| -commit.at <= self.stall_limit())
+            };
             return any_stands && !self.parts.iter().any(is_fresh);
         }
         // Such a group never has members, so only its commits can show that it has stopped.
@@ -97,12 +129,25 @@ impl Facts<'_> {
 
     /// One move alone may be a reset, unless it happened while we watched.
     pub fn commits_without_members(&self) -> bool {
-        let occupied = self.samples.iter().rev().position(|(_, sample)| !sample.has_no_members());
+        let occupied = self
+            .samples
+            .iter()
+            .rev()
+            .position(|(_, sample)| !sample.has_no_members());
         let first_empty = occupied.map(|index| self.samples[self.samples.len() - index.max(1)].0);
-        let since = self.members.last(Change::Left).into_iter().chain(first_empty).fold(f64::NEG_INFINITY, f64::max);
+        let since = self
+            .members
+            .last(Change::Left)
+            .into_iter()
+            .chain(first_empty)
+            .fold(f64::NEG_INFINITY, f64::max);
         self.latest.has_no_members()
             && self.parts.iter().any(|part| {
-                let mut moves = part.trace.moves().rev().take_while(|commit| commit.at > since);
+                let mut moves = part
+                    .trace
+                    .moves()
+                    .rev()
+                    .take_while(|commit| commit.at > since);
                 moves.next().is_some_and(|last| last.at > -self.watched) || moves.next().is_some()
             })
     }
@@ -114,29 +159,62 @@ impl Facts<'_> {
             return from;
         }
         let limit = self.stall_limit();
-        let commits = || self.parts.iter().flat_map(|part| part.trace.moves()).map(|commit| commit.at);
+        let commits = || {
+            self.parts
+                .iter()
+                .flat_map(|part| part.trace.moves())
+                .map(|commit| commit.at)
+        };
         let was_stalled = |at: f64| {
             let was_due = |part: &PartitionFacts| {
                 let committed = part.trace.committed_at(at - limit);
-                committed.is_some() && part.trace.end_before(at - limit).map(|end| end - 1.0) > committed
+                committed.is_some()
+                    && part.trace.end_before(at - limit).map(|end| end - 1.0) > committed
             };
-            !commits().any(|commit| at - limit < commit && commit <= at) && self.parts.iter().any(was_due)
+            !commits().any(|commit| at - limit < commit && commit <= at)
+                && self.parts.iter().any(was_due)
         };
-        let readings = self.parts.first().into_iter().flat_map(|part| &part.trace.ends).map(|point| point.at);
-        let stalled = readings.rev().take_while(|&at| at >= from).find(|&at| self.timed && was_stalled(at));
-        let resumed = stalled.and_then(|stalled| commits().filter(|&at| at > stalled).reduce(f64::min));
-        let joined = self.members.last(Change::Joined).filter(|_| !self.is_sparse());
+        let readings = self
+            .parts
+            .first()
+            .into_iter()
+            .flat_map(|part| &part.trace.ends)
+            .map(|point| point.at);
+        let stalled = readings
+            .rev()
+            .take_while(|&at| at >= from)
+            .find(|&at| self.timed && was_stalled(at));
+        let resumed =
+            stalled.and_then(|stalled| commits().filter(|&at| at > stalled).reduce(f64::min));
+        let joined = self
+            .members
+            .last(Change::Joined)
+            .filter(|_| !self.is_sparse());
         resumed.into_iter().chain(joined).fold(from, f64::max)
     }
 
-    /// Whether one of these partitions has lately committed its way through records that had waited long.
+    /// Whether one of these partitions has lately committed its way through records that had waited
+    /// long.
     fn works_on_backlog(&self, parts: &[&PartitionFacts]) -> bool {
         let limit = self.stall_limit();
-        parts.iter().filter(|part| part.status != Status::Standing).any(|part| {
-            let had_waited = |at: f64, offset| part.trace.end_before(at - limit).is_some_and(|end| end > offset);
-            let mut lately = part.trace.moves().rev().take_while(|commit| -commit.at <= limit * 2.0);
-            lately.any(|commit| part.status == Status::Behind || had_waited(commit.at, commit.offset))
-        })
+        parts
+            .iter()
+            .filter(|part| part.status != Status::Standing)
+            .any(|part| {
+                let had_waited = |at: f64, offset| {
+                    part.trace
+                        .end_before(at - limit)
+                        .is_some_and(|end| end > offset)
+                };
+                let mut lately = part
+                    .trace
+                    .moves()
+                    .rev()
+                    .take_while(|commit| -commit.at <= limit * 2.0);
+                lately.any(|commit| {
+                    part.status == Status::Behind || had_waited(commit.at, commit.offset)
+                })
+            })
     }
 
     /// A standing partition is not stuck while its owner is busy with another partition's backlog.
@@ -145,11 +223,17 @@ impl Facts<'_> {
             return;
         }
         let owners = by_owner(&self.parts);
-        let busy = owners.into_iter().filter(|(_, parts)| self.works_on_backlog(parts));
+        let busy = owners
+            .into_iter()
+            .filter(|(_, parts)| self.works_on_backlog(parts));
         let busy: BTreeSet<_> = busy.map(|(owner, _)| owner).collect();
         for part in &mut self.parts {
-            let waits = part.status == Status::Standing && busy.contains(&part.row.member.as_deref());
-            if waits && part.stood_for() < MAX_TURN && !part.waits_for_transaction(self.thresholds.marker_lag) {
+            let waits =
+                part.status == Status::Standing && busy.contains(&part.row.member.as_deref());
+            if waits
+                && part.stood_for() < MAX_TURN
+                && !part.waits_for_transaction(self.thresholds.marker_lag)
+            {
                 part.status = Status::Unclear;
             }
         }
@@ -157,18 +241,31 @@ impl Facts<'_> {
 
     /// Slow partitions are noisy one by one, so each owner's are also judged together.
     fn mark_lagging_owners(&mut self) {
-        let is_open =
-            |part: &PartitionFacts| matches!(part.status, Status::Behind | Status::KeepingUp | Status::Unclear);
+        let is_open = |part: &PartitionFacts| {
+            matches!(
+                part.status,
+                Status::Behind | Status::KeepingUp | Status::Unclear
+            )
+        };
         let owners = by_owner(self.parts.iter().filter(|part| is_open(part)));
-        // An owner whose only backlog does not move is not slow: that partition may be about to prove stuck.
+        // An owner whose only backlog does not move is not slow: that partition may be about to
+        // prove stuck.
         let is_slow = |parts: &[&PartitionFacts]| {
-            let moving: Vec<_> = parts.iter().copied().filter(|part| part.stood_for() <= self.grace()).collect();
+            let moving: Vec<_> = parts
+                .iter()
+                .copied()
+                .filter(|part| part.stood_for() <= self.grace())
+                .collect();
             flow(parts).is_behind() && (!flow(&moving).keeps_up() || self.works_on_backlog(&moving))
         };
-        let lagging: BTreeSet<_> =
-            owners.into_iter().filter(|(_, parts)| is_slow(parts)).map(|(owner, _)| owner).collect();
+        let lagging: BTreeSet<_> = owners
+            .into_iter()
+            .filter(|(_, parts)| is_slow(parts))
+            .map(|(owner, _)| owner)
+            .collect();
         for part in &mut self.parts {
-            let has_backlog = part.flow.backlog > part.flow.tolerance() / 4.0 + f64::from(self.thresholds.marker_lag);
+            let has_backlog = part.flow.backlog
+                > part.flow.tolerance() / 4.0 + f64::from(self.thresholds.marker_lag);
             if is_open(part) && has_backlog && lagging.contains(&part.row.member.as_deref()) {
                 part.status = Status::Behind;
             }
@@ -176,20 +273,25 @@ impl Facts<'_> {
     }
 }
 
-/// A group that commits seldom may just have had little to read. Its long interval excuses no more lag than one of
-/// its commits usually covers.
+/// A group that commits seldom may just have had little to read. Its long interval excuses no more
+/// lag than one of its commits usually covers.
 fn outgrew_its_commits(part: &PartitionFacts, gauge: &Gauge) -> bool {
     let covered = match part.trace.commits[..] {
         [.., before, last] => last.offset - before.offset,
         _ => 0.0,
     };
-    part.unread > covered * 2.0 && part.stood_for() > gauge.thresholds.longest_commit_interval.as_secs_f64()
+    part.unread > covered * 2.0
+        && part.stood_for() > gauge.thresholds.longest_commit_interval.as_secs_f64()
 }
 
-/// However young it is, lag that would outlast the whole window at the pace of the commits is no sawtooth.
+/// However young it is, lag that would outlast the whole window at the pace of the commits is no
+/// sawtooth.
 fn was_flooded(part: &PartitionFacts, gauge: &Gauge) -> bool {
-    let (Some(first), Some(last)) = (part.trace.commits.first(), part.trace.commits.last()) else { return false };
+    let (Some(first), Some(last)) = (part.trace.commits.first(), part.trace.commits.last()) else {
+        return false;
+    };
     let from = gauge.from.max(first.at);
-    let pace = (last.offset - part.trace.committed_at(from).unwrap_or(first.offset)) / (-from).max(1.0);
+    let pace =
+        (last.offset - part.trace.committed_at(from).unwrap_or(first.offset)) / (-from).max(1.0);
     part.unread > f64::from(gauge.thresholds.small_lag).max(pace * -gauge.from)
 }

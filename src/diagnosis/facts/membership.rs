@@ -26,7 +26,8 @@ pub struct Membership {
     needed: usize,
 }
 
-/// A member left and one joined, or the group rebalanced with no newcomer. Growing or shrinking alone is neither.
+/// A member left and one joined, or the group rebalanced with no newcomer. Growing or shrinking
+/// alone is neither.
 #[derive(Clone, Copy, Debug)]
 pub struct Cycle {
     pub began: f64,
@@ -35,23 +36,51 @@ pub struct Cycle {
 
 impl Membership {
     pub fn of(evidence: &Evidence, samples: &[(f64, &Sample)], needed: usize) -> Self {
-        let now = evidence.latest().and_then(|sample| sample.at).unwrap_or_default();
+        let now = evidence
+            .latest()
+            .and_then(|sample| sample.at)
+            .unwrap_or_default();
         let dated = |change: &MemberChange| ((change.at - now).as_seconds_f64(), change.change);
-        let mut changes: Vec<_> = evidence.history.iter().flat_map(|history| &history.changes).map(dated).collect();
+        let mut changes: Vec<_> = evidence
+            .history
+            .iter()
+            .flat_map(|history| &history.changes)
+            .map(dated)
+            .collect();
         let past_is_known = !changes.is_empty();
         let until = samples.first().map_or(0.0, |&(at, _)| at);
-        let watched: Vec<_> = evidence.changes.iter().map(dated).filter(|&(at, _)| at > until).collect();
+        let watched: Vec<_> = evidence
+            .changes
+            .iter()
+            .map(dated)
+            .filter(|&(at, _)| at > until)
+            .collect();
         if watched.is_empty() {
-            changes.extend(samples.windows(2).flat_map(|pair| between(pair[0].1, pair[1].1, pair[1].0)));
+            changes.extend(
+                samples
+                    .windows(2)
+                    .flat_map(|pair| between(pair[0].1, pair[1].1, pair[1].0)),
+            );
         }
         changes.extend(watched);
 
-        // In a group found empty, or one whose newcomer does not stay, somebody is taken to have left before.
+        // In a group found empty, or one whose newcomer does not stay, somebody is taken to have
+        // left before.
         let is_visit = matches!(changes[..], [(_, Change::Joined), (_, Change::Left), ..]);
-        let left = samples.first().filter(|(_, first)| !past_is_known && (is_visit || first.has_no_members()));
+        let left = samples
+            .first()
+            .filter(|(_, first)| !past_is_known && (is_visit || first.has_no_members()));
         let left = left.map(|&(at, _)| at);
         let run = latest_run(cycles(&changes, left));
-        Self { cycles: if has_settled(&run, &changes) { Vec::new() } else { run }, changes, needed }
+        Self {
+            cycles: if has_settled(&run, &changes) {
+                Vec::new()
+            } else {
+                run
+            },
+            changes,
+            needed,
+        }
     }
 
     /// The cycles, if there are enough of them to say that membership keeps changing.
@@ -68,7 +97,11 @@ impl Membership {
     }
 
     pub fn last(&self, wanted: Change) -> Option<f64> {
-        self.changes.iter().rev().find(|&&(_, change)| change == wanted).map(|&(at, _)| at)
+        self.changes
+            .iter()
+            .rev()
+            .find(|&&(_, change)| change == wanted)
+            .map(|&(at, _)| at)
     }
 
     /// How long the membership is known to have stayed as it is.
@@ -79,11 +112,23 @@ impl Membership {
 
 fn between(before: &Sample, after: &Sample, at: f64) -> Vec<(f64, Change)> {
     fn ids(sample: &Sample) -> Option<BTreeSet<&String>> {
-        Some(sample.members.as_ref()?.iter().map(|member| &member.id).collect())
+        Some(
+            sample
+                .members
+                .as_ref()?
+                .iter()
+                .map(|member| &member.id)
+                .collect(),
+        )
     }
-    let Some((earlier, later)) = ids(before).zip(ids(after)) else { return Vec::new() };
+    let Some((earlier, later)) = ids(before).zip(ids(after)) else {
+        return Vec::new();
+    };
     let changes = MemberChange::between(&earlier, &later, Default::default());
-    changes.into_iter().map(|change| (at, change.change)).collect()
+    changes
+        .into_iter()
+        .map(|change| (at, change.change))
+        .collect()
 }
 
 fn cycles(changes: &[(f64, Change)], mut left: Option<f64>) -> Vec<Cycle> {
@@ -93,7 +138,9 @@ fn cycles(changes: &[(f64, Change)], mut left: Option<f64>) -> Vec<Cycle> {
         match change {
             Change::Left => left = Some(at),
             Change::Joined => cycles.extend(left.take().map(|began| Cycle { began, at })),
-            Change::Rebalanced if at - last_change > SECOND_ROUND => cycles.push(Cycle { began: at, at }),
+            Change::Rebalanced if at - last_change > SECOND_ROUND => {
+                cycles.push(Cycle { began: at, at })
+            }
             Change::Rebalanced => {}
         }
         if change != Change::Rebalanced {
@@ -106,28 +153,49 @@ fn cycles(changes: &[(f64, Change)], mut left: Option<f64>) -> Vec<Cycle> {
 }
 
 fn latest_run(mut cycles: Vec<Cycle>) -> Vec<Cycle> {
-    let gaps = |cycles: &[Cycle]| cycles.windows(2).map(|pair| pair[1].at - pair[0].at).collect::<Vec<_>>();
+    let gaps = |cycles: &[Cycle]| {
+        cycles
+            .windows(2)
+            .map(|pair| pair[1].at - pair[0].at)
+            .collect::<Vec<_>>()
+    };
     let all = gaps(&cycles);
     let latest_gap = all.last().copied().unwrap_or(0.0);
     let longest = (latest_gap * 5.0).clamp(MIN_CALM * 2.0, MAX_PERIOD);
-    let run = cycles.split_off(all.iter().rposition(|&gap| gap > longest).map_or(0, |index| index + 1));
-    // A back-off doubles its pause each time. A far longer one was a person stopping the group to mend it.
+    let run = cycles.split_off(
+        all.iter()
+            .rposition(|&gap| gap > longest)
+            .map_or(0, |index| index + 1),
+    );
+    // A back-off doubles its pause each time. A far longer one was a person stopping the group to
+    // mend it.
     let period = match gaps(&run)[..] {
         [.., before, latest] if latest > before * BACK_OFF => before,
         [.., before, latest] => before.max(latest),
         _ => gaps(&run).first().copied().unwrap_or(0.0),
     };
-    let goes_on = run.last().is_some_and(|last| -last.at <= (period * BACK_OFF).max(MIN_CALM));
+    let goes_on = run
+        .last()
+        .is_some_and(|last| -last.at <= (period * BACK_OFF).max(MIN_CALM));
     if goes_on { run } else { Vec::new() }
 }
 
-/// Restarts by hand come far apart because the group stays stopped, which says nothing of how long members last.
+/// Restarts by hand come far apart because the group stays stopped, which says nothing of how long
+/// members last.
 fn has_settled(run: &[Cycle], changes: &[(f64, Change)]) -> bool {
-    let longest_stay = run.windows(2).map(|pair| pair[1].began - pair[0].at).fold(0.0, f64::max);
+    let longest_stay = run
+        .windows(2)
+        .map(|pair| pair[1].began - pair[0].at)
+        .fold(0.0, f64::max);
     let calm = (longest_stay * LONGER_STAY).max(MIN_CALM);
-    changes.last().is_some_and(|&(at, change)| change != Change::Left && -at > calm)
+    changes
+        .last()
+        .is_some_and(|&(at, change)| change != Change::Left && -at > calm)
 }
 
 pub fn is_rebalancing(sample: &Sample) -> bool {
-    matches!(sample.state, GroupState::PreparingRebalance | GroupState::CompletingRebalance)
+    matches!(
+        sample.state,
+        GroupState::PreparingRebalance | GroupState::CompletingRebalance
+    )
 }

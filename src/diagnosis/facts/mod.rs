@@ -23,7 +23,8 @@ use crate::model::evidence::{Evidence, Sample};
 
 use crate::model::time::Timestamp;
 
-/// Pastes without times are laid out this far apart, and no rate or duration that follows from it is ever shown.
+/// Pastes without times are laid out this far apart, and no rate or duration that follows from it
+/// is ever shown.
 const UNTIMED_SPACING: f64 = 60.0;
 
 pub struct Facts<'a> {
@@ -53,17 +54,30 @@ impl<'a> Facts<'a> {
         let relative = |time: Timestamp| (time - now).as_seconds_f64();
         let place = |(index, sample): (usize, &'a Sample)| match sample.at.filter(|_| timed) {
             Some(at) => (relative(at).min(0.0), sample),
-            None => ((index + 1) as f64 * UNTIMED_SPACING - recent.len() as f64 * UNTIMED_SPACING, sample),
+            None => (
+                (index + 1) as f64 * UNTIMED_SPACING - recent.len() as f64 * UNTIMED_SPACING,
+                sample,
+            ),
         };
         let samples: Vec<_> = recent.iter().enumerate().map(place).collect();
         let history = evidence.history.as_ref().filter(|_| timed);
         let commits_from = history.and_then(|history| history.commits_from);
 
-        let owners: HashMap<_, _> = latest.members.iter().flatten().map(|member| (&member.id, member)).collect();
+        let owners: HashMap<_, _> = latest
+            .members
+            .iter()
+            .flatten()
+            .map(|member| (&member.id, member))
+            .collect();
         let parts = latest.partitions.iter().map(|row| {
-            let rows: Vec<_> =
-                samples.iter().filter_map(|&(at, sample)| Some((at, sample.partition(&row.id)?))).collect();
-            let trace = Trace::new(history.map(|history| (history, relative(history.until))), &rows);
+            let rows: Vec<_> = samples
+                .iter()
+                .filter_map(|&(at, sample)| Some((at, sample.partition(&row.id)?)))
+                .collect();
+            let trace = Trace::new(
+                history.map(|history| (history, relative(history.until))),
+                &rows,
+            );
             let owner = row.member.as_ref().and_then(|id| owners.get(id).copied());
             let mut part = PartitionFacts::new(row, owner, trace, thresholds.marker_lag);
             if let Some(inspection) = &evidence.inspection {
@@ -80,7 +94,9 @@ impl<'a> Facts<'a> {
             watched,
             seen: commits_from.map_or(watched, |from| -relative(from)),
             has_commit_history: commits_from.is_some(),
-            commit_interval: history.and_then(|history| history.commit_interval_ms).map(|ms| ms as f64 / 1000.0),
+            commit_interval: history
+                .and_then(|history| history.commit_interval_ms)
+                .map(|ms| ms as f64 / 1000.0),
             members: Membership::of(evidence, &samples, thresholds.rebalances as usize),
             is_deserted: false,
             parts: parts.collect(),
@@ -96,7 +112,10 @@ impl<'a> Facts<'a> {
     }
 
     /// The most lag first.
-    pub fn matching(&self, wanted: impl Fn(&PartitionFacts<'a>) -> bool) -> Vec<&PartitionFacts<'a>> {
+    pub fn matching(
+        &self,
+        wanted: impl Fn(&PartitionFacts<'a>) -> bool,
+    ) -> Vec<&PartitionFacts<'a>> {
         let mut parts: Vec<_> = self.parts.iter().filter(|part| wanted(part)).collect();
         parts.sort_by_key(|part| std::cmp::Reverse(part.lag()));
         parts
@@ -108,13 +127,16 @@ impl<'a> Facts<'a> {
 
     /// The group's commit interval, or the assumed one.
     pub fn rhythm(&self) -> f64 {
-        self.commit_interval.unwrap_or(self.thresholds.commit_interval.as_secs_f64())
+        self.commit_interval
+            .unwrap_or(self.thresholds.commit_interval.as_secs_f64())
     }
 
     /// No rhythm was seen, and the samples are too brief to rule out a slow one.
     pub fn may_commit_seldom(&self) -> bool {
         let longest = self.thresholds.longest_commit_interval.as_secs_f64();
-        self.commit_interval.is_none() && !self.has_commit_history && (self.watched <= longest || !self.timed)
+        self.commit_interval.is_none()
+            && !self.has_commit_history
+            && (self.watched <= longest || !self.timed)
     }
 
     /// The longest that a commit can be expected to take.
@@ -124,14 +146,19 @@ impl<'a> Facts<'a> {
 
     /// A commit that has not moved for this long is standing.
     pub fn stall_limit(&self) -> f64 {
-        (self.rhythm() * self.thresholds.stall_commits).max(self.thresholds.shortest_stall.as_secs_f64())
+        (self.rhythm() * self.thresholds.stall_commits)
+            .max(self.thresholds.shortest_stall.as_secs_f64())
     }
 
     /// The seconds over which rates are measured.
     pub fn window(&self) -> f64 {
         let period = self.rhythm().max(self.members.period());
         let wanted = self.thresholds.rate_window.as_secs_f64().max(period * 4.0);
-        if self.is_sparse() { wanted.max(self.watched) } else { wanted }
+        if self.is_sparse() {
+            wanted.max(self.watched)
+        } else {
+            wanted
+        }
     }
 
     /// The samples are too far apart to show single commits.
@@ -145,11 +172,16 @@ impl<'a> Facts<'a> {
         let has_input = self.timed && self.parts.iter().any(|part| part.trace.ends.len() > 1);
         let has_output = has_input && self.seen > 0.0 && self.total.knows_rate_out();
         let has_commits = self.parts.iter().any(|part| part.row.lag().is_some());
-        (has_input.then_some(self.total.rate_in), (has_output && has_commits).then_some(self.total.rate_out))
+        (
+            has_input.then_some(self.total.rate_in),
+            (has_output && has_commits).then_some(self.total.rate_out),
+        )
     }
 
     pub fn time(&self, at: f64) -> Option<Timestamp> {
-        self.latest.at?.checked_add_signed(TimeDelta::try_milliseconds((at * 1000.0) as i64)?)
+        self.latest
+            .at?
+            .checked_add_signed(TimeDelta::try_milliseconds((at * 1000.0) as i64)?)
     }
 }
 
@@ -163,7 +195,10 @@ pub fn by_owner<'p, 'a>(
 ) -> BTreeMap<Option<&'a str>, Vec<&'p PartitionFacts<'a>>> {
     let mut owners: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for part in parts {
-        owners.entry(part.row.member.as_deref()).or_default().push(part);
+        owners
+            .entry(part.row.member.as_deref())
+            .or_default()
+            .push(part);
     }
     owners
 }

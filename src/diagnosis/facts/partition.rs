@@ -19,11 +19,13 @@ pub struct PartitionFacts<'a> {
     pub flow: Flow,
     /// The lag, or zero when only transaction markers are known or presumed to be left.
     pub unread: f64,
-    /// When the oldest unread record was stamped, if it was inspected and its timestamp makes sense.
+    /// When the oldest unread record was stamped, if it was inspected and its timestamp makes
+    /// sense.
     pub head_time: Option<f64>,
     /// The inspection found a record, or found none, at the offset that is still committed.
     pub head_is_current: bool,
-    /// The offsets from the commit up to this one may be only markers and aborted records, which nobody commits.
+    /// The offsets from the commit up to this one may be only markers and aborted records, which
+    /// nobody commits.
     markers_until: Option<i64>,
 }
 
@@ -44,36 +46,69 @@ pub enum Status {
 }
 
 impl<'a> PartitionFacts<'a> {
-    pub fn new(row: &'a PartitionSample, owner: Option<&'a Member>, trace: Trace, marker_lag: u32) -> Self {
+    pub fn new(
+        row: &'a PartitionSample,
+        owner: Option<&'a Member>,
+        trace: Trace,
+        marker_lag: u32,
+    ) -> Self {
         let status = match row.committed {
             Committed::Never if row.log_end.is_some() => Status::Uncommitted,
             _ if row.lag().is_none() || row.is_beyond_end() => Status::Unknown,
             _ => Status::Unclear,
         };
-        let unread = row.lag().filter(|&lag| lag > marker_lag.into()).unwrap_or(0) as f64;
-        let markers_until = row.committed.offset().map(|offset| offset.saturating_add(marker_lag.into()));
+        let unread = row
+            .lag()
+            .filter(|&lag| lag > marker_lag.into())
+            .unwrap_or(0) as f64;
+        let markers_until = row
+            .committed
+            .offset()
+            .map(|offset| offset.saturating_add(marker_lag.into()));
         let flow = Flow::default();
-        Self { row, owner, trace, status, flow, unread, head_time: None, head_is_current: false, markers_until }
+        Self {
+            row,
+            owner,
+            trace,
+            status,
+            flow,
+            unread,
+            head_time: None,
+            head_is_current: false,
+            markers_until,
+        }
     }
 
     pub fn apply(&mut self, inspection: &Inspection, now: Timestamp) {
-        let Some(head) = inspection.head(&self.row.id) else { return };
+        let Some(head) = inspection.head(&self.row.id) else {
+            return;
+        };
         let first_readable = self.row.committed.offset().max(self.row.log_start);
         self.head_is_current = first_readable == Some(head.from);
         match head.unread {
             Unread::Record(time) => {
-                let is_past = |&time: &Timestamp| (time - inspection.at).as_seconds_f64() <= CLOCK_TOLERANCE;
-                self.head_time = time.filter(is_past).map(|time| (time.min(inspection.at) - now).as_seconds_f64());
+                let is_past =
+                    |&time: &Timestamp| (time - inspection.at).as_seconds_f64() <= CLOCK_TOLERANCE;
+                self.head_time = time
+                    .filter(is_past)
+                    .map(|time| (time.min(inspection.at) - now).as_seconds_f64());
                 if self.head_is_current {
                     (self.unread, self.markers_until) = (self.lag() as f64, None);
                 } else {
                     // The commit has moved on since, so only the age as it was then is known.
                     let since = (now - inspection.at).as_seconds_f64();
-                    self.head_time = self.head_time.filter(|_| since <= STALE).map(|time| time + since);
+                    self.head_time = self
+                        .head_time
+                        .filter(|_| since <= STALE)
+                        .map(|time| time + since);
                 }
             }
-            Unread::Nothing if self.head_is_current && self.row.log_end == Some(head.until) => self.unread = 0.0,
-            Unread::Nothing if self.head_is_current => self.markers_until = self.markers_until.max(Some(head.until)),
+            Unread::Nothing if self.head_is_current && self.row.log_end == Some(head.until) => {
+                self.unread = 0.0
+            }
+            Unread::Nothing if self.head_is_current => {
+                self.markers_until = self.markers_until.max(Some(head.until))
+            }
             Unread::Nothing => {}
         }
     }
@@ -89,23 +124,34 @@ impl<'a> PartitionFacts<'a> {
 
     /// The earliest and the latest time at which the oldest unread record can have arrived.
     pub fn arrival(&self) -> (Option<f64>, Option<f64>) {
-        let first_unread = self.row.committed.offset().or(self.row.log_start).unwrap_or(0);
+        let first_unread = self
+            .row
+            .committed
+            .offset()
+            .or(self.row.log_start)
+            .unwrap_or(0);
         self.trace.arrival(first_unread as f64)
     }
 
-    /// When the oldest unread record arrived, if input was even between the readings on either side.
+    /// When the oldest unread record arrived, if input was even between the readings on either
+    /// side.
     pub fn likely_arrival(&self) -> f64 {
-        let (Some(earliest), Some(latest)) = self.arrival() else { return self.waiting_since() };
+        let (Some(earliest), Some(latest)) = self.arrival() else {
+            return self.waiting_since();
+        };
         let ends = self.trace.end_at(earliest).zip(self.trace.end_at(latest));
         match (ends, self.row.committed.offset()) {
-            (Some((before, after)), Some(offset)) if !self.head_is_current || self.head_time.is_none() => {
+            (Some((before, after)), Some(offset))
+                if !self.head_is_current || self.head_time.is_none() =>
+            {
                 earliest + (latest - earliest) * (offset as f64 + 1.0 - before) / (after - before)
             }
             _ => self.waiting_since(),
         }
     }
 
-    /// By when the oldest unread record had arrived. A static backlog of unknown age counts as ancient.
+    /// By when the oldest unread record had arrived. A static backlog of unknown age counts as
+    /// ancient.
     pub fn waiting_since(&self) -> f64 {
         let stamped = self.head_time.filter(|_| self.head_is_current);
         match (self.arrival(), stamped) {
@@ -122,11 +168,15 @@ impl<'a> PartitionFacts<'a> {
 
     /// How long it has had something to commit and has not.
     pub fn stood_for(&self) -> f64 {
-        let past_markers = match self.markers_until.map(|offset| self.trace.arrival(offset as f64)) {
+        let past_markers = match self
+            .markers_until
+            .map(|offset| self.trace.arrival(offset as f64))
+        {
             Some((Some(_), Some(latest))) => latest,
             _ => f64::NEG_INFINITY,
         };
-        self.unmoved_for().min(-self.waiting_since().max(past_markers))
+        self.unmoved_for()
+            .min(-self.waiting_since().max(past_markers))
     }
 
     pub fn has_moved(&self) -> bool {
@@ -141,9 +191,15 @@ impl<'a> PartitionFacts<'a> {
         matches!(self.status, Status::Standing | Status::Behind)
     }
 
-    /// An open transaction hides the rest of the log from a `read_committed` consumer at this commit.
+    /// An open transaction hides the rest of the log from a `read_committed` consumer at this
+    /// commit.
     pub fn waits_for_transaction(&self, marker_lag: u32) -> bool {
-        let gap = self.row.stable_end.zip(self.row.committed.offset()).map(|(stable, at)| stable.saturating_sub(at));
-        self.status == Status::Standing && gap.is_some_and(|gap| (0..=marker_lag.into()).contains(&gap))
+        let gap = self
+            .row
+            .stable_end
+            .zip(self.row.committed.offset())
+            .map(|(stable, at)| stable.saturating_sub(at));
+        self.status == Status::Standing
+            && gap.is_some_and(|gap| (0..=marker_lag.into()).contains(&gap))
     }
 }

@@ -17,7 +17,9 @@ impl Facts<'_> {
         let moved = || self.parts.iter().filter(|part| part.has_moved());
         let movers = Movers {
             owners: moved().map(|part| &part.row.member).collect(),
-            least_lag: moved().map(|part| part.unread).fold(f64::INFINITY, f64::min),
+            least_lag: moved()
+                .map(|part| part.unread)
+                .fold(f64::INFINITY, f64::min),
         };
         let stands = |part: &PartitionFacts| match part.status {
             Status::Unclear if part.unread > 0.0 && self.timed => self.stands(part, &movers),
@@ -30,26 +32,39 @@ impl Facts<'_> {
     fn stands(&self, part: &PartitionFacts, movers: &Movers) -> bool {
         let longest = self.thresholds.longest_commit_interval.as_secs_f64();
         let is_old = -part.waiting_since() >= longest;
-        // Members that keep restarting commit only as they leave, so the rhythm in the samples is not the group's.
-        if is_old && !self.has_commit_history && self.members.churn().is_some() && !part.has_moved() {
-            let usual = self.thresholds.commit_interval.as_secs_f64() * self.thresholds.stall_commits;
+        // Members that keep restarting commit only as they leave, so the rhythm in the samples is
+        // not the group's.
+        if is_old && !self.has_commit_history && self.members.churn().is_some() && !part.has_moved()
+        {
+            let usual =
+                self.thresholds.commit_interval.as_secs_f64() * self.thresholds.stall_commits;
             if !movers.owners.is_empty() && part.stood_for() >= usual {
                 return true;
             }
         }
-        let own_limit = part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
+        let own_limit =
+            part.trace.commit_interval.unwrap_or(0.0).min(longest) * self.thresholds.stall_commits;
         if part.stood_for() < self.stall_limit().max(own_limit) || self.has_new_owner(part) {
             return false;
         }
         if self.commit_interval.is_some() {
             return true;
         }
-        // With no rhythm to go by, the group may just commit seldom. That does not explain a backlog that was
-        // already there at the last commit, or one older than any likely interval.
+        // With no rhythm to go by, the group may just commit seldom. That does not explain a
+        // backlog that was already there at the last commit, or one older than any likely
+        // interval.
         if self.has_commit_history {
-            let held_half =
-                |at: f64, offset: f64| part.trace.end_at(at + 2.0).is_some_and(|end| end - offset >= part.unread / 2.0);
-            return is_old || part.trace.moves().next_back().is_some_and(|commit| held_half(commit.at, commit.offset));
+            let held_half = |at: f64, offset: f64| {
+                part.trace
+                    .end_at(at + 2.0)
+                    .is_some_and(|end| end - offset >= part.unread / 2.0)
+            };
+            return is_old
+                || part
+                    .trace
+                    .moves()
+                    .next_back()
+                    .is_some_and(|commit| held_half(commit.at, commit.offset));
         }
         // When others committed just once in all this time, this owner's turn may be yet to come.
         is_old
@@ -60,11 +75,18 @@ impl Facts<'_> {
 
     /// One that has had no time to commit yet. In a run of restarts that excuse is used up.
     fn has_new_owner(&self, part: &PartitionFacts) -> bool {
-        let has_just_joined = self.members.last(Change::Joined).is_some_and(|at| -at < self.stall_limit());
-        has_just_joined && part.row.member.is_some() && self.members.cycles.len() <= 1 && !self.is_sparse()
+        let has_just_joined = self
+            .members
+            .last(Change::Joined)
+            .is_some_and(|at| -at < self.stall_limit());
+        has_just_joined
+            && part.row.member.is_some()
+            && self.members.cycles.len() <= 1
+            && !self.is_sparse()
     }
 
-    /// Without times, a commit only stands if its owner committed elsewhere, or its lag dwarfs a peer's sawtooth.
+    /// Without times, a commit only stands if its owner committed elsewhere, or its lag dwarfs a
+    /// peer's sawtooth.
     fn stands_between_pastes(&self, part: &PartitionFacts, movers: &Movers) -> bool {
         let first = part.trace.ends.first().zip(part.trace.commits.first());
         let first_lag = first.map_or(0.0, |(end, commit)| end.offset - commit.offset);

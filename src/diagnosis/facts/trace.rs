@@ -6,7 +6,8 @@ use crate::model::evidence::{Committed, History, PartitionSample};
 
 /// History dates a commit exactly, but the log end at that moment is interpolated.
 const HISTORY_BLUR: f64 = 1.0;
-/// A log that seems idle for this long, and then grows under our eyes, is being stamped with old times.
+/// A log that seems idle for this long, and then grows under our eyes, is being stamped with old
+/// times.
 const SUSPICIOUS_SILENCE: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +20,8 @@ pub struct Point {
 pub struct Commit {
     pub at: f64,
     pub offset: f64,
-    /// How much earlier it may really have been made. `None` for an offset that was simply there when we began to look.
+    /// How much earlier it may really have been made. `None` for an offset that was simply there
+    /// when we began to look.
     pub blur: Option<f64>,
 }
 
@@ -36,8 +38,11 @@ impl Trace {
     /// `history` comes with the time of its end, and `rows` are the partition in each sample since.
     pub fn new(history: Option<(&History, f64)>, rows: &[(f64, &PartitionSample)]) -> Self {
         // There may be a hundred thousand partitions with one reading each.
-        let mut trace =
-            Self { ends: Vec::with_capacity(rows.len()), commits: Vec::with_capacity(1), ..Self::default() };
+        let mut trace = Self {
+            ends: Vec::with_capacity(rows.len()),
+            commits: Vec::with_capacity(1),
+            ..Self::default()
+        };
         if let (Some((history, until)), Some((_, first))) = (history, rows.first()) {
             trace.add_history(history, until, first);
             trace.distrust_old_timestamps(rows);
@@ -49,7 +54,11 @@ impl Trace {
             }
             if let Some(offset) = row.committed.offset() {
                 let since_history = (!trace.commits.is_empty()).then_some(HISTORY_BLUR);
-                trace.add_commit(at, offset, previous.map(|previous| at - previous).or(since_history));
+                trace.add_commit(
+                    at,
+                    offset,
+                    previous.map(|previous| at - previous).or(since_history),
+                );
             }
             if row.committed != Committed::Unknown {
                 previous = Some(at);
@@ -59,17 +68,25 @@ impl Trace {
     }
 
     fn add_history(&mut self, history: &History, until: f64, row: &PartitionSample) {
-        let Some(past) = history.partition(&row.id) else { return };
+        let Some(past) = history.partition(&row.id) else {
+            return;
+        };
         let relative = |time| until - history.until.signed_duration_since(time).as_seconds_f64();
         for (&time, end) in history.times.iter().zip(&past.ends) {
             if let Some(end) = *end {
                 self.add_end(relative(time), end);
             }
         }
-        let Some(from) = history.commits_from else { return };
+        let Some(from) = history.commits_from else {
+            return;
+        };
         self.commit_interval = past.commit_interval_ms.map(|ms| ms as f64 / 1000.0);
         for commit in &past.moves {
-            self.add_commit(until - commit.0 as f64 / 1000.0, commit.1, Some(HISTORY_BLUR));
+            self.add_commit(
+                until - commit.0 as f64 / 1000.0,
+                commit.1,
+                Some(HISTORY_BLUR),
+            );
         }
         if let (true, Some(offset)) = (past.moves.is_empty(), row.committed.offset()) {
             self.add_commit(relative(from), offset, None);
@@ -77,8 +94,11 @@ impl Trace {
     }
 
     fn distrust_old_timestamps(&mut self, rows: &[(f64, &PartitionSample)]) {
-        let (Some(&(start, first)), Some((_, last))) = (rows.first(), rows.last()) else { return };
-        let seemed_idle = self.end_before(start - SUSPICIOUS_SILENCE) == first.log_end.map(|end| end as f64);
+        let (Some(&(start, first)), Some((_, last))) = (rows.first(), rows.last()) else {
+            return;
+        };
+        let seemed_idle =
+            self.end_before(start - SUSPICIOUS_SILENCE) == first.log_end.map(|end| end as f64);
         if seemed_idle && last.log_end > first.log_end {
             self.ends.clear();
         }
@@ -86,10 +106,17 @@ impl Trace {
 
     /// A log that shrank was truncated or recreated, and its past says nothing of its present.
     fn add_end(&mut self, at: f64, offset: i64) {
-        if self.ends.last().is_some_and(|last| last.offset > offset as f64) {
+        if self
+            .ends
+            .last()
+            .is_some_and(|last| last.offset > offset as f64)
+        {
             self.ends.clear();
         }
-        self.ends.push(Point { at, offset: offset as f64 });
+        self.ends.push(Point {
+            at,
+            offset: offset as f64,
+        });
     }
 
     /// Progress is measured afresh after a rewind.
@@ -97,7 +124,13 @@ impl Trace {
         let offset = offset as f64;
         match self.commits.last() {
             Some(last) if last.offset == offset => {}
-            Some(last) if last.offset > offset => self.commits = vec![Commit { at, offset, blur: None }],
+            Some(last) if last.offset > offset => {
+                self.commits = vec![Commit {
+                    at,
+                    offset,
+                    blur: None,
+                }]
+            }
             _ => self.commits.push(Commit { at, offset, blur }),
         }
     }
@@ -114,25 +147,42 @@ impl Trace {
             return Some(after.offset);
         }
         let before = self.ends.get(next.checked_sub(1)?)?;
-        Some(before.offset + (after.offset - before.offset) * (at - before.at) / (after.at - before.at))
+        Some(
+            before.offset
+                + (after.offset - before.offset) * (at - before.at) / (after.at - before.at),
+        )
     }
 
     /// What the log had certainly reached by then.
     pub fn end_before(&self, at: f64) -> Option<f64> {
-        self.ends.iter().rev().find(|point| point.at <= at).map(|point| point.offset)
+        self.ends
+            .iter()
+            .rev()
+            .find(|point| point.at <= at)
+            .map(|point| point.offset)
     }
 
     pub fn committed_at(&self, at: f64) -> Option<f64> {
-        self.commits.iter().rev().find(|commit| commit.at <= at).map(|commit| commit.offset)
+        self.commits
+            .iter()
+            .rev()
+            .find(|commit| commit.at <= at)
+            .map(|commit| commit.offset)
     }
 
-    /// Where the consumer was, which runs ahead of its commit until the next one, at most `grace` later.
+    /// Where the consumer was, which runs ahead of its commit until the next one, at most `grace`
+    /// later.
     pub fn position_at(&self, at: f64, grace: f64) -> Option<f64> {
         let next = self.commits.partition_point(|commit| commit.at <= at);
         let before = self.commits.get(next.checked_sub(1)?)?;
-        let Some(after) = self.commits.get(next) else { return Some(before.offset) };
+        let Some(after) = self.commits.get(next) else {
+            return Some(before.offset);
+        };
         let start = before.at.max(after.at - grace);
-        Some(before.offset + (after.offset - before.offset) * ((at - start) / (after.at - start)).max(0.0))
+        Some(
+            before.offset
+                + (after.offset - before.offset) * ((at - start) / (after.at - start)).max(0.0),
+        )
     }
 
     /// Records a second since `from`, or since the first reading if that is later.

@@ -29,19 +29,41 @@ pub fn find(facts: &Facts) -> Option<Found> {
         "The group's coordinator is not answering".into()
     };
     let effect = match (&unread[..], coordinator) {
-        ([], Some(_)) => "the group cannot be read, and its consumers probably cannot commit".into(),
+        ([], Some(_)) => {
+            "the group cannot be read, and its consumers probably cannot commit".into()
+        }
         ([], None) => "every partition still has a leader".into(),
         (unread, _) => format!("{} cannot be read", names(unread)),
     };
-    let evidence = match unread.first().and_then(|part| part.row.fault.as_ref()).or(coordinator) {
-        Some(fault) if unread.is_empty() => format!("The cluster answers, but not for this group: {fault}."),
+    let evidence = match unread
+        .first()
+        .and_then(|part| part.row.fault.as_ref())
+        .or(coordinator)
+    {
+        Some(fault) if unread.is_empty() => {
+            format!("The cluster answers, but not for this group: {fault}.")
+        }
         Some(fault) => {
             let all = counted(facts.parts.len(), "partition");
-            format!("{} of {all} gave no offsets: {fault}.", number(unread.len()))
+            format!(
+                "{} of {all} gave no offsets: {fault}.",
+                number(unread.len())
+            )
         }
-        None => "It holds replicas of this group's partitions, and the cluster does not list it.".into(),
+        None => {
+            "It holds replicas of this group's partitions, and the cluster does not list it.".into()
+        }
     };
-    let advice = "Fix the broker first, then triage again. `lagbook run cluster-health` shows all that it affects.";
-    let found = Found::new(FindingKind::BrokerFault, &unread, format!("{cause}; {effect}."), evidence, advice);
-    Some(found.avoid("Do not restart consumers or reset offsets for this: they go on when the broker is back."))
+    let advice = "Fix the broker first, then triage again. `lagbook run cluster-health` shows all \
+                  that it affects.";
+    let found = Found::new(
+        FindingKind::BrokerFault,
+        &unread,
+        format!("{cause}; {effect}."),
+        evidence,
+        advice,
+    );
+    Some(found.avoid(
+        "Do not restart consumers or reset offsets for this: they go on when the broker is back.",
+    ))
 }

@@ -11,13 +11,21 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
     if parts.is_empty() {
         return None;
     }
-    let summary = format!("The backlog of {} on {} is shrinking.", records(parts), names(parts));
+    let summary = format!(
+        "The backlog of {} on {} is shrinking.",
+        records(parts),
+        names(parts)
+    );
     let evidence = format!("The pace is {}.", in_and_out(facts, &flow(parts)));
     let advice = match catch_up(facts) {
-        Some(seconds) => format!("Wait about {}. `lagbook triage --watch` follows the recovery.", about(seconds)),
+        Some(seconds) => format!(
+            "Wait about {}. `lagbook triage --watch` follows the recovery.",
+            about(seconds)
+        ),
         None => "Wait, and triage again to see that it goes on shrinking.".into(),
     };
-    let avoid = "Do not reset to latest or restart the consumers: one drops unread records, the other pauses the work.";
+    let avoid = "Do not reset to latest or restart the consumers: one drops unread records, the \
+                 other pauses the work.";
     Some(
         Found::new(FindingKind::CatchingUp, parts, summary, evidence, advice)
             .avoid(avoid)

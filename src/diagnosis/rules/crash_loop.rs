@@ -18,12 +18,24 @@ const RESTARTS_AFTER_A_MOVE: usize = 4;
 pub fn frozen<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
     let cycles = &facts.members.cycles;
     let latest = |count: usize| cycles.len().checked_sub(count).map(|index| cycles[index]);
-    let Some(restart) = latest(RESTARTS) else { return Vec::new() };
-    let members_left = facts.members.last(Change::Left).is_some_and(|left| left >= restart.began);
+    let Some(restart) = latest(RESTARTS) else {
+        return Vec::new();
+    };
+    let members_left = facts
+        .members
+        .last(Change::Left)
+        .is_some_and(|left| left >= restart.began);
     let mut frozen = facts.matching(|part| {
-        let stands = part.status == Status::Standing && !part.waits_for_transaction(facts.thresholds.marker_lag);
-        let restarts = if facts.has_commit_history || !part.has_moved() { RESTARTS } else { RESTARTS_AFTER_A_MOVE };
-        members_left && stands && latest(restarts).is_some_and(|restart| part.stood_for() >= -restart.at)
+        let stands = part.status == Status::Standing
+            && !part.waits_for_transaction(facts.thresholds.marker_lag);
+        let restarts = if facts.has_commit_history || !part.has_moved() {
+            RESTARTS
+        } else {
+            RESTARTS_AFTER_A_MOVE
+        };
+        members_left
+            && stands
+            && latest(restarts).is_some_and(|restart| part.stood_for() >= -restart.at)
     });
     frozen.sort_by(|a, b| b.stood_for().total_cmp(&a.stood_for()));
     frozen
@@ -33,9 +45,16 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let frozen = frozen(facts);
     let first = *frozen.first()?;
     let cycles = &facts.members.cycles;
-    let summary =
-        format!("Consumers keep restarting, and {} {} no further.", names(&frozen), agree(&frozen, "gets", "get"));
-    let period = if facts.timed { format!(" in {}", span(-cycles[0].began)) } else { String::new() };
+    let summary = format!(
+        "Consumers keep restarting, and {} {} no further.",
+        names(&frozen),
+        agree(&frozen, "gets", "get")
+    );
+    let period = if facts.timed {
+        format!(" in {}", span(-cycles[0].began))
+    } else {
+        String::new()
+    };
     let evidence = format!(
         "Members left and rejoined {} times{period}. {} has stayed at offset {} {}; {} wait.",
         number(cycles.len()),
@@ -45,8 +64,8 @@ pub fn find(facts: &Facts) -> Option<Found> {
         records(&frozen),
     );
     let advice = format!(
-        "Read the consumer's crash log, and the records of {} from offset {} ({}). \
-         The commit is where the failing batch starts, so the culprit may come later. {SET_ASIDE}",
+        "Read the consumer's crash log, and the records of {} from offset {} ({}). The commit is \
+         where the failing batch starts, so the culprit may come later. {SET_ASIDE}",
         code(&first.row.id),
         offset(first),
         read_command(first),

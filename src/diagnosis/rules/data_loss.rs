@@ -8,10 +8,15 @@ use crate::model::finding::FindingKind;
 use crate::model::words::{code, counted};
 
 pub fn find(facts: &Facts) -> Option<Found> {
-    let lost = facts.matching(|part| part.status != Status::Abandoned && part.row.deleted() > Some(0));
+    let lost =
+        facts.matching(|part| part.status != Status::Abandoned && part.row.deleted() > Some(0));
     let worst = lost.iter().max_by_key(|part| part.row.deleted())?;
     let (deleted, readable) = deleted_and_readable(facts)?;
-    let summary = format!("Up to {} on {} went from the log unread.", counted(deleted, "record"), names(&lost));
+    let summary = format!(
+        "Up to {} on {} went from the log unread.",
+        counted(deleted, "record"),
+        names(&lost)
+    );
     let evidence = format!(
         "{} is committed at {}, and its log now starts at {}. {} can still be read.",
         code(&worst.row.id),
@@ -19,8 +24,9 @@ pub fn find(facts: &Facts) -> Option<Found> {
         worst.row.log_start?,
         counted(readable, "unread record"),
     );
-    let advice = "Tell the data's owner which offsets are gone. Raise retention so that no more goes, \
-                  then get the consumers reading from the log start.";
-    let avoid = "Do not restart a consumer whose `auto.offset.reset` is `latest`: it skips the readable records too.";
+    let advice = "Tell the data's owner which offsets are gone. Raise retention so that no more \
+                  goes, then get the consumers reading from the log start.";
+    let avoid = "Do not restart a consumer whose `auto.offset.reset` is `latest`: it skips the \
+                 readable records too.";
     Some(Found::new(FindingKind::DataLoss, &lost, summary, evidence, advice).avoid(avoid))
 }

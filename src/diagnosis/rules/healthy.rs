@@ -14,7 +14,8 @@ pub fn find(facts: &Facts) -> Option<Found> {
         Status::Unknown | Status::Standing | Status::Behind | Status::Unclear => false,
     };
     let read = facts.with(Status::KeepingUp);
-    let is_incomplete = facts.latest.fault.is_some() || facts.latest.pasted && !facts.latest.gaps.is_empty();
+    let is_incomplete =
+        facts.latest.fault.is_some() || facts.latest.pasted && !facts.latest.gaps.is_empty();
     let is_unsettled = is_rebalancing(facts.latest) || facts.members.cycles.len() > 1;
     if read.is_empty() || is_incomplete || is_unsettled || !facts.parts.iter().all(is_fine) {
         return None;
@@ -23,18 +24,29 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let lag = if read.iter().all(|part| part.lag() == 0) {
         format!("There is no lag on {partitions}")
     } else if read.iter().all(|part| part.unread == 0.0) {
-        format!("The lag of {} on {partitions} is no more than transaction markers leave", records(&read))
+        format!(
+            "The lag of {} on {partitions} is no more than transaction markers leave",
+            records(&read)
+        )
     } else {
         format!("The lag is {} on {partitions}", records(&read))
     };
-    let rates = facts.rates().1.map(|_| format!(", with {}", in_and_out(facts, &facts.total))).unwrap_or_default();
+    let rates = facts
+        .rates()
+        .1
+        .map(|_| format!(", with {}", in_and_out(facts, &facts.total)))
+        .unwrap_or_default();
     let sawtooth = match facts.commit_interval {
         Some(interval) if interval >= 1.0 && read.iter().any(|part| part.unread > 0.0) => {
-            format!(" It rises between commits, which come every {}.", span(interval))
+            format!(
+                " It rises between commits, which come every {}.",
+                span(interval)
+            )
         }
         _ => String::new(),
     };
-    let advice = "Nothing to do for the lag. Offsets cannot show whether the application does its work.";
+    let advice =
+        "Nothing to do for the lag. Offsets cannot show whether the application does its work.";
     Some(Found::new(
         FindingKind::Healthy,
         &[],

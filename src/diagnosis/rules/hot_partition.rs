@@ -2,7 +2,9 @@
 
 use super::{Found, Lagging};
 use crate::diagnosis::facts::{Facts, PartitionFacts, Status, by_owner, flow};
-use crate::diagnosis::phrases::{NO_NEW_PARTITIONS, agree, in_and_out, owned, pace, percent, records};
+use crate::diagnosis::phrases::{
+    NO_NEW_PARTITIONS, agree, in_and_out, owned, pace, percent, records,
+};
 use crate::model::finding::{FindingKind, Trend};
 use crate::model::words::{code, counted};
 
@@ -18,12 +20,17 @@ pub fn hot<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
         let some_keep_up = topic.iter().any(|part| part.status == Status::KeepingUp);
         hot.extend(topic.iter().filter(|part| {
             let rate = part.flow.rate_in;
-            let loses = part.status == Status::Behind && matches!(part.flow.trend(), Trend::Growing | Trend::Flat);
-            let Some(usual) = peers_median(&rates, rate).filter(|_| loses) else { return false };
+            let loses = part.status == Status::Behind
+                && matches!(part.flow.trend(), Trend::Growing | Trend::Flat);
+            let Some(usual) = peers_median(&rates, rate).filter(|_| loses) else {
+                return false;
+            };
             let hot_rate = usual * facts.thresholds.hot_ratio;
             // Half the ratio is enough when the partition alone is more than its owner can read.
-            let outruns_owner = || some_keep_up && rate > flow(&owners[&part.row.member.as_deref()]).rate_out;
-            rate * seconds >= MIN_RECORDS && (rate >= hot_rate || rate >= hot_rate / 2.0 && outruns_owner())
+            let outruns_owner =
+                || some_keep_up && rate > flow(&owners[&part.row.member.as_deref()]).rate_out;
+            rate * seconds >= MIN_RECORDS
+                && (rate >= hot_rate || rate >= hot_rate / 2.0 && outruns_owner())
         }));
     }
     hot.sort_by(|a, b| b.flow.rate_in.total_cmp(&a.flow.rate_in));
@@ -31,23 +38,35 @@ pub fn hot<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
 }
 
 fn sorted_rates(topic: &[PartitionFacts]) -> Vec<f64> {
-    let mut rates: Vec<_> =
-        topic.iter().filter(|part| part.trace.ends.len() > 1).map(|part| part.flow.rate_in).collect();
+    let mut rates: Vec<_> = topic
+        .iter()
+        .filter(|part| part.trace.ends.len() > 1)
+        .map(|part| part.flow.rate_in)
+        .collect();
     rates.sort_by(f64::total_cmp);
     rates
 }
 
-/// The median of the sorted rates with `own` left out, so that two partitions are enough to compare.
+/// The median of the sorted rates with `own` left out, so that two partitions are enough to
+/// compare.
 fn peers_median(rates: &[f64], own: f64) -> Option<f64> {
     let last = rates.len().checked_sub(2)?;
-    let peer = |index: usize| if rates[index] < own { rates[index] } else { rates[index + 1] };
+    let peer = |index: usize| {
+        if rates[index] < own {
+            rates[index]
+        } else {
+            rates[index + 1]
+        }
+    };
     Some((peer(last / 2) + peer(last.div_ceil(2))) / 2.0)
 }
 
 pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
     let hot = &lagging.hot;
     let first = *hot.first()?;
-    let topic = facts.topics().find(|topic| topic[0].row.id.topic == first.row.id.topic)?;
+    let topic = facts
+        .topics()
+        .find(|topic| topic[0].row.id.topic == first.row.id.topic)?;
     let summary = format!(
         "{} {} far more input than the rest, and {} wait there.",
         owned(hot),
@@ -58,7 +77,10 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
         "{} has {}; the topic's other partitions take {} each.{}",
         code(&first.row.id),
         in_and_out(facts, &first.flow),
-        pace(facts, peers_median(&sorted_rates(topic), first.flow.rate_in)?),
+        pace(
+            facts,
+            peers_median(&sorted_rates(topic), first.flow.rate_in)?
+        ),
         top_keys(facts, first).unwrap_or_default(),
     );
     let shared = facts.matching(|part| part.row.member == first.row.member);
@@ -71,21 +93,38 @@ pub fn find(facts: &Facts, lagging: &Lagging) -> Option<Found> {
     let found = Found::new(FindingKind::HotPartition, hot, summary, evidence, advice);
     Some(
         found
-            .avoid(format!("{NO_NEW_PARTITIONS} One key still goes to one partition."))
+            .avoid(format!(
+                "{NO_NEW_PARTITIONS} One key still goes to one partition."
+            ))
             .began(facts.fell_behind(&[first])),
     )
 }
 
 fn top_keys(facts: &Facts, part: &PartitionFacts) -> Option<String> {
-    let shares = facts.evidence.inspection.as_ref()?.keys.iter().find(|shares| shares.id == part.row.id)?;
+    let shares = facts
+        .evidence
+        .inspection
+        .as_ref()?
+        .keys
+        .iter()
+        .find(|shares| shares.id == part.row.id)?;
     let share = |(key, count): &(Option<String>, usize)| {
         let key = match key {
             Some(key) if shares.hashed => format!("the key with hash {}", code(key)),
             Some(key) => format!("the key {}", code(key)),
             None => "no key".into(),
         };
-        format!("{} have {key}", percent(*count as f64 / shares.sampled as f64))
+        format!(
+            "{} have {key}",
+            percent(*count as f64 / shares.sampled as f64)
+        )
     };
     let top: Vec<_> = shares.top.iter().map(share).collect();
-    (!top.is_empty()).then(|| format!(" Of its newest {}, {}.", counted(shares.sampled, "record"), top.join(", ")))
+    (!top.is_empty()).then(|| {
+        format!(
+            " Of its newest {}, {}.",
+            counted(shares.sampled, "record"),
+            top.join(", ")
+        )
+    })
 }

@@ -12,21 +12,42 @@ pub fn explain(facts: &Facts) -> Found {
     let unknown = facts.with(Status::Unknown);
     let (parts, summary, evidence, advice) = if facts.parts.is_empty() {
         let (summary, advice) = without_offsets(facts);
-        (&open, summary, "There are no offsets to measure lag with.".into(), advice.into())
+        (
+            &open,
+            summary,
+            "There are no offsets to measure lag with.".into(),
+            advice.into(),
+        )
     } else if !open.is_empty() {
         let worst = &open[..1];
         let summary = format!("{} wait, and it is too early to say why.", records(&open));
-        let evidence = format!("{} has the most, {}. {}", owned(worst), records(worst), doubt(facts, &open));
+        let evidence = format!(
+            "{} has the most, {}. {}",
+            owned(worst),
+            records(worst),
+            doubt(facts, &open)
+        );
         (&open, summary, evidence, look_longer(facts))
     } else if is_rebalancing(facts.latest) || facts.members.cycles.len() > 1 {
         let unrest = match is_rebalancing(facts.latest) {
             true => "is rebalancing".into(),
-            false => format!("has lately restarted or rebalanced {} times", facts.members.cycles.len()),
+            false => format!(
+                "has lately restarted or rebalanced {} times",
+                facts.members.cycles.len()
+            ),
         };
-        let summary = format!("The group {unrest}, and it is too early to say whether it will settle.");
-        (&open, summary, "No partition is behind so far.".into(), look_longer(facts))
+        let summary =
+            format!("The group {unrest}, and it is too early to say whether it will settle.");
+        (
+            &open,
+            summary,
+            "No partition is behind so far.".into(),
+            look_longer(facts),
+        )
     } else {
-        let summary = "The lag that could be read is small, but part of the group could not be judged.".into();
+        let summary = "The lag that could be read is small, but part of the group could not be \
+                       judged."
+            .into();
         let (evidence, advice) = unseen(facts, &unknown);
         (&unknown, summary, evidence, advice)
     };
@@ -38,7 +59,8 @@ fn without_offsets(facts: &Facts) -> (String, &'static str) {
     match foreign_kind(facts).filter(|_| !facts.latest.pasted) {
         Some(kind) => (
             format!("This is {kind}, which shows no consumer offsets."),
-            "Use that system's own tools. A Connect sink's lag is under the group `connect-` and its name.",
+            "Use that system's own tools. A Connect sink's lag is under the group `connect-` and \
+             its name.",
         ),
         None if facts.latest.pasted => (
             "The paste shows no offsets for this group.".into(),
@@ -46,7 +68,8 @@ fn without_offsets(facts: &Facts) -> (String, &'static str) {
         ),
         None => (
             "The group shows no commits and no assigned partitions.".into(),
-            "Check that its members subscribe to a topic that exists, and that your ACLs let you describe that topic.",
+            "Check that its members subscribe to a topic that exists, and that your ACLs let you \
+             describe that topic.",
         ),
     }
 }
@@ -59,26 +82,41 @@ fn doubt(facts: &Facts, open: &[&PartitionFacts]) -> String {
             "The lag alone shows a trend, but not how fast records come and go.".into()
         }
         _ if is_rebalancing(facts.latest) => "The group is in a rebalance.".into(),
-        _ if !facts.timed && any_moved => "Without times, the pastes cannot show whether that is much.".into(),
-        _ if !facts.timed => "No commit moved there, but the pastes may be closer together than two commits.".into(),
+        _ if !facts.timed && any_moved => {
+            "Without times, the pastes cannot show whether that is much.".into()
+        }
+        _ if !facts.timed => {
+            "No commit moved there, but the pastes may be closer together than two commits.".into()
+        }
         _ if facts.members.quiet_for(facts) < facts.window().min(facts.seen) => {
             "Its members changed moments ago.".into()
         }
-        Some(interval) => format!("With a commit every {}, too few were seen to give a pace.", span(interval)),
+        Some(interval) => format!(
+            "With a commit every {}, too few were seen to give a pace.",
+            span(interval)
+        ),
         None => {
-            format!("Fewer than two commits were seen in {}, so the group may just commit seldom.", span(facts.seen))
+            format!(
+                "Fewer than two commits were seen in {}, so the group may just commit seldom.",
+                span(facts.seen)
+            )
         }
     }
 }
 
 fn look_longer(facts: &Facts) -> String {
     match window_needed(facts) {
-        _ if facts.seen > 0.0 && facts.parts.iter().any(|part| part.row.reported_lag.is_some()) => {
+        _ if facts.seen > 0.0
+            && facts
+                .parts
+                .iter()
+                .any(|part| part.row.reported_lag.is_some()) =>
+        {
             "Paste output that has the commits and the log ends too.".into()
         }
-        _ if facts.latest.pasted => {
-            "Take two pastes a minute apart and give both, with `--apart 60s`; or triage the cluster itself.".into()
-        }
+        _ if facts.latest.pasted => "Take two pastes a minute apart and give both, with `--apart \
+                                     60s`; or triage the cluster itself."
+            .into(),
         Some(seconds) => format!("Triage again with {}.", window_flag(seconds)),
         None => "Triage again in a minute.".into(),
     }
@@ -98,10 +136,15 @@ fn unseen(facts: &Facts, unknown: &[&PartitionFacts]) -> (String, String) {
             "Mend what could not be seen, then triage again.".into(),
         ),
         None => (
-            format!("The lag of {} is unknown.", counted(unknown.len(), "partition")),
+            format!(
+                "The lag of {} is unknown.",
+                counted(unknown.len(), "partition")
+            ),
             match facts.latest.pasted {
                 true => "Paste the whole output, or triage the cluster itself.".into(),
-                false => "Fix what hides them, then triage again. `lagbook doctor` checks your rights.".into(),
+                false => "Fix what hides them, then triage again. `lagbook doctor` checks your \
+                          rights."
+                    .into(),
             },
         ),
     }

@@ -26,15 +26,20 @@ impl<'f, 'a> Lagging<'f, 'a> {
         let hot = hot_partition::hot(facts);
         // A hot partition drags down the rest of its owner's partitions.
         let dragged: BTreeSet<_> = hot.iter().map(|part| &part.row.member).collect();
-        let rest = facts.matching(|part| part.status == Status::Behind && !dragged.contains(&part.row.member));
+        let rest = facts
+            .matching(|part| part.status == Status::Behind && !dragged.contains(&part.row.member));
         let overall = flow(&rest).trend();
         let (mut losing, mut recovering) = (Vec::new(), Vec::new());
         for parts in by_owner(rest).into_values() {
             match (flow(&parts).trend(), overall) {
                 (Trend::Shrinking, _) => recovering.extend(parts),
                 // One member's readings are noisier than the group's.
-                (Trend::Flat, Trend::Shrinking) if flow(&parts).growth < 0.0 => recovering.extend(parts),
-                (Trend::Growing | Trend::Flat, _) | (Trend::Unknown, Trend::Growing) => losing.extend(parts),
+                (Trend::Flat, Trend::Shrinking) if flow(&parts).growth < 0.0 => {
+                    recovering.extend(parts)
+                }
+                (Trend::Growing | Trend::Flat, _) | (Trend::Unknown, Trend::Growing) => {
+                    losing.extend(parts)
+                }
                 (Trend::Unknown, _) => {}
             }
         }
@@ -42,7 +47,12 @@ impl<'f, 'a> Lagging<'f, 'a> {
             parts.sort_by_key(|part| std::cmp::Reverse(part.lag()));
         }
 
-        let mut lagging = Self { hot, recovering, surge: facts.surge(&losing), ..Self::default() };
+        let mut lagging = Self {
+            hot,
+            recovering,
+            surge: facts.surge(&losing),
+            ..Self::default()
+        };
         if lagging.surge.is_some() || !slow_member::are_few(facts, &losing) {
             lagging.widespread = losing;
         } else if slow_member::kept_their_owners(facts, &losing) {

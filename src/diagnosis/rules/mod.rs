@@ -42,8 +42,13 @@ const RULES: [Rule; 11] = [
 ];
 
 /// These share out the partitions that move and are behind.
-const LAGGING_RULES: [fn(&Facts, &Lagging) -> Option<Found>; 5] =
-    [hot_partition::find, slow_member::find, producer_surge::find, under_provisioned::find, catching_up::find];
+const LAGGING_RULES: [fn(&Facts, &Lagging) -> Option<Found>; 5] = [
+    hot_partition::find,
+    slow_member::find,
+    producer_surge::find,
+    under_provisioned::find,
+    catching_up::find,
+];
 
 pub struct Found {
     pub finding: Finding,
@@ -54,7 +59,11 @@ pub struct Found {
 pub fn apply(facts: &Facts) -> Vec<Found> {
     let lagging = Lagging::of(facts);
     let mut found: Vec<Found> = RULES.iter().filter_map(|rule| rule(facts)).collect();
-    found.extend(LAGGING_RULES.iter().filter_map(|rule| rule(facts, &lagging)));
+    found.extend(
+        LAGGING_RULES
+            .iter()
+            .filter_map(|rule| rule(facts, &lagging)),
+    );
     if found.is_empty() {
         found.push(healthy::find(facts).unwrap_or_else(|| inconclusive::explain(facts)));
     }
@@ -73,7 +82,14 @@ impl Found {
     ) -> Self {
         let partitions = parts.iter().map(|part| part.row.id.clone()).collect();
         Self {
-            finding: Finding { kind, partitions, summary, evidence, advice: advice.into(), avoid: None },
+            finding: Finding {
+                kind,
+                partitions,
+                summary,
+                evidence,
+                advice: advice.into(),
+                avoid: None,
+            },
             began: None,
         }
     }

@@ -7,32 +7,49 @@ use crate::model::evidence::PartitionSample;
 use crate::model::finding::FindingKind;
 use crate::model::words::{code, number};
 
-/// A tool may read the log end before the commit. In that moment, this many records may be written and committed, or
-/// this share of all that the log ever held.
+/// A tool may read the log end before the commit. In that moment, this many records may be written
+/// and committed, or this share of all that the log ever held.
 const RACE_RECORDS: i64 = 1000;
 const RACE_SHARE: i64 = 100;
 
 pub fn find(facts: &Facts) -> Option<Found> {
     // A live sample has read such a partition twice already.
     let is_read_twice = |part: &PartitionFacts| {
-        let rows = facts.samples.iter().filter_map(|(_, sample)| sample.partition(&part.row.id));
-        !facts.latest.pasted || rows.rev().nth(1).is_some_and(PartitionSample::is_beyond_end)
+        let rows = facts
+            .samples
+            .iter()
+            .filter_map(|(_, sample)| sample.partition(&part.row.id));
+        !facts.latest.pasted
+            || rows
+                .rev()
+                .nth(1)
+                .is_some_and(PartitionSample::is_beyond_end)
     };
     let excess = |part: &PartitionFacts| {
-        part.row.committed.offset().zip(part.row.log_end).map_or(0, |(at, end)| at.saturating_sub(end))
+        part.row
+            .committed
+            .offset()
+            .zip(part.row.log_end)
+            .map_or(0, |(at, end)| at.saturating_sub(end))
     };
-    let is_no_race =
-        |part: &PartitionFacts| excess(part) > RACE_RECORDS.max(part.row.log_end.unwrap_or(0) / RACE_SHARE);
-    let beyond = facts.matching(|part| part.row.is_beyond_end() && (is_no_race(part) || is_read_twice(part)));
+    let is_no_race = |part: &PartitionFacts| {
+        excess(part) > RACE_RECORDS.max(part.row.log_end.unwrap_or(0) / RACE_SHARE)
+    };
+    let beyond = facts
+        .matching(|part| part.row.is_beyond_end() && (is_no_race(part) || is_read_twice(part)));
     let first = beyond.first()?;
     let summary = format!(
-        "{} {} committed beyond the end of the log, so the topic was probably recreated or truncated.",
+        "{} {} committed beyond the end of the log, so the topic was probably recreated or \
+         truncated.",
         names(&beyond),
         agree(&beyond, "is", "are"),
     );
     let proof = match is_read_twice(first) {
         true => ", on two reads".into(),
-        false => format!(": {} beyond it, which no race between two reads explains", number(excess(first))),
+        false => format!(
+            ": {} beyond it, which no race between two reads explains",
+            number(excess(first))
+        ),
     };
     let evidence = format!(
         "{} is committed at {}, and its log ends at {}{proof}.",
@@ -42,6 +59,16 @@ pub fn find(facts: &Facts) -> Option<Found> {
     );
     let advice = "Find out what happened to the topic. Then stop the consumers and plan a reset, \
                   to the earliest offset if the topic is new.";
-    let avoid = "Do not trust a lag of 0 here: the group may skip every record until the log passes its commit.";
-    Some(Found::new(FindingKind::OffsetBeyondEnd, &beyond, summary, evidence, advice).avoid(avoid))
+    let avoid = "Do not trust a lag of 0 here: the group may skip every record until the log \
+                 passes its commit.";
+    Some(
+        Found::new(
+            FindingKind::OffsetBeyondEnd,
+            &beyond,
+            summary,
+            evidence,
+            advice,
+        )
+        .avoid(avoid),
+    )
 }

@@ -12,12 +12,24 @@ use crate::model::words::code;
 pub fn find(facts: &Facts) -> Option<Found> {
     let horizon = facts.thresholds.retention_horizon.as_secs_f64();
     let first = first_expiry(facts).filter(|first| first.seconds < horizon)?;
-    let at_risk = facts.matching(|part| expiry(facts, part).is_some_and(|expiry| expiry.seconds < horizon));
-    let when = if first.seconds < 1.0 { "at any moment".into() } else { format!("in {}", about(first.seconds)) };
-    let summary = format!("Unread records on {} may start to expire {when}.", names(&at_risk));
+    let at_risk =
+        facts.matching(|part| expiry(facts, part).is_some_and(|expiry| expiry.seconds < horizon));
+    let when = if first.seconds < 1.0 {
+        "at any moment".into()
+    } else {
+        format!("in {}", about(first.seconds))
+    };
+    let summary = format!(
+        "Unread records on {} may start to expire {when}.",
+        names(&at_risk)
+    );
     let limit = match first.limit {
         Limit::Age { kept, unread } => {
-            format!("records for {}, and the oldest unread one is {} old", span(kept), span(unread))
+            format!(
+                "records for {}, and the oldest unread one is {} old",
+                span(kept),
+                span(unread)
+            )
         }
         Limit::Size { kept, unread } => format!(
             "{} a partition, and about {} of {} is unread",
@@ -29,10 +41,21 @@ pub fn find(facts: &Facts) -> Option<Found> {
     let evidence = format!(
         "{} keeps {limit}. {}",
         code(&first.part.row.id.topic),
-        catch_up(facts)
-            .map_or("The group is not catching up.".into(), |time| format!("Catching up takes {}.", about(time))),
+        catch_up(facts).map_or("The group is not catching up.".into(), |time| format!(
+            "Catching up takes {}.",
+            about(time)
+        )),
     );
-    let advice = "Raise the topic's retention now (`lagbook run extend-retention`), if the brokers have the disk. \
-                  Then fix the cause of the lag.";
-    Some(Found::new(FindingKind::RetentionRisk, &at_risk, summary, evidence, advice).avoid(NO_RESET_TO_LATEST))
+    let advice = "Raise the topic's retention now (`lagbook run extend-retention`), if the \
+                  brokers have the disk. Then fix the cause of the lag.";
+    Some(
+        Found::new(
+            FindingKind::RetentionRisk,
+            &at_risk,
+            summary,
+            evidence,
+            advice,
+        )
+        .avoid(NO_RESET_TO_LATEST),
+    )
 }

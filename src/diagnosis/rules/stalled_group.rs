@@ -22,15 +22,26 @@ pub fn standing<'f, 'a>(facts: &'f Facts<'a>) -> Vec<&'f PartitionFacts<'a>> {
     })
 }
 
-/// Nothing else has moved since they stopped, and it is not just that the others have nothing to do.
+/// Nothing else has moved since they stopped, and it is not just that the others have nothing to
+/// do.
 pub fn is_whole_group(facts: &Facts, standing: &[&PartitionFacts]) -> bool {
-    let stood_for = standing.iter().map(|part| part.stood_for()).fold(f64::INFINITY, f64::min);
+    let stood_for = standing
+        .iter()
+        .map(|part| part.stood_for())
+        .fold(f64::INFINITY, f64::min);
     let since = (facts.grace() - stood_for).min(-facts.grace());
-    let others = facts.matching(|part| !matches!(part.status, Status::Standing | Status::Abandoned));
-    let others_move = others.iter().any(|part| part.trace.moves().any(|commit| commit.at > since));
+    let others =
+        facts.matching(|part| !matches!(part.status, Status::Standing | Status::Abandoned));
+    let others_move = others
+        .iter()
+        .any(|part| part.trace.moves().any(|commit| commit.at > since));
     let several_owners = by_owner(standing.iter().copied()).len() > 1;
-    let others_wait = others.iter().any(|part| part.status != Status::KeepingUp && part.unread > 0.0);
-    !standing.is_empty() && !others_move && (standing.len() > others.len() || several_owners || others_wait)
+    let others_wait = others
+        .iter()
+        .any(|part| part.status != Status::KeepingUp && part.unread > 0.0);
+    !standing.is_empty()
+        && !others_move
+        && (standing.len() > others.len() || several_owners || others_wait)
 }
 
 pub fn find(facts: &Facts) -> Option<Found> {
@@ -39,19 +50,40 @@ pub fn find(facts: &Facts) -> Option<Found> {
         return None;
     }
     let who = match &facts.latest.members {
-        Some(members) if !members.is_empty() => format!("The group has {}", counted(members.len(), "member")),
+        Some(members) if !members.is_empty() => {
+            format!("The group has {}", counted(members.len(), "member"))
+        }
         _ => "The group exists".into(),
     };
     let summary = format!("{who}, but nothing moves, and {} wait.", records(&standing));
-    let mut evidence = format!("No commit on {} {}.", owned(&standing), stood(facts, &standing));
-    let mut advice = "Look for what all the consumers wait on: a database, an API, a lock. \
-                      A thread dump of any one member shows it."
+    let mut evidence = format!(
+        "No commit on {} {}.",
+        owned(&standing),
+        stood(facts, &standing)
+    );
+    let mut advice = "Look for what all the consumers wait on: a database, an API, a lock. A \
+                      thread dump of any one member shows it."
         .to_owned();
     if facts.may_commit_seldom() {
-        evidence +=
-            &format!(" A group that commits less often than every {} would look the same.", span(facts.watched));
-        advice.extend(window_needed(facts).map(|seconds| format!(" {} tells the two apart.", window_flag(seconds))));
+        evidence += &format!(
+            " A group that commits less often than every {} would look the same.",
+            span(facts.watched)
+        );
+        advice.extend(
+            window_needed(facts)
+                .map(|seconds| format!(" {} tells the two apart.", window_flag(seconds))),
+        );
     }
-    let found = Found::new(FindingKind::StalledGroup, &standing, summary, evidence, advice);
-    Some(found.avoid(format!("{NO_RESET_TO_LATEST} {NO_LONGER_POLL_INTERVAL}")).began(facts.stopped(&standing)))
+    let found = Found::new(
+        FindingKind::StalledGroup,
+        &standing,
+        summary,
+        evidence,
+        advice,
+    );
+    Some(
+        found
+            .avoid(format!("{NO_RESET_TO_LATEST} {NO_LONGER_POLL_INTERVAL}"))
+            .began(facts.stopped(&standing)),
+    )
 }

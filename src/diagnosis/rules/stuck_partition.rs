@@ -13,8 +13,15 @@ pub fn find(facts: &Facts) -> Option<Found> {
     if stalled_group::is_whole_group(facts, &stuck) {
         return None;
     }
-    let first = *stuck.iter().max_by(|a, b| a.stood_for().total_cmp(&b.stood_for()))?;
-    let summary = format!("{} {} stuck, with {} waiting.", owned(&stuck), agree(&stuck, "is", "are"), records(&stuck));
+    let first = *stuck
+        .iter()
+        .max_by(|a, b| a.stood_for().total_cmp(&b.stood_for()))?;
+    let summary = format!(
+        "{} {} stuck, with {} waiting.",
+        owned(&stuck),
+        agree(&stuck, "is", "are"),
+        records(&stuck)
+    );
     let others = facts.matching(|part| matches!(part.status, Status::KeepingUp | Status::Behind));
     let evidence = format!(
         "{} has stayed at offset {} {}, while {} moved or kept up.",
@@ -24,14 +31,32 @@ pub fn find(facts: &Facts) -> Option<Found> {
         counted(others.len(), "other partition"),
     );
     let consumer = owner(first).unwrap_or_else(|| "its consumer".into());
-    let owner_moves = others.iter().any(|other| other.row.member == first.row.member);
-    let hang = if owner_moves { "" } else { " That member reads nothing else, so it may be hung: take a thread dump." };
+    let owner_moves = others
+        .iter()
+        .any(|other| other.row.member == first.row.member);
+    let hang = if owner_moves {
+        ""
+    } else {
+        " That member reads nothing else, so it may be hung: take a thread dump."
+    };
     let advice = format!(
         "Read the log of {consumer}, and the records of {} from offset {} ({}).{hang} {SET_ASIDE}",
         code(&first.row.id),
         offset(first),
         read_command(first),
     );
-    let found = Found::new(FindingKind::StuckPartition, &stuck, summary, evidence, advice);
-    Some(found.avoid(format!("{NO_RESET_TO_LATEST} More consumers will not help.")).began(facts.stopped(&[first])))
+    let found = Found::new(
+        FindingKind::StuckPartition,
+        &stuck,
+        summary,
+        evidence,
+        advice,
+    );
+    Some(
+        found
+            .avoid(format!(
+                "{NO_RESET_TO_LATEST} More consumers will not help."
+            ))
+            .began(facts.stopped(&[first])),
+    )
 }

@@ -13,7 +13,11 @@ pub(super) enum OverLimit {
     #[error("the plan skips up to {}, and the limit `max_skipped` is {}", counted(*.skipped, "record"), number(*.limit))]
     Skipped { skipped: i64, limit: u64 },
     #[error("the {noun} {} is protected by {} in `protected_{noun}s`", code(.name), code(.pattern))]
-    Protected { noun: &'static str, name: String, pattern: String },
+    Protected {
+        noun: &'static str,
+        name: String,
+        pattern: String,
+    },
 }
 
 pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), OverLimit> {
@@ -24,12 +28,21 @@ pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), OverLimit> {
         topics.extend(targets.topics);
     }
     topics.dedup();
-    let skipped = plan.moves().map(Move::most_skipped).fold(0, i64::saturating_add);
+    let skipped = plan
+        .moves()
+        .map(Move::most_skipped)
+        .fold(0, i64::saturating_add);
     for limits in limits {
         protect("group", &limits.protected_groups, &groups)?;
         protect("topic", &limits.protected_topics, &topics)?;
-        if let Some(most) = limits.max_skipped.filter(|&most| skipped.unsigned_abs() > most) {
-            return Err(OverLimit::Skipped { skipped, limit: most });
+        if let Some(most) = limits
+            .max_skipped
+            .filter(|&most| skipped.unsigned_abs() > most)
+        {
+            return Err(OverLimit::Skipped {
+                skipped,
+                limit: most,
+            });
         }
     }
     Ok(())
@@ -39,7 +52,11 @@ fn protect(noun: &'static str, patterns: &[String], names: &[&String]) -> Result
     for pattern in patterns {
         let matcher = WildMatch::new(pattern);
         if let Some(name) = names.iter().find(|name| matcher.matches(name)) {
-            return Err(OverLimit::Protected { noun, name: name.to_string(), pattern: pattern.clone() });
+            return Err(OverLimit::Protected {
+                noun,
+                name: name.to_string(),
+                pattern: pattern.clone(),
+            });
         }
     }
     Ok(())
@@ -47,5 +64,7 @@ fn protect(noun: &'static str, patterns: &[String], names: &[&String]) -> Result
 
 pub(super) fn may_approve(limits: &[Limits], state: &RunState, name: &str) -> bool {
     !(limits.iter().any(|limits| limits.second_approver)
-        && name.trim().eq_ignore_ascii_case(state.start.operator.name.trim()))
+        && name
+            .trim()
+            .eq_ignore_ascii_case(state.start.operator.name.trim()))
 }

@@ -37,10 +37,19 @@ impl Gate {
         let plan = &state.plan;
         let run = cx.state();
         if let Some(undo) = &run.undone_by {
-            return Err(Halt::Refused(format!("run {} has begun to undo this one, so it writes no more", code(undo))));
+            return Err(Halt::Refused(format!(
+                "run {} has begun to undo this one, so it writes no more",
+                code(undo)
+            )));
         }
-        if run.plans.iter().any(|other| other.plan.id != plan.id && other.change() == Change::Unknown) {
-            return Err(Halt::Refused("an earlier write of this run is not settled".into()));
+        if run
+            .plans
+            .iter()
+            .any(|other| other.plan.id != plan.id && other.change() == Change::Unknown)
+        {
+            return Err(Halt::Refused(
+                "an earlier write of this run is not settled".into(),
+            ));
         }
         limits::check(&self.limits, plan).map_err(Halt::refused)?;
         // Finishing a plan that has partly landed is safer than leaving it so, however late.
@@ -54,7 +63,9 @@ impl Gate {
             let found = cx.cluster()?.id;
             if found != *planned {
                 let (planned, found) = (code(planned), code(found));
-                return Err(Halt::Refused(format!("this is another cluster: the plan is for {planned}, not {found}")));
+                return Err(Halt::Refused(format!(
+                    "this is another cluster: the plan is for {planned}, not {found}"
+                )));
             }
         }
         // The first action is checked last, so that its reading is the freshest when it is written.
@@ -67,15 +78,30 @@ impl Gate {
         Ok(())
     }
 
-    fn check_before_asking(&self, cx: &mut Context, authority: &Authority, state: &PlanState) -> Result<(), Halt> {
+    fn check_before_asking(
+        &self,
+        cx: &mut Context,
+        authority: &Authority,
+        state: &PlanState,
+    ) -> Result<(), Halt> {
         exclusion::check(cx, &state.plan)?;
         self.check_plan(cx, state)?;
         let watched = jobs::watch(cx, &state.plan)?;
         if watched.has_waited {
             self.check_plan(cx, state)?;
         }
-        for caution in watched.cautions.into_iter().filter(|caution| !state.cautions.contains(caution)) {
-            authority.record(cx, Event::Cautioned { plan: state.plan.id.clone(), caution })?;
+        for caution in watched
+            .cautions
+            .into_iter()
+            .filter(|caution| !state.cautions.contains(caution))
+        {
+            authority.record(
+                cx,
+                Event::Cautioned {
+                    plan: state.plan.id.clone(),
+                    caution,
+                },
+            )?;
         }
         Ok(())
     }
@@ -97,8 +123,12 @@ impl Gate {
         }
         for (index, action) in state.plan.actions.iter().enumerate() {
             let repeatable = kind_of(action).is_repeatable();
-            let may_be_sent = |outcome: &Outcome| repeatable && matches!(outcome, Outcome::Unchanged(_));
-            let sent = state.not_applied(index).into_iter().filter_map(|item| state.outcome(index, item));
+            let may_be_sent =
+                |outcome: &Outcome| repeatable && matches!(outcome, Outcome::Unchanged(_));
+            let sent = state
+                .not_applied(index)
+                .into_iter()
+                .filter_map(|item| state.outcome(index, item));
             stop_unless_applied(cx, plan, sent.filter(|outcome| !may_be_sent(outcome)))?;
         }
         let _claim = exclusion::claim(cx, &state.plan)?;
@@ -108,13 +138,23 @@ impl Gate {
         let mut is_fresh = true;
         for (index, action) in state.plan.actions.iter().enumerate() {
             let effect = kind_of(action);
-            for items in effect.batches(state.not_applied(index)).into_iter().filter(|items| !items.is_empty()) {
+            for items in effect
+                .batches(state.not_applied(index))
+                .into_iter()
+                .filter(|items| !items.is_empty())
+            {
                 if !std::mem::take(&mut is_fresh) {
                     effect.check(cx, &items)?;
                 }
                 cx.within()?;
-                authority
-                    .record(cx, Event::WriteBegun { plan: plan.to_owned(), action: index, items: items.clone() })?;
+                authority.record(
+                    cx,
+                    Event::WriteBegun {
+                        plan: plan.to_owned(),
+                        action: index,
+                        items: items.clone(),
+                    },
+                )?;
                 let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
                 record_outcomes(cx, authority, plan, index, &items, outcomes.clone())?;
                 stop_unless_applied(cx, plan, outcomes.iter())?;
@@ -161,19 +201,26 @@ impl Gatekeeper for Gate {
     }
 
     fn execute(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
-        let written = self.settle(cx, authority, plan).and_then(|()| self.write(cx, authority, plan));
+        let written = self
+            .settle(cx, authority, plan)
+            .and_then(|()| self.write(cx, authority, plan));
         exclusion::release_if_settled(cx);
         written
     }
 
     fn revert(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {
         let state = plan_state(cx, plan)?;
-        state.in_effect().try_for_each(|(index, action)| inverse::revert(cx, authority, &state, index, action))
+        state
+            .in_effect()
+            .try_for_each(|(index, action)| inverse::revert(cx, authority, &state, index, action))
     }
 }
 
 fn plan_state(cx: &Context, plan: &str) -> Result<PlanState, Halt> {
-    cx.state().plan(plan).cloned().ok_or_else(|| Halt::Refused(format!("this run has no plan {}", code(plan))))
+    cx.state()
+        .plan(plan)
+        .cloned()
+        .ok_or_else(|| Halt::Refused(format!("this run has no plan {}", code(plan))))
 }
 
 /// An item with no outcome stays unknown.
@@ -190,17 +237,40 @@ fn record_outcomes(
         by_outcome.entry(outcome).or_default().push(item);
     }
     by_outcome.into_iter().try_for_each(|(outcome, items)| {
-        authority.record(cx, Event::WriteRead { plan: plan.to_owned(), action, items, outcome })
+        authority.record(
+            cx,
+            Event::WriteRead {
+                plan: plan.to_owned(),
+                action,
+                items,
+                outcome,
+            },
+        )
     })
 }
 
-fn stop_unless_applied<'a>(cx: &Context, plan: &str, outcomes: impl Iterator<Item = &'a Outcome>) -> Result<(), Halt> {
-    let untouched = cx.state().plan(plan).is_some_and(|state| state.change() == Change::None);
+fn stop_unless_applied<'a>(
+    cx: &Context,
+    plan: &str,
+    outcomes: impl Iterator<Item = &'a Outcome>,
+) -> Result<(), Halt> {
+    let untouched = cx
+        .state()
+        .plan(plan)
+        .is_some_and(|state| state.change() == Change::None);
     match outcomes.max() {
         None | Some(Outcome::Applied) => Ok(()),
-        Some(Outcome::Unchanged(cause)) if untouched && cause == MEMBER_JOINED => Err(Halt::Refused(cause.clone())),
-        Some(Outcome::Unchanged(cause)) => Err(Halt::Failed(format!("a write did not land: {cause}"))),
-        Some(Outcome::Diverged(cause)) => Err(Halt::Failed(format!("a write did not end as planned: {cause}"))),
-        Some(Outcome::Unknown(cause)) => Err(Halt::Failed(format!("a write may have landed, or may still: {cause}"))),
+        Some(Outcome::Unchanged(cause)) if untouched && cause == MEMBER_JOINED => {
+            Err(Halt::Refused(cause.clone()))
+        }
+        Some(Outcome::Unchanged(cause)) => {
+            Err(Halt::Failed(format!("a write did not land: {cause}")))
+        }
+        Some(Outcome::Diverged(cause)) => Err(Halt::Failed(format!(
+            "a write did not end as planned: {cause}"
+        ))),
+        Some(Outcome::Unknown(cause)) => Err(Halt::Failed(format!(
+            "a write may have landed, or may still: {cause}"
+        ))),
     }
 }

@@ -17,22 +17,29 @@ use crate::model::words::{code, counted, listed};
 /// Kafka's own `leader.imbalance.per.broker.percentage`.
 const IMBALANCE_PERCENT: usize = 10;
 
-const CRASHED: &str = "Read the end of its `server.log`, and check its disk, its memory and the way to it. Start it again \
-    with the same id and its log folders as they are: it recovers its logs and rebuilds damaged indexes by itself. If it \
-    stops on a corrupt index, move only that segment's `.index` and `.timeindex` files away and start it again. Never \
-    delete a `.log` file.";
-const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets as they are: the consumers go on by \
-    themselves. An unclean leader election restores service, and loses the records that only the lost replicas had.";
-const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and restart the broker. It copies \
-    replicated partitions back from their leaders.";
-const BELOW_MINIMUM: &str = "Bring the missing replicas back, or add some with `lagbook run raise-replication`. Lowering \
-    `min.insync.replicas` lets producers write again, at the risk of losing what they write.";
-const UNDER_REPLICATED: &str = "Restart no other broker until these have caught up. If the lagging broker is up, check \
-    its disk and network, and look for a replication throttle that was left on.";
-const IMBALANCE: &str = "Kafka moves leaders back within 5 minutes unless `auto.leader.rebalance.enable` is off. \
-    `kafka-leader-election.sh --election-type preferred --all-topic-partitions` does it now.";
-const REASSIGNING: &str = "The copying takes disk and network from clients. If lagbook began it, `lagbook resume` \
-    follows it and clears its throttle, and `lagbook undo` turns it back.";
+const CRASHED: &str = "Read the end of its `server.log`, and check its disk, its memory and the \
+                       way to it. Start it again with the same id and its log folders as they \
+                       are: it recovers its logs and rebuilds damaged indexes by itself. If it \
+                       stops on a corrupt index, move only that segment's `.index` and \
+                       `.timeindex` files away and start it again. Never delete a `.log` file.";
+const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets as they are: the \
+                       consumers go on by themselves. An unclean leader election restores \
+                       service, and loses the records that only the lost replicas had.";
+const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and \
+                             restart the broker. It copies replicated partitions back from their \
+                             leaders.";
+const BELOW_MINIMUM: &str = "Bring the missing replicas back, or add some with `lagbook run \
+                             raise-replication`. Lowering `min.insync.replicas` lets producers \
+                             write again, at the risk of losing what they write.";
+const UNDER_REPLICATED: &str = "Restart no other broker until these have caught up. If the \
+                                lagging broker is up, check its disk and network, and look for a \
+                                replication throttle that was left on.";
+const IMBALANCE: &str = "Kafka moves leaders back within 5 minutes unless \
+                         `auto.leader.rebalance.enable` is off. `kafka-leader-election.sh \
+                         --election-type preferred --all-topic-partitions` does it now.";
+const REASSIGNING: &str = "The copying takes disk and network from clients. If lagbook began it, \
+                           `lagbook resume` follows it and clears its throttle, and `lagbook \
+                           undo` turns it back.";
 
 /// In falling order of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -77,7 +84,11 @@ struct Judge<'a> {
 }
 
 pub fn of(survey: &Survey) -> Vec<Finding> {
-    let mut judge = Judge { survey, partitions: partitions_of(&survey.topics), findings: Vec::new() };
+    let mut judge = Judge {
+        survey,
+        partitions: partitions_of(&survey.topics),
+        findings: Vec::new(),
+    };
     judge.brokers();
     judge.replicas();
     judge.transactions();
@@ -95,20 +106,42 @@ impl Judge<'_> {
         brokers: BTreeSet<i32>,
         partitions: BTreeSet<TopicPartition>,
     ) {
-        let touched =
-            self.survey.groups.iter().filter(|group| group.partitions().iter().any(|id| partitions.contains(id)));
-        let (groups, topics) =
-            (touched.map(|group| group.name.clone()).collect(), partitions.iter().map(|id| id.topic.clone()).collect());
-        self.findings.push(Finding { kind, summary, advice: advice.into(), brokers, partitions, topics, groups });
+        let touched = self
+            .survey
+            .groups
+            .iter()
+            .filter(|group| group.partitions().iter().any(|id| partitions.contains(id)));
+        let (groups, topics) = (
+            touched.map(|group| group.name.clone()).collect(),
+            partitions.iter().map(|id| id.topic.clone()).collect(),
+        );
+        self.findings.push(Finding {
+            kind,
+            summary,
+            advice: advice.into(),
+            brokers,
+            partitions,
+            topics,
+            groups,
+        });
     }
 
-    fn matching(&self, test: impl Fn(&TopicPartition, &PartitionInfo) -> bool) -> BTreeSet<TopicPartition> {
-        self.partitions.iter().filter(|(id, info)| test(id, info)).map(|(id, _)| id.clone()).collect()
+    fn matching(
+        &self,
+        test: impl Fn(&TopicPartition, &PartitionInfo) -> bool,
+    ) -> BTreeSet<TopicPartition> {
+        self.partitions
+            .iter()
+            .filter(|(id, info)| test(id, info))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
-    /// The cluster's view lags behind a crash, so a broker that does not answer counts as out of sync.
+    /// The cluster's view lags behind a crash, so a broker that does not answer counts as out of
+    /// sync.
     fn in_sync(&self, info: &PartitionInfo) -> Vec<i32> {
-        let is_serving = |broker: &i32| info.leader.is_some() && !self.survey.down.contains_key(broker);
+        let is_serving =
+            |broker: &i32| info.leader.is_some() && !self.survey.down.contains_key(broker);
         info.in_sync.iter().copied().filter(is_serving).collect()
     }
 
@@ -116,21 +149,41 @@ impl Judge<'_> {
     fn missing(&self, id: &TopicPartition, info: &PartitionInfo) -> Vec<i32> {
         let (in_sync, running) = (self.in_sync(info), self.survey.running.get(id));
         let is_new = |broker: &i32| running.is_some_and(|running| running.adding.contains(broker));
-        info.replicas.iter().copied().filter(|broker| !in_sync.contains(broker) && !is_new(broker)).collect()
+        info.replicas
+            .iter()
+            .copied()
+            .filter(|broker| !in_sync.contains(broker) && !is_new(broker))
+            .collect()
     }
 
     fn brokers(&mut self) {
         for (&broker, sign) in &self.survey.down {
             let held = self.matching(|_, info| info.replicas.contains(&broker));
-            let summary = format!("Broker {broker} is down, with {}: {sign}.", counted(held.len(), "replica"));
+            let summary = format!(
+                "Broker {broker} is down, with {}: {sign}.",
+                counted(held.len(), "replica")
+            );
             self.add(Kind::BrokerDown, summary, CRASHED, [broker].into(), held);
         }
         for (&broker, folders) in &self.survey.folders {
-            let failed: Vec<String> = folders.iter().filter(|it| it.failed).map(|it| code(&it.path)).collect();
+            let failed: Vec<String> = folders
+                .iter()
+                .filter(|it| it.failed)
+                .map(|it| code(&it.path))
+                .collect();
             if !failed.is_empty() {
                 let lost = self.matching(|id, info| self.missing(id, info).contains(&broker));
-                let summary = format!("Broker {broker} has lost the log folder {}.", listed(failed));
-                self.add(Kind::FailedLogFolder, summary, FAILED_FOLDER, [broker].into(), lost);
+                let summary = format!(
+                    "Broker {broker} has lost the log folder {}.",
+                    listed(failed)
+                );
+                self.add(
+                    Kind::FailedLogFolder,
+                    summary,
+                    FAILED_FOLDER,
+                    [broker].into(),
+                    lost,
+                );
             }
         }
     }
@@ -139,27 +192,59 @@ impl Judge<'_> {
     fn replicas(&mut self) {
         let state = |id: &TopicPartition, info: &PartitionInfo| match self.in_sync(info).len() {
             0 => Some(Kind::Offline),
-            in_sync if self.survey.minimums.get(id).is_some_and(|least| in_sync < *least) => Some(Kind::BelowMinimum),
+            in_sync
+                if self
+                    .survey
+                    .minimums
+                    .get(id)
+                    .is_some_and(|least| in_sync < *least) =>
+            {
+                Some(Kind::BelowMinimum)
+            }
             _ => (!self.missing(id, info).is_empty()).then_some(Kind::UnderReplicated),
         };
         let states = [
-            (Kind::Offline, ("Offline", "with no leader to write to or read from"), OFFLINE),
+            (
+                Kind::Offline,
+                ("Offline", "with no leader to write to or read from"),
+                OFFLINE,
+            ),
             (
                 Kind::BelowMinimum,
-                ("Below `min.insync.replicas`", "on which producers with `acks=all` can fail"),
+                (
+                    "Below `min.insync.replicas`",
+                    "on which producers with `acks=all` can fail",
+                ),
                 BELOW_MINIMUM,
             ),
-            (Kind::UnderReplicated, ("Under-replicated", "still served"), UNDER_REPLICATED),
+            (
+                Kind::UnderReplicated,
+                ("Under-replicated", "still served"),
+                UNDER_REPLICATED,
+            ),
         ];
-        let states = states
-            .map(|(kind, what, advice)| (kind, what, advice, self.matching(|id, it| state(id, it) == Some(kind))));
-        for (kind, (state, effect), advice, partitions) in
-            states.into_iter().filter(|(.., partitions)| !partitions.is_empty())
+        let states = states.map(|(kind, what, advice)| {
+            (
+                kind,
+                what,
+                advice,
+                self.matching(|id, it| state(id, it) == Some(kind)),
+            )
+        });
+        for (kind, (state, effect), advice, partitions) in states
+            .into_iter()
+            .filter(|(.., partitions)| !partitions.is_empty())
         {
-            let brokers = partitions.iter().flat_map(|id| self.missing(id, self.partitions[id])).collect();
+            let brokers = partitions
+                .iter()
+                .flat_map(|id| self.missing(id, self.partitions[id]))
+                .collect();
             self.add(
                 kind,
-                format!("{state}: {}, {effect}.", counted(partitions.len(), "partition")),
+                format!(
+                    "{state}: {}, {effect}.",
+                    counted(partitions.len(), "partition")
+                ),
                 advice,
                 brokers,
                 partitions,
@@ -168,33 +253,64 @@ impl Judge<'_> {
     }
 
     fn transactions(&mut self) {
-        for Hanging { producer, offsets, running } in &self.survey.transactions {
+        for Hanging {
+            producer,
+            offsets,
+            running,
+        } in &self.survey.transactions
+        {
             let (state, advice) = match running {
                 Some(running) => {
                     let age = running.began.map(|at| roughly(between(at, self.survey.at)));
                     let age = age.unwrap_or_else(|| "an unknown time".into());
                     let advice = format!(
-                        "Its coordinator is running it, and aborts it once it is {} old. If the producer is stuck, \
-                         restart it, which ends the transaction sooner. Do not abort it by hand, and do not reset the \
-                         consumers' offsets. If its transactions are meant to last this long, raise `hanging_after`.",
+                        "Its coordinator is running it, and aborts it once it is {} old. If the \
+                         producer is stuck, restart it, which ends the transaction sooner. Do not \
+                         abort it by hand, and do not reset the consumers' offsets. If its \
+                         transactions are meant to last this long, raise `hanging_after`.",
                         roughly(running.timeout)
                     );
-                    (format!("({}) has had a transaction open for {age}", code(&running.id)), advice)
+                    (
+                        format!(
+                            "({}) has had a transaction open for {age}",
+                            code(&running.id)
+                        ),
+                        advice,
+                    )
                 }
                 None => {
-                    let commands = offsets.iter().map(|(TopicPartition { topic, partition }, offset)| {
-                        code(format!(
-                            "kafka-transactions.sh abort --topic {topic} --partition {partition} --start-offset {offset}"
-                        ))
-                    });
+                    let commands =
+                        offsets
+                            .iter()
+                            .map(|(TopicPartition { topic, partition }, offset)| {
+                                code(format!(
+                                    "kafka-transactions.sh abort --topic {topic} --partition \
+                                     {partition} --start-offset {offset}"
+                                ))
+                            });
                     let commands = commands.collect::<Vec<_>>().join(" and ");
                     let advice = format!("It will never time out. End it with {commands}.");
-                    ("has left a transaction open that no coordinator knows".into(), advice)
+                    (
+                        "has left a transaction open that no coordinator knows".into(),
+                        advice,
+                    )
                 }
             };
-            let stops = listed(offsets.iter().map(|(id, offset)| format!("offset {offset} of {}", code(id))));
-            let summary = format!("Producer {producer} {state}. Consumers with `read_committed` stop at {stops}.");
-            self.add(Kind::HangingTransaction, summary, &advice, BTreeSet::new(), offsets.keys().cloned().collect());
+            let stops = listed(
+                offsets
+                    .iter()
+                    .map(|(id, offset)| format!("offset {offset} of {}", code(id))),
+            );
+            let summary = format!(
+                "Producer {producer} {state}. Consumers with `read_committed` stop at {stops}."
+            );
+            self.add(
+                Kind::HangingTransaction,
+                summary,
+                &advice,
+                BTreeSet::new(),
+                offsets.keys().cloned().collect(),
+            );
         }
     }
 
@@ -202,8 +318,14 @@ impl Judge<'_> {
         let (mut brokers, mut misled) = (Vec::new(), BTreeSet::new());
         for broker in self.survey.live() {
             let own = self.matching(|_, info| info.replicas.first() == Some(&broker));
-            let is_ceded = |info: &PartitionInfo| info.leader != Some(broker) && self.in_sync(info).contains(&broker);
-            let ceded: Vec<_> = own.iter().filter(|id| is_ceded(self.partitions[*id])).cloned().collect();
+            let is_ceded = |info: &PartitionInfo| {
+                info.leader != Some(broker) && self.in_sync(info).contains(&broker)
+            };
+            let ceded: Vec<_> = own
+                .iter()
+                .filter(|id| is_ceded(self.partitions[*id]))
+                .cloned()
+                .collect();
             if ceded.len() * 100 > own.len() * IMBALANCE_PERCENT {
                 brokers.push(broker);
                 misled.extend(ceded);
@@ -211,14 +333,35 @@ impl Judge<'_> {
         }
         if !brokers.is_empty() {
             let (count, names) = (counted(misled.len(), "partition"), brokers_text(&brokers));
-            let summary = format!("Leaders are out of balance: other brokers lead {count} that broker {names} should.");
-            self.add(Kind::LeaderImbalance, summary, IMBALANCE, brokers.into_iter().collect(), misled);
+            let summary = format!(
+                "Leaders are out of balance: other brokers lead {count} that broker {names} \
+                 should."
+            );
+            self.add(
+                Kind::LeaderImbalance,
+                summary,
+                IMBALANCE,
+                brokers.into_iter().collect(),
+                misled,
+            );
         }
         let running = &self.survey.running;
         if !running.is_empty() {
-            let summary = format!("A reassignment is running on {}.", counted(running.len(), "partition"));
-            let brokers = running.values().flat_map(|running| running.adding.clone()).collect();
-            self.add(Kind::Reassigning, summary, REASSIGNING, brokers, running.keys().cloned().collect());
+            let summary = format!(
+                "A reassignment is running on {}.",
+                counted(running.len(), "partition")
+            );
+            let brokers = running
+                .values()
+                .flat_map(|running| running.adding.clone())
+                .collect();
+            self.add(
+                Kind::Reassigning,
+                summary,
+                REASSIGNING,
+                brokers,
+                running.keys().cloned().collect(),
+            );
         }
     }
 }
@@ -232,8 +375,17 @@ mod tests {
 
     /// Broker 2 is up, and is not in sync on `orders:0`.
     fn survey() -> Survey {
-        let partition = PartitionInfo { partition: 0, leader: Some(1), replicas: vec![1, 2], in_sync: vec![1] };
-        let cluster = ClusterInfo { id: String::new(), brokers: Vec::new(), controller: None };
+        let partition = PartitionInfo {
+            partition: 0,
+            leader: Some(1),
+            replicas: vec![1, 2],
+            in_sync: vec![1],
+        };
+        let cluster = ClusterInfo {
+            id: String::new(),
+            brokers: Vec::new(),
+            controller: None,
+        };
         let mut survey = Survey::new(Default::default(), cluster);
         survey.topics.push(TopicInfo {
             topic: "orders".into(),
@@ -247,19 +399,41 @@ mod tests {
     #[test]
     fn a_failed_log_folder_comes_with_the_replicas_that_were_in_it() {
         let mut survey = survey();
-        let folder = LogFolder { path: "/data".into(), failed: true, free_bytes: None, sizes: BTreeMap::new() };
+        let folder = LogFolder {
+            path: "/data".into(),
+            failed: true,
+            free_bytes: None,
+            sizes: BTreeMap::new(),
+        };
         survey.folders.insert(2, vec![folder]);
         let findings = of(&survey);
-        assert_eq!(findings[0].summary, "Broker 2 has lost the log folder `/data`.");
-        assert_eq!(findings[0].partitions, [TopicPartition::new("orders", 0)].into());
+        assert_eq!(
+            findings[0].summary,
+            "Broker 2 has lost the log folder `/data`."
+        );
+        assert_eq!(
+            findings[0].partitions,
+            [TopicPartition::new("orders", 0)].into()
+        );
     }
 
     #[test]
     fn a_replica_that_is_being_added_is_no_fault() {
         let mut survey = survey();
-        let kinds = |survey: &Survey| of(survey).iter().map(|finding| finding.kind).collect::<Vec<_>>();
+        let kinds = |survey: &Survey| {
+            of(survey)
+                .iter()
+                .map(|finding| finding.kind)
+                .collect::<Vec<_>>()
+        };
         assert_eq!(kinds(&survey), [Kind::UnderReplicated]);
-        survey.running.insert(TopicPartition::new("orders", 0), RunningMove { target: vec![1, 2], adding: vec![2] });
+        survey.running.insert(
+            TopicPartition::new("orders", 0),
+            RunningMove {
+                target: vec![1, 2],
+                adding: vec![2],
+            },
+        );
         assert_eq!(kinds(&survey), [Kind::Reassigning]);
     }
 }

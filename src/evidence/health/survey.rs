@@ -51,7 +51,11 @@ impl Survey {
         }
     }
 
-    pub fn take(cx: &mut Context, failover_wait: Duration, hanging_after: Duration) -> Result<Self, Halt> {
+    pub fn take(
+        cx: &mut Context,
+        failover_wait: Duration,
+        hanging_after: Duration,
+    ) -> Result<Self, Halt> {
         let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
         let mut survey = Self::new(began, cluster);
         survey.probe_brokers(cx)?;
@@ -59,31 +63,44 @@ impl Survey {
         survey.read_topics(cx)?;
 
         let (reader, within, live) = (cx.reader()?, cx.within()?, survey.live());
-        let (groups, running) =
-            together(|| Groups::read(reader, &live, &silent, within), || reader.admin_reader().reassignments(within));
+        let (groups, running) = together(
+            || Groups::read(reader, &live, &silent, within),
+            || reader.admin_reader().reassignments(within),
+        );
         survey.groups = groups.groups;
         survey.gaps.extend(groups.gaps);
         match running {
             Ok(running) => survey.running = running,
-            Err(fault) => survey.gaps.push(format!("Running reassignments are not known: {fault}.")),
+            Err(fault) => survey
+                .gaps
+                .push(format!("Running reassignments are not known: {fault}.")),
         }
         survey.read_transactions(cx, hanging_after)?;
         Ok(survey)
     }
 
     pub fn live(&self) -> Vec<i32> {
-        self.cluster.brokers.iter().map(|broker| broker.id).filter(|id| !self.down.contains_key(id)).collect()
+        self.cluster
+            .brokers
+            .iter()
+            .map(|broker| broker.id)
+            .filter(|id| !self.down.contains_key(id))
+            .collect()
     }
 
     fn probe_brokers(&mut self, cx: &mut Context) -> Result<(), Halt> {
         let (listed, mut unread) = (self.live(), Vec::new());
-        let answers = cx.reader()?.admin_reader().log_folders(&listed, &[], cx.within()?.min(PROBE_PATIENCE));
+        let answers =
+            cx.reader()?
+                .admin_reader()
+                .log_folders(&listed, &[], cx.within()?.min(PROBE_PATIENCE));
         for (broker, answer) in listed.into_iter().zip(answers) {
             match answer {
                 Ok(folders) => drop(self.folders.insert(broker, folders)),
-                Err(Fault { kind: FaultKind::Unreachable | FaultKind::Timeout, detail }) => {
-                    drop(self.down.insert(broker, detail))
-                }
+                Err(Fault {
+                    kind: FaultKind::Unreachable | FaultKind::Timeout,
+                    detail,
+                }) => drop(self.down.insert(broker, detail)),
                 Err(fault) => unread.push((format!("broker {broker}"), fault)),
             }
         }
@@ -91,21 +108,28 @@ impl Survey {
         Ok(())
     }
 
-    /// Until the controller drops a dead broker, some seconds later, nobody answers for the groups that it had.
-    /// Gives the dead brokers that are still listed.
+    /// Until the controller drops a dead broker, some seconds later, nobody answers for the groups
+    /// that it had. Gives the dead brokers that are still listed.
     fn await_failover(&mut self, cx: &mut Context, until: Timestamp) -> Result<Vec<i32>, Halt> {
         let mut silent: Vec<i32> = self.down.keys().copied().collect();
         while !silent.is_empty() && cx.now() < until {
-            cx.progress(&format!("No answer from broker {}; waiting for the cluster to notice", brokers_text(&silent)));
+            cx.progress(&format!(
+                "No answer from broker {}; waiting for the cluster to notice",
+                brokers_text(&silent)
+            ));
             cx.sleep(FAILOVER_POLL)?;
-            if let Ok(now) = cx.reader()?.cluster(cx.within()?.min(between(cx.now(), until))) {
+            if let Ok(now) = cx
+                .reader()?
+                .cluster(cx.within()?.min(between(cx.now(), until)))
+            {
                 silent.retain(|id| now.brokers.iter().any(|broker| broker.id == *id));
                 self.cluster.controller = now.controller;
             }
         }
         if !silent.is_empty() {
             self.gaps.push(format!(
-                "The cluster still lists broker {}, so the groups that it coordinates are missing here.",
+                "The cluster still lists broker {}, so the groups that it coordinates are missing \
+                 here.",
                 brokers_text(&silent)
             ));
         }
@@ -115,32 +139,63 @@ impl Survey {
     fn read_topics(&mut self, cx: &mut Context) -> Result<(), Halt> {
         let (reader, within) = (cx.reader()?, cx.within()?);
         let names = reader.list_topics(within)?;
-        let (topics, settings) = together(|| reader.topics(&names, within), || reader.topic_settings(&names, within));
-        self.topics = self.known("The layout", &names, topics).into_values().collect();
-        let settings = self.known("`min.insync.replicas`", &names, settings).into_iter();
-        let minimums = settings
-            .filter_map(|(topic, it)| Some((topic, usize::try_from(whole_setting(&it, "min.insync.replicas")?).ok()?)));
+        let (topics, settings) = together(
+            || reader.topics(&names, within),
+            || reader.topic_settings(&names, within),
+        );
+        self.topics = self
+            .known("The layout", &names, topics)
+            .into_values()
+            .collect();
+        let settings = self
+            .known("`min.insync.replicas`", &names, settings)
+            .into_iter();
+        let minimums = settings.filter_map(|(topic, it)| {
+            Some((
+                topic,
+                usize::try_from(whole_setting(&it, "min.insync.replicas")?).ok()?,
+            ))
+        });
         self.apply_minimums(cx, &minimums.collect())?;
         self.count_hidden_topics(cx, &names)?;
-        let holders = self.topics.iter().flat_map(|topic| &topic.partitions).flat_map(|info| &info.replicas);
-        for broker in holders.filter(|id| self.cluster.brokers.iter().all(|listed| listed.id != **id)) {
-            self.down.insert(*broker, "the cluster no longer lists it".into());
+        let holders = self
+            .topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .flat_map(|info| &info.replicas);
+        for broker in
+            holders.filter(|id| self.cluster.brokers.iter().all(|listed| listed.id != **id))
+        {
+            self.down
+                .insert(*broker, "the cluster no longer lists it".into());
         }
         Ok(())
     }
 
     /// From Kafka 3.7 a leader asks for no more replicas than the partition has.
-    fn apply_minimums(&mut self, cx: &mut Context, by_topic: &BTreeMap<String, usize>) -> Result<(), Halt> {
+    fn apply_minimums(
+        &mut self,
+        cx: &mut Context,
+        by_topic: &BTreeMap<String, usize>,
+    ) -> Result<(), Halt> {
         let (live, mut short) = (self.live(), BTreeMap::<i32, Vec<_>>::new());
         for (id, info) in partitions_of(&self.topics) {
-            let Some(&minimum) = by_topic.get(&id.topic) else { continue };
-            if let Some(leader) = info.leader.filter(|leader| minimum > info.replicas.len() && live.contains(leader)) {
+            let Some(&minimum) = by_topic.get(&id.topic) else {
+                continue;
+            };
+            if let Some(leader) = info
+                .leader
+                .filter(|leader| minimum > info.replicas.len() && live.contains(leader))
+            {
                 short.entry(leader).or_default().push((id.clone(), minimum));
             }
             self.minimums.insert(id, minimum.min(info.replicas.len()));
         }
         let (leaders, mut unread) = (Vec::from_iter(short.keys().copied()), Vec::new());
-        let answers = cx.reader()?.admin_reader().caps_min_in_sync(&leaders, cx.within()?);
+        let answers = cx
+            .reader()?
+            .admin_reader()
+            .caps_min_in_sync(&leaders, cx.within()?);
         for ((leader, uncapped), caps) in short.into_iter().zip(answers) {
             match caps {
                 Ok(true) => {}
@@ -148,15 +203,22 @@ impl Survey {
                 Err(fault) => unread.push((format!("broker {leader}"), fault)),
             }
         }
-        self.note("What `min.insync.replicas` above the replica count means is not known: the version", unread);
+        self.note(
+            "What `min.insync.replicas` above the replica count means is not known: the version",
+            unread,
+        );
         Ok(())
     }
 
-    /// Brokers leave the topics that the account may not describe off their list, but not off that of their disks.
+    /// Brokers leave the topics that the account may not describe off their list, but not off that
+    /// of their disks.
     fn count_hidden_topics(&mut self, cx: &mut Context, listed: &[String]) -> Result<(), Halt> {
         let (reader, brokers) = (cx.reader()?, Vec::from_iter(self.folders.keys().copied()));
         let (mut unlisted, mut unread) = (BTreeSet::new(), Vec::new());
-        for (broker, answer) in brokers.iter().zip(reader.admin_reader().topics_on(&brokers, cx.within()?)) {
+        for (broker, answer) in brokers
+            .iter()
+            .zip(reader.admin_reader().topics_on(&brokers, cx.within()?))
+        {
             match answer {
                 Ok(topics) => unlisted.extend(topics),
                 Err(fault) => unread.push((format!("broker {broker}"), fault)),
@@ -169,16 +231,26 @@ impl Survey {
         }
         // The others have just been made or deleted.
         let readings = reader.topics(&Vec::from_iter(unlisted), cx.within()?);
-        let hidden = readings.iter().filter(|it| it.as_ref().is_err_and(|it| it.kind != FaultKind::NotFound)).count();
+        let hidden = readings
+            .iter()
+            .filter(|it| it.as_ref().is_err_and(|it| it.kind != FaultKind::NotFound))
+            .count();
         if hidden > 0 {
             let topics = counted(hidden, "topic");
-            self.gaps.push(format!("The brokers hold {topics} that could not be seen; that needs DESCRIBE on each."));
+            self.gaps.push(format!(
+                "The brokers hold {topics} that could not be seen; that needs DESCRIBE on each."
+            ));
         }
         Ok(())
     }
 
     /// By topic. One that has been deleted since it was listed is no gap.
-    fn known<T>(&mut self, what: &str, topics: &[String], readings: Vec<Reading<T>>) -> BTreeMap<String, T> {
+    fn known<T>(
+        &mut self,
+        what: &str,
+        topics: &[String],
+        readings: Vec<Reading<T>>,
+    ) -> BTreeMap<String, T> {
         let (mut known, mut unread) = (BTreeMap::new(), Vec::new());
         for (topic, reading) in topics.iter().zip(readings) {
             match reading {
@@ -194,7 +266,8 @@ impl Survey {
     pub fn note(&mut self, what: &str, unread: Vec<(String, Fault)>) {
         if let Some((_, fault)) = unread.first() {
             let places = listed(unread.iter().map(|(place, _)| place.clone()));
-            self.gaps.push(format!("{what} of {places} could not be read: {fault}."));
+            self.gaps
+                .push(format!("{what} of {places} could not be read: {fault}."));
         }
     }
 }

@@ -18,13 +18,34 @@ pub fn fetch_all(
     budget: Budget,
     within: Duration,
 ) -> Result<Vec<Record>, Fault> {
-    let range = RecordRange { partition: id.clone(), from: offsets.start, until: offsets.end, committed_only, budget };
+    let range = RecordRange {
+        partition: id.clone(),
+        from: offsets.start,
+        until: offsets.end,
+        committed_only,
+        budget,
+    };
     let fetched = only(reader.records(&[range], within))?;
-    if fetched.complete || fetched.records.last().is_some_and(|last| last.offset + 1 == offsets.end) {
+    if fetched.complete
+        || fetched
+            .records
+            .last()
+            .is_some_and(|last| last.offset + 1 == offsets.end)
+    {
         return Ok(fetched.records);
     }
     let (records, mebibytes) = (budget.records, budget.bytes >> 20);
-    let cause =
-        format!("could not be read whole in time and within the limits of {records} records and {mebibytes} MiB");
-    Err(Fault::new(FaultKind::TooLarge, format!("{} from {} to {} {cause}", code(id), offsets.start, offsets.end)))
+    let cause = format!(
+        "could not be read whole in time and within the limits of {records} records and \
+         {mebibytes} MiB"
+    );
+    Err(Fault::new(
+        FaultKind::TooLarge,
+        format!(
+            "{} from {} to {} {cause}",
+            code(id),
+            offsets.start,
+            offsets.end
+        ),
+    ))
 }

@@ -50,9 +50,14 @@ impl Scanner<'_> {
         partitions: impl Iterator<Item = i32>,
         query: OffsetQuery,
     ) -> Result<BTreeMap<i32, Option<i64>>, Halt> {
-        let queries: Vec<_> = partitions.map(|partition| (TopicPartition::new(self.topic, partition), query)).collect();
+        let queries: Vec<_> = partitions
+            .map(|partition| (TopicPartition::new(self.topic, partition), query))
+            .collect();
         let mut offsets = BTreeMap::new();
-        for ((id, _), answer) in queries.iter().zip(self.reader.offsets(&queries, cx.within()?)) {
+        for ((id, _), answer) in queries
+            .iter()
+            .zip(self.reader.offsets(&queries, cx.within()?))
+        {
             match answer {
                 Ok(found) => drop(offsets.insert(id.partition, found.map(|found| found.offset))),
                 Err(fault) => drop(self.faults.insert(id.partition, fault)),
@@ -62,9 +67,19 @@ impl Scanner<'_> {
     }
 
     /// At most `count` records of all the spans together, oldest first.
-    pub fn read(&mut self, cx: &Context, spans: &Spans, count: usize, keep: Keep) -> Result<Vec<Listed>, Halt> {
+    pub fn read(
+        &mut self,
+        cx: &Context,
+        spans: &Spans,
+        count: usize,
+        keep: Keep,
+    ) -> Result<Vec<Listed>, Halt> {
         let deadline = after(cx.now(), PATIENCE);
-        let spans: Vec<_> = spans.clone().into_iter().filter(|(_, span)| !span.is_empty()).collect();
+        let spans: Vec<_> = spans
+            .clone()
+            .into_iter()
+            .filter(|(_, span)| !span.is_empty())
+            .collect();
         let at_once = (MEMORY / (count * self.contents.max_bytes).max(1)).clamp(1, MAX_AT_ONCE);
         let mut kept = Vec::new();
         for batch in spans.chunks(at_once) {
@@ -73,7 +88,11 @@ impl Scanner<'_> {
                 Keep::First => self.forward(cx, batch, count, keep, deadline)?,
                 Keep::Last => self.backward(cx, batch, count, deadline)?,
             };
-            kept = merge(std::iter::once(kept).chain(found.into_values()), count, keep);
+            kept = merge(
+                std::iter::once(kept).chain(found.into_values()),
+                count,
+                keep,
+            );
         }
         Ok(kept)
     }
@@ -90,7 +109,10 @@ impl Scanner<'_> {
         let mut found = Found::new();
         while !open.is_empty() {
             if cx.now() > deadline {
-                let late = Fault::new(FaultKind::Timeout, format!("reading took over {}", spell_duration(PATIENCE)));
+                let late = Fault::new(
+                    FaultKind::Timeout,
+                    format!("reading took over {}", spell_duration(PATIENCE)),
+                );
                 for partition in open.into_keys() {
                     self.faults.insert(partition, late.clone());
                     found.remove(&partition);
@@ -99,34 +121,60 @@ impl Scanner<'_> {
             }
             let ranges = open.iter().map(|(partition, span)| {
                 let lacking = count - found.get(partition).map_or(0, Vec::len);
-                let records = if keep == Keep::First { lacking } else { PAGE_RECORDS };
+                let records = if keep == Keep::First {
+                    lacking
+                } else {
+                    PAGE_RECORDS
+                };
                 RecordRange {
                     partition: TopicPartition::new(self.topic, *partition),
                     from: span.start,
                     until: span.end,
                     committed_only: self.committed_only,
-                    budget: Budget { records, bytes: MEMORY / open.len() },
+                    budget: Budget {
+                        records,
+                        bytes: MEMORY / open.len(),
+                    },
                 }
             });
             let ranges: Vec<_> = ranges.collect();
             open.clear();
-            for (range, page) in ranges.iter().zip(self.reader.records(&ranges, cx.within()?)) {
+            for (range, page) in ranges
+                .iter()
+                .zip(self.reader.records(&ranges, cx.within()?))
+            {
                 let partition = range.partition.partition;
-                let Ok(page) = page.map_err(|fault| self.faults.insert(partition, fault)) else { continue };
+                let Ok(page) = page.map_err(|fault| self.faults.insert(partition, fault)) else {
+                    continue;
+                };
                 let records = found.entry(partition).or_default();
                 let newest = &page.records[page.records.len().saturating_sub(count)..];
-                records.extend(newest.iter().map(|record| self.contents.list(partition, record, &self.salt)));
+                records.extend(
+                    newest
+                        .iter()
+                        .map(|record| self.contents.list(partition, record, &self.salt)),
+                );
                 records.drain(..records.len().saturating_sub(count));
                 let wants_more = !page.complete && (keep == Keep::Last || records.len() < count);
                 let rest = page.records.last().map(|last| last.offset + 1..range.until);
-                open.extend(rest.filter(|rest| wants_more && !rest.is_empty()).map(|rest| (partition, rest)));
+                open.extend(
+                    rest.filter(|rest| wants_more && !rest.is_empty())
+                        .map(|rest| (partition, rest)),
+                );
             }
         }
         Ok(found)
     }
 
-    /// Markers and compaction leave offsets with no record, so the last `count` offsets may not be enough.
-    fn backward(&mut self, cx: &Context, mut unread: Spans, count: usize, deadline: Timestamp) -> Result<Found, Halt> {
+    /// Markers and compaction leave offsets with no record, so the last `count` offsets may not be
+    /// enough.
+    fn backward(
+        &mut self,
+        cx: &Context,
+        mut unread: Spans,
+        count: usize,
+        deadline: Timestamp,
+    ) -> Result<Found, Halt> {
         let (mut found, mut width) = (Found::new(), count as i64);
         while !unread.is_empty() {
             let windows = unread.iter_mut().map(|(&partition, span)| {
@@ -134,11 +182,15 @@ impl Scanner<'_> {
                 span.end = window.start;
                 (partition, window)
             });
-            for (partition, earlier) in self.forward(cx, windows.collect(), count, Keep::Last, deadline)? {
+            for (partition, earlier) in
+                self.forward(cx, windows.collect(), count, Keep::Last, deadline)?
+            {
                 found.entry(partition).or_default().splice(..0, earlier);
             }
             unread.retain(|partition, span| {
-                let lacks = found.get(partition).is_none_or(|records| records.len() < count);
+                let lacks = found
+                    .get(partition)
+                    .is_none_or(|records| records.len() < count);
                 lacks && !span.is_empty() && !self.faults.contains_key(partition)
             });
             width = width.saturating_mul(WIDENING);
@@ -157,9 +209,17 @@ fn merge(lists: impl Iterator<Item = Vec<Listed>>, count: usize, keep: Keep) -> 
     let rank = |list: &[Listed], index: usize| {
         let next = list.last()?;
         let time = next.time.map_or(0, |time| time.timestamp_millis());
-        Some(Reverse((sign * time, sign * i64::from(next.partition), index)))
+        Some(Reverse((
+            sign * time,
+            sign * i64::from(next.partition),
+            index,
+        )))
     };
-    let mut heads: BinaryHeap<_> = lists.iter().enumerate().filter_map(|(index, list)| rank(list, index)).collect();
+    let mut heads: BinaryHeap<_> = lists
+        .iter()
+        .enumerate()
+        .filter_map(|(index, list)| rank(list, index))
+        .collect();
     let mut merged = Vec::new();
     while let Some(Reverse((.., index))) = heads.pop().filter(|_| merged.len() < count) {
         merged.extend(lists[index].pop());

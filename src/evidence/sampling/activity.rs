@@ -40,7 +40,12 @@ struct GroupLog {
     membership: Vec<(Timestamp, Membership)>,
 }
 
-pub fn activity(reader: &dyn Reader, groups: &[&str], since: Timestamp, within: Duration) -> Vec<Reading<Activity>> {
+pub fn activity(
+    reader: &dyn Reader,
+    groups: &[&str],
+    since: Timestamp,
+    within: Duration,
+) -> Vec<Reading<Activity>> {
     let deadline = Deadline::after(within);
     let log = match OffsetsLog::open(reader, deadline) {
         Ok(log) => log,
@@ -48,21 +53,43 @@ pub fn activity(reader: &dyn Reader, groups: &[&str], since: Timestamp, within: 
     };
     let partitions: BTreeSet<i32> = groups.iter().map(|group| log.partition_of(group)).collect();
     let partitions = Vec::from_iter(partitions);
-    let mut logs: HashMap<&str, GroupLog> = groups.iter().map(|&group| (group, GroupLog::default())).collect();
+    let mut logs: HashMap<&str, GroupLog> = groups
+        .iter()
+        .map(|&group| (group, GroupLog::default()))
+        .collect();
     let mut kept = 0;
-    let scan = Scan { from: Some(since), before: None, settled_only: false, patience: PATIENCE.min(within / 2) };
+    let scan = Scan {
+        from: Some(since),
+        before: None,
+        settled_only: false,
+        patience: PATIENCE.min(within / 2),
+    };
     let reaches = log.scan(&partitions, &scan, deadline, |record, at| {
         if let Some(log) = offsets_record::group_of(record).and_then(|group| logs.get_mut(group)) {
             match offsets_record::decode(record) {
-                Some(OffsetsRecord::Membership(membership)) => log.membership.push((at, membership)),
-                Some(OffsetsRecord::Commit { topic, partition, offset: Some(offset) }) if log.membership.is_empty() => {
-                    log.commits.push(LoggedCommit { at, id: TopicPartition::new(topic, partition), offset });
+                Some(OffsetsRecord::Membership(membership)) => {
+                    log.membership.push((at, membership))
+                }
+                Some(OffsetsRecord::Commit {
+                    topic,
+                    partition,
+                    offset: Some(offset),
+                }) if log.membership.is_empty() => {
+                    log.commits.push(LoggedCommit {
+                        at,
+                        id: TopicPartition::new(topic, partition),
+                        offset,
+                    });
                     kept += 1;
                 }
                 _ => {}
             }
         }
-        if kept < MAX_COMMITS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if kept < MAX_COMMITS {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     });
     let reaches: BTreeMap<_, _> = partitions.into_iter().zip(reaches).collect();
     let of_group = |group: &&str| {
@@ -70,11 +97,21 @@ pub fn activity(reader: &dyn Reader, groups: &[&str], since: Timestamp, within: 
             Reach::Whole => since,
             Reach::Compacted(start) | Reach::Bounded(start) => start,
         };
-        let GroupLog { mut commits, membership } = logs.remove(*group).unwrap_or_default();
+        let GroupLog {
+            mut commits,
+            membership,
+        } = logs.remove(*group).unwrap_or_default();
         commits.reverse();
         let changes = offsets_record::changes(membership.into_iter().rev());
-        let last_join = changes.iter().rfind(|change| change.change == Change::Joined).map(|change| change.at);
-        Ok(Activity { known_since, last_join, commits })
+        let last_join = changes
+            .iter()
+            .rfind(|change| change.change == Change::Joined)
+            .map(|change| change.at);
+        Ok(Activity {
+            known_since,
+            last_join,
+            commits,
+        })
     };
     groups.iter().map(of_group).collect()
 }

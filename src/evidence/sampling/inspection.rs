@@ -8,16 +8,25 @@ use crate::cluster::{Budget, Fetched, Reader, RecordRange, admin};
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::digest::Salt;
-use crate::model::evidence::{Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread};
+use crate::model::evidence::{
+    Head, Inspection, KeyShares, PartitionSample, Retention, Sample, Unread,
+};
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::topic::Settings;
 use crate::model::words::code;
 
-/// The records fetched from the heads of backlogs, over all groups, unless that leaves a group none.
+/// The records fetched from the heads of backlogs, over all groups, unless that leaves a group
+/// none.
 const MAX_HEADS: usize = 64;
-const ONE_RECORD: Budget = Budget { records: 1, bytes: 1 };
-const KEY_SAMPLE: Budget = Budget { records: 500, bytes: 2 << 20 };
+const ONE_RECORD: Budget = Budget {
+    records: 1,
+    bytes: 1,
+};
+const KEY_SAMPLE: Budget = Budget {
+    records: 500,
+    bytes: 2 << 20,
+};
 const TOP_KEYS: usize = 3;
 const LONGEST_KEY_SHOWN: usize = 60;
 
@@ -39,66 +48,138 @@ pub fn inspect(
 ) -> Vec<Inspection> {
     let deadline = Deadline::after(within);
     let heads_each = (MAX_HEADS / groups.len().max(1)).max(1);
-    let plans: Vec<_> = groups.iter().map(|wanted| (heads(wanted, heads_each), key_sample(wanted))).collect();
-    let ranges: Vec<_> = plans.iter().flat_map(|(heads, keys)| heads.iter().chain(keys)).cloned().collect();
-    let topics: BTreeSet<_> = groups.iter().flat_map(|wanted| lagging_topics(wanted.sample)).cloned().collect();
+    let plans: Vec<_> = groups
+        .iter()
+        .map(|wanted| (heads(wanted, heads_each), key_sample(wanted)))
+        .collect();
+    let ranges: Vec<_> = plans
+        .iter()
+        .flat_map(|(heads, keys)| heads.iter().chain(keys))
+        .cloned()
+        .collect();
+    let topics: BTreeSet<_> = groups
+        .iter()
+        .flat_map(|wanted| lagging_topics(wanted.sample))
+        .cloned()
+        .collect();
     let topics: Vec<_> = topics.into_iter().collect();
-    let (settings, fetched) =
-        together(|| reader.topic_settings(&topics, deadline.left()), || reader.records(&ranges, deadline.left()));
-    let retention: BTreeMap<_, _> = topics.iter().zip(settings.into_iter().map(|read| retention(&read?))).collect();
-    let is_limited = |topic: &String| matches!(retention.get(topic), Some(Ok(Retention { bytes: Some(_), .. })));
+    let (settings, fetched) = together(
+        || reader.topic_settings(&topics, deadline.left()),
+        || reader.records(&ranges, deadline.left()),
+    );
+    let retention: BTreeMap<_, _> = topics
+        .iter()
+        .zip(settings.into_iter().map(|read| retention(&read?)))
+        .collect();
+    let is_limited = |topic: &String| {
+        matches!(
+            retention.get(topic),
+            Some(Ok(Retention { bytes: Some(_), .. }))
+        )
+    };
     let limited = groups.iter().zip(&plans).flat_map(|(wanted, (heads, _))| {
-        let heads = heads.iter().map(|range| &range.partition).filter(|id| is_limited(&id.topic));
+        let heads = heads
+            .iter()
+            .map(|range| &range.partition)
+            .filter(|id| is_limited(&id.topic));
         heads.filter_map(|id| Some((id.clone(), wanted.sample.partition(id)?.leader?)))
     });
     let sizes = log_sizes(reader, &limited.collect::<Vec<_>>(), deadline);
     let mut fetched = fetched.into_iter();
     let at = clock.now();
 
-    let inspection = |(wanted, (heads, keys)): (&Wanted, (Vec<RecordRange>, Option<RecordRange>))| {
-        let mut found = Inspection { at, ..Inspection::default() };
-        let (mut no_record, mut no_settings) = (None, None);
-        for (range, answer) in heads.into_iter().zip(fetched.by_ref()) {
-            match answer.and_then(|fetched| unread(&fetched)) {
-                Ok(unread) => {
-                    let RecordRange { partition: id, from, until, .. } = range;
-                    found.heads.push(Head { log_bytes: sizes.get(&id).copied(), id, from, until, unread })
+    let inspection =
+        |(wanted, (heads, keys)): (&Wanted, (Vec<RecordRange>, Option<RecordRange>))| {
+            let mut found = Inspection {
+                at,
+                ..Inspection::default()
+            };
+            let (mut no_record, mut no_settings) = (None, None);
+            for (range, answer) in heads.into_iter().zip(fetched.by_ref()) {
+                match answer.and_then(|fetched| unread(&fetched)) {
+                    Ok(unread) => {
+                        let RecordRange {
+                            partition: id,
+                            from,
+                            until,
+                            ..
+                        } = range;
+                        found.heads.push(Head {
+                            log_bytes: sizes.get(&id).copied(),
+                            id,
+                            from,
+                            until,
+                            unread,
+                        })
+                    }
+                    Err(fault) => no_record = no_record.or(Some((range.partition, fault))),
                 }
-                Err(fault) => no_record = no_record.or(Some((range.partition, fault))),
             }
-        }
-        found.heads.sort_by(|a, b| a.id.cmp(&b.id));
-        let keyed = keys.into_iter().zip(fetched.by_ref());
-        found.keys = keyed.filter_map(|(range, answer)| Some(shares(range.partition, &answer.ok()?, salt))).collect();
-        for topic in lagging_topics(wanted.sample) {
-            match &retention[topic] {
-                Ok(retention) => drop(found.retention.insert(topic.clone(), *retention)),
-                Err(fault) => no_settings = no_settings.or(Some((topic, fault))),
+            found.heads.sort_by(|a, b| a.id.cmp(&b.id));
+            let keyed = keys.into_iter().zip(fetched.by_ref());
+            found.keys = keyed
+                .filter_map(|(range, answer)| Some(shares(range.partition, &answer.ok()?, salt)))
+                .collect();
+            for topic in lagging_topics(wanted.sample) {
+                match &retention[topic] {
+                    Ok(retention) => drop(found.retention.insert(topic.clone(), *retention)),
+                    Err(fault) => no_settings = no_settings.or(Some((topic, fault))),
+                }
             }
-        }
-        let record_gap = |(id, fault)| format!("The oldest unread record of {} could not be read: {fault}.", code(id));
-        let settings_gap = |(topic, fault)| format!("The retention of {} could not be read: {fault}.", code(topic));
-        found.gaps = no_record.map(record_gap).into_iter().chain(no_settings.map(settings_gap)).collect();
-        found
-    };
+            let record_gap = |(id, fault)| {
+                format!(
+                    "The oldest unread record of {} could not be read: {fault}.",
+                    code(id)
+                )
+            };
+            let settings_gap = |(topic, fault)| {
+                format!(
+                    "The retention of {} could not be read: {fault}.",
+                    code(topic)
+                )
+            };
+            found.gaps = no_record
+                .map(record_gap)
+                .into_iter()
+                .chain(no_settings.map(settings_gap))
+                .collect();
+            found
+        };
     groups.iter().zip(plans).map(inspection).collect()
 }
 
-/// A size that cannot be read is left out, and the diagnosis then says that the limit may delete sooner.
-fn log_sizes(reader: &dyn Reader, led: &[(TopicPartition, i32)], deadline: Deadline) -> BTreeMap<TopicPartition, u64> {
+/// A size that cannot be read is left out, and the diagnosis then says that the limit may delete
+/// sooner.
+fn log_sizes(
+    reader: &dyn Reader,
+    led: &[(TopicPartition, i32)],
+    deadline: Deadline,
+) -> BTreeMap<TopicPartition, u64> {
     if led.is_empty() {
         return BTreeMap::new();
     }
     let sizes = led.iter().zip(admin::sizes(reader, led, deadline.left()));
-    sizes.filter_map(|((id, _), size)| Some((id.clone(), size.ok()?))).collect()
+    sizes
+        .filter_map(|((id, _), size)| Some((id.clone(), size.ok()?)))
+        .collect()
 }
 
 fn lagging_topics(sample: &Sample) -> BTreeSet<&String> {
-    sample.partitions.iter().filter(|row| row.lag() > Some(0)).map(|row| &row.id.topic).collect()
+    sample
+        .partitions
+        .iter()
+        .filter(|row| row.lag() > Some(0))
+        .map(|row| &row.id.topic)
+        .collect()
 }
 
 fn heads(wanted: &Wanted, most: usize) -> Vec<RecordRange> {
-    let mut rows: Vec<_> = wanted.sample.partitions.iter().filter(|row| row.lag() > Some(0)).collect();
+    let mut rows: Vec<_> = wanted
+        .sample
+        .partitions
+        .iter()
+        .filter(|row| row.lag() > Some(0))
+        .collect();
     rows.sort_by_key(|row| std::cmp::Reverse((wanted.suspects.contains(&row.id), row.lag())));
     let range = |row: &PartitionSample| {
         let (from, until) = (row.committed.offset().max(row.log_start)?, row.log_end?);
@@ -130,11 +211,15 @@ fn key_sample(wanted: &Wanted) -> Option<RecordRange> {
 
 fn unread(fetched: &Fetched) -> Reading<Unread> {
     match fetched.records.first() {
-        Some(record) => Ok(Unread::Record(record.time.filter(|time| time.timestamp_millis() > 0))),
-        // A truncated or recreated log holds nothing there either, which does not make the lag mere markers.
-        None if fetched.ends_early => {
-            Err(Fault::new(FaultKind::NotFound, "the log is shorter than it was just before"))
-        }
+        Some(record) => Ok(Unread::Record(
+            record.time.filter(|time| time.timestamp_millis() > 0),
+        )),
+        // A truncated or recreated log holds nothing there either, which does not make the lag mere
+        // markers.
+        None if fetched.ends_early => Err(Fault::new(
+            FaultKind::NotFound,
+            "the log is shorter than it was just before",
+        )),
         None if fetched.complete => Ok(Unread::Nothing),
         None => Err(Fault::new(FaultKind::Timeout, "no record came in time")),
     }
@@ -148,17 +233,26 @@ fn shares(id: TopicPartition, fetched: &Fetched, salt: Option<&Salt>) -> KeyShar
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(key, count)| (std::cmp::Reverse(count), key));
     let label = |key: &[u8]| match salt {
-        None => String::from_utf8_lossy(key).chars().take(LONGEST_KEY_SHOWN).collect(),
+        None => String::from_utf8_lossy(key)
+            .chars()
+            .take(LONGEST_KEY_SHOWN)
+            .collect(),
         Some(salt) => salt.sha256(key)[..8].to_owned(),
     };
-    // A key with under a twentieth of the records explains nothing, but the top one shows that none stands out.
+    // A key with under a twentieth of the records explains nothing, but the top one shows that none
+    // stands out.
     let sampled = fetched.records.len();
-    let top =
-        counts.into_iter().enumerate().take(TOP_KEYS).filter(|&(rank, (_, count))| rank == 0 || count * 20 >= sampled);
+    let top = counts
+        .into_iter()
+        .enumerate()
+        .take(TOP_KEYS)
+        .filter(|&(rank, (_, count))| rank == 0 || count * 20 >= sampled);
     KeyShares {
         id,
         sampled,
-        top: top.map(|(_, (key, count))| (key.map(label), count)).collect(),
+        top: top
+            .map(|(_, (key, count))| (key.map(label), count))
+            .collect(),
         hashed: salt.is_some(),
     }
 }
@@ -167,7 +261,9 @@ fn retention(settings: &Settings) -> Reading<Retention> {
     let text = |name: &str| settings.get(name)?.value.as_deref();
     let limit = |name: &str| text(name)?.parse::<i64>().ok();
     let hidden = || Fault::new(FaultKind::Unsupported, "the broker does not show it");
-    let (policy, ms) = text("cleanup.policy").zip(limit("retention.ms")).ok_or_else(hidden)?;
+    let (policy, ms) = text("cleanup.policy")
+        .zip(limit("retention.ms"))
+        .ok_or_else(hidden)?;
     let applies = |&limit: &i64| limit >= 0 && policy.contains("delete");
     Ok(Retention {
         ms: Some(ms).filter(applies),

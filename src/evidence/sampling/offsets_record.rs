@@ -45,19 +45,28 @@ pub fn decode(record: &Record) -> Option<OffsetsRecord<'_>> {
                 Some(value) => Some(i64::from_be_bytes(Bytes::plain(value.get(2..)?).array()?)),
                 None => None,
             };
-            OffsetsRecord::Commit { topic: key.string()?, partition: key.i32()?, offset }
+            OffsetsRecord::Commit {
+                topic: key.string()?,
+                partition: key.i32()?,
+                offset,
+            }
         }
-        2 => OffsetsRecord::Membership(Membership::Generation(value.map_or(Some(BTreeSet::new()), generation))),
-        5 => {
-            OffsetsRecord::Membership(Membership::Member { id: key.string()?.to_owned(), is_present: value.is_some() })
-        }
+        2 => OffsetsRecord::Membership(Membership::Generation(
+            value.map_or(Some(BTreeSet::new()), generation),
+        )),
+        5 => OffsetsRecord::Membership(Membership::Member {
+            id: key.string()?.to_owned(),
+            is_present: value.is_some(),
+        }),
         _ => return None,
     })
 }
 
 fn generation(value: &[u8]) -> Option<BTreeSet<String>> {
     let mut bytes = Bytes::plain(value);
-    let version = bytes.i16().filter(|version| (0..=FLEXIBLE_GROUP).contains(version))?;
+    let version = bytes
+        .i16()
+        .filter(|version| (0..=FLEXIBLE_GROUP).contains(version))?;
     bytes.compact = version == FLEXIBLE_GROUP;
     let _protocol_type = bytes.string()?;
     let _generation = bytes.i32()?;
@@ -76,8 +85,8 @@ fn generation(value: &[u8]) -> Option<BTreeSet<String>> {
     (0..count).map(member).collect()
 }
 
-/// Turns a group's membership records, oldest first, into who came and went. Whoever is in the first one counts
-/// as having joined.
+/// Turns a group's membership records, oldest first, into who came and went. Whoever is in the
+/// first one counts as having joined.
 pub fn changes(records: impl Iterator<Item = (Timestamp, Membership)>) -> Vec<MemberChange> {
     let mut members: Option<BTreeSet<String>> = None;
     let mut changes = Vec::new();
@@ -94,11 +103,17 @@ pub fn changes(records: impl Iterator<Item = (Timestamp, Membership)>) -> Vec<Me
                     none => none,
                 }
             }
-            Membership::Member { id, is_present: true } => match members.get_or_insert_default().insert(id) {
+            Membership::Member {
+                id,
+                is_present: true,
+            } => match members.get_or_insert_default().insert(id) {
                 true => only(Change::Joined),
                 false => Vec::new(),
             },
-            Membership::Member { id, is_present: false } => {
+            Membership::Member {
+                id,
+                is_present: false,
+            } => {
                 members.get_or_insert_default().remove(&id);
                 only(Change::Left)
             }
@@ -115,7 +130,10 @@ struct Bytes<'a> {
 
 impl<'a> Bytes<'a> {
     fn plain(rest: &'a [u8]) -> Self {
-        Self { rest, compact: false }
+        Self {
+            rest,
+            compact: false,
+        }
     }
 
     fn take(&mut self, count: usize) -> Option<&'a [u8]> {
@@ -136,11 +154,20 @@ impl<'a> Bytes<'a> {
 
     fn varint(&mut self) -> Option<usize> {
         let length = self.rest.iter().take(5).position(|byte| byte & 0x80 == 0)? + 1;
-        Some(self.take(length)?.iter().rev().fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f)))
+        Some(
+            self.take(length)?
+                .iter()
+                .rev()
+                .fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f)),
+        )
     }
 
     fn count(&mut self) -> Option<usize> {
-        if self.compact { Some(self.varint()?.saturating_sub(1)) } else { Some(self.i32()?.max(0) as usize) }
+        if self.compact {
+            Some(self.varint()?.saturating_sub(1))
+        } else {
+            Some(self.i32()?.max(0) as usize)
+        }
     }
 
     fn blob(&mut self) -> Option<&'a [u8]> {
@@ -149,7 +176,11 @@ impl<'a> Bytes<'a> {
     }
 
     fn string(&mut self) -> Option<&'a str> {
-        let length = if self.compact { self.count()? } else { self.i16()?.max(0) as usize };
+        let length = if self.compact {
+            self.count()?
+        } else {
+            self.i16()?.max(0) as usize
+        };
         str::from_utf8(self.take(length)?).ok()
     }
 
@@ -169,7 +200,11 @@ mod tests {
     use super::*;
 
     fn record(key: &[u8], value: Option<&[u8]>) -> Record {
-        Record { key: Some(key.to_vec()), value: value.map(<[u8]>::to_vec), ..Record::default() }
+        Record {
+            key: Some(key.to_vec()),
+            value: value.map(<[u8]>::to_vec),
+            ..Record::default()
+        }
     }
 
     #[test]
@@ -177,8 +212,22 @@ mod tests {
         let key = b"\0\x01\0\x01g\0\x02ab\0\0\0\x07";
         let commit = record(key, Some(b"\0\x04\0\0\0\0\0\0\x01\x02\xff\xff\xff\xff"));
         assert_eq!(group_of(&commit), Some("g"));
-        assert_eq!(decode(&commit), Some(OffsetsRecord::Commit { topic: "ab", partition: 7, offset: Some(258) }));
-        assert_eq!(decode(&record(key, None)), Some(OffsetsRecord::Commit { topic: "ab", partition: 7, offset: None }));
+        assert_eq!(
+            decode(&commit),
+            Some(OffsetsRecord::Commit {
+                topic: "ab",
+                partition: 7,
+                offset: Some(258)
+            })
+        );
+        assert_eq!(
+            decode(&record(key, None)),
+            Some(OffsetsRecord::Commit {
+                topic: "ab",
+                partition: 7,
+                offset: None
+            })
+        );
         assert_eq!(decode(&record(key, Some(b"\0\x04\0"))), None);
     }
 
@@ -194,14 +243,30 @@ mod tests {
 
     #[test]
     fn only_a_new_member_id_is_a_join() {
-        let generation = |ids: &[&str]| Membership::Generation(Some(ids.iter().map(ToString::to_string).collect()));
-        let member = |is_present| Membership::Member { id: "k".into(), is_present };
-        let classic = [generation(&["a"]), generation(&["a"]), generation(&["b"]), generation(&[]), generation(&[])];
-        let records = classic.into_iter().chain([member(true), member(true), member(false)]);
+        let generation = |ids: &[&str]| {
+            Membership::Generation(Some(ids.iter().map(ToString::to_string).collect()))
+        };
+        let member = |is_present| Membership::Member {
+            id: "k".into(),
+            is_present,
+        };
+        let classic = [
+            generation(&["a"]),
+            generation(&["a"]),
+            generation(&["b"]),
+            generation(&[]),
+            generation(&[]),
+        ];
+        let records = classic
+            .into_iter()
+            .chain([member(true), member(true), member(false)]);
         let found = changes(records.map(|record| (Timestamp::UNIX_EPOCH, record)));
         let kinds: Vec<_> = found.iter().map(|change| change.change).collect();
         use Change::{Joined, Left, Rebalanced};
-        assert_eq!(kinds, [Joined, Rebalanced, Left, Joined, Left, Joined, Left]);
+        assert_eq!(
+            kinds,
+            [Joined, Rebalanced, Left, Joined, Left, Joined, Left]
+        );
     }
 
     proptest! {

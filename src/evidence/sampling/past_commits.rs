@@ -14,8 +14,8 @@ use crate::model::time::{Timestamp, after};
 
 /// The last commit at or before `at`, for the partitions where the log still holds it.
 ///
-/// Compaction removes a partition's older commits before its newer ones, so a commit that is found is the right one,
-/// and a partition whose commit of that time is gone is left out.
+/// Compaction removes a partition's older commits before its newer ones, so a commit that is found
+/// is the right one, and a partition whose commit of that time is gone is left out.
 pub fn committed_at(
     reader: &dyn Reader,
     group: &str,
@@ -32,15 +32,30 @@ pub fn committed_at(
         settled_only: true,
         patience: within / 2,
     };
-    only(log.scan(&[log.partition_of(group)], &scan, deadline, |record, time| {
-        let own = Some(record).filter(|record| time <= at && offsets_record::group_of(record) == Some(group));
-        if let Some(OffsetsRecord::Commit { topic, partition, offset }) = own.and_then(offsets_record::decode) {
-            let id = TopicPartition::new(topic, partition);
-            if missing.remove(&id).is_some() {
-                found.extend(offset.map(|offset| (id, offset)));
+    only(log.scan(
+        &[log.partition_of(group)],
+        &scan,
+        deadline,
+        |record, time| {
+            let own = Some(record)
+                .filter(|record| time <= at && offsets_record::group_of(record) == Some(group));
+            if let Some(OffsetsRecord::Commit {
+                topic,
+                partition,
+                offset,
+            }) = own.and_then(offsets_record::decode)
+            {
+                let id = TopicPartition::new(topic, partition);
+                if missing.remove(&id).is_some() {
+                    found.extend(offset.map(|offset| (id, offset)));
+                }
             }
-        }
-        if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }))?;
+            if missing.is_empty() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        },
+    ))?;
     Ok(found)
 }

@@ -22,23 +22,36 @@ pub struct Rhythm {
 }
 
 impl Rhythm {
-    /// Of commits that advance again and again, or that come like clockwork, as a job's do while it has no input.
+    /// Of commits that advance again and again, or that come like clockwork, as a job's do while it
+    /// has no input.
     pub fn of(commits: &[LoggedCommit]) -> Option<Self> {
         let beats = rounds(commits, Ordering::is_ge);
         let latest = gaps(&beats, REGULAR_GAPS);
-        let is_regular = latest.len() == REGULAR_GAPS && latest[REGULAR_GAPS - 1] <= latest[0].mul_f32(1.1);
-        let rounds = if is_regular { beats } else { rounds(commits, Ordering::is_gt) };
+        let is_regular =
+            latest.len() == REGULAR_GAPS && latest[REGULAR_GAPS - 1] <= latest[0].mul_f32(1.1);
+        let rounds = if is_regular {
+            beats
+        } else {
+            rounds(commits, Ordering::is_gt)
+        };
         let gaps = gaps(&rounds, GAPS_JUDGED);
-        Some(Self { rounds: rounds.len(), last: *rounds.last()?, gap: gaps[gaps.len().checked_sub(1)? / 2] })
+        Some(Self {
+            rounds: rounds.len(),
+            last: *rounds.last()?,
+            gap: gaps[gaps.len().checked_sub(1)? / 2],
+        })
     }
 }
 
-/// When each round began. A commit `counts` by how it compares with the one before it on its partition.
+/// When each round began. A commit `counts` by how it compares with the one before it on its
+/// partition.
 fn rounds(commits: &[LoggedCommit], counts: fn(Ordering) -> bool) -> Vec<Timestamp> {
     let (mut offsets, mut rounds) = (BTreeMap::new(), Vec::new());
     for commit in commits {
         let earlier = offsets.insert(&commit.id, commit.offset);
-        let is_new = rounds.last().is_none_or(|&began| between(began, commit.at) > ONE_ROUND);
+        let is_new = rounds
+            .last()
+            .is_none_or(|&began| between(began, commit.at) > ONE_ROUND);
         if is_new && earlier.is_none_or(|earlier| counts(commit.offset.cmp(&earlier))) {
             rounds.push(commit.at);
         }
@@ -48,7 +61,12 @@ fn rounds(commits: &[LoggedCommit], counts: fn(Ordering) -> bool) -> Vec<Timesta
 
 /// The latest `count`, the shortest first.
 fn gaps(rounds: &[Timestamp], count: usize) -> Vec<Duration> {
-    let mut gaps: Vec<Duration> = rounds.windows(2).rev().take(count).map(|pair| between(pair[0], pair[1])).collect();
+    let mut gaps: Vec<Duration> = rounds
+        .windows(2)
+        .rev()
+        .take(count)
+        .map(|pair| between(pair[0], pair[1]))
+        .collect();
     gaps.sort_unstable();
     gaps
 }
@@ -65,18 +83,26 @@ mod tests {
             id: TopicPartition::new("orders", 0),
             offset,
         };
-        Rhythm::of(&commits.iter().map(commit).collect::<Vec<_>>()).map(|rhythm| rhythm.gap.as_secs())
+        Rhythm::of(&commits.iter().map(commit).collect::<Vec<_>>())
+            .map(|rhythm| rhythm.gap.as_secs())
     }
 
     #[test]
     fn a_job_advances_or_keeps_time() {
         assert_eq!(gap(&[(0, 5), (60, 9), (125, 14), (600, 20)]), Some(65));
-        assert_eq!(gap(&[(0, 5), (60, 5), (121, 5), (180, 5), (240, 5)]), Some(60));
+        assert_eq!(
+            gap(&[(0, 5), (60, 5), (121, 5), (180, 5), (240, 5)]),
+            Some(60)
+        );
     }
 
     #[test]
     fn a_person_commits_once_rewinds_or_tries_again() {
-        for commits in [&[(0, 5)][..], &[(0, 9), (30, 5), (60, 2)], &[(0, 5), (20, 5), (90, 5), (100, 5), (400, 5)]] {
+        for commits in [
+            &[(0, 5)][..],
+            &[(0, 9), (30, 5), (60, 2)],
+            &[(0, 5), (20, 5), (90, 5), (100, 5), (400, 5)],
+        ] {
             assert_eq!(gap(commits), None, "{commits:?}");
         }
     }

@@ -15,17 +15,37 @@ use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::words::{code, counted, listed};
 
-/// One sample for each group, in order. A group fails only when nothing can be said of it; any other failed
-/// reading becomes an unknown and a gap.
-pub fn sample(reader: &dyn Reader, clock: &dyn Clock, groups: &[String], within: Duration) -> Vec<Reading<Sample>> {
+/// One sample for each group, in order. A group fails only when nothing can be said of it; any
+/// other failed reading becomes an unknown and a gap.
+pub fn sample(
+    reader: &dyn Reader,
+    clock: &dyn Clock,
+    groups: &[String],
+    within: Duration,
+) -> Vec<Reading<Sample>> {
     let deadline = Deadline::after(within);
-    // Commits are read before log ends, so that a busy group's commit never seems to lie beyond the end.
-    let (infos, commits) = together(|| reader.groups(groups, within / 2), || reader.commits(groups, within / 2));
+    // Commits are read before log ends, so that a busy group's commit never seems to lie beyond the
+    // end.
+    let (infos, commits) = together(
+        || reader.groups(groups, within / 2),
+        || reader.commits(groups, within / 2),
+    );
     let at = clock.now();
-    let mut samples: Vec<_> = infos.into_iter().zip(commits).map(|(info, commits)| begin(info, commits)).collect();
+    let mut samples: Vec<_> = infos
+        .into_iter()
+        .zip(commits)
+        .map(|(info, commits)| begin(info, commits))
+        .collect();
     explain_failures(reader, groups, &mut samples, deadline);
 
-    let logs = Logs::read(reader, samples.iter().flatten().flat_map(|sample| &sample.partitions), deadline);
+    let logs = Logs::read(
+        reader,
+        samples
+            .iter()
+            .flatten()
+            .flat_map(|sample| &sample.partitions),
+        deadline,
+    );
     for sample in samples.iter_mut().flatten() {
         sample.at = Some(at);
         logs.fill(sample);
@@ -41,14 +61,20 @@ pub fn sample(reader: &dyn Reader, clock: &dyn Clock, groups: &[String], within:
 fn begin(info: Reading<GroupInfo>, commits: Reading<Commits>) -> Reading<Sample> {
     let mut sample = Sample::default();
     match (info, &commits) {
-        (Ok(info), _) => (sample.state, sample.kind, sample.members) = (info.state, info.kind, Some(info.members)),
+        (Ok(info), _) => {
+            (sample.state, sample.kind, sample.members) =
+                (info.state, info.kind, Some(info.members))
+        }
         (Err(fault), Ok(commits)) if !commits.is_empty() => {
-            sample.gaps.push(format!("The members could not be read: {fault}."));
+            sample
+                .gaps
+                .push(format!("The members could not be read: {fault}."));
             sample.fault = Some(fault);
         }
         (Err(fault), _) => return Err(fault),
     }
-    // Kafka's client cannot list the members of these kinds, and an empty list would call them dead.
+    // Kafka's client cannot list the members of these kinds, and an empty list would call them
+    // dead.
     let is_foreign = is_foreign(sample.kind);
     let is_opaque = sample.kind == GroupKind::Unknown && sample.state == GroupState::Unknown;
     if (is_foreign || is_opaque) && sample.has_no_members() {
@@ -56,24 +82,41 @@ fn begin(info: Reading<GroupInfo>, commits: Reading<Commits>) -> Reading<Sample>
     }
 
     let mut rows = BTreeMap::new();
-    let absent = if commits.is_ok() { Committed::Never } else { Committed::Unknown };
-    let blank = |id: &TopicPartition| PartitionSample { committed: absent, ..PartitionSample::unknown(id.clone()) };
+    let absent = if commits.is_ok() {
+        Committed::Never
+    } else {
+        Committed::Unknown
+    };
+    let blank = |id: &TopicPartition| PartitionSample {
+        committed: absent,
+        ..PartitionSample::unknown(id.clone())
+    };
     for member in sample.members.iter().flatten() {
         for id in &member.assignment {
-            rows.insert(id.clone(), PartitionSample { member: Some(member.id.clone()), ..blank(id) });
+            rows.insert(
+                id.clone(),
+                PartitionSample {
+                    member: Some(member.id.clone()),
+                    ..blank(id)
+                },
+            );
         }
     }
     match commits {
         Ok(commits) => {
             for (id, commit) in commits {
                 let row = rows.entry(id).or_insert_with_key(blank);
-                row.committed = commit.as_ref().map_or(Committed::Unknown, |commit| Committed::At(commit.offset));
+                row.committed = commit
+                    .as_ref()
+                    .map_or(Committed::Unknown, |commit| Committed::At(commit.offset));
                 row.fault = commit.err();
             }
         }
         Err(_) if is_foreign => {}
         Err(fault) => {
-            sample.gaps.push(format!("The commits could not be read: {fault}."));
+            sample
+                .gaps
+                .push(format!("The commits could not be read: {fault}."));
             sample.fault = Some(fault);
         }
     }
@@ -81,27 +124,49 @@ fn begin(info: Reading<GroupInfo>, commits: Reading<Commits>) -> Reading<Sample>
     Ok(sample)
 }
 
-/// A missing group gets the nearest names. A silent coordinator in a cluster that answers is itself evidence.
-fn explain_failures(reader: &dyn Reader, groups: &[String], samples: &mut [Reading<Sample>], deadline: Deadline) {
+/// A missing group gets the nearest names. A silent coordinator in a cluster that answers is itself
+/// evidence.
+fn explain_failures(
+    reader: &dyn Reader,
+    groups: &[String],
+    samples: &mut [Reading<Sample>],
+    deadline: Deadline,
+) {
     let (mut listing, mut cluster_answers) = (None, None);
     for (group, sample) in groups.iter().zip(samples) {
         let Err(fault) = sample else { continue };
         if fault.kind == FaultKind::NotFound {
-            let known = listing.get_or_insert_with(|| reader.list_groups(deadline.half()).unwrap_or_default());
-            let others = || known.iter().map(|listing| listing.group.as_str()).filter(|name| name != group);
+            let known = listing
+                .get_or_insert_with(|| reader.list_groups(deadline.half()).unwrap_or_default());
+            let others = || {
+                known
+                    .iter()
+                    .map(|listing| listing.group.as_str())
+                    .filter(|name| name != group)
+            };
             let hint = did_you_mean(group, others()).unwrap_or_else(|| match others().next() {
                 Some(_) => format!("its groups are {}", listed(others().map(code))),
-                None => "it lists no other group either, so check the cluster's address and your ACLs".into(),
+                None => "it lists no other group either, so check the cluster's address and your \
+                         ACLs"
+                    .into(),
             });
             fault.detail = format!("the cluster has no group {}; {hint}", code(group));
-        } else if is_outage(fault) && *cluster_answers.get_or_insert_with(|| reader.cluster(deadline.half()).is_ok()) {
+        } else if is_outage(fault)
+            && *cluster_answers.get_or_insert_with(|| reader.cluster(deadline.half()).is_ok())
+        {
             *sample = Ok(Sample::unread(fault.clone()));
         }
     }
 }
 
-/// A commit outside the log may be a race with a leader change or a purge, so it must show on a second read.
-fn reread_out_of_range(reader: &dyn Reader, groups: &[String], samples: &mut [Reading<Sample>], deadline: Deadline) {
+/// A commit outside the log may be a race with a leader change or a purge, so it must show on a
+/// second read.
+fn reread_out_of_range(
+    reader: &dyn Reader,
+    groups: &[String],
+    samples: &mut [Reading<Sample>],
+    deadline: Deadline,
+) {
     let is_outside = |row: &PartitionSample| row.is_beyond_end() || row.deleted() > Some(0);
     let (names, mut doubtful): (Vec<String>, Vec<&mut Sample>) = groups
         .iter()
@@ -115,11 +180,18 @@ fn reread_out_of_range(reader: &dyn Reader, groups: &[String], samples: &mut [Re
     }
     let commits = reader.commits(&names, deadline.half());
     let rows = doubtful.iter().flat_map(|sample| &sample.partitions);
-    let ids: BTreeSet<_> = rows.filter(|row| is_outside(row)).map(|row| row.id.clone()).collect();
+    let ids: BTreeSet<_> = rows
+        .filter(|row| is_outside(row))
+        .map(|row| row.id.clone())
+        .collect();
     let ends = super::logs::ends(reader, ids, deadline.left());
     for (sample, commits) in doubtful.iter_mut().zip(commits) {
         for row in sample.partitions.iter_mut().filter(|row| is_outside(row)) {
-            if let Some(Ok(commit)) = commits.as_ref().ok().and_then(|commits| commits.get(&row.id)) {
+            if let Some(Ok(commit)) = commits
+                .as_ref()
+                .ok()
+                .and_then(|commits| commits.get(&row.id))
+            {
                 row.committed = Committed::At(commit.offset);
             }
             match ends.get(&row.id) {
@@ -135,15 +207,24 @@ fn reread_out_of_range(reader: &dyn Reader, groups: &[String], samples: &mut [Re
 fn unread_partitions(rows: &[PartitionSample]) -> Vec<String> {
     let mut kinds: Vec<(&Fault, Vec<&TopicPartition>)> = Vec::new();
     let mut places = HashMap::new();
-    for (row, fault) in rows.iter().filter_map(|row| Some((row, row.fault.as_ref()?))) {
-        let place = *places.entry(std::mem::discriminant(&fault.kind)).or_insert(kinds.len());
+    for (row, fault) in rows
+        .iter()
+        .filter_map(|row| Some((row, row.fault.as_ref()?)))
+    {
+        let place = *places
+            .entry(std::mem::discriminant(&fault.kind))
+            .or_insert(kinds.len());
         if place == kinds.len() {
             kinds.push((fault, Vec::new()));
         }
         kinds[place].1.push(&row.id);
     }
     let sentence = |(fault, ids): (&Fault, Vec<&TopicPartition>)| {
-        format!("{} could not be read ({}): {fault}.", counted(ids.len(), "partition"), listed(ids.iter().map(code)))
+        format!(
+            "{} could not be read ({}): {fault}.",
+            counted(ids.len(), "partition"),
+            listed(ids.iter().map(code))
+        )
     };
     kinds.into_iter().map(sentence).collect()
 }

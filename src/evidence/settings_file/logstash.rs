@@ -8,9 +8,11 @@ use super::SyntaxError;
 use crate::diagnosis::consumer_config::Document;
 use crate::model::pattern::pattern;
 
-static INPUT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[^#\n]*\bkafka\s*\{\s*(?:#.*\s*)*[\w.]+\s*=>"));
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"#.*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|=>|[{}\[\]]|[^\s{}\[\],="'#]+"#));
+static INPUT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^[^#\n]*\bkafka\s*\{\s*(?:#.*\s*)*[\w.]+\s*=>"));
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"#.*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|=>|[{}\[\]]|[^\s{}\[\],="'#]+"#)
+});
 
 pub fn is_pipeline(text: &str) -> bool {
     INPUT.is_match(text)
@@ -18,8 +20,11 @@ pub fn is_pipeline(text: &str) -> bool {
 
 /// Each input's options. An array gives its option once for each item.
 pub fn inputs(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let tokens: Vec<&str> =
-        TOKEN.find_iter(text).map(|token| token.as_str()).filter(|it| !it.starts_with('#')).collect();
+    let tokens: Vec<&str> = TOKEN
+        .find_iter(text)
+        .map(|token| token.as_str())
+        .filter(|it| !it.starts_with('#'))
+        .collect();
     let (mut inputs, mut blocks) = (Vec::<Document>::new(), Vec::new());
     for (at, token) in tokens.iter().enumerate() {
         let before = at.checked_sub(1).map_or("", |before| tokens[before]);

@@ -54,14 +54,21 @@ pub enum SyntaxError {
 }
 
 pub fn read(path: &Path) -> Result<File, SettingsFileError> {
-    let text = text::with_plain_spaces(&text::with_unix_lines(&text::read_lossy(path, SIZE_LIMIT)?));
-    let extension = path.extension().and_then(|it| it.to_str()).map(str::to_lowercase);
+    let text =
+        text::with_plain_spaces(&text::with_unix_lines(&text::read_lossy(path, SIZE_LIMIT)?));
+    let extension = path
+        .extension()
+        .and_then(|it| it.to_str())
+        .map(str::to_lowercase);
     let file = match log::dumps(&text) {
         Some(dumps) => Ok(File::Log(dumps)),
         None if logstash::is_pipeline(&text) => logstash::inputs(&text).map(File::Logstash),
         None => documents(&text, extension.as_deref()).map(File::Documents),
     };
-    file.map_err(|cause| SettingsFileError::Syntax { path: path.to_owned(), cause })
+    file.map_err(|cause| SettingsFileError::Syntax {
+        path: path.to_owned(),
+        cause,
+    })
 }
 
 fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, SyntaxError> {
@@ -80,8 +87,15 @@ fn documents(text: &str, extension: Option<&str>) -> Result<Vec<Document>, Synta
 
 fn properties(text: &str) -> Result<Vec<Document>, SyntaxError> {
     // Read whole first, so that an error has the file's line number.
-    if parse_properties(text).map_err(SyntaxError::Properties)?.len() > MAX_KEYS {
+    if parse_properties(text)
+        .map_err(SyntaxError::Properties)?
+        .len()
+        > MAX_KEYS
+    {
         return Err(SyntaxError::TooManyKeys);
     }
-    NEXT_DOCUMENT.split(text).map(|text| parse_properties(text).map_err(SyntaxError::Properties)).collect()
+    NEXT_DOCUMENT
+        .split(text)
+        .map(|text| parse_properties(text).map_err(SyntaxError::Properties))
+        .collect()
 }

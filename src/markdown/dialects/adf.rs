@@ -16,15 +16,23 @@ fn block(block: &Block) -> Value {
         Block::Paragraph(spans) => paragraph(spans),
         Block::Code { text, .. } => code_block(text),
         Block::List { start, items, .. } => {
-            let items: Vec<Value> = items.iter().map(|blocks| node("listItem", nested(blocks))).collect();
+            let items: Vec<Value> = items
+                .iter()
+                .map(|blocks| node("listItem", nested(blocks)))
+                .collect();
             match start {
-                Some(order) => json!({ "type": "orderedList", "attrs": { "order": order }, "content": items }),
+                Some(order) => {
+                    json!({ "type": "orderedList", "attrs": { "order": order }, "content": items })
+                }
                 None => node("bulletList", items),
             }
         }
         Block::Table { head, rows, .. } => {
             let body = rows.iter().map(|cells| row("tableCell", cells));
-            node("table", [row("tableHeader", head)].into_iter().chain(body).collect())
+            node(
+                "table",
+                [row("tableHeader", head)].into_iter().chain(body).collect(),
+            )
         }
         Block::Quote(blocks) => node("blockquote", nested(blocks)),
         Block::Rule => json!({ "type": "rule" }),
@@ -39,11 +47,18 @@ fn nested(blocks: &[Block]) -> Vec<Value> {
         Block::Table { .. } | Block::Quote(_) | Block::Rule => code_block(&text::block(inner)),
     };
     let opening = matches!(blocks.first(), None | Some(Block::List { .. })).then(|| paragraph(&[]));
-    opening.into_iter().chain(blocks.iter().map(allowed)).collect()
+    opening
+        .into_iter()
+        .chain(blocks.iter().map(allowed))
+        .collect()
 }
 
 fn node(kind: &str, content: Vec<Value>) -> Value {
-    if content.is_empty() { json!({ "type": kind }) } else { json!({ "type": kind, "content": content }) }
+    if content.is_empty() {
+        json!({ "type": kind })
+    } else {
+        json!({ "type": kind, "content": content })
+    }
 }
 
 fn paragraph(spans: &[Span]) -> Value {
@@ -51,11 +66,23 @@ fn paragraph(spans: &[Span]) -> Value {
 }
 
 fn code_block(text: &str) -> Value {
-    node("codeBlock", (!text.is_empty()).then(|| json!({ "type": "text", "text": text })).into_iter().collect())
+    node(
+        "codeBlock",
+        (!text.is_empty())
+            .then(|| json!({ "type": "text", "text": text }))
+            .into_iter()
+            .collect(),
+    )
 }
 
 fn row(kind: &str, cells: &[Cell]) -> Value {
-    node("tableRow", cells.iter().map(|cell| node(kind, vec![paragraph(cell)])).collect())
+    node(
+        "tableRow",
+        cells
+            .iter()
+            .map(|cell| node(kind, vec![paragraph(cell)]))
+            .collect(),
+    )
 }
 
 fn inline(spans: &[Span]) -> Vec<Value> {
@@ -67,9 +94,22 @@ fn span(span: &Span) -> Value {
         return json!({ "type": "hardBreak" });
     }
     let style = &span.style;
-    let kinds = [("code", style.code), ("strong", style.strong && !style.code), ("em", style.emphasis && !style.code)];
-    let mut marks: Vec<Value> = kinds.iter().filter(|(_, set)| *set).map(|(kind, _)| json!({ "type": kind })).collect();
-    marks.extend(style.link.iter().map(|href| json!({ "type": "link", "attrs": { "href": href } })));
+    let kinds = [
+        ("code", style.code),
+        ("strong", style.strong && !style.code),
+        ("em", style.emphasis && !style.code),
+    ];
+    let mut marks: Vec<Value> = kinds
+        .iter()
+        .filter(|(_, set)| *set)
+        .map(|(kind, _)| json!({ "type": kind }))
+        .collect();
+    marks.extend(
+        style
+            .link
+            .iter()
+            .map(|href| json!({ "type": "link", "attrs": { "href": href } })),
+    );
     let mut node = json!({ "type": "text", "text": span.text });
     if !marks.is_empty() {
         node["marks"] = marks.into();

@@ -1,4 +1,5 @@
-//! A writer for each ticket service's dialect. None lets text become a mention, a link or a command.
+//! A writer for each ticket service's dialect. None lets text become a mention, a link or a
+//! command.
 
 mod adf;
 mod markdown;
@@ -26,10 +27,13 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// The content and its size in bytes, which is never less than the characters or UTF-16 units that a service counts.
+    /// The content and its size in bytes, which is never less than the characters or UTF-16 units
+    /// that a service counts.
     pub fn write(self, blocks: &[Block]) -> (Value, usize) {
         let blocks = &mut blocks.to_vec();
-        blocks.iter_mut().for_each(|block| block.edit_spans(keep_web_links));
+        blocks
+            .iter_mut()
+            .for_each(|block| block.edit_spans(keep_web_links));
         let content = match self {
             Self::Adf => adf::write(blocks),
             Self::Wiki => wiki::write(blocks).into(),
@@ -37,21 +41,38 @@ impl Dialect {
             Self::Slack => slack::write(blocks),
             Self::Text => text::write(blocks).into(),
         };
-        let size = content.as_str().map_or_else(|| content.to_string().len(), str::len);
+        let size = content
+            .as_str()
+            .map_or_else(|| content.to_string().len(), str::len);
         (content, size)
     }
 }
 
-/// Any other link becomes its text. Every line break stays, as ticket systems keep the lines of a comment.
+/// Any other link becomes its text. Every line break stays, as ticket systems keep the lines of a
+/// comment.
 fn keep_web_links(spans: &mut Vec<Span>) {
     for mut span in std::mem::take(spans) {
-        let url = span.style.link.take().and_then(|address| Url::parse(address.trim()).ok());
-        span.style.link = url.filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from);
-        append(spans, if span.is_break() { Span::text("\n") } else { span });
+        let url = span
+            .style
+            .link
+            .take()
+            .and_then(|address| Url::parse(address.trim()).ok());
+        span.style.link = url
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .map(String::from);
+        append(
+            spans,
+            if span.is_break() {
+                Span::text("\n")
+            } else {
+                span
+            },
+        );
     }
 }
 
-/// Puts emphasis signs around `text`, inside its outer spaces, where both Markdown and wiki markup want them.
+/// Puts emphasis signs around `text`, inside its outer spaces, where both Markdown and wiki markup
+/// want them.
 fn emphasised(text: &str, sign: &str) -> String {
     match text.trim() {
         "" => text.to_owned(),
@@ -60,10 +81,19 @@ fn emphasised(text: &str, sign: &str) -> String {
 }
 
 /// A list with each item's later lines indented under its first.
-fn indented_list(start: Option<u64>, items: &[Vec<Block>], write: impl Fn(&[Block]) -> String) -> String {
+fn indented_list(
+    start: Option<u64>,
+    items: &[Vec<Block>],
+    write: impl Fn(&[Block]) -> String,
+) -> String {
     let item = |(index, blocks): (u64, &Vec<Block>)| {
-        let sign = start.map_or("- ".into(), |start| format!("{}. ", start.saturating_add(index)));
-        format!("{sign}{}", write(blocks).replace('\n', &format!("\n{}", " ".repeat(sign.len()))))
+        let sign = start.map_or("- ".into(), |start| {
+            format!("{}. ", start.saturating_add(index))
+        });
+        format!(
+            "{sign}{}",
+            write(blocks).replace('\n', &format!("\n{}", " ".repeat(sign.len())))
+        )
     };
     (0..).zip(items).map(item).collect::<Vec<_>>().join("\n")
 }

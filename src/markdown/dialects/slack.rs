@@ -1,4 +1,5 @@
-//! Slack's Block Kit. Text goes into `rich_text`, where a mention is an element of its own and no text can become one.
+//! Slack's Block Kit. Text goes into `rich_text`, where a mention is an element of its own and no
+//! text can become one.
 
 use serde_json::{Value, json};
 
@@ -16,15 +17,27 @@ fn add(elements: &mut Vec<Value>, blocks: &[Block], mut opening: &[Span]) {
     for block in blocks {
         match block {
             Block::Heading(_, spans) => {
-                let bold = |span: &Span| Span { style: Style { strong: true, ..span.style.clone() }, ..span.clone() };
+                let bold = |span: &Span| Span {
+                    style: Style {
+                        strong: true,
+                        ..span.style.clone()
+                    },
+                    ..span.clone()
+                };
                 let gap = (!elements.is_empty()).then(|| Span::text("\n"));
-                elements.push(section(&gap.into_iter().chain(spans.iter().map(bold)).collect::<Vec<_>>()));
+                elements.push(section(
+                    &gap.into_iter()
+                        .chain(spans.iter().map(bold))
+                        .collect::<Vec<_>>(),
+                ));
             }
             Block::Paragraph(spans) => elements.push(section(&[opening, spans].concat())),
             Block::Code { text, .. } => elements.extend(preformatted(text)),
             Block::List { start, items, .. } => {
                 for (index, item) in (0..).zip(items) {
-                    let sign = start.map_or("• ".into(), |start| format!("{}. ", start.saturating_add(index)));
+                    let sign = start.map_or("• ".into(), |start| {
+                        format!("{}. ", start.saturating_add(index))
+                    });
                     add(elements, item, &[Span::text(sign)]);
                 }
             }
@@ -37,12 +50,18 @@ fn add(elements: &mut Vec<Value>, blocks: &[Block], mut opening: &[Span]) {
 }
 
 fn section(spans: &[Span]) -> Value {
-    let elements: Vec<Value> = spans.iter().chain([&Span::text("\n")]).map(element).collect();
+    let elements: Vec<Value> = spans
+        .iter()
+        .chain([&Span::text("\n")])
+        .map(element)
+        .collect();
     json!({ "type": "rich_text_section", "elements": elements })
 }
 
 fn preformatted(text: &str) -> Option<Value> {
-    (!text.is_empty()).then(|| json!({ "type": "rich_text_preformatted", "elements": [element(&Span::text(text))] }))
+    (!text.is_empty()).then(
+        || json!({ "type": "rich_text_preformatted", "elements": [element(&Span::text(text))] }),
+    )
 }
 
 fn element(span: &Span) -> Value {
@@ -50,7 +69,11 @@ fn element(span: &Span) -> Value {
         Some(url) => json!({ "type": "link", "url": url, "text": span.text }),
         None => json!({ "type": "text", "text": span.text }),
     };
-    for (name, set) in [("bold", span.style.strong), ("italic", span.style.emphasis), ("code", span.style.code)] {
+    for (name, set) in [
+        ("bold", span.style.strong),
+        ("italic", span.style.emphasis),
+        ("code", span.style.code),
+    ] {
         if set {
             element["style"][name] = true.into();
         }

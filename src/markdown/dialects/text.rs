@@ -16,7 +16,8 @@ const MAX_COLUMN_WIDTH: usize = 48;
 static LIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\[(/?code)"));
 
 pub fn write(blocks: &[Block]) -> String {
-    LIVE.replace_all(&paragraphs(blocks), "[ $1").replace("@[", "@ [")
+    LIVE.replace_all(&paragraphs(blocks), "[ $1")
+        .replace("@[", "@ [")
 }
 
 fn paragraphs(blocks: &[Block]) -> String {
@@ -27,7 +28,8 @@ pub(super) fn block(block: &Block) -> String {
     match block {
         Block::Heading(level, spans) => {
             let text = inline(spans);
-            let rule = if *level == 1 { "=" } else { "-" }.repeat(text.width().min(MAX_COLUMN_WIDTH));
+            let rule =
+                if *level == 1 { "=" } else { "-" }.repeat(text.width().min(MAX_COLUMN_WIDTH));
             format!("{text}\n{rule}")
         }
         Block::Paragraph(spans) => inline(spans),
@@ -50,11 +52,29 @@ fn inline(spans: &[Span]) -> String {
 
 fn table(head: &[Cell], rows: &[Vec<Cell>]) -> String {
     let texts = |cells: &[Cell]| cells.iter().map(|cell| plain(cell)).collect::<Vec<_>>();
-    let rows: Vec<_> = [texts(head)].into_iter().chain(rows.iter().map(|cells| texts(cells))).collect();
-    let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
-    let widths: Vec<usize> = (0..head.len()).map(|column| widest(column).unwrap_or(0).min(MAX_COLUMN_WIDTH)).collect();
-    let padded =
-        |(cell, width): (&String, &usize)| format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width())));
-    let line = |row: &Vec<String>| row.iter().zip(&widths).map(padded).collect::<String>().trim_end().to_owned();
+    let rows: Vec<_> = [texts(head)]
+        .into_iter()
+        .chain(rows.iter().map(|cells| texts(cells)))
+        .collect();
+    let widest = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.width())
+            .max()
+    };
+    let widths: Vec<usize> = (0..head.len())
+        .map(|column| widest(column).unwrap_or(0).min(MAX_COLUMN_WIDTH))
+        .collect();
+    let padded = |(cell, width): (&String, &usize)| {
+        format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width())))
+    };
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(padded)
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -42,11 +42,18 @@ impl Line {
     }
 
     pub fn append(&mut self, other: &Self) {
-        other.runs.iter().for_each(|(text, style)| self.push(text, *style));
+        other
+            .runs
+            .iter()
+            .for_each(|(text, style)| self.push(text, *style));
     }
 
     pub fn write(mut self, output: &mut String, colour: bool) {
-        while self.runs.pop_if(|(text, _)| text.trim_end().is_empty()).is_some() {}
+        while self
+            .runs
+            .pop_if(|(text, _)| text.trim_end().is_empty())
+            .is_some()
+        {}
         if let Some((last, _)) = self.runs.last_mut() {
             last.truncate(last.trim_end().len());
         }
@@ -70,7 +77,10 @@ impl Text {
     pub fn words(&mut self, text: &str, style: Style) {
         for (index, word) in text.split([' ', '\t', '\n']).enumerate() {
             self.joined &= index == 0;
-            if index > 0 && UNITS.contains(&word.trim_end_matches(['.', ',', ';'])) && self.ends_with_digit() {
+            if index > 0
+                && UNITS.contains(&word.trim_end_matches(['.', ',', ';']))
+                && self.ends_with_digit()
+            {
                 self.joined = true;
                 self.unbroken(" ", style);
             }
@@ -95,7 +105,10 @@ impl Text {
     }
 
     pub fn restyle(&mut self, style: Style) {
-        self.words.iter_mut().flat_map(|word| &mut word.runs).for_each(|run| run.1 = style);
+        self.words
+            .iter_mut()
+            .flat_map(|word| &mut word.runs)
+            .for_each(|run| run.1 = style);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -107,11 +120,18 @@ impl Text {
     }
 
     fn last_run(&self) -> &str {
-        self.words.last().and_then(|word| word.runs.last()).map_or("", |(text, _)| text)
+        self.words
+            .last()
+            .and_then(|word| word.runs.last())
+            .map_or("", |(text, _)| text)
     }
 
     pub fn width(&self) -> usize {
-        self.words.iter().map(|word| word.width + 1).sum::<usize>().saturating_sub(1)
+        self.words
+            .iter()
+            .map(|word| word.width + 1)
+            .sum::<usize>()
+            .saturating_sub(1)
     }
 
     pub fn widest_word(&self) -> usize {
@@ -124,7 +144,13 @@ impl Text {
         for word in &self.words {
             match lines.last_mut() {
                 Some(line) if line.width + 1 + word.width <= width => {
-                    line.push(" ", line.runs.last().map(|(_, style)| *style).unwrap_or_default());
+                    line.push(
+                        " ",
+                        line.runs
+                            .last()
+                            .map(|(_, style)| *style)
+                            .unwrap_or_default(),
+                    );
                     line.append(word);
                 }
                 _ => lines.push(word.clone()),

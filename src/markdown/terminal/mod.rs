@@ -17,11 +17,17 @@ const FAINT: Style = Style::new().dimmed();
 const QUOTED: Style = AnsiColor::Yellow.on_default();
 const WARNING: Style = QUOTED.bold();
 
-/// Wraps to `width` columns, but never breaks a code span or a line of a code block, since either may be a command to
-/// copy. The only escape sequences in the result are those of `colour`.
+/// Wraps to `width` columns, but never breaks a code span or a line of a code block, since either
+/// may be a command to copy. The only escape sequences in the result are those of `colour`.
 pub fn render(markdown: &str, width: usize, colour: bool) -> String {
-    let mut page = Page { width: width.max(MIN_WIDTH), colour, ..Page::default() };
-    parse(markdown).iter().for_each(|block| page.block(block, Style::new()));
+    let mut page = Page {
+        width: width.max(MIN_WIDTH),
+        colour,
+        ..Page::default()
+    };
+    parse(markdown)
+        .iter()
+        .for_each(|block| page.block(block, Style::new()));
     page.output
 }
 
@@ -50,18 +56,38 @@ impl Page {
             Block::Heading(level, spans) => self.heading(*level, spans),
             Block::Paragraph(spans) => self.paragraph(spans, style),
             Block::Code { text, .. } => {
-                text.lines().for_each(|line| self.emit(Line::styled(&format!("  {line}"), Style::new())));
+                text.lines()
+                    .for_each(|line| self.emit(Line::styled(&format!("  {line}"), Style::new())));
             }
-            Block::List { start, is_tight, items } => return self.list(*start, *is_tight, items, style),
-            Block::Table { alignments, head, rows } => {
-                let row = |cells: &Vec<Cell>| cells.iter().map(|cell| self.text(cell, style)).collect();
-                let table = Table { alignments, rows: [head].into_iter().chain(rows).map(row).collect() };
-                table.lay_out(self.room()).into_iter().for_each(|line| self.emit(line));
+            Block::List {
+                start,
+                is_tight,
+                items,
+            } => return self.list(*start, *is_tight, items, style),
+            Block::Table {
+                alignments,
+                head,
+                rows,
+            } => {
+                let row =
+                    |cells: &Vec<Cell>| cells.iter().map(|cell| self.text(cell, style)).collect();
+                let table = Table {
+                    alignments,
+                    rows: [head].into_iter().chain(rows).map(row).collect(),
+                };
+                table
+                    .lay_out(self.room())
+                    .into_iter()
+                    .for_each(|line| self.emit(line));
             }
             Block::Quote(blocks) => {
                 let bar = if self.colour { "┃ " } else { "! " };
                 self.leave_gap();
-                self.margins.push(Margin { first: None, rest: bar.into(), style: WARNING });
+                self.margins.push(Margin {
+                    first: None,
+                    rest: bar.into(),
+                    style: WARNING,
+                });
                 blocks.iter().for_each(|block| self.block(block, QUOTED));
                 self.margins.pop();
             }
@@ -83,16 +109,25 @@ impl Page {
 
     fn paragraph(&mut self, spans: &[Span], style: Style) {
         for spans in spans.split(|span| span.is_break() && !span.style.soft) {
-            self.text(spans, style).wrap(self.room()).into_iter().for_each(|line| self.emit(line));
+            self.text(spans, style)
+                .wrap(self.room())
+                .into_iter()
+                .for_each(|line| self.emit(line));
         }
     }
 
     fn list(&mut self, start: Option<u64>, is_tight: bool, items: &[Vec<Block>], style: Style) {
         self.open_lists += 1;
         for (index, item) in (0..).zip(items) {
-            let marker = start.map_or("• ".into(), |start| format!("{}. ", start.saturating_add(index)));
+            let marker = start.map_or("• ".into(), |start| {
+                format!("{}. ", start.saturating_add(index))
+            });
             let rest = " ".repeat(marker.chars().count());
-            self.margins.push(Margin { first: Some(marker), rest, style: FAINT });
+            self.margins.push(Margin {
+                first: Some(marker),
+                rest,
+                style: FAINT,
+            });
             for block in item {
                 match block {
                     Block::Paragraph(spans) if is_tight => self.paragraph(spans, style),
@@ -108,7 +143,9 @@ impl Page {
     fn text(&self, spans: &[Span], style: Style) -> Text {
         let mut text = Text::default();
         for (stretch, address) in with_addresses(spans) {
-            stretch.iter().for_each(|span| self.add_span(&mut text, span, style));
+            stretch
+                .iter()
+                .for_each(|span| self.add_span(&mut text, span, style));
             if let Some(address) = address {
                 text.words(" ", FAINT);
                 text.unbroken(&format!("({address})"), FAINT);
@@ -118,8 +155,16 @@ impl Page {
     }
 
     fn add_span(&self, text: &mut Text, span: &Span, style: Style) {
-        let style = if span.style.strong { style.bold() } else { style };
-        let style = if span.style.emphasis { style.italic() } else { style };
+        let style = if span.style.strong {
+            style.bold()
+        } else {
+            style
+        };
+        let style = if span.style.emphasis {
+            style.italic()
+        } else {
+            style
+        };
         match (span.style.code, self.colour) {
             (true, true) => text.unbroken(&span.text, style.fg_color(Some(AnsiColor::Cyan.into()))),
             (true, false) => text.unbroken(&code(&span.text), style),
@@ -133,14 +178,19 @@ impl Page {
     }
 
     fn room(&self) -> usize {
-        let used: usize = self.margins[..self.shown_margins()].iter().map(|margin| margin.rest.chars().count()).sum();
+        let used: usize = self.margins[..self.shown_margins()]
+            .iter()
+            .map(|margin| margin.rest.chars().count())
+            .sum();
         self.width.saturating_sub(used).max(1)
     }
 
     fn leave_gap(&mut self) {
         if std::mem::take(&mut self.gap) {
             let mut blank = Line::default();
-            self.margins[..self.shown_margins()].iter().for_each(|margin| blank.push(&margin.rest, margin.style));
+            self.margins[..self.shown_margins()]
+                .iter()
+                .for_each(|margin| blank.push(&margin.rest, margin.style));
             blank.write(&mut self.output, self.colour);
         }
     }
@@ -150,7 +200,10 @@ impl Page {
         let mut line = Line::default();
         let shown = self.shown_margins();
         for margin in &mut self.margins[..shown] {
-            line.push(margin.first.take().as_ref().unwrap_or(&margin.rest), margin.style);
+            line.push(
+                margin.first.take().as_ref().unwrap_or(&margin.rest),
+                margin.style,
+            );
         }
         line.append(&content);
         line.write(&mut self.output, self.colour);
@@ -161,33 +214,50 @@ impl Page {
 mod tests {
     use super::render;
 
-    const TABLE: &str =
-        "| Partition | Lag | Note |\n|---|--:|---|\n| 注文:0 | 5 | moves at its usual pace |\n| b:1 | 1,200 | |\n";
+    const TABLE: &str = "| Partition | Lag | Note |\n|---|--:|---|\n| 注文:0 | 5 | moves at its \
+                         usual pace |\n| b:1 | 1,200 | |\n";
 
     #[test]
     fn blocks_keep_their_shape_without_colour() {
-        let markdown = "# Lag\n\n> Consumers are **stopped**.\n\n- one two three four five six\n  1. inner\n- `a`\n\n```\nx  y\n```\n";
-        let expected = "Lag\n━━━\n\n! Consumers are\n! stopped.\n\n• one two three four\n  five six\n  1. inner\n• `a`\n\n  x  y\n";
+        let markdown = "# Lag\n\n> Consumers are **stopped**.\n\n- one two three four five six\n  \
+                        1. inner\n- `a`\n\n```\nx  y\n```\n";
+        let expected = "Lag\n━━━\n\n! Consumers are\n! stopped.\n\n• one two three four\n  five \
+                        six\n  1. inner\n• `a`\n\n  x  y\n";
         assert_eq!(render(markdown, 20, false), expected);
     }
 
     #[test]
     fn a_code_span_is_never_broken() {
-        let shown = render("Then run `lagbook resume 7 --approve a1b2c3`, and wait.", 20, false);
-        assert_eq!(shown, "Then run\n`lagbook resume 7 --approve a1b2c3`,\nand wait.\n");
+        let shown = render(
+            "Then run `lagbook resume 7 --approve a1b2c3`, and wait.",
+            20,
+            false,
+        );
+        assert_eq!(
+            shown,
+            "Then run\n`lagbook resume 7 --approve a1b2c3`,\nand wait.\n"
+        );
     }
 
     #[test]
     fn a_number_keeps_its_unit() {
-        assert_eq!(render("It will expire in 23 h, or so.", 20, false), "It will expire in\n23 h, or so.\n");
+        assert_eq!(
+            render("It will expire in 23 h, or so.", 20, false),
+            "It will expire in\n23 h, or so.\n"
+        );
     }
 
     #[test]
     fn tables_align_by_display_width_then_wrap_then_stack() {
-        let wide = "Partition    Lag  Note\n─────────  ─────  ───────────────────────\n注文:0         5  moves at its usual pace\nb:1        1,200\n";
+        let wide = "Partition    Lag  Note\n─────────  ─────  ───────────────────────\n注文:0         5  \
+             moves at its usual pace\nb:1        1,200\n";
         assert_eq!(render(TABLE, 80, false), wide);
-        assert!(render(TABLE, 36, false).contains("注文:0         5  moves at its usual\n                  pace\n"));
-        let stacked = "Partition: 注文:0\n  Lag: 5 · Note: moves\n  at its usual pace\nPartition: b:1\n  Lag: 1,200\n";
+        assert!(
+            render(TABLE, 36, false)
+                .contains("注文:0         5  moves at its usual\n                  pace\n")
+        );
+        let stacked = "Partition: 注文:0\n  Lag: 5 · Note: moves\n  at its usual pace\nPartition: \
+                       b:1\n  Lag: 1,200\n";
         assert_eq!(render(TABLE, 22, false), stacked);
     }
 
@@ -195,17 +265,29 @@ mod tests {
     fn content_cannot_send_an_escape_sequence() {
         let evil = "\u{1b}[2J\u{9b}2J\u{7}\u{202e}&#27;[2J&#13;";
         let markdown = format!(
-            "# {evil}\n\n`{evil}` [a](<{evil}>)\n\n```\n{evil}\n```\n\n<div>{evil}\n\n|{evil}|\n|-|\n|{evil}|\n"
+            "# {evil}\n\n`{evil}` \
+             [a](<{evil}>)\n\n```\n{evil}\n```\n\n<div>{evil}\n\n|{evil}|\n|-|\n|{evil}|\n"
         );
         let own = regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap();
-        for shown in [render(&markdown, 40, false), own.replace_all(&render(&markdown, 40, true), "").into()] {
-            assert!(!shown.chars().any(|c| c != '\n' && crate::model::words::is_unprintable(c)), "{shown:?}");
+        for shown in [
+            render(&markdown, 40, false),
+            own.replace_all(&render(&markdown, 40, true), "").into(),
+        ] {
+            assert!(
+                !shown
+                    .chars()
+                    .any(|c| c != '\n' && crate::model::words::is_unprintable(c)),
+                "{shown:?}"
+            );
         }
     }
 
     #[test]
     fn deep_nesting_stays_within_the_window() {
         let shown = render(&format!("{}deep", "> - ".repeat(5000)), 40, false);
-        assert!(shown.contains("deep") && shown.lines().all(|line| line.chars().count() <= 40), "{shown}");
+        assert!(
+            shown.contains("deep") && shown.lines().all(|line| line.chars().count() <= 40),
+            "{shown}"
+        );
     }
 }

@@ -10,4 +10,6 @@ pub use bytes::{parse_size, size_text};
 pub use partitioner::java_partition;
 pub use readings::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
 pub use replicas::{Reassignment, ReplicaMove, brokers_text};
-pub use settings::{Configuration, Purpose, Resource, SettingChange, holds, own_settings, whole_setting};
+pub use settings::{
+    Configuration, Purpose, Resource, SettingChange, holds, own_settings, whole_setting,
+};

@@ -14,7 +14,12 @@ fn murmur2(key: &[u8]) -> u32 {
         hash = hash.wrapping_mul(MIX) ^ (mixed ^ (mixed >> 24)).wrapping_mul(MIX);
     }
     if !tail.is_empty() {
-        hash = (hash ^ tail.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))).wrapping_mul(MIX);
+        hash = (hash
+            ^ tail
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u32::from(byte)))
+        .wrapping_mul(MIX);
     }
     hash = (hash ^ (hash >> 13)).wrapping_mul(MIX);
     hash ^ (hash >> 15)
@@ -24,8 +29,11 @@ fn murmur2(key: &[u8]) -> u32 {
 mod tests {
     #[test]
     fn keys_hash_as_in_the_java_client() {
-        let hashes =
-            ["21", "foobar", "a-little-bit-long-string", "abc"].map(|key| super::murmur2(key.as_bytes()) as i32);
-        assert_eq!(hashes, [-973_932_308, -790_332_482, -985_981_536, 479_470_107]);
+        let hashes = ["21", "foobar", "a-little-bit-long-string", "abc"]
+            .map(|key| super::murmur2(key.as_bytes()) as i32);
+        assert_eq!(
+            hashes,
+            [-973_932_308, -790_332_482, -985_981_536, 479_470_107]
+        );
     }
 }

@@ -16,7 +16,8 @@ pub struct LogFolder {
     pub sizes: BTreeMap<TopicPartition, u64>,
 }
 
-/// A transaction as a partition's leader knows it. The leader has no time for it but the records' own.
+/// A transaction as a partition's leader knows it. The leader has no time for it but the records'
+/// own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OpenTransaction {
     pub producer_id: i64,

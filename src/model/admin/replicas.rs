@@ -31,7 +31,8 @@ pub struct ReplicaMove {
     pub id: TopicPartition,
     pub from: Vec<i32>,
     pub to: Vec<i32>,
-    /// The replicas that it has meanwhile, if it is still on its way to `from` and this move turns it back.
+    /// The replicas that it has meanwhile, if it is still on its way to `from` and this move turns
+    /// it back.
     pub under_way: Option<Vec<i32>>,
     /// The leader's copy, when the plan was made.
     pub bytes: Option<u64>,
@@ -40,7 +41,10 @@ pub struct ReplicaMove {
 impl ReplicaMove {
     pub fn added(&self) -> impl Iterator<Item = i32> {
         let present = self.under_way.as_ref().unwrap_or(&self.from);
-        self.to.iter().copied().filter(|broker| !present.contains(broker))
+        self.to
+            .iter()
+            .copied()
+            .filter(|broker| !present.contains(broker))
     }
 
     pub fn bytes_to_copy(&self) -> Option<u64> {
@@ -53,5 +57,13 @@ impl ReplicaMove {
 
 /// "1,2,3", as Kafka's tools print replicas.
 pub fn brokers_text(brokers: &[i32]) -> String {
-    if brokers.is_empty() { "none".into() } else { brokers.iter().map(i32::to_string).collect::<Vec<_>>().join(",") }
+    if brokers.is_empty() {
+        "none".into()
+    } else {
+        brokers
+            .iter()
+            .map(i32::to_string)
+            .collect::<Vec<_>>()
+            .join(",")
+    }
 }

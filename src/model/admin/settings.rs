@@ -44,7 +44,12 @@ pub struct SettingChange {
 
 impl SettingChange {
     pub fn reversed(&self) -> Self {
-        Self { from: self.to.clone(), to: self.from.clone(), inherited: None, ..self.clone() }
+        Self {
+            from: self.to.clone(),
+            to: self.from.clone(),
+            inherited: None,
+            ..self.clone()
+        }
     }
 }
 
@@ -60,7 +65,8 @@ impl fmt::Display for Resource {
 /// Those set on the resource itself.
 pub fn own_settings(settings: &Settings) -> BTreeMap<String, String> {
     let own = settings.iter().filter(|(_, setting)| setting.overridden);
-    own.filter_map(|(key, setting)| Some((key.clone(), setting.value.clone()?))).collect()
+    own.filter_map(|(key, setting)| Some((key.clone(), setting.value.clone()?)))
+        .collect()
 }
 
 /// The value in force, as a number.
@@ -68,7 +74,8 @@ pub fn whole_setting(settings: &Settings, key: &str) -> Option<i64> {
     settings.get(key)?.value.as_ref()?.trim().parse().ok()
 }
 
-/// Whether the resource's own value is `value`. Where a broker hides it, that it is set is all there is to know.
+/// Whether the resource's own value is `value`. Where a broker hides it, that it is set is all
+/// there is to know.
 pub fn holds(settings: &Settings, key: &str, value: Option<&str>) -> bool {
     match settings.get(key).filter(|setting| setting.overridden) {
         Some(own) => value.is_some() && (own.value.is_none() || own.value.as_deref() == value),

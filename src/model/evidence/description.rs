@@ -53,7 +53,11 @@ impl Description {
             group: group.to_owned(),
             state: sample.state,
             kind: sample.kind,
-            members: sample.members.as_ref().map(|members| Bulk::of(members, count)).transpose()?,
+            members: sample
+                .members
+                .as_ref()
+                .map(|members| Bulk::of(members, count))
+                .transpose()?,
             total_lag: sample.exact_lag(),
             known_lag: sample.total_lag(),
             unknown_partitions: sample.unknown_partitions(),

@@ -31,7 +31,8 @@ pub struct PartitionHistory {
     pub id: TopicPartition,
     /// The log end at each of the history's times, going by record timestamps.
     pub ends: Vec<Option<i64>>,
-    /// Commits that changed the offset, oldest first: the first, the last, and those either side of each time.
+    /// Commits that changed the offset, oldest first: the first, the last, and those either side
+    /// of each time.
     pub moves: Vec<Move>,
     /// This partition's own usual time between commits.
     pub commit_interval_ms: Option<i64>,
@@ -66,25 +67,45 @@ pub struct EarlierDay {
 
 impl History {
     pub fn partition(&self, id: &TopicPartition) -> Option<&PartitionHistory> {
-        let index = self.partitions.binary_search_by(|partition| partition.id.cmp(id)).ok()?;
+        let index = self
+            .partitions
+            .binary_search_by(|partition| partition.id.cmp(id))
+            .ok()?;
         self.partitions.get(index)
     }
 
     /// What a partition had committed at `time`, given what it had at `until`.
-    pub fn committed_at(&self, partition: &PartitionHistory, time: Timestamp, at_until: Option<i64>) -> Option<i64> {
+    pub fn committed_at(
+        &self,
+        partition: &PartitionHistory,
+        time: Timestamp,
+        at_until: Option<i64>,
+    ) -> Option<i64> {
         self.commits_from.filter(|&from| from <= time)?;
         if partition.moves.is_empty() {
             return at_until;
         }
         let before_until = (self.until - time).num_milliseconds();
-        partition.moves.iter().rev().find(|commit| commit.0 >= before_until).map(|commit| commit.1)
+        partition
+            .moves
+            .iter()
+            .rev()
+            .find(|commit| commit.0 >= before_until)
+            .map(|commit| commit.1)
     }
 }
 
 impl MemberChange {
     /// What turned one set of member ids into the next.
     pub fn between<T: Ord>(before: &BTreeSet<T>, after: &BTreeSet<T>, at: Timestamp) -> Vec<Self> {
-        let changes = [(Change::Left, !before.is_subset(after)), (Change::Joined, !after.is_subset(before))];
-        changes.into_iter().filter(|&(_, happened)| happened).map(|(change, _)| Self { at, change }).collect()
+        let changes = [
+            (Change::Left, !before.is_subset(after)),
+            (Change::Joined, !after.is_subset(before)),
+        ];
+        changes
+            .into_iter()
+            .filter(|&(_, happened)| happened)
+            .map(|(change, _)| Self { at, change })
+            .collect()
     }
 }

@@ -61,6 +61,7 @@ pub struct KeyShares {
 
 impl Inspection {
     pub fn head(&self, id: &TopicPartition) -> Option<&Head> {
-        self.heads.get(self.heads.binary_search_by(|head| head.id.cmp(id)).ok()?)
+        self.heads
+            .get(self.heads.binary_search_by(|head| head.id.cmp(id)).ok()?)
     }
 }

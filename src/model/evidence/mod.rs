@@ -40,7 +40,10 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(group: &str) -> Self {
-        Self { group: group.to_owned(), ..Self::default() }
+        Self {
+            group: group.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, observation: Observation) {

@@ -24,24 +24,58 @@ pub mod members {
             client_id: member.client_id.clone(),
             host: member.host.clone(),
             instance_id: member.instance_id.clone(),
-            assignment: topics.map(|ids| (ids[0].topic.clone(), ids.iter().map(|id| id.partition).collect())).collect(),
+            assignment: topics
+                .map(|ids| {
+                    (
+                        ids[0].topic.clone(),
+                        ids.iter().map(|id| id.partition).collect(),
+                    )
+                })
+                .collect(),
         }
     }
 
-    fn unpack(Stored { id, client_id, host, instance_id, assignment }: Stored) -> Member {
+    fn unpack(
+        Stored {
+            id,
+            client_id,
+            host,
+            instance_id,
+            assignment,
+        }: Stored,
+    ) -> Member {
         let assignment = assignment
             .iter()
-            .flat_map(|(topic, numbers)| numbers.iter().map(move |&number| TopicPartition::new(topic, number)))
+            .flat_map(|(topic, numbers)| {
+                numbers
+                    .iter()
+                    .map(move |&number| TopicPartition::new(topic, number))
+            })
             .collect();
-        Member { id, client_id, host, instance_id, assignment }
+        Member {
+            id,
+            client_id,
+            host,
+            instance_id,
+            assignment,
+        }
     }
 
-    pub fn serialize<S: Serializer>(members: &Option<Vec<Member>>, serializer: S) -> Result<S::Ok, S::Error> {
-        members.as_ref().map(|members| members.iter().map(pack).collect::<Vec<_>>()).serialize(serializer)
+    pub fn serialize<S: Serializer>(
+        members: &Option<Vec<Member>>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        members
+            .as_ref()
+            .map(|members| members.iter().map(pack).collect::<Vec<_>>())
+            .serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Member>>, D::Error> {
-        Ok(Option::<Vec<Stored>>::deserialize(deserializer)?.map(|stored| stored.into_iter().map(unpack).collect()))
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Vec<Member>>, D::Error> {
+        Ok(Option::<Vec<Stored>>::deserialize(deserializer)?
+            .map(|stored| stored.into_iter().map(unpack).collect()))
     }
 }
 
@@ -71,10 +105,20 @@ pub mod partitions {
 
     /// Partition, commit, log start, log end, index into `owners`, leader.
     #[derive(Serialize, Deserialize)]
-    struct Row(i32, Committed, Option<i64>, Option<i64>, Option<usize>, Option<i32>);
+    struct Row(
+        i32,
+        Committed,
+        Option<i64>,
+        Option<i64>,
+        Option<usize>,
+        Option<i32>,
+    );
 
     fn pack(partitions: &[PartitionSample]) -> Topic {
-        let mut stored = Topic { topic: partitions[0].id.topic.clone(), ..Topic::default() };
+        let mut stored = Topic {
+            topic: partitions[0].id.topic.clone(),
+            ..Topic::default()
+        };
         let mut places = HashMap::new();
         for row in partitions {
             let number = row.id.partition;
@@ -84,11 +128,26 @@ pub mod partitions {
                     stored.owners.len() - 1
                 })
             });
-            stored.rows.push(Row(number, row.committed, row.log_start, row.log_end, owner, row.leader));
-            stored.stable_ends.extend(row.stable_end.map(|offset| (number, offset)));
-            stored.reported_lags.extend(row.reported_lag.map(|lag| (number, lag)));
-            stored.under_replicated.extend(row.under_replicated.then_some(number));
-            stored.faults.extend(row.fault.clone().map(|fault| (number, fault)));
+            stored.rows.push(Row(
+                number,
+                row.committed,
+                row.log_start,
+                row.log_end,
+                owner,
+                row.leader,
+            ));
+            stored
+                .stable_ends
+                .extend(row.stable_end.map(|offset| (number, offset)));
+            stored
+                .reported_lags
+                .extend(row.reported_lag.map(|lag| (number, lag)));
+            stored
+                .under_replicated
+                .extend(row.under_replicated.then_some(number));
+            stored
+                .faults
+                .extend(row.fault.clone().map(|fault| (number, fault)));
         }
         stored
     }
@@ -97,26 +156,40 @@ pub mod partitions {
         let stable_ends = BTreeMap::from_iter(stored.stable_ends);
         let reported_lags = BTreeMap::from_iter(stored.reported_lags);
         let mut faults = BTreeMap::from_iter(stored.faults);
-        stored.rows.into_iter().map(move |Row(number, committed, log_start, log_end, owner, leader)| PartitionSample {
-            id: TopicPartition::new(&stored.topic, number),
-            committed,
-            log_start,
-            log_end,
-            reported_lag: reported_lags.get(&number).copied(),
-            member: owner.and_then(|index| stored.owners.get(index).cloned()),
-            fault: faults.remove(&number),
-            stable_end: stable_ends.get(&number).copied(),
-            leader,
-            under_replicated: stored.under_replicated.binary_search(&number).is_ok(),
-        })
+        stored.rows.into_iter().map(
+            move |Row(number, committed, log_start, log_end, owner, leader)| PartitionSample {
+                id: TopicPartition::new(&stored.topic, number),
+                committed,
+                log_start,
+                log_end,
+                reported_lag: reported_lags.get(&number).copied(),
+                member: owner.and_then(|index| stored.owners.get(index).cloned()),
+                fault: faults.remove(&number),
+                stable_end: stable_ends.get(&number).copied(),
+                leader,
+                under_replicated: stored.under_replicated.binary_search(&number).is_ok(),
+            },
+        )
     }
 
-    pub fn serialize<S: Serializer>(partitions: &[PartitionSample], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(partitions.chunk_by(|a, b| a.id.topic == b.id.topic).map(pack))
+    pub fn serialize<S: Serializer>(
+        partitions: &[PartitionSample],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(
+            partitions
+                .chunk_by(|a, b| a.id.topic == b.id.topic)
+                .map(pack),
+        )
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PartitionSample>, D::Error> {
-        Ok(Vec::<Topic>::deserialize(deserializer)?.into_iter().flat_map(unpack).collect())
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<PartitionSample>, D::Error> {
+        Ok(Vec::<Topic>::deserialize(deserializer)?
+            .into_iter()
+            .flat_map(unpack)
+            .collect())
     }
 }
 
@@ -129,7 +202,9 @@ mod tests {
 
     #[test]
     fn a_large_sample_is_stored_whole_in_under_50_bytes_a_partition() {
-        let ids = || (0..10_000).map(|number| TopicPartition::new("a-topic-with-a-rather-long-name", number));
+        let ids = || {
+            (0..10_000).map(|number| TopicPartition::new("a-topic-with-a-rather-long-name", number))
+        };
         let member = Member {
             id: "consumer-billing-1-0b7f6c1e-55d1-4b7e-9f0a-3f1f0a9c2d11".into(),
             client_id: "consumer-billing-1".into(),
@@ -145,7 +220,10 @@ mod tests {
             leader: Some(2),
             ..PartitionSample::unknown(id)
         };
-        let mut sample = Sample { partitions: ids().map(row).collect(), ..Sample::default() };
+        let mut sample = Sample {
+            partitions: ids().map(row).collect(),
+            ..Sample::default()
+        };
         sample.members = Some(vec![member]);
         sample.partitions[1].committed = Committed::Never;
         sample.partitions[2].stable_end = Some(7);

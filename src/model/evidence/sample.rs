@@ -29,7 +29,8 @@ pub struct Sample {
     /// Brokers that hold replicas of these partitions and are missing from the cluster.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub brokers_down: Vec<i32>,
-    /// Another tool's output: nothing was read twice, and `at` only says how far apart the pastes are.
+    /// Another tool's output: nothing was read twice, and `at` only says how far apart the pastes
+    /// are.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub pasted: bool,
 }
@@ -89,16 +90,29 @@ impl PartitionSample {
     }
 
     pub fn lag(&self) -> Option<i64> {
-        self.reported_lag.or_else(|| Some(self.log_end?.saturating_sub(self.committed.offset()?).max(0)))
+        self.reported_lag.or_else(|| {
+            Some(
+                self.log_end?
+                    .saturating_sub(self.committed.offset()?)
+                    .max(0),
+            )
+        })
     }
 
     /// The offsets that were deleted before the group committed them.
     pub fn deleted(&self) -> Option<i64> {
-        Some(self.log_start?.saturating_sub(self.committed.offset()?).max(0))
+        Some(
+            self.log_start?
+                .saturating_sub(self.committed.offset()?)
+                .max(0),
+        )
     }
 
     pub fn is_beyond_end(&self) -> bool {
-        self.committed.offset().zip(self.log_end).is_some_and(|(committed, end)| committed > end)
+        self.committed
+            .offset()
+            .zip(self.log_end)
+            .is_some_and(|(committed, end)| committed > end)
     }
 }
 
@@ -122,33 +136,54 @@ impl Default for Sample {
 impl Sample {
     /// A group that is known to exist, and no more.
     pub fn unread(fault: Fault) -> Self {
-        let gaps = vec![format!("The group's members and commits could not be read: {fault}.")];
-        Self { gaps, fault: Some(fault), ..Self::default() }
+        let gaps = vec![format!(
+            "The group's members and commits could not be read: {fault}."
+        )];
+        Self {
+            gaps,
+            fault: Some(fault),
+            ..Self::default()
+        }
     }
 
     /// A lower bound when some partitions are unknown, and `None` when all are.
     pub fn total_lag(&self) -> Option<i64> {
-        self.partitions.iter().filter_map(PartitionSample::lag).reduce(i64::saturating_add)
+        self.partitions
+            .iter()
+            .filter_map(PartitionSample::lag)
+            .reduce(i64::saturating_add)
     }
 
     /// `None` when any reading failed, since the rest could pass for a small lag.
     pub fn exact_lag(&self) -> Option<i64> {
-        let is_read = |row: &PartitionSample| row.lag().is_some() || row.committed == Committed::Never;
-        self.total_lag().filter(|_| self.partitions.iter().all(is_read))
+        let is_read =
+            |row: &PartitionSample| row.lag().is_some() || row.committed == Committed::Never;
+        self.total_lag()
+            .filter(|_| self.partitions.iter().all(is_read))
     }
 
     pub fn unknown_partitions(&self) -> usize {
-        self.partitions.iter().filter(|partition| partition.lag().is_none()).count()
+        self.partitions
+            .iter()
+            .filter(|partition| partition.lag().is_none())
+            .count()
     }
 
     pub fn partition(&self, id: &TopicPartition) -> Option<&PartitionSample> {
-        let index = self.partitions.binary_search_by(|partition| partition.id.cmp(id)).ok()?;
+        let index = self
+            .partitions
+            .binary_search_by(|partition| partition.id.cmp(id))
+            .ok()?;
         self.partitions.get(index)
     }
 
     /// Whether a broker failed to answer for the group or for any partition.
     pub fn has_outage(&self) -> bool {
-        self.partitions.iter().filter_map(|row| row.fault.as_ref()).chain(&self.fault).any(is_outage)
+        self.partitions
+            .iter()
+            .filter_map(|row| row.fault.as_ref())
+            .chain(&self.fault)
+            .any(is_outage)
     }
 
     /// False also when the members could not be read.
@@ -159,10 +194,16 @@ impl Sample {
 
 /// Whether a broker is to blame for the fault, and not a right or a name.
 pub fn is_outage(fault: &Fault) -> bool {
-    matches!(fault.kind, FaultKind::Unreachable | FaultKind::Timeout | FaultKind::NoLeader)
+    matches!(
+        fault.kind,
+        FaultKind::Unreachable | FaultKind::Timeout | FaultKind::NoLeader
+    )
 }
 
 /// A kind of group whose members Kafka's client cannot list.
 pub fn is_foreign(kind: GroupKind) -> bool {
-    matches!(kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams)
+    matches!(
+        kind,
+        GroupKind::Connect | GroupKind::Share | GroupKind::Streams
+    )
 }

@@ -1,7 +1,8 @@
 //! The guards on every template that a user writes: in a runbook, a report or a webhook.
 //!
-//! minijinja ranks any text above any number, and its fuel does not count the parts that lists share. Its operators
-//! cannot be replaced, so a template's source gets a filter round each one that needs a guard.
+//! minijinja ranks any text above any number, and its fuel does not count the parts that lists
+//! share. Its operators cannot be replaced, so a template's source gets a filter round each one
+//! that needs a guard.
 
 mod comparisons;
 mod edits;
@@ -17,7 +18,8 @@ pub use edits::Edits;
 pub use sizes::{BYTES_PER_VALUE, field};
 pub use syntax::{SyntaxError, parse};
 
-/// What a test of equality makes of an unknown value. None is ever ordered, or counted into a total.
+/// What a test of equality makes of an unknown value. None is ever ordered, or counted into a
+/// total.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unknown {
     Refused,
@@ -39,8 +41,13 @@ pub fn guarded(source: &str) -> Result<String, Error> {
 
 pub fn guard(statement: &Stmt, edits: &mut Edits) {
     let (expressions, bodies) = tree::parts(statement);
-    expressions.into_iter().for_each(|expression| guard_expression(expression, false, edits));
-    bodies.into_iter().flatten().for_each(|statement| guard(statement, edits));
+    expressions
+        .into_iter()
+        .for_each(|expression| guard_expression(expression, false, edits));
+    bodies
+        .into_iter()
+        .flatten()
+        .for_each(|statement| guard(statement, edits));
     // A namespace could otherwise come to hold itself.
     if let Stmt::Set(set) = statement
         && !matches!(set.target, Expr::Var(_))
@@ -52,17 +59,25 @@ pub fn guard(statement: &Stmt, edits: &mut Edits) {
 /// One guard serves a whole sum or product, whose lists are not walked before it ends.
 fn guard_expression(expression: &Expr, in_arithmetic: bool, edits: &mut Edits) {
     let repeats = matches!(expression, Expr::BinOp(pair) if matches!(pair.op, BinOpKind::Add | BinOpKind::Mul));
-    tree::children(expression).into_iter().for_each(|child| guard_expression(child, repeats, edits));
+    tree::children(expression)
+        .into_iter()
+        .for_each(|child| guard_expression(child, repeats, edits));
     match expression {
         Expr::BinOp(_) if repeats && !in_arithmetic => edits.wrap(expression, "(", ")|_made"),
         Expr::Slice(_) => edits.wrap(expression, "(", "|_made)"),
-        Expr::List(_) | Expr::Map(_) if expression.as_const().is_none() => edits.wrap(expression, "(", "|_held)"),
+        Expr::List(_) | Expr::Map(_) if expression.as_const().is_none() => {
+            edits.wrap(expression, "(", "|_held)")
+        }
         // In `set` it may have no brackets of its own.
-        Expr::Tuple(_) if expression.as_const().is_none() => edits.wrap(expression, "((", ")|_held)"),
+        Expr::Tuple(_) if expression.as_const().is_none() => {
+            edits.wrap(expression, "((", ")|_held)")
+        }
         Expr::Call(call) => match &call.expr {
             Expr::Var(function) if function.id == "range" => {}
             Expr::Var(function) if function.id == "namespace" => {
-                call.args.iter().for_each(|given| edits.wrap(tree::argument(given), "(", ")|_held"));
+                call.args
+                    .iter()
+                    .for_each(|given| edits.wrap(tree::argument(given), "(", ")|_held"));
             }
             _ => edits.wrap(expression, "(", "|_held)"),
         },
@@ -75,10 +90,17 @@ fn guard_expression(expression: &Expr, in_arithmetic: bool, edits: &mut Edits) {
         _ => {}
     }
     let operands = tree::comparison(expression);
-    let id = operands.first().map(|(_, first)| edits.extent(first).end).unwrap_or_default();
+    let id = operands
+        .first()
+        .map(|(_, first)| edits.extent(first).end)
+        .unwrap_or_default();
     for (relation, operand) in operands {
         let relation = relation.map_or("", Relation::test);
-        edits.wrap(operand, "(", &format!(")|_operand({id}, '{relation}', {})", edits.literal(operand)));
+        edits.wrap(
+            operand,
+            "(",
+            &format!(")|_operand({id}, '{relation}', {})", edits.literal(operand)),
+        );
     }
 }
 
@@ -87,7 +109,9 @@ pub fn invalid(detail: impl ToString) -> Error {
 }
 
 pub fn undefined(what: &str) -> Error {
-    let detail =
-        format!("{what} is undefined (unknown, skipped or unset); guard it with `is defined` or `| default(…)`");
+    let detail = format!(
+        "{what} is undefined (unknown, skipped or unset); guard it with `is defined` or `| \
+         default(…)`"
+    );
     Error::new(ErrorKind::UndefinedError, detail)
 }

@@ -9,19 +9,31 @@ pub fn parts<'t, 's>(statement: &'t Stmt<'s>) -> (Vec<&'t Expr<'s>>, Vec<&'t [St
     match statement {
         Stmt::Template(whole) => (vec![], vec![&whole.children]),
         Stmt::EmitExpr(emit) => (vec![&emit.expr], vec![]),
-        Stmt::IfCond(branch) => (vec![&branch.expr], vec![&branch.true_body, &branch.false_body]),
-        Stmt::ForLoop(each) => {
-            ([&each.iter].into_iter().chain(&each.filter_expr).collect(), vec![&each.body, &each.else_body])
-        }
+        Stmt::IfCond(branch) => (
+            vec![&branch.expr],
+            vec![&branch.true_body, &branch.false_body],
+        ),
+        Stmt::ForLoop(each) => (
+            [&each.iter].into_iter().chain(&each.filter_expr).collect(),
+            vec![&each.body, &each.else_body],
+        ),
         Stmt::Set(set) => (vec![&set.expr], vec![]),
         Stmt::SetBlock(set) => (set.filter.iter().collect(), vec![&set.body]),
-        Stmt::WithBlock(with) => (with.assignments.iter().map(|(_, value)| value).collect(), vec![&with.body]),
+        Stmt::WithBlock(with) => (
+            with.assignments.iter().map(|(_, value)| value).collect(),
+            vec![&with.body],
+        ),
         Stmt::AutoEscape(block) => (vec![&block.enabled], vec![&block.body]),
         Stmt::FilterBlock(block) => (vec![&block.filter], vec![&block.body]),
         Stmt::Block(block) => (vec![], vec![&block.body]),
         Stmt::Macro(declared) => (declared.defaults.iter().collect(), vec![&declared.body]),
         Stmt::CallBlock(block) => {
-            let given = block.call.args.iter().map(argument).chain(&block.macro_decl.defaults);
+            let given = block
+                .call
+                .args
+                .iter()
+                .map(argument)
+                .chain(&block.macro_decl.defaults);
             (given.collect(), vec![&block.macro_decl.body])
         }
         Stmt::Do(action) => (action.call.args.iter().map(argument).collect(), vec![]),
@@ -40,13 +52,24 @@ pub fn children<'t, 's>(expression: &'t Expr<'s>) -> Vec<&'t Expr<'s>> {
     };
     match expression {
         Expr::Var(_) | Expr::Const(_) => vec![],
-        Expr::Slice(slice) => {
-            [&slice.expr].into_iter().chain([&slice.start, &slice.stop, &slice.step].into_iter().flatten()).collect()
-        }
+        Expr::Slice(slice) => [&slice.expr]
+            .into_iter()
+            .chain(
+                [&slice.start, &slice.stop, &slice.step]
+                    .into_iter()
+                    .flatten(),
+            )
+            .collect(),
         Expr::UnaryOp(single) => vec![&single.expr],
         Expr::BinOp(pair) => vec![&pair.left, &pair.right],
-        Expr::Compare(chain) => [&chain.expr].into_iter().chain(chain.ops.iter().map(|op| &op.expr)).collect(),
-        Expr::IfExpr(choice) => [&choice.true_expr, &choice.test_expr].into_iter().chain(&choice.false_expr).collect(),
+        Expr::Compare(chain) => [&chain.expr]
+            .into_iter()
+            .chain(chain.ops.iter().map(|op| &op.expr))
+            .collect(),
+        Expr::IfExpr(choice) => [&choice.true_expr, &choice.test_expr]
+            .into_iter()
+            .chain(&choice.false_expr)
+            .collect(),
         Expr::Filter(filter) => called(filter.expr.as_ref(), &filter.args),
         Expr::Test(test) => called(Some(&test.expr), &test.args),
         Expr::Call(call) => called(Some(&call.expr), &call.args),
@@ -58,7 +81,8 @@ pub fn children<'t, 's>(expression: &'t Expr<'s>) -> Vec<&'t Expr<'s>> {
     }
 }
 
-/// The operands of a comparison, each with its relation to the one before. Empty for any other expression.
+/// The operands of a comparison, each with its relation to the one before. Empty for any other
+/// expression.
 pub fn comparison<'t, 's>(expression: &'t Expr<'s>) -> Vec<(Option<Relation>, &'t Expr<'s>)> {
     match expression {
         Expr::BinOp(pair) => {
@@ -86,7 +110,9 @@ pub fn comparison<'t, 's>(expression: &'t Expr<'s>) -> Vec<(Option<Relation>, &'
 }
 
 pub fn argument<'t, 's>(argument: &'t CallArg<'s>) -> &'t Expr<'s> {
-    let (CallArg::Pos(value) | CallArg::Kwarg(_, value) | CallArg::PosSplat(value) | CallArg::KwargSplat(value)) =
-        argument;
+    let (CallArg::Pos(value)
+    | CallArg::Kwarg(_, value)
+    | CallArg::PosSplat(value)
+    | CallArg::KwargSplat(value)) = argument;
     value
 }

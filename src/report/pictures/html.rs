@@ -8,15 +8,22 @@ use crate::model::finding::Diagnosis;
 
 const STYLE: &str = include_str!("page.css");
 
-/// Each group's SVG charts take the place of its text chart, or go at the end where the Markdown has none. HTML and
-/// links in the Markdown come out as text. The page's title is the first heading.
+/// Each group's SVG charts take the place of its text chart, or go at the end where the Markdown
+/// has none. HTML and links in the Markdown come out as text. The page's title is the first
+/// heading.
 pub fn html_page(markdown: &str, groups: &[(&Evidence, Option<&Diagnosis>)]) -> String {
-    let plots = groups.iter().filter_map(|&(evidence, diagnosis)| Some((Plot::of(evidence, diagnosis)?, evidence)));
-    let mut charts: Vec<_> = plots.map(|(plot, evidence)| (text::draw(&plot), svg::figures(&plot, evidence))).collect();
+    let plots = groups
+        .iter()
+        .filter_map(|&(evidence, diagnosis)| Some((Plot::of(evidence, diagnosis)?, evidence)));
+    let mut charts: Vec<_> = plots
+        .map(|(plot, evidence)| (text::draw(&plot), svg::figures(&plot, evidence)))
+        .collect();
     let blocks = parse(markdown);
     let title = html::escape(&title(&blocks));
     let mut body = html::write(&blocks, &mut |code| {
-        let found = charts.iter().position(|(text, _)| text.trim() == code.trim())?;
+        let found = charts
+            .iter()
+            .position(|(text, _)| text.trim() == code.trim())?;
         Some(charts.remove(found).1)
     });
     body.extend(charts.into_iter().map(|(_, figures)| figures));

@@ -32,21 +32,43 @@ impl Plot {
     /// The axis runs from the first known lag to the last reading.
     pub fn of(evidence: &Evidence, diagnosis: Option<&Diagnosis>) -> Option<Self> {
         let moments = evidence.series();
-        let known: Vec<Timestamp> = moments.iter().filter_map(|moment| moment.lag.and(moment.at)).collect();
+        let known: Vec<Timestamp> = moments
+            .iter()
+            .filter_map(|moment| moment.lag.and(moment.at))
+            .collect();
         let (from, until) = (*known.first()?, moments.last()?.at?);
         if known.len() < MIN_READINGS || until <= from {
             return None;
         }
         let latest = evidence.latest()?;
         let unknown = latest.unknown_partitions();
-        let caveat = (unknown > 0).then(|| format!("Leaves out {} with unknown lag.", counted(unknown, "partition")));
-        let mut plot = Self { moments, from, until, pasted: latest.pasted, began: None, caveat };
+        let caveat = (unknown > 0).then(|| {
+            format!(
+                "Leaves out {} with unknown lag.",
+                counted(unknown, "partition")
+            )
+        });
+        let mut plot = Self {
+            moments,
+            from,
+            until,
+            pasted: latest.pasted,
+            began: None,
+            caveat,
+        };
         plot.began = diagnosis.filter(|_| !plot.pasted).and_then(|diagnosis| {
             let began = diagnosis.began?;
-            let day = if began.date_naive() == until.date_naive() { "" } else { "%Y-%m-%d " };
+            let day = if began.date_naive() == until.date_naive() {
+                ""
+            } else {
+                "%Y-%m-%d "
+            };
             let bound = if diagnosis.began_is_bound { "by " } else { "" };
             let label = format!("began {bound}{}", began.format(&format!("{day}%H:%M:%S")));
-            Some(Began { place: plot.place(began).clamp(0.0, 1.0), label })
+            Some(Began {
+                place: plot.place(began).clamp(0.0, 1.0),
+                label,
+            })
         });
         Some(plot)
     }
@@ -57,9 +79,18 @@ impl Plot {
 
     /// `value` is given each moment with its index in the evidence's timeline.
     pub fn curve(&self, value: impl Fn(usize, &Moment) -> Option<f64>) -> Curve {
-        let point = |(index, moment): (usize, &Moment)| Some((self.place(moment.at?), value(index, moment)));
+        let point = |(index, moment): (usize, &Moment)| {
+            Some((self.place(moment.at?), value(index, moment)))
+        };
         let on_axis = |(place, _): &(f64, _)| (0.0..=1.0).contains(place);
-        Curve(self.moments.iter().enumerate().filter_map(point).filter(on_axis).collect())
+        Curve(
+            self.moments
+                .iter()
+                .enumerate()
+                .filter_map(point)
+                .filter(on_axis)
+                .collect(),
+        )
     }
 
     pub fn lag(&self) -> Curve {
@@ -81,7 +112,8 @@ impl Plot {
             10..1440 => "%H:%M",
             _ => "%m-%d %H:%M",
         };
-        let [from, middle, until] = [self.from, self.from + span / 2, self.until].map(|time| time.format(form));
+        let [from, middle, until] =
+            [self.from, self.from + span / 2, self.until].map(|time| time.format(form));
         [from.to_string(), middle.to_string(), format!("{until} UTC")]
     }
 }
@@ -100,22 +132,33 @@ impl Curve {
 
     /// One value for each of `count` columns, the last being the latest reading.
     pub fn columns(&self, count: usize) -> Vec<Option<f64>> {
-        (0..count).map(|column| self.at(column as f64 / (count - 1) as f64)).collect()
+        (0..count)
+            .map(|column| self.at(column as f64 / (count - 1) as f64))
+            .collect()
     }
 
-    /// Readings that crowd into one of `count` columns become their mean, since their jitter would draw as a blot.
+    /// Readings that crowd into one of `count` columns become their mean, since their jitter would
+    /// draw as a blot.
     pub fn averaged(&self, count: usize) -> Self {
         let column = |place: f64| (place * count as f64).ceil();
-        let crowds = self.0.chunk_by(|a, b| column(a.0) == column(b.0) && a.1.is_some() == b.1.is_some());
+        let crowds = self
+            .0
+            .chunk_by(|a, b| column(a.0) == column(b.0) && a.1.is_some() == b.1.is_some());
         let mean = |crowd: &[(f64, Option<f64>)]| {
             let sum: Option<f64> = crowd.iter().map(|point| point.1).sum();
-            (crowd[crowd.len() - 1].0, sum.map(|sum| sum / crowd.len() as f64))
+            (
+                crowd[crowd.len() - 1].0,
+                sum.map(|sum| sum / crowd.len() as f64),
+            )
         };
         Self(crowds.map(mean).collect())
     }
 
     pub fn peak(&self) -> f64 {
-        self.0.iter().filter_map(|point| point.1).fold(0.0, f64::max)
+        self.0
+            .iter()
+            .filter_map(|point| point.1)
+            .fold(0.0, f64::max)
     }
 }
 
@@ -123,6 +166,7 @@ impl Curve {
 pub fn ceiling(peak: f64) -> f64 {
     let peak = peak.max(10.0);
     let magnitude = 10_f64.powf(peak.log10().floor());
-    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|step| (step * magnitude).round());
+    let steps =
+        [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0].map(|step| (step * magnitude).round());
     steps.into_iter().find(|&top| top >= peak).unwrap_or(peak)
 }

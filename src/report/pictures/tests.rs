@@ -16,9 +16,16 @@ fn evidence(topic: &str, lags: &[Option<i64>]) -> Evidence {
             log_end: lag,
             ..PartitionSample::unknown(TopicPartition::new(topic, number))
         };
-        Sample { at: minute(index * 10), partitions: vec![row(0, *lag), row(1, lag.and(Some(0)))], ..Sample::default() }
+        Sample {
+            at: minute(index * 10),
+            partitions: vec![row(0, *lag), row(1, lag.and(Some(0)))],
+            ..Sample::default()
+        }
     };
-    Evidence { samples: (0..).zip(lags).map(sample).collect(), ..Evidence::new("billing") }
+    Evidence {
+        samples: (0..).zip(lags).map(sample).collect(),
+        ..Evidence::new("billing")
+    }
 }
 
 fn began_at(minutes: i64) -> Diagnosis {
@@ -31,7 +38,11 @@ fn began_at(minutes: i64) -> Diagnosis {
 
 #[test]
 fn the_text_chart_marks_the_start() {
-    let chart = lag_chart(&evidence("orders", &[0, 0, 3000, 6000].map(Some)), Some(&began_at(10))).unwrap();
+    let chart = lag_chart(
+        &evidence("orders", &[0, 0, 3000, 6000].map(Some)),
+        Some(&began_at(10)),
+    )
+    .unwrap();
     let expected = "\
 6,000 ┤               ┊                         ▂▄▅▇█
       │               ┊                    ▂▄▅▇██████
@@ -47,18 +58,39 @@ fn the_text_chart_marks_the_start() {
 
 #[test]
 fn unknown_lag_is_not_drawn_as_none() {
-    let chart = lag_chart(&evidence("orders", &[Some(5), Some(5), Some(5), None]), None).unwrap();
-    assert!(chart.contains("█???") && chart.contains("Leaves out 2 partitions with unknown lag."), "{chart}");
-    assert_eq!(lag_chart(&evidence("orders", &[Some(1), None, Some(2)]), None), None);
-    assert!(lag_chart(&evidence("orders", &[Some(i64::MAX); 3]), Some(&began_at(-9999))).is_some());
+    let chart = lag_chart(
+        &evidence("orders", &[Some(5), Some(5), Some(5), None]),
+        None,
+    )
+    .unwrap();
+    assert!(
+        chart.contains("█???") && chart.contains("Leaves out 2 partitions with unknown lag."),
+        "{chart}"
+    );
+    assert_eq!(
+        lag_chart(&evidence("orders", &[Some(1), None, Some(2)]), None),
+        None
+    );
+    assert!(
+        lag_chart(
+            &evidence("orders", &[Some(i64::MAX); 3]),
+            Some(&began_at(-9999))
+        )
+        .is_some()
+    );
 }
 
 #[test]
 fn svg_charts_take_the_text_charts_place() {
-    let (evidence, diagnosis) = (evidence("orders", &[0, 0, 3000, 6000].map(Some)), began_at(10));
+    let (evidence, diagnosis) = (
+        evidence("orders", &[0, 0, 3000, 6000].map(Some)),
+        began_at(10),
+    );
     let chart = lag_chart(&evidence, Some(&diagnosis)).unwrap();
-    let page =
-        html_page(&format!("# Lag of `billing`\n\n```text\n{chart}\n```\n\nAfter."), &[(&evidence, Some(&diagnosis))]);
+    let page = html_page(
+        &format!("# Lag of `billing`\n\n```text\n{chart}\n```\n\nAfter."),
+        &[(&evidence, Some(&diagnosis))],
+    );
     assert!(page.contains("<title>Lag of billing</title>") && !page.contains('█'));
     assert_eq!(page.matches("<figure>").count(), 3);
     assert!(page.rfind("began 00:10:00") < page.find("After."));
@@ -67,9 +99,14 @@ fn svg_charts_take_the_text_charts_place() {
 #[test]
 fn content_adds_no_element_or_link_to_the_page() {
     let evil = r#"<script>x</script><img src=x onerror="x">"#;
-    let markdown =
-        format!("# {evil}\n\n{evil}\n\n[a](javascript:x) ![b](//host/x) <http://host> `{evil}`\n\n```\"{evil}\n```");
-    let page = html_page(&markdown, &[(&evidence("</text><script>", &[Some(1); 3]), None)]);
+    let markdown = format!(
+        "# {evil}\n\n{evil}\n\n[a](javascript:x) ![b](//host/x) <http://host> \
+         `{evil}`\n\n```\"{evil}\n```"
+    );
+    let page = html_page(
+        &markdown,
+        &[(&evidence("</text><script>", &[Some(1); 3]), None)],
+    );
     for forbidden in ["<script", "<img", "<a ", "href"] {
         assert!(!page.contains(forbidden), "{forbidden} in {page}");
     }

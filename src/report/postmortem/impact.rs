@@ -54,10 +54,16 @@ impl Offsets {
 impl Impact {
     /// The runs are of one cluster, oldest first.
     pub fn of(group: &str, runs: &[&RunState]) -> Self {
-        // An undo looks at offsets that the run before it made, so that lag is no part of the incident.
-        let evidence =
-            || runs.iter().filter(|run| run.start.undoes.is_none()).filter_map(|run| run.evidence.get(group));
-        let lags = evidence().flat_map(Evidence::series).filter_map(|moment| Some((moment.lag?, moment.at)));
+        // An undo looks at offsets that the run before it made, so that lag is no part of the
+        // incident.
+        let evidence = || {
+            runs.iter()
+                .filter(|run| run.start.undoes.is_none())
+                .filter_map(|run| run.evidence.get(group))
+        };
+        let lags = evidence()
+            .flat_map(Evidence::series)
+            .filter_map(|moment| Some((moment.lag?, moment.at)));
         let mut impact = Self {
             longest_delay: evidence().flat_map(delays).max_by_key(|delay| delay.length),
             highest_lag: lags.max_by_key(|(lag, _)| *lag),
@@ -76,12 +82,19 @@ impl Impact {
         let reason = match outcome {
             Outcome::Unchanged(_) => return,
             Outcome::Diverged(reason) | Outcome::Unknown(reason) => reason,
-            Outcome::Applied if change.skipped().is_none() => "a commit was made or removed, not moved",
-            // Taking back a rewind leaves nothing unread, and the rewind's own row says that it was undone.
+            Outcome::Applied if change.skipped().is_none() => {
+                "a commit was made or removed, not moved"
+            }
+            // Taking back a rewind leaves nothing unread, and the rewind's own row says that it was
+            // undone.
             Outcome::Applied if run.start.undoes.is_some() && change.skipped() > Some(0) => return,
             Outcome::Applied => {
                 return self.ranges.extend(change.range().map(|range| Offsets {
-                    fate: if change.skipped() > Some(0) { Fate::Skipped } else { Fate::Replayed },
+                    fate: if change.skipped() > Some(0) {
+                        Fate::Skipped
+                    } else {
+                        Fate::Replayed
+                    },
                     id: change.id.clone(),
                     range,
                     up_to: change.up_to,
@@ -90,7 +103,8 @@ impl Impact {
                 }));
             }
         };
-        self.unclear.push((change.id.clone(), run.start.run.clone(), reason.to_owned()));
+        self.unclear
+            .push((change.id.clone(), run.start.run.clone(), reason.to_owned()));
     }
 }
 
@@ -103,7 +117,9 @@ fn moves<'a>(group: &str, run: &'a RunState) -> Vec<(&'a Move, &'a Outcome)> {
                 && offsets.group == group
             {
                 let items = offsets.moves.iter().enumerate();
-                sent.extend(items.filter_map(|(item, change)| Some((change, state.outcome(index, item)?))));
+                sent.extend(
+                    items.filter_map(|(item, change)| Some((change, state.outcome(index, item)?))),
+                );
             }
         }
     }
@@ -114,10 +130,20 @@ fn moves<'a>(group: &str, run: &'a RunState) -> Vec<(&'a Move, &'a Outcome)> {
 fn lost(group: &str, runs: &[&RunState]) -> Vec<Offsets> {
     let mut by_partition: BTreeMap<&TopicPartition, Vec<(Range<i64>, &str)>> = BTreeMap::new();
     for run in runs {
-        let samples = run.evidence.get(group).into_iter().flat_map(|evidence| &evidence.samples);
+        let samples = run
+            .evidence
+            .get(group)
+            .into_iter()
+            .flat_map(|evidence| &evidence.samples);
         for row in samples.flat_map(|sample| &sample.partitions) {
-            let range = row.committed.offset().zip(row.log_start).map(|(committed, start)| committed..start);
-            let seen = range.filter(|range| !range.is_empty()).map(|range| (range, run.start.run.as_str()));
+            let range = row
+                .committed
+                .offset()
+                .zip(row.log_start)
+                .map(|(committed, start)| committed..start);
+            let seen = range
+                .filter(|range| !range.is_empty())
+                .map(|range| (range, run.start.run.as_str()));
             by_partition.entry(&row.id).or_default().extend(seen);
         }
     }
@@ -125,11 +151,21 @@ fn lost(group: &str, runs: &[&RunState]) -> Vec<Offsets> {
     for (id, mut ranges) in by_partition {
         ranges.sort_by_key(|(range, _)| range.start);
         for (range, run) in ranges {
-            match joined.last_mut().filter(|last| last.id == *id && range.start <= last.range.end) {
+            match joined
+                .last_mut()
+                .filter(|last| last.id == *id && range.start <= last.range.end)
+            {
                 Some(last) => last.range.end = last.range.end.max(range.end),
                 None => {
                     let (id, run) = (id.clone(), run.to_owned());
-                    joined.push(Offsets { fate: Fate::Lost, id, range, up_to: true, run, undone_by: None });
+                    joined.push(Offsets {
+                        fate: Fate::Lost,
+                        id,
+                        range,
+                        up_to: true,
+                        run,
+                        undone_by: None,
+                    });
                 }
             }
         }
@@ -137,11 +173,16 @@ fn lost(group: &str, runs: &[&RunState]) -> Vec<Offsets> {
     joined
 }
 
-/// From the oldest unread record's own time, and from how long the commit stayed below an earlier log end.
+/// From the oldest unread record's own time, and from how long the commit stayed below an earlier
+/// log end.
 fn delays(evidence: &Evidence) -> Vec<Delay> {
     let mut delays = Vec::new();
     let mut add = |id: &TopicPartition, since: Timestamp, at: Timestamp| {
-        delays.extend((since < at).then(|| Delay { length: between(since, at), id: id.clone(), at }));
+        delays.extend((since < at).then(|| Delay {
+            length: between(since, at),
+            id: id.clone(),
+            at,
+        }));
     };
     if let Some(inspection) = &evidence.inspection {
         for head in &inspection.heads {
@@ -152,14 +193,26 @@ fn delays(evidence: &Evidence) -> Vec<Delay> {
     }
     // A transaction marker stays ahead of a commit for ever, and nobody waits for it.
     let is_empty = |id| {
-        evidence.inspection.as_ref().and_then(|seen| seen.head(id)).is_some_and(|head| head.unread == Unread::Nothing)
+        evidence
+            .inspection
+            .as_ref()
+            .and_then(|seen| seen.head(id))
+            .is_some_and(|head| head.unread == Unread::Nothing)
     };
     let is_pasted = evidence.samples.iter().any(|sample| sample.pasted);
     let timeline = evidence.timeline();
-    for track in timeline.tracks.iter().filter(|track| !is_pasted && !is_empty(&track.id)) {
+    for track in timeline
+        .tracks
+        .iter()
+        .filter(|track| !is_pasted && !is_empty(&track.id))
+    {
         for (committed, at) in track.committed.iter().zip(&timeline.times) {
-            let first_beyond = committed.and_then(|committed| track.ends.iter().position(|&end| end > Some(committed)));
-            if let Some((since, at)) = first_beyond.and_then(|index| timeline.times[index]).zip(*at) {
+            let first_beyond = committed
+                .and_then(|committed| track.ends.iter().position(|&end| end > Some(committed)));
+            if let Some((since, at)) = first_beyond
+                .and_then(|index| timeline.times[index])
+                .zip(*at)
+            {
                 add(&track.id, since, at);
             }
         }

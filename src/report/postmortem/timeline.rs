@@ -12,7 +12,10 @@ use crate::report::{describe_event, name_of, sentence};
 pub(super) fn section(runs: &[Recorded], courses: &[Course]) -> Section {
     let mut lines = Vec::new();
     for course in courses {
-        let began = format!("By inference, the trouble with {} began about now", code(course.group));
+        let began = format!(
+            "By inference, the trouble with {} began about now",
+            code(course.group)
+        );
         lines.extend(course.began().map(|at| (at, String::new(), began)));
     }
     for run in runs {
@@ -27,15 +30,25 @@ pub(super) fn section(runs: &[Recorded], courses: &[Course]) -> Section {
         lines.extend(described.map(|(at, text)| (at, code(&run.state.start.run), text)));
     }
     lines.sort_by_key(|(at, ..)| *at);
-    let rows = lines.into_iter().map(|(at, run, text)| vec![at.format("%F %T").to_string(), run, sentence(&text)]);
-    Section { table: Some(Table::new(&["UTC", "Run", "What happened"], rows)), ..Section::new("timeline", "Timeline") }
+    let rows = lines
+        .into_iter()
+        .map(|(at, run, text)| vec![at.format("%F %T").to_string(), run, sentence(&text)]);
+    Section {
+        table: Some(Table::new(&["UTC", "Run", "What happened"], rows)),
+        ..Section::new("timeline", "Timeline")
+    }
 }
 
 /// Each run's own report lists its steps.
 fn describe(event: &Event, courses: &[Course]) -> Option<String> {
     Some(match event {
         Event::Started(start) => {
-            let reason = start.operator.reason.as_ref().map(|reason| format!(". Reason: {reason}")).unwrap_or_default();
+            let reason = start
+                .operator
+                .reason
+                .as_ref()
+                .map(|reason| format!(". Reason: {reason}"))
+                .unwrap_or_default();
             format!(
                 "{} started {} on {}{reason}",
                 code(&start.operator.name),
@@ -43,13 +56,31 @@ fn describe(event: &Event, courses: &[Course]) -> Option<String> {
                 code(&start.operator.host)
             )
         }
-        Event::Diagnosed { group, diagnosis } if courses.iter().any(|course| course.group == group) => {
-            let summary = diagnosis.findings.first().map_or("", |finding| &finding.summary);
-            format!("Verdict on {}: {}. {summary}", code(group), code(name_of(diagnosis.verdict)))
+        Event::Diagnosed { group, diagnosis }
+            if courses.iter().any(|course| course.group == group) =>
+        {
+            let summary = diagnosis
+                .findings
+                .first()
+                .map_or("", |finding| &finding.summary);
+            format!(
+                "Verdict on {}: {}. {summary}",
+                code(group),
+                code(name_of(diagnosis.verdict))
+            )
         }
-        Event::BackedUp(stored) => format!("Backed up {}", counted(stored.backup.partitions.len(), "partition")),
-        Event::Planned(plan) => format!("Made plan {}, with {}", code(&plan.id), counted(plan.changes(), "write")),
-        Event::StepStarted { .. } | Event::StepSkipped { .. } | Event::StepRetried { .. } => return None,
+        Event::BackedUp(stored) => format!(
+            "Backed up {}",
+            counted(stored.backup.partitions.len(), "partition")
+        ),
+        Event::Planned(plan) => format!(
+            "Made plan {}, with {}",
+            code(&plan.id),
+            counted(plan.changes(), "write")
+        ),
+        Event::StepStarted { .. } | Event::StepSkipped { .. } | Event::StepRetried { .. } => {
+            return None;
+        }
         other => return describe_event(other),
     })
 }

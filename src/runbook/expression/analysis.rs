@@ -36,8 +36,19 @@ enum Demand {
 
 impl Analysis {
     pub(super) fn of_value(edits: &mut Edits, expression: &Expr, unset: Unset) -> Self {
-        let mut walk = Walk { edits, locals: Vec::new(), found: Self::default() };
-        walk.expression(expression, if unset == Unset::Omitted { Demand::KnownOrUnset } else { Demand::KnownOrNone });
+        let mut walk = Walk {
+            edits,
+            locals: Vec::new(),
+            found: Self::default(),
+        };
+        walk.expression(
+            expression,
+            if unset == Unset::Omitted {
+                Demand::KnownOrUnset
+            } else {
+                Demand::KnownOrNone
+            },
+        );
         if let Expr::Var(name) = expression {
             walk.found.sole_name = Some(name.id.into());
         }
@@ -45,7 +56,11 @@ impl Analysis {
     }
 
     pub(super) fn of_text(edits: &mut Edits, tree: &Stmt) -> Result<Self, ExpressionError> {
-        let mut walk = Walk { edits, locals: Vec::new(), found: Self::default() };
+        let mut walk = Walk {
+            edits,
+            locals: Vec::new(),
+            found: Self::default(),
+        };
         walk.statements(std::slice::from_ref(tree))?;
         Ok(walk.found)
     }
@@ -99,8 +114,14 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn each<'e, 's: 'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr<'s>>, demand: Demand) {
-        expressions.into_iter().for_each(|expression| self.expression(expression, demand));
+    fn each<'e, 's: 'e>(
+        &mut self,
+        expressions: impl IntoIterator<Item = &'e Expr<'s>>,
+        demand: Demand,
+    ) {
+        expressions
+            .into_iter()
+            .for_each(|expression| self.expression(expression, demand));
     }
 
     fn expression(&mut self, expression: &Expr, demand: Demand) {
@@ -108,31 +129,69 @@ impl Walk<'_, '_> {
             Expr::Var(_) | Expr::GetAttr(_) | Expr::GetItem(_) => {
                 let path = self.lookup(expression).map(|(path, _)| path);
                 let unset = demand == Demand::KnownOrUnset && is_input(expression);
-                self.check(expression, if unset { Demand::Nothing } else { demand }, path.is_some());
+                self.check(
+                    expression,
+                    if unset { Demand::Nothing } else { demand },
+                    path.is_some(),
+                );
                 let outside = path.filter(|path| !self.locals.contains(&path[0]));
-                self.found.references.extend(outside.map(|path| Reference { path }));
+                self.found
+                    .references
+                    .extend(outside.map(|path| Reference { path }));
             }
             Expr::Filter(filter) => {
                 self.found.filters.push(filter.name.into());
                 let guards = matches!(filter.name, "default" | "d");
-                let inner = if guards { Demand::Nothing } else { Demand::Known };
-                self.each(filter.expr.iter().chain(filter.args.iter().map(argument)), inner);
-                let omits = guards && filter.args.first().is_some_and(|fallback| omits(argument(fallback), demand));
-                self.check(expression, if omits { Demand::Nothing } else { demand }, false);
+                let inner = if guards {
+                    Demand::Nothing
+                } else {
+                    Demand::Known
+                };
+                self.each(
+                    filter.expr.iter().chain(filter.args.iter().map(argument)),
+                    inner,
+                );
+                let omits = guards
+                    && filter
+                        .args
+                        .first()
+                        .is_some_and(|fallback| omits(argument(fallback), demand));
+                self.check(
+                    expression,
+                    if omits { Demand::Nothing } else { demand },
+                    false,
+                );
             }
             Expr::Test(test) => {
                 self.found.tests.push(test.name.into());
                 let guards = matches!(test.name, "defined" | "undefined" | "none");
-                self.expression(&test.expr, if guards { Demand::Nothing } else { Demand::Known });
+                self.expression(
+                    &test.expr,
+                    if guards {
+                        Demand::Nothing
+                    } else {
+                        Demand::Known
+                    },
+                );
                 self.each(test.args.iter().map(argument), Demand::Known);
             }
             Expr::IfExpr(choice) => {
                 self.expression(&choice.test_expr, Demand::Known);
-                self.each([&choice.true_expr].into_iter().chain(&choice.false_expr), demand);
+                self.each(
+                    [&choice.true_expr].into_iter().chain(&choice.false_expr),
+                    demand,
+                );
                 if choice.false_expr.is_none()
-                    && !matches!(demand, Demand::Nothing | Demand::KnownOrUnset | Demand::KnownOrNone)
+                    && !matches!(
+                        demand,
+                        Demand::Nothing | Demand::KnownOrUnset | Demand::KnownOrNone
+                    )
                 {
-                    self.edits.wrap(expression, "", " else none|_known('an `if` with no `else`')");
+                    self.edits.wrap(
+                        expression,
+                        "",
+                        " else none|_known('an `if` with no `else`')",
+                    );
                 }
             }
             Expr::Call(call) => {
@@ -147,14 +206,18 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Follows a chain of fields down to its name. The flag says whether every field so far was written out.
+    /// Follows a chain of fields down to its name. The flag says whether every field so far was
+    /// written out.
     fn lookup(&mut self, expression: &Expr) -> Option<(Vec<String>, bool)> {
         let (holder, field) = match expression {
             Expr::Var(name) => return Some((vec![name.id.into()], true)),
             Expr::GetAttr(get) => (&get.expr, Some(get.name.to_owned())),
             Expr::GetItem(get) => {
                 self.expression(&get.subscript_expr, Demand::Known);
-                (&get.expr, get.subscript_expr.as_const().map(|field| field.to_string()))
+                (
+                    &get.expr,
+                    get.subscript_expr.as_const().map(|field| field.to_string()),
+                )
             }
             other => {
                 self.expression(other, Demand::Nothing);
@@ -167,11 +230,16 @@ impl Walk<'_, '_> {
         Some((path, written_out))
     }
 
-    /// Puts a filter after the expression. Brackets keep it from binding to a test or a sign in front.
+    /// Puts a filter after the expression. Brackets keep it from binding to a test or a sign in
+    /// front.
     fn check(&mut self, expression: &Expr, demand: Demand, bracketed: bool) {
         if demand != Demand::Nothing {
             let (before, after) = if bracketed { ("(", ")") } else { ("", "") };
-            self.edits.wrap(expression, before, &format!("|_known({}){after}", self.edits.literal(expression)));
+            self.edits.wrap(
+                expression,
+                before,
+                &format!("|_known({}){after}", self.edits.literal(expression)),
+            );
         }
     }
 }

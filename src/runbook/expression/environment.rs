@@ -18,21 +18,24 @@ pub(super) static PLAIN: LazyLock<Environment> = LazyLock::new(|| environment(fa
 pub(super) static INERT: LazyLock<Environment> = LazyLock::new(|| environment(true));
 
 pub(in crate::runbook) fn filters() -> impl Iterator<Item = &'static str> + Clone {
-    "abs attr batch bool capitalize chain count d default dictsort first float format groupby indent int items join \
-     last length lines list lower map max min reject rejectattr replace reverse round safe seconds select selectattr \
-     slice sort split string sum thousands title tojson trim unique upper urlencode zip"
+    "abs attr batch bool capitalize chain count d default dictsort first float format groupby \
+     indent int items join last length lines list lower map max min reject rejectattr replace \
+     reverse round safe seconds select selectattr slice sort split string sum thousands title \
+     tojson trim unique upper urlencode zip"
         .split(' ')
 }
 
 pub(in crate::runbook) fn tests() -> impl Iterator<Item = &'static str> + Clone {
-    "boolean defined divisibleby duration endingwith eq equalto even false float ge greaterthan gt in integer \
-     iterable le lessthan lower lt mapping ne none number odd sequence startingwith string true undefined upper"
+    "boolean defined divisibleby duration endingwith eq equalto even false float ge greaterthan gt \
+     in integer iterable le lessthan lower lt mapping ne none number odd sequence startingwith \
+     string true undefined upper"
         .split(' ')
 }
 
 fn environment(inert: bool) -> Environment<'static> {
     let mut environment = Environment::new();
-    // Lets `a.b is defined` be asked when `a` is not. The checks that are put in supply the strictness.
+    // Lets `a.b is defined` be asked when `a` is not. The checks that are put in supply the
+    // strictness.
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_fuel(Some(TEMPLATE_FUEL));
@@ -51,8 +54,12 @@ fn environment(inert: bool) -> Environment<'static> {
         Ok(output.write_str(&text)?)
     });
     environment.add_filter("_known", known);
-    environment.add_filter("seconds", |text: &str| Ok(parse_duration(text).map_err(invalid)?.as_secs_f64()));
-    environment.add_filter("thousands", |whole: i64| Value::from_safe_string(number(whole)));
+    environment.add_filter("seconds", |text: &str| {
+        Ok(parse_duration(text).map_err(invalid)?.as_secs_f64())
+    });
+    environment.add_filter("thousands", |whole: i64| {
+        Value::from_safe_string(number(whole))
+    });
     environment.add_test("duration", |value: Value| is_duration(&value));
     environment.add_test("none", |value: Value| is_unknown(&value));
     refuse_unknown_items(&mut environment);
@@ -63,15 +70,27 @@ fn environment(inert: bool) -> Environment<'static> {
 fn refuse_unknown_items(environment: &mut Environment) {
     environment.add_filter("join", |state: &mut State, arguments: Rest<Value>| {
         let attribute = arguments.get(2).and_then(Value::as_str);
-        for item in arguments.first().map(Value::try_iter).transpose()?.into_iter().flatten() {
+        for item in arguments
+            .first()
+            .map(Value::try_iter)
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
             state.consume_fuel(1)?;
             known(jinja::field(item, attribute), "an item given to `join`")?;
         }
         Value::from_function(stock::join).call(state, &arguments)
     });
-    for (name, stock) in [("int", Value::from_function(stock::int)), ("float", Value::from_function(stock::float))] {
+    for (name, stock) in [
+        ("int", Value::from_function(stock::int)),
+        ("float", Value::from_function(stock::float)),
+    ] {
         environment.add_filter(name, move |state: &mut State, value: Value| {
-            stock.call(state, &[known(value, &format!("an item given to {}", code(name)))?])
+            stock.call(
+                state,
+                &[known(value, &format!("an item given to {}", code(name)))?],
+            )
         });
     }
 }
@@ -80,14 +99,24 @@ fn spell(value: &serde_json::Value, inert: bool) -> Result<String, Error> {
     use serde_json::Value as Json;
     Ok(match value {
         Json::Null => return Err(undefined("an item of the list")),
-        Json::String(text) if inert && (text.trim() != text || parse_duration(text).is_err()) => code(text),
+        Json::String(text) if inert && (text.trim() != text || parse_duration(text).is_err()) => {
+            code(text)
+        }
         Json::String(text) => text.clone(),
-        Json::Array(items) => items.iter().map(|item| spell(item, inert)).collect::<Result<Vec<_>, _>>()?.join(", "),
+        Json::Array(items) => items
+            .iter()
+            .map(|item| spell(item, inert))
+            .collect::<Result<Vec<_>, _>>()?
+            .join(", "),
         Json::Object(_) if inert => code(value),
         _ => value.to_string(),
     })
 }
 
 fn known(value: Value, what: &str) -> Result<Value, Error> {
-    if is_unknown(&value) { Err(undefined(what)) } else { Ok(value) }
+    if is_unknown(&value) {
+        Err(undefined(what))
+    } else {
+        Ok(value)
+    }
 }

@@ -17,10 +17,16 @@ pub enum ExpressionError {
     #[error("expected one expression; leave out the `{{{{ }}}}` inside it, as in `lag > limit`")]
     NotOneExpression,
     #[error("the condition {}: {cause}", code(shortened(.condition)))]
-    NotBoolean { condition: String, cause: ValueError },
+    NotBoolean {
+        condition: String,
+        cause: ValueError,
+    },
     #[error("the value is larger than the limit of {} bytes", number(VALUE_BYTES))]
     TooLarge,
-    #[error("the expression takes more than the limit of {} instructions", number(TEMPLATE_FUEL))]
+    #[error(
+        "the expression takes more than the limit of {} instructions",
+        number(TEMPLATE_FUEL)
+    )]
     OutOfFuel,
     #[error("the result is not a finite number; is a divisor 0?")]
     NotFinite,
@@ -46,7 +52,9 @@ impl From<minijinja::Error> for ExpressionError {
 
 fn explain(error: &minijinja::Error) -> String {
     match (error.kind(), error.detail()) {
-        (ErrorKind::UndefinedError | ErrorKind::InvalidOperation, Some(detail)) => printable(detail),
+        (ErrorKind::UndefinedError | ErrorKind::InvalidOperation, Some(detail)) => {
+            printable(detail)
+        }
         (kind, Some(detail)) => format!("{kind}: {}", printable(detail)),
         (kind, None) => kind.to_string(),
     }

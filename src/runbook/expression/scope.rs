@@ -25,7 +25,10 @@ pub struct Scope {
 impl Scope {
     /// Converts only what the references reach, since an output can hold thousands of partitions.
     pub(super) fn context(&self, references: &[Reference]) -> Jinja {
-        let paths: Vec<&[String]> = references.iter().map(|reference| reference.path.as_slice()).collect();
+        let paths: Vec<&[String]> = references
+            .iter()
+            .map(|reference| reference.path.as_slice())
+            .collect();
         branches(&paths, |name, rest| match name {
             "steps" => pick_fields(&self.steps, rest),
             "run" => pick_fields(&self.run, rest),
@@ -64,7 +67,11 @@ fn pick_fields(fields: &Map, paths: &[&[String]]) -> Jinja {
 }
 
 fn from_fields(fields: &Map) -> Jinja {
-    Jinja::from_pairs(fields.iter().map(|(name, value)| (name.as_str(), from_json(value))))
+    Jinja::from_pairs(
+        fields
+            .iter()
+            .map(|(name, value)| (name.as_str(), from_json(value))),
+    )
 }
 
 fn from_json(value: &Value) -> Jinja {
@@ -77,7 +84,9 @@ fn from_json(value: &Value) -> Jinja {
         },
         Value::String(text) => Jinja::from(text.as_str()),
         Value::Array(items) => Jinja::from(items.iter().map(from_json).collect::<Vec<_>>()),
-        Value::Object(fields) => bulk::unpack(value).map_or_else(|| from_fields(fields), |list| from_json(&list)),
+        Value::Object(fields) => {
+            bulk::unpack(value).map_or_else(|| from_fields(fields), |list| from_json(&list))
+        }
     }
 }
 
@@ -87,22 +96,27 @@ pub(super) fn to_json(value: &Jinja) -> Result<(Value, usize), ExpressionError> 
     convert(value, 0, &mut bytes).map(|json| (json, bytes))
 }
 
-/// Counts as it goes: minijinja's lists can be lazy and share their parts, and so be far larger than they cost to make.
+/// Counts as it goes: minijinja's lists can be lazy and share their parts, and so be far larger
+/// than they cost to make.
 fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, ExpressionError> {
     *bytes += BYTES_PER_VALUE + value.as_str().map_or(0, str::len);
     if *bytes > VALUE_BYTES || depth > MAX_DEPTH {
         return Err(ExpressionError::TooLarge);
     }
     match value.kind() {
-        ValueKind::Seq | ValueKind::Iterable => {
-            value.try_iter()?.map(|item| convert(&item, depth + 1, bytes)).collect()
-        }
+        ValueKind::Seq | ValueKind::Iterable => value
+            .try_iter()?
+            .map(|item| convert(&item, depth + 1, bytes))
+            .collect(),
         ValueKind::Map => value
             .try_iter()?
             .map(|key| {
                 let name = key.to_string();
                 *bytes += name.len();
-                Ok((name, convert(&value.get_item(&key).unwrap_or_default(), depth + 1, bytes)?))
+                Ok((
+                    name,
+                    convert(&value.get_item(&key).unwrap_or_default(), depth + 1, bytes)?,
+                ))
             })
             .collect(),
         _ => match serde_json::to_value(value)? {

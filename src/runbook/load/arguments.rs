@@ -20,32 +20,64 @@ type Arguments = Vec<(String, Written)>;
 impl Loader<'_, '_> {
     pub(super) fn action(&mut self, kind: &KeyValue, names: &Names) -> Option<(Action, Arguments)> {
         match self.spec(&kind.key) {
-            Some(spec) => Some((Action::Kind(spec), self.arguments(spec, kind, names).unwrap_or_default())),
+            Some(spec) => Some((
+                Action::Kind(spec),
+                self.arguments(spec, kind, names).unwrap_or_default(),
+            )),
             None => self.include(kind, names),
         }
     }
 
-    fn arguments(&mut self, spec: &'static StepSpec, kind: &KeyValue, names: &Names) -> Option<Arguments> {
+    fn arguments(
+        &mut self,
+        spec: &'static StepSpec,
+        kind: &KeyValue,
+        names: &Names,
+    ) -> Option<Arguments> {
         let short_form;
         let given = match (&kind.value.content, spec.arguments().first()) {
             (Content::Scalar { .. } | Content::List(_), Some(first)) => {
-                short_form = [KeyValue { key: first.name.clone(), ..kind.clone() }];
+                short_form = [KeyValue {
+                    key: first.name.clone(),
+                    ..kind.clone()
+                }];
                 Fields(&short_form)
             }
             _ => self.mapping(&kind.value, &format!("nothing after {}", code(spec.kind)))?,
         };
-        let known =
-            spec.arguments().iter().map(|argument| (argument.name.as_str(), argument.presence == Presence::Required));
+        let known = spec.arguments().iter().map(|argument| {
+            (
+                argument.name.as_str(),
+                argument.presence == Presence::Required,
+            )
+        });
         let owner = (code(spec.kind), "argument");
-        let arguments = self.checked(&Action::Kind(spec), &owner, known.collect(), given, &kind.place, names);
+        let arguments = self.checked(
+            &Action::Kind(spec),
+            &owner,
+            known.collect(),
+            given,
+            &kind.place,
+            names,
+        );
         for rivals in spec.one_of {
             let chosen = |name: &str| {
                 let of = Action::Kind(spec).type_of(name)?;
                 let value = resolve(given.get(name)?, of, Unset::Omitted, &Constant);
-                Some(value.map(|value| value.as_ref().is_some_and(is_given)).map_err(drop))
+                Some(
+                    value
+                        .map(|value| value.as_ref().is_some_and(is_given))
+                        .map_err(drop),
+                )
             };
-            let certain: Vec<&str> = rivals.iter().copied().filter(|name| chosen(name) == Some(Ok(true))).collect();
-            let possible = rivals.iter().any(|name| chosen(name) == Some(Err(())) || misspelt(name, given, &arguments));
+            let certain: Vec<&str> = rivals
+                .iter()
+                .copied()
+                .filter(|name| chosen(name) == Some(Ok(true)))
+                .collect();
+            let possible = rivals
+                .iter()
+                .any(|name| chosen(name) == Some(Err(())) || misspelt(name, given, &arguments));
             if certain.len() > 1 || certain.is_empty() && !possible {
                 self.report([kind.place.problem(rivalry(spec, rivals, &certain))]);
             }
@@ -53,7 +85,8 @@ impl Loader<'_, '_> {
         Some(arguments)
     }
 
-    /// Checks each given value against its declared type. `known` says of each name whether it is required.
+    /// Checks each given value against its declared type. `known` says of each name whether it is
+    /// required.
     fn checked(
         &mut self,
         action: &Action,
@@ -68,9 +101,10 @@ impl Loader<'_, '_> {
             let Some(of) = action.type_of(key) else {
                 let problem = place.problem(format!("{owner} has no {noun} {}", code(key)));
                 self.report([match SETTINGS.contains(&key.as_str()) {
-                    true => {
-                        problem.help(format!("it is a setting of the step, so line it up with {}", code(action.kind())))
-                    }
+                    true => problem.help(format!(
+                        "it is a setting of the step, so line it up with {}",
+                        code(action.kind())
+                    )),
                     false => problem.suggest(key, known.iter().map(|(name, _)| *name)),
                 }]);
                 continue;
@@ -95,19 +129,30 @@ impl Loader<'_, '_> {
             }
         };
         let file = file.or_else(|| self.fail(kind.place.problem("`include` needs a `file`")))?;
-        let given = inputs.and_then(|node| self.mapping(node, "inputs by name")).unwrap_or_default();
+        let given = inputs
+            .and_then(|node| self.mapping(node, "inputs by name"))
+            .unwrap_or_default();
         let Some(runbook) = self.included(file) else {
             inputs.and_then(|node| self.resolved(node, Type::Any, names));
             return None;
         };
         for input in &runbook.inputs {
-            let node = given.get(&input.name).filter(|node| !node.text().is_some_and(is_template));
-            let value = node.and_then(|node| resolve(node, input.read_as(), Unset::Omitted, &Constant).ok()?);
+            let node = given
+                .get(&input.name)
+                .filter(|node| !node.text().is_some_and(is_template));
+            let value = node
+                .and_then(|node| resolve(node, input.read_as(), Unset::Omitted, &Constant).ok()?);
             let cause = value.and_then(|value| input.accept(&value).err());
-            self.report(node.zip(cause).map(|(node, cause)| node.place.problem(cause)));
+            self.report(
+                node.zip(cause)
+                    .map(|(node, cause)| node.place.problem(cause)),
+            );
         }
         let (owner, inputs) = ((code(&runbook.name), "input"), runbook.inputs.clone());
-        let known = inputs.iter().map(|input| (input.name.as_str(), input.required())).collect();
+        let known = inputs
+            .iter()
+            .map(|input| (input.name.as_str(), input.required()))
+            .collect();
         let action = Action::Include(Box::new(runbook));
         let arguments = self.checked(&action, &owner, known, given, &kind.place, names);
         Some((action, arguments))
@@ -115,13 +160,25 @@ impl Loader<'_, '_> {
 
     fn included(&mut self, file: &Node) -> Option<Runbook> {
         let (path, text) = self.named_file(file)?;
-        if let Some(start) = self.open.iter().position(|open| open.trim_start_matches("./") == path) {
-            let cycle: Vec<String> = self.open[start..].iter().map(code).chain([code(&path)]).collect();
-            return self.fail(file.place.problem(format!("the includes go round in a circle: {}", cycle.join(" → "))));
+        if let Some(start) = self
+            .open
+            .iter()
+            .position(|open| open.trim_start_matches("./") == path)
+        {
+            let cycle: Vec<String> = self.open[start..]
+                .iter()
+                .map(code)
+                .chain([code(&path)])
+                .collect();
+            return self.fail(file.place.problem(format!(
+                "the includes go round in a circle: {}",
+                cycle.join(" → ")
+            )));
         }
         if self.open.len() > INCLUDE_DEPTH {
-            return self
-                .fail(file.place.problem(format!("includes are nested deeper than the limit of {INCLUDE_DEPTH}")));
+            return self.fail(file.place.problem(format!(
+                "includes are nested deeper than the limit of {INCLUDE_DEPTH}"
+            )));
         }
         // Past the limit, which has been reported, reading on would only cost time.
         (self.steps_read <= STEPS).then(|| self.runbook(&path, &text))?
@@ -130,6 +187,9 @@ impl Loader<'_, '_> {
 
 /// Whether an unknown key was probably meant as `name`, whose absence is then no second fault.
 fn misspelt(name: &str, given: Fields, accepted: &Arguments) -> bool {
-    let mut unknown = given.0.iter().filter(|entry| accepted.iter().all(|(key, _)| *key != entry.key));
+    let mut unknown = given
+        .0
+        .iter()
+        .filter(|entry| accepted.iter().all(|(key, _)| *key != entry.key));
     unknown.any(|entry| !nearest(&entry.key, [name]).is_empty())
 }

@@ -20,7 +20,9 @@ impl<'a> Fields<'a> {
 
     /// A key with nothing after it counts as absent.
     pub fn get(self, key: &str) -> Option<&'a Node> {
-        self.entry(key).map(|entry| &entry.value).filter(|value| !value.is_null())
+        self.entry(key)
+            .map(|entry| &entry.value)
+            .filter(|value| !value.is_null())
     }
 }
 
@@ -34,17 +36,30 @@ impl Loader<'_, '_> {
     }
 
     /// `owner` completes "… has no key".
-    pub(super) fn fields<'n>(&mut self, node: &'n Node, owner: &str, keys: &[&str]) -> Option<Fields<'n>> {
+    pub(super) fn fields<'n>(
+        &mut self,
+        node: &'n Node,
+        owner: &str,
+        keys: &[&str],
+    ) -> Option<Fields<'n>> {
         let fields = self.mapping(node, &format!("a mapping for {owner}"))?;
-        for entry in fields.0.iter().filter(|entry| !keys.contains(&entry.key.as_str())) {
-            let problem = entry.place.problem(format!("{owner} has no key {}", code(&entry.key)));
+        for entry in fields
+            .0
+            .iter()
+            .filter(|entry| !keys.contains(&entry.key.as_str()))
+        {
+            let problem = entry
+                .place
+                .problem(format!("{owner} has no key {}", code(&entry.key)));
             self.report([problem.suggest(&entry.key, keys.iter().copied())]);
         }
         Some(fields)
     }
 
     pub(super) fn resolved(&mut self, node: &Node, of: Type, filler: &dyn Filler) -> Option<Value> {
-        resolve(node, of, Unset::Omitted, filler).map_err(|problems| self.report(problems)).ok()?
+        resolve(node, of, Unset::Omitted, filler)
+            .map_err(|problems| self.report(problems))
+            .ok()?
     }
 
     pub(super) fn constant(&mut self, node: &Node, of: Type) -> Option<Value> {
@@ -55,12 +70,15 @@ impl Loader<'_, '_> {
     }
 
     pub(super) fn constant_text(&mut self, node: &Node) -> Option<String> {
-        self.constant(node, Type::String)?.as_str().map(str::to_owned)
+        self.constant(node, Type::String)?
+            .as_str()
+            .map(str::to_owned)
     }
 
     pub(super) fn constant_texts(&mut self, node: Option<&Node>) -> Vec<String> {
         let list = node.and_then(|node| self.constant(node, Type::List(&Type::String)));
-        list.and_then(|list| serde_json::from_value(list).ok()).unwrap_or_default()
+        list.and_then(|list| serde_json::from_value(list).ok())
+            .unwrap_or_default()
     }
 
     pub(super) fn flag(&mut self, node: Option<&Node>) -> bool {
@@ -70,6 +88,8 @@ impl Loader<'_, '_> {
     /// Text that is never evaluated, and so may hold braces.
     pub(super) fn prose(&mut self, node: Option<&Node>) -> Option<String> {
         let node = node?;
-        node.text().map(|text| text.trim_end().to_owned()).or_else(|| self.fail(node.mismatch("text")?))
+        node.text()
+            .map(|text| text.trim_end().to_owned())
+            .or_else(|| self.fail(node.mismatch("text")?))
     }
 }

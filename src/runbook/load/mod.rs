@@ -35,15 +35,19 @@ enum FileError {
     TooLarge { path: String },
 }
 
-/// `read` is asked once for each file: by its path joined to the folder of the file that names it, or by a bare
-/// built-in name as it stands. Its error is shown as a whole sentence.
+/// `read` is asked once for each file: by its path joined to the folder of the file that names it,
+/// or by a bare built-in name as it stands. Its error is shown as a whole sentence.
 pub fn load(entry: &str, read: ReadFile, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
     load_with(entry, read, catalog, |_| false)
 }
 
-/// For a run that has begun. Nobody can mend its runbook, and it may have stopped consumers that it must start again,
-/// so a faulty comparison becomes one of its `doubts`.
-pub fn load_stored(entry: &str, read: ReadFile, catalog: &[&'static StepSpec]) -> Result<Runbook, Faults> {
+/// For a run that has begun. Nobody can mend its runbook, and it may have stopped consumers that it
+/// must start again, so a faulty comparison becomes one of its `doubts`.
+pub fn load_stored(
+    entry: &str,
+    read: ReadFile,
+    catalog: &[&'static StepSpec],
+) -> Result<Runbook, Faults> {
     load_with(entry, read, catalog, |problem| problem.is_comparison)
 }
 
@@ -53,18 +57,43 @@ fn load_with(
     catalog: &[&'static StepSpec],
     tolerates: fn(&Problem) -> bool,
 ) -> Result<Runbook, Faults> {
-    let mut loader =
-        Loader { read, catalog, files: BTreeMap::new(), problems: Vec::new(), open: Vec::new(), steps_read: 0 };
+    let mut loader = Loader {
+        read,
+        catalog,
+        files: BTreeMap::new(),
+        problems: Vec::new(),
+        open: Vec::new(),
+        steps_read: 0,
+    };
     let runbook = match loader.text(entry) {
         Ok(text) => loader.runbook(entry, &text),
-        Err(cause) => return Err(Faults::new(vec![(entry.into(), Place::default().problem(cause))], loader.files)),
+        Err(cause) => {
+            return Err(Faults::new(
+                vec![(entry.into(), Place::default().problem(cause))],
+                loader.files,
+            ));
+        }
     };
-    let Loader { files, mut problems, .. } = loader;
+    let Loader {
+        files,
+        mut problems,
+        ..
+    } = loader;
     problems.extend(runbook.iter().flat_map(order::check));
     match runbook {
         Some(runbook) if problems.iter().all(|(_, problem)| tolerates(problem)) => {
-            let doubts = problems.iter().map(|(file, problem)| problem.located(file)).collect();
-            Ok(Runbook { sources: Sources { entry: entry.into(), files }, doubts, ..runbook })
+            let doubts = problems
+                .iter()
+                .map(|(file, problem)| problem.located(file))
+                .collect();
+            Ok(Runbook {
+                sources: Sources {
+                    entry: entry.into(),
+                    files,
+                },
+                doubts,
+                ..runbook
+            })
         }
         _ => Err(Faults::new(problems, files)),
     }
@@ -108,12 +137,19 @@ impl Loader<'_, '_> {
     }
 
     fn written(&self, node: &Node) -> Written {
-        Written { file: self.file(), node: node.clone() }
+        Written {
+            file: self.file(),
+            node: node.clone(),
+        }
     }
 
     fn report(&mut self, problems: impl IntoIterator<Item = Problem>) {
         let file = self.file();
-        self.problems.extend(problems.into_iter().map(|problem| (file.to_string(), problem)));
+        self.problems.extend(
+            problems
+                .into_iter()
+                .map(|problem| (file.to_string(), problem)),
+        );
     }
 
     /// Reports a fault after which there is no value to go on with.
@@ -138,7 +174,12 @@ fn beside(file: &str, named: &str) -> String {
         return named.into();
     }
     let mut path = PathBuf::new();
-    for part in Path::new(file).parent().unwrap_or(Path::new("")).join(named).components() {
+    for part in Path::new(file)
+        .parent()
+        .unwrap_or(Path::new(""))
+        .join(named)
+        .components()
+    {
         match part {
             Component::CurDir => {}
             Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
@@ -146,5 +187,9 @@ fn beside(file: &str, named: &str) -> String {
         }
     }
     let path = path.to_string_lossy();
-    if path.contains(['/', '.']) { path.into() } else { format!("./{path}") }
+    if path.contains(['/', '.']) {
+        path.into()
+    } else {
+        format!("./{path}")
+    }
 }

@@ -13,8 +13,9 @@ use crate::runbook::spec::Type;
 use crate::runbook::value::{Filler, Resolved};
 use crate::runbook::yaml::Node;
 
-const KEYWORDS: [&str; 13] =
-    ["true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if", "else"];
+const KEYWORDS: [&str; 13] = [
+    "true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if", "else",
+];
 
 const STATUSES: [&str; 5] = ["finished", "waiting", "refused", "failed", "interrupted"];
 const CHANGES: [&str; 4] = ["none", "applied", "partial", "unknown"];
@@ -32,7 +33,14 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(inputs: &'a [Input], faulty_inputs: Vec<String>) -> Self {
-        Self { inputs, faulty_inputs, earlier: Vec::new(), all: Vec::new(), item: None, failing: false }
+        Self {
+            inputs,
+            faulty_inputs,
+            earlier: Vec::new(),
+            all: Vec::new(),
+            item: None,
+            failing: false,
+        }
     }
 
     /// Checks a bare expression that must give this type.
@@ -47,17 +55,30 @@ impl<'a> Names<'a> {
         of: Type,
         exact: bool,
     ) -> Vec<Problem> {
-        let Template { source, analysis, .. } = match template {
+        let Template {
+            source, analysis, ..
+        } = match template {
             Ok(template) => template,
             Err(cause) => return vec![place.problem(cause)],
         };
         let mut problems = vocabulary(&analysis, place);
         problems.extend(comparisons::check(&source, self, &|_| place.clone()).1);
-        problems.extend(analysis.references.iter().filter_map(|reference| self.reference(&reference.path, place)));
-        let input = self.inputs.iter().find(|input| Some(&input.name) == analysis.sole_name.as_ref());
+        problems.extend(
+            analysis
+                .references
+                .iter()
+                .filter_map(|reference| self.reference(&reference.path, place)),
+        );
+        let input = self
+            .inputs
+            .iter()
+            .find(|input| Some(&input.name) == analysis.sole_name.as_ref());
         problems.extend(input.filter(|input| !fits(input, of, exact)).map(|input| {
             let (name, declared) = (code(&input.name), input.type_name());
-            place.problem(format!("expected {}, but the input {name} has the type {declared}", wanted(of)))
+            place.problem(format!(
+                "expected {}, but the input {name} has the type {declared}",
+                wanted(of)
+            ))
         }));
         problems
     }
@@ -68,22 +89,48 @@ impl<'a> Names<'a> {
         let status = ("status".into(), Shape::words(&STATUSES));
         match name {
             "item" => self.item.clone(),
-            "run" => Some(Shape::Fields([id, operator, status, ("change".into(), Shape::words(&CHANGES))].into())),
-            _ => self.inputs.iter().find(|input| input.name == name).map(Shape::of_input),
+            "run" => Some(Shape::Fields(
+                [
+                    id,
+                    operator,
+                    status,
+                    ("change".into(), Shape::words(&CHANGES)),
+                ]
+                .into(),
+            )),
+            _ => self
+                .inputs
+                .iter()
+                .find(|input| input.name == name)
+                .map(Shape::of_input),
         }
     }
 
     pub fn output(&self, step: &str) -> Shape {
-        self.earlier.iter().find(|(id, _)| id == step).map_or(Shape::Unknown, |(_, shape)| shape.clone())
+        self.earlier
+            .iter()
+            .find(|(id, _)| id == step)
+            .map_or(Shape::Unknown, |(_, shape)| shape.clone())
     }
 
     pub fn reference(&self, path: &[String], place: &Place) -> Option<Problem> {
         let name = path[0].as_str();
-        let inputs = || self.inputs.iter().map(|input| &input.name).chain(&self.faulty_inputs).map(String::as_str);
+        let inputs = || {
+            self.inputs
+                .iter()
+                .map(|input| &input.name)
+                .chain(&self.faulty_inputs)
+                .map(String::as_str)
+        };
         let problem = match name {
-            "steps" => return self.step(path.get(1)?, place).map_or_else(Some, |shape| shape.follow(path, 2, place)),
+            "steps" => {
+                return self
+                    .step(path.get(1)?, place)
+                    .map_or_else(Some, |shape| shape.follow(path, 2, place));
+            }
             "run" => {
-                let fields = &["id", "operator", "status", "reason"][..if self.failing { 4 } else { 2 }];
+                let fields =
+                    &["id", "operator", "status", "reason"][..if self.failing { 4 } else { 2 }];
                 return Shape::named(fields).follow(path, 1, place);
             }
             "item" if self.item.is_some() => return None,
@@ -92,12 +139,18 @@ impl<'a> Names<'a> {
             _ => {
                 let problem = place.problem(format!("nothing is called {}", code(name)));
                 match path.get(1) {
-                    _ if self.all.iter().any(|id| id == name) => problem.help(format!("did you mean `steps.{name}`?")),
+                    _ if self.all.iter().any(|id| id == name) => {
+                        problem.help(format!("did you mean `steps.{name}`?"))
+                    }
                     Some(input) if name == "inputs" => {
                         problem.help(format!("an input goes by its name: {}", code(input)))
                     }
-                    _ => problem
-                        .suggest(name, inputs().chain(["steps", "run"]).chain(self.item.as_ref().map(|_| "item"))),
+                    _ => problem.suggest(
+                        name,
+                        inputs()
+                            .chain(["steps", "run"])
+                            .chain(self.item.as_ref().map(|_| "item")),
+                    ),
                 }
             }
         };
@@ -109,10 +162,21 @@ impl<'a> Names<'a> {
             return Ok(shape);
         }
         let problem = if self.all.iter().any(|later| later == id) {
-            place.problem(format!("the step {} has not run yet at this point", code(id))).help("refer to a step above")
+            place
+                .problem(format!(
+                    "the step {} has not run yet at this point",
+                    code(id)
+                ))
+                .help("refer to a step above")
         } else {
             let problem = place.problem(format!("there is no step {} before this point", code(id)));
-            problem.suggest(id, self.earlier.iter().map(|(id, _)| id.as_str()).filter(|id| is_usable(id)))
+            problem.suggest(
+                id,
+                self.earlier
+                    .iter()
+                    .map(|(id, _)| id.as_str())
+                    .filter(|id| is_usable(id)),
+            )
         };
         Err(problem.focus(id))
     }
@@ -122,46 +186,92 @@ impl Filler for Names<'_> {
     fn fill(&self, node: &Node, text: &str, of: Type, unset: Unset) -> Resolved {
         let problems = match of {
             Type::Condition => self.expression(node, text, Type::Boolean),
-            Type::StepId => self.step(text.trim(), &node.place).err().into_iter().collect(),
+            Type::StepId => self
+                .step(text.trim(), &node.place)
+                .err()
+                .into_iter()
+                .collect(),
             _ => self.template(&node.place, Template::parse(text, unset), of, false),
         };
-        if problems.is_empty() { Ok(None) } else { Err(problems) }
+        if problems.is_empty() {
+            Ok(None)
+        } else {
+            Err(problems)
+        }
     }
 }
 
 fn vocabulary(analysis: &Analysis, place: &Place) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (what, used, known) in [
-        ("filter", &analysis.filters, expression::filters().collect::<Vec<_>>()),
+        (
+            "filter",
+            &analysis.filters,
+            expression::filters().collect::<Vec<_>>(),
+        ),
         ("test", &analysis.tests, expression::tests().collect()),
     ] {
-        problems.extend(used.iter().filter(|name| !known.contains(&name.as_str())).map(|name| {
-            place.problem(format!("there is no {what} {}", code(name))).suggest(name, known.iter().copied()).focus(name)
-        }));
+        problems.extend(
+            used.iter()
+                .filter(|name| !known.contains(&name.as_str()))
+                .map(|name| {
+                    place
+                        .problem(format!("there is no {what} {}", code(name)))
+                        .suggest(name, known.iter().copied())
+                        .focus(name)
+                }),
+        );
     }
-    problems.extend(analysis.calls.iter().filter(|name| *name != "range").map(|name| {
-        let problem = place.problem(format!("there is no function or method {}", code(name)));
-        problem.help("use a filter or a test, as in `topics | length` or `group is startingwith(\"a\")`").focus(name)
-    }));
+    problems.extend(
+        analysis
+            .calls
+            .iter()
+            .filter(|name| *name != "range")
+            .map(|name| {
+                let problem =
+                    place.problem(format!("there is no function or method {}", code(name)));
+                problem
+                    .help(
+                        "use a filter or a test, as in `topics | length` or `group is \
+                         startingwith(\"a\")`",
+                    )
+                    .focus(name)
+            }),
+    );
     problems
 }
 
-/// Whether some value of the input could serve as this type. Unless `exact`, text is read as whatever is wanted.
+/// Whether some value of the input could serve as this type. Unless `exact`, text is read as
+/// whatever is wanted.
 fn fits(input: &Input, of: Type, exact: bool) -> bool {
     if exact {
-        return if of == Type::Boolean { input.of == InputType::Boolean && !input.list } else { input.list };
+        return if of == Type::Boolean {
+            input.of == InputType::Boolean && !input.list
+        } else {
+            input.list
+        };
     }
     let samples: &[&str] = match input.of {
         _ if matches!(of, Type::Message | Type::Enum(_)) => return true,
-        InputType::String | InputType::Enum => return !input.list || matches!(of, Type::List(_) | Type::Any),
+        InputType::String | InputType::Enum => {
+            return !input.list || matches!(of, Type::List(_) | Type::Any);
+        }
         InputType::Integer | InputType::Number => &["1"],
         InputType::Boolean => &["true"],
         InputType::Duration => &["1s"],
         InputType::Datetime => &["2026-01-01"],
         InputType::Moment => &["1s", "2026-01-01"],
     };
-    let shaped = |sample: &str| if input.list { Value::from(vec![sample]) } else { Value::from(sample) };
-    samples.iter().any(|sample| coerce(&shaped(sample), of).is_ok())
+    let shaped = |sample: &str| {
+        if input.list {
+            Value::from(vec![sample])
+        } else {
+            Value::from(sample)
+        }
+    };
+    samples
+        .iter()
+        .any(|sample| coerce(&shaped(sample), of).is_ok())
 }
 
 fn is_usable(name: &str) -> bool {
@@ -175,7 +285,13 @@ pub(super) fn check_name(name: &str, place: &Place) -> Option<Problem> {
     let joined = name.replace(['-', ' ', '.'], "_");
     let help = match is_usable(&joined) {
         true => format!("call it {}", code(joined)),
-        false => "use letters, digits and `_`, begin with a letter, and avoid words such as `not` and `true`".into(),
+        false => "use letters, digits and `_`, begin with a letter, and avoid words such as `not` \
+                  and `true`"
+            .into(),
     };
-    (!is_usable(name)).then(|| place.problem(format!("{} cannot be written in an expression", code(name))).help(help))
+    (!is_usable(name)).then(|| {
+        place
+            .problem(format!("{} cannot be written in an expression", code(name)))
+            .help(help)
+    })
 }

@@ -37,9 +37,15 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// `repeater` is an enclosing include that has `for_each` or `retry`.
     fn runbook(&mut self, runbook: &'a Runbook, repeater: Option<&'a Step>) {
-        runbook.steps.iter().for_each(|step| self.step(step, runbook, repeater));
+        runbook
+            .steps
+            .iter()
+            .for_each(|step| self.step(step, runbook, repeater));
         let finished = self.done.clone();
-        runbook.on_failure.iter().for_each(|step| self.step(step, runbook, repeater));
+        runbook
+            .on_failure
+            .iter()
+            .for_each(|step| self.step(step, runbook, repeater));
         self.done = finished;
     }
 
@@ -47,7 +53,9 @@ impl<'a> Walk<'a> {
         let repeats = step.for_each.is_some() || step.retry.is_some();
         let spec = match &step.action {
             Action::Kind(spec) => spec,
-            Action::Include(included) => return self.runbook(included, repeater.or(repeats.then_some(step))),
+            Action::Include(included) => {
+                return self.runbook(included, repeater.or(repeats.then_some(step)));
+            }
         };
         if spec.role.needs_group() {
             self.needs_group(step, spec);
@@ -58,10 +66,17 @@ impl<'a> Walk<'a> {
             Role::BacksUp => self.done.backed_up = true,
             Role::Plans | Role::PlansOffsets if !step.plans() => {}
             Role::Plans | Role::PlansOffsets => {
-                self.done.plans.push(Plan { step, needs_backup: spec.role == Role::PlansOffsets, confirmed: false });
+                self.done.plans.push(Plan {
+                    step,
+                    needs_backup: spec.role == Role::PlansOffsets,
+                    confirmed: false,
+                });
             }
             Role::Confirms | Role::Executes => {
-                [Some(step), repeater].into_iter().flatten().for_each(|around| self.never_repeats(around, spec));
+                [Some(step), repeater]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|around| self.never_repeats(around, spec));
                 self.serves_plan(step, spec, runbook);
             }
         }
@@ -69,7 +84,11 @@ impl<'a> Walk<'a> {
 
     fn needs_group(&mut self, step: &Step, spec: &StepSpec) {
         if !self.done.described && step.argument(Purpose::Group).is_none() {
-            self.fault(step, format!("{} has no group to work on", code(spec.kind)), "put a `describe` step before it");
+            self.fault(
+                step,
+                format!("{} has no group to work on", code(spec.kind)),
+                "put a `describe` step before it",
+            );
             self.done.described = true;
         }
     }
@@ -77,7 +96,8 @@ impl<'a> Walk<'a> {
     fn never_repeats(&mut self, around: &Step, spec: &StepSpec) {
         let kind = code(spec.kind);
         if around.for_each.is_some() {
-            let help = "loop the step that plans; its items make one plan, to confirm and execute once";
+            let help =
+                "loop the step that plans; its items make one plan, to confirm and execute once";
             self.fault(around, format!("{kind} cannot run under `for_each`"), help);
         }
         if around.retry.is_some() && spec.role == Role::Executes {
@@ -88,36 +108,63 @@ impl<'a> Walk<'a> {
 
     fn serves_plan(&mut self, step: &Step, spec: &StepSpec, runbook: &Runbook) {
         let kind = code(spec.kind);
-        let named = step.argument(Purpose::Plan).and_then(|plan| plan.node.text()).map(str::trim);
+        let named = step
+            .argument(Purpose::Plan)
+            .and_then(|plan| plan.node.text())
+            .map(str::trim);
         let index = match named {
             None => self.done.plans.len().checked_sub(1),
             Some(id) => {
                 let siblings = runbook.steps.iter().chain(&runbook.on_failure);
                 let mut earlier = siblings.take_while(|other| !std::ptr::eq(*other, step));
                 // An id that names no earlier step has been reported with the other names.
-                let Some(planner) = earlier.find(|other| other.id == id) else { return };
-                self.done.plans.iter().rposition(|plan| std::ptr::eq(plan.step, planner))
+                let Some(planner) = earlier.find(|other| other.id == id) else {
+                    return;
+                };
+                self.done
+                    .plans
+                    .iter()
+                    .rposition(|plan| std::ptr::eq(plan.step, planner))
             }
         };
         let Some(plan) = index.map(|index| &mut self.done.plans[index]) else {
             return match named {
-                Some(id) => self.fault(step, format!("the step {} makes no plan", code(id)), "name a step that plans"),
-                None => self.fault(step, format!("{kind} has no plan before it"), "make one first, as `dry_run` does"),
+                Some(id) => self.fault(
+                    step,
+                    format!("the step {} makes no plan", code(id)),
+                    "name a step that plans",
+                ),
+                None => self.fault(
+                    step,
+                    format!("{kind} has no plan before it"),
+                    "make one first, as `dry_run` does",
+                ),
             };
         };
         let (planner, was_confirmed) = (code(&plan.step.id), plan.confirmed);
         let lacks_backup = plan.needs_backup && !self.done.backed_up && !was_confirmed;
         plan.confirmed |= spec.role == Role::Confirms;
         if lacks_backup {
-            self.fault(step, format!("{kind} has no backup before it"), "put a `backup_offsets` step before the plan");
+            self.fault(
+                step,
+                format!("{kind} has no backup before it"),
+                "put a `backup_offsets` step before the plan",
+            );
         }
         if spec.role == Role::Executes && !was_confirmed {
             let help = "put a `confirm` step between the plan and this step";
-            self.fault(step, format!("nobody confirms the plan of {planner} before {kind}"), help);
+            self.fault(
+                step,
+                format!("nobody confirms the plan of {planner} before {kind}"),
+                help,
+            );
         }
     }
 
     fn fault(&mut self, step: &Step, message: String, help: &str) {
-        self.problems.push((step.file.to_string(), step.place.problem(message).help(help)));
+        self.problems.push((
+            step.file.to_string(),
+            step.place.problem(message).help(help),
+        ));
     }
 }

@@ -33,12 +33,22 @@ pub(super) enum Shape {
 impl Shape {
     pub fn of(step: &Step) -> Self {
         let fields = Self::Fields(match &step.action {
-            Action::Kind(spec) => {
-                spec.outputs().iter().map(|it| (it.name.clone(), Self::of_output(step, it))).collect()
-            }
-            Action::Include(runbook) => runbook.steps.iter().map(|step| (step.id.clone(), Self::of(step))).collect(),
+            Action::Kind(spec) => spec
+                .outputs()
+                .iter()
+                .map(|it| (it.name.clone(), Self::of_output(step, it)))
+                .collect(),
+            Action::Include(runbook) => runbook
+                .steps
+                .iter()
+                .map(|step| (step.id.clone(), Self::of(step)))
+                .collect(),
         });
-        if step.for_each.is_some() && !step.plans() { Self::Looped(fields.into()) } else { fields }
+        if step.for_each.is_some() && !step.plans() {
+            Self::Looped(fields.into())
+        } else {
+            fields
+        }
     }
 
     fn of_output(step: &Step, output: &Output) -> Self {
@@ -46,11 +56,19 @@ impl Shape {
             return Self::from(&output.holds);
         }
         let constant = |purpose, of| {
-            step.argument(purpose).map_or(Ok(None), |it| resolve(&it.node, of, Unset::Omitted, &Constant))
+            step.argument(purpose).map_or(Ok(None), |it| {
+                resolve(&it.node, of, Unset::Omitted, &Constant)
+            })
         };
-        let Ok(answer) = constant(Purpose::AnswerType, Type::String) else { return Self::Unknown };
-        let choices = constant(Purpose::Choices, Type::List(&Type::String)).ok().flatten();
-        let choices: Vec<String> = choices.and_then(|it| serde_json::from_value(it).ok()).unwrap_or_default();
+        let Ok(answer) = constant(Purpose::AnswerType, Type::String) else {
+            return Self::Unknown;
+        };
+        let choices = constant(Purpose::Choices, Type::List(&Type::String))
+            .ok()
+            .flatten();
+        let choices: Vec<String> = choices
+            .and_then(|it| serde_json::from_value(it).ok())
+            .unwrap_or_default();
         match answer.as_ref().and_then(|answer| answer.as_str()) {
             Some("integer") => Self::Number,
             Some("boolean") => Self::Boolean,
@@ -64,13 +82,24 @@ impl Shape {
             InputType::Integer | InputType::Number => Self::Number,
             InputType::Boolean => Self::Boolean,
             InputType::Enum => Self::OneOf(input.values.as_slice().into()),
-            InputType::String | InputType::Duration | InputType::Datetime | InputType::Moment => Self::Text,
+            InputType::String | InputType::Duration | InputType::Datetime | InputType::Moment => {
+                Self::Text
+            }
         };
-        if input.list { Self::List(one.into()) } else { one }
+        if input.list {
+            Self::List(one.into())
+        } else {
+            one
+        }
     }
 
     pub fn named(fields: &[&str]) -> Self {
-        Self::Fields(fields.iter().map(|field| (field.to_string(), Self::Unknown)).collect())
+        Self::Fields(
+            fields
+                .iter()
+                .map(|field| (field.to_string(), Self::Unknown))
+                .collect(),
+        )
     }
 
     pub fn words(words: &[&str]) -> Self {
@@ -92,7 +121,11 @@ impl Shape {
     pub fn item(&self) -> Self {
         match self {
             Self::List(item) | Self::Looped(item) => Self::clone(item),
-            Self::Items(items) => items.iter().cloned().reduce(Self::or).unwrap_or(Self::Unknown),
+            Self::Items(items) => items
+                .iter()
+                .cloned()
+                .reduce(Self::or)
+                .unwrap_or(Self::Unknown),
             _ => Self::Unknown,
         }
     }
@@ -100,9 +133,10 @@ impl Shape {
     /// A field by its name, or an item by its number.
     pub fn field(&self, name: &str) -> Self {
         let found = match self {
-            Self::Fields(fields) | Self::Row(fields) => {
-                fields.iter().find(|(known, _)| known == name).map(|(_, shape)| shape.clone())
-            }
+            Self::Fields(fields) | Self::Row(fields) => fields
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, shape)| shape.clone()),
             _ => name.parse::<i64>().ok().map(|_| self.item()),
         };
         found.unwrap_or(Self::Unknown)
@@ -114,9 +148,12 @@ impl Shape {
             (Self::OneOf(words), Self::Word(word)) | (Self::Word(word), Self::OneOf(words)) => {
                 Self::OneOf(words.iter().cloned().chain([word.to_string()]).collect())
             }
-            (Self::OneOf(one), Self::OneOf(other)) => {
-                Self::OneOf(one.iter().chain(other.iter().filter(|word| !one.contains(word))).cloned().collect())
-            }
+            (Self::OneOf(one), Self::OneOf(other)) => Self::OneOf(
+                one.iter()
+                    .chain(other.iter().filter(|word| !one.contains(word)))
+                    .cloned()
+                    .collect(),
+            ),
             (list, Self::Items(none)) if none.is_empty() && list.sort() == Some(Sort::List) => list,
             (one, other) => match one.sort().filter(|sort| Some(*sort) == other.sort()) {
                 Some(Sort::Number) => Self::Number,
@@ -132,10 +169,14 @@ impl Shape {
     pub fn follow(&self, path: &[String], depth: usize, place: &Place) -> Option<Problem> {
         let (field, holder) = (path.get(depth)?, code(path[..depth].join(".")));
         match self {
-            Self::Looped(each) if field.parse::<i64>().is_ok() => each.follow(path, depth + 1, place),
+            Self::Looped(each) if field.parse::<i64>().is_ok() => {
+                each.follow(path, depth + 1, place)
+            }
             Self::Looped(_) => Some(
                 place
-                    .problem(format!("{holder} is a list, because its step has `for_each`"))
+                    .problem(format!(
+                        "{holder} is a list, because its step has `for_each`"
+                    ))
                     .help("pick one with `[0]`, or use `| map(attribute=…)`")
                     .focus(field),
             ),
@@ -162,9 +203,12 @@ impl From<&Holds> for Shape {
             Holds::Boolean => Self::Boolean,
             Holds::OneOf(words) => Self::OneOf(words.as_slice().into()),
             Holds::List(item) => Self::List(Rc::new(Self::from(&**item))),
-            Holds::Mapping(fields) => {
-                Self::Row(fields.iter().map(|it| (it.name.clone(), Self::from(&it.holds))).collect())
-            }
+            Holds::Mapping(fields) => Self::Row(
+                fields
+                    .iter()
+                    .map(|it| (it.name.clone(), Self::from(&it.holds)))
+                    .collect(),
+            ),
         }
     }
 }

@@ -11,40 +11,76 @@ use crate::runbook::value::Written;
 use crate::runbook::yaml::{Content, Node};
 use crate::runbook::{Action, Runbook, check_ticket};
 
-const KEYS: [&str; 9] =
-    ["version", "name", "description", "inputs", "steps", "on_failure", "report", "limits", "tickets"];
-const LIMIT_KEYS: [&str; 4] = ["protected_groups", "protected_topics", "max_skipped", "second_approver"];
+const KEYS: [&str; 9] = [
+    "version",
+    "name",
+    "description",
+    "inputs",
+    "steps",
+    "on_failure",
+    "report",
+    "limits",
+    "tickets",
+];
+const LIMIT_KEYS: [&str; 4] = [
+    "protected_groups",
+    "protected_topics",
+    "max_skipped",
+    "second_approver",
+];
 
 impl Loader<'_, '_> {
     pub(super) fn top(&mut self, root: &Node) -> Option<Runbook> {
         if root.is_null() {
-            return self.fail(root.place.problem("the runbook is empty").help("begin with `version: 1` and `steps:`"));
+            return self.fail(
+                root.place
+                    .problem("the runbook is empty")
+                    .help("begin with `version: 1` and `steps:`"),
+            );
         }
         let fields = self.fields(root, "a runbook", &KEYS)?;
         match fields.get("version") {
             Some(version) if version.text() == Some("1") => {}
             Some(version) => {
-                let problem = version.place.problem("this lagbook reads runbooks of version 1 only");
+                let problem = version
+                    .place
+                    .problem("this lagbook reads runbooks of version 1 only");
                 return self.fail(problem.help("write `version: 1`, or upgrade lagbook"));
             }
-            None => self.report([root.place.problem("the runbook has no `version`").help("add `version: 1`")]),
+            None => self.report([root
+                .place
+                .problem("the runbook has no `version`")
+                .help("add `version: 1`")]),
         }
-        if fields.get("steps").is_none_or(|steps| matches!(&steps.content, Content::List(steps) if steps.is_empty())) {
-            let place = fields.entry("steps").map_or(&root.place, |entry| &entry.place);
-            self.report([place.problem("the runbook has no steps").help("list them under `steps:`")]);
+        if fields
+            .get("steps")
+            .is_none_or(|steps| matches!(&steps.content, Content::List(steps) if steps.is_empty()))
+        {
+            let place = fields
+                .entry("steps")
+                .map_or(&root.place, |entry| &entry.place);
+            self.report([place
+                .problem("the runbook has no steps")
+                .help("list them under `steps:`")]);
         }
         let (inputs, faulty_inputs) = self.inputs(fields.get("inputs"));
         let mut names = Names::new(&inputs, faulty_inputs);
         let tickets = self.tickets(fields.get("tickets"), &names);
-        let [steps, on_failure] = self.steps([fields.get("steps"), fields.get("on_failure")], &mut names);
-        let mut limits = fields.get("limits").and_then(|node| self.limits(node)).unwrap_or_default();
+        let [steps, on_failure] =
+            self.steps([fields.get("steps"), fields.get("on_failure")], &mut names);
+        let mut limits = fields
+            .get("limits")
+            .and_then(|node| self.limits(node))
+            .unwrap_or_default();
         for step in steps.iter().chain(&on_failure) {
             if let Action::Include(included) = &step.action {
                 tighten(&mut limits, &included.limits);
             }
         }
         names.item = None;
-        let template = fields.get("report").and_then(|node| self.template(node, &names));
+        let template = fields
+            .get("report")
+            .and_then(|node| self.template(node, &names));
         Some(Runbook {
             name: self.name(fields),
             description: self.prose(fields.get("description")).unwrap_or_default(),
@@ -60,7 +96,11 @@ impl Loader<'_, '_> {
     }
 
     fn name(&mut self, fields: Fields) -> String {
-        let stem = Path::new(&*self.file()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let stem = Path::new(&*self.file())
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         self.prose(fields.get("name")).unwrap_or(stem)
     }
 
@@ -81,7 +121,8 @@ impl Loader<'_, '_> {
         let fields = self.fields(node, "`limits`", &LIMIT_KEYS)?;
         let max_skipped = fields.get("max_skipped").and_then(|node| {
             let most = self.constant(node, Type::Integer)?;
-            most.as_u64().or_else(|| self.fail(node.place.problem("`max_skipped` cannot be negative")))
+            most.as_u64()
+                .or_else(|| self.fail(node.place.problem("`max_skipped` cannot be negative")))
         });
         Some(Limits {
             protected_groups: self.constant_texts(fields.get("protected_groups")),
@@ -101,6 +142,10 @@ fn tighten(limits: &mut Limits, other: &Limits) {
         patterns.sort_unstable();
         patterns.dedup();
     }
-    limits.max_skipped = limits.max_skipped.into_iter().chain(other.max_skipped).min();
+    limits.max_skipped = limits
+        .max_skipped
+        .into_iter()
+        .chain(other.max_skipped)
+        .min();
     limits.second_approver |= other.second_approver;
 }

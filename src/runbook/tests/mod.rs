@@ -39,7 +39,11 @@ static CATALOG: [StepSpec; 10] = [
     StepSpec::of::<Describe, Described>("describe", Role::Describes, &[]),
     StepSpec::of::<Resample, ()>("resample", Role::ReadsGroup, &[]),
     StepSpec::of::<(), BackedUp>("backup_offsets", Role::BacksUp, &[]),
-    StepSpec::of::<DryRun, Planned>("dry_run", Role::PlansOffsets, &[&["to_latest", "by_duration"]]),
+    StepSpec::of::<DryRun, Planned>(
+        "dry_run",
+        Role::PlansOffsets,
+        &[&["to_latest", "by_duration"]],
+    ),
     StepSpec::of::<Command, Ran>("command", Role::Plans, &[]),
     StepSpec::of::<Http, ()>("http", Role::Other, &[]),
     StepSpec::of::<Confirm, ()>("confirm", Role::Confirms, &[]),
@@ -48,7 +52,8 @@ static CATALOG: [StepSpec; 10] = [
     StepSpec::of::<Assert, ()>("assert", Role::Other, &[]),
 ];
 
-/// The first file is the runbook. Each YAML file gets its `version` on a last line, so that line numbers stay.
+/// The first file is the runbook. Each YAML file gets its `version` on a last line, so that line
+/// numbers stay.
 fn load_files(files: &[(&str, &str)]) -> Result<Runbook, Faults> {
     let mut read = |path: &str| match files.iter().find(|(name, _)| *name == path) {
         Some((name, text)) if name.ends_with(".md") => Ok(text.to_string()),
@@ -64,10 +69,17 @@ fn runbook(text: &str) -> Runbook {
 
 /// A line for each fault: "LINE: message; help".
 fn faults_of(files: &[(&str, &str)]) -> Vec<String> {
-    let faults = load_files(files).err().unwrap_or_else(|| panic!("no fault in {files:?}"));
+    let faults = load_files(files)
+        .err()
+        .unwrap_or_else(|| panic!("no fault in {files:?}"));
     assert!(faults.render(true).contains("error"));
     let line = |fault: &super::fault::Fault| {
-        format!("{}: {}; {}", fault.line.unwrap_or(0), fault.message, fault.help.as_deref().unwrap_or_default())
+        format!(
+            "{}: {}; {}",
+            fault.line.unwrap_or(0),
+            fault.message,
+            fault.help.as_deref().unwrap_or_default()
+        )
     };
     faults.list.iter().map(line).collect()
 }
@@ -75,7 +87,10 @@ fn faults_of(files: &[(&str, &str)]) -> Vec<String> {
 #[track_caller]
 fn assert_only_fault(text: &str, expected: &str) {
     let faults = faults_of(&[("book.yaml", text)]);
-    assert!(faults.len() == 1 && faults[0].contains(expected), "expected {expected:?}, found {faults:#?}");
+    assert!(
+        faults.len() == 1 && faults[0].contains(expected),
+        "expected {expected:?}, found {faults:#?}"
+    );
 }
 
 fn map(value: Value) -> Map {
@@ -83,5 +98,9 @@ fn map(value: Value) -> Map {
 }
 
 fn scope(inputs: Value, steps: Value) -> Scope {
-    Scope { inputs: map(inputs), steps: map(steps), ..Scope::default() }
+    Scope {
+        inputs: map(inputs),
+        steps: map(steps),
+        ..Scope::default()
+    }
 }

@@ -30,7 +30,13 @@ impl Step for RaiseReplication {
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let manner = self.copying.pace()?;
-        let copies = checked_count("replication_factor", self.replication_factor, i16::MAX.into())? as usize;
-        Ok(self.validity.of(reassign::raise::plan(cx, &self.topic, copies, &manner)?))
+        let copies = checked_count(
+            "replication_factor",
+            self.replication_factor,
+            i16::MAX.into(),
+        )? as usize;
+        Ok(self
+            .validity
+            .of(reassign::raise::plan(cx, &self.topic, copies, &manner)?))
     }
 }

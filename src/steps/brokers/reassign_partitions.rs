@@ -34,10 +34,12 @@ impl Step for ReassignPartitions {
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let (file, manner) = (self.file, self.copying.pace()?);
         let text = text::read_document(&cx.path(&file), FILE_LIMIT).map_err(Halt::bad_input)?;
-        let wanted =
-            reassignment_json::parse(&text).map_err(|fault| Halt::BadInput(format!("{} {fault}", code(&file))))?;
+        let wanted = reassignment_json::parse(&text)
+            .map_err(|fault| Halt::BadInput(format!("{} {fault}", code(&file))))?;
         let names: BTreeSet<String> = wanted.keys().map(|id| id.topic.clone()).collect();
         let topics = read_topics(cx, &Vec::from_iter(names))?;
-        Ok(self.validity.of(reassign::plan(cx, &topics, &wanted, &manner)?))
+        Ok(self
+            .validity
+            .of(reassign::plan(cx, &topics, &wanted, &manner)?))
     }
 }

@@ -25,11 +25,19 @@ impl Step for Assert {
     type Output = ();
 
     fn run(self, cx: &mut Context) -> Result<(), Halt> {
-        let Self { that, message, refuse } = self;
+        let Self {
+            that,
+            message,
+            refuse,
+        } = self;
         if crate::runbook::condition(&that, cx.scope)? {
             return Ok(());
         }
         let reason = message.unwrap_or_else(|| format!("{} does not hold", code(that)));
-        Err(if refuse { Halt::Refused(reason) } else { Halt::Unmet(reason) })
+        Err(if refuse {
+            Halt::Refused(reason)
+        } else {
+            Halt::Unmet(reason)
+        })
     }
 }

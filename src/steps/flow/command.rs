@@ -26,8 +26,8 @@ pub struct Command {
     #[serde(default)]
     #[schemars(extend("purpose" = Purpose::ReadOnly))]
     read_only: bool,
-    /// What takes it back. The same approval covers it. It runs at a `revert` step, or when the run
-    /// is declined, is refused or fails.
+    /// What takes it back. The same approval covers it. It runs at a `revert` step, or when the
+    /// run is declined, is refused or fails.
     inverse: Option<Vec<String>>,
     /// Exits 0 once the change holds. Without it, the exit status of `run` decides.
     check: Option<Vec<String>>,
@@ -86,36 +86,74 @@ impl Step for Command {
     type Output = Ran;
 
     fn run(self, cx: &mut Context) -> Result<Ran, Halt> {
-        if [Some(&self.run), self.inverse.as_ref(), self.check.as_ref()].into_iter().flatten().any(Vec::is_empty) {
-            return Err(Halt::BadInput("a command's argument list is empty; give the program first".into()));
+        if [Some(&self.run), self.inverse.as_ref(), self.check.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(Vec::is_empty)
+        {
+            return Err(Halt::BadInput(
+                "a command's argument list is empty; give the program first".into(),
+            ));
         }
         if self.read_only {
             if self.inverse.is_some() || self.check.is_some() {
                 return Err(Halt::BadInput(
-                    "a `read_only` command changes nothing, so it takes no `inverse` or `check`".into(),
+                    "a `read_only` command changes nothing, so it takes no `inverse` or `check`"
+                        .into(),
                 ));
             }
             return look(cx, &self).map(Ran::Looked);
         }
-        let Self { run, inverse, check, effect, within, .. } = self;
+        let Self {
+            run,
+            inverse,
+            check,
+            effect,
+            within,
+            ..
+        } = self;
         let folder = cx.state().start.working_dir.clone();
-        Ok(Ran::Planned(command::plan(cx, CommandAction { run, check, inverse, effect, folder, within })))
+        Ok(Ran::Planned(command::plan(
+            cx,
+            CommandAction {
+                run,
+                check,
+                inverse,
+                effect,
+                folder,
+                within,
+            },
+        )))
     }
 }
 
 fn look(cx: &mut Context, args: &Command) -> Result<Looked, Halt> {
     let shown = code(command_line(&args.run));
     cx.progress(&format!("Running {shown}"));
-    let within = cx.time_left().map_or(args.within, |left| left.min(args.within));
-    let output = cx.world.run_program(&cx.state().start.working_dir, &args.run, within, &cx.world.interrupt);
+    let within = cx
+        .time_left()
+        .map_or(args.within, |left| left.min(args.within));
+    let output = cx.world.run_program(
+        &cx.state().start.working_dir,
+        &args.run,
+        within,
+        &cx.world.interrupt,
+    );
     let output = output.map_err(|error| Halt::Failed(format!("cannot run {shown}: {error}")))?;
     show_output(cx, &args.run, &output)?;
     match output.end {
         End::Exited(status) if status == 0 || args.may_fail => {
             let (stdout, stderr) = (output.stdout.trim().into(), output.stderr.trim().into());
-            Ok(Looked { stdout, cut: output.is_cut(), stderr, exit_code: status })
+            Ok(Looked {
+                stdout,
+                cut: output.is_cut(),
+                stderr,
+                exit_code: status,
+            })
         }
         End::Interrupted => Err(Halt::Interrupted),
-        end => Err(Halt::Failed(format!("{shown} {end}; its output is in the report"))),
+        end => Err(Halt::Failed(format!(
+            "{shown} {end}; its output is in the report"
+        ))),
     }
 }

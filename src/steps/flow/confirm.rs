@@ -35,7 +35,11 @@ impl Step for Confirm {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let plan_id = cx.plan(self.plan.as_deref())?.plan.id.clone();
         cx.confirm(&plan_id, self.message)?;
-        let by = cx.state().plan(&plan_id).and_then(|state| state.approved.clone()).map(|(by, _)| by);
+        let by = cx
+            .state()
+            .plan(&plan_id)
+            .and_then(|state| state.approved.clone())
+            .map(|(by, _)| by);
         Ok(Output { plan_id, by })
     }
 }

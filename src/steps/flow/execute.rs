@@ -31,6 +31,9 @@ impl Step for Execute {
         let plan = &cx.plan(self.plan.as_deref())?.plan;
         let (id, changes) = (plan.id.clone(), plan.changes());
         cx.execute(&id)?;
-        Ok(Output { plan_id: id, applied: changes })
+        Ok(Output {
+            plan_id: id,
+            applied: changes,
+        })
     }
 }

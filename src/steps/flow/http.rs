@@ -54,30 +54,53 @@ impl Step for Http {
         let failed = |cause: String| Halt::Failed(format!("cannot read from {host}: {cause}"));
         cx.progress(&format!("Reading from {host}"));
         let mut secrets = Vec::from_iter(url.password().map(percent_decoded));
-        let response = match cx.world.stand_ins.as_ref().and_then(|stand_ins| stand_ins.request("GET", url.as_str())) {
+        let response = match cx
+            .world
+            .stand_ins
+            .as_ref()
+            .and_then(|stand_ins| stand_ins.request("GET", url.as_str()))
+        {
             Some(answer) => {
                 let (status, body) = answer.map_err(|error| failed(error.to_string()))?;
-                Response { status, headers: Default::default(), body: body.into_bytes() }
+                Response {
+                    status,
+                    headers: Default::default(),
+                    body: body.into_bytes(),
+                }
             }
             None => {
                 let request = with_headers(cx, Request::new(Method::GET, url), &self)?;
-                let request = Request { response_limit: RESPONSE_LIMIT, ..request };
+                let request = Request {
+                    response_limit: RESPONSE_LIMIT,
+                    ..request
+                };
                 secrets.extend(request.secrets());
-                request.send(cx.within()?, &cx.world.interrupt).map_err(|failure| match failure {
-                    Failure::Interrupted => Halt::Interrupted,
-                    other => failed(other.to_string()),
-                })?
+                request.send(cx.within()?, &cx.world.interrupt).map_err(
+                    |failure| match failure {
+                        Failure::Interrupted => Halt::Interrupted,
+                        other => failed(other.to_string()),
+                    },
+                )?
             }
         };
         let redactor = Redactor::new(secrets);
         if !response.is_success() {
-            return Err(failed(format!("{}{}", response.status_line(), excerpt(&redactor.text(&response.text())))));
+            return Err(failed(format!(
+                "{}{}",
+                response.status_line(),
+                excerpt(&redactor.text(&response.text()))
+            )));
         }
         let json = response.json().map_err(|error| failed(error.to_string()))?;
         if depth(&json) > DEEPEST {
-            return Err(failed(format!("the answer is nested more than {DEEPEST} levels deep")));
+            return Err(failed(format!(
+                "the answer is nested more than {DEEPEST} levels deep"
+            )));
         }
-        Ok(Output { status: response.status, json: redactor.json(json) })
+        Ok(Output {
+            status: response.status,
+            json: redactor.json(json),
+        })
     }
 }
 
@@ -86,11 +109,13 @@ fn with_headers(cx: &Context, request: Request, args: &Http) -> Result<Request, 
     if let Some(token) = &args.token {
         request = request.authorization("Bearer ", &secret(cx, token)?);
     }
-    args.headers.iter().try_fold(request, |request, (name, value)| match value {
-        Value::String(text) => Ok(request.header(name, text)),
-        Value::Number(_) | Value::Bool(_) => Ok(request.header(name, &value.to_string())),
-        source => Ok(request.secret_header(name, &secret(cx, source)?)),
-    })
+    args.headers
+        .iter()
+        .try_fold(request, |request, (name, value)| match value {
+            Value::String(text) => Ok(request.header(name, text)),
+            Value::Number(_) | Value::Bool(_) => Ok(request.header(name, &value.to_string())),
+            source => Ok(request.secret_header(name, &secret(cx, source)?)),
+        })
 }
 
 /// Not from a command: an argument can be built from data, and data must not get to run a program.
@@ -98,7 +123,11 @@ fn secret(cx: &Context, source: &Value) -> Result<Secret, Halt> {
     let source = match SecretSource::try_from(source.clone()) {
         Ok(SecretSource::File(path)) => SecretSource::File(cx.path(&path.to_string_lossy())),
         Ok(source @ SecretSource::Env(_)) => source,
-        _ => return Err(Halt::BadInput("give the secret as `{ env: NAME }` or `{ file: PATH }`".into())),
+        _ => {
+            return Err(Halt::BadInput(
+                "give the secret as `{ env: NAME }` or `{ file: PATH }`".into(),
+            ));
+        }
     };
     source.fetch().map_err(Halt::failed)
 }

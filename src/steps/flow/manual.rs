@@ -55,12 +55,19 @@ impl Step for Manual {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let recorded = cx.state().timeline.iter().find_map(|(_, event)| match event {
-            Event::Answered { step, by, answer, .. } if step == cx.step => {
-                Some(Output { answer: answer.clone(), by: by.clone() })
-            }
-            _ => None,
-        });
+        let recorded = cx
+            .state()
+            .timeline
+            .iter()
+            .find_map(|(_, event)| match event {
+                Event::Answered {
+                    step, by, answer, ..
+                } if step == cx.step => Some(Output {
+                    answer: answer.clone(),
+                    by: by.clone(),
+                }),
+                _ => None,
+            });
         if let Some(output) = recorded {
             return Ok(output);
         }
@@ -81,11 +88,26 @@ fn obtain(cx: &Context, args: &Manual) -> Result<Value, Halt> {
     if let Some(text) = cx.world.replies.answers.get(cx.step) {
         return args.read(text).ok_or_else(|| waiting(wrong(text)));
     }
-    let mut markdown = format!("{}\n{}", report::since_last_reply(cx.state()), args.instructions);
+    let mut markdown = format!(
+        "{}\n{}",
+        report::since_last_reply(cx.state()),
+        args.instructions
+    );
     for _ in 0..TRIES {
-        let question = Question { step: cx.step, markdown: &markdown, prompt: &expected, approving_answer: None };
+        let question = Question {
+            step: cx.step,
+            markdown: &markdown,
+            prompt: &expected,
+            approving_answer: None,
+        };
         let within = cx.time_left().unwrap_or(DEFAULT_PATIENCE);
-        let Some(text) = cx.world.person.ask(&question, within, &cx.world.interrupt)? else { break };
+        let Some(text) = cx
+            .world
+            .person
+            .ask(&question, within, &cx.world.interrupt)?
+        else {
+            break;
+        };
         match args.read(&text) {
             Some(answer) => return Ok(answer),
             None => markdown = wrong(&text),
@@ -98,7 +120,14 @@ impl Manual {
     fn expected(&self) -> String {
         match self.answer {
             _ if !self.choices.is_empty() => {
-                format!("Answer {}", self.choices.iter().map(code).collect::<Vec<_>>().join(" or "))
+                format!(
+                    "Answer {}",
+                    self.choices
+                        .iter()
+                        .map(code)
+                        .collect::<Vec<_>>()
+                        .join(" or ")
+                )
             }
             AnswerType::Text => "Answer in a line, or with `done`".into(),
             AnswerType::Integer => "Answer with a whole number".into(),
@@ -109,7 +138,10 @@ impl Manual {
     fn read(&self, text: &str) -> Option<Value> {
         let mut text = text.trim();
         if !self.choices.is_empty() {
-            text = self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(text))?;
+            text = self
+                .choices
+                .iter()
+                .find(|choice| choice.eq_ignore_ascii_case(text))?;
         }
         match (self.answer, text.to_lowercase().as_str()) {
             (AnswerType::Text, "") => None,

@@ -41,27 +41,53 @@ impl Step for Post {
             cx.world.interrupt.check()?;
         }
         let arrived = outbox.delivered_for_step(cx.step)?;
-        let failure = tries.iter().find_map(|tried| Some((&tried.destination, tried.outcome.as_ref().err()?)));
+        let failure = tries
+            .iter()
+            .find_map(|tried| Some((&tried.destination, tried.outcome.as_ref().err()?)));
         if required {
             if let Some((destination, cause)) = failure {
-                return Err(Halt::Failed(format!("the report must be on {} first: {cause}", code(destination))));
+                return Err(Halt::Failed(format!(
+                    "the report must be on {} first: {cause}",
+                    code(destination)
+                )));
             }
-            check_backups(cx, &report.markdown, &arrived).map_err(|cause| Halt::Failed(cause.into()))?;
+            check_backups(cx, &report.markdown, &arrived)
+                .map_err(|cause| Halt::Failed(cause.into()))?;
         }
-        let links: Vec<String> =
-            arrived.iter().filter_map(|delivery| delivery.outcome.as_ref().ok()?.clone()).collect();
-        Ok(Output { delivered: failure.is_none() && !arrived.is_empty(), links })
+        let links: Vec<String> = arrived
+            .iter()
+            .filter_map(|delivery| delivery.outcome.as_ref().ok()?.clone())
+            .collect();
+        Ok(Output {
+            delivered: failure.is_none() && !arrived.is_empty(),
+            links,
+        })
     }
 }
 
 fn check_backups(cx: &Context, markdown: &str, arrived: &[Delivery]) -> Result<(), &'static str> {
     if arrived.is_empty() {
-        Err("the report must be on a ticket first, and the run has none; give `--ticket` or `--webhook`")
-    } else if cx.state().backups.iter().any(|stored| !markdown.contains(stored.backup.to_text().trim_end())) {
-        Err("the backup must be on the ticket, but the report lacks it: it is too long, or the template leaves it out")
-    } else if arrived.iter().all(|delivery| delivery.left_out.iter().any(|heading| heading == BACKUP)) {
         Err(
-            "the backup must be on the ticket, but fits in no note; add a `--webhook`, or a ticket that takes longer notes",
+            "the report must be on a ticket first, and the run has none; give `--ticket` or \
+             `--webhook`",
+        )
+    } else if cx
+        .state()
+        .backups
+        .iter()
+        .any(|stored| !markdown.contains(stored.backup.to_text().trim_end()))
+    {
+        Err(
+            "the backup must be on the ticket, but the report lacks it: it is too long, or the \
+             template leaves it out",
+        )
+    } else if arrived
+        .iter()
+        .all(|delivery| delivery.left_out.iter().any(|heading| heading == BACKUP))
+    {
+        Err(
+            "the backup must be on the ticket, but fits in no note; add a `--webhook`, or a \
+             ticket that takes longer notes",
         )
     } else {
         Ok(())

@@ -23,15 +23,23 @@ impl Step for ReleaseClaim {
     fn run(self, cx: &mut Context) -> Result<(), Halt> {
         let Self { run } = self;
         if cx.state().start.rehearsal.is_some() {
-            return Err(Halt::BadInput("a rehearsal releases no claim; leave out `--rehearse`".into()));
+            return Err(Halt::BadInput(
+                "a rehearsal releases no claim; leave out `--rehearse`".into(),
+            ));
         }
         let claims = cx.world.store.claims()?;
         let (name, holders) = (code(&run), claims.runs()?);
-        let holder = if holders.contains(&run) { claims.holder(&run) } else { None };
+        let holder = if holders.contains(&run) {
+            claims.holder(&run)
+        } else {
+            None
+        };
         let error = match holder {
             Some(Holder::Unreadable(error)) => error,
             Some(Holder::Writing) => {
-                return Err(Halt::Refused(format!("run {name} is writing now; wait for it to stop")));
+                return Err(Halt::Refused(format!(
+                    "run {name} is writing now; wait for it to stop"
+                )));
             }
             Some(Holder::Unsettled) => {
                 let resume = code(format!("lagbook resume {run}"));
@@ -40,12 +48,23 @@ impl Step for ReleaseClaim {
                 )));
             }
             None => {
-                let hint = did_you_mean(&run, holders.iter().filter(|other| **other != run).map(String::as_str));
+                let hint = did_you_mean(
+                    &run,
+                    holders
+                        .iter()
+                        .filter(|other| **other != run)
+                        .map(String::as_str),
+                );
                 let hint = hint.unwrap_or_else(|| "a refused change gives the whole id".into());
-                return Err(Halt::BadInput(format!("run {name} holds up no change; {hint}")));
+                return Err(Halt::BadInput(format!(
+                    "run {name} holds up no change; {hint}"
+                )));
             }
         };
-        let headline = format!("{} released the claim of run {name}.", code(&cx.state().operator.name));
+        let headline = format!(
+            "{} released the claim of run {name}.",
+            code(&cx.state().operator.name)
+        );
         cx.add_section(StepSection {
             title: "Released claim".into(),
             headline: Some(headline),

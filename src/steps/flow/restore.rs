@@ -33,9 +33,14 @@ impl Step for Restore {
             return undo::plan(cx, run).map(Drafts);
         }
         let name = self.backup.unwrap_or_default();
-        let text = text::read_document(&cx.path(&name), BACKUP_FILE_LIMIT).map_err(Halt::bad_input)?;
+        let text =
+            text::read_document(&cx.path(&name), BACKUP_FILE_LIMIT).map_err(Halt::bad_input)?;
         let backup = store::backup::parse(&text).map_err(|fault| {
-            let halt = if fault == BackupFault::Altered { Halt::Refused } else { Halt::BadInput };
+            let halt = if fault == BackupFault::Altered {
+                Halt::Refused
+            } else {
+                Halt::BadInput
+            };
             halt(format!("{} {fault}", code(&name)))
         })?;
         offsets::undo::of_backup(cx, backup).map(Drafts)

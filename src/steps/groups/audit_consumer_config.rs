@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, Halt};
-use crate::diagnosis::consumer_config::{self, Audit, Choices, Client, Config, Effective, Finding, Observed, Severity};
+use crate::diagnosis::consumer_config::{
+    self, Audit, Choices, Client, Config, Effective, Finding, Observed, Severity,
+};
 use crate::evidence::{consumer, settings_file};
 use crate::model::time::{DurationText, OptionalDurationText};
 use crate::model::words::code;
@@ -64,13 +66,23 @@ impl Step for AuditConsumerConfig {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let file = settings_file::read(&cx.path(&self.file)).map_err(Halt::bad_input)?;
         let (prefix, spring_profiles) = (self.prefix, self.spring_profiles);
-        let choices = Choices { client: self.client, group: self.group.clone(), prefix, spring_profiles };
-        let configs =
-            Config::read(file, &choices).map_err(|cause| Halt::BadInput(format!("{} {cause}", code(&self.file))))?;
+        let choices = Choices {
+            client: self.client,
+            group: self.group.clone(),
+            prefix,
+            spring_profiles,
+        };
+        let configs = Config::read(file, &choices)
+            .map_err(|cause| Halt::BadInput(format!("{} {cause}", code(&self.file))))?;
         let mut audits = Vec::new();
         for config in &configs {
             let (runs_as, topics) = (self.group.clone(), self.topics.clone());
-            let mut observed = Observed { runs_as, topics, per_record: self.per_record, ..Observed::default() };
+            let mut observed = Observed {
+                runs_as,
+                topics,
+                per_record: self.per_record,
+                ..Observed::default()
+            };
             consumer::observe(cx, &mut observed, config.group(), self.window)?;
             audits.push((config, consumer_config::audit(config, &observed), observed));
         }
@@ -81,21 +93,33 @@ impl Step for AuditConsumerConfig {
             .collect();
         findings.sort_by_key(|(_, finding)| finding.severity);
         let all = Audit {
-            findings: findings.iter().map(|(_, finding)| (*finding).clone()).collect(),
+            findings: findings
+                .iter()
+                .map(|(_, finding)| (*finding).clone())
+                .collect(),
             not_checked: once_each(audits.iter().flat_map(|(_, audit, _)| &audit.not_checked)),
             checklist: once_each(audits.iter().flat_map(|(_, audit, _)| &audit.checklist)),
             pace: None,
         };
         let sections = report::audit::sections(&self.file, &audits, &all);
-        sections.into_iter().try_for_each(|section| cx.add_section(section))?;
+        sections
+            .into_iter()
+            .try_for_each(|section| cx.add_section(section))?;
 
-        let settings =
-            configs.iter().flat_map(|config| config.settings.iter().map(move |it| OfConsumer::new(config, it)));
+        let settings = configs.iter().flat_map(|config| {
+            config
+                .settings
+                .iter()
+                .map(move |it| OfConsumer::new(config, it))
+        });
         Ok(Output {
             client: configs.first().map(|config| config.client),
             errors: all.count(Severity::Error),
             warnings: all.count(Severity::Warning),
-            findings: findings.iter().map(|(config, finding)| OfConsumer::new(config, *finding)).collect(),
+            findings: findings
+                .iter()
+                .map(|(config, finding)| OfConsumer::new(config, *finding))
+                .collect(),
             settings: settings.collect(),
             not_checked: all.not_checked,
             checklist: all.checklist,
@@ -112,11 +136,17 @@ struct OfConsumer<T> {
 
 impl<T: Clone> OfConsumer<T> {
     fn new(config: &Config, item: &T) -> Self {
-        Self { consumer: config.name.clone(), item: item.clone() }
+        Self {
+            consumer: config.name.clone(),
+            item: item.clone(),
+        }
     }
 }
 
 fn once_each<'a>(sentences: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = HashSet::new();
-    sentences.filter(|sentence| seen.insert(*sentence)).cloned().collect()
+    sentences
+        .filter(|sentence| seen.insert(*sentence))
+        .cloned()
+        .collect()
 }

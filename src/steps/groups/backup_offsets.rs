@@ -41,8 +41,11 @@ impl Step for BackupOffsets {
         let backup = backup::take(cx, names, new_group)?;
         let stored = store::backup::store(&cx.world.run, cx.state().backups.len() + 1, backup)?;
         let path = |name: &str| cx.state().place.file(name);
-        let output =
-            Output { path: path(&stored.file), csv_path: path(&stored.csv_file), sha256: stored.sha256.clone() };
+        let output = Output {
+            path: path(&stored.file),
+            csv_path: path(&stored.csv_file),
+            sha256: stored.sha256.clone(),
+        };
         cx.record_backup(stored)?;
         Ok(output)
     }

@@ -59,21 +59,32 @@ impl Step for Classify {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let Self { group: named, thresholds } = self;
+        let Self {
+            group: named,
+            thresholds,
+        } = self;
         thresholds.check()?;
         let groups = seen_groups(cx, named)?;
         let evidence = groups.iter().filter_map(|group| cx.evidence(group));
-        let diagnosed: Vec<_> =
-            evidence.map(|evidence| (evidence, diagnosis::classify(evidence, &thresholds))).collect();
+        let diagnosed: Vec<_> = evidence
+            .map(|evidence| (evidence, diagnosis::classify(evidence, &thresholds)))
+            .collect();
         let causes = diagnosis::shared_causes(&diagnosed);
-        let diagnosed: Vec<_> =
-            diagnosed.into_iter().map(|(evidence, found)| (evidence.group.clone(), found)).collect();
+        let diagnosed: Vec<_> = diagnosed
+            .into_iter()
+            .map(|(evidence, found)| (evidence.group.clone(), found))
+            .collect();
         for (group, diagnosis) in diagnosed {
             cx.record_diagnosis(group, diagnosis)?;
         }
         if let Some(first) = causes.first() {
             let (title, headline) = ("Shared causes (inferred)".into(), Some(first.clone()));
-            cx.add_section(StepSection { title, headline, sentences: causes.clone(), ..StepSection::default() })?;
+            cx.add_section(StepSection {
+                title,
+                headline,
+                sentences: causes.clone(),
+                ..StepSection::default()
+            })?;
         }
 
         let ranked = cx.state().ranked();
@@ -81,8 +92,21 @@ impl Step for Classify {
             .iter()
             .find(|(group, ..)| groups.iter().any(|own| own == group))
             .ok_or_else(|| Halt::Failed("there is no group to classify".into()))?;
-        let Diagnosis { verdict, shape, trend, began, began_is_bound, rate_in, rate_out, .. } = **worst;
-        let partitions = worst.findings.iter().map(|finding| finding.partitions.len()).sum();
+        let Diagnosis {
+            verdict,
+            shape,
+            trend,
+            began,
+            began_is_bound,
+            rate_in,
+            rate_out,
+            ..
+        } = **worst;
+        let partitions = worst
+            .findings
+            .iter()
+            .map(|finding| finding.partitions.len())
+            .sum();
         Ok(Output {
             group: group.to_string(),
             verdict,

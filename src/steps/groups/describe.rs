@@ -23,8 +23,12 @@ impl Step for Describe {
 
     fn run(self, cx: &mut Context) -> Result<Description, Halt> {
         let Self { group } = self;
-        let sample =
-            only(sampling::sample(cx.reader()?, &*cx.world.clock, std::slice::from_ref(&group), cx.within()?))?;
+        let sample = only(sampling::sample(
+            cx.reader()?,
+            &*cx.world.clock,
+            std::slice::from_ref(&group),
+            cx.within()?,
+        ))?;
         let description = Description::of(&group, &sample)?;
         cx.observe(&group, Observation::Sample(sample))?;
         cx.focus(group)?;

@@ -40,7 +40,12 @@ impl Step for DescribeAll {
         let (listed, gaps) = group_scan::reachable_groups(reader, within)?;
         if !gaps.is_empty() {
             let (title, headline) = ("Groups not seen".into(), Some(gaps.join(" ")));
-            cx.add_section(StepSection { title, headline, sentences: gaps.clone(), ..StepSection::default() })?;
+            cx.add_section(StepSection {
+                title,
+                headline,
+                sentences: gaps.clone(),
+                ..StepSection::default()
+            })?;
         }
         let listed = matching(listed, pattern.as_deref(), &gaps)?;
         cx.progress(&format!("Describing {}", counted(listed.len(), "group")));
@@ -52,7 +57,11 @@ impl Step for DescribeAll {
                 Ok(sample) => sample,
                 // It was deleted since it was listed.
                 Err(fault) if fault.kind == FaultKind::NotFound && !is_foreign(kind) => continue,
-                Err(fault) => Sample { at: Some(cx.now()), kind, ..Sample::unread(fault) },
+                Err(fault) => Sample {
+                    at: Some(cx.now()),
+                    kind,
+                    ..Sample::unread(fault)
+                },
             };
             cx.observe(&group, Observation::Sample(sample))?;
             groups.push(group);
@@ -61,23 +70,37 @@ impl Step for DescribeAll {
     }
 }
 
-fn matching(mut all: Vec<GroupListing>, pattern: Option<&str>, gaps: &[String]) -> Result<Vec<GroupListing>, Halt> {
+fn matching(
+    mut all: Vec<GroupListing>,
+    pattern: Option<&str>,
+    gaps: &[String],
+) -> Result<Vec<GroupListing>, Halt> {
     all.sort_by(|a, b| a.group.cmp(&b.group));
     let wanted = WildMatch::new(pattern.unwrap_or("*"));
-    let (matched, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|listing| wanted.matches(&listing.group));
+    let (matched, others): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|listing| wanted.matches(&listing.group));
     match pattern {
         _ if !matched.is_empty() => Ok(matched),
         _ if !gaps.is_empty() => {
-            let fitting = pattern.map(|pattern| format!(" that fits {}", code(pattern))).unwrap_or_default();
-            Err(Halt::Failed(format!("no group{fitting} can be seen. {}", gaps.join(" ").trim_end_matches('.'))))
+            let fitting = pattern
+                .map(|pattern| format!(" that fits {}", code(pattern)))
+                .unwrap_or_default();
+            Err(Halt::Failed(format!(
+                "no group{fitting} can be seen. {}",
+                gaps.join(" ").trim_end_matches('.')
+            )))
         }
         Some(pattern) if !others.is_empty() => Err(Halt::BadInput(format!(
-            "no group fits {}, where `*` stands for any text and `?` for one character; the groups are {}",
+            "no group fits {}, where `*` stands for any text and `?` for one character; the \
+             groups are {}",
             code(pattern),
             listed(others.iter().map(|listing| code(&listing.group)))
         ))),
         _ => Err(Halt::Failed(
-            "the cluster lists no group; check its address, and that your ACLs allow DESCRIBE on groups".into(),
+            "the cluster lists no group; check its address, and that your ACLs allow DESCRIBE on \
+             groups"
+                .into(),
         )),
     }
 }

@@ -82,21 +82,38 @@ impl Step for DryRun {
 
     fn run(self, cx: &mut Context) -> Result<Drafts, Halt> {
         let names = chosen_groups(cx, self.groups.group.clone())?;
-        let (strategy, named) = (self.strategy(cx, &names)?, selection::parse(&self.topics).map_err(Halt::bad_input)?);
-        let Self { all_topics, never_forward, .. } = self;
+        let (strategy, named) = (
+            self.strategy(cx, &names)?,
+            selection::parse(&self.topics).map_err(Halt::bad_input)?,
+        );
+        let Self {
+            all_topics,
+            never_forward,
+            ..
+        } = self;
         if all_topics != named.is_empty() && (all_topics || !strategy.is_file()) {
-            return Err(Halt::BadInput("name the topics to reset or ask for all topics, but not both".into()));
+            return Err(Halt::BadInput(
+                "name the topics to reset or ask for all topics, but not both".into(),
+            ));
         }
-        let reset = Reset { strategy, named, all_topics, never_forward, allow_loss: self.consent.is_given(cx) };
+        let reset = Reset {
+            strategy,
+            named,
+            all_topics,
+            never_forward,
+            allow_loss: self.consent.is_given(cx),
+        };
         let groups = names.iter().zip(read_groups(cx, &names, self.new_group)?);
-        let drafts = groups.map(|(name, group)| Ok(self.validity.of(reset::plan(cx, &reset, name, &group)?)));
+        let drafts = groups
+            .map(|(name, group)| Ok(self.validity.of(reset::plan(cx, &reset, name, &group)?)));
         drafts.collect::<Result<_, _>>().map(Drafts)
     }
 }
 
 impl DryRun {
     fn strategy(&self, cx: &Context, groups: &[String]) -> Result<Strategy, Halt> {
-        // A duration counts back from the start of the run, so that no wait before this step shortens it.
+        // A duration counts back from the start of the run, so that no wait before this step
+        // shortens it.
         let (now, started) = (cx.now(), cx.state().started);
         let past = |time: Timestamp| {
             if time <= now {
@@ -104,21 +121,43 @@ impl DryRun {
             }
             let (time, ahead) = (time::utc(time), time::roughly(time::between(now, time)));
             Err(Halt::Refused(format!(
-                "{time} is {ahead} in the future, and would skip everything. A time with no zone is UTC; add yours, as in `+02:00`"
+                "{time} is {ahead} in the future, and would skip everything. A time with no zone \
+                 is UTC; add yours, as in `+02:00`"
             )))
         };
         Ok(match *self {
-            Self { to_earliest: true, .. } => Strategy::Plain(Target::Earliest),
-            Self { to_latest: true, .. } => Strategy::Plain(Target::Latest),
-            Self { to_offset: Some(offset), .. } => Strategy::Plain(Target::Offset(offset)),
-            Self { shift_by: Some(by), .. } => Strategy::Plain(Target::Shift(by)),
-            Self { to_datetime: Some(time), .. } => Strategy::Time(past(time)?),
-            Self { by_duration: Some(duration), .. } => Strategy::Time(time::before(started, duration)),
-            Self { to_committed_at: Some(ref moment), .. } => {
-                Strategy::CommittedAt(past(time::parse_moment(moment, started)?)?)
-            }
-            Self { from_file: Some(ref name), .. } => read_file(cx, name.clone(), groups)?,
-            Self { to_current: true, .. } => Strategy::Plain(Target::Current),
+            Self {
+                to_earliest: true, ..
+            } => Strategy::Plain(Target::Earliest),
+            Self {
+                to_latest: true, ..
+            } => Strategy::Plain(Target::Latest),
+            Self {
+                to_offset: Some(offset),
+                ..
+            } => Strategy::Plain(Target::Offset(offset)),
+            Self {
+                shift_by: Some(by), ..
+            } => Strategy::Plain(Target::Shift(by)),
+            Self {
+                to_datetime: Some(time),
+                ..
+            } => Strategy::Time(past(time)?),
+            Self {
+                by_duration: Some(duration),
+                ..
+            } => Strategy::Time(time::before(started, duration)),
+            Self {
+                to_committed_at: Some(ref moment),
+                ..
+            } => Strategy::CommittedAt(past(time::parse_moment(moment, started)?)?),
+            Self {
+                from_file: Some(ref name),
+                ..
+            } => read_file(cx, name.clone(), groups)?,
+            Self {
+                to_current: true, ..
+            } => Strategy::Plain(Target::Current),
             _ => return Err(Halt::BadInput("give a target".into())),
         })
     }

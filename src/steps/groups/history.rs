@@ -50,7 +50,12 @@ impl Step for History {
         let since = positive("since", since)?;
         let mut groups = seen_groups(cx, group)?;
         let sampled_at = |cx: &Context, group: &str| cx.evidence(group)?.latest()?.at;
-        let newest = |cx: &Context| groups.iter().filter_map(|group| sampled_at(cx, group)).max();
+        let newest = |cx: &Context| {
+            groups
+                .iter()
+                .filter_map(|group| sampled_at(cx, group))
+                .max()
+        };
         let fresh = newest(cx).filter(|&newest| between(newest, cx.now()) <= FRESH);
         if fresh.is_none() || groups.iter().any(|group| sampled_at(cx, group) != fresh) {
             take(cx, &groups)?;
@@ -60,13 +65,31 @@ impl Step for History {
 
         cx.progress("Reading the recent past from the cluster");
         let reader = cx.reader()?;
-        let samples: Vec<_> =
-            groups.iter().filter_map(|group| Some((group.as_str(), cx.evidence(group)?.latest()?))).collect();
+        let samples: Vec<_> = groups
+            .iter()
+            .filter_map(|group| Some((group.as_str(), cx.evidence(group)?.latest()?)))
+            .collect();
         let began = |history: &_| began_in(cx.evidence(samples.first()?.0)?, history);
-        let histories = sampling::history(reader, &*cx.world.clock, &samples, since, cx.within()?, began);
-        let commits_from = histories.iter().map(|history| history.commits_from).collect::<Option<Vec<_>>>();
-        let gaps: BTreeSet<_> = histories.iter().flat_map(|history| history.gaps.clone()).collect();
-        let output = Output { commits_from: commits_from.and_then(|times| times.into_iter().max()), gaps };
+        let histories = sampling::history(
+            reader,
+            &*cx.world.clock,
+            &samples,
+            since,
+            cx.within()?,
+            began,
+        );
+        let commits_from = histories
+            .iter()
+            .map(|history| history.commits_from)
+            .collect::<Option<Vec<_>>>();
+        let gaps: BTreeSet<_> = histories
+            .iter()
+            .flat_map(|history| history.gaps.clone())
+            .collect();
+        let output = Output {
+            commits_from: commits_from.and_then(|times| times.into_iter().max()),
+            gaps,
+        };
         for (group, history) in groups.iter().zip(histories) {
             cx.observe(group, Observation::History(history))?;
         }

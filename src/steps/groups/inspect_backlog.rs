@@ -41,12 +41,23 @@ impl Step for InspectBacklog {
         cx.progress("Looking at the oldest unread records");
         let reader = cx.reader()?;
         let is_alone = groups.len() == 1;
-        let (groups, wanted): (Vec<_>, Vec<_>) =
-            groups.iter().filter_map(|group| Some((group, wanted(cx.evidence(group)?, is_alone)?))).unzip();
+        let (groups, wanted): (Vec<_>, Vec<_>) = groups
+            .iter()
+            .filter_map(|group| Some((group, wanted(cx.evidence(group)?, is_alone)?)))
+            .unzip();
         let hashes_keys = !show_keys && wanted.iter().any(|wanted| wanted.keys_of.is_some());
         let salt = hashes_keys.then(|| cx.salt()).transpose()?;
-        let inspections = sampling::inspect(reader, &*cx.world.clock, &wanted, salt.as_ref(), cx.within()?);
-        let gaps: BTreeSet<_> = inspections.iter().flat_map(|inspection| inspection.gaps.clone()).collect();
+        let inspections = sampling::inspect(
+            reader,
+            &*cx.world.clock,
+            &wanted,
+            salt.as_ref(),
+            cx.within()?,
+        );
+        let gaps: BTreeSet<_> = inspections
+            .iter()
+            .flat_map(|inspection| inspection.gaps.clone())
+            .collect();
         let output = Output { gaps };
         for (group, inspection) in groups.into_iter().zip(inspections) {
             cx.observe(group, Observation::Inspection(inspection))?;
@@ -55,23 +66,39 @@ impl Step for InspectBacklog {
     }
 }
 
-/// The evidence so far says where to look. In a fleet, a group that is plainly healthy costs the cluster no fetch.
+/// The evidence so far says where to look. In a fleet, a group that is plainly healthy costs the
+/// cluster no fetch.
 fn wanted(evidence: &Evidence, is_alone: bool) -> Option<Wanted<'_>> {
     let (sample, thresholds) = (evidence.latest()?, Thresholds::default());
     let diagnosis = classify(evidence, &thresholds);
-    let troubles = diagnosis.findings.iter().filter(|finding| finding.kind.is_trouble());
+    let troubles = diagnosis
+        .findings
+        .iter()
+        .filter(|finding| finding.kind.is_trouble());
     // A lag this small passes for a marker, and may be one poison record.
-    let tiny =
-        sample.partitions.iter().filter(|row| (Some(1)..=Some(thresholds.marker_lag.into())).contains(&row.lag()));
-    let suspects: BTreeSet<_> =
-        troubles.flat_map(|finding| &finding.partitions).chain(tiny.map(|row| &row.id)).cloned().collect();
+    let tiny = sample
+        .partitions
+        .iter()
+        .filter(|row| (Some(1)..=Some(thresholds.marker_lag.into())).contains(&row.lag()));
+    let suspects: BTreeSet<_> = troubles
+        .flat_map(|finding| &finding.partitions)
+        .chain(tiny.map(|row| &row.id))
+        .cloned()
+        .collect();
     let may_be_hot = |kind| match kind {
         FindingKind::HotPartition => true,
         FindingKind::Inconclusive => is_alone && diagnosis.shape == Shape::Skewed,
         _ => false,
     };
-    let hot = diagnosis.findings.iter().find(|finding| may_be_hot(finding.kind));
+    let hot = diagnosis
+        .findings
+        .iter()
+        .find(|finding| may_be_hot(finding.kind));
     let keys_of = hot.and_then(|finding| finding.partitions.first()).cloned();
     let is_worth_it = is_alone || diagnosis.verdict != FindingKind::Healthy || !suspects.is_empty();
-    is_worth_it.then_some(Wanted { sample, suspects, keys_of })
+    is_worth_it.then_some(Wanted {
+        sample,
+        suspects,
+        keys_of,
+    })
 }

@@ -36,10 +36,19 @@ impl Step for ListGroups {
         let gaps = Vec::from_iter(group_scan::hidden_by_acls(reader, within));
         if let Some(gap) = gaps.first() {
             let (title, headline) = ("Groups not seen".into(), Some(gap.clone()));
-            cx.add_section(StepSection { title, headline, sentences: gaps.clone(), ..StepSection::default() })?;
+            cx.add_section(StepSection {
+                title,
+                headline,
+                sentences: gaps.clone(),
+                ..StepSection::default()
+            })?;
         }
-        let consumers = listed
-            .filter(|listing| !matches!(listing.kind, GroupKind::Connect | GroupKind::Share | GroupKind::Streams));
+        let consumers = listed.filter(|listing| {
+            !matches!(
+                listing.kind,
+                GroupKind::Connect | GroupKind::Share | GroupKind::Streams
+            )
+        });
         let mut groups: Vec<String> = consumers.map(|listing| listing.group).collect();
         groups.sort();
         Ok(Output { groups, gaps })

@@ -43,14 +43,26 @@ pub fn kinds() -> Vec<StepKind> {
 
 /// The group named, or else those that the last describing step brought in.
 fn groups_in_view(cx: &Context, named: Option<String>) -> Result<Vec<String>, Halt> {
-    let last = cx.state().timeline.iter().rev().find_map(|(_, event)| match event {
-        Event::StepStarted { step, kind, .. } if super::kind(kind)?.spec.role.describes() => {
-            Some(cx.state().output(step))
-        }
-        _ => None,
-    });
-    match last.flatten().and_then(|output| output["groups"].as_array()).filter(|_| named.is_none()) {
-        Some(groups) => Ok(groups.iter().filter_map(|group| Some(group.as_str()?.to_owned())).collect()),
+    let last = cx
+        .state()
+        .timeline
+        .iter()
+        .rev()
+        .find_map(|(_, event)| match event {
+            Event::StepStarted { step, kind, .. } if super::kind(kind)?.spec.role.describes() => {
+                Some(cx.state().output(step))
+            }
+            _ => None,
+        });
+    match last
+        .flatten()
+        .and_then(|output| output["groups"].as_array())
+        .filter(|_| named.is_none())
+    {
+        Some(groups) => Ok(groups
+            .iter()
+            .filter_map(|group| Some(group.as_str()?.to_owned()))
+            .collect()),
         None => Ok(vec![cx.group(named)?]),
     }
 }
@@ -58,7 +70,11 @@ fn groups_in_view(cx: &Context, named: Option<String>) -> Result<Vec<String>, Ha
 /// Like [`groups_in_view`], and a group that has not been seen yet is sampled first.
 pub fn seen_groups(cx: &mut Context, named: Option<String>) -> Result<Vec<String>, Halt> {
     let groups = groups_in_view(cx, named)?;
-    let unseen: Vec<String> = groups.iter().filter(|group| cx.evidence(group).is_none()).cloned().collect();
+    let unseen: Vec<String> = groups
+        .iter()
+        .filter(|group| cx.evidence(group).is_none())
+        .cloned()
+        .collect();
     sampler::take(cx, &unseen)?;
     Ok(groups)
 }

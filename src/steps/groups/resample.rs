@@ -55,15 +55,27 @@ impl Step for Resample {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let Self { group, samples, every, window, overtime } = self;
+        let Self {
+            group,
+            samples,
+            every,
+            window,
+            overtime,
+        } = self;
         let samples = samples.or(window.is_none().then_some(SAMPLES));
         if samples.is_some_and(|samples| !(1..=MAX_SAMPLES).contains(&samples)) {
             return Err(Halt::BadInput("`samples` must be from 1 to 10,000".into()));
         }
-        let usual = window.map_or(EVERY, |window| (window / SAMPLES_IN_A_WINDOW).max(CLOSEST_IN_A_WINDOW));
+        let usual = window.map_or(EVERY, |window| {
+            (window / SAMPLES_IN_A_WINDOW).max(CLOSEST_IN_A_WINDOW)
+        });
         let every = positive("every", every.unwrap_or(usual))?;
         let longest = window.map(|window| window.saturating_add(overtime.unwrap_or_default()));
-        let schedule = Schedule { every, samples: samples.map(|samples| samples as usize), window: longest };
+        let schedule = Schedule {
+            every,
+            samples: samples.map(|samples| samples as usize),
+            window: longest,
+        };
 
         let mut open = seen_groups(cx, group)?;
         let (start, thresholds) = (cx.now(), Thresholds::default());
@@ -76,13 +88,24 @@ impl Step for Resample {
                         false => may_only_commit_seldom(evidence, &thresholds),
                     };
                     open.retain(|group| cx.evidence(group).is_some_and(is_open));
-                    let left = roughly(if spent < window { window } else { longest }.saturating_sub(spent));
-                    cx.progress(&format!("Sampling {} for up to {left} more", counted(open.len(), "undecided group")));
+                    let left = roughly(
+                        if spent < window { window } else { longest }.saturating_sub(spent),
+                    );
+                    cx.progress(&format!(
+                        "Sampling {} for up to {left} more",
+                        counted(open.len(), "undecided group")
+                    ));
                 }
-                None => cx.progress(&format!("Sampling: {taken} of {}", samples.unwrap_or(SAMPLES))),
+                None => cx.progress(&format!(
+                    "Sampling: {taken} of {}",
+                    samples.unwrap_or(SAMPLES)
+                )),
             }
             Ok(open.clone())
         })?;
-        Ok(Output { samples: taken, seconds: between(start, cx.now()).as_secs_f64() })
+        Ok(Output {
+            samples: taken,
+            seconds: between(start, cx.now()).as_secs_f64(),
+        })
     }
 }

@@ -18,8 +18,8 @@ use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
 use crate::steps::arguments::positive;
 
-const OVERWRITTEN: &str = "A job that keeps its own checkpoint (Flink, Spark, `assign()` with `seek`) does this: \
-                           stop it, and move the checkpoint itself.";
+const OVERWRITTEN: &str = "A job that keeps its own checkpoint (Flink, Spark, `assign()` with \
+                           `seek`) does this: stop it, and move the checkpoint itself.";
 
 /// Samples the group after a change, diagnoses it anew from those samples alone, and shows before
 /// and after. It fails when the new offsets were overwritten: a commit lies below them, or jumps
@@ -62,41 +62,88 @@ impl Step for VerifyRecovery {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let Self { group, window, every } = self;
-        let schedule = Schedule { every: positive("every", every)?, samples: None, window: Some(window) };
+        let Self {
+            group,
+            window,
+            every,
+        } = self;
+        let schedule = Schedule {
+            every: positive("every", every)?,
+            samples: None,
+            window: Some(window),
+        };
         let (groups, thresholds) = (vec![cx.group(group)?], Thresholds::default());
         let group = &groups[0];
         let moves = applied_moves(cx.state(), group);
-        let taken = cx.evidence(group).map_or(0, |evidence| evidence.samples.len());
-        let earlier = cx.state().samples_before_write.get(group).map_or(taken, |&before| before.min(taken));
-        let verdict_before = cx.state().diagnoses.get(group).map(|diagnosis| diagnosis.verdict);
+        let taken = cx
+            .evidence(group)
+            .map_or(0, |evidence| evidence.samples.len());
+        let earlier = cx
+            .state()
+            .samples_before_write
+            .get(group)
+            .map_or(taken, |&before| before.min(taken));
+        let verdict_before = cx
+            .state()
+            .diagnoses
+            .get(group)
+            .map(|diagnosis| diagnosis.verdict);
         let capacity = capacity(cx.state(), group);
         let since_write = |cx: &Context| {
-            let all = cx.evidence(group).map_or(&[][..], |evidence| &evidence.samples);
-            let changes = cx.evidence(group).map(|evidence| evidence.changes.clone()).unwrap_or_default();
-            Evidence { samples: all[taken..].to_vec(), changes, ..Evidence::new(group) }
+            let all = cx
+                .evidence(group)
+                .map_or(&[][..], |evidence| &evidence.samples);
+            let changes = cx
+                .evidence(group)
+                .map(|evidence| evidence.changes.clone())
+                .unwrap_or_default();
+            Evidence {
+                samples: all[taken..].to_vec(),
+                changes,
+                ..Evidence::new(group)
+            }
         };
 
         take(cx, &groups)?;
         follow(cx, &schedule, |cx, _| {
             cx.progress("Checking that the group recovers");
             let evidence = since_write(cx);
-            let Aftermath { overwritten, has_moved, .. } = aftermath(&moves, &evidence.samples, capacity);
-            let is_over =
-                !overwritten.is_empty() || (has_moved || moves.is_empty()) && is_decided(&evidence, &thresholds);
+            let Aftermath {
+                overwritten,
+                has_moved,
+                ..
+            } = aftermath(&moves, &evidence.samples, capacity);
+            let is_over = !overwritten.is_empty()
+                || (has_moved || moves.is_empty()) && is_decided(&evidence, &thresholds);
             Ok(if is_over { Vec::new() } else { groups.clone() })
         })?;
 
         let evidence = since_write(cx);
-        let (mut diagnosis, aftermath) =
-            (classify(&evidence, &thresholds), aftermath(&moves, &evidence.samples, capacity));
+        let (mut diagnosis, aftermath) = (
+            classify(&evidence, &thresholds),
+            aftermath(&moves, &evidence.samples, capacity),
+        );
         aftermath.qualify(&mut diagnosis);
-        let before = cx.evidence(group).and_then(|all| all.samples[..earlier].last());
+        let before = cx
+            .evidence(group)
+            .and_then(|all| all.samples[..earlier].last());
         let [lag_before, lag_after] = [before, evidence.latest()].map(|sample| sample?.exact_lag());
         let verdict = diagnosis.verdict;
-        let table = before_and_after([(before, verdict_before), (evidence.latest(), Some(verdict))]);
-        let sentences = aftermath.overwritten.iter().chain(&aftermath.doubts).take(20).cloned().collect();
-        let headline = Some(headline(&diagnosis, &aftermath, !moves.is_empty(), [lag_before, lag_after]));
+        let table =
+            before_and_after([(before, verdict_before), (evidence.latest(), Some(verdict))]);
+        let sentences = aftermath
+            .overwritten
+            .iter()
+            .chain(&aftermath.doubts)
+            .take(20)
+            .cloned()
+            .collect();
+        let headline = Some(headline(
+            &diagnosis,
+            &aftermath,
+            !moves.is_empty(),
+            [lag_before, lag_after],
+        ));
         cx.add_section(StepSection {
             title: "Before and after".into(),
             headline,
@@ -106,21 +153,43 @@ impl Step for VerifyRecovery {
         })?;
         cx.record_diagnosis(group.clone(), diagnosis)?;
         if let Some(first) = aftermath.overwritten.first() {
-            return Err(Halt::Failed(format!("the reset was overwritten. {first} {OVERWRITTEN}")));
+            return Err(Halt::Failed(format!(
+                "the reset was overwritten. {first} {OVERWRITTEN}"
+            )));
         }
         let recovered = matches!(verdict, FindingKind::Healthy | FindingKind::CatchingUp);
-        Ok(Output { recovered, confirmed: aftermath.is_confirmed(), verdict, lag_before, lag_after })
+        Ok(Output {
+            recovered,
+            confirmed: aftermath.is_confirmed(),
+            verdict,
+            lag_before,
+            lag_after,
+        })
     }
 }
 
 /// Only a group that was behind has shown how fast it can read.
 fn capacity(state: &RunState, group: &str) -> Option<Capacity> {
     let was_behind = |found: &&Diagnosis| {
-        matches!(found.verdict, FindingKind::UnderProvisioned | FindingKind::ProducerSurge | FindingKind::CatchingUp)
+        matches!(
+            found.verdict,
+            FindingKind::UnderProvisioned | FindingKind::ProducerSurge | FindingKind::CatchingUp
+        )
     };
-    let rate = state.diagnoses.get(group).filter(was_behind)?.rate_out.filter(|&rate| rate > 0.0)?;
-    let (since, _) = state.timeline.iter().find(|(_, event)| matches!(event, Event::WriteBegun { .. }))?;
-    Some(Capacity { rate, since: *since })
+    let rate = state
+        .diagnoses
+        .get(group)
+        .filter(was_behind)?
+        .rate_out
+        .filter(|&rate| rate > 0.0)?;
+    let (since, _) = state
+        .timeline
+        .iter()
+        .find(|(_, event)| matches!(event, Event::WriteBegun { .. }))?;
+    Some(Capacity {
+        rate,
+        since: *since,
+    })
 }
 
 /// The last move that was read back on each partition.
@@ -128,10 +197,17 @@ fn applied_moves(state: &RunState, group: &str) -> Vec<Move> {
     let mut moves = std::collections::BTreeMap::new();
     for plan in &state.plans {
         for (index, action) in plan.plan.actions.iter().enumerate() {
-            let Action::Offsets(action) = action else { continue };
-            let applied =
-                plan.items_where(index, |outcome| action.group == group && outcome == Some(&Outcome::Applied));
-            moves.extend(applied.into_iter().map(|item| (&action.moves[item].id, &action.moves[item])));
+            let Action::Offsets(action) = action else {
+                continue;
+            };
+            let applied = plan.items_where(index, |outcome| {
+                action.group == group && outcome == Some(&Outcome::Applied)
+            });
+            moves.extend(
+                applied
+                    .into_iter()
+                    .map(|item| (&action.moves[item].id, &action.moves[item])),
+            );
         }
     }
     moves.into_values().cloned().collect()

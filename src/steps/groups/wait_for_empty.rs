@@ -52,10 +52,16 @@ impl Step for WaitForEmpty {
             }
             let waited = between(began, cx.now());
             if members.is_empty() || waited >= within {
-                return Ok(Output { empty: members.is_empty(), waited_seconds: waited.as_secs() });
+                return Ok(Output {
+                    empty: members.is_empty(),
+                    waited_seconds: waited.as_secs(),
+                });
             }
             let (left, names) = (within - waited, listed(members.iter().map(words::member)));
-            cx.progress(&format!("Waiting up to {} more for {names} to leave", roughly(left)));
+            cx.progress(&format!(
+                "Waiting up to {} more for {names} to leave",
+                roughly(left)
+            ));
             cx.sleep(PAUSE.min(left))?;
         }
     }

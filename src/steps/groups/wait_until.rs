@@ -60,13 +60,24 @@ impl Step for WaitUntil {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let (group, reader, began) = (cx.group(None)?, cx.reader()?, cx.now());
         let mut scope = cx.scope.clone();
-        let refreshed: Vec<String> =
-            scope.steps.iter().filter(|(_, output)| describes(output, &group)).map(|(id, _)| id.clone()).collect();
+        let refreshed: Vec<String> = scope
+            .steps
+            .iter()
+            .filter(|(_, output)| describes(output, &group))
+            .map(|(id, _)| id.clone())
+            .collect();
         loop {
-            let sample = only(sampling::sample(reader, &*cx.world.clock, std::slice::from_ref(&group), cx.within()?))?;
+            let sample = only(sampling::sample(
+                reader,
+                &*cx.world.clock,
+                std::slice::from_ref(&group),
+                cx.within()?,
+            ))?;
             let description = Description::of(&group, &sample)?;
             let reading = serde_json::to_value(&description)?;
-            scope.steps.extend(refreshed.iter().map(|id| (id.clone(), reading.clone())));
+            scope
+                .steps
+                .extend(refreshed.iter().map(|id| (id.clone(), reading.clone())));
             let waited = between(began, cx.now());
             // `within` bounds the work of a wait.
             scope.work = Default::default();
@@ -85,9 +96,16 @@ impl Step for WaitUntil {
                         roughly(self.within)
                     )));
                 }
-                return Ok(Output { met, waited_seconds: waited.as_secs(), describe: description });
+                return Ok(Output {
+                    met,
+                    waited_seconds: waited.as_secs(),
+                    describe: description,
+                });
             }
-            cx.progress(&format!("Waiting up to {} more; {now}", roughly(self.within - waited)));
+            cx.progress(&format!(
+                "Waiting up to {} more; {now}",
+                roughly(self.within - waited)
+            ));
             cx.sleep(self.every.max(SHORTEST_PAUSE).min(self.within - waited))?;
         }
     }
@@ -106,5 +124,8 @@ fn standing(sample: &Sample) -> String {
             format!("still in the group: {}", listed(names))
         }
     };
-    format!("{members}; lag {}", sample.total_lag().map_or("unknown".into(), number))
+    format!(
+        "{members}; lag {}",
+        sample.total_lag().map_or("unknown".into(), number)
+    )
 }

@@ -42,8 +42,16 @@ impl Step for Watch {
     type Output = Output;
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
-        let Self { group, every, within } = self;
-        let schedule = Schedule { every: positive("every", every)?, samples: None, window: Some(within) };
+        let Self {
+            group,
+            every,
+            within,
+        } = self;
+        let schedule = Schedule {
+            every: positive("every", every)?,
+            samples: None,
+            window: Some(within),
+        };
         let (groups, thresholds) = (vec![cx.group(group)?], Thresholds::default());
         let group = &groups[0];
         if cx.evidence(group).is_none() {
@@ -51,27 +59,44 @@ impl Step for Watch {
         }
         let mut recovered = false;
         follow(cx, &schedule, |cx, _| {
-            let Some(evidence) = cx.evidence(group) else { return Ok(Vec::new()) };
+            let Some(evidence) = cx.evidence(group) else {
+                return Ok(Vec::new());
+            };
             let diagnosis = classify(evidence, &thresholds);
-            recovered = diagnosis.verdict == FindingKind::Healthy && is_decided(evidence, &thresholds);
+            recovered =
+                diagnosis.verdict == FindingKind::Healthy && is_decided(evidence, &thresholds);
             let lag = evidence.latest().and_then(|sample| sample.total_lag());
-            cx.world.person.tell(&format!("{} {}", cx.now().format("%H:%M:%S"), status(&diagnosis, lag)));
+            cx.world.person.tell(&format!(
+                "{} {}",
+                cx.now().format("%H:%M:%S"),
+                status(&diagnosis, lag)
+            ));
             // Ctrl-C is the usual way out, and its report should tell how things stood then.
             cx.record_diagnosis(group.clone(), diagnosis)?;
-            Ok(if recovered { Vec::new() } else { groups.clone() })
+            Ok(if recovered {
+                Vec::new()
+            } else {
+                groups.clone()
+            })
         })?;
         Ok(Output { recovered })
     }
 }
 
 fn status(diagnosis: &Diagnosis, lag: Option<i64>) -> String {
-    let [rate_in, rate_out] = [diagnosis.rate_in, diagnosis.rate_out].map(|known| known.map_or("unknown".into(), rate));
-    let catch_up = diagnosis.outlook.catch_up_seconds.map(|seconds| roughly(Duration::from_secs(seconds)));
+    let [rate_in, rate_out] =
+        [diagnosis.rate_in, diagnosis.rate_out].map(|known| known.map_or("unknown".into(), rate));
+    let catch_up = diagnosis
+        .outlook
+        .catch_up_seconds
+        .map(|seconds| roughly(Duration::from_secs(seconds)));
     format!(
         "`{}`: lag {}, {}, in {rate_in}, out {rate_out}{}",
         name_of(diagnosis.verdict),
         lag.map_or("unknown".into(), number),
         name_of(diagnosis.trend),
-        catch_up.map(|time| format!(", caught up in {time}")).unwrap_or_default(),
+        catch_up
+            .map(|time| format!(", caught up in {time}"))
+            .unwrap_or_default(),
     )
 }

@@ -50,17 +50,24 @@ impl Step for Peek {
 
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         if !(1..=MAX_RECORDS).contains(&self.count) {
-            return Err(Halt::BadInput(format!("`count` must be from 1 to {}", number(MAX_RECORDS))));
+            return Err(Halt::BadInput(format!(
+                "`count` must be from 1 to {}",
+                number(MAX_RECORDS)
+            )));
         }
         let id = TopicPartition::new(&self.topic, self.partition);
         let group = match self.offset {
             Some(_) => GroupNow::default(),
-            None => read_groups(cx, &[cx.group(self.group.clone())?], false)?.pop().unwrap_or_default(),
+            None => read_groups(cx, &[cx.group(self.group.clone())?], false)?
+                .pop()
+                .unwrap_or_default(),
         };
         let (_, position) = locate(cx, &group, &id)?;
         let from = self
             .offset
-            .or(position.commit.map(|commit| commit.offset.max(position.log_start)))
+            .or(position
+                .commit
+                .map(|commit| commit.offset.max(position.log_start)))
             .unwrap_or(position.log_start);
         if !(position.log_start..=position.log_end).contains(&from) {
             let (start, end) = (position.log_start, position.log_end);
@@ -69,10 +76,25 @@ impl Step for Peek {
                 code(&id)
             )));
         }
-        let budget = Budget { records: self.count as usize, bytes: MAX_BYTES };
-        let range = RecordRange { partition: id.clone(), from, until: position.log_end, committed_only: false, budget };
-        let records = only(cx.reader()?.records(&[range], cx.within()?)).map_err(unreadable(&id))?.records;
-        let Self { show_key, show_value, .. } = self;
+        let budget = Budget {
+            records: self.count as usize,
+            bytes: MAX_BYTES,
+        };
+        let range = RecordRange {
+            partition: id.clone(),
+            from,
+            until: position.log_end,
+            committed_only: false,
+            budget,
+        };
+        let records = only(cx.reader()?.records(&[range], cx.within()?))
+            .map_err(unreadable(&id))?
+            .records;
+        let Self {
+            show_key,
+            show_value,
+            ..
+        } = self;
         let contents = Contents {
             show_key,
             show_value,
@@ -81,7 +103,10 @@ impl Step for Peek {
             max_bytes: USUAL_MAX_BYTES,
         };
         let salt = cx.salt()?;
-        let records: Vec<_> = records.iter().map(|record| contents.list(id.partition, record, &salt)).collect();
+        let records: Vec<_> = records
+            .iter()
+            .map(|record| contents.list(id.partition, record, &salt))
+            .collect();
         cx.add_section(StepSection {
             title: format!("Records of {}", code(&id)),
             sentences: vec![format!(

@@ -36,11 +36,23 @@ impl Step for Produce {
     type Output = Draft;
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
-        let Self { topic, key, value, file, key_separator, partition } = self;
-        if [&key, &value].into_iter().flatten().any(|text| listing::is_altered(text, &cx.state().outputs)) {
+        let Self {
+            topic,
+            key,
+            value,
+            file,
+            key_separator,
+            partition,
+        } = self;
+        if [&key, &value]
+            .into_iter()
+            .flatten()
+            .any(|text| listing::is_altered(text, &cx.state().outputs))
+        {
             return Err(Halt::Refused(
-                "the key or the value holds text that was cut or escaped for display, so it is not the record's own \
-             bytes. Read it with a higher `max_bytes`, or give the whole record in a `file`"
+                "the key or the value holds text that was cut or escaped for display, so it is \
+                 not the record's own bytes. Read it with a higher `max_bytes`, or give the whole \
+                 record in a `file`"
                     .into(),
             ));
         }
@@ -49,23 +61,46 @@ impl Step for Produce {
             (Some(_), _) if key.is_some() || value.is_some() => {
                 return bad("give `file`, or `key` and `value`, not both");
             }
-            (_, Some(separator)) if separator.is_empty() => return bad("`key_separator` is empty; leave it out"),
-            (None, Some(_)) => return bad("`key_separator` is for a `file`; give one, or leave it out"),
+            (_, Some(separator)) if separator.is_empty() => {
+                return bad("`key_separator` is empty; leave it out");
+            }
+            (None, Some(_)) => {
+                return bad("`key_separator` is for a `file`; give one, or leave it out");
+            }
             (None, None) => RecordSource::Given {
                 key: Some(key.unwrap_or_else(|| USUAL_KEY.into())),
                 value: value.unwrap_or_else(|| USUAL_VALUE.into()),
             },
             (Some(path), None) => {
-                let tabbed = RecordSource::File { path: path.clone(), key_separator: Some("\t".into()) };
-                if records_of(&tabbed).is_ok() { tabbed } else { RecordSource::File { path, key_separator: None } }
+                let tabbed = RecordSource::File {
+                    path: path.clone(),
+                    key_separator: Some("\t".into()),
+                };
+                if records_of(&tabbed).is_ok() {
+                    tabbed
+                } else {
+                    RecordSource::File {
+                        path,
+                        key_separator: None,
+                    }
+                }
             }
-            (Some(path), key_separator) => RecordSource::File { path, key_separator },
+            (Some(path), key_separator) => RecordSource::File {
+                path,
+                key_separator,
+            },
         };
-        let is_keyless = matches!(source, RecordSource::File { key_separator: None, .. });
+        let is_keyless = matches!(
+            source,
+            RecordSource::File {
+                key_separator: None,
+                ..
+            }
+        );
         let mut draft = plan_produce(cx, &topic, partition, source)?;
         if is_keyless {
-            let warning =
-                "Not every line has a tab, so each whole line is a value with no key. For keys, give `key_separator`.";
+            let warning = "Not every line has a tab, so each whole line is a value with no key. \
+                           For keys, give `key_separator`.";
             draft.warnings.push(warning.into());
         }
         Ok(draft)

@@ -70,30 +70,70 @@ impl Step for ReadRecords {
     fn run(self, cx: &mut Context) -> Result<Output, Halt> {
         let count = self.count()?;
         let partitions = partitions(cx, &self)?;
-        let Self { ref topic, contents: recorded, committed_only, display, .. } = self;
-        let (contents, salt) = (if display { recorded.showing_all() } else { recorded }, cx.salt()?);
-        let mut scanner =
-            Scanner { reader: cx.reader()?, topic, contents, salt, committed_only, faults: BTreeMap::new() };
+        let Self {
+            ref topic,
+            contents: recorded,
+            committed_only,
+            display,
+            ..
+        } = self;
+        let (contents, salt) = (
+            if display {
+                recorded.showing_all()
+            } else {
+                recorded
+            },
+            cx.salt()?,
+        );
+        let mut scanner = Scanner {
+            reader: cx.reader()?,
+            topic,
+            contents,
+            salt,
+            committed_only,
+            faults: BTreeMap::new(),
+        };
         let logs = logs(cx, &mut scanner, &partitions)?;
         let (spans, start) = spans(cx, &mut scanner, &self, &logs)?;
         let mut records = match self.last {
             Some(last) => scanner.read(cx, &spans, count.min(last as usize), Keep::Last)?,
             None => scanner.read(cx, &spans, count, Keep::First)?,
         };
-        if let Some(fault) =
-            scanner.faults.values().next().filter(|_| scanner.faults.len() == partitions.len() && records.is_empty())
+        if let Some(fault) = scanner
+            .faults
+            .values()
+            .next()
+            .filter(|_| scanner.faults.len() == partitions.len() && records.is_empty())
         {
-            return Err(Halt::Failed(format!("cannot read {}: {fault}", code(topic))));
+            return Err(Halt::Failed(format!(
+                "cannot read {}: {fault}",
+                code(topic)
+            )));
         }
         let began = cx.now();
-        let followed = self.follow.map(|period| follow(cx, &mut scanner, &spans, period, count, &mut records));
-        let following = followed.as_ref().map(|_| format!(", following for {}", roughly(between(began, cx.now()))));
+        let followed = self
+            .follow
+            .map(|period| follow(cx, &mut scanner, &spans, period, count, &mut records));
+        let following = followed
+            .as_ref()
+            .map(|_| format!(", following for {}", roughly(between(began, cx.now()))));
 
-        let subject = self.partition.map_or_else(|| code(topic), |partition| code(format!("{topic}:{partition}")));
-        let mut headline =
-            format!("Read {} of {subject} {start}{}.", counted(records.len(), "record"), following.unwrap_or_default());
+        let subject = self.partition.map_or_else(
+            || code(topic),
+            |partition| code(format!("{topic}:{partition}")),
+        );
+        let mut headline = format!(
+            "Read {} of {subject} {start}{}.",
+            counted(records.len(), "record"),
+            following.unwrap_or_default()
+        );
         if let Some(fault) = scanner.faults.values().next() {
-            let unread = listed(scanner.faults.keys().map(|&partition| code(TopicPartition::new(topic, partition))));
+            let unread = listed(
+                scanner
+                    .faults
+                    .keys()
+                    .map(|&partition| code(TopicPartition::new(topic, partition))),
+            );
             headline += &format!(" Records may be missing from {unread}: {fault}.");
         }
         let present = |contents: Contents, records: &[Listed]| {
@@ -105,15 +145,26 @@ impl Step for ReadRecords {
                 ..StepSection::default()
             };
             let unread = Vec::from_iter(scanner.faults.keys().copied());
-            (section, Output { count: records.len(), records: records.to_vec(), unread_partitions: unread })
+            (
+                section,
+                Output {
+                    count: records.len(),
+                    records: records.to_vec(),
+                    unread_partitions: unread,
+                },
+            )
         };
         if display {
             let (mut section, output) = present(contents, &records);
-            section
-                .sentences
-                .push("The contents are only shown here. `-i show_records=true` puts them in the report.".into());
+            section.sentences.push(
+                "The contents are only shown here. `-i show_records=true` puts them in the report."
+                    .into(),
+            );
             cx.display(section, serde_json::to_value(output)?);
-            records = records.iter().map(|record| recorded.reduce(record)).collect();
+            records = records
+                .iter()
+                .map(|record| recorded.reduce(record))
+                .collect();
         }
         let (section, output) = present(recorded, &records);
         cx.add_section(section)?;
@@ -125,7 +176,15 @@ impl Step for ReadRecords {
 
 impl ReadRecords {
     fn count(&self) -> Result<usize, Halt> {
-        if [self.offset.is_some(), self.since.is_some(), self.last.is_some()].iter().filter(|&&given| given).count() > 1
+        if [
+            self.offset.is_some(),
+            self.since.is_some(),
+            self.last.is_some(),
+        ]
+        .iter()
+        .filter(|&&given| given)
+        .count()
+            > 1
         {
             return Err(Halt::BadInput(
                 "`offset`, `since` and `last` each say where to start; give one of them".into(),
@@ -133,7 +192,10 @@ impl ReadRecords {
         }
         for (name, value) in [("count", self.count), ("last", self.last)] {
             if value.is_some_and(|value| !(1..=MAX_RECORDS).contains(&value)) {
-                return Err(Halt::BadInput(format!("`{name}` must be from 1 to {}", number(MAX_RECORDS))));
+                return Err(Halt::BadInput(format!(
+                    "`{name}` must be from 1 to {}",
+                    number(MAX_RECORDS)
+                )));
             }
         }
         let usual = match self.follow {
@@ -153,47 +215,83 @@ impl ReadRecords {
 }
 
 fn partitions(cx: &mut Context, args: &ReadRecords) -> Result<Vec<i32>, Halt> {
-    let infos = read_topics(cx, std::slice::from_ref(&args.topic))?.into_iter().flat_map(|topic| topic.partitions);
+    let infos = read_topics(cx, std::slice::from_ref(&args.topic))?
+        .into_iter()
+        .flat_map(|topic| topic.partitions);
     let all: Vec<i32> = infos.map(|info| info.partition).collect();
-    let has = format!("{} has partitions 0 to {}", code(&args.topic), all.len().saturating_sub(1));
+    let has = format!(
+        "{} has partitions 0 to {}",
+        code(&args.topic),
+        all.len().saturating_sub(1)
+    );
     match args.partition {
-        Some(wanted) => match all.iter().find(|&&partition| i64::from(partition) == wanted) {
+        Some(wanted) => match all
+            .iter()
+            .find(|&&partition| i64::from(partition) == wanted)
+        {
             Some(&partition) => Ok(vec![partition]),
-            None => Err(Halt::BadInput(format!("there is no partition {wanted}; {has}"))),
+            None => Err(Halt::BadInput(format!(
+                "there is no partition {wanted}; {has}"
+            ))),
         },
-        None if args.offset.is_some() && all.len() > 1 => {
-            Err(Halt::BadInput(format!("an offset belongs to one partition, and {has}; give `partition` too")))
-        }
+        None if args.offset.is_some() && all.len() > 1 => Err(Halt::BadInput(format!(
+            "an offset belongs to one partition, and {has}; give `partition` too"
+        ))),
         None => Ok(all),
     }
 }
 
 fn visible_end(scanner: &Scanner) -> OffsetQuery {
-    if scanner.committed_only { OffsetQuery::StableEnd } else { OffsetQuery::End }
+    if scanner.committed_only {
+        OffsetQuery::StableEnd
+    } else {
+        OffsetQuery::End
+    }
 }
 
 /// What can be read of each partition now.
 fn logs(cx: &Context, scanner: &mut Scanner, partitions: &[i32]) -> Result<Spans, Halt> {
     let starts = scanner.offsets(cx, partitions.iter().copied(), OffsetQuery::Start)?;
     let ends = scanner.offsets(cx, starts.keys().copied(), visible_end(scanner))?;
-    Ok(ends.into_iter().filter_map(|(partition, end)| Some((partition, starts[&partition]?..end?))).collect())
+    Ok(ends
+        .into_iter()
+        .filter_map(|(partition, end)| Some((partition, starts[&partition]?..end?)))
+        .collect())
 }
 
 /// The part of each log that is asked for, and the words for where it starts.
-fn spans(cx: &Context, scanner: &mut Scanner, args: &ReadRecords, logs: &Spans) -> Result<(Spans, String), Halt> {
+fn spans(
+    cx: &Context,
+    scanner: &mut Scanner,
+    args: &ReadRecords,
+    logs: &Spans,
+) -> Result<(Spans, String), Halt> {
     if let Some(offset) = args.offset {
-        if let Some((&partition, log)) = logs.iter().find(|(_, log)| !(log.start..=log.end).contains(&offset)) {
-            let (id, start, end) = (code(TopicPartition::new(&args.topic, partition)), log.start, log.end);
-            return Err(Halt::Failed(format!("offset {offset} is outside {id}, which runs from {start} to {end}")));
+        if let Some((&partition, log)) = logs
+            .iter()
+            .find(|(_, log)| !(log.start..=log.end).contains(&offset))
+        {
+            let (id, start, end) = (
+                code(TopicPartition::new(&args.topic, partition)),
+                log.start,
+                log.end,
+            );
+            return Err(Halt::Failed(format!(
+                "offset {offset} is outside {id}, which runs from {start} to {end}"
+            )));
         }
         return Ok((
-            logs.iter().map(|(&partition, log)| (partition, offset..log.end)).collect(),
+            logs.iter()
+                .map(|(&partition, log)| (partition, offset..log.end))
+                .collect(),
             format!("from offset {offset}"),
         ));
     }
     if let Some(since) = &args.since {
         let since = parse_moment(since, cx.state().started)?;
-        let firsts = scanner.offsets(cx, logs.keys().copied(), OffsetQuery::Time(since))?.into_iter();
+        let firsts = scanner
+            .offsets(cx, logs.keys().copied(), OffsetQuery::Time(since))?
+            .into_iter();
         let spans = firsts.map(|(partition, first)| {
             let end = logs[&partition].end;
             (partition, first.map_or(end, |first| first.min(end))..end)
@@ -202,9 +300,12 @@ fn spans(cx: &Context, scanner: &mut Scanner, args: &ReadRecords, logs: &Spans) 
     }
     Ok(match (args.last, args.follow) {
         (Some(_), _) => (logs.clone(), "from just before the end".into()),
-        (_, Some(_)) => {
-            (logs.iter().map(|(&partition, log)| (partition, log.end..log.end)).collect(), "from the end".into())
-        }
+        (_, Some(_)) => (
+            logs.iter()
+                .map(|(&partition, log)| (partition, log.end..log.end))
+                .collect(),
+            "from the end".into(),
+        ),
         _ => (logs.clone(), "from the beginning".into()),
     })
 }
@@ -219,22 +320,40 @@ fn follow(
     records: &mut Vec<Listed>,
 ) -> Result<(), Halt> {
     let until = after(cx.now(), period);
-    let mut next: BTreeMap<i32, i64> = spans.iter().map(|(&partition, span)| (partition, span.end)).collect();
+    let mut next: BTreeMap<i32, i64> = spans
+        .iter()
+        .map(|(&partition, span)| (partition, span.end))
+        .collect();
     let missed = scanner.faults.clone();
-    cx.world.person.tell(&format!("Following {} for {}.", code(scanner.topic), roughly(period)));
+    cx.world.person.tell(&format!(
+        "Following {} for {}.",
+        code(scanner.topic),
+        roughly(period)
+    ));
     while records.len() < count && cx.now() < until {
         cx.sleep(LOOK_EVERY.min(between(cx.now(), until)))?;
-        // A partition that fails is tried again from where it got to, so only its latest fault counts.
+        // A partition that fails is tried again from where it got to, so only its latest fault
+        // counts.
         scanner.faults.clone_from(&missed);
-        let ends = scanner.offsets(cx, next.keys().copied(), visible_end(scanner))?.into_iter();
-        let grown: Spans = ends.filter_map(|(partition, end)| Some((partition, next[&partition]..end?))).collect();
+        let ends = scanner
+            .offsets(cx, next.keys().copied(), visible_end(scanner))?
+            .into_iter();
+        let grown: Spans = ends
+            .filter_map(|(partition, end)| Some((partition, next[&partition]..end?)))
+            .collect();
         let new = scanner.read(cx, &grown, count - records.len(), Keep::First)?;
-        next.extend(new.iter().map(|record| (record.partition, record.offset + 1)));
-        let whole =
-            grown.iter().filter(|(partition, span)| !span.is_empty() && !scanner.faults.contains_key(partition));
+        next.extend(
+            new.iter()
+                .map(|record| (record.partition, record.offset + 1)),
+        );
+        let whole = grown.iter().filter(|(partition, span)| {
+            !span.is_empty() && !scanner.faults.contains_key(partition)
+        });
         next.extend(whole.map(|(&partition, span)| (partition, span.end)));
         if !new.is_empty() {
-            cx.world.person.tell(&new.iter().map(Listed::bullet).collect::<String>());
+            cx.world
+                .person
+                .tell(&new.iter().map(Listed::bullet).collect::<String>());
         }
         records.extend(new);
     }
@@ -242,19 +361,34 @@ fn follow(
 }
 
 fn remarks(args: &ReadRecords, logs: &Spans, records: &[Listed], count: usize) -> Vec<String> {
-    let held = logs.values().map(|log| log.end - log.start).fold(0, i64::saturating_add);
+    let held = logs
+        .values()
+        .map(|log| log.end - log.start)
+        .fold(0, i64::saturating_add);
     let mut sentences = vec![match logs.values().next().filter(|_| logs.len() == 1) {
-        Some(log) => format!("At the start the log ran from offset {} to {}.", log.start, log.end),
-        None => format!("At the start {} held up to {}.", counted(logs.len(), "partition"), counted(held, "record")),
+        Some(log) => format!(
+            "At the start the log ran from offset {} to {}.",
+            log.start, log.end
+        ),
+        None => format!(
+            "At the start {} held up to {}.",
+            counted(logs.len(), "partition"),
+            counted(held, "record")
+        ),
     }];
     let is_full = records.len() == count && (args.last.is_none() || args.follow.is_some());
     let is_cut = records.iter().any(|record| record.cut);
-    sentences.extend(is_full.then(|| format!("Reading stopped at the `count` of {}.", number(count))));
+    sentences
+        .extend(is_full.then(|| format!("Reading stopped at the `count` of {}.", number(count))));
+    sentences.extend(is_cut.then(|| {
+        format!(
+            "A `…` marks a cut at the `max_bytes` of {}.",
+            number(args.contents.max_bytes)
+        )
+    }));
     sentences.extend(
-        is_cut.then(|| format!("A `…` marks a cut at the `max_bytes` of {}.", number(args.contents.max_bytes))),
-    );
-    sentences.extend(
-        args.committed_only.then(|| "Aborted records are left out, and an open transaction ends a log.".into()),
+        args.committed_only
+            .then(|| "Aborted records are left out, and an open transaction ends a log.".into()),
     );
     sentences
 }

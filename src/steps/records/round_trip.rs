@@ -48,64 +48,117 @@ impl Step for RoundTrip {
         let (plan, is_applied) = (state.plan.clone(), state.change() == Change::Applied);
         if !is_applied || produce_actions(&plan).next().is_none() {
             return Err(Halt::Failed(
-                "nothing was produced; put `produce`, `confirm` and `execute` before this step".into(),
+                "nothing was produced; put `produce`, `confirm` and `execute` before this step"
+                    .into(),
             ));
         }
         let mut records = Vec::new();
         let mut offsets: BTreeMap<TopicPartition, Vec<i64>> = BTreeMap::new();
         for (_, production) in produce_actions(&plan) {
-            for (planned, found) in production.records.iter().zip(find_produced(cx, production, &plan.id, None)?) {
+            for (planned, found) in production
+                .records
+                .iter()
+                .zip(find_produced(cx, production, &plan.id, None)?)
+            {
                 let id = TopicPartition::new(&production.topic, planned.partition);
-                records.push(Place { topic: id.topic.clone(), partition: id.partition, offset: found });
-                // The gate has read each one back. Since then, compaction or retention may have taken some.
+                records.push(Place {
+                    topic: id.topic.clone(),
+                    partition: id.partition,
+                    offset: found,
+                });
+                // The gate has read each one back. Since then, compaction or retention may have
+                // taken some.
                 offsets.entry(id).or_default().extend(found);
             }
         }
         let times = times(cx.state(), &plan);
-        let slowest = times.values().max().filter(|_| times.len() == offsets.len());
+        let slowest = times
+            .values()
+            .max()
+            .filter(|_| times.len() == offsets.len());
         let rows = offsets.iter().map(|(id, offsets)| {
             let span = match (offsets.iter().min(), offsets.iter().max()) {
                 (Some(first), Some(last)) if first < last => format!("{first} to {last}"),
                 (only, _) => only.map_or("deleted since".into(), i64::to_string),
             };
-            let time = times.get(id).map_or("unknown".into(), |&time| format!("{} ms", number(time)));
+            let time = times
+                .get(id)
+                .map_or("unknown".into(), |&time| format!("{} ms", number(time)));
             vec![code(id), number(offsets.len()), span, time]
         });
-        let took = slowest.map_or("; the time is unknown, as the run was cut off".into(), |&time| {
-            format!(" in {}{} ms", if offsets.len() > 1 { "at most " } else { "" }, number(time))
-        });
-        let (all, partitions) = (counted(records.len(), "record"), counted(offsets.len(), "partition"));
+        let took = slowest.map_or(
+            "; the time is unknown, as the run was cut off".into(),
+            |&time| {
+                format!(
+                    " in {}{} ms",
+                    if offsets.len() > 1 { "at most " } else { "" },
+                    number(time)
+                )
+            },
+        );
+        let (all, partitions) = (
+            counted(records.len(), "record"),
+            counted(offsets.len(), "partition"),
+        );
         cx.add_section(StepSection {
             title: "Round trip".into(),
             headline: Some(format!("{all} on {partitions} made the round trip{took}.")),
             sentences: vec![
-                "A round trip covers connecting, the in-sync replicas' acknowledgement, and the read-back.".into(),
+                "A round trip covers connecting, the in-sync replicas' acknowledgement, and the \
+                 read-back."
+                    .into(),
             ],
-            table: Some(Table::new(&["Partition", "Records", "Offsets", "Round trip"], rows)),
+            table: Some(Table::new(
+                &["Partition", "Records", "Offsets", "Round trip"],
+                rows,
+            )),
             ..StepSection::default()
         })?;
-        Ok(Output { records, milliseconds: slowest.copied() })
+        Ok(Output {
+            records,
+            milliseconds: slowest.copied(),
+        })
     }
 }
 
 /// Each with its place among the plan's actions.
 fn produce_actions(plan: &Plan) -> impl Iterator<Item = (usize, &ProduceAction)> {
-    plan.actions.iter().enumerate().filter_map(|(index, action)| match action {
-        Action::Admin(AdminAction::Produce(production)) => Some((index, production)),
-        _ => None,
-    })
+    plan.actions
+        .iter()
+        .enumerate()
+        .filter_map(|(index, action)| match action {
+            Action::Admin(AdminAction::Produce(production)) => Some((index, production)),
+            _ => None,
+        })
 }
 
-/// In milliseconds. A write that `resume` settled has other events before its read-back, and so no time.
+/// In milliseconds. A write that `resume` settled has other events before its read-back, and so no
+/// time.
 fn times(state: &RunState, plan: &Plan) -> BTreeMap<TopicPartition, i64> {
     let times = state.timeline.windows(2).filter_map(|pair| match pair {
         [
-            (began, Event::WriteBegun { plan: id, action, items }),
-            (read, Event::WriteRead { outcome: Outcome::Applied, .. }),
+            (
+                began,
+                Event::WriteBegun {
+                    plan: id,
+                    action,
+                    items,
+                },
+            ),
+            (
+                read,
+                Event::WriteRead {
+                    outcome: Outcome::Applied,
+                    ..
+                },
+            ),
         ] if *id == plan.id => {
             let (_, production) = produce_actions(plan).find(|(index, _)| index == action)?;
             let partition = production.records.get(*items.first()?)?.partition;
-            Some((TopicPartition::new(&production.topic, partition), (*read - *began).num_milliseconds().max(0)))
+            Some((
+                TopicPartition::new(&production.topic, partition),
+                (*read - *began).num_milliseconds().max(0),
+            ))
         }
         _ => None,
     });

@@ -36,8 +36,17 @@ impl Step for SkipRecord {
     type Output = Draft;
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
-        let (group, id) = (cx.group(self.group)?, TopicPartition::new(&self.topic, self.partition));
-        let skip = Skip { group, id, culprit: self.offset, dlq: self.dlq, allow_loss: self.consent.is_given(cx) };
+        let (group, id) = (
+            cx.group(self.group)?,
+            TopicPartition::new(&self.topic, self.partition),
+        );
+        let skip = Skip {
+            group,
+            id,
+            culprit: self.offset,
+            dlq: self.dlq,
+            allow_loss: self.consent.is_given(cx),
+        };
         Ok(self.validity.of(skip::plan(cx, skip)?))
     }
 }

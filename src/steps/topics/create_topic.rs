@@ -37,7 +37,11 @@ impl Step for CreateTopic {
         let new = NewTopic {
             topic: checked_name(self.topic)?,
             partitions: checked_count("partitions", self.partitions, MAX_PARTITIONS)? as i32,
-            replication_factor: checked_count("replication_factor", self.replication_factor, i16::MAX.into())? as i16,
+            replication_factor: checked_count(
+                "replication_factor",
+                self.replication_factor,
+                i16::MAX.into(),
+            )? as i16,
             settings: settings(&self.settings)?,
         };
         Ok(self.validity.of(create_topic::plan(cx, new)?))
@@ -55,20 +59,29 @@ fn checked_name(name: String) -> Result<String, Halt> {
     )))
 }
 
-/// A list from the command line is split at commas, so `cleanup.policy=compact,delete` arrives as two entries.
+/// A list from the command line is split at commas, so `cleanup.policy=compact,delete` arrives as
+/// two entries.
 fn settings(entries: &[String]) -> Result<BTreeMap<String, String>, Halt> {
     let mut pairs: Vec<(String, String)> = Vec::new();
     for entry in entries {
         match (entry.split_once('='), pairs.last_mut()) {
             (Some((key, value)), _) => pairs.push((key.trim().into(), value.trim().into())),
             (None, Some((_, value))) => *value += &format!(",{}", entry.trim()),
-            (None, None) => return Err(Halt::BadInput(format!("the setting {} is not `key=value`", code(entry)))),
+            (None, None) => {
+                return Err(Halt::BadInput(format!(
+                    "the setting {} is not `key=value`",
+                    code(entry)
+                )));
+            }
         }
     }
     let mut settings = BTreeMap::new();
     for (key, value) in pairs {
         if settings.insert(key.clone(), value).is_some() {
-            return Err(Halt::BadInput(format!("the setting {} is given twice; keep one", code(key))));
+            return Err(Halt::BadInput(format!(
+                "the setting {} is given twice; keep one",
+                code(key)
+            )));
         }
     }
     Ok(settings)

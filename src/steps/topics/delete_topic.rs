@@ -35,6 +35,8 @@ impl Step for DeleteTopic {
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let allow_loss = self.consent.is_given(cx);
-        Ok(self.validity.of(delete_topic::plan(cx, &self.topic, self.watch, allow_loss)?))
+        Ok(self
+            .validity
+            .of(delete_topic::plan(cx, &self.topic, self.watch, allow_loss)?))
     }
 }

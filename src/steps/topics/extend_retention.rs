@@ -27,6 +27,11 @@ impl Step for ExtendRetention {
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
         let (key, wanted) = retention::parse(&self.retention).map_err(Halt::bad_input)?;
-        Ok(self.validity.of(configure::plan::extend_retention(cx, &self.topic, key, wanted)?))
+        Ok(self.validity.of(configure::plan::extend_retention(
+            cx,
+            &self.topic,
+            key,
+            wanted,
+        )?))
     }
 }

@@ -22,7 +22,12 @@ type Files = BTreeMap<String, Vec<u8>>;
 pub fn write(path: &Path, files: &Files, seconds: u64) -> io::Result<()> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     // A tar header takes one block, and a file's last block is padded.
-    if files.values().map(|bytes| bytes.len() as u64 + 1024).sum::<u64>() >= SIZE_LIMIT {
+    if files
+        .values()
+        .map(|bytes| bytes.len() as u64 + 1024)
+        .sum::<u64>()
+        >= SIZE_LIMIT
+    {
         return Err(too_large());
     }
     for (name, bytes) in files {
@@ -49,7 +54,10 @@ pub fn read(path: &Path) -> io::Result<Files> {
     let files = files.and_then(|files| io::copy(&mut rest, &mut io::sink()).map(|_| files));
     match files {
         _ if rest.limit() == 0 => Err(too_large()),
-        Err(error) => Err(io::Error::other(format!("it is damaged, or no `.tar.gz` ({})", code(error)))),
+        Err(error) => Err(io::Error::other(format!(
+            "it is damaged, or no `.tar.gz` ({})",
+            code(error)
+        ))),
         files => files,
     }
 }
@@ -58,7 +66,9 @@ fn entries(archive: &mut tar::Archive<impl Read>) -> io::Result<Files> {
     let mut files = Files::new();
     for entry in archive.entries()? {
         let mut entry = entry?;
-        let name = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();
+        let name = String::from_utf8_lossy(&entry.path_bytes())
+            .trim_start_matches("./")
+            .to_owned();
         let mut bytes = Vec::new();
         match entry.header().entry_type() {
             tar::EntryType::Directory => continue,
@@ -84,7 +94,9 @@ pub fn read_folder(root: &Path) -> io::Result<Files> {
                 names.push(format!("{name}/{}", inner?.file_name().to_string_lossy()));
             }
         } else if path.is_file() {
-            room = room.checked_sub(path.metadata()?.len()).ok_or_else(too_large)?;
+            room = room
+                .checked_sub(path.metadata()?.len())
+                .ok_or_else(too_large)?;
             files.insert(name, std::fs::read(path)?);
         }
     }
@@ -92,5 +104,8 @@ pub fn read_folder(root: &Path) -> io::Result<Files> {
 }
 
 fn too_large() -> io::Error {
-    io::Error::other(format!("it is over the limit of {} MiB unpacked", SIZE_LIMIT >> 20))
+    io::Error::other(format!(
+        "it is over the limit of {} MiB unpacked",
+        SIZE_LIMIT >> 20
+    ))
 }

@@ -27,7 +27,9 @@ struct ClaimFiles {
 
 impl Claims for Folder {
     fn lock(&self) -> Result<Box<dyn LockedClaims>, StoreError> {
-        Ok(Box::new(ClaimFiles::open(self.root.join("claims")).map_err(StoreError::Claims)?))
+        Ok(Box::new(
+            ClaimFiles::open(self.root.join("claims")).map_err(StoreError::Claims)?,
+        ))
     }
 }
 
@@ -41,7 +43,9 @@ impl LockedClaims for ClaimFiles {
     }
 
     fn put(&self, run: &str, keys: BTreeSet<Key>) -> Result<Guard, StoreError> {
-        let lock = self.write(run, keys).and_then(|()| Lock::wait(&self.path(run)));
+        let lock = self
+            .write(run, keys)
+            .and_then(|()| Lock::wait(&self.path(run)));
         Ok(Box::new(lock.map_err(StoreError::Claims)?))
     }
 
@@ -57,28 +61,43 @@ impl LockedClaims for ClaimFiles {
 impl ClaimFiles {
     fn open(folder: PathBuf) -> io::Result<Self> {
         private::create_dir_all(&folder)?;
-        let files = Self { _lock: Lock::wait(&folder)?, folder };
+        let files = Self {
+            _lock: Lock::wait(&folder)?,
+            folder,
+        };
         files.migrate().map(|()| files)
     }
 
     fn read(&self, run: &str) -> io::Result<BTreeSet<Key>> {
         match serde_json::from_slice(&fs::read(self.path(run))?)? {
-            ClaimFile { version: VERSION, keys } => Ok(keys),
+            ClaimFile {
+                version: VERSION,
+                keys,
+            } => Ok(keys),
             _ => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 
     fn write(&self, run: &str, keys: BTreeSet<Key>) -> io::Result<()> {
-        private::replace(&self.path(run), &serde_json::to_vec(&ClaimFile { version: VERSION, keys })?, true)
+        private::replace(
+            &self.path(run),
+            &serde_json::to_vec(&ClaimFile {
+                version: VERSION,
+                keys,
+            })?,
+            true,
+        )
     }
 
     fn path(&self, run: &str) -> PathBuf {
         self.folder.join(format!("{run}.json"))
     }
 
-    /// Version 1 had a file for each group, named by its key, with the id of a run that had not seen its write through.
+    /// Version 1 had a file for each group, named by its key, with the id of a run that had not
+    /// seen its write through.
     fn migrate(&self) -> io::Result<()> {
-        let is_key = |name: &String| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_key =
+            |name: &String| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         for name in names_in(&self.folder)?.into_iter().filter(is_key) {
             let path = self.folder.join(&name);
             if let Some(run) = fs::read_to_string(&path)?.lines().next() {

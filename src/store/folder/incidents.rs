@@ -25,7 +25,8 @@ impl Incidents for Folder {
         let path = self.incidents();
         let folder = private::create_dirs_durably(&path).and_then(|()| File::open(&path));
         let location = path.display().to_string();
-        match folder.and_then(|folder| Lock::within(folder, Duration::ZERO, &Interrupt::default())) {
+        match folder.and_then(|folder| Lock::within(folder, Duration::ZERO, &Interrupt::default()))
+        {
             Ok(Some(lock)) => Ok(Box::new(lock)),
             Ok(None) => Err(StoreError::IncidentsBusy { location }),
             Err(source) => Err(StoreError::Incidents { location, source }),

@@ -18,12 +18,23 @@ impl Journals for Folder {
     }
 
     fn place(&self, run: &str) -> Place {
-        let flags = if self.is_state_folder() { vec!["--state-dir".into(), self.location()] } else { Vec::new() };
-        Place { location: self.run(run).display().to_string(), flags }
+        let flags = if self.is_state_folder() {
+            vec!["--state-dir".into(), self.location()]
+        } else {
+            Vec::new()
+        };
+        Place {
+            location: self.run(run).display().to_string(),
+            flags,
+        }
     }
 
     fn create(&self, now: Timestamp) -> Result<String, StoreError> {
-        self.create_run(now).map_err(|source| StoreError::Unwritable { location: self.location(), source })
+        self.create_run(now)
+            .map_err(|source| StoreError::Unwritable {
+                location: self.location(),
+                source,
+            })
     }
 
     fn newest_first<'a>(
@@ -39,10 +50,21 @@ impl Journals for Folder {
         let second = |id: &String| id.rsplit_once('-').map(|(second, _)| second.to_owned());
         let seconds = std::iter::from_fn(move || {
             let newest = second(ids.last()?);
-            let older = ids.iter().rposition(|id| second(id) != newest).map_or(0, |last| last + 1);
-            let mut runs: Vec<_> = ids.drain(older..).filter(|id| wanted(id) && self.has_begun(id)).collect();
+            let older = ids
+                .iter()
+                .rposition(|id| second(id) != newest)
+                .map_or(0, |last| last + 1);
+            let mut runs: Vec<_> = ids
+                .drain(older..)
+                .filter(|id| wanted(id) && self.has_begun(id))
+                .collect();
             // Within one second only the folders' own times tell the order.
-            runs.sort_by_cached_key(|id| self.run(id).metadata().and_then(|folder| folder.created()).ok());
+            runs.sort_by_cached_key(|id| {
+                self.run(id)
+                    .metadata()
+                    .and_then(|folder| folder.created())
+                    .ok()
+            });
             Some(runs.into_iter().rev())
         });
         Ok(Box::new(seconds.flatten()))
@@ -53,8 +75,15 @@ impl Journals for Folder {
     }
 
     fn metadata(&self, run: &str) -> Option<JournalMetadata> {
-        let file = self.journal(run).metadata().ok().filter(fs::Metadata::is_file)?;
-        Some(JournalMetadata { length: file.len(), modified: file.modified().ok()? })
+        let file = self
+            .journal(run)
+            .metadata()
+            .ok()
+            .filter(fs::Metadata::is_file)?;
+        Some(JournalMetadata {
+            length: file.len(),
+            modified: file.modified().ok()?,
+        })
     }
 
     fn read(&self, run: &str) -> Result<Vec<u8>, StoreError> {
@@ -71,10 +100,13 @@ impl Journals for Folder {
         Lock::is_held(&self.journal(run))
     }
 
-    /// The folder loses its name first, so that a crash leaves no run that has lost its journal or its backup.
+    /// The folder loses its name first, so that a crash leaves no run that has lost its journal or
+    /// its backup.
     fn delete(&self, run: &str) -> Result<(), StoreError> {
         let (path, doomed) = (self.run(run), self.run(&format!(".{run}.deleted")));
-        fs::rename(&path, &doomed).and_then(|()| fs::remove_dir_all(&doomed)).map_err(cannot("delete", &path))
+        fs::rename(&path, &doomed)
+            .and_then(|()| fs::remove_dir_all(&doomed))
+            .map_err(cannot("delete", &path))
     }
 
     fn manifest(&self) -> Option<Vec<u8>> {

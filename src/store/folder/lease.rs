@@ -1,7 +1,8 @@
 //! A lease on a journal is a lock on its file.
 //!
-//! A lock guards a file and not its name, and a network file system can drop one. So before each write the holder makes
-//! sure that the name still leads to its file, and that nobody else has written there.
+//! A lock guards a file and not its name, and a network file system can drop one. So before each
+//! write the holder makes sure that the name still leads to its file, and that nobody else has
+//! written there.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -30,20 +31,42 @@ impl FileLease {
     pub fn take(folder: &Folder, run: &str) -> Result<(Self, Vec<u8>), StoreError> {
         let path = folder.journal(run);
         let failed = cannot("use the journal", &path);
-        let file = File::options().read(true).append(true).open(&path).map_err(&failed)?;
-        let mut lock = Lock::within(file, PATIENCE, &Interrupt::default()).map_err(&failed)?.ok_or(StoreError::Busy)?;
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .open(&path)
+            .map_err(&failed)?;
+        let mut lock = Lock::within(file, PATIENCE, &Interrupt::default())
+            .map_err(&failed)?
+            .ok_or(StoreError::Busy)?;
         let mut bytes = Vec::new();
         lock.0.read_to_end(&mut bytes).map_err(failed)?;
         let length = bytes.len() as u64;
-        Ok((Self { folder: folder.clone(), run: run.to_owned(), path, lock, length }, bytes))
+        Ok((
+            Self {
+                folder: folder.clone(),
+                run: run.to_owned(),
+                path,
+                lock,
+                length,
+            },
+            bytes,
+        ))
     }
 
     fn check(&self) -> Result<(), StoreError> {
         let held = self.lock.0.metadata().map_err(|error| self.failed(error))?;
         match self.path.metadata() {
-            Ok(named) if (named.dev(), named.ino(), named.len()) == (held.dev(), held.ino(), self.length) => Ok(()),
+            Ok(named)
+                if (named.dev(), named.ino(), named.len())
+                    == (held.dev(), held.ino(), self.length) =>
+            {
+                Ok(())
+            }
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(self.failed(error)),
-            _ => Err(StoreError::LeaseLost { run: self.run.clone() }),
+            _ => Err(StoreError::LeaseLost {
+                run: self.run.clone(),
+            }),
         }
     }
 
@@ -56,8 +79,12 @@ impl Lease for FileLease {
     fn append(&mut self, bytes: &[u8], durable: bool) -> Result<(), StoreError> {
         self.check()?;
         let file = &mut self.lock.0;
-        if let Err(error) = file.write_all(bytes).and_then(|()| if durable { file.sync_data() } else { Ok(()) }) {
-            // Half a line in the middle would break the chain. If this fails too, the next reader finds a torn line.
+        if let Err(error) = file
+            .write_all(bytes)
+            .and_then(|()| if durable { file.sync_data() } else { Ok(()) })
+        {
+            // Half a line in the middle would break the chain. If this fails too, the next reader
+            // finds a torn line.
             let _ = file.set_len(self.length);
             return Err(self.failed(error));
         }
@@ -77,7 +104,10 @@ impl Lease for FileLease {
 
     fn truncate(&mut self, length: u64) -> Result<(), StoreError> {
         self.check()?;
-        self.lock.0.set_len(length).map_err(|error| self.failed(error))?;
+        self.lock
+            .0
+            .set_len(length)
+            .map_err(|error| self.failed(error))?;
         self.length = length;
         Ok(())
     }

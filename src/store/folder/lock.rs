@@ -19,7 +19,11 @@ impl Lock {
     }
 
     /// `None` when another still has it after `patience`, or at the interrupt.
-    pub fn within(file: File, patience: Duration, interrupt: &Interrupt) -> io::Result<Option<Self>> {
+    pub fn within(
+        file: File,
+        patience: Duration,
+        interrupt: &Interrupt,
+    ) -> io::Result<Option<Self>> {
         let start = Instant::now();
         loop {
             match file.try_lock() {
@@ -34,12 +38,15 @@ impl Lock {
     }
 
     pub fn is_held(path: &Path) -> bool {
-        File::open(path).map(Self).is_ok_and(|probe| matches!(probe.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(path)
+            .map(Self)
+            .is_ok_and(|probe| matches!(probe.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
 
 impl Drop for Lock {
-    /// A child process that is just starting shares the descriptor, and would keep the lock a moment longer.
+    /// A child process that is just starting shares the descriptor, and would keep the lock a
+    /// moment longer.
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }

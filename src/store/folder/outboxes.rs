@@ -1,4 +1,5 @@
-//! An outbox is a folder: `routes.json` says where its notes go, and each `note-N.json` is one message on one route.
+//! An outbox is a folder: `routes.json` says where its notes go, and each `note-N.json` is one
+//! message on one route.
 
 use std::fs::{self, File};
 use std::io;
@@ -26,7 +27,10 @@ impl Folder {
         let path = self.outbox(outbox);
         let folder = private::create_dirs_durably(&path).and_then(|()| File::open(&path));
         // An interrupt must not keep what became of a note from being stored.
-        let files = OutboxFiles { _lock: wait_for(folder, &path, &Interrupt::default())?, path };
+        let files = OutboxFiles {
+            _lock: wait_for(folder, &path, &Interrupt::default())?,
+            path,
+        };
         if let OutboxId::Run(run) = outbox {
             staging::settle(&files, &self.journal(run))?;
         }
@@ -58,11 +62,18 @@ impl Outboxes for Folder {
         Ok(Box::new(self.lock_outbox(outbox)?))
     }
 
-    fn lock_route(&self, outbox: &OutboxId, route: &str, interrupt: &Interrupt) -> Result<Guard, StoreError> {
+    fn lock_route(
+        &self,
+        outbox: &OutboxId,
+        route: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Guard, StoreError> {
         let folder = self.outbox(outbox);
         let path = folder.join(format!("route-{}.lock", &sha256(route)[..16]));
         let file = match private::create_file(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::options().append(true).open(path),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                File::options().append(true).open(path)
+            }
             created => created,
         };
         Ok(Box::new(wait_for(file, &folder, interrupt)?))
@@ -78,7 +89,9 @@ impl LockedOutbox for OutboxFiles {
     fn notes(&self) -> Result<Vec<Document>, StoreError> {
         let stems = json_stems(&self.path).map_err(unusable(&self.path))?;
         let notes = stems.iter().filter(|stem| stem.starts_with("note-"));
-        notes.filter_map(|stem| read(&self.path.join(format!("{stem}.json"))).transpose()).collect()
+        notes
+            .filter_map(|stem| read(&self.path.join(format!("{stem}.json"))).transpose())
+            .collect()
     }
 
     fn put_note(&self, number: usize, bytes: &[u8]) -> Result<(), StoreError> {
@@ -87,7 +100,9 @@ impl LockedOutbox for OutboxFiles {
 
     fn remove_note(&self, number: usize) -> Result<(), StoreError> {
         let path = self.note(number);
-        fs::remove_file(&path).and_then(|()| private::sync_parent(&path)).map_err(unusable(&self.path))
+        fs::remove_file(&path)
+            .and_then(|()| private::sync_parent(&path))
+            .map_err(unusable(&self.path))
     }
 
     fn put_routes(&self, bytes: &[u8]) -> Result<(), StoreError> {
@@ -101,9 +116,14 @@ impl OutboxFiles {
     }
 }
 
-fn wait_for(file: io::Result<File>, outbox: &Path, interrupt: &Interrupt) -> Result<Lock, StoreError> {
+fn wait_for(
+    file: io::Result<File>,
+    outbox: &Path,
+    interrupt: &Interrupt,
+) -> Result<Lock, StoreError> {
     let lock = file.and_then(|file| Lock::within(file, PATIENCE, interrupt));
-    lock.map_err(unusable(outbox))?.ok_or(StoreError::OutboxBusy)
+    lock.map_err(unusable(outbox))?
+        .ok_or(StoreError::OutboxBusy)
 }
 
 fn unusable(outbox: &Path) -> impl Fn(io::Error) -> StoreError {

@@ -1,7 +1,7 @@
 //! Creates files and folders that are private to their owner and survive a power cut.
 //!
-//! What is made in a group-writable folder is the group's too, whatever the umask. Otherwise a colleague could not
-//! approve a waiting run.
+//! What is made in a group-writable folder is the group's too, whatever the umask. Otherwise a
+//! colleague could not approve a waiting run.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Write};
@@ -25,7 +25,8 @@ pub fn create_dir_all(path: &Path) -> io::Result<()> {
     create_dir(path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
 }
 
-/// The missing folders above it are private too: one that followed a loose umask would pass for a team's.
+/// The missing folders above it are private too: one that followed a loose umask would pass for a
+/// team's.
 pub fn create_dirs_durably(path: &Path) -> io::Result<()> {
     if path.as_os_str().is_empty() || path.is_dir() {
         return Ok(());
@@ -37,7 +38,12 @@ pub fn create_dirs_durably(path: &Path) -> io::Result<()> {
 
 /// Fails if the file exists.
 pub fn create_file(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().read(true).append(true).create_new(true).mode(0o600).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
     share(path, 0o060)?;
     Ok(file)
 }
@@ -62,7 +68,11 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 pub fn close(folder: &Path) -> io::Result<()> {
     let open = mode(folder)?;
     let closed = open & if is_shared(open) { !0o007 } else { !0o077 };
-    if closed == open { Ok(()) } else { fs::set_permissions(folder, Permissions::from_mode(closed)) }
+    if closed == open {
+        Ok(())
+    } else {
+        fs::set_permissions(folder, Permissions::from_mode(closed))
+    }
 }
 
 fn share(path: &Path, group_bits: u32) -> io::Result<()> {
@@ -82,5 +92,7 @@ fn mode(path: &Path) -> io::Result<u32> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }

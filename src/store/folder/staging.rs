@@ -1,7 +1,8 @@
 //! Stores a journal's line and its notes as one, though they are several files.
 //!
-//! The notes are staged first, with the line that they belong to. The append then decides: they go into the outbox if
-//! the journal has that line, and are dropped if not. After a crash, the next to lock the outbox sees to that.
+//! The notes are staged first, with the line that they belong to. The append then decides: they go
+//! into the outbox if the journal has that line, and are dropped if not. After a crash, the next to
+//! lock the outbox sees to that.
 
 use std::fs::{self, File};
 use std::io;
@@ -27,22 +28,51 @@ struct Staged {
 }
 
 /// The line and the notes are JSON, and so text.
-pub fn stage(outbox: &OutboxFiles, offset: u64, line: &[u8], notes: NewNotes) -> Result<(), StoreError> {
+pub fn stage(
+    outbox: &OutboxFiles,
+    offset: u64,
+    line: &[u8],
+    notes: NewNotes,
+) -> Result<(), StoreError> {
     let path = outbox.path.join(FILE);
-    let text = |bytes: Vec<u8>| String::from_utf8(bytes).map_err(io::Error::other).map_err(cannot("write", &path));
+    let text = |bytes: Vec<u8>| {
+        String::from_utf8(bytes)
+            .map_err(io::Error::other)
+            .map_err(cannot("write", &path))
+    };
     let line = text(line.strip_suffix(b"\n").unwrap_or(line).to_vec())?;
-    let notes = notes.into_iter().map(|(number, note)| Ok((number, text(note)?))).collect::<Result<_, StoreError>>()?;
-    write(&path, &encode(&Staged { offset, line, notes })?)
+    let notes = notes
+        .into_iter()
+        .map(|(number, note)| Ok((number, text(note)?)))
+        .collect::<Result<_, StoreError>>()?;
+    write(
+        &path,
+        &encode(&Staged {
+            offset,
+            line,
+            notes,
+        })?,
+    )
 }
 
 pub fn settle(outbox: &OutboxFiles, journal: &Path) -> Result<(), StoreError> {
     let path = outbox.path.join(FILE);
-    let Some(staged) = read(&path)? else { return Ok(()) };
+    let Some(staged) = read(&path)? else {
+        return Ok(());
+    };
     let staged: Staged = staged.decode()?;
-    if staged.is_in(journal).map_err(cannot("use the journal", journal))? {
-        staged.notes.iter().try_for_each(|(number, note)| outbox.put_note(*number, note.as_bytes()))?;
+    if staged
+        .is_in(journal)
+        .map_err(cannot("use the journal", journal))?
+    {
+        staged
+            .notes
+            .iter()
+            .try_for_each(|(number, note)| outbox.put_note(*number, note.as_bytes()))?;
     }
-    fs::remove_file(&path).and_then(|()| private::sync_parent(&path)).map_err(cannot("delete", &path))
+    fs::remove_file(&path)
+        .and_then(|()| private::sync_parent(&path))
+        .map_err(cannot("delete", &path))
 }
 
 impl Staged {

@@ -13,7 +13,10 @@ const FILE: &str = "index-1.jsonl";
 impl Summaries for Folder {
     fn all(&self) -> HashMap<String, Summary> {
         let bytes = fs::read(self.root.join(FILE)).unwrap_or_default();
-        bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+        bytes
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
     }
 
     fn put(&self, run: &str, summary: Summary) -> Result<(), StoreError> {
@@ -22,14 +25,21 @@ impl Summaries for Folder {
             return Ok(());
         }
         let path = self.root.join(FILE);
-        let file = File::options().append(true).open(&path).or_else(|_| private::create_file(&path));
-        file.and_then(|mut file| file.write_all(&line(run, summary))).map_err(cannot("write", &path))
+        let file = File::options()
+            .append(true)
+            .open(&path)
+            .or_else(|_| private::create_file(&path));
+        file.and_then(|mut file| file.write_all(&line(run, summary)))
+            .map_err(cannot("write", &path))
     }
 
     fn remove(&self, runs: &[String]) -> Result<(), StoreError> {
         let (path, mut summaries) = (self.root.join(FILE), self.all());
         runs.iter().for_each(|run| _ = summaries.remove(run));
-        let lines: Vec<u8> = summaries.iter().flat_map(|(run, summary)| line(run, *summary)).collect();
+        let lines: Vec<u8> = summaries
+            .iter()
+            .flat_map(|(run, summary)| line(run, *summary))
+            .collect();
         private::replace(&path, &lines, false).map_err(cannot("write", &path))
     }
 }

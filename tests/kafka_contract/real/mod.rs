@@ -28,15 +28,29 @@ impl Real {
         Self::through(connect_to(&Kafka::shared().bootstrap()))
     }
 
-    /// With a SASL extension, which rdkafka cannot send, so that records go over lagbook's own connections.
+    /// With a SASL extension, which rdkafka cannot send, so that records go over lagbook's own
+    /// connections.
     pub fn without_rdkafka() -> Self {
-        let settings = Kafka::shared().token_login().into_iter().chain([("sasl.oauthbearer.extensions", "a=b".into())]);
-        let overrides = settings.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect();
-        Self::through(connect_with(ConnectionRequest { overrides, ..Default::default() }))
+        let settings = Kafka::shared()
+            .token_login()
+            .into_iter()
+            .chain([("sasl.oauthbearer.extensions", "a=b".into())]);
+        let overrides = settings
+            .map(|(key, value)| (key.to_owned(), Secret::new(value)))
+            .collect();
+        Self::through(connect_with(ConnectionRequest {
+            overrides,
+            ..Default::default()
+        }))
     }
 
     fn through(cluster: Cluster) -> Self {
-        Self { kafka: Kafka::shared(), cluster, consumers: RefCell::default(), transactions: RefCell::default() }
+        Self {
+            kafka: Kafka::shared(),
+            cluster,
+            consumers: RefCell::default(),
+            transactions: RefCell::default(),
+        }
     }
 
     fn in_transaction(&self, work: impl FnOnce(&Transaction)) {
@@ -47,7 +61,9 @@ impl Real {
 
     fn wait_for_state(&self, group: &str, state: GroupState) {
         let describe = || only(self.reader().groups(&[group.to_owned()], WITHIN));
-        wait_for("the group to settle", || describe().is_ok_and(|info| info.state == state));
+        wait_for("the group to settle", || {
+            describe().is_ok_and(|info| info.state == state)
+        });
     }
 }
 
@@ -62,18 +78,29 @@ impl Stage for Real {
 
     fn topic(&self, partitions: i32) -> String {
         let topic = self.name();
-        self.kafka.create_topic(&topic, partitions, &[("retention.ms", RETENTION_MS)]);
+        self.kafka
+            .create_topic(&topic, partitions, &[("retention.ms", RETENTION_MS)]);
         topic
     }
 
     fn protocols(&self) -> Vec<GroupKind> {
-        [GroupKind::Classic].into_iter().chain(has_kip_848().then_some(GroupKind::Consumer)).collect()
+        [GroupKind::Classic]
+            .into_iter()
+            .chain(has_kip_848().then_some(GroupKind::Consumer))
+            .collect()
     }
 
     fn join(&self, group: &str, topic: &str, partitions: usize, protocol: GroupKind) {
         let consumer = self.kafka.consumer(group, &[topic]);
-        let consumer = if protocol == GroupKind::Consumer { consumer.kip_848() } else { consumer };
-        self.consumers.borrow_mut().insert(group.to_owned(), consumer.start(|_| Outcome::Stall).owning(partitions));
+        let consumer = if protocol == GroupKind::Consumer {
+            consumer.kip_848()
+        } else {
+            consumer
+        };
+        self.consumers.borrow_mut().insert(
+            group.to_owned(),
+            consumer.start(|_| Outcome::Stall).owning(partitions),
+        );
         self.wait_for_state(group, GroupState::Stable);
     }
 
@@ -83,11 +110,17 @@ impl Stage for Real {
     }
 
     fn delete_records(&self, partition: &TopicPartition, before: i64) {
-        self.kafka.delete_records(&partition.topic, partition.partition, before);
+        self.kafka
+            .delete_records(&partition.topic, partition.partition, before);
     }
 
     fn open_transaction(&self, partition: &TopicPartition) {
-        self.in_transaction(|it| drop(it.send(&partition.topic, [Message::new(partition.partition, "pending")])));
+        self.in_transaction(|it| {
+            drop(it.send(
+                &partition.topic,
+                [Message::new(partition.partition, "pending")],
+            ))
+        });
     }
 
     fn pending_commit(&self, group: &str, partition: &TopicPartition) {

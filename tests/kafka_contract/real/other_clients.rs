@@ -16,15 +16,40 @@ fn another_client_sees_what_was_written() {
     for stage in [Real::new(), Real::without_rdkafka()] {
         let ([partition], group, records) = (stage.partitions(), stage.name(), awkward_records());
         stage.append(&partition, &records);
-        let commit = Commit { metadata: "état".to_owned(), ..Commit::at(3) };
-        assert_eq!(stage.writer().commit(&group, &[(partition.clone(), commit)], WITHIN), [Ok(())]);
+        let commit = Commit {
+            metadata: "état".to_owned(),
+            ..Commit::at(3)
+        };
+        assert_eq!(
+            stage
+                .writer()
+                .commit(&group, &[(partition.clone(), commit)], WITHIN),
+            [Ok(())]
+        );
 
-        assert_eq!(stage.kafka.committed_with_metadata(&group, &partition.topic), [Some((3, "état".to_owned()))]);
-        let seen =
-            stage.kafka.records(&partition.topic, 0).into_iter().map(|it| (it.time, it.key, it.value, it.headers));
+        assert_eq!(
+            stage
+                .kafka
+                .committed_with_metadata(&group, &partition.topic),
+            [Some((3, "état".to_owned()))]
+        );
+        let seen = stage
+            .kafka
+            .records(&partition.topic, 0)
+            .into_iter()
+            .map(|it| (it.time, it.key, it.value, it.headers));
         assert!(seen.eq(records.into_iter().map(|record| {
-            let headers = record.headers.into_iter().map(|header| (header.name, header.value)).collect::<Vec<_>>();
-            (record.time.map(|time| time.timestamp_millis()), record.key, record.value, headers)
+            let headers = record
+                .headers
+                .into_iter()
+                .map(|header| (header.name, header.value))
+                .collect::<Vec<_>>();
+            (
+                record.time.map(|time| time.timestamp_millis()),
+                record.key,
+                record.value,
+                headers,
+            )
         })));
     }
 }
@@ -33,15 +58,34 @@ fn another_client_sees_what_was_written() {
 fn a_topic_id_is_spelt_as_kafka_spells_it_and_changes_with_the_topic() {
     let stage = Real::new();
     let [partition] = stage.partitions();
-    let id = || only(stage.reader().topics(std::slice::from_ref(&partition.topic), WITHIN)).unwrap().id.unwrap();
+    let id = || {
+        only(
+            stage
+                .reader()
+                .topics(std::slice::from_ref(&partition.topic), WITHIN),
+        )
+        .unwrap()
+        .id
+        .unwrap()
+    };
     let first = id();
-    assert!(stage.kafka.tool("topics", &["--describe", "--topic", &partition.topic]).contains(&first));
+    assert!(
+        stage
+            .kafka
+            .tool("topics", &["--describe", "--topic", &partition.topic])
+            .contains(&first)
+    );
     stage.fill(&partition, 3);
     assert_eq!(stage.offset(&partition, OffsetQuery::End), Ok(Some(3)));
 
     stage.kafka.delete_topic(&partition.topic);
-    wait_for("the log to go", || stage.offset(&partition, OffsetQuery::End).is_err());
-    assert_eq!(kind(&stage.offset(&partition, OffsetQuery::End)), FaultKind::NotFound);
+    wait_for("the log to go", || {
+        stage.offset(&partition, OffsetQuery::End).is_err()
+    });
+    assert_eq!(
+        kind(&stage.offset(&partition, OffsetQuery::End)),
+        FaultKind::NotFound
+    );
     stage.kafka.create_topic(&partition.topic, 1, &[]);
     assert_eq!(stage.offset(&partition, OffsetQuery::End), Ok(Some(0)));
     assert_ne!(id(), first);
@@ -59,15 +103,37 @@ fn a_range_is_complete_across_aborted_records_and_markers() {
             } else {
                 transaction.commit()
             }
-            wait_for("the marker", || stage.offset(&partition, OffsetQuery::StableEnd) == Ok(Some(end)));
+            wait_for("the marker", || {
+                stage.offset(&partition, OffsetQuery::StableEnd) == Ok(Some(end))
+            });
         }
-        let committed = |from, until| RecordRange { committed_only: true, ..range(&partition, from, until) };
-        let ranges = [range(&partition, 0, 4), committed(0, 4), committed(0, 2), range(&partition, 3, 4)];
-        let offsets = stage.reader().records(&ranges, WITHIN).into_iter().map(Result::unwrap).map(|fetched| {
-            assert!(fetched.complete);
-            fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>()
-        });
-        assert_eq!(offsets.collect::<Vec<_>>(), [vec![0, 2], vec![2], vec![], vec![]]);
+        let committed = |from, until| RecordRange {
+            committed_only: true,
+            ..range(&partition, from, until)
+        };
+        let ranges = [
+            range(&partition, 0, 4),
+            committed(0, 4),
+            committed(0, 2),
+            range(&partition, 3, 4),
+        ];
+        let offsets = stage
+            .reader()
+            .records(&ranges, WITHIN)
+            .into_iter()
+            .map(Result::unwrap)
+            .map(|fetched| {
+                assert!(fetched.complete);
+                fetched
+                    .records
+                    .iter()
+                    .map(|record| record.offset)
+                    .collect::<Vec<_>>()
+            });
+        assert_eq!(
+            offsets.collect::<Vec<_>>(),
+            [vec![0, 2], vec![2], vec![], vec![]]
+        );
     }
 }
 
@@ -75,11 +141,18 @@ fn a_range_is_complete_across_aborted_records_and_markers() {
 fn records_are_read_under_every_compression() {
     for stage in [Real::new(), Real::without_rdkafka()] {
         for codec in ["gzip", "snappy", "lz4", "zstd"] {
-            let partition = lagbook::internals::model::partition::TopicPartition::new(stage.name(), 0);
-            stage.kafka.create_topic(&partition.topic, 1, &[("compression.type", codec)]);
+            let partition =
+                lagbook::internals::model::partition::TopicPartition::new(stage.name(), 0);
+            stage
+                .kafka
+                .create_topic(&partition.topic, 1, &[("compression.type", codec)]);
             stage.kafka.produce(&partition.topic, 0, 3);
             let fetched = only(stage.reader().records(&[range(&partition, 2, 3)], WITHIN)).unwrap();
-            assert_eq!(fetched.records[0].value.as_deref(), Some(b"record-2".as_slice()), "{codec}");
+            assert_eq!(
+                fetched.records[0].value.as_deref(),
+                Some(b"record-2".as_slice()),
+                "{codec}"
+            );
         }
     }
 }
@@ -92,7 +165,14 @@ fn a_header_whose_name_is_not_utf_8_does_not_stop_the_reading() {
     stage.kafka.send_header_name(&partition.topic, b"caf\xe9");
     stage.kafka.produce(&partition.topic, 0, 1);
     let fetched = only(stage.reader().records(&[range(&partition, 0, 3)], WITHIN)).unwrap();
-    assert_eq!(fetched.records.iter().map(|record| record.offset).collect::<Vec<_>>(), [0, 1, 2]);
+    assert_eq!(
+        fetched
+            .records
+            .iter()
+            .map(|record| record.offset)
+            .collect::<Vec<_>>(),
+        [0, 1, 2]
+    );
     assert_eq!(fetched.records[1].headers[0].name, "caf\u{fffd}");
 }
 
@@ -100,10 +180,21 @@ fn a_header_whose_name_is_not_utf_8_does_not_stop_the_reading() {
 fn a_static_member_shows_its_instance_id() {
     let stage = Real::new();
     let (topic, group) = (stage.topic(1), stage.name());
-    let consumer = stage.kafka.consumer(&group, &[&topic]).static_member("pod-0").set("client.id", "billing");
+    let consumer = stage
+        .kafka
+        .consumer(&group, &[&topic])
+        .static_member("pod-0")
+        .set("client.id", "billing");
     let _consumer = consumer.start(|_| Outcome::Done).owning(1);
-    let member = only(stage.reader().groups(&[group], WITHIN)).unwrap().members.remove(0);
-    let seen = (member.instance_id.as_deref(), member.client_id.as_str(), member.host.as_str());
+    let member = only(stage.reader().groups(&[group], WITHIN))
+        .unwrap()
+        .members
+        .remove(0);
+    let seen = (
+        member.instance_id.as_deref(),
+        member.client_id.as_str(),
+        member.host.as_str(),
+    );
     assert_eq!(seen, (Some("pod-0"), "billing", "/127.0.0.1"));
 }
 
@@ -121,7 +212,13 @@ fn groups_of_other_protocols_are_named_and_never_called_missing_or_dead() {
     }
     let listed = stage.reader().list_groups(WITHIN).unwrap();
     for (group, kind) in groups {
-        assert_eq!(listed.iter().find(|listing| listing.group == group).map(|listing| listing.kind), Some(kind));
+        assert_eq!(
+            listed
+                .iter()
+                .find(|listing| listing.group == group)
+                .map(|listing| listing.kind),
+            Some(kind)
+        );
         let info = only(stage.reader().groups(&[group], WITHIN)).unwrap();
         assert_eq!((info.kind, info.state), (kind, GroupState::Unknown));
     }
@@ -130,30 +227,68 @@ fn groups_of_other_protocols_are_named_and_never_called_missing_or_dead() {
 #[test]
 fn with_describe_alone_looking_works_and_each_denial_is_named() {
     let admin = Real::new();
-    let ([open], [hidden], group, user) =
-        (admin.partitions(), admin.partitions(), admin.name(), admin.kafka.new_user());
+    let ([open], [hidden], group, user) = (
+        admin.partitions(),
+        admin.partitions(),
+        admin.name(),
+        admin.kafka.new_user(),
+    );
     admin.fill(&open, 2);
     admin.commit(&group, &open, 1).unwrap();
-    admin.kafka.allow(&user.name, Operation::Describe, Resource::Topic(&open.topic));
-    admin.kafka.allow(&user.name, Operation::Describe, Resource::Group(&group));
+    admin.kafka.allow(
+        &user.name,
+        Operation::Describe,
+        Resource::Topic(&open.topic),
+    );
+    admin
+        .kafka
+        .allow(&user.name, Operation::Describe, Resource::Group(&group));
     let (bootstrap, command_config) = (Some(user.bootstrap), Some(user.properties));
-    let stage = Real::through(connect_with(ConnectionRequest { bootstrap, command_config, ..Default::default() }));
+    let stage = Real::through(connect_with(ConnectionRequest {
+        bootstrap,
+        command_config,
+        ..Default::default()
+    }));
     let (reader, writer) = (stage.reader(), stage.writer());
 
-    assert_eq!((stage.committed(&group, &open), stage.offset(&open, OffsetQuery::End)), (Ok(Some(1)), Ok(Some(2))));
+    assert_eq!(
+        (
+            stage.committed(&group, &open),
+            stage.offset(&open, OffsetQuery::End)
+        ),
+        (Ok(Some(1)), Ok(Some(2)))
+    );
     let denials = [
-        (stage.offset(&hidden, OffsetQuery::End).unwrap_err(), "DESCRIBE on topic"),
-        (stage.committed(&group, &hidden).unwrap_err(), "DESCRIBE on topic"),
-        (only(reader.groups(&[admin.name()], WITHIN)).unwrap_err(), "DESCRIBE on group"),
-        (only(reader.commits(&[admin.name()], WITHIN)).unwrap_err(), "DESCRIBE on group"),
+        (
+            stage.offset(&hidden, OffsetQuery::End).unwrap_err(),
+            "DESCRIBE on topic",
+        ),
+        (
+            stage.committed(&group, &hidden).unwrap_err(),
+            "DESCRIBE on topic",
+        ),
+        (
+            only(reader.groups(&[admin.name()], WITHIN)).unwrap_err(),
+            "DESCRIBE on group",
+        ),
+        (
+            only(reader.commits(&[admin.name()], WITHIN)).unwrap_err(),
+            "DESCRIBE on group",
+        ),
         (
             only(reader.topic_settings(std::slice::from_ref(&open.topic), WITHIN)).unwrap_err(),
             "DESCRIBE_CONFIGS on topic",
         ),
-        (only(reader.records(&[range(&open, 0, 2)], WITHIN)).unwrap_err(), "READ on topic"),
+        (
+            only(reader.records(&[range(&open, 0, 2)], WITHIN)).unwrap_err(),
+            "READ on topic",
+        ),
     ];
     for (fault, expected) in denials {
-        assert!(fault.kind == FaultKind::Denied && fault.detail.contains(expected), "{expected}: {fault:?}");
+        assert!(
+            fault.kind == FaultKind::Denied && fault.detail.contains(expected),
+            "{expected}: {fault:?}"
+        );
     }
     let writes = [
         rejection(&stage.commit(&group, &open, 0)),

@@ -21,22 +21,40 @@ impl TokenServer {
     pub fn start() -> Self {
         let server = Server::http("127.0.0.1:0").unwrap();
         let key = PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap();
-        let issuer = Self { url: format!("http://{}/token", server.server_addr()), key };
+        let issuer = Self {
+            url: format!("http://{}/token", server.server_addr()),
+            key,
+        };
         let served = issuer.clone();
-        std::thread::spawn(move || server.incoming_requests().for_each(|request| served.answer(request)));
+        std::thread::spawn(move || {
+            server
+                .incoming_requests()
+                .for_each(|request| served.answer(request))
+        });
         issuer
     }
 
     fn answer(&self, mut request: tiny_http::Request) {
         let form = std::io::read_to_string(request.as_reader()).unwrap();
-        let header = request.headers().iter().find(|header| header.field.equiv("Authorization")).unwrap();
-        let login =
-            String::from_utf8(BASE64_STANDARD.decode(&header.value.as_str()["Basic ".len()..]).unwrap()).unwrap();
-        let as_client = login == format!("on-call:{PASSWORD}") && form == "grant_type=client_credentials&scope=kafka";
-        let as_user =
-            login == "desk:marker-desk" && form == format!("grant_type=password&username=ann&password={PASSWORD}");
+        let header = request
+            .headers()
+            .iter()
+            .find(|header| header.field.equiv("Authorization"))
+            .unwrap();
+        let login = String::from_utf8(
+            BASE64_STANDARD
+                .decode(&header.value.as_str()["Basic ".len()..])
+                .unwrap(),
+        )
+        .unwrap();
+        let as_client = login == format!("on-call:{PASSWORD}")
+            && form == "grant_type=client_credentials&scope=kafka";
+        let as_user = login == "desk:marker-desk"
+            && form == format!("grant_type=password&username=ann&password={PASSWORD}");
         let response = if as_client || as_user {
-            Response::from_string(json!({ "access_token": self.token("kafka"), "expires_in": 600 }).to_string())
+            Response::from_string(
+                json!({ "access_token": self.token("kafka"), "expires_in": 600 }).to_string(),
+            )
         } else {
             // As careless as a server can be.
             Response::from_string(json!({ "error": login }).to_string()).with_status_code(401)
@@ -51,9 +69,12 @@ impl TokenServer {
         if !signs_tokens() {
             return unsigned_token(&claims);
         }
-        let signed =
-            [json!({ "alg": "RS256", "kid": "one" }), claims].map(|it| URL_SAFE.encode(it.to_string())).join(".");
-        let signature = Signer::new(MessageDigest::sha256(), &self.key).unwrap().sign_oneshot_to_vec(signed.as_bytes());
+        let signed = [json!({ "alg": "RS256", "kid": "one" }), claims]
+            .map(|it| URL_SAFE.encode(it.to_string()))
+            .join(".");
+        let signature = Signer::new(MessageDigest::sha256(), &self.key)
+            .unwrap()
+            .sign_oneshot_to_vec(signed.as_bytes());
         format!("{signed}.{}", URL_SAFE.encode(signature.unwrap()))
     }
 

@@ -1,4 +1,5 @@
-//! Logins with narrow rights. ACLs are written on the wire, since Kafka's tool takes seconds for each.
+//! Logins with narrow rights. ACLs are written on the wire, since Kafka's tool takes seconds for
+//! each.
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -45,11 +46,17 @@ pub enum Operation {
 const PLAIN_MODULE: &str = "org.apache.kafka.common.security.plain.PlainLoginModule required";
 
 fn login(index: usize) -> (String, String) {
-    (format!("operator{index}"), format!("marker-password-{index}"))
+    (
+        format!("operator{index}"),
+        format!("marker-password-{index}"),
+    )
 }
 
 pub fn logins() -> String {
-    let users: String = (0..USERS).map(login).map(|(name, password)| format!(" user_{name}=\"{password}\"")).collect();
+    let users: String = (0..USERS)
+        .map(login)
+        .map(|(name, password)| format!(" user_{name}=\"{password}\""))
+        .collect();
     format!("{PLAIN_MODULE}{users};")
 }
 
@@ -59,10 +66,19 @@ impl Kafka {
         assert!(index < USERS, "a cluster has only {USERS} logins");
         let (name, password) = login(index);
         let properties = self.folder().join(format!("{name}.properties"));
-        let jaas = format!("sasl.jaas.config={PLAIN_MODULE} username=\"{name}\" password=\"{password}\";");
-        std::fs::write(&properties, format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n{jaas}\n"))
-            .unwrap();
-        User { name, password, bootstrap: self.address(LISTENER), properties }
+        let jaas =
+            format!("sasl.jaas.config={PLAIN_MODULE} username=\"{name}\" password=\"{password}\";");
+        std::fs::write(
+            &properties,
+            format!("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n{jaas}\n"),
+        )
+        .unwrap();
+        User {
+            name,
+            password,
+            bootstrap: self.address(LISTENER),
+            properties,
+        }
     }
 
     /// Returns once broker 1 enforces it.
@@ -76,11 +92,20 @@ impl Kafka {
             Resource::TransactionalId(name) => (5, name),
         };
         let principal = string(&format!("User:{user}"));
-        let acl =
-            [&[kind][..], &string(name), &[LITERAL], &principal, &string("*"), &[operation as u8, ALLOW]].concat();
+        let acl = [
+            &[kind][..],
+            &string(name),
+            &[LITERAL],
+            &principal,
+            &string("*"),
+            &[operation as u8, ALLOW],
+        ]
+        .concat();
         wait_for("an ACL to take effect", || {
             self.request(CREATE_ACLS, 1, &[&1_i32.to_be_bytes()[..], &acl].concat());
-            self.request(DESCRIBE_ACLS, 1, &acl).windows(principal.len()).any(|bytes| bytes == principal)
+            self.request(DESCRIBE_ACLS, 1, &acl)
+                .windows(principal.len())
+                .any(|bytes| bytes == principal)
         });
     }
 }

@@ -32,7 +32,12 @@ pub(super) struct Port {
 impl Builder {
     pub(super) fn new() -> Self {
         let listeners = vec![(PLAIN.to_owned(), PLAIN.to_owned())];
-        Self { brokers: 1, listeners, settings: Vec::new(), java_options: Vec::new() }
+        Self {
+            brokers: 1,
+            listeners,
+            settings: Vec::new(),
+            java_options: Vec::new(),
+        }
     }
 
     /// Brokers are numbered from 1. Broker 1 is also the only controller, so any other can be stopped.
@@ -85,15 +90,38 @@ impl Builder {
     }
 
     /// `quorum` is the port of the controller, or of ZooKeeper.
-    pub(super) fn properties(&self, node: i32, ports: &Ports, quorum: u16, folder: &Path) -> String {
+    pub(super) fn properties(
+        &self,
+        node: i32,
+        ports: &Ports,
+        quorum: u16,
+        folder: &Path,
+    ) -> String {
         let addresses = |pick: fn(&Port) -> u16| {
-            ports.iter().map(|(name, port)| format!("{name}://127.0.0.1:{}", pick(port))).collect::<Vec<_>>().join(",")
+            ports
+                .iter()
+                .map(|(name, port)| format!("{name}://127.0.0.1:{}", pick(port)))
+                .collect::<Vec<_>>()
+                .join(",")
         };
-        let protocols: String = self.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}")).collect();
-        let (mut listeners, advertised) = (addresses(|port| port.bound), addresses(|port| port.advertised));
-        let roles = if node == 1 { "broker,controller" } else { "broker" };
+        let protocols: String = self
+            .listeners
+            .iter()
+            .map(|(name, protocol)| format!(",{name}:{protocol}"))
+            .collect();
+        let (mut listeners, advertised) = (
+            addresses(|port| port.bound),
+            addresses(|port| port.advertised),
+        );
+        let roles = if node == 1 {
+            "broker,controller"
+        } else {
+            "broker"
+        };
         let membership = if major() == 2 {
-            format!("broker.id={node}\nzookeeper.connect=127.0.0.1:{quorum}\nzookeeper.connection.timeout.ms=120000")
+            format!(
+                "broker.id={node}\nzookeeper.connect=127.0.0.1:{quorum}\nzookeeper.connection.timeout.ms=120000"
+            )
         } else {
             if node == 1 {
                 listeners += &format!(",CONTROLLER://127.0.0.1:{quorum}");
@@ -104,7 +132,11 @@ impl Builder {
             )
         };
         let (data, copies) = (folder.join(format!("data-{node}")), self.brokers.min(3));
-        let extra: String = self.settings.iter().map(|(key, value)| format!("{key}={value}\n")).collect();
+        let extra: String = self
+            .settings
+            .iter()
+            .map(|(key, value)| format!("{key}={value}\n"))
+            .collect();
         format!(
             "{membership}
 listeners={listeners}
@@ -137,5 +169,7 @@ group.consumer.heartbeat.interval.ms=500
 /// that none of them takes it while its broker is down.
 pub fn reserve_port() -> (u16, TcpListener) {
     let bind = |port| Some((port, TcpListener::bind(("127.0.0.1", port)).ok()?));
-    (0..1000).find_map(|_| bind(fastrand::u16(12_000..32_000))).expect("a free port")
+    (0..1000)
+        .find_map(|_| bind(fastrand::u16(12_000..32_000)))
+        .expect("a free port")
 }

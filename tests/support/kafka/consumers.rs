@@ -28,7 +28,10 @@ pub struct Seen {
 
 impl From<&BorrowedMessage<'_>> for Seen {
     fn from(message: &BorrowedMessage<'_>) -> Self {
-        let headers = message.headers().into_iter().flat_map(|headers| headers.iter());
+        let headers = message
+            .headers()
+            .into_iter()
+            .flat_map(|headers| headers.iter());
         Self {
             topic: message.topic().to_owned(),
             partition: message.partition(),
@@ -36,7 +39,9 @@ impl From<&BorrowedMessage<'_>> for Seen {
             time: message.timestamp().to_millis(),
             key: message.key().map(<[u8]>::to_vec),
             value: message.payload().map(<[u8]>::to_vec),
-            headers: headers.map(|header| (header.key.to_owned(), header.value.map(<[u8]>::to_vec))).collect(),
+            headers: headers
+                .map(|header| (header.key.to_owned(), header.value.map(<[u8]>::to_vec)))
+                .collect(),
         }
     }
 }
@@ -63,8 +68,13 @@ impl Kafka {
     /// A classic consumer that starts from the earliest offset and commits ten times a second.
     pub fn consumer(&self, group: &str, topics: &[&str]) -> ConsumerBuilder {
         let mut config = self.client();
-        config.set("group.id", group).set("auto.offset.reset", "earliest").set("fetch.wait.max.ms", "100");
-        config.set("enable.auto.commit", "false").set("enable.auto.offset.store", "false");
+        config
+            .set("group.id", group)
+            .set("auto.offset.reset", "earliest")
+            .set("fetch.wait.max.ms", "100");
+        config
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false");
         config.set("heartbeat.interval.ms", "300");
         let topics = topics.iter().map(ToString::to_string).collect();
         ConsumerBuilder {
@@ -96,16 +106,25 @@ impl ConsumerBuilder {
 
     /// Reads these partitions of each topic without joining the group.
     pub fn assign(self, partitions: &[i32]) -> Self {
-        Self { assigned: Some(partitions.to_vec()), ..self }
+        Self {
+            assigned: Some(partitions.to_vec()),
+            ..self
+        }
     }
 
     pub fn commit_every(self, commit_every: Duration) -> Self {
-        Self { commit_every, ..self }
+        Self {
+            commit_every,
+            ..self
+        }
     }
 
     /// Comes back after each crash, as under a supervisor.
     pub fn restart_after(self, pause: Duration) -> Self {
-        Self { restart_after: Some(pause), ..self }
+        Self {
+            restart_after: Some(pause),
+            ..self
+        }
     }
 
     pub fn start(self, mut application: impl FnMut(&Seen) -> Outcome + Send + 'static) -> Consumer {
@@ -115,21 +134,32 @@ impl ConsumerBuilder {
             while self.live_once(&shared, &mut application) == Outcome::Crash {
                 shared.assigned.store(0, SeqCst);
                 shared.crashes.fetch_add(1, SeqCst);
-                let Some(pause) = self.restart_after else { return };
+                let Some(pause) = self.restart_after else {
+                    return;
+                };
                 thread::park_timeout(pause);
             }
         });
-        Consumer { state, thread: Some(thread) }
+        Consumer {
+            state,
+            thread: Some(thread),
+        }
     }
 
     fn open(&self) -> BaseConsumer {
         let client: BaseConsumer = self.config.create().unwrap();
         let Some(partitions) = &self.assigned else {
-            client.subscribe(&self.topics.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+            client
+                .subscribe(&self.topics.iter().map(String::as_str).collect::<Vec<_>>())
+                .unwrap();
             return client;
         };
         let mut list = TopicPartitionList::new();
-        for (topic, &partition) in self.topics.iter().flat_map(|topic| partitions.iter().map(move |p| (topic, p))) {
+        for (topic, &partition) in self
+            .topics
+            .iter()
+            .flat_map(|topic| partitions.iter().map(move |p| (topic, p)))
+        {
             list.add_partition(topic, partition);
         }
         client.assign(&list).unwrap();
@@ -145,7 +175,9 @@ impl ConsumerBuilder {
             let mut offered: Vec<(Seen, bool)> = Vec::new();
             if let Some(Ok(message)) = client.poll(POLL) {
                 let record = Seen::from(&message);
-                let was_stalled = stalled.remove(&(record.topic.clone(), record.partition)).is_some();
+                let was_stalled = stalled
+                    .remove(&(record.topic.clone(), record.partition))
+                    .is_some();
                 offered.push((record, was_stalled));
             }
             if last_review.elapsed() >= POLL {
@@ -189,7 +221,12 @@ impl ConsumerBuilder {
 
 fn after(record: &Seen) -> TopicPartitionList {
     let mut list = TopicPartitionList::new();
-    list.add_partition_offset(&record.topic, record.partition, Offset::Offset(record.offset + 1)).unwrap();
+    list.add_partition_offset(
+        &record.topic,
+        record.partition,
+        Offset::Offset(record.offset + 1),
+    )
+    .unwrap();
     list
 }
 
@@ -222,7 +259,9 @@ impl Consumer {
 
     /// Waits until it owns exactly this many partitions.
     pub fn owning(self, partitions: usize) -> Self {
-        wait_for("the consumer's assignment", || self.assigned() == partitions);
+        wait_for("the consumer's assignment", || {
+            self.assigned() == partitions
+        });
         self
     }
 }
@@ -230,7 +269,9 @@ impl Consumer {
 impl Drop for Consumer {
     fn drop(&mut self) {
         self.state.stopping.store(true, SeqCst);
-        let Some(thread) = self.thread.take() else { return };
+        let Some(thread) = self.thread.take() else {
+            return;
+        };
         thread.thread().unpark();
         // A failed test may have left no broker to say goodbye to.
         if !thread::panicking() {

@@ -1,4 +1,5 @@
-//! Real Apache Kafka on loopback, with clients that share no code with the product. See docs/testing.md.
+//! Real Apache Kafka on loopback, with clients that share no code with the product. See
+//! docs/testing.md.
 
 // Each test binary uses its own part of this.
 #![allow(dead_code, unused_imports)]
@@ -28,7 +29,8 @@ pub use tokens::unsigned_token;
 /// Generous, so that only a real failure runs into it on a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-/// A topic or group name that no other test in this process has. No such name is the start of another.
+/// A topic or group name that no other test in this process has. No such name is the start of
+/// another.
 pub fn unique(prefix: &str) -> String {
     static NEXT: AtomicUsize = AtomicUsize::new(1);
     format!("{prefix}-{:04}", NEXT.fetch_add(1, Ordering::Relaxed))
@@ -36,7 +38,13 @@ pub fn unique(prefix: &str) -> String {
 
 #[track_caller]
 pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
-    retry(what, || if condition() { Ok(()) } else { Err("it never held") });
+    retry(what, || {
+        if condition() {
+            Ok(())
+        } else {
+            Err("it never held")
+        }
+    });
 }
 
 /// Repeats `attempt` until it succeeds, and panics with its last error if it never does.
@@ -46,7 +54,9 @@ pub fn retry<T, E: std::fmt::Debug>(what: &str, mut attempt: impl FnMut() -> Res
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(error) if start.elapsed() > PATIENCE => panic!("gave up waiting for {what}: {error:?}"),
+            Err(error) if start.elapsed() > PATIENCE => {
+                panic!("gave up waiting for {what}: {error:?}")
+            }
             Err(_) => std::thread::sleep(Duration::from_millis(50)),
         }
     }

@@ -37,7 +37,8 @@ impl Proxy {
         self.0.lock().unwrap().latency = latency;
     }
 
-    /// The next request with this API key reaches the broker, and its client's connection is cut before the answer.
+    /// The next request with this API key reaches the broker, and its client's connection is cut
+    /// before the answer.
     pub fn cut_after_next(&self, api_key: i16) {
         self.0.lock().unwrap().cut_after.push(api_key);
     }
@@ -66,12 +67,23 @@ impl Proxy {
         self.0.lock().unwrap().newest_versions = versions.iter().copied().collect();
     }
 
-    /// The answer to ApiVersions 3 lists seven bytes for each key: the key, two versions and no tags.
+    /// The answer to ApiVersions 3 lists seven bytes for each key: the key, two versions and no
+    /// tags.
     fn hide_versions(&self, answer: &mut [u8]) {
         let behaviour = self.0.lock().unwrap();
-        let Some(([.., 0, 0, count], rows)) = answer.split_first_chunk_mut::<11>() else { return };
-        for row in rows.as_chunks_mut::<7>().0.iter_mut().take(usize::from(*count).saturating_sub(1)) {
-            if let Some(newest) = behaviour.newest_versions.get(&i16::from_be_bytes([row[0], row[1]])) {
+        let Some(([.., 0, 0, count], rows)) = answer.split_first_chunk_mut::<11>() else {
+            return;
+        };
+        for row in rows
+            .as_chunks_mut::<7>()
+            .0
+            .iter_mut()
+            .take(usize::from(*count).saturating_sub(1))
+        {
+            if let Some(newest) = behaviour
+                .newest_versions
+                .get(&i16::from_be_bytes([row[0], row[1]]))
+            {
                 let offered = i16::from_be_bytes([row[4], row[5]]);
                 row[4..6].copy_from_slice(&offered.min(*newest).to_be_bytes());
             }
@@ -85,7 +97,9 @@ impl Proxy {
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let proxy = Arc::clone(&proxy);
-                thread::spawn(move || proxy.serve(&client, &TcpStream::connect(("127.0.0.1", broker_port))?));
+                thread::spawn(move || {
+                    proxy.serve(&client, &TcpStream::connect(("127.0.0.1", broker_port))?)
+                });
             }
         });
         port
@@ -111,7 +125,8 @@ impl Proxy {
                 for (due, answer) in delayed {
                     thread::sleep(due.saturating_duration_since(Instant::now()));
                     let mut behaviour = self.0.lock().unwrap();
-                    behaviour.round_trips = behaviour.round_trips.max(chains.try_recv().unwrap_or(0));
+                    behaviour.round_trips =
+                        behaviour.round_trips.max(chains.try_recv().unwrap_or(0));
                     drop(behaviour);
                     let _ = { client }.write_all(&answer);
                 }
@@ -123,15 +138,26 @@ impl Proxy {
         })
     }
 
-    fn pass_requests(&self, client: &TcpStream, mut broker: &TcpStream, asked: &mpsc::Sender<usize>) -> io::Result<()> {
+    fn pass_requests(
+        &self,
+        client: &TcpStream,
+        mut broker: &TcpStream,
+        asked: &mpsc::Sender<usize>,
+    ) -> io::Result<()> {
         loop {
             let request = read_frame(client)?;
-            let api_key = request.get(4..6).map_or(-1, |key| i16::from_be_bytes([key[0], key[1]]));
+            let api_key = request
+                .get(4..6)
+                .map_or(-1, |key| i16::from_be_bytes([key[0], key[1]]));
             let cut = {
                 let mut behaviour = self.0.lock().unwrap();
                 *behaviour.requests.entry(api_key).or_default() += 1;
                 let _ = asked.send(behaviour.round_trips + 1);
-                behaviour.cut_after.extract_if(.., |key| *key == api_key).next().is_some()
+                behaviour
+                    .cut_after
+                    .extract_if(.., |key| *key == api_key)
+                    .next()
+                    .is_some()
             };
             if cut {
                 client.shutdown(Shutdown::Both)?;
@@ -147,6 +173,8 @@ pub(super) fn read_frame(mut stream: &TcpStream) -> io::Result<Vec<u8>> {
     let mut length = [0; 4];
     stream.read_exact(&mut length)?;
     let mut frame = length.to_vec();
-    stream.take(u32::from_be_bytes(length).into()).read_to_end(&mut frame)?;
+    stream
+        .take(u32::from_be_bytes(length).into())
+        .read_to_end(&mut frame)?;
     Ok(frame)
 }

@@ -33,14 +33,16 @@ impl Kafka {
         Builder::new()
     }
 
-    /// One broker, with ACL users, a token login and a proxy, for all the tests of a binary. Do not stop or freeze it.
+    /// One broker, with ACL users, a token login and a proxy, for all the tests of a binary. Do not
+    /// stop or freeze it.
     pub fn shared() -> &'static Self {
         static SHARED: OnceLock<Kafka> = OnceLock::new();
         SHARED.get_or_init(|| Self::builder().acls().unsigned_tokens().proxied().start())
     }
 
     pub(super) fn launch(shape: Builder) -> Self {
-        // If librdkafka came first, OpenSSL would tear itself down at exit under the threads of clients still closing.
+        // If librdkafka came first, OpenSSL would tear itself down at exit under the threads of
+        // clients still closing.
         openssl::init();
         let (proxy, mut reserved) = (Arc::new(Proxy::default()), Vec::new());
         let mut reserve = || {
@@ -58,7 +60,9 @@ impl Kafka {
             };
             (name.clone(), Port { bound, advertised })
         };
-        let ports = (1..=shape.brokers).map(|node| (node, shape.listeners.iter().map(&mut listen).collect())).collect();
+        let ports = (1..=shape.brokers)
+            .map(|node| (node, shape.listeners.iter().map(&mut listen).collect()))
+            .collect();
         let kafka = Self {
             shape,
             ports,
@@ -74,19 +78,31 @@ impl Kafka {
             kafka.start_zookeeper(quorum);
         }
         kafka.ports.keys().for_each(|&node| kafka.spawn(node));
-        kafka.ports.keys().for_each(|&node| kafka.wait_until_listening(node));
+        kafka
+            .ports
+            .keys()
+            .for_each(|&node| kafka.wait_until_listening(node));
         kafka.wait_until_ready(kafka.ports.len());
         kafka
     }
 
     fn prepare(&self, quorum: u16) {
-        let cluster_id: String = std::iter::repeat_with(fastrand::alphanumeric).take(21).chain(['A']).collect();
+        let cluster_id: String = std::iter::repeat_with(fastrand::alphanumeric)
+            .take(21)
+            .chain(['A'])
+            .collect();
         std::thread::scope(|scope| {
             for (&node, ports) in &self.ports {
-                fs::write(self.config(node), self.shape.properties(node, ports, quorum, self.folder())).unwrap();
+                fs::write(
+                    self.config(node),
+                    self.shape.properties(node, ports, quorum, self.folder()),
+                )
+                .unwrap();
                 if major() > 2 {
                     let mut format = java("kafka.tools.StorageTool", "256m");
-                    format.args(["format", "--cluster-id", &cluster_id, "--config"]).arg(self.config(node));
+                    format
+                        .args(["format", "--cluster-id", &cluster_id, "--config"])
+                        .arg(self.config(node));
                     scope.spawn(move || succeed(&mut format));
                 }
             }
@@ -96,9 +112,18 @@ impl Kafka {
     fn start_zookeeper(&self, port: u16) {
         let data = self.folder().join("zookeeper");
         let settings = "clientPortAddress=127.0.0.1\nadmin.enableServer=false\nforceSync=no";
-        fs::write(self.config(ZOOKEEPER), format!("dataDir={}\nclientPort={port}\n{settings}\n", data.display()))
-            .unwrap();
-        self.run(ZOOKEEPER, java("org.apache.zookeeper.server.ZooKeeperServerMain", "256m"));
+        fs::write(
+            self.config(ZOOKEEPER),
+            format!(
+                "dataDir={}\nclientPort={port}\n{settings}\n",
+                data.display()
+            ),
+        )
+        .unwrap();
+        self.run(
+            ZOOKEEPER,
+            java("org.apache.zookeeper.server.ZooKeeperServerMain", "256m"),
+        );
     }
 
     fn spawn(&self, node: i32) {
@@ -113,15 +138,30 @@ impl Kafka {
     }
 
     fn run(&self, node: i32, mut server: Command) {
-        let process = self.sandbox.spawn(server.arg(self.config(node)), &format!("{node}.log"));
+        let process = self
+            .sandbox
+            .spawn(server.arg(self.config(node)), &format!("{node}.log"));
         self.processes.lock().unwrap().insert(node, process);
     }
 
     fn wait_until_listening(&self, node: i32) {
         wait_for("a broker to listen", || {
-            let ended = self.processes.lock().unwrap().get_mut(&node).unwrap().try_wait().unwrap();
-            assert!(ended.is_none(), "broker {node} did not start:\n{}", self.log(node));
-            self.ports[&node].values().all(|port| TcpStream::connect(("127.0.0.1", port.bound)).is_ok())
+            let ended = self
+                .processes
+                .lock()
+                .unwrap()
+                .get_mut(&node)
+                .unwrap()
+                .try_wait()
+                .unwrap();
+            assert!(
+                ended.is_none(),
+                "broker {node} did not start:\n{}",
+                self.log(node)
+            );
+            self.ports[&node]
+                .values()
+                .all(|port| TcpStream::connect(("127.0.0.1", port.bound)).is_ok())
         });
     }
 
@@ -154,7 +194,11 @@ impl Kafka {
 
     /// Bootstrap from these to send all traffic through [`Self::proxy`].
     pub fn proxied_bootstrap(&self) -> String {
-        self.ports.keys().map(|&node| self.address_of(node, PROXIED)).collect::<Vec<_>>().join(",")
+        self.ports
+            .keys()
+            .map(|&node| self.address_of(node, PROXIED))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
     pub fn misadvertised_bootstrap(&self) -> String {
@@ -176,11 +220,13 @@ impl Kafka {
 
     /// Starts a stopped broker again, and waits until it listens.
     pub fn start(&self, node: i32) {
-        // ZooKeeper holds a killed broker's id until its session ends, and a broker that finds its id taken exits.
+        // ZooKeeper holds a killed broker's id until its session ends, and a broker that finds its
+        // id taken exits.
         if major() == 2 && node != 1 {
             wait_for("the cluster to miss the broker", || {
                 let cluster = self.admin().inner().fetch_metadata(None, PATIENCE / 20);
-                cluster.is_ok_and(|cluster| cluster.brokers().iter().all(|broker| broker.id() != node))
+                cluster
+                    .is_ok_and(|cluster| cluster.brokers().iter().all(|broker| broker.id() != node))
             });
         }
         self.spawn(node);
@@ -189,7 +235,9 @@ impl Kafka {
 
     pub fn start_stopped(&self) {
         let is_stopped = |node: &i32| !self.processes.lock().unwrap().contains_key(node);
-        (1..=self.shape.brokers).filter(is_stopped).for_each(|node| self.start(node));
+        (1..=self.shape.brokers)
+            .filter(is_stopped)
+            .for_each(|node| self.start(node));
     }
 
     pub fn freeze(&self, node: i32) {
@@ -201,7 +249,11 @@ impl Kafka {
     }
 
     fn signal(&self, node: i32, signal: Signal) {
-        kill_process(Pid::from_child(&self.processes.lock().unwrap()[&node]), signal).unwrap();
+        kill_process(
+            Pid::from_child(&self.processes.lock().unwrap()[&node]),
+            signal,
+        )
+        .unwrap();
     }
 
     fn end(&self, node: i32, signal: Signal) {
@@ -218,13 +270,19 @@ impl Kafka {
     /// The same, not yet started. It is the caller's to stop.
     pub fn tool_command(&self, name: &str, arguments: &[&str]) -> Command {
         let mut command = tool(name);
-        command.args(["--bootstrap-server", &self.bootstrap()]).args(arguments);
+        command
+            .args(["--bootstrap-server", &self.bootstrap()])
+            .args(arguments);
         command
     }
 
     /// The same against any address, whatever the outcome.
     pub fn try_tool(&self, name: &str, address: &str, arguments: &[&str]) -> Output {
-        self.with_options(tool(name)).args(["--bootstrap-server", address]).args(arguments).output().unwrap()
+        self.with_options(tool(name))
+            .args(["--bootstrap-server", address])
+            .args(arguments)
+            .output()
+            .unwrap()
     }
 }
 
@@ -252,7 +310,12 @@ fn tool(name: &str) -> Command {
 impl Drop for Kafka {
     fn drop(&mut self) {
         self.clients = Clients::default();
-        for process in self.processes.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner()).values_mut() {
+        for process in self
+            .processes
+            .get_mut()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
+            .values_mut()
+        {
             let _ = process.kill();
             let _ = process.wait();
         }

@@ -8,8 +8,8 @@ use super::{Builder, Kafka};
 const LISTENER: &str = "TOKENS";
 
 pub fn unsigned_token(claims: &Value) -> String {
-    let [head, claims] =
-        [&json!({ "alg": "none" }), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+    let [head, claims] = [&json!({ "alg": "none" }), claims]
+        .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
     format!("{head}.{claims}.")
 }
 
@@ -17,7 +17,10 @@ impl Builder {
     pub fn unsigned_tokens(self) -> Self {
         let module = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule";
         self.listener(LISTENER, "SASL_PLAINTEXT")
-            .set("listener.name.tokens.sasl.enabled.mechanisms", "OAUTHBEARER")
+            .set(
+                "listener.name.tokens.sasl.enabled.mechanisms",
+                "OAUTHBEARER",
+            )
             .set(
                 "listener.name.tokens.oauthbearer.sasl.jaas.config",
                 format!("{module} required unsecuredLoginStringClaim_sub=\"broker\";"),

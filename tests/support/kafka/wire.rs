@@ -27,27 +27,58 @@ impl Kafka {
     }
 
     fn request_to(&self, node: i32, api_key: i16, version: i16, body: &[u8]) -> Vec<u8> {
-        let request = [&api_key.to_be_bytes(), &version.to_be_bytes(), ZERO, &string("harness"), body].concat();
+        let request = [
+            &api_key.to_be_bytes(),
+            &version.to_be_bytes(),
+            ZERO,
+            &string("harness"),
+            body,
+        ]
+        .concat();
         let mut broker = TcpStream::connect(self.address_of(node, PLAIN)).unwrap();
-        broker.write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat()).unwrap();
+        broker
+            .write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat())
+            .unwrap();
         read_frame(&broker).unwrap().split_off(8)
     }
 
-    /// Commits one offset on a range of partitions, in one request to `coordinator`. It opens no client, so it is
-    /// quick enough to stage thousands of groups.
-    pub fn commit_range(&self, coordinator: i32, group: &str, topic: &str, partitions: Range<i32>, offset: i64) {
+    /// Commits one offset on a range of partitions, in one request to `coordinator`. It opens no
+    /// client, so it is quick enough to stage thousands of groups.
+    pub fn commit_range(
+        &self,
+        coordinator: i32,
+        group: &str,
+        topic: &str,
+        partitions: Range<i32>,
+        offset: i64,
+    ) {
         let (no_generation, default_retention, one) = ([0xff; 4], [0xff; 8], 1_i32.to_be_bytes());
         let count = (partitions.len() as i32).to_be_bytes();
-        let mut body =
-            [&string(group)[..], &no_generation, &string(""), &default_retention, &one, &string(topic), &count]
-                .concat();
+        let mut body = [
+            &string(group)[..],
+            &no_generation,
+            &string(""),
+            &default_retention,
+            &one,
+            &string(topic),
+            &count,
+        ]
+        .concat();
         for partition in partitions {
-            body.extend([&partition.to_be_bytes()[..], &offset.to_be_bytes(), &string("")].concat());
+            body.extend(
+                [
+                    &partition.to_be_bytes()[..],
+                    &offset.to_be_bytes(),
+                    &string(""),
+                ]
+                .concat(),
+            );
         }
         retry("a commit", || {
             let answer = self.request_to(coordinator, Proxy::OFFSET_COMMIT, 2, &body);
-            let mut errors =
-                answer[one.len() + string(topic).len() + count.len()..].chunks(6).map(|row| [row[4], row[5]]);
+            let mut errors = answer[one.len() + string(topic).len() + count.len()..]
+                .chunks(6)
+                .map(|row| [row[4], row[5]]);
             errors.find(|error| *error != [0, 0]).map_or(Ok(()), Err)
         });
     }
@@ -56,36 +87,77 @@ impl Kafka {
     pub fn send_header_name(&self, topic: &str, name: &[u8]) {
         // Short lengths are doubled, and 1 stands for null.
         let fields = [&[0, 0, 0, 1, 1, 2, 2 * name.len() as u8], name, &[1]].concat();
-        retry("a write", || self.write_one(topic, &[&[2 * fields.len() as u8], &fields[..]].concat(), None));
+        retry("a write", || {
+            self.write_one(
+                topic,
+                &[&[2 * fields.len() as u8], &fields[..]].concat(),
+                None,
+            )
+        });
     }
 
-    /// Opens a transaction that no coordinator is told of, on partition 0, which broker 1 must lead. The broker needs
-    /// `transaction.partition.verification.enable=false`.
+    /// Opens a transaction that no coordinator is told of, on partition 0, which broker 1 must
+    /// lead. The broker needs `transaction.partition.verification.enable=false`.
     pub fn orphan_transaction(&self, topic: &str, producer_id: i64) {
-        retry("a transactional write", || self.write_one(topic, RECORD, Some(producer_id)));
+        retry("a transactional write", || {
+            self.write_one(topic, RECORD, Some(producer_id))
+        });
     }
 
     /// Whether partition 0, which broker 1 must lead, has enough replicas in sync for `acks=all`.
     pub fn takes_write(&self, topic: &str) -> bool {
         const NOT_ENOUGH_REPLICAS: i16 = 19;
-        retry("an answer to a write", || match self.write_one(topic, RECORD, None) {
-            Err(NOT_ENOUGH_REPLICAS) => Ok(false),
-            other => other.map(|()| true),
+        retry("an answer to a write", || {
+            match self.write_one(topic, RECORD, None) {
+                Err(NOT_ENOUGH_REPLICAS) => Ok(false),
+                other => other.map(|()| true),
+            }
         })
     }
 
-    fn write_one(&self, topic: &str, record: &[u8], transactional_producer: Option<i64>) -> Result<(), i16> {
+    fn write_one(
+        &self,
+        topic: &str,
+        record: &[u8],
+        transactional_producer: Option<i64>,
+    ) -> Result<(), i16> {
         const PRODUCE: i16 = 0;
         const ALL_ACKS: &[u8] = &[0xff; 2];
         let (name, attributes, producer) = match transactional_producer {
-            Some(id) => (string("orphan"), [0, 0x10], [&id.to_be_bytes()[..], &[0; 6]].concat()),
+            Some(id) => (
+                string("orphan"),
+                [0, 0x10],
+                [&id.to_be_bytes()[..], &[0; 6]].concat(),
+            ),
             None => (vec![0xff; 2], [0, 0], vec![0xff; 14]),
         };
-        let (one, now) = (1_i32.to_be_bytes(), chrono::Utc::now().timestamp_millis().to_be_bytes());
-        let sized = |parts: &[&[u8]]| [&(parts.concat().len() as i32).to_be_bytes()[..], &parts.concat()].concat();
+        let (one, now) = (
+            1_i32.to_be_bytes(),
+            chrono::Utc::now().timestamp_millis().to_be_bytes(),
+        );
+        let sized = |parts: &[&[u8]]| {
+            [
+                &(parts.concat().len() as i32).to_be_bytes()[..],
+                &parts.concat(),
+            ]
+            .concat()
+        };
         let checked = [&attributes, ZERO, &now, &now, &producer, &one, record].concat();
-        let batch = sized(&[&[0; 8], &sized(&[ZERO, &[2], &crc32c(&checked).to_be_bytes(), &checked])]);
-        let body = [&name, ALL_ACKS, FIVE_MINUTES, &one, &string(topic), &one, ZERO, &batch].concat();
+        let batch = sized(&[
+            &[0; 8],
+            &sized(&[ZERO, &[2], &crc32c(&checked).to_be_bytes(), &checked]),
+        ]);
+        let body = [
+            &name,
+            ALL_ACKS,
+            FIVE_MINUTES,
+            &one,
+            &string(topic),
+            &one,
+            ZERO,
+            &batch,
+        ]
+        .concat();
         let answer = self.request(PRODUCE, 3, &body);
         let at = 3 * one.len() + string(topic).len();
         match i16::from_be_bytes([answer[at], answer[at + 1]]) {
@@ -97,30 +169,72 @@ impl Kafka {
     /// Joins a classic group under another protocol type, such as `connect`.
     pub fn join_as(&self, group: &str, protocol: &str) {
         let (group, protocol, one) = (string(group), string(protocol), 1_i32.to_be_bytes());
-        let body = [&group, FIVE_MINUTES, FIVE_MINUTES, &string(""), &protocol, &one, &string("default"), ZERO];
+        let body = [
+            &group,
+            FIVE_MINUTES,
+            FIVE_MINUTES,
+            &string(""),
+            &protocol,
+            &one,
+            &string("default"),
+            ZERO,
+        ];
         self.join(JOIN_GROUP, 2, &body, 4);
     }
 
     pub fn join_share_group(&self, group: &str, topic: &str) {
         let (group, member, topic) = (compact(group), compact("member"), compact(topic));
-        self.join(SHARE_GROUP_HEARTBEAT, 1, &[NOTHING, &group, &member, ZERO, NOTHING, ONE_ITEM, &topic, NOTHING], 5);
+        self.join(
+            SHARE_GROUP_HEARTBEAT,
+            1,
+            &[
+                NOTHING, &group, &member, ZERO, NOTHING, ONE_ITEM, &topic, NOTHING,
+            ],
+            5,
+        );
     }
 
     pub fn join_streams_group(&self, group: &str, topic: &str) {
         const NO_ENDPOINT: &[u8] = &[0xff];
-        let member =
-            [NOTHING, &compact(group), &compact("member"), ZERO, ZERO, NOTHING, NOTHING, FIVE_MINUTES].concat();
-        let subtopology = [&compact("0"), ONE_ITEM, &compact(topic), &EMPTY_LIST.repeat(5), NOTHING].concat();
+        let member = [
+            NOTHING,
+            &compact(group),
+            &compact("member"),
+            ZERO,
+            ZERO,
+            NOTHING,
+            NOTHING,
+            FIVE_MINUTES,
+        ]
+        .concat();
+        let subtopology = [
+            &compact("0"),
+            ONE_ITEM,
+            &compact(topic),
+            &EMPTY_LIST.repeat(5),
+            NOTHING,
+        ]
+        .concat();
         let topology = [&[1], ZERO, ONE_ITEM, &subtopology, NOTHING].concat();
-        let rest =
-            [&EMPTY_LIST.repeat(3), &compact("process")[..], NO_ENDPOINT, EMPTY_LIST, &NOTHING.repeat(4)].concat();
+        let rest = [
+            &EMPTY_LIST.repeat(3),
+            &compact("process")[..],
+            NO_ENDPOINT,
+            EMPTY_LIST,
+            &NOTHING.repeat(4),
+        ]
+        .concat();
         self.join(STREAMS_GROUP_HEARTBEAT, 0, &[&member, &topology, &rest], 5);
     }
 
     fn join(&self, api_key: i16, version: i16, body: &[&[u8]], error_at: usize) {
         retry("the group to take its member", || {
             let answer = self.request(api_key, version, &body.concat());
-            if answer[error_at..][..2] == [0, 0] { Ok(()) } else { Err(String::from_utf8_lossy(&answer).into_owned()) }
+            if answer[error_at..][..2] == [0, 0] {
+                Ok(())
+            } else {
+                Err(String::from_utf8_lossy(&answer).into_owned())
+            }
         });
     }
 }
@@ -136,5 +250,7 @@ fn compact(text: &str) -> Vec<u8> {
 
 fn crc32c(bytes: &[u8]) -> u32 {
     let shift = |crc: u32, _| (crc >> 1) ^ (0x82f6_3b78 * (crc & 1));
-    !bytes.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
+    !bytes
+        .iter()
+        .fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
 }

@@ -1,4 +1,5 @@
-//! A stand-in on loopback for every ticket system. It enforces what their documentation says, and fails on request.
+//! A stand-in on loopback for every ticket system. It enforces what their documentation says, and
+//! fails on request.
 #![allow(dead_code)]
 
 mod adf;
@@ -55,14 +56,19 @@ pub struct Desk {
 
 impl Note {
     pub fn text(&self) -> String {
-        self.body.as_str().map_or_else(|| self.body.to_string(), str::to_owned)
+        self.body
+            .as_str()
+            .map_or_else(|| self.body.to_string(), str::to_owned)
     }
 }
 
 impl Desk {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let desk = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let desk = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         let state = Arc::clone(&desk.state);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -83,11 +89,21 @@ impl Desk {
 
     /// The text of each note on a ticket, oldest first.
     pub fn notes(&self, ticket: &str) -> Vec<String> {
-        self.state().notes.iter().filter(|note| note.ticket == ticket).map(Note::text).collect()
+        self.state()
+            .notes
+            .iter()
+            .filter(|note| note.ticket == ticket)
+            .map(Note::text)
+            .collect()
     }
 
     pub fn writes(&self) -> Vec<Call> {
-        self.state().calls.iter().filter(|call| call.method != "GET").cloned().collect()
+        self.state()
+            .calls
+            .iter()
+            .filter(|call| call.method != "GET")
+            .cloned()
+            .collect()
     }
 
     /// A profile's `destinations`, each pointing here. The last two are the shipped examples.
@@ -106,9 +122,14 @@ impl Desk {
 
     fn example(&self, name: &str, yaml: &str) -> Value {
         let yaml = yaml.replace(&format!("https://{name}.example.com"), &self.url);
-        assert!(!yaml.contains("https://"), "the example would reach beyond the stand-in");
+        assert!(
+            !yaml.contains("https://"),
+            "the example would reach beyond the stand-in"
+        );
         let secret = regex::Regex::new(r"env: \w+").unwrap();
-        let config: Value = serde_yaml::from_str(&secret.replace(&yaml, format!("command: [echo, {TOKEN}]"))).unwrap();
+        let config: Value =
+            serde_yaml::from_str(&secret.replace(&yaml, format!("command: [echo, {TOKEN}]")))
+                .unwrap();
         config["profiles"]["production"]["destinations"][name].clone()
     }
 }
@@ -119,7 +140,10 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     state.calls.push(call.clone());
     let fault = match call.method.as_str() {
         "GET" => state.reads.clone().map(Fault::Refuse),
-        _ => state.faults.pop_front().or_else(|| state.weather.as_mut()?()),
+        _ => state
+            .faults
+            .pop_front()
+            .or_else(|| state.weather.as_mut()?()),
     };
     let answer = match &fault {
         Some(Fault::Refuse(answer)) => answer.clone(),

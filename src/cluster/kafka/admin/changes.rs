@@ -3,13 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
+use kafka_protocol::messages::alter_partition_reassignments_request::{
+    ReassignablePartition, ReassignableTopic,
+};
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
-use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
+use kafka_protocol::messages::incremental_alter_configs_request::{
+    AlterConfigsResource, AlterableConfig,
+};
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-    IncrementalAlterConfigsRequest, TopicName,
+    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest,
+    DeleteTopicsRequest, IncrementalAlterConfigsRequest, TopicName,
 };
 
 use super::{BROKER_RESOURCE, sole, timeout_ms};
@@ -43,26 +47,46 @@ impl Client {
     ) -> Written<Vec<Written<()>>> {
         let target = match request {
             // Only a broker itself can check its settings.
-            AdminRequest::Configure { resource: Resource::Broker(broker), .. } => Target::Broker(*broker),
+            AdminRequest::Configure {
+                resource: Resource::Broker(broker),
+                ..
+            } => Target::Broker(*broker),
             _ => Target::Controller,
         };
         let subject = subject(request);
-        let channel = self.open_for_write(target, deadline, async |channel| channel.ping().await).await;
+        let channel = self
+            .open_for_write(target, deadline, async |channel| channel.ping().await)
+            .await;
         let channel = channel.map_err(|error| WriteFault::Rejected(subject.fault(error)))?;
-        let change = Change { channel, validate_only, deadline };
+        let change = Change {
+            channel,
+            validate_only,
+            deadline,
+        };
         let done = match request {
             AdminRequest::CreateTopic(new) => change.create(new).await,
-            AdminRequest::AddPartitions { topic, total } => change.add_partitions(topic, *total).await,
-            AdminRequest::Configure { resource, values } => change.configure(resource, values).await,
+            AdminRequest::AddPartitions { topic, total } => {
+                change.add_partitions(topic, *total).await
+            }
+            AdminRequest::Configure { resource, values } => {
+                change.configure(resource, values).await
+            }
             AdminRequest::DeleteTopic(_) | AdminRequest::Reassign { .. } if validate_only => {
-                Err(Error::Fatal(Fault::new(FaultKind::Unsupported, "Kafka has no dry run for this")))
+                Err(Error::Fatal(Fault::new(
+                    FaultKind::Unsupported,
+                    "Kafka has no dry run for this",
+                )))
             }
             AdminRequest::DeleteTopic(topic) => change.delete(topic).await,
-            AdminRequest::Reassign { moves, cancel_first } => {
+            AdminRequest::Reassign {
+                moves,
+                cancel_first,
+            } => {
                 return change.reassign(subject, moves, cancel_first).await;
             }
         };
-        done.map(|()| vec![Ok(()); request.items()]).map_err(|error| subject.write_fault(error))
+        done.map(|()| vec![Ok(()); request.items()])
+            .map_err(|error| subject.write_fault(error))
     }
 }
 
@@ -71,9 +95,10 @@ fn subject(request: &AdminRequest) -> Subject<'_> {
         AdminRequest::CreateTopic(new) => Subject::topic(&new.topic).needing("CREATE"),
         AdminRequest::AddPartitions { topic, .. } => Subject::topic(topic).needing("ALTER"),
         AdminRequest::DeleteTopic(topic) => Subject::topic(topic).needing("DELETE"),
-        AdminRequest::Configure { resource: Resource::Topic(topic), .. } => {
-            Subject::topic(topic).needing("ALTER_CONFIGS")
-        }
+        AdminRequest::Configure {
+            resource: Resource::Topic(topic),
+            ..
+        } => Subject::topic(topic).needing("ALTER_CONFIGS"),
         AdminRequest::Configure { .. } => Subject::CLUSTER.needing("ALTER_CONFIGS"),
         AdminRequest::Reassign { .. } => Subject::CLUSTER.needing("ALTER"),
     }
@@ -88,7 +113,9 @@ struct Change {
 impl Change {
     async fn create(&self, new: &NewTopic) -> Outcome<()> {
         let setting = |(key, value): (&String, &String)| {
-            CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value)))
+            CreatableTopicConfig::default()
+                .with_name(text(key))
+                .with_value(Some(text(value)))
         };
         let topic = CreatableTopic::default()
             .with_name(TopicName(text(&new.topic)))
@@ -104,8 +131,10 @@ impl Change {
     }
 
     async fn add_partitions(&self, topic: &str, total: i32) -> Outcome<()> {
-        let wanted =
-            CreatePartitionsTopic::default().with_name(TopicName(text(topic))).with_count(total).with_assignments(None);
+        let wanted = CreatePartitionsTopic::default()
+            .with_name(TopicName(text(topic)))
+            .with_count(total)
+            .with_assignments(None);
         let request = CreatePartitionsRequest::default()
             .with_topics(vec![wanted])
             .with_timeout_ms(timeout_ms(self.deadline))
@@ -122,7 +151,11 @@ impl Change {
         check_with(answer.error_code, answer.error_message.as_ref())
     }
 
-    async fn configure(&self, resource: &Resource, values: &[(String, Option<String>)]) -> Outcome<()> {
+    async fn configure(
+        &self,
+        resource: &Resource,
+        values: &[(String, Option<String>)],
+    ) -> Outcome<()> {
         let (kind, name) = match resource {
             Resource::Topic(topic) => (TOPIC_RESOURCE, topic.clone()),
             Resource::Broker(broker) => (BROKER_RESOURCE, broker.to_string()),
@@ -144,26 +177,39 @@ impl Change {
         check_with(answer.error_code, answer.error_message.as_ref())
     }
 
-    /// A KRaft controller that is sent back to the old replicas in mid-move never finishes. Hence the cancellation.
+    /// A KRaft controller that is sent back to the old replicas in mid-move never finishes. Hence
+    /// the cancellation.
     async fn reassign(
         &self,
         subject: Subject<'_>,
         moves: &[(TopicPartition, Vec<i32>)],
         cancel_first: &[TopicPartition],
     ) -> Written<Vec<Written<()>>> {
-        let cancelled = self.set_targets(cancel_first.iter().map(|id| (id, None)).collect()).await;
+        let cancelled = self
+            .set_targets(cancel_first.iter().map(|id| (id, None)).collect())
+            .await;
         let cancelled = cancelled.map_err(|error| subject.write_fault(error))?;
         let is_free = |id: &TopicPartition| cancelled.get(id).is_none_or(Result::is_ok);
-        let free = moves.iter().filter(|(id, _)| is_free(id)).map(|(id, to)| (id, Some(to)));
+        let free = moves
+            .iter()
+            .filter(|(id, _)| is_free(id))
+            .map(|(id, to)| (id, Some(to)));
         let started = self.set_targets(free.collect()).await;
         let answers = moves.iter().map(|(id, _)| {
             let subject = subject.on(id);
-            let start = || started.as_ref().map_err(Error::clone).and_then(|answers| answers[id].clone());
+            let start = || {
+                started
+                    .as_ref()
+                    .map_err(Error::clone)
+                    .and_then(|answers| answers[id].clone())
+            };
             match cancelled.get(id) {
                 None => start().map_err(|error| subject.write_fault(error)),
                 Some(Err(error)) => Err(subject.write_fault(error.clone())),
                 // The cancellation has changed it already.
-                Some(Ok(())) => start().map_err(|error| WriteFault::Unanswered(subject.fault(error))),
+                Some(Ok(())) => {
+                    start().map_err(|error| WriteFault::Unanswered(subject.fault(error)))
+                }
             }
         });
         Ok(answers.collect())
@@ -174,16 +220,28 @@ impl Change {
         &self,
         targets: Vec<(&TopicPartition, Option<&Vec<i32>>)>,
     ) -> Outcome<HashMap<TopicPartition, Outcome<()>>> {
-        let mut answers: HashMap<_, _> = targets.iter().map(|&(id, _)| (id.clone(), Err(Error::Malformed))).collect();
+        let mut answers: HashMap<_, _> = targets
+            .iter()
+            .map(|&(id, _)| (id.clone(), Err(Error::Malformed)))
+            .collect();
         if targets.is_empty() {
             return Ok(answers);
         }
         let rows = targets.into_iter().map(|(id, replicas)| {
-            let replicas = replicas.map(|replicas| replicas.iter().copied().map(BrokerId).collect());
-            (id, ReassignablePartition::default().with_partition_index(id.partition).with_replicas(replicas))
+            let replicas =
+                replicas.map(|replicas| replicas.iter().copied().map(BrokerId).collect());
+            (
+                id,
+                ReassignablePartition::default()
+                    .with_partition_index(id.partition)
+                    .with_replicas(replicas),
+            )
         });
-        let topics =
-            by_topic(rows).map(|(name, rows)| ReassignableTopic::default().with_name(name).with_partitions(rows));
+        let topics = by_topic(rows).map(|(name, rows)| {
+            ReassignableTopic::default()
+                .with_name(name)
+                .with_partitions(rows)
+        });
         let request = AlterPartitionReassignmentsRequest::default()
             .with_timeout_ms(timeout_ms(self.deadline))
             .with_topics(topics.collect());
@@ -192,8 +250,15 @@ impl Change {
         for topic in &answer.responses {
             for row in &topic.partitions {
                 let had_ended = row.error_code == Code::NoReassignmentInProgress.code();
-                let verdict = if had_ended { Ok(()) } else { check_with(row.error_code, row.error_message.as_ref()) };
-                answers.insert(TopicPartition::new(topic.name.as_str(), row.partition_index), verdict);
+                let verdict = if had_ended {
+                    Ok(())
+                } else {
+                    check_with(row.error_code, row.error_message.as_ref())
+                };
+                answers.insert(
+                    TopicPartition::new(topic.name.as_str(), row.partition_index),
+                    verdict,
+                );
             }
         }
         Ok(answers)

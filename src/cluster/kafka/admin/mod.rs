@@ -14,7 +14,11 @@ const BROKER_RESOURCE: i8 = 4;
 
 /// For a request's own timeout, which should end before ours.
 pub fn timeout_ms(deadline: Deadline) -> i32 {
-    (deadline.left() * 9 / 10).max(Duration::from_millis(1)).as_millis().try_into().unwrap_or(i32::MAX)
+    (deadline.left() * 9 / 10)
+        .max(Duration::from_millis(1))
+        .as_millis()
+        .try_into()
+        .unwrap_or(i32::MAX)
 }
 
 /// The answer about the one thing that was asked.

@@ -43,18 +43,25 @@ impl AdminReader for Client {
     fn reassignments(&self, within: Duration) -> Reading<BTreeMap<TopicPartition, RunningMove>> {
         let deadline = Deadline::after(within);
         let ask = async |channel: &Channel| {
-            let request = ListPartitionReassignmentsRequest::default().with_timeout_ms(timeout_ms(deadline));
+            let request =
+                ListPartitionReassignmentsRequest::default().with_timeout_ms(timeout_ms(deadline));
             let answer = channel.ask(request.with_topics(None)).await?;
             check_with(answer.error_code, answer.error_message.as_ref()).map(|()| answer.topics)
         };
-        let topics =
-            self.block_on(self.ask(Target::Controller, deadline, ask)).map_err(|it| Subject::CLUSTER.fault(it))?;
+        let topics = self
+            .block_on(self.ask(Target::Controller, deadline, ask))
+            .map_err(|it| Subject::CLUSTER.fault(it))?;
         let mut running = BTreeMap::new();
         for topic in &topics {
             for row in &topic.partitions {
-                let staying = row.replicas.iter().filter(|broker| !row.removing_replicas.contains(broker));
-                let (target, adding) =
-                    (staying.map(|id| id.0).collect(), row.adding_replicas.iter().map(|id| id.0).collect());
+                let staying = row
+                    .replicas
+                    .iter()
+                    .filter(|broker| !row.removing_replicas.contains(broker));
+                let (target, adding) = (
+                    staying.map(|id| id.0).collect(),
+                    row.adding_replicas.iter().map(|id| id.0).collect(),
+                );
                 let id = TopicPartition::new(topic.name.as_str(), row.partition_index);
                 running.insert(id, RunningMove { target, adding });
             }
@@ -68,31 +75,60 @@ impl AdminReader for Client {
         sizes_of: &[TopicPartition],
         within: Duration,
     ) -> Vec<Reading<Vec<LogFolder>>> {
-        let topics = by_topic(sizes_of.iter().map(|id| (id, id.partition)))
-            .map(|(name, rows)| DescribableLogDirTopic::default().with_topic(name).with_partitions(rows));
+        let topics = by_topic(sizes_of.iter().map(|id| (id, id.partition))).map(|(name, rows)| {
+            DescribableLogDirTopic::default()
+                .with_topic(name)
+                .with_partitions(rows)
+        });
         let request = DescribeLogDirsRequest::default().with_topics(Some(topics.collect()));
         self.ask_each(brokers, Subject::CLUSTER, within, async |channel, _| {
-            Ok(log_dirs(channel, request.clone()).await?.iter().map(log_folder).collect())
+            Ok(log_dirs(channel, request.clone())
+                .await?
+                .iter()
+                .map(log_folder)
+                .collect())
         })
     }
 
     fn broker_settings(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Settings>> {
-        self.ask_each(brokers, Subject::CLUSTER.needing("DESCRIBE_CONFIGS"), within, async |channel, broker| {
-            let answer = sole(channel.ask(settings_request(BROKER_RESOURCE, &[&broker.to_string()])).await?.results)?;
-            check_with(answer.error_code, answer.error_message.as_ref()).map(|()| settings(&answer, SET_ON_BROKER))
-        })
+        self.ask_each(
+            brokers,
+            Subject::CLUSTER.needing("DESCRIBE_CONFIGS"),
+            within,
+            async |channel, broker| {
+                let answer = sole(
+                    channel
+                        .ask(settings_request(BROKER_RESOURCE, &[&broker.to_string()]))
+                        .await?
+                        .results,
+                )?;
+                check_with(answer.error_code, answer.error_message.as_ref())
+                    .map(|()| settings(&answer, SET_ON_BROKER))
+            },
+        )
     }
 
     fn groups_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<String>>> {
-        let lists = self.block_on(self.groups_of(brokers, Deadline::after(within))).into_iter();
-        lists.map(|list| Ok(list?.into_iter().map(|listing| listing.group).collect())).collect()
+        let lists = self
+            .block_on(self.groups_of(brokers, Deadline::after(within)))
+            .into_iter();
+        lists
+            .map(|list| Ok(list?.into_iter().map(|listing| listing.group).collect()))
+            .collect()
     }
 
     fn lists_every_group(&self, within: Duration) -> Reading<bool> {
         const DESCRIBE: i32 = 8;
-        let untold =
-            || Fault::new(FaultKind::Unsupported, "the brokers do not tell an account's rights on the cluster");
-        Ok(self.block_on(self.rights_on_cluster(Deadline::after(within)))?.ok_or_else(untold)?.allow(DESCRIBE))
+        let untold = || {
+            Fault::new(
+                FaultKind::Unsupported,
+                "the brokers do not tell an account's rights on the cluster",
+            )
+        };
+        Ok(self
+            .block_on(self.rights_on_cluster(Deadline::after(within)))?
+            .ok_or_else(untold)?
+            .allow(DESCRIBE))
     }
 
     fn groups_are_served(&self, leaders: &[Option<i32>], within: Duration) -> Reading<()> {
@@ -101,43 +137,89 @@ impl AdminReader for Client {
 
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32> {
         let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![group_id(group)]);
-        // A coordinator that has moved is not waited for: the caller's next sample finds the new one.
+        // A coordinator that has moved is not waited for: the caller's next sample finds the new
+        // one.
         let ask = async |channel: &Channel, _| sole(channel.ask(request.clone()).await?.groups);
         let answer = only(self.ask_each(&[coordinator], Subject::group(group), within, ask))?;
-        check(answer.error_code).map(|()| answer.group_epoch).map_err(|error| Subject::group(group).fault(error))
+        check(answer.error_code)
+            .map(|()| answer.group_epoch)
+            .map_err(|error| Subject::group(group).fault(error))
     }
 
-    fn open_transactions(&self, led: &[(TopicPartition, i32)], within: Duration) -> Vec<Reading<Vec<OpenTransaction>>> {
+    fn open_transactions(
+        &self,
+        led: &[(TopicPartition, i32)],
+        within: Duration,
+    ) -> Vec<Reading<Vec<OpenTransaction>>> {
         let leaders = Vec::from_iter(led.iter().map(|row| row.1).collect::<BTreeSet<_>>());
-        let answers = self.ask_each(&leaders, Subject::CLUSTER, within, async |channel, broker| {
-            let own = led.iter().filter(|(_, leader)| *leader == broker).map(|(id, _)| (id, id.partition));
-            let topics =
-                by_topic(own).map(|(name, rows)| TopicRequest::default().with_name(name).with_partition_indexes(rows));
-            let mut found = HashMap::new();
-            for topic in channel.ask(DescribeProducersRequest::default().with_topics(topics.collect())).await?.topics {
-                for row in &topic.partitions {
-                    let open = check(row.error_code)
-                        .map(|()| row.active_producers.iter().filter_map(open_transaction).collect::<Vec<_>>());
-                    found.insert(TopicPartition::new(topic.name.as_str(), row.partition_index), open);
+        let answers = self.ask_each(
+            &leaders,
+            Subject::CLUSTER,
+            within,
+            async |channel, broker| {
+                let own = led
+                    .iter()
+                    .filter(|(_, leader)| *leader == broker)
+                    .map(|(id, _)| (id, id.partition));
+                let topics = by_topic(own).map(|(name, rows)| {
+                    TopicRequest::default()
+                        .with_name(name)
+                        .with_partition_indexes(rows)
+                });
+                let mut found = HashMap::new();
+                for topic in channel
+                    .ask(DescribeProducersRequest::default().with_topics(topics.collect()))
+                    .await?
+                    .topics
+                {
+                    for row in &topic.partitions {
+                        let open = check(row.error_code).map(|()| {
+                            row.active_producers
+                                .iter()
+                                .filter_map(open_transaction)
+                                .collect::<Vec<_>>()
+                        });
+                        found.insert(
+                            TopicPartition::new(topic.name.as_str(), row.partition_index),
+                            open,
+                        );
+                    }
                 }
-            }
-            Ok(found)
-        });
+                Ok(found)
+            },
+        );
         let answers: BTreeMap<_, _> = leaders.iter().zip(answers).collect();
         let answer = |(id, leader): &(TopicPartition, i32)| {
-            let found = answers[leader].as_ref().map_err(Fault::clone)?.get(id).cloned();
-            found.unwrap_or(Err(Error::Malformed)).map_err(|error| Subject::CLUSTER.on(id).needing("READ").fault(error))
+            let found = answers[leader]
+                .as_ref()
+                .map_err(Fault::clone)?
+                .get(id)
+                .cloned();
+            found
+                .unwrap_or(Err(Error::Malformed))
+                .map_err(|error| Subject::CLUSTER.on(id).needing("READ").fault(error))
         };
         led.iter().map(answer).collect()
     }
 
-    fn running_transactions(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<RunningTransaction>>> {
-        self.ask_each(brokers, Subject::CLUSTER, within, async |channel, _| transactions::running(channel).await)
+    fn running_transactions(
+        &self,
+        brokers: &[i32],
+        within: Duration,
+    ) -> Vec<Reading<Vec<RunningTransaction>>> {
+        self.ask_each(brokers, Subject::CLUSTER, within, async |channel, _| {
+            transactions::running(channel).await
+        })
     }
 
     fn lists_every_transaction(&self, within: Duration) -> Reading<bool> {
-        let asked = self.ask(Target::Any, Deadline::after(within), transactions::may_describe_all);
-        self.block_on(asked).map_err(|error| Subject::CLUSTER.fault(error))
+        let asked = self.ask(
+            Target::Any,
+            Deadline::after(within),
+            transactions::may_describe_all,
+        );
+        self.block_on(asked)
+            .map_err(|error| Subject::CLUSTER.fault(error))
     }
 
     fn caps_min_in_sync(&self, brokers: &[i32], within: Duration) -> Vec<Reading<bool>> {
@@ -150,18 +232,28 @@ impl AdminReader for Client {
 
     fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>> {
         self.ask_each(brokers, Subject::CLUSTER, within, async |channel, _| {
-            let folders = log_dirs(channel, DescribeLogDirsRequest::default().with_topics(None)).await?;
-            Ok(folders.iter().flat_map(|folder| &folder.topics).map(|topic| topic.name.to_string()).collect())
+            let folders =
+                log_dirs(channel, DescribeLogDirsRequest::default().with_topics(None)).await?;
+            Ok(folders
+                .iter()
+                .flat_map(|folder| &folder.topics)
+                .map(|topic| topic.name.to_string())
+                .collect())
         })
     }
 
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()> {
         let answers = self.block_on(self.administer(request, true, Deadline::after(within)));
-        answers.map(drop).map_err(|(WriteFault::Rejected(fault) | WriteFault::Unanswered(fault))| fault)
+        answers
+            .map(drop)
+            .map_err(|(WriteFault::Rejected(fault) | WriteFault::Unanswered(fault))| fault)
     }
 }
 
-async fn log_dirs(channel: &Channel, request: DescribeLogDirsRequest) -> Outcome<Vec<DescribeLogDirsResult>> {
+async fn log_dirs(
+    channel: &Channel,
+    request: DescribeLogDirsRequest,
+) -> Outcome<Vec<DescribeLogDirsResult>> {
     let answer = channel.ask(request).await?;
     check(answer.error_code)?;
     // Older brokers have no error code here, and refuse by listing nothing.
@@ -175,9 +267,16 @@ async fn log_dirs(channel: &Channel, request: DescribeLogDirsRequest) -> Outcome
 fn log_folder(folder: &DescribeLogDirsResult) -> LogFolder {
     let sizes = folder.topics.iter().flat_map(|topic| {
         // A future log is a copy on its way from another of the broker's folders.
-        topic.partitions.iter().filter(|row| !row.is_future_key).filter_map(|row| {
-            Some((TopicPartition::new(topic.name.as_str(), row.partition_index), row.partition_size.try_into().ok()?))
-        })
+        topic
+            .partitions
+            .iter()
+            .filter(|row| !row.is_future_key)
+            .filter_map(|row| {
+                Some((
+                    TopicPartition::new(topic.name.as_str(), row.partition_index),
+                    row.partition_size.try_into().ok()?,
+                ))
+            })
     });
     LogFolder {
         path: folder.log_dir.to_string(),

@@ -13,35 +13,55 @@ use crate::model::admin::RunningTransaction;
 use crate::model::partition::TopicPartition;
 use crate::model::time::Timestamp;
 
-const UNFINISHED_STATES: [&str; 4] = ["Ongoing", "PrepareCommit", "PrepareAbort", "PrepareEpochFence"];
+const UNFINISHED_STATES: [&str; 4] = [
+    "Ongoing",
+    "PrepareCommit",
+    "PrepareAbort",
+    "PrepareEpochFence",
+];
 
 pub async fn running(channel: &Channel) -> Outcome<Vec<RunningTransaction>> {
-    let request = ListTransactionsRequest::default().with_state_filters(UNFINISHED_STATES.map(text).into());
+    let request =
+        ListTransactionsRequest::default().with_state_filters(UNFINISHED_STATES.map(text).into());
     let listed = channel.ask(request).await?;
     check(listed.error_code)?;
-    let ids = listed.transaction_states.into_iter().map(|state| state.transactional_id).collect();
-    let states =
-        channel.ask(DescribeTransactionsRequest::default().with_transactional_ids(ids)).await?.transaction_states;
-    states.iter().try_for_each(|state| check(state.error_code))?;
+    let ids = listed
+        .transaction_states
+        .into_iter()
+        .map(|state| state.transactional_id)
+        .collect();
+    let states = channel
+        .ask(DescribeTransactionsRequest::default().with_transactional_ids(ids))
+        .await?
+        .transaction_states;
+    states
+        .iter()
+        .try_for_each(|state| check(state.error_code))?;
     Ok(states.iter().filter_map(running_transaction).collect())
 }
 
 /// It may have ended since it was listed.
 fn running_transaction(state: &TransactionState) -> Option<RunningTransaction> {
     let partitions = state.topics.iter().flat_map(|topic| {
-        topic.partitions.iter().map(|partition| TopicPartition::new(topic.topic.as_str(), *partition))
+        topic
+            .partitions
+            .iter()
+            .map(|partition| TopicPartition::new(topic.topic.as_str(), *partition))
     });
     let began = state.transaction_start_time_ms;
-    UNFINISHED_STATES.contains(&state.transaction_state.as_str()).then(|| RunningTransaction {
-        id: state.transactional_id.to_string(),
-        producer_id: state.producer_id.0,
-        began: Timestamp::from_timestamp_millis(began).filter(|_| began >= 0),
-        timeout: Duration::from_millis(state.transaction_timeout_ms.try_into().unwrap_or(0)),
-        partitions: partitions.collect(),
-    })
+    UNFINISHED_STATES
+        .contains(&state.transaction_state.as_str())
+        .then(|| RunningTransaction {
+            id: state.transactional_id.to_string(),
+            producer_id: state.producer_id.0,
+            began: Timestamp::from_timestamp_millis(began).filter(|_| began >= 0),
+            timeout: Duration::from_millis(state.transaction_timeout_ms.try_into().unwrap_or(0)),
+            partitions: partitions.collect(),
+        })
 }
 
-/// Kafka has no request for this. Ids that match the same ACLs fare alike, so one of each sort is tried.
+/// Kafka has no request for this. Ids that match the same ACLs fare alike, so one of each sort is
+/// tried.
 pub async fn may_describe_all(channel: &Channel) -> Outcome<bool> {
     const ANY: i8 = 1;
     const LITERAL: i8 = 3;
@@ -63,17 +83,25 @@ pub async fn may_describe_all(channel: &Channel) -> Outcome<bool> {
         return Ok(true);
     }
     check_with(acls.error_code, acls.error_message.as_ref())?;
-    let ids = acls.resources.iter().map(|resource| match resource.pattern_type {
-        LITERAL => resource.resource_name.to_string(),
-        _ => format!("{}{unused}", resource.resource_name),
-    });
+    let ids = acls
+        .resources
+        .iter()
+        .map(|resource| match resource.pattern_type {
+            LITERAL => resource.resource_name.to_string(),
+            _ => format!("{}{unused}", resource.resource_name),
+        });
     may_describe(channel, &ids.collect::<Vec<_>>()).await
 }
 
 /// Any broker will do: it checks the ACLs before it looks for the transaction.
 async fn may_describe(channel: &Channel, ids: &[String]) -> Outcome<bool> {
     let ids = ids.iter().map(|id| TransactionalId(text(id))).collect();
-    let answer = channel.ask(DescribeTransactionsRequest::default().with_transactional_ids(ids)).await?;
+    let answer = channel
+        .ask(DescribeTransactionsRequest::default().with_transactional_ids(ids))
+        .await?;
     let denied = Code::TransactionalIdAuthorizationFailed.code();
-    Ok(answer.transaction_states.iter().all(|state| state.error_code != denied))
+    Ok(answer
+        .transaction_states
+        .iter()
+        .all(|state| state.error_code != denied))
 }

@@ -34,11 +34,18 @@ struct Need {
 
 impl Need {
     const fn new(operation: (&'static str, i32), on: On) -> Self {
-        Self { operation, on, only_for: None }
+        Self {
+            operation,
+            on,
+            only_for: None,
+        }
     }
 
     const fn only_for(self, purpose: &'static str) -> Self {
-        Self { only_for: Some(purpose), ..self }
+        Self {
+            only_for: Some(purpose),
+            ..self
+        }
     }
 }
 
@@ -69,24 +76,60 @@ const INSPECTION: &[Need] = &[
     READ_TOPIC.only_for("record times and transactions"),
     Need::new(DESCRIBE, On::Cluster),
 ];
-const REASSIGNMENT: &[Need] = &[SEE_SETTINGS, ALTER_SETTINGS.only_for("a throttle"), Need::new(ALTER, On::Cluster)];
+const REASSIGNMENT: &[Need] = &[
+    SEE_SETTINGS,
+    ALTER_SETTINGS.only_for("a throttle"),
+    Need::new(ALTER, On::Cluster),
+];
 
 const RUNBOOKS: &[(&str, &[Need])] = &[
     ("lag-triage", TRIAGE),
     ("fleet-triage", TRIAGE),
     ("reset-offsets", &[READ_GROUP, READ_TOPIC]),
-    ("restore-offsets", &[READ_GROUP, READ_TOPIC, Need::new(DELETE, On::Group).only_for("removing a new commit")]),
-    ("replay-after-bad-deploy", &[READ_GROUP, READ_TOPIC, HISTORY]),
-    ("skip-poison-record", &[READ_GROUP, READ_TOPIC, Need::new(WRITE, On::DeadLetterTopic)]),
-    ("audit-consumer-config", &[SEE_GROUP.only_for("the group's pace"), READ_TOPIC.only_for("record sizes")]),
+    (
+        "restore-offsets",
+        &[
+            READ_GROUP,
+            READ_TOPIC,
+            Need::new(DELETE, On::Group).only_for("removing a new commit"),
+        ],
+    ),
+    (
+        "replay-after-bad-deploy",
+        &[READ_GROUP, READ_TOPIC, HISTORY],
+    ),
+    (
+        "skip-poison-record",
+        &[
+            READ_GROUP,
+            READ_TOPIC,
+            Need::new(WRITE, On::DeadLetterTopic),
+        ],
+    ),
+    (
+        "audit-consumer-config",
+        &[
+            SEE_GROUP.only_for("the group's pace"),
+            READ_TOPIC.only_for("record sizes"),
+        ],
+    ),
     ("cluster-health", INSPECTION),
     ("inspect-topic", INSPECTION),
     ("read-records", &[READ_TOPIC]),
     ("smoke-test", &[Need::new(WRITE, On::Topic), READ_TOPIC]),
     ("create-topic", &[Need::new(CREATE, On::NewTopic)]),
-    ("add-partitions", &[Need::new(ALTER, On::Topic), READ_TOPIC.only_for("a sample of keys")]),
+    (
+        "add-partitions",
+        &[
+            Need::new(ALTER, On::Topic),
+            READ_TOPIC.only_for("a sample of keys"),
+        ],
+    ),
     ("extend-retention", &[SEE_SETTINGS, ALTER_SETTINGS]),
-    ("delete-topic", &[Need::new(DELETE, On::Topic), SEE_SETTINGS, SEE_GROUP]),
+    (
+        "delete-topic",
+        &[Need::new(DELETE, On::Topic), SEE_SETTINGS, SEE_GROUP],
+    ),
     ("raise-replication", REASSIGNMENT),
     ("reassign-partitions", REASSIGNMENT),
 ];
@@ -107,28 +150,60 @@ pub fn of_runbooks(client: &Client, scope: &Scope, within: Duration) -> Vec<Chec
         Ok(resources) => resources,
         Err(fault) => return vec![check("rights", Status::Failed, fault.detail)],
     };
-    let count = |kind| resources.iter().filter(|resource| resource.kind == kind).count();
+    let count = |kind| {
+        resources
+            .iter()
+            .filter(|resource| resource.kind == kind)
+            .count()
+    };
     let (groups, topics) = (count(On::Group), count(On::Topic));
-    let checked = format!("{} and {}", counted(groups, "group"), counted(topics, "topic"));
+    let checked = format!(
+        "{} and {}",
+        counted(groups, "group"),
+        counted(topics, "topic")
+    );
     let summary = match (groups, topics) {
-        (0, _) => check("rights", Status::Warning, "no group can be seen; name one with `--group` to learn why"),
-        (_, 0) => {
-            check("rights", Status::Warning, "no topic of a group can be seen; name one with `--topic` to learn why")
-        }
+        (0, _) => check(
+            "rights",
+            Status::Warning,
+            "no group can be seen; name one with `--group` to learn why",
+        ),
+        (_, 0) => check(
+            "rights",
+            Status::Warning,
+            "no topic of a group can be seen; name one with `--topic` to learn why",
+        ),
         _ => check("rights", Status::Ok, format!("asked about {checked}")),
     };
     let runbooks = RUNBOOKS.iter().map(|(name, needs)| {
         // An operator who may only look has a sound setup.
-        let if_lacking = if name.ends_with("-triage") { Status::Failed } else { Status::Warning };
-        match (judge(needs, &resources), needs.iter().find_map(|need| unaskable(need, &resources))) {
+        let if_lacking = if name.ends_with("-triage") {
+            Status::Failed
+        } else {
+            Status::Warning
+        };
+        match (
+            judge(needs, &resources),
+            needs.iter().find_map(|need| unaskable(need, &resources)),
+        ) {
             ((lacking, limits), _) if !lacking.is_empty() => {
                 check(name, if_lacking, [lacking, limits].concat().join("; "))
             }
-            ((_, limits), _) if !limits.is_empty() => {
-                check(name, Status::Warning, format!("runs, but {}", limits.join("; ")))
-            }
-            (_, Some(need)) => check(name, Status::Skipped, format!("needs {need}, which cannot be asked about")),
-            _ if groups == 0 || topics == 0 => check(name, Status::Skipped, "lacks nothing on what could be checked"),
+            ((_, limits), _) if !limits.is_empty() => check(
+                name,
+                Status::Warning,
+                format!("runs, but {}", limits.join("; ")),
+            ),
+            (_, Some(need)) => check(
+                name,
+                Status::Skipped,
+                format!("needs {need}, which cannot be asked about"),
+            ),
+            _ if groups == 0 || topics == 0 => check(
+                name,
+                Status::Skipped,
+                "lacks nothing on what could be checked",
+            ),
             _ => check(name, Status::Ok, "has all that it needs"),
         }
     });
@@ -148,8 +223,15 @@ fn unaskable(need: &Need, resources: &[Resource]) -> Option<String> {
 /// What stops the runbook, and what only limits it.
 fn judge(needs: &[Need], resources: &[Resource]) -> (Vec<String>, Vec<String>) {
     let (mut lacking, mut limits) = (Vec::new(), Vec::new());
-    for Need { operation: (operation, number), on, only_for } in needs {
-        let without = resources.iter().filter(|it| it.kind == *on && !it.operations.allow(*number));
+    for Need {
+        operation: (operation, number),
+        on,
+        only_for,
+    } in needs
+    {
+        let without = resources
+            .iter()
+            .filter(|it| it.kind == *on && !it.operations.allow(*number));
         let what = match (listed(without.map(|it| code(&it.name))), on) {
             (names, _) if names.is_empty() => continue,
             (_, On::Cluster) => "the cluster".to_owned(),
@@ -169,19 +251,33 @@ async fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<
     let mut groups = scope.groups.clone();
     if groups.is_empty() && scope.topics.is_empty() {
         let ordinary = [GroupKind::Classic, GroupKind::Consumer, GroupKind::Simple];
-        let visible = client.list_groups(deadline()).await?.into_iter().filter(|it| ordinary.contains(&it.kind));
-        groups = visible.map(|listing| listing.group).take(MAX_GROUPS).collect();
+        let visible = client
+            .list_groups(deadline())
+            .await?
+            .into_iter()
+            .filter(|it| ordinary.contains(&it.kind));
+        groups = visible
+            .map(|listing| listing.group)
+            .take(MAX_GROUPS)
+            .collect();
     }
     let mut topics: BTreeSet<String> = scope.topics.iter().cloned().collect();
-    let commits =
-        client.commits(&groups, deadline()).await.into_iter().flatten().flat_map(|commits| commits.into_keys());
+    let commits = client
+        .commits(&groups, deadline())
+        .await
+        .into_iter()
+        .flatten()
+        .flat_map(|commits| commits.into_keys());
     topics.extend(commits.map(|partition| partition.topic));
     let described = client.groups(&groups, true, deadline()).await;
     for (group, described) in groups.iter().zip(&described) {
         match described {
-            Ok((info, _)) => {
-                topics.extend(info.members.iter().flat_map(|it| &it.assignment).map(|it| it.topic.clone()))
-            }
+            Ok((info, _)) => topics.extend(
+                info.members
+                    .iter()
+                    .flat_map(|it| &it.assignment)
+                    .map(|it| it.topic.clone()),
+            ),
             Err(fault) if fault.kind == FaultKind::NotFound && scope.groups.contains(group) => {
                 return Err(fault.clone());
             }
@@ -190,26 +286,51 @@ async fn resources(client: &Client, scope: &Scope, within: Duration) -> Reading<
     }
     let mut named: Vec<(On, String)> = topics.into_iter().map(|topic| (On::Topic, topic)).collect();
     named.push((On::OffsetsTopic, OFFSETS_TOPIC.to_owned()));
-    named.extend(scope.dead_letter_topic.clone().map(|topic| (On::DeadLetterTopic, topic)));
+    named.extend(
+        scope
+            .dead_letter_topic
+            .clone()
+            .map(|topic| (On::DeadLetterTopic, topic)),
+    );
     let names: Vec<String> = named.iter().map(|(_, topic)| topic.clone()).collect();
-    let on_topics = client.topics(&names, true, deadline()).await.into_iter().map(|it| it.map(|(_, rights)| rights));
+    let on_topics = client
+        .topics(&names, true, deadline())
+        .await
+        .into_iter()
+        .map(|it| it.map(|(_, rights)| rights));
     let on_groups = described.into_iter().map(|it| it.map(|(_, rights)| rights));
-    let on_cluster = ((On::Cluster, "cluster".to_owned()), client.rights_on_cluster(deadline()).await);
-    (groups.into_iter().map(|group| (On::Group, group)).zip(on_groups))
-        .chain(named.into_iter().zip(on_topics))
-        .chain([on_cluster])
-        .filter_map(|((kind, name), rights)| resource(kind, name, rights))
-        .collect()
+    let on_cluster = (
+        (On::Cluster, "cluster".to_owned()),
+        client.rights_on_cluster(deadline()).await,
+    );
+    (groups
+        .into_iter()
+        .map(|group| (On::Group, group))
+        .zip(on_groups))
+    .chain(named.into_iter().zip(on_topics))
+    .chain([on_cluster])
+    .filter_map(|((kind, name), rights)| resource(kind, name, rights))
+    .collect()
 }
 
-/// `None` where there is nothing to judge: on a new cluster, or with a broker that does not tell rights.
+/// `None` where there is nothing to judge: on a new cluster, or with a broker that does not tell
+/// rights.
 fn resource(kind: On, name: String, rights: Reading<Option<Rights>>) -> Option<Reading<Resource>> {
     let operations = match rights {
         Ok(rights) => rights?,
         Err(fault) if fault.kind == FaultKind::Denied => Rights::NONE,
         // The second was listed a moment ago, and has gone since.
-        Err(fault) if fault.kind == FaultKind::NotFound && matches!(kind, On::OffsetsTopic | On::Group) => return None,
+        Err(fault)
+            if fault.kind == FaultKind::NotFound
+                && matches!(kind, On::OffsetsTopic | On::Group) =>
+        {
+            return None;
+        }
         Err(fault) => return Some(Err(fault)),
     };
-    Some(Ok(Resource { kind, name, operations }))
+    Some(Ok(Resource {
+        kind,
+        name,
+        operations,
+    }))
 }

@@ -1,4 +1,5 @@
-//! The first contact with a cluster. Until there has been one, a fault that waiting cannot mend is reported at once.
+//! The first contact with a cluster. Until there has been one, a fault that waiting cannot mend is
+//! reported at once.
 
 use std::time::Duration;
 
@@ -27,7 +28,11 @@ impl Client {
     /// The cluster as it described itself, if this call made the contact.
     pub async fn make_contact(&self, deadline: Deadline) -> Result<Option<ClusterInfo>, Obstacle> {
         let mut described = None;
-        let first = async || self.first_contact(deadline).await.map(|cluster| described = Some(cluster));
+        let first = async || {
+            self.first_contact(deadline)
+                .await
+                .map(|cluster| described = Some(cluster))
+        };
         // The margin lets this caller's own attempt say why it failed.
         let made = timeout(deadline.left() + PAUSE, self.contact.get_or_try_init(first)).await;
         made.unwrap_or_else(|_| Err(self.stalled(&self.bootstrap_nodes()[0])))?;
@@ -35,42 +40,70 @@ impl Client {
     }
 
     pub async fn contact(&self, deadline: Deadline) -> Outcome<Option<ClusterInfo>> {
-        let unreachable = |obstacle: Obstacle| Error::Fatal(Fault::new(FaultKind::Unreachable, obstacle.to_string()));
+        let unreachable = |obstacle: Obstacle| {
+            Error::Fatal(Fault::new(FaultKind::Unreachable, obstacle.to_string()))
+        };
         self.make_contact(deadline).await.map_err(unreachable)
     }
 
     pub(super) fn bootstrap_nodes(&self) -> Vec<Node> {
-        self.connection.addresses().into_iter().map(|address| Node { id: None, address: address.into() }).collect()
+        self.connection
+            .addresses()
+            .into_iter()
+            .map(|address| Node {
+                id: None,
+                address: address.into(),
+            })
+            .collect()
     }
 
     async fn first_contact(&self, deadline: Deadline) -> Result<ClusterInfo, Obstacle> {
         let addresses = bootstrap_addresses(&self.connection).await.into_iter();
-        let seeds: Vec<Node> = addresses.map(|address| Node { id: None, address: address.into() }).collect();
-        let describe = async |channel: Channel| self.learn(&channel.ask(metadata_request(Some(&[]))).await?);
-        let cluster = self.race(&seeds, STAGGER, deadline, describe).await.map_err(|mut failures| {
-            let others = failures.len() - 1;
-            let mut furthest = failures.swap_remove(0).1;
-            if others > 0 {
-                furthest.what += &format!(" ({} failed too)", counted(others, "other bootstrap server"));
-            }
-            furthest
-        })?;
+        let seeds: Vec<Node> = addresses
+            .map(|address| Node {
+                id: None,
+                address: address.into(),
+            })
+            .collect();
+        let describe =
+            async |channel: Channel| self.learn(&channel.ask(metadata_request(Some(&[]))).await?);
+        let cluster = self
+            .race(&seeds, STAGGER, deadline, describe)
+            .await
+            .map_err(|mut failures| {
+                let others = failures.len() - 1;
+                let mut furthest = failures.swap_remove(0).1;
+                if others > 0 {
+                    furthest.what += &format!(
+                        " ({} failed too)",
+                        counted(others, "other bootstrap server")
+                    );
+                }
+                furthest
+            })?;
 
         let mut brokers: Vec<Node> = cluster.brokers.iter().map(Node::from).collect();
         brokers.sort_by_cached_key(|broker| self.pool.health(broker) != Health::Ready);
         let mut stagger = STAGGER;
         if brokers.len() <= SMALL_CLUSTER {
-            brokers.iter().for_each(|broker| drop(self.pool.channel(broker)));
+            brokers
+                .iter()
+                .for_each(|broker| drop(self.pool.channel(broker)));
             stagger = Duration::ZERO;
         }
-        let reached = self.race(&brokers, stagger, deadline, async |_| Ok(())).await;
-        reached.map(|()| cluster).map_err(|mut failures| match failures.swap_remove(0) {
-            (_, obstacle) if obstacle.stage == Stage::Login => obstacle,
-            (broker, obstacle) => misadvertised(broker, &obstacle.what),
-        })
+        let reached = self
+            .race(&brokers, stagger, deadline, async |_| Ok(()))
+            .await;
+        reached
+            .map(|()| cluster)
+            .map_err(|mut failures| match failures.swap_remove(0) {
+                (_, obstacle) if obstacle.stage == Stage::Login => obstacle,
+                (broker, obstacle) => misadvertised(broker, &obstacle.what),
+            })
     }
 
-    /// The first answer from any of the nodes, or each one's obstacle, starting with the one that got furthest.
+    /// The first answer from any of the nodes, or each one's obstacle, starting with the one that
+    /// got furthest.
     async fn race<'n, T>(
         &self,
         nodes: &'n [Node],
@@ -80,9 +113,12 @@ impl Client {
     ) -> Result<T, Vec<(&'n Node, Obstacle)>> {
         let attempt = async |node: &'n Node| {
             let answer = timeout(deadline.left(), self.persist(node, &ask)).await;
-            answer.unwrap_or_else(|_| Err(self.stalled(node))).map_err(|obstacle| (node, obstacle))
+            answer
+                .unwrap_or_else(|_| Err(self.stalled(node)))
+                .map_err(|obstacle| (node, obstacle))
         };
-        let (mut waiting, mut running, mut failures) = (nodes.iter(), FuturesUnordered::new(), Vec::new());
+        let (mut waiting, mut running, mut failures) =
+            (nodes.iter(), FuturesUnordered::new(), Vec::new());
         while failures.len() < nodes.len() {
             running.extend(waiting.next().map(attempt));
             tokio::select! {
@@ -95,13 +131,20 @@ impl Client {
             }
         }
         failures.sort_by_key(|(node, obstacle): &(&Node, Obstacle)| {
-            (std::cmp::Reverse(obstacle.stage), nodes.iter().position(|it| it == *node))
+            (
+                std::cmp::Reverse(obstacle.stage),
+                nodes.iter().position(|it| it == *node),
+            )
         });
         Err(failures)
     }
 
     /// Tries until there is an answer or a clear reason for none.
-    async fn persist<T>(&self, node: &Node, ask: &impl AsyncFn(Channel) -> Outcome<T>) -> Result<T, Obstacle> {
+    async fn persist<T>(
+        &self,
+        node: &Node,
+        ask: &impl AsyncFn(Channel) -> Outcome<T>,
+    ) -> Result<T, Obstacle> {
         let mut pause = PAUSE;
         loop {
             match self.pool.probed_channel(node).await {
@@ -109,8 +152,16 @@ impl Client {
                     Ok(answer) => return Ok(answer),
                     Err(error) if error.is_transient() => {}
                     Err(error) => {
-                        let what = format!("{} is of no use: {}", code(&node.address), Subject::CLUSTER.fault(error));
-                        return Err(Obstacle::new(Stage::Protocol, what, "check that it is Kafka 2.8 or later"));
+                        let what = format!(
+                            "{} is of no use: {}",
+                            code(&node.address),
+                            Subject::CLUSTER.fault(error)
+                        );
+                        return Err(Obstacle::new(
+                            Stage::Protocol,
+                            what,
+                            "check that it is Kafka 2.8 or later",
+                        ));
                     }
                 },
                 Err(obstacle) if obstacle.nature == Nature::Unclear => {}
@@ -123,8 +174,12 @@ impl Client {
 
     fn stalled(&self, node: &Node) -> Obstacle {
         self.pool.obstacle(node).unwrap_or_else(|| {
-            Obstacle::new(Stage::Protocol, format!("{node} did not describe the cluster in time"), FROZEN)
-                .with(Nature::Silence)
+            Obstacle::new(
+                Stage::Protocol,
+                format!("{node} did not describe the cluster in time"),
+                FROZEN,
+            )
+            .with(Nature::Silence)
         })
     }
 }

@@ -1,4 +1,5 @@
-//! A logged-in connection to one broker, which speaks the newest version of each request that both sides know.
+//! A logged-in connection to one broker, which speaks the newest version of each request that both
+//! sides know.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -7,7 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse, RequestHeader, ResponseHeader};
+use kafka_protocol::messages::{
+    ApiKey, ApiVersionsRequest, ApiVersionsResponse, RequestHeader, ResponseHeader,
+};
 use kafka_protocol::protocol::{Encodable, HeaderVersion, VersionRange};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
@@ -27,7 +30,8 @@ use crate::model::words::code;
 const MAX_IDLE: Duration = Duration::from_secs(3 * 60);
 /// Time to fetch a token or a ticket, and then to present it.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(15);
-pub(super) const FROZEN: &str = "a broker may be frozen or overloaded: `lagbook doctor` checks each";
+pub(super) const FROZEN: &str =
+    "a broker may be frozen or overloaded: `lagbook doctor` checks each";
 
 #[derive(Clone)]
 pub struct Channel {
@@ -42,7 +46,8 @@ struct Shared {
     dialler: Dialler,
     versions: BTreeMap<i16, VersionRange>,
     next_id: AtomicI32,
-    /// When to log in again. Held while queueing, since nothing may come between the steps of a login.
+    /// When to log in again. Held while queueing, since nothing may come between the steps of a
+    /// login.
     renew_at: Mutex<Option<Instant>>,
     /// A renewal failed, or was dropped halfway.
     is_spoilt: AtomicBool,
@@ -54,13 +59,18 @@ pub struct WriteChannel(pub(super) Channel);
 impl Channel {
     pub(super) async fn open(dialler: Dialler) -> Result<Self, Obstacle> {
         let setup_timeout = dialler.connection.socket().setup_timeout;
-        let channel = dialler.within(setup_timeout, Self::greet(dialler.clone())).await?;
+        let channel = dialler
+            .within(setup_timeout, Self::greet(dialler.clone()))
+            .await?;
         *channel.shared.renew_at.lock().await = channel.log_in().await?;
         Ok(channel)
     }
 
     async fn greet(dialler: Dialler) -> Result<Self, Obstacle> {
-        let node = Node { id: None, address: Arc::clone(&dialler.address) };
+        let node = Node {
+            id: None,
+            address: Arc::clone(&dialler.address),
+        };
         let mut shared = Shared {
             pipe: Pipe::new(dialler.open().await?),
             dialler,
@@ -69,25 +79,43 @@ impl Channel {
             renew_at: Mutex::default(),
             is_spoilt: AtomicBool::new(false),
         };
-        let offered =
-            shared.offered_versions(&node).await.map_err(|error| Obstacle::not_kafka(&node.address, error))?;
+        let offered = shared
+            .offered_versions(&node)
+            .await
+            .map_err(|error| Obstacle::not_kafka(&node.address, error))?;
         let range = |min, max| VersionRange { min, max };
-        shared.versions =
-            offered.api_keys.iter().map(|it| (it.api_key, range(it.min_version, it.max_version))).collect();
-        Ok(Self { node, retries: 0, shared: Arc::new(shared) })
+        shared.versions = offered
+            .api_keys
+            .iter()
+            .map(|it| (it.api_key, range(it.min_version, it.max_version)))
+            .collect();
+        Ok(Self {
+            node,
+            retries: 0,
+            shared: Arc::new(shared),
+        })
     }
 
     /// Gives the time at which to log in again, well before the broker would close the connection.
     async fn log_in(&self) -> Result<Option<Instant>, Obstacle> {
         let dialler = &self.shared.dialler;
-        let lifetime = dialler.within(LOGIN_TIMEOUT, sasl::log_in(self, dialler)).await?;
+        let lifetime = dialler
+            .within(LOGIN_TIMEOUT, sasl::log_in(self, dialler))
+            .await?;
         Ok(lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime / 4 * 3)))
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        let Shared { pipe, is_spoilt, renew_at, .. } = &*self.shared;
+        let Shared {
+            pipe,
+            is_spoilt,
+            renew_at,
+            ..
+        } = &*self.shared;
         let is_renewing = renew_at.try_lock().is_err();
-        pipe.is_open() && pipe.idle() < MAX_IDLE && (is_renewing || !is_spoilt.load(Ordering::Relaxed))
+        pipe.is_open()
+            && pipe.idle() < MAX_IDLE
+            && (is_renewing || !is_spoilt.load(Ordering::Relaxed))
     }
 
     pub(super) fn silence(&self) -> Duration {
@@ -96,15 +124,27 @@ impl Channel {
 
     /// The version in which a request of this kind is sent.
     pub fn version<R: Request>(&self) -> Outcome<i16> {
-        let both = self.shared.versions.get(&(R::KEY as i16)).map(|theirs| theirs.intersect(&R::SPOKEN));
-        both.filter(|both| !both.is_empty()).map(|both| both.max).ok_or_else(|| {
-            Error::Fatal(Fault::new(FaultKind::Unsupported, format!("{} does not offer {:?}", self.node, R::KEY)))
-        })
+        let both = self
+            .shared
+            .versions
+            .get(&(R::KEY as i16))
+            .map(|theirs| theirs.intersect(&R::SPOKEN));
+        both.filter(|both| !both.is_empty())
+            .map(|both| both.max)
+            .ok_or_else(|| {
+                Error::Fatal(Fault::new(
+                    FaultKind::Unsupported,
+                    format!("{} does not offer {:?}", self.node, R::KEY),
+                ))
+            })
     }
 
     /// Whether the broker knows this version or a later one, which tells its age.
     pub fn offers(&self, key: ApiKey, version: i16) -> bool {
-        self.shared.versions.get(&(key as i16)).is_some_and(|theirs| theirs.max >= version)
+        self.shared
+            .versions
+            .get(&(key as i16))
+            .is_some_and(|theirs| theirs.max >= version)
     }
 
     pub async fn ask<R: Question>(&self, request: R) -> Outcome<R::Response> {
@@ -112,9 +152,15 @@ impl Channel {
     }
 
     /// The broker gets them in this order, and all within one round trip.
-    pub async fn ask_each<R: Question>(&self, requests: impl IntoIterator<Item = R>) -> Outcome<Vec<R::Response>> {
+    pub async fn ask_each<R: Question>(
+        &self,
+        requests: impl IntoIterator<Item = R>,
+    ) -> Outcome<Vec<R::Response>> {
         let turn = self.turn().await?;
-        let answers = requests.into_iter().map(|request| self.queue(&request)).collect::<Outcome<Vec<_>>>()?;
+        let answers = requests
+            .into_iter()
+            .map(|request| self.queue(&request))
+            .collect::<Outcome<Vec<_>>>()?;
         drop(turn);
         try_join_all(answers).await
     }
@@ -143,16 +189,22 @@ impl Channel {
         }
         if renew_at.is_some_and(|at| at <= Instant::now()) {
             self.shared.is_spoilt.store(true, Ordering::Relaxed);
-            let failed = |obstacle| Error::Unsent(Fault::new(FaultKind::Unreachable, format!("{obstacle}")));
+            let failed =
+                |obstacle| Error::Unsent(Fault::new(FaultKind::Unreachable, format!("{obstacle}")));
             *renew_at = self.log_in().await.map_err(failed)?;
             self.shared.is_spoilt.store(false, Ordering::Relaxed);
         }
         Ok(renew_at)
     }
 
-    fn queue<R: Request>(&self, request: &R) -> Outcome<impl Future<Output = Outcome<R::Response>> + use<'_, R>> {
+    fn queue<R: Request>(
+        &self,
+        request: &R,
+    ) -> Outcome<impl Future<Output = Outcome<R::Response>> + use<'_, R>> {
         let version = self.version::<R>()?;
-        let answer = self.shared.exchange(request, version, &self.node, self.retries)?;
+        let answer = self
+            .shared
+            .exchange(request, version, &self.node, self.retries)?;
         Ok(async move {
             let answer = answer.await.map_err(|broken| self.broken(broken))?;
             read::<R>(&answer, version).ok_or(Error::Malformed)
@@ -160,7 +212,12 @@ impl Channel {
     }
 
     fn broken(&self, broken: Broken) -> Error {
-        let fault = |how: &str| Fault::new(FaultKind::Unreachable, format!("the connection to {} {how}", self.node));
+        let fault = |how: &str| {
+            Fault::new(
+                FaultKind::Unreachable,
+                format!("the connection to {} {how}", self.node),
+            )
+        };
         match broken {
             Broken::BeforeSending => Error::Unsent(fault("was closed")),
             Broken::AfterSending(io::ErrorKind::InvalidData) => Error::Malformed,
@@ -170,10 +227,15 @@ impl Channel {
 }
 
 impl Shared {
-    /// A broker that does not know a version of this request says so in version 0, and names those that it knows.
+    /// A broker that does not know a version of this request says so in version 0, and names those
+    /// that it knows.
     async fn offered_versions(&self, node: &Node) -> Result<ApiVersionsResponse, io::ErrorKind> {
         const MALFORMED: io::ErrorKind = io::ErrorKind::InvalidData;
-        let ask = async |version| match self.exchange(&greeting(), version, node, 0).or(Err(MALFORMED))?.await {
+        let ask = async |version| match self
+            .exchange(&greeting(), version, node, 0)
+            .or(Err(MALFORMED))?
+            .await
+        {
             Ok(answer) => Ok(answer),
             Err(Broken::AfterSending(cause)) => Err(cause),
             Err(Broken::BeforeSending) => Err(io::ErrorKind::UnexpectedEof),
@@ -181,15 +243,23 @@ impl Shared {
         let mut version = ApiVersionsRequest::SPOKEN.max;
         let mut answer = ask(version).await?;
         if answer.get(4..6) == Some(&Code::UnsupportedVersion.code().to_be_bytes()) {
-            let known = read::<ApiVersionsRequest>(&answer, 0).into_iter().flat_map(|answer| answer.api_keys);
-            let newest = known.filter(|it| it.api_key == ApiKey::ApiVersions as i16).map(|it| it.max_version).max();
+            let known = read::<ApiVersionsRequest>(&answer, 0)
+                .into_iter()
+                .flat_map(|answer| answer.api_keys);
+            let newest = known
+                .filter(|it| it.api_key == ApiKey::ApiVersions as i16)
+                .map(|it| it.max_version)
+                .max();
             version = newest.unwrap_or(0).clamp(0, version - 1);
             answer = ask(version).await?;
         }
-        read::<ApiVersionsRequest>(&answer, version).filter(|answer| answer.error_code == 0).ok_or(MALFORMED)
+        read::<ApiVersionsRequest>(&answer, version)
+            .filter(|answer| answer.error_code == 0)
+            .ok_or(MALFORMED)
     }
 
-    /// Queues the request, and logs it when it is answered or given up. The log never holds a request's contents.
+    /// Queues the request, and logs it when it is answered or given up. The log never holds a
+    /// request's contents.
     fn exchange<R: Request>(
         &self,
         request: &R,
@@ -204,15 +274,28 @@ impl Shared {
             .with_correlation_id(correlation_id)
             .with_client_id(Some(text(self.dialler.connection.client_id())));
         let unfit = |cause: String| {
-            Error::Fatal(Fault::new(FaultKind::Other, format!("{:?} cannot carry this request: {cause}", R::KEY)))
+            Error::Fatal(Fault::new(
+                FaultKind::Other,
+                format!("{:?} cannot carry this request: {cause}", R::KEY),
+            ))
         };
         let mut frame = vec![0; 4];
-        (header.encode(&mut frame, R::header_version(version)).and_then(|()| request.encode(&mut frame, version)))
-            .map_err(|error| unfit(error.to_string()))?;
-        let length = i32::try_from(frame.len() - 4).map_err(|_| unfit("it is over 2 GiB".to_owned()))?;
+        (header
+            .encode(&mut frame, R::header_version(version))
+            .and_then(|()| request.encode(&mut frame, version)))
+        .map_err(|error| unfit(error.to_string()))?;
+        let length =
+            i32::try_from(frame.len() - 4).map_err(|_| unfit("it is over 2 GiB".to_owned()))?;
         frame[..4].copy_from_slice(&length.to_be_bytes());
         let (node, began) = (node.clone(), Instant::now());
-        let mut entry = LogEntry { key: R::KEY, version, node, retries, began, outcome: "unanswered" };
+        let mut entry = LogEntry {
+            key: R::KEY,
+            version,
+            node,
+            retries,
+            began,
+            outcome: "unanswered",
+        };
         let answer = self.pipe.send(correlation_id, frame);
         Ok(async move {
             let answer = answer.await;
@@ -258,42 +341,68 @@ impl WriteChannel {
 
     pub async fn tell<R: Change>(&self, request: R, deadline: Deadline) -> Outcome<R::Response> {
         let late = || silence(&self.0.node, deadline);
-        let turn = timeout(deadline.left(), self.0.turn()).await.map_err(|_| Error::Unsent(late()))??;
+        let turn = timeout(deadline.left(), self.0.turn())
+            .await
+            .map_err(|_| Error::Unsent(late()))??;
         if deadline.passed() {
             return Err(Error::Unsent(late()));
         }
         let answer = self.0.queue(&request)?;
         drop(turn);
-        timeout(deadline.left(), answer).await.unwrap_or_else(|_| Err(Error::Lost(late())))
+        timeout(deadline.left(), answer)
+            .await
+            .unwrap_or_else(|_| Err(Error::Lost(late())))
     }
 }
 
 pub(super) fn silence(node: &Node, deadline: Deadline) -> Fault {
-    let waited = spell_duration(Duration::from_millis(deadline.allowed.as_millis().div_ceil(100) as u64 * 100));
-    Fault::new(FaultKind::Timeout, format!("{node} did not answer within {waited}; {FROZEN}"))
+    let waited = spell_duration(Duration::from_millis(
+        deadline.allowed.as_millis().div_ceil(100) as u64 * 100,
+    ));
+    Fault::new(
+        FaultKind::Timeout,
+        format!("{node} did not answer within {waited}; {FROZEN}"),
+    )
 }
 
 /// The error of a request that had no connection to go over.
 pub(super) fn unreached(node: &Node, obstacle: &Obstacle) -> Error {
-    let Obstacle { stage, nature, what, .. } = obstacle;
+    let Obstacle {
+        stage,
+        nature,
+        what,
+        ..
+    } = obstacle;
     match (stage, nature) {
         // Not `Unreachable`, which would say that the broker is down.
-        (Stage::Login | Stage::Tls, Nature::Definite) => {
-            Error::Fatal(Fault::new(FaultKind::Other, format!("for {node}, {obstacle}")))
-        }
-        (Stage::Protocol | Stage::Login, Nature::Silence) => {
-            Error::Unsent(Fault::new(FaultKind::Timeout, format!("{node} does not answer: {obstacle}")))
-        }
+        (Stage::Login | Stage::Tls, Nature::Definite) => Error::Fatal(Fault::new(
+            FaultKind::Other,
+            format!("for {node}, {obstacle}"),
+        )),
+        (Stage::Protocol | Stage::Login, Nature::Silence) => Error::Unsent(Fault::new(
+            FaultKind::Timeout,
+            format!("{node} does not answer: {obstacle}"),
+        )),
         _ if *stage == Stage::Login || node.id.is_none() => {
             Error::Unsent(Fault::new(FaultKind::Unreachable, obstacle.to_string()))
         }
-        _ => Error::Unsent(Fault::new(FaultKind::Unreachable, misadvertised(node, what).to_string())),
+        _ => Error::Unsent(Fault::new(
+            FaultKind::Unreachable,
+            misadvertised(node, what).to_string(),
+        )),
     }
 }
 
 pub(super) fn misadvertised(node: &Node, cause: &str) -> Obstacle {
-    let what = format!("{node} cannot be reached at its advertised address {} ({cause})", code(&node.address));
-    Obstacle::new(Stage::Advertised, what, "it is down, or its `advertised.listeners` does not work from this machine")
+    let what = format!(
+        "{node} cannot be reached at its advertised address {} ({cause})",
+        code(&node.address)
+    );
+    Obstacle::new(
+        Stage::Advertised,
+        what,
+        "it is down, or its `advertised.listeners` does not work from this machine",
+    )
 }
 
 fn greeting() -> ApiVersionsRequest {

@@ -1,7 +1,8 @@
 //! The client for Kafka's protocol: one pipelined connection to each broker, shared by all callers.
 //!
-//! From the bottom up: `dial` opens a socket, `pipe` keeps requests in flight on it, `channel` adds versions and the
-//! login, `pool` keeps channels and backs off, `routes` finds the broker for a request, and `retry` asks again.
+//! From the bottom up: `dial` opens a socket, `pipe` keeps requests in flight on it, `channel` adds
+//! versions and the login, `pool` keeps channels and backs off, `routes` finds the broker for a
+//! request, and `retry` asks again.
 
 mod bootstrap;
 mod channel;
@@ -42,7 +43,8 @@ pub struct Client {
     /// Set once a broker has been reached at its advertised address.
     contact: tokio::sync::OnceCell<()>,
     known: Mutex<Known>,
-    /// Held during a look-up of coordinators, so that two callers with the same groups make only one.
+    /// Held during a look-up of coordinators, so that two callers with the same groups make only
+    /// one.
     looking_up: tokio::sync::Mutex<()>,
 }
 
@@ -66,7 +68,12 @@ impl Client {
     /// It connects when it is first asked something.
     pub fn new(connection: &Connection) -> Reading<Self> {
         let connection = Arc::new(connection.clone());
-        let no_runtime = |error| Fault::new(FaultKind::Other, format!("cannot set up the Kafka client: {error}"));
+        let no_runtime = |error| {
+            Fault::new(
+                FaultKind::Other,
+                format!("cannot set up the Kafka client: {error}"),
+            )
+        };
         Ok(Self {
             runtime: runtime::handle().map_err(no_runtime)?,
             pool: Pool::new(Arc::clone(&connection)),
@@ -90,8 +97,15 @@ impl Client {
 impl Node {
     fn new(id: i32, host: &str, port: i32) -> Self {
         let is_bare_ipv6 = host.contains(':') && !host.starts_with('[');
-        let address = if is_bare_ipv6 { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-        Self { id: Some(id), address: address.into() }
+        let address = if is_bare_ipv6 {
+            format!("[{host}]:{port}")
+        } else {
+            format!("{host}:{port}")
+        };
+        Self {
+            id: Some(id),
+            address: address.into(),
+        }
     }
 }
 
@@ -105,7 +119,11 @@ impl std::fmt::Display for Node {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.id {
             Some(id) => write!(f, "broker {id}"),
-            None => write!(f, "the broker at {}", crate::model::words::code(&self.address)),
+            None => write!(
+                f,
+                "the broker at {}",
+                crate::model::words::code(&self.address)
+            ),
         }
     }
 }
@@ -126,5 +144,7 @@ pub fn by_topic<'a, T>(
     for (id, row) in rows {
         topics.entry(&id.topic).or_default().push(row);
     }
-    topics.into_iter().map(|(topic, rows)| (TopicName(text(topic)), rows))
+    topics
+        .into_iter()
+        .map(|(topic, rows)| (TopicName(text(topic)), rows))
 }

@@ -1,4 +1,5 @@
-//! Keeps many requests in flight on one socket. A broker works through them in order, and answers in order.
+//! Keeps many requests in flight on one socket. A broker works through them in order, and answers
+//! in order.
 
 use std::collections::VecDeque;
 use std::io;
@@ -43,18 +44,39 @@ pub struct Pipe {
 impl Pipe {
     pub fn new(stream: Box<dyn Stream>) -> Self {
         let (outbox, queue) = mpsc::unbounded_channel();
-        let traffic = Arc::new(Mutex::new(Traffic { in_flight: VecDeque::new(), since: Instant::now() }));
+        let traffic = Arc::new(Mutex::new(Traffic {
+            in_flight: VecDeque::new(),
+            since: Instant::now(),
+        }));
         let task = tokio::spawn(run(stream, queue, Arc::clone(&traffic))).abort_handle();
-        Self { outbox, traffic, task }
+        Self {
+            outbox,
+            traffic,
+            task,
+        }
     }
 
-    /// The frame takes its place in the queue at once. It is left out if the future is dropped before its turn.
-    pub fn send(&self, correlation_id: i32, frame: Vec<u8>) -> impl Future<Output = Result<Vec<u8>, Broken>> + use<> {
+    /// The frame takes its place in the queue at once. It is left out if the future is dropped
+    /// before its turn.
+    pub fn send(
+        &self,
+        correlation_id: i32,
+        frame: Vec<u8>,
+    ) -> impl Future<Output = Result<Vec<u8>, Broken>> + use<> {
         let (reply, answer) = oneshot::channel();
-        let queued = self.outbox.send(Outgoing { correlation_id, frame, reply }).map_err(|_| Broken::BeforeSending);
+        let queued = self
+            .outbox
+            .send(Outgoing {
+                correlation_id,
+                frame,
+                reply,
+            })
+            .map_err(|_| Broken::BeforeSending);
         async move {
             queued?;
-            answer.await.unwrap_or(Err(Broken::AfterSending(io::ErrorKind::ConnectionAborted)))
+            answer
+                .await
+                .unwrap_or(Err(Broken::AfterSending(io::ErrorKind::ConnectionAborted)))
         }
     }
 
@@ -65,7 +87,11 @@ impl Pipe {
     /// For how long the broker has owed an answer and sent nothing.
     pub fn silence(&self) -> Duration {
         let traffic = lock(&self.traffic);
-        if traffic.in_flight.is_empty() { Duration::ZERO } else { traffic.since.elapsed() }
+        if traffic.in_flight.is_empty() {
+            Duration::ZERO
+        } else {
+            traffic.since.elapsed()
+        }
     }
 
     pub fn idle(&self) -> Duration {
@@ -79,7 +105,11 @@ impl Drop for Pipe {
     }
 }
 
-async fn run(stream: Box<dyn Stream>, mut queue: mpsc::UnboundedReceiver<Outgoing>, traffic: Arc<Mutex<Traffic>>) {
+async fn run(
+    stream: Box<dyn Stream>,
+    mut queue: mpsc::UnboundedReceiver<Outgoing>,
+    traffic: Arc<Mutex<Traffic>>,
+) {
     let (reader, writer) = tokio::io::split(stream);
     let ended = tokio::select! {
         // A socket that the broker has closed must be noticed before anything more is written to it.
@@ -87,7 +117,9 @@ async fn run(stream: Box<dyn Stream>, mut queue: mpsc::UnboundedReceiver<Outgoin
         ended = read(BufReader::new(reader), &traffic) => ended,
         ended = write(writer, &mut queue, &traffic) => ended,
     };
-    let error = ended.err().map_or(io::ErrorKind::ConnectionAborted, |error| error.kind());
+    let error = ended
+        .err()
+        .map_or(io::ErrorKind::ConnectionAborted, |error| error.kind());
     queue.close();
     for (_, reply) in std::mem::take(&mut lock(&traffic).in_flight) {
         let _ = reply.send(Err(Broken::AfterSending(error)));
@@ -102,7 +134,12 @@ async fn write(
     queue: &mut mpsc::UnboundedReceiver<Outgoing>,
     traffic: &Mutex<Traffic>,
 ) -> io::Result<()> {
-    while let Some(Outgoing { correlation_id, frame, reply }) = queue.recv().await {
+    while let Some(Outgoing {
+        correlation_id,
+        frame,
+        reply,
+    }) = queue.recv().await
+    {
         if reply.is_closed() {
             continue;
         }
@@ -133,7 +170,9 @@ async fn read(mut reader: impl AsyncRead + Unpin, traffic: &Mutex<Traffic>) -> i
             }
             lock(traffic).since = Instant::now();
         }
-        let oldest = lock(traffic).in_flight.pop_front_if(|(id, _)| answer.starts_with(&id.to_be_bytes()));
+        let oldest = lock(traffic)
+            .in_flight
+            .pop_front_if(|(id, _)| answer.starts_with(&id.to_be_bytes()));
         let _ = oldest.ok_or(io::ErrorKind::InvalidData)?.1.send(Ok(answer));
     }
 }

@@ -1,9 +1,11 @@
-//! Every request that lagbook sends, the versions of it that it speaks, and whether it may be sent twice.
+//! Every request that lagbook sends, the versions of it that it speaks, and whether it may be sent
+//! twice.
 
 use kafka_protocol::messages::{self, ApiKey};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, VersionRange};
 
-/// The crate's own trait of this name comes only with its code for brokers, which would double its build.
+/// The crate's own trait of this name comes only with its code for brokers, which would double its
+/// build.
 pub trait Request: Encodable + HeaderVersion {
     const KEY: ApiKey;
     const SPOKEN: VersionRange;
@@ -31,7 +33,8 @@ macro_rules! requests {
     };
 }
 
-// The ranges reach down to what hosted services offer, and stop before a version that names topics by id.
+// The ranges reach down to what hosted services offer, and stop before a version that names topics
+// by id.
 requests! {
     Question ApiVersions 0..=3: ApiVersionsRequest -> ApiVersionsResponse,
     Question ConsumerGroupDescribe 0..=1: ConsumerGroupDescribeRequest -> ConsumerGroupDescribeResponse,

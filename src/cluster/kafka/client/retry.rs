@@ -1,8 +1,9 @@
-//! The one policy for asking again. It sees only questions: a change goes out once, over a `WriteChannel`.
+//! The one policy for asking again. It sees only questions: a change goes out once, over a
+//! `WriteChannel`.
 //!
-//! Each broker's share of a batch goes its own way, so a failing broker costs only its own items. A transient error
-//! sends its items back to be routed afresh, after a pause. Silence does the same while the first request goes on
-//! waiting, and the first answer counts.
+//! Each broker's share of a batch goes its own way, so a failing broker costs only its own items. A
+//! transient error sends its items back to be routed afresh, after a pause. Silence does the same
+//! while the first request goes on waiting, and the first answer counts.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -21,7 +22,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
 /// Each further wait is twice as long.
 const FIRST_SILENCE: Duration = Duration::from_millis(1500);
-/// An election is over within the pauses before this many retries. A partition that is down is itself the finding.
+/// An election is over within the pauses before this many retries. A partition that is down is
+/// itself the finding.
 const LEADER_RETRIES: u32 = 5;
 
 /// Some items of a batch, on one attempt.
@@ -54,7 +56,10 @@ impl Client {
         ask: impl AsyncFn(&Channel) -> Outcome<T>,
     ) -> Outcome<T> {
         let ask = async |channel: &Channel, _: &[&()]| Ok(vec![ask(channel).await]);
-        self.ask_all(&[()], |()| target, deadline, ask).await.pop().unwrap_or(Err(Error::Malformed))
+        self.ask_all(&[()], |()| target, deadline, ask)
+            .await
+            .pop()
+            .unwrap_or(Err(Error::Malformed))
     }
 
     /// Asks each of these brokers itself.
@@ -66,13 +71,18 @@ impl Client {
         ask: impl AsyncFn(&Channel, i32) -> Outcome<T>,
     ) -> Vec<Reading<T>> {
         let ask_one = async |broker: i32| {
-            let answer = self.ask(Target::Broker(broker), deadline, async |channel| ask(channel, broker).await).await;
+            let answer = self
+                .ask(Target::Broker(broker), deadline, async |channel| {
+                    ask(channel, broker).await
+                })
+                .await;
             answer.map_err(|error| subject.fault(error))
         };
         join_all(brokers.iter().map(|&broker| ask_one(broker))).await
     }
 
-    /// Gives `ask` each broker's share of the keys, for which it gives an outcome each. It returns by the deadline.
+    /// Gives `ask` each broker's share of the keys, for which it gives an outcome each. It returns
+    /// by the deadline.
     pub async fn ask_all<'a, K, T>(
         &self,
         keys: &'a [K],
@@ -80,20 +90,40 @@ impl Client {
         deadline: Deadline,
         ask: impl AsyncFn(&Channel, &[&'a K]) -> Outcome<Vec<Outcome<T>>>,
     ) -> Vec<Outcome<T>> {
-        let item = |key| Item { target: target(key), retries: 0, last_error: None, outcome: None };
-        let mut batch = Batch { client: self, deadline, items: keys.iter().map(item).collect(), open: keys.len() };
-        let mut events: FuturesUnordered<LocalBoxFuture<(Attempt, Event<T>)>> = FuturesUnordered::new();
+        let item = |key| Item {
+            target: target(key),
+            retries: 0,
+            last_error: None,
+            outcome: None,
+        };
+        let mut batch = Batch {
+            client: self,
+            deadline,
+            items: keys.iter().map(item).collect(),
+            open: keys.len(),
+        };
+        let mut events: FuturesUnordered<LocalBoxFuture<(Attempt, Event<T>)>> =
+            FuturesUnordered::new();
         let send = async |node: Node, attempt: Attempt| {
             let share: Vec<&K> = attempt.indices.iter().map(|&index| &keys[index]).collect();
-            let answers = self.send(&node, attempt.retries, deadline, async |channel| ask(channel, &share).await).await;
-            let answers = answers.unwrap_or_else(|error| share.iter().map(|_| Err(error.clone())).collect());
+            let answers = self
+                .send(&node, attempt.retries, deadline, async |channel| {
+                    ask(channel, &share).await
+                })
+                .await;
+            let answers =
+                answers.unwrap_or_else(|error| share.iter().map(|_| Err(error.clone())).collect());
             (attempt, Event::Answered(answers))
         };
         let wait = async |node: Node, attempt: Attempt| {
             sleep(attempt.patience).await;
             (attempt, Event::PatienceEnded(node))
         };
-        let first = Attempt { indices: (0..keys.len()).collect(), retries: 0, patience: FIRST_SILENCE };
+        let first = Attempt {
+            indices: (0..keys.len()).collect(),
+            retries: 0,
+            patience: FIRST_SILENCE,
+        };
         events.extend(batch.route(first, Duration::ZERO));
         while batch.open > 0
             && let Some((attempt, event)) = events.next().await
@@ -106,21 +136,40 @@ impl Client {
                         events.push(send(node.clone(), share.clone()).boxed_local());
                         events.push(wait(node, share).boxed_local());
                     }
-                    events.extend(batch.retry(Attempt { indices: again, ..attempt }));
+                    events.extend(batch.retry(Attempt {
+                        indices: again,
+                        ..attempt
+                    }));
                 }
                 Event::Answered(answers) => {
                     let again = batch.take(&attempt, answers);
-                    events.extend(batch.retry(Attempt { indices: again, ..attempt }));
+                    events.extend(batch.retry(Attempt {
+                        indices: again,
+                        ..attempt
+                    }));
                 }
                 Event::PatienceEnded(node) => {
-                    let indices = attempt.indices.iter().copied().filter(|&it| batch.awaits(it, &attempt)).collect();
+                    let indices = attempt
+                        .indices
+                        .iter()
+                        .copied()
+                        .filter(|&it| batch.awaits(it, &attempt))
+                        .collect();
                     let attempt = Attempt { indices, ..attempt };
                     if attempt.indices.is_empty() || deadline.left() < FIRST_BACKOFF {
                         continue;
                     }
                     if self.pool.retire_if_silent(&node, attempt.patience / 2) {
-                        tracing::warn!(broker = node.id, retries = attempt.retries, "no answer yet; asking again");
-                        let next = Attempt { retries: attempt.retries + 1, patience: attempt.patience * 2, ..attempt };
+                        tracing::warn!(
+                            broker = node.id,
+                            retries = attempt.retries,
+                            "no answer yet; asking again"
+                        );
+                        let next = Attempt {
+                            retries: attempt.retries + 1,
+                            patience: attempt.patience * 2,
+                            ..attempt
+                        };
                         events.extend(batch.route(next, Duration::ZERO));
                     } else {
                         events.push(wait(node, attempt).boxed_local());
@@ -128,10 +177,15 @@ impl Client {
                 }
             }
         }
-        batch.items.into_iter().map(|item| item.outcome.unwrap_or(Err(Error::Malformed))).collect()
+        batch
+            .items
+            .into_iter()
+            .map(|item| item.outcome.unwrap_or(Err(Error::Malformed)))
+            .collect()
     }
 
-    /// A connection over which `probe` has just been answered, so that an unreachable broker is a plain rejection.
+    /// A connection over which `probe` has just been answered, so that an unreachable broker is a
+    /// plain rejection.
     pub async fn open_for_write(
         &self,
         target: Target<'_>,
@@ -140,8 +194,11 @@ impl Client {
     ) -> Outcome<WriteChannel> {
         // The change needs time of its own: sent at the last moment, it could only end unanswered.
         let deadline = deadline.at_most(deadline.left() * 3 / 4);
-        let mut channel =
-            self.ask(target, deadline, async |channel| probe(channel).await.map(|()| channel.clone())).await?;
+        let mut channel = self
+            .ask(target, deadline, async |channel| {
+                probe(channel).await.map(|()| channel.clone())
+            })
+            .await?;
         channel.retries = 0;
         Ok(WriteChannel(channel))
     }
@@ -154,11 +211,17 @@ impl Client {
         ask: impl AsyncFnOnce(&Channel) -> Outcome<T>,
     ) -> Outcome<T> {
         let answer = async {
-            let mut channel = self.pool.channel(node).await.map_err(|obstacle| unreached(node, &obstacle))?;
+            let mut channel = self
+                .pool
+                .channel(node)
+                .await
+                .map_err(|obstacle| unreached(node, &obstacle))?;
             channel.retries = retries;
             ask(&channel).await
         };
-        timeout(deadline.left(), answer).await.unwrap_or_else(|_| Err(Error::Lost(silence(node, deadline))))
+        timeout(deadline.left(), answer)
+            .await
+            .unwrap_or_else(|_| Err(Error::Lost(silence(node, deadline))))
     }
 }
 
@@ -174,10 +237,21 @@ impl<'a, T: 'a> Batch<'a, T> {
         self.items[index].outcome.is_none() && self.items[index].retries == attempt.retries
     }
 
-    fn route(&mut self, attempt: Attempt, pause: Duration) -> Option<LocalBoxFuture<'a, (Attempt, Event<T>)>> {
+    fn route(
+        &mut self,
+        attempt: Attempt,
+        pause: Duration,
+    ) -> Option<LocalBoxFuture<'a, (Attempt, Event<T>)>> {
         attempt.indices.first()?;
-        attempt.indices.iter().for_each(|&index| self.items[index].retries = attempt.retries);
-        let targets = attempt.indices.iter().map(|&index| self.items[index].target).collect();
+        attempt
+            .indices
+            .iter()
+            .for_each(|&index| self.items[index].retries = attempt.retries);
+        let targets = attempt
+            .indices
+            .iter()
+            .map(|&index| self.items[index].target)
+            .collect();
         let nodes = self.client.route(targets, attempt.retries, self.deadline);
         let routed = async move {
             if !pause.is_zero() {
@@ -189,14 +263,24 @@ impl<'a, T: 'a> Batch<'a, T> {
     }
 
     fn retry(&mut self, failed: Attempt) -> Option<LocalBoxFuture<'a, (Attempt, Event<T>)>> {
-        let cause = Subject::CLUSTER.fault(self.items[*failed.indices.first()?].last_error.clone()?);
+        let cause =
+            Subject::CLUSTER.fault(self.items[*failed.indices.first()?].last_error.clone()?);
         let (pause, retries) = (backoff(failed.retries), failed.retries + 1);
-        tracing::warn!(items = failed.indices.len(), retries, pause_ms = pause.as_millis(), "asking again: {cause}");
+        tracing::warn!(
+            items = failed.indices.len(),
+            retries,
+            pause_ms = pause.as_millis(),
+            "asking again: {cause}"
+        );
         self.route(Attempt { retries, ..failed }, pause)
     }
 
     /// The items for each node, and those to route again.
-    fn share_out(&mut self, attempt: &Attempt, nodes: Vec<Outcome<Node>>) -> (BTreeMap<Node, Vec<usize>>, Vec<usize>) {
+    fn share_out(
+        &mut self,
+        attempt: &Attempt,
+        nodes: Vec<Outcome<Node>>,
+    ) -> (BTreeMap<Node, Vec<usize>>, Vec<usize>) {
         let (mut shares, mut again) = (BTreeMap::<Node, Vec<usize>>::new(), Vec::new());
         for (&index, node) in attempt.indices.iter().zip(nodes) {
             let is_leader = matches!(self.items[index].target, Target::Leader(_));
@@ -217,7 +301,9 @@ impl<'a, T: 'a> Batch<'a, T> {
         for &index in &attempt.indices {
             match answers.next().unwrap_or(Err(Error::Malformed)) {
                 Ok(answer) => self.settle(index, Ok(answer)),
-                Err(error) if self.awaits(index, attempt) => again.extend(self.fail(index, attempt, error)),
+                Err(error) if self.awaits(index, attempt) => {
+                    again.extend(self.fail(index, attempt, error))
+                }
                 Err(_) => {}
             }
         }
@@ -231,14 +317,21 @@ impl<'a, T: 'a> Batch<'a, T> {
             _ if error.is_timeout() => true,
             // A new leader may not know its partition yet.
             Target::Leader(_) => {
-                attempt.retries < LEADER_RETRIES && (error.is_transient() || error.is(Code::UnknownTopicOrPartition))
+                attempt.retries < LEADER_RETRIES
+                    && (error.is_transient() || error.is(Code::UnknownTopicOrPartition))
             }
             // Whoever names a broker wants to know whether it is down.
-            Target::Broker(_) => error.is_transient() && !matches!(error, Error::Unsent(_) if attempt.retries > 0),
+            Target::Broker(_) => {
+                error.is_transient() && !matches!(error, Error::Unsent(_) if attempt.retries > 0)
+            }
             Target::Any | Target::Controller | Target::Coordinator(_) => error.is_transient(),
         };
         // The deadline cuts the last attempt short, and an earlier one says more about the cause.
-        let error = item.last_error.take().filter(|_| error.is_timeout()).unwrap_or(error);
+        let error = item
+            .last_error
+            .take()
+            .filter(|_| error.is_timeout())
+            .unwrap_or(error);
         if may_pass && self.deadline.left() > backoff(attempt.retries) {
             item.last_error = Some(error);
             return Some(index);

@@ -1,4 +1,5 @@
-//! Kafka's record batches. `kafka-protocol` has them too, but keeps one header of each name and trusts their counts.
+//! Kafka's record batches. `kafka-protocol` has them too, but keeps one header of each name and
+//! trusts their counts.
 
 use bytes::{Buf, BufMut};
 
@@ -26,8 +27,17 @@ pub struct Batch<'a> {
 
 /// `None` at the end of the bytes, where a fetch may have cut a batch short.
 pub fn next<'a>(bytes: &mut &'a [u8]) -> Outcome<Option<Batch<'a>>> {
-    let Some((offset, body)) = frame(bytes) else { return Ok(None) };
-    let old = Batch { last_offset: offset, producer_id: -1, is_transactional: false, is_control: false, offset, body };
+    let Some((offset, body)) = frame(bytes) else {
+        return Ok(None);
+    };
+    let old = Batch {
+        last_offset: offset,
+        producer_id: -1,
+        is_transactional: false,
+        is_control: false,
+        offset,
+        body,
+    };
     match body.get(4) {
         Some(&CURRENT_FORMAT) => {
             let head = Head::read(&mut { body }).ok_or(Error::Malformed)?;
@@ -67,13 +77,24 @@ impl Head {
         let (first_time, max_time, producer_id) = (head.get_i64(), head.get_i64(), head.get_i64());
         // The producer's epoch and sequence number.
         head.advance(6);
-        Some(Self { attributes, last_offset_delta, first_time, max_time, producer_id, count: head.get_i32() })
+        Some(Self {
+            attributes,
+            last_offset_delta,
+            first_time,
+            max_time,
+            producer_id,
+            count: head.get_i32(),
+        })
     }
 }
 
 impl Batch<'_> {
     pub fn each_record(&self, visit: &mut impl FnMut(Record)) -> Outcome<()> {
-        let read = if self.body.get(4) == Some(&CURRENT_FORMAT) { self.read(visit) } else { self.read_old(visit) };
+        let read = if self.body.get(4) == Some(&CURRENT_FORMAT) {
+            self.read(visit)
+        } else {
+            self.read_old(visit)
+        };
         read.ok_or(Error::Malformed)
     }
 
@@ -85,15 +106,34 @@ impl Batch<'_> {
         for _ in 0..head.count {
             // The first byte holds attributes, of which there are none.
             let fields = &mut sized(&mut rest)??.get(1..)?;
-            let (own_time, offset) = (head.first_time.wrapping_add(varint(fields)?), varint(fields)?);
+            let (own_time, offset) = (
+                head.first_time.wrapping_add(varint(fields)?),
+                varint(fields)?,
+            );
             let (key, value) = (sized(fields)?.map(Vec::from), sized(fields)?.map(Vec::from));
             let headers = (0..varint(fields)?).map(|_| {
                 let name = String::from_utf8_lossy(sized(fields)??).into_owned();
-                Some(Header { name, value: sized(fields)?.map(Vec::from) })
+                Some(Header {
+                    name,
+                    value: sized(fields)?.map(Vec::from),
+                })
             });
-            let (headers, offset) = (headers.collect::<Option<_>>()?, self.offset.checked_add(offset)?);
-            let time = time(if head.attributes & BROKERS_TIME == 0 { own_time } else { head.max_time });
-            visit(Record { offset, time, key, value, headers });
+            let (headers, offset) = (
+                headers.collect::<Option<_>>()?,
+                self.offset.checked_add(offset)?,
+            );
+            let time = time(if head.attributes & BROKERS_TIME == 0 {
+                own_time
+            } else {
+                head.max_time
+            });
+            visit(Record {
+                offset,
+                time,
+                key,
+                value,
+                headers,
+            });
         }
         Some(())
     }
@@ -111,7 +151,14 @@ impl Batch<'_> {
         let shift = self.offset.checked_sub(inner.last()?.0)?;
         for (offset, body) in inner {
             let (_, record) = old_message(offset.checked_add(shift)?, body)?;
-            visit(Record { time: if attributes & BROKERS_TIME == 0 { record.time } else { wrapper.time }, ..record });
+            visit(Record {
+                time: if attributes & BROKERS_TIME == 0 {
+                    record.time
+                } else {
+                    wrapper.time
+                },
+                ..record
+            });
         }
         Some(())
     }
@@ -119,13 +166,30 @@ impl Batch<'_> {
 
 /// With its attributes.
 fn old_message(offset: i64, mut body: &[u8]) -> Option<(i16, Record)> {
-    let (_checksum, format, attributes) = (body.try_get_u32().ok()?, body.try_get_u8().ok()?, body.try_get_u8().ok()?);
-    let time = if format == 0 { None } else { time(body.try_get_i64().ok()?) };
+    let (_checksum, format, attributes) = (
+        body.try_get_u32().ok()?,
+        body.try_get_u8().ok()?,
+        body.try_get_u8().ok()?,
+    );
+    let time = if format == 0 {
+        None
+    } else {
+        time(body.try_get_i64().ok()?)
+    };
     let mut field = || match usize::try_from(body.try_get_i32().ok()?) {
         Ok(length) => Some(Some(body.split_off(..length)?.to_vec())),
         Err(_) => Some(None),
     };
-    Some((attributes.into(), Record { offset, time, key: field()?, value: field()?, headers: Vec::new() }))
+    Some((
+        attributes.into(),
+        Record {
+            offset,
+            time,
+            key: field()?,
+            value: field()?,
+            headers: Vec::new(),
+        },
+    ))
 }
 
 fn time(milliseconds: i64) -> Option<Timestamp> {
@@ -134,7 +198,11 @@ fn time(milliseconds: i64) -> Option<Timestamp> {
 
 fn varint(bytes: &mut &[u8]) -> Option<i64> {
     let length = bytes.iter().take(10).position(|byte| *byte < 0x80)? + 1;
-    let zigzag = bytes.split_off(..length)?.iter().rev().fold(0, |high: u64, byte| high << 7 | u64::from(byte & 0x7f));
+    let zigzag = bytes
+        .split_off(..length)?
+        .iter()
+        .rev()
+        .fold(0, |high: u64, byte| high << 7 | u64::from(byte & 0x7f));
     Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
 }
 
@@ -145,8 +213,14 @@ fn sized<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
 
 /// One uncompressed batch. A record without a time gets `now`.
 pub fn encode(records: &[&Record], now: Timestamp) -> Vec<u8> {
-    let times: Vec<i64> = records.iter().map(|record| record.time.unwrap_or(now).timestamp_millis()).collect();
-    let (first_time, count) = (times.first().copied().unwrap_or_default(), records.len() as i32);
+    let times: Vec<i64> = records
+        .iter()
+        .map(|record| record.time.unwrap_or(now).timestamp_millis())
+        .collect();
+    let (first_time, count) = (
+        times.first().copied().unwrap_or_default(),
+        records.len() as i32,
+    );
     let mut checked = Vec::new();
     checked.put_i16(0);
     checked.put_i32(count - 1);
@@ -170,7 +244,15 @@ pub fn encode(records: &[&Record], now: Timestamp) -> Vec<u8> {
     }
     let (offset, no_epoch, checksum) = ([0; 8], [0xff; 4], crc32c::crc32c(&checked).to_be_bytes());
     let length = (checked.len() as u32 + 9).to_be_bytes();
-    [&offset[..], &length, &no_epoch, &[CURRENT_FORMAT], &checksum, &checked].concat()
+    [
+        &offset[..],
+        &length,
+        &no_epoch,
+        &[CURRENT_FORMAT],
+        &checksum,
+        &checked,
+    ]
+    .concat()
 }
 
 fn put_varint(bytes: &mut Vec<u8>, number: i64) {
@@ -201,8 +283,20 @@ mod tests {
 
     #[test]
     fn no_damage_to_a_batch_panics_and_a_cut_batch_is_left_for_the_next_fetch() {
-        let (now, header) = (time(1_700_000_000_000), Header { name: "a".into(), value: None });
-        let record = Record { offset: 0, time: now, key: None, value: Some(vec![7; 200]), headers: vec![header; 2] };
+        let (now, header) = (
+            time(1_700_000_000_000),
+            Header {
+                name: "a".into(),
+                value: None,
+            },
+        );
+        let record = Record {
+            offset: 0,
+            time: now,
+            key: None,
+            value: Some(vec![7; 200]),
+            headers: vec![header; 2],
+        };
         let bytes = encode(&[&record], now.unwrap());
         assert_eq!(decode(&bytes).unwrap(), [record]);
         for place in 0..bytes.len() {

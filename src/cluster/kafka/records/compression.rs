@@ -24,7 +24,12 @@ pub fn expand(codec: i16, bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
 
 fn bounded(stream: impl Read) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    (stream.take(MAX_BATCH as u64 + 1).read_to_end(&mut bytes).ok()? <= MAX_BATCH).then_some(bytes)
+    (stream
+        .take(MAX_BATCH as u64 + 1)
+        .read_to_end(&mut bytes)
+        .ok()?
+        <= MAX_BATCH)
+        .then_some(bytes)
 }
 
 fn snappy(bytes: &[u8]) -> Option<Vec<u8>> {
@@ -34,7 +39,10 @@ fn snappy(bytes: &[u8]) -> Option<Vec<u8>> {
         expanded.extend(snap::raw::Decoder::new().decompress_vec(block).ok()?);
         Some(())
     };
-    match bytes.strip_prefix(JAVA_SNAPPY).and_then(|rest| rest.get(8..)) {
+    match bytes
+        .strip_prefix(JAVA_SNAPPY)
+        .and_then(|rest| rest.get(8..))
+    {
         None => add(bytes)?,
         Some(mut blocks) => {
             while let Ok(length) = blocks.try_get_u32() {

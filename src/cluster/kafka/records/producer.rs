@@ -16,7 +16,8 @@ use crate::model::record::Record;
 
 const TICK: Duration = Duration::from_millis(2);
 
-/// No retries, so that no record is ever appended twice; one request at a time, so that they stay in order.
+/// No retries, so that no record is ever appended twice; one request at a time, so that they stay
+/// in order.
 const PRODUCER: [(&str, &str); 9] = [
     ("acks", "all"),
     ("retries", "0"),
@@ -54,29 +55,48 @@ pub fn write(
     records: &[Record],
     deadline: Deadline,
 ) -> Reading<Vec<Written<(i32, i64)>>> {
-    let producer: BaseProducer<Context<Receipts>> = librdkafka::open(&client.connection, leaders, &PRODUCER)?;
+    let producer: BaseProducer<Context<Receipts>> =
+        librdkafka::open(&client.connection, leaders, &PRODUCER)?;
     let (began, mut open) = (Instant::now(), 0);
     let mut written = vec![Err(subject.write_fault(Code::RequestTimedOut)); records.len()];
     for (index, record) in records.iter().enumerate() {
         let mut message = BaseRecord::with_opaque_to(subject.topic.unwrap_or_default(), index);
         (message.key, message.payload) = (record.key.as_ref(), record.value.as_ref());
-        (message.partition, message.timestamp) = (subject.partition, record.time.map(|time| time.timestamp_millis()));
-        let headers = record.headers.iter().map(|it| Header { key: &it.name, value: it.value.as_ref() });
-        message.headers = (!record.headers.is_empty()).then(|| headers.fold(OwnedHeaders::new(), OwnedHeaders::insert));
+        (message.partition, message.timestamp) = (
+            subject.partition,
+            record.time.map(|time| time.timestamp_millis()),
+        );
+        let headers = record.headers.iter().map(|it| Header {
+            key: &it.name,
+            value: it.value.as_ref(),
+        });
+        message.headers = (!record.headers.is_empty())
+            .then(|| headers.fold(OwnedHeaders::new(), OwnedHeaders::insert));
         match producer.send(message) {
             Ok(()) => open += 1,
-            Err((error, _)) => written[index] = Err(WriteFault::Rejected(subject.fault(translate(&error)))),
+            Err((error, _)) => {
+                written[index] = Err(WriteFault::Rejected(subject.fault(translate(&error))))
+            }
         }
     }
     while open > 0 && !deadline.passed() {
         producer.poll(deadline.left().min(TICK));
-        for (index, receipt) in lock(&rdkafka::producer::Producer::context(&producer).state).drain(..) {
+        for (index, receipt) in
+            lock(&rdkafka::producer::Producer::context(&producer).state).drain(..)
+        {
             written[index] = receipt.map_err(|error| subject.write_fault(error));
             open -= 1;
         }
     }
     let (records, ms) = (records.len(), began.elapsed().as_millis());
-    tracing::debug!(request = "Produce", brokers = leaders, records, ms, unanswered = open, "written by librdkafka");
+    tracing::debug!(
+        request = "Produce",
+        brokers = leaders,
+        records,
+        ms,
+        unanswered = open,
+        "written by librdkafka"
+    );
     librdkafka::close(producer);
     Ok(written)
 }

@@ -29,30 +29,51 @@ pub struct Read<'r> {
 
 impl<'r> Read<'r> {
     pub fn new(range: &'r RecordRange, visible_end: Reading<i64>) -> Self {
-        let until = range.until.min(*visible_end.as_ref().unwrap_or(&range.from));
+        let until = range
+            .until
+            .min(*visible_end.as_ref().unwrap_or(&range.from));
         let outcome = visible_end.map(|_| Fetched {
             records: Vec::new(),
             complete: until <= range.from,
             ends_early: until < range.until,
         });
-        let progress = if until <= range.from { Progress::Done } else { Progress::Open };
-        Self { range, progress, next: range.from, until, bytes: 0, outcome }
+        let progress = if until <= range.from {
+            Progress::Done
+        } else {
+            Progress::Open
+        };
+        Self {
+            range,
+            progress,
+            next: range.from,
+            until,
+            bytes: 0,
+            outcome,
+        }
     }
 
     pub fn fetch_bytes(&self) -> usize {
         let budget = self.range.budget;
-        budget.bytes.min(budget.records.saturating_mul(GUESSED_RECORD_BYTES)).clamp(FETCH_BYTES.0, FETCH_BYTES.1)
+        budget
+            .bytes
+            .min(budget.records.saturating_mul(GUESSED_RECORD_BYTES))
+            .clamp(FETCH_BYTES.0, FETCH_BYTES.1)
     }
 
     /// Records from before `next` are passed over, since a batch comes whole.
     pub fn take(&mut self, record: Record) {
         let (offset, budget) = (record.offset, self.range.budget);
-        let Ok(fetched) = &mut self.outcome else { return };
+        let Ok(fetched) = &mut self.outcome else {
+            return;
+        };
         if self.progress != Progress::Open || offset < self.next {
             return;
         }
         if offset < self.until {
-            let headers = record.headers.iter().map(|it| it.name.len() + it.value.as_ref().map_or(0, Vec::len));
+            let headers = record
+                .headers
+                .iter()
+                .map(|it| it.name.len() + it.value.as_ref().map_or(0, Vec::len));
             self.bytes += record.size() + headers.sum::<usize>();
             fetched.records.push(record);
         }
@@ -85,16 +106,23 @@ impl<'r> Read<'r> {
     /// A fault that may pass leaves what has been read, as a range cut short.
     pub fn fail(&mut self, error: Error) {
         self.progress = Progress::Done;
-        if !error.is_transient() || self.outcome.as_ref().is_ok_and(|fetched| fetched.records.is_empty()) {
+        if !error.is_transient()
+            || self
+                .outcome
+                .as_ref()
+                .is_ok_and(|fetched| fetched.records.is_empty())
+        {
             self.outcome = Err(self.subject().fault(error));
         }
     }
 
     pub fn finish(self) -> Reading<Fetched> {
         match &self.outcome {
-            Ok(Fetched { records, complete: false, .. }) if records.is_empty() => {
-                Err(self.subject().fault(Code::RequestTimedOut))
-            }
+            Ok(Fetched {
+                records,
+                complete: false,
+                ..
+            }) if records.is_empty() => Err(self.subject().fault(Code::RequestTimedOut)),
             _ => self.outcome,
         }
     }

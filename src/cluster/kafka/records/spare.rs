@@ -23,7 +23,10 @@ pub struct Spares(Arc<Mutex<Vec<(Purpose, Instant, Consumer)>>>);
 
 impl Spares {
     pub fn take(&self, wanted: &Purpose) -> Option<Consumer> {
-        lock(&self.0).extract_if(.., |(purpose, ..)| purpose == wanted).next().map(|(.., consumer)| consumer)
+        lock(&self.0)
+            .extract_if(.., |(purpose, ..)| purpose == wanted)
+            .next()
+            .map(|(.., consumer)| consumer)
     }
 
     pub fn keep(&self, client: &Client, purpose: Purpose, consumer: Consumer) {
@@ -32,7 +35,9 @@ impl Spares {
         client.spawn(async move {
             tokio::time::sleep(MAX_IDLE).await;
             let mut spares = lock(&spares.0);
-            spares.extract_if(.., |(_, since, _)| since.elapsed() >= MAX_IDLE).for_each(librdkafka::close);
+            spares
+                .extract_if(.., |(_, since, _)| since.elapsed() >= MAX_IDLE)
+                .for_each(librdkafka::close);
         });
     }
 }

@@ -21,11 +21,15 @@ fn environment() -> Environment<'static> {
 
 /// Only the kind of fault is told, since a template may be a URL.
 fn fault(error: minijinja::Error) -> DestinationError {
-    DestinationError::Template { detail: printable(error.detail().unwrap_or(&error.kind().to_string())) }
+    DestinationError::Template {
+        detail: printable(error.detail().unwrap_or(&error.kind().to_string())),
+    }
 }
 
 pub fn render(template: &str, values: &Value) -> Result<String, DestinationError> {
-    environment().render_str(&jinja::guarded(template).map_err(fault)?, Serde(values)).map_err(fault)
+    environment()
+        .render_str(&jinja::guarded(template).map_err(fault)?, Serde(values))
+        .map_err(fault)
 }
 
 /// Fills in each string of a structure, so that no value can break out of its place in the JSON.
@@ -33,7 +37,10 @@ pub fn render_all(template: &Value, values: &Value) -> Result<Value, Destination
     match template {
         Value::String(text) => render(text, values).map(Value::String),
         Value::Array(items) => items.iter().map(|item| render_all(item, values)).collect(),
-        Value::Object(entries) => entries.iter().map(|(key, item)| Ok((key, render_all(item, values)?))).collect(),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, item)| Ok((key, render_all(item, values)?)))
+            .collect(),
         other => Ok(other.clone()),
     }
 }
@@ -48,10 +55,25 @@ pub fn check(template: &Value, names: &[&str]) -> Result<(), DestinationError> {
     };
     jinja::guarded(text).map_err(fault)?;
     let environment = environment();
-    let used = environment.template_from_str(text).map_err(fault)?.undeclared_variables(false);
-    let is_known = |name: &str| names.contains(&name) || environment.globals().any(|(global, _)| global == name);
-    let Some(unknown) = used.iter().filter(|name| !is_known(name)).min() else { return Ok(()) };
-    let all = || format!("it may use {}", names.iter().map(code).collect::<Vec<_>>().join(", "));
+    let used = environment
+        .template_from_str(text)
+        .map_err(fault)?
+        .undeclared_variables(false);
+    let is_known = |name: &str| {
+        names.contains(&name) || environment.globals().any(|(global, _)| global == name)
+    };
+    let Some(unknown) = used.iter().filter(|name| !is_known(name)).min() else {
+        return Ok(());
+    };
+    let all = || {
+        format!(
+            "it may use {}",
+            names.iter().map(code).collect::<Vec<_>>().join(", ")
+        )
+    };
     let hint = did_you_mean(unknown, names.iter().copied()).unwrap_or_else(all);
-    Err(DestinationError::UnknownName { name: unknown.clone(), hint })
+    Err(DestinationError::UnknownName {
+        name: unknown.clone(),
+        hint,
+    })
 }

@@ -15,9 +15,14 @@ const KAFKA_BINDINGS: &str = "spring.cloud.stream.kafka.bindings.";
 /// `boot` are Spring Boot's own entries.
 pub fn consumers(document: &Document, boot: &[Property]) -> Vec<Consumer> {
     let input = |(key, _): &'_ (String, String)| {
-        let (name, rest) = after(key, BINDINGS).or(after(key, KAFKA_BINDINGS))?.split_once('.')?;
-        (name.contains("-in-") || name == "input" || rest == "group" || rest.starts_with("consumer."))
-            .then(|| name.to_owned())
+        let (name, rest) = after(key, BINDINGS)
+            .or(after(key, KAFKA_BINDINGS))?
+            .split_once('.')?;
+        (name.contains("-in-")
+            || name == "input"
+            || rest == "group"
+            || rest.starts_with("consumer."))
+        .then(|| name.to_owned())
     };
     let mut names: BTreeSet<String> = document.iter().filter_map(input).collect();
     let has = |start| document.iter().any(|(key, _)| after(key, start).is_some());
@@ -28,11 +33,18 @@ pub fn consumers(document: &Document, boot: &[Property]) -> Vec<Consumer> {
     if has("spring.cloud.stream.kafka.streams") {
         names.clear();
     }
-    names.iter().take(super::MAX_CONSUMERS + 1).map(|name| binding(document, boot, name)).collect()
+    names
+        .iter()
+        .take(super::MAX_CONSUMERS + 1)
+        .map(|name| binding(document, boot, name))
+        .collect()
 }
 
 fn binding(document: &Document, boot: &[Property], name: &str) -> Consumer {
-    let (core, kafka) = (format!("{BINDINGS}{name}"), format!("{KAFKA_BINDINGS}{name}.consumer"));
+    let (core, kafka) = (
+        format!("{BINDINGS}{name}"),
+        format!("{KAFKA_BINDINGS}{name}.consumer"),
+    );
     let own = format!("{kafka}.configuration.");
     let shared = |rest: &str| format!("spring.cloud.stream.kafka.{rest}");
     // Each is a map of the client's settings, or the one setting named. Boot's layers are 1 to 3.
@@ -50,23 +62,47 @@ fn binding(document: &Document, boot: &[Property], name: &str) -> Consumer {
     let values = spring::values(document);
     let mut entries = Vec::new();
     for (start, named, layer) in &sources {
-        let found = document.iter().filter_map(|(written, value)| Some((after(written, start)?, written, value)));
+        let found = document
+            .iter()
+            .filter_map(|(written, value)| Some((after(written, start)?, written, value)));
         let found = found.filter(|(rest, ..)| rest.is_empty() == named.is_some());
         let mut found: Vec<Property> = found
-            .map(|(rest, written, value)| Property::resolved(named.unwrap_or(rest), written, value, *layer, &values))
+            .map(|(rest, written, value)| {
+                Property::resolved(named.unwrap_or(rest), written, value, *layer, &values)
+            })
             .collect();
-        for entry in found.iter_mut().filter(|_| matches!(*named, Some(RESET | ACK_MODE))) {
-            entry.value = entry.value.take().map(|value| value.to_lowercase().replace('-', "_"));
+        for entry in found
+            .iter_mut()
+            .filter(|_| matches!(*named, Some(RESET | ACK_MODE)))
+        {
+            entry.value = entry
+                .value
+                .take()
+                .map(|value| value.to_lowercase().replace('-', "_"));
         }
         entries.extend(found);
     }
     let has_group = entries.iter().any(|entry| entry.layer == 0);
     // The binder takes neither its group nor its way to acknowledge from Boot.
-    entries.extend(boot.iter().filter(|entry| ![GROUP, ACK_MODE].contains(&entry.key.as_str())).cloned());
+    entries.extend(
+        boot.iter()
+            .filter(|entry| ![GROUP, ACK_MODE].contains(&entry.key.as_str()))
+            .cloned(),
+    );
 
-    let mut consumer = Consumer::new(&core, Client::Spring, Spelling::Binding(name.into()), entries);
-    consumer.defaults = vec![(COMMIT_INTERVAL, "100"), (RESET, if has_group { "earliest" } else { "latest" })];
-    let destinations = document.iter().filter(|(key, _)| after(key, &format!("{core}.destination")) == Some(""));
+    let mut consumer = Consumer::new(
+        &core,
+        Client::Spring,
+        Spelling::Binding(name.into()),
+        entries,
+    );
+    consumer.defaults = vec![
+        (COMMIT_INTERVAL, "100"),
+        (RESET, if has_group { "earliest" } else { "latest" }),
+    ];
+    let destinations = document
+        .iter()
+        .filter(|(key, _)| after(key, &format!("{core}.destination")) == Some(""));
     consumer.topics = Some(plain::topics(destinations.map(|(_, value)| value.as_str())));
     consumer
 }

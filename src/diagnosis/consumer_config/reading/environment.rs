@@ -22,17 +22,33 @@ pub fn sections(file: &Document) -> Vec<(String, Document)> {
     let mut manifest = 0;
     for (index, (key, value)) in file.iter().enumerate() {
         manifest += usize::from(key == "apiVersion");
-        let Some(found) = VARIABLE.captures(key) else { continue };
+        let Some(found) = VARIABLE.captures(key) else {
+            continue;
+        };
         let variable = match (found.get(2), found.get(4)) {
             (Some(name), _) => Some((name.as_str().into(), value.clone())),
             (_, Some(_)) => {
                 let wanted = format!("{}{}.value", &found[1], &found[3]);
-                let beside = file[index.saturating_sub(1)..].iter().take(3).find(|(key, _)| *key == wanted);
-                Some((value.clone(), beside.map_or("${valueFrom}".into(), |(_, value)| value.clone())))
+                let beside = file[index.saturating_sub(1)..]
+                    .iter()
+                    .take(3)
+                    .find(|(key, _)| *key == wanted);
+                Some((
+                    value.clone(),
+                    beside.map_or("${valueFrom}".into(), |(_, value)| value.clone()),
+                ))
             }
-            _ => value.split_once('=').map(|(name, value)| (name.into(), value.into())),
+            _ => value
+                .split_once('=')
+                .map(|(name, value)| (name.into(), value.into())),
         };
-        sections.entry((found[1].into(), manifest)).or_default().extend(variable);
+        sections
+            .entry((found[1].into(), manifest))
+            .or_default()
+            .extend(variable);
     }
-    sections.into_iter().map(|((path, _), variables)| (path, variables)).collect()
+    sections
+        .into_iter()
+        .map(|((path, _), variables)| (path, variables))
+        .collect()
 }

@@ -31,8 +31,16 @@ enum Unit {
 
 const NAMED: [(&str, &str, Unit); 16] = [
     ("bootstrap-servers", "bootstrap.servers", Unit::Plain),
-    ("consumer.bootstrap-servers", "bootstrap.servers", Unit::Plain),
-    ("consumer.auto-commit-interval", COMMIT_INTERVAL, Unit::Millis),
+    (
+        "consumer.bootstrap-servers",
+        "bootstrap.servers",
+        Unit::Plain,
+    ),
+    (
+        "consumer.auto-commit-interval",
+        COMMIT_INTERVAL,
+        Unit::Millis,
+    ),
     ("consumer.auto-offset-reset", RESET, Unit::Plain),
     ("consumer.client-id", "client.id", Unit::Plain),
     ("consumer.enable-auto-commit", AUTO_COMMIT, Unit::Flag),
@@ -44,7 +52,11 @@ const NAMED: [(&str, &str, Unit); 16] = [
     ("consumer.key-deserializer", "key.deserializer", Unit::Plain),
     ("consumer.max-poll-interval", POLL_INTERVAL, Unit::Millis),
     ("consumer.max-poll-records", POLL_RECORDS, Unit::Plain),
-    ("consumer.value-deserializer", "value.deserializer", Unit::Plain),
+    (
+        "consumer.value-deserializer",
+        "value.deserializer",
+        Unit::Plain,
+    ),
     ("listener.ack-mode", ACK_MODE, Unit::Enum),
 ];
 
@@ -65,12 +77,17 @@ const UNJUDGED: [&str; 12] = [
 ];
 
 fn is_kafka_key(key: &str) -> bool {
-    after(key, ROOT).or(after(key, "spring.cloud.stream")).is_some()
+    after(key, ROOT)
+        .or(after(key, "spring.cloud.stream"))
+        .is_some()
 }
 
 /// `max-poll-interval` is missing from earlier releases of Spring Boot, while the map always works.
 pub fn spell(key: &str) -> String {
-    match NAMED.iter().find(|(_, kafka, _)| *kafka == key && key != POLL_INTERVAL) {
+    match NAMED
+        .iter()
+        .find(|(_, kafka, _)| *kafka == key && key != POLL_INTERVAL)
+    {
         Some((name, ..)) => format!("{ROOT}{name}"),
         None => format!("{CONSUMER_MAP}{key}"),
     }
@@ -81,23 +98,44 @@ pub fn after<'a>(key: &'a str, start: &str) -> Option<&'a str> {
     let mut rest = key;
     for wanted in start.chars().filter(char::is_ascii_alphanumeric) {
         let mut letters = rest.trim_start_matches(['.', '-', '_']).chars();
-        letters.next().filter(|letter| letter.eq_ignore_ascii_case(&wanted))?;
+        letters
+            .next()
+            .filter(|letter| letter.eq_ignore_ascii_case(&wanted))?;
         rest = letters.as_str();
     }
-    (rest.is_empty() || rest.starts_with(['.', '[', '_'])).then(|| rest.trim_matches(['.', '[', ']', '_']))
+    (rest.is_empty() || rest.starts_with(['.', '[', '_']))
+        .then(|| rest.trim_matches(['.', '[', ']', '_']))
 }
 
 /// The entries of the documents that apply under the profiles, and a sentence on those that do not.
 pub fn active(documents: Vec<Document>, chosen: &[String]) -> (Document, Option<String>) {
     let values = |document: &Document, starts: &[&str]| {
-        let is_meant = |key: &str| starts.iter().any(|start| after(key, start).is_some_and(is_index));
+        let is_meant = |key: &str| {
+            starts
+                .iter()
+                .any(|start| after(key, start).is_some_and(is_index))
+        };
         let values = document.iter().filter(|(key, _)| is_meant(key));
-        values.map(|(_, value)| value.as_str()).collect::<Vec<_>>().join(",")
+        values
+            .map(|(_, value)| value.as_str())
+            .collect::<Vec<_>>()
+            .join(",")
     };
-    let condition = |document: &Document| values(document, &["spring.config.activate.on-profile", "spring.profiles"]);
-    let named = documents.iter().filter(|document| condition(document).is_empty());
-    let named = named.map(|document| values(document, &["spring.profiles.active"])).rfind(|names| !names.is_empty());
-    let named = named.and_then(|names| resolve(&names, &HashMap::new())).unwrap_or_else(|| "default".into());
+    let condition = |document: &Document| {
+        values(
+            document,
+            &["spring.config.activate.on-profile", "spring.profiles"],
+        )
+    };
+    let named = documents
+        .iter()
+        .filter(|document| condition(document).is_empty());
+    let named = named
+        .map(|document| values(document, &["spring.profiles.active"]))
+        .rfind(|names| !names.is_empty());
+    let named = named
+        .and_then(|names| resolve(&names, &HashMap::new()))
+        .unwrap_or_else(|| "default".into());
     let profiles: Vec<&str> = match chosen {
         [] => named.split(',').map(str::trim).collect(),
         chosen => chosen.iter().map(String::as_str).collect(),
@@ -109,7 +147,10 @@ pub fn active(documents: Vec<Document>, chosen: &[String]) -> (Document, Option<
     let (mut entries, mut skipped) = (Vec::new(), Vec::new());
     for document in documents {
         let condition = condition(&document);
-        let applies = !condition.contains('(') && condition.split([',', '|']).any(|all| all.split('&').all(holds));
+        let applies = !condition.contains('(')
+            && condition
+                .split([',', '|'])
+                .any(|all| all.split('&').all(holds));
         if condition.is_empty() || applies {
             entries.extend(document);
         } else if document.iter().any(|(key, _)| is_kafka_key(key)) {
@@ -118,7 +159,8 @@ pub fn active(documents: Vec<Document>, chosen: &[String]) -> (Document, Option<
     }
     let gap = (!skipped.is_empty()).then(|| {
         format!(
-            "The settings for the profiles {} were left out; choose with `-i spring_profiles=NAME`.",
+            "The settings for the profiles {} were left out; choose with `-i \
+             spring_profiles=NAME`.",
             listed(skipped)
         )
     });
@@ -133,7 +175,10 @@ fn is_index(rest: &str) -> bool {
 pub type Values<'a> = HashMap<String, &'a str>;
 
 pub fn values(document: &Document) -> Values<'_> {
-    document.iter().map(|(key, value)| (squashed(key), value.as_str())).collect()
+    document
+        .iter()
+        .map(|(key, value)| (squashed(key), value.as_str()))
+        .collect()
 }
 
 /// Boot's own consumer, the input bindings of Spring Cloud Stream, and a Kafka Streams application.
@@ -145,17 +190,29 @@ pub fn consumers(document: &Document) -> Vec<Consumer> {
         true => has("spring.kafka.consumer") || has("spring.kafka.listener") || !has(STREAMS),
         false => entries.iter().any(|entry| entry.key == GROUP),
     };
-    let is_for_client = entries.iter().any(|entry| Client::Java.knows(&entry.key) || entry.key == ACK_MODE);
+    let is_for_client = entries
+        .iter()
+        .any(|entry| Client::Java.knows(&entry.key) || entry.key == ACK_MODE);
     let is_other_binder = has("spring.cloud.stream.kafka.streams") && !has("spring.kafka.consumer");
     if is_for_listeners && !is_other_binder && (is_for_client || !findings.is_empty()) {
-        found.insert(0, Consumer::new("spring.kafka.consumer", Client::Spring, Spelling::Spring, entries));
+        found.insert(
+            0,
+            Consumer::new(
+                "spring.kafka.consumer",
+                Client::Spring,
+                Spelling::Spring,
+                entries,
+            ),
+        );
     }
     found.extend(has(STREAMS).then(|| of_streams(document)));
     if let Some(first) = found.first_mut() {
         first.findings.splice(..0, findings);
-        let unread =
-            "The bindings of Spring Cloud Stream's binder for Kafka Streams, which are consumers of their own.";
-        first.gaps.extend(has("spring.cloud.stream.kafka.streams").then(|| unread.into()));
+        let unread = "The bindings of Spring Cloud Stream's binder for Kafka Streams, which are \
+                      consumers of their own.";
+        first
+            .gaps
+            .extend(has("spring.cloud.stream.kafka.streams").then(|| unread.into()));
     }
     found
 }
@@ -173,16 +230,25 @@ fn of_streams(document: &Document) -> Consumer {
         };
         Some(Property::resolved(&key, written, value, layer, &file))
     };
-    let mut consumer =
-        streams::consumer(STREAMS, Spelling::Prefixed(STREAMS_MAP.into()), document.iter().filter_map(entry).collect());
-    for (written, _) in document.iter().filter(|(key, _)| after(key, STREAMS_MAP).is_none() && names::is_quotable(key))
+    let mut consumer = streams::consumer(
+        STREAMS,
+        Spelling::Prefixed(STREAMS_MAP.into()),
+        document.iter().filter_map(entry).collect(),
+    );
+    for (written, _) in document
+        .iter()
+        .filter(|(key, _)| after(key, STREAMS_MAP).is_none() && names::is_quotable(key))
     {
-        let judged = definitions(Client::Streams).into_iter().map(|definition| definition.key);
-        if let Some(meant) =
-            after(written, STREAMS).and_then(|name| names::meant(after(name, "consumer").unwrap_or(name), judged))
+        let judged = definitions(Client::Streams)
+            .into_iter()
+            .map(|definition| definition.key);
+        if let Some(meant) = after(written, STREAMS)
+            .and_then(|name| names::meant(after(name, "consumer").unwrap_or(name), judged))
         {
             let remedy = names::rename_to(&consumer.spelling.key(Client::Streams, meant));
-            consumer.findings.push(names::misspelt(written, NO_SUCH_PROPERTY, remedy));
+            consumer
+                .findings
+                .push(names::misspelt(written, NO_SUCH_PROPERTY, remedy));
         }
     }
     consumer
@@ -193,9 +259,17 @@ fn translate(document: &Document) -> (Vec<Property>, Vec<Finding>) {
     let file = values(document);
     let (mut entries, mut findings) = (Vec::new(), Vec::new());
     for (written, raw) in document {
-        let Some(name) = after(written, ROOT) else { continue };
-        let named = NAMED.iter().find(|(known, ..)| after(name, known).is_some_and(is_index));
-        let (layer, key, unit) = match (after(written, CONSUMER_MAP), after(written, COMMON_MAP), named) {
+        let Some(name) = after(written, ROOT) else {
+            continue;
+        };
+        let named = NAMED
+            .iter()
+            .find(|(known, ..)| after(name, known).is_some_and(is_index));
+        let (layer, key, unit) = match (
+            after(written, CONSUMER_MAP),
+            after(written, COMMON_MAP),
+            named,
+        ) {
             (Some(key), ..) => (3, map_key(key), Unit::Plain),
             (_, Some(key), _) => (1, map_key(key), Unit::Plain),
             (.., Some(&(_, key, unit))) => (2, key.to_owned(), unit),
@@ -208,28 +282,54 @@ fn translate(document: &Document) -> (Vec<Property>, Vec<Finding>) {
         if raw.is_empty() && !matches!(unit, Unit::Plain) {
             continue;
         }
-        let raw = if names::is_variable_name(written) { raw.trim_matches(['"', '\'']) } else { raw };
+        let raw = if names::is_variable_name(written) {
+            raw.trim_matches(['"', '\''])
+        } else {
+            raw
+        };
         let value = resolve(raw, &file).map(|value| convert(value, unit));
-        entries.push(Property { key, written: written.clone(), value, is_variable: raw.contains("${"), layer });
+        entries.push(Property {
+            key,
+            written: written.clone(),
+            value,
+            is_variable: raw.contains("${"),
+            layer,
+        });
     }
     (entries, findings)
 }
 
 /// An environment variable's `SESSION_TIMEOUT_MS` binds as `session.timeout.ms`.
 fn map_key(key: &str) -> String {
-    if key.contains(char::is_lowercase) { key.into() } else { key.to_lowercase().replace('_', ".") }
+    if key.contains(char::is_lowercase) {
+        key.into()
+    } else {
+        key.to_lowercase().replace('_', ".")
+    }
 }
 
 fn ignored(written: &str, name: &str) -> Option<Finding> {
-    let own = || names::meant(name, NAMED.iter().map(|(name, ..)| *name)).map(|name| format!("{ROOT}{name}"));
-    if !names::is_quotable(written) || UNJUDGED.iter().any(|start| after(name, start).is_some()) && own().is_none() {
+    let own = || {
+        names::meant(name, NAMED.iter().map(|(name, ..)| *name)).map(|name| format!("{ROOT}{name}"))
+    };
+    if !names::is_quotable(written)
+        || UNJUDGED.iter().any(|start| after(name, start).is_some()) && own().is_none()
+    {
         return None;
     }
     let tail = after(name, "consumer").unwrap_or(name);
-    let kafka = || names::meant(after(tail, "properties").unwrap_or(tail), Client::Java.keys()).map(spell);
+    let kafka = || {
+        names::meant(
+            after(tail, "properties").unwrap_or(tail),
+            Client::Java.keys(),
+        )
+        .map(spell)
+    };
     let remedy = match own().or_else(kafka) {
         Some(meant) => names::rename_to(&meant),
-        None if after(name, "consumer").is_some() => "Remove it, unless the application reads it.".into(),
+        None if after(name, "consumer").is_some() => {
+            "Remove it, unless the application reads it.".into()
+        }
         None => return None,
     };
     Some(names::misspelt(written, NO_SUCH_PROPERTY, remedy))
@@ -239,15 +339,29 @@ fn ignored(written: &str, name: &str) -> Option<Finding> {
 pub fn resolve(value: &str, file: &Values) -> Option<String> {
     let mut value = value.to_owned();
     for _ in 0..MAX_SUBSTITUTIONS {
-        let Some(start) = value.rfind("${") else { return Some(value).filter(|value| !value.contains("#{")) };
+        let Some(start) = value.rfind("${") else {
+            return Some(value).filter(|value| !value.contains("#{"));
+        };
         let end = start + value[start..].find('}')?;
         let inside = &value[start + 2..end];
-        let (name, default) = inside.split_once(':').map_or((inside, None), |(name, default)| (name, Some(default)));
+        let (name, default) = inside
+            .split_once(':')
+            .map_or((inside, None), |(name, default)| (name, Some(default)));
         // A shell and Compose write `${name:-default}`.
-        let default = default.map(|it| it.strip_prefix('-').filter(|rest| *rest != "1").unwrap_or(it));
+        let default = default.map(|it| {
+            it.strip_prefix('-')
+                .filter(|rest| *rest != "1")
+                .unwrap_or(it)
+        });
         // A variable named like the key that it fills would otherwise find itself.
-        let own = file.get(&squashed(name)).copied().filter(|found| !found.contains(&format!("${{{name}")));
-        let filling = own.or(default).filter(|filling| filling.len() <= MAX_VALUE_LENGTH)?.to_owned();
+        let own = file
+            .get(&squashed(name))
+            .copied()
+            .filter(|found| !found.contains(&format!("${{{name}")));
+        let filling = own
+            .or(default)
+            .filter(|filling| filling.len() <= MAX_VALUE_LENGTH)?
+            .to_owned();
         value.replace_range(start..=end, &filling);
     }
     None
@@ -258,10 +372,22 @@ fn convert(value: String, unit: Unit) -> String {
     let lower = value.to_lowercase();
     let converted = match unit {
         Unit::Plain => None,
-        Unit::Millis => parse_duration(&lower).ok().map(|duration| duration.as_millis().to_string()),
-        Unit::Bytes => [("kb", 10), ("mb", 20), ("gb", 30), ("b", 0)].iter().find_map(|(suffix, shift)| {
-            Some(lower.strip_suffix(suffix)?.trim().parse::<i64>().ok()?.checked_mul(1 << shift)?.to_string())
-        }),
+        Unit::Millis => parse_duration(&lower)
+            .ok()
+            .map(|duration| duration.as_millis().to_string()),
+        Unit::Bytes => [("kb", 10), ("mb", 20), ("gb", 30), ("b", 0)]
+            .iter()
+            .find_map(|(suffix, shift)| {
+                Some(
+                    lower
+                        .strip_suffix(suffix)?
+                        .trim()
+                        .parse::<i64>()
+                        .ok()?
+                        .checked_mul(1 << shift)?
+                        .to_string(),
+                )
+            }),
         Unit::Flag => match lower.as_str() {
             "on" | "yes" | "1" => Some("true".into()),
             "off" | "no" | "0" => Some("false".into()),

@@ -13,32 +13,71 @@ pub fn check(case: &mut Case) {
     let running = observed.runs_as.as_deref().unwrap_or("NAME");
     let remedy = case.set(GROUP, running);
     match config.text(GROUP) {
-        Some("") => case.add(Error, "no_group", GROUP, "It is empty, and the client cannot join a group.", remedy),
+        Some("") => case.add(
+            Error,
+            "no_group",
+            GROUP,
+            "It is empty, and the client cannot join a group.",
+            remedy,
+        ),
         Some(name) if name.contains(" #") || name.starts_with(['"', '\'']) => {
-            let reason = format!("Quotes and trailing comments are part of a value, so the group is {}.", code(name));
-            let bare = name.split(" #").next().unwrap_or(name).trim_matches([' ', '"', '\'']);
+            let reason = format!(
+                "Quotes and trailing comments are part of a value, so the group is {}.",
+                code(name)
+            );
+            let bare = name
+                .split(" #")
+                .next()
+                .unwrap_or(name)
+                .trim_matches([' ', '"', '\'']);
             case.add(Warning, "bad_value", GROUP, reason, case.set(GROUP, bare));
         }
         // A sink's group is named after its connector, and a Quarkus application's after its build.
-        None if !config.is_set(GROUP) && matches!(config.client, Client::Connect | Client::Quarkus) => {}
+        None if !config.is_set(GROUP)
+            && matches!(config.client, Client::Connect | Client::Quarkus) => {}
         None if !config.is_set(GROUP) => {
             let (severity, outcome) = match config.client {
-                Client::Spring if config.is_binding() => {
-                    (Warning, "each start joins a new group at the end of the log")
-                }
-                Client::Streams => (Warning, "unless the code sets it, Kafka Streams refuses to start"),
+                Client::Spring if config.is_binding() => (
+                    Warning,
+                    "each start joins a new group at the end of the log",
+                ),
+                Client::Streams => (
+                    Warning,
+                    "unless the code sets it, Kafka Streams refuses to start",
+                ),
                 Client::Spring => (Note, "every `@KafkaListener` must name its own group"),
-                Client::Java if config.is_set(AUTO_COMMIT) && config.flag(AUTO_COMMIT) == Some(true) => {
-                    (Warning, "unless the code sets it, the client refuses to start with auto-commit")
+                Client::Java
+                    if config.is_set(AUTO_COMMIT) && config.flag(AUTO_COMMIT) == Some(true) =>
+                {
+                    (
+                        Warning,
+                        "unless the code sets it, the client refuses to start with auto-commit",
+                    )
                 }
-                _ => (Warning, "unless the code sets it, the consumer can neither subscribe nor commit"),
+                _ => (
+                    Warning,
+                    "unless the code sets it, the consumer can neither subscribe nor commit",
+                ),
             };
-            case.add(severity, "no_group", GROUP, format!("It is not set, so {outcome}."), remedy);
+            case.add(
+                severity,
+                "no_group",
+                GROUP,
+                format!("It is not set, so {outcome}."),
+                remedy,
+            );
         }
         Some(name) if observed.runs_as.as_ref().is_some_and(|given| given != name) => {
             let (file, given) = (code(name), code(running));
-            let reason = format!("The file says {file}, not {given}. Each group has its own offsets.");
-            case.add(Warning, "other_group", GROUP, reason, format!("{remedy}, or audit the file that is deployed."));
+            let reason =
+                format!("The file says {file}, not {given}. Each group has its own offsets.");
+            case.add(
+                Warning,
+                "other_group",
+                GROUP,
+                reason,
+                format!("{remedy}, or audit the file that is deployed."),
+            );
         }
         _ => {}
     }
@@ -49,9 +88,12 @@ pub fn check(case: &mut Case) {
 }
 
 fn check_known(case: &mut Case, group: &Group) {
-    let GroupSeen::Missing(nearest) = &group.seen else { return };
+    let GroupSeen::Missing(nearest) = &group.seen else {
+        return;
+    };
     let reason = format!(
-        "The cluster knows no group {}: it is new, misspelt, meant for another cluster, or its commits have expired.",
+        "The cluster knows no group {}: it is new, misspelt, meant for another cluster, or its \
+         commits have expired.",
         code(&group.name)
     );
     let remedy = match nearest {
@@ -63,10 +105,17 @@ fn check_known(case: &mut Case, group: &Group) {
 
 fn check_topics(case: &mut Case) {
     let observed = case.observed;
-    let Some(group) = observed.file_group.as_ref().or(observed.group.as_ref()) else { return };
+    let Some(group) = observed.file_group.as_ref().or(observed.group.as_ref()) else {
+        return;
+    };
     let read = group.topics();
     let stated: BTreeSet<&str> = observed.topics.iter().map(String::as_str).collect();
-    let running = observed.file_group.as_ref().and(observed.group.as_ref()).map(Group::topics).unwrap_or_default();
+    let running = observed
+        .file_group
+        .as_ref()
+        .and(observed.group.as_ref())
+        .map(Group::topics)
+        .unwrap_or_default();
     let guessed: BTreeSet<&str> = case.config.topics.iter().map(String::as_str).collect();
     let names = |topics: &BTreeSet<&str>| listed(topics.iter().map(code));
     let (is_other, expected) = match [&stated, &running, &guessed].map(BTreeSet::is_empty) {
@@ -76,19 +125,23 @@ fn check_topics(case: &mut Case) {
         // A file may name only some of its topics.
         [.., false] => (read.is_disjoint(&guessed), guessed),
         _ => {
-            let gap =
-                format!("Whether this application should read {}; name its topics with `-i topics=…`.", names(&read));
+            let gap = format!(
+                "Whether this application should read {}; name its topics with `-i topics=…`.",
+                names(&read)
+            );
             return case.audit.not_checked.push(gap);
         }
     };
     if is_other {
         let reason = format!(
-            "The group {} reads {}, but this application reads {}. Applications that share a group rebalance each other.",
+            "The group {} reads {}, but this application reads {}. Applications that share a \
+             group rebalance each other.",
             code(&group.name),
             names(&(&read - &expected)),
             names(&expected)
         );
-        let remedy = "A `group.id` of its own. Set a new group's offsets with `lagbook reset` before it starts.";
+        let remedy = "A `group.id` of its own. Set a new group's offsets with `lagbook reset` \
+                      before it starts.";
         case.add(Warning, "other_topics", GROUP, reason, remedy.into());
     }
 }

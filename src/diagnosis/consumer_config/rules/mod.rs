@@ -33,22 +33,45 @@ struct Case<'a> {
 }
 
 pub fn apply(config: &Config, observed: &Observed) -> Audit {
-    let measured = observed.group.as_ref().and_then(|group| group.evidence()).map(measure).unwrap_or_default();
+    let measured = observed
+        .group
+        .as_ref()
+        .and_then(|group| group.evidence())
+        .map(measure)
+        .unwrap_or_default();
     let audit = Audit {
         findings: config.findings.clone(),
         pace: None,
         not_checked: [&observed.gaps[..], &config.gaps].concat(),
         checklist: checklist(config.client),
     };
-    let mut case = Case { config, observed, measured, audit };
+    let mut case = Case {
+        config,
+        observed,
+        measured,
+        audit,
+    };
     RULES.iter().for_each(|rule| rule(&mut case));
     case.audit
 }
 
 impl Case<'_> {
-    fn add(&mut self, severity: Severity, kind: &'static str, key: &str, reason: impl Into<String>, remedy: String) {
+    fn add(
+        &mut self,
+        severity: Severity,
+        kind: &'static str,
+        key: &str,
+        reason: impl Into<String>,
+        remedy: String,
+    ) {
         let setting = self.config.spelt(key);
-        self.audit.findings.push(Finding { kind, severity, setting, reason: reason.into(), remedy });
+        self.audit.findings.push(Finding {
+            kind,
+            severity,
+            setting,
+            reason: reason.into(),
+            remedy,
+        });
     }
 
     /// A line for the user's file.
@@ -70,7 +93,11 @@ impl Case<'_> {
 }
 
 fn millis(value: i64) -> String {
-    if value > 0 { spell_duration(Duration::from_millis(value.unsigned_abs())) } else { "0ms".into() }
+    if value > 0 {
+        spell_duration(Duration::from_millis(value.unsigned_abs()))
+    } else {
+        "0ms".into()
+    }
 }
 
 fn bytes(value: i64) -> String {
@@ -81,16 +108,24 @@ fn checklist(client: Client) -> Vec<String> {
     let shutdown = match client {
         Client::Java => "call `wakeup()`, finish the batch, commit and `close()`",
         Client::Spring => "let the context close, with a grace period longer than one batch",
-        Client::Librdkafka => "leave the poll loop, finish the record in hand and close the consumer",
+        Client::Librdkafka => {
+            "leave the poll loop, finish the record in hand and close the consumer"
+        }
         Client::Streams => "call `KafkaStreams.close()` from a shutdown hook",
-        Client::Connect | Client::Quarkus | Client::Logstash => "give the process longer than one batch to stop",
+        Client::Connect | Client::Quarkus | Client::Logstash => {
+            "give the process longer than one batch to stop"
+        }
     };
     vec![
-        "Processing is idempotent. After a crash, a rebalance or a reset, some records arrive twice.".into(),
+        "Processing is idempotent. After a crash, a rebalance or a reset, some records arrive \
+         twice."
+            .into(),
         format!(
-            "Shutdown is graceful: on SIGTERM, {shutdown}. A killed consumer holds its partitions until its session ends."
+            "Shutdown is graceful: on SIGTERM, {shutdown}. A killed consumer holds its partitions \
+             until its session ends."
         ),
-        "Worker threads commit only contiguous offsets. Committing 12 while 11 is still in hand loses 11 in a crash."
+        "Worker threads commit only contiguous offsets. Committing 12 while 11 is still in hand \
+         loses 11 in a crash."
             .into(),
     ]
 }

@@ -26,19 +26,42 @@ pub fn check(case: &mut Case) {
         Some(other) => reset_duration(other).map_or(Reset::Fail, Reset::Back),
     };
     // The file's own group is the one that the next start joins.
-    let group = case.observed.file_group.as_ref().or(case.observed.group.as_ref());
+    let group = case
+        .observed
+        .file_group
+        .as_ref()
+        .or(case.observed.group.as_ref());
     let (severity, reason) = match group.and_then(|group| foresee(group, reset)) {
         Some(foreseen) => foreseen,
-        None => (Note, format!("On a partition with no usable commit, the consumer {}.", effect(reset, "the records"))),
+        None => (
+            Note,
+            format!(
+                "On a partition with no usable commit, the consumer {}.",
+                effect(reset, "the records")
+            ),
+        ),
     };
     let remedy = match reset {
-        Reset::Latest if severity == Note => format!("{}, if every record counts.", case.set(RESET, "earliest")),
-        Reset::Earliest if severity == Note => {
-            format!("Keep it; {} if only new records count.", case.set(RESET, "latest"))
+        Reset::Latest if severity == Note => {
+            format!("{}, if every record counts.", case.set(RESET, "earliest"))
         }
-        _ if severity == Note => format!("Keep it; {} if every record counts.", case.set(RESET, "earliest")),
-        Reset::Earliest => "Keep it, or choose the offsets with `lagbook reset` before the start.".into(),
-        _ => format!("{}, or choose the offsets with `lagbook reset` before the start.", case.set(RESET, "earliest")),
+        Reset::Earliest if severity == Note => {
+            format!(
+                "Keep it; {} if only new records count.",
+                case.set(RESET, "latest")
+            )
+        }
+        _ if severity == Note => format!(
+            "Keep it; {} if every record counts.",
+            case.set(RESET, "earliest")
+        ),
+        Reset::Earliest => {
+            "Keep it, or choose the offsets with `lagbook reset` before the start.".into()
+        }
+        _ => format!(
+            "{}, or choose the offsets with `lagbook reset` before the start.",
+            case.set(RESET, "earliest")
+        ),
     };
     case.add(severity, KIND, RESET, reason, remedy);
 }
@@ -57,32 +80,49 @@ fn foresee(group: &Group, reset: Reset) -> Option<(Severity, String)> {
         let severity = if reset == Reset::Fail { Error } else { Warning };
         return Some((
             severity,
-            format!("The group has no commits, so the next start {}.", effect(reset, "all records")),
+            format!(
+                "The group has no commits, so the next start {}.",
+                effect(reset, "all records")
+            ),
         ));
     }
     let rows = &group.sample()?.partitions;
     let is_outside = |row: &PartitionSample| row.deleted() > Some(0) || row.is_beyond_end();
-    let adrift: Vec<_> = rows.iter().filter(|row| row.committed == Committed::Never || is_outside(row)).collect();
+    let adrift: Vec<_> = rows
+        .iter()
+        .filter(|row| row.committed == Committed::Never || is_outside(row))
+        .collect();
     if adrift.is_empty() {
         let resumes = format!(
-            "Every partition has a commit inside its log, so the next start resumes there. On a new partition, or \
-             once a commit has expired, the consumer {}.",
+            "Every partition has a commit inside its log, so the next start resumes there. On a \
+             new partition, or once a commit has expired, the consumer {}.",
             effect(reset, "the records")
         );
-        return (!rows.is_empty() && rows.iter().all(|row| row.deleted().and(row.lag()).is_some()))
-            .then_some((Note, resumes));
+        return (!rows.is_empty()
+            && rows
+                .iter()
+                .all(|row| row.deleted().and(row.lag()).is_some()))
+        .then_some((Note, resumes));
     }
-    let held = adrift.iter().map(|row| Some(row.log_end? - row.log_start?)).sum::<Option<i64>>();
+    let held = adrift
+        .iter()
+        .map(|row| Some(row.log_end? - row.log_start?))
+        .sum::<Option<i64>>();
     let severity = match reset {
         Reset::Fail => Error,
         _ if held == Some(0) => Note,
         Reset::Latest if adrift.iter().any(|row| is_outside(row)) => Error,
         _ => Warning,
     };
-    let records = held.map_or("the records".into(), |held| format!("up to {}", counted(held, "record")));
+    let records = held.map_or("the records".into(), |held| {
+        format!("up to {}", counted(held, "record"))
+    });
     let names = listed(adrift.iter().map(|row| code(&row.id)));
     Some((
         severity,
-        format!("There is no commit inside the log on {names}, so the next start {}.", effect(reset, &records)),
+        format!(
+            "There is no commit inside the log on {names}, so the next start {}.",
+            effect(reset, &records)
+        ),
     ))
 }
