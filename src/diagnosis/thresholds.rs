@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::time::DurationText;
 
+const MAX_THRESHOLD: u32 = 1_000_000_000;
+
 // Each is an argument of the `classify` step, which its comment documents.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -16,13 +18,16 @@ pub struct Thresholds {
     pub healthy_delay: Duration,
     /// This much lag on a partition passes for transaction markers, unless a record is found
     /// there.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub marker_lag: u32,
     /// For pastes without times: this much lag on a partition that moves is healthy.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub small_lag: u32,
     /// Rates are taken over this long, or over four commit intervals if that is longer.
     #[serde(with = "DurationText")]
     pub rate_window: Duration,
     /// Rates in and out that differ by less than this share are flat.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub trend_share: f64,
     /// The time between commits that is assumed until it has been seen.
     #[serde(with = "DurationText")]
@@ -31,18 +36,22 @@ pub struct Thresholds {
     #[serde(with = "DurationText")]
     pub longest_commit_interval: Duration,
     /// A commit stands still once a backlog has waited for this many commit intervals.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub stall_commits: f64,
     /// However often the group commits, a shorter pause is no stall.
     #[serde(with = "DurationText")]
     pub shortest_stall: Duration,
     /// A hot partition takes this many times the median input of its topic's others.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub hot_ratio: f64,
     /// A surge is this many times the earlier input.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub surge_ratio: f64,
     /// A topic needs this much past before it can have a surge.
     #[serde(with = "DurationText")]
     pub surge_baseline: Duration,
     /// This many rejoins in a row are `rebalancing`.
+    #[schemars(range(min = 0, max = MAX_THRESHOLD))]
     pub rebalances: u32,
     /// Unread records that expire within this are a `retention_risk`.
     #[serde(with = "DurationText")]
@@ -71,27 +80,15 @@ impl Default for Thresholds {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ThresholdError {
-    #[error("a threshold must be from 0 to 1,000,000,000")]
-    TooLarge,
-    #[error("`{name}` must be {allowed}")]
-    OutOfRange {
-        name: &'static str,
-        allowed: &'static str,
-    },
+#[error("`{name}` must be {allowed}")]
+pub struct ThresholdError {
+    name: &'static str,
+    allowed: &'static str,
 }
 
 impl Thresholds {
     /// Refuses the values under which a rule would always or never hold.
     pub fn check(&self) -> Result<(), ThresholdError> {
-        let counts = [self.marker_lag, self.small_lag, self.rebalances].map(f64::from);
-        let mut numbers =
-            counts
-                .into_iter()
-                .chain([self.stall_commits, self.hot_ratio, self.surge_ratio]);
-        if !numbers.all(|number| number <= 1e9) {
-            return Err(ThresholdError::TooLarge);
-        }
         let limits = [
             (self.hot_ratio > 1.0, "hot_ratio", "above 1"),
             (self.surge_ratio > 1.0, "surge_ratio", "above 1"),
@@ -110,7 +107,7 @@ impl Thresholds {
         ];
         let broken = limits.into_iter().find(|&(holds, ..)| !holds);
         broken.map_or(Ok(()), |(_, name, allowed)| {
-            Err(ThresholdError::OutOfRange { name, allowed })
+            Err(ThresholdError { name, allowed })
         })
     }
 }

@@ -92,7 +92,7 @@ impl Engine<'_> {
         let mut attempt = 1;
         loop {
             let deadline = self.deadline(step, scope, frame)?;
-            let result = (kind.run)(&mut self.context(path, scope, deadline), arguments.clone());
+            let result = kind.run(&mut self.context(path, scope, deadline), arguments.clone());
             match (result, step.retry) {
                 (Err(Halt::Failed(reason)), Some(retry)) if attempt < retry.attempts => {
                     self.count(step)?;

@@ -1,5 +1,7 @@
 //! Reads a step's arguments and outputs from the JSON Schemas of its Rust types.
 
+use std::ops::RangeInclusive;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -56,10 +58,19 @@ fn arguments(schema: &Value) -> Vec<Argument> {
             of: type_of(field),
             presence,
             purpose,
+            range: range(field),
             about: about(field),
         }
     });
     arguments.collect()
+}
+
+fn range(schema: &Value) -> RangeInclusive<i64> {
+    let (min, max) = match schema["format"].as_str() {
+        Some("int32") => (i32::MIN.into(), i32::MAX.into()),
+        _ => (i64::MIN, i64::MAX),
+    };
+    schema["minimum"].as_i64().unwrap_or(min)..=schema["maximum"].as_i64().unwrap_or(max)
 }
 
 /// It leaks what a `Type` points to, once for each argument of each kind.

@@ -1,5 +1,6 @@
 //! What a step kind declares about itself, once, for `check`, the JSON Schema and the docs.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
@@ -106,6 +107,8 @@ pub struct Argument {
     pub of: Type,
     pub presence: Presence,
     pub purpose: Option<Purpose>,
+    /// For a number.
+    pub range: RangeInclusive<i64>,
     pub about: String,
 }
 

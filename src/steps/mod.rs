@@ -12,13 +12,15 @@ use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-
-pub use output::{Finished, PlanOutput};
+use serde_json::Value;
 
 use self::output::StepOutput;
 use crate::context::{Context, Halt};
+use crate::model::words::number;
 use crate::runbook::Map;
-use crate::runbook::spec::{Role, StepSpec};
+use crate::runbook::spec::{Argument, Role, StepSpec};
+
+pub use output::{Finished, PlanOutput};
 
 /// A step is its arguments. `check`, the schema and the reference follow from the type and its doc
 /// comments.
@@ -35,11 +37,25 @@ trait Step: DeserializeOwned + JsonSchema {
 
 pub struct StepKind {
     pub spec: StepSpec,
-    /// Takes the arguments as the spec types them, with their defaults.
-    pub run: fn(&mut Context, Map) -> Result<Finished, Halt>,
+    run: fn(&mut Context, Map) -> Result<Finished, Halt>,
 }
 
 impl StepKind {
+    /// Takes the arguments as the spec types them, with their defaults.
+    pub fn run(&self, cx: &mut Context, arguments: Map) -> Result<Finished, Halt> {
+        for Argument { name, range, .. } in self.spec.arguments() {
+            let (min, max) = (*range.start(), *range.end());
+            let given = arguments.get(name).and_then(Value::as_f64);
+            if given.is_some_and(|given| !(min as f64..=max as f64).contains(&given)) {
+                let (min, max) = (number(min), number(max));
+                return Err(Halt::BadInput(format!(
+                    "`{name}` must be from {min} to {max}"
+                )));
+            }
+        }
+        (self.run)(cx, arguments)
+    }
+
     fn of<S: Step>() -> Self {
         let run = |cx: &mut Context, arguments: Map| {
             let step = serde_json::from_value::<S>(arguments.into());

@@ -278,7 +278,10 @@ fn thresholds_are_set_on_the_step_and_nonsense_is_refused() {
         .says("`hot_ratio` must be above 1");
     run("classify: { marker_lag: -1 }")
         .exits(2)
-        .says("`marker_lag`");
+        .says("`marker_lag` must be from 0 to 1,000,000,000");
+    run("peek: { topic: orders, partition: 3000000000 }")
+        .exits(2)
+        .says("`partition` must be from");
     run("resample: { samples: 0 }")
         .exits(2)
         .says("`samples` must be from 1");

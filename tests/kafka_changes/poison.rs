@@ -155,14 +155,18 @@ fn markers_and_aborted_records_are_stepped_over() {
 }
 
 /// Plans to skip all the records, into a dead-letter topic with these settings.
-fn skip_into(settings: &[(&str, &str)], records: Vec<Message>) -> (Fixture<'static>, String, Ran) {
+fn skip_into(
+    flags: &str,
+    settings: &[(&str, &str)],
+    records: Vec<Message>,
+) -> (Fixture<'static>, String, Ran) {
     let kafka = Kafka::shared();
     let (fixture, dlq) = (Fixture::bare(kafka, kafka.topic(1)), unique("dead"));
     kafka.create_topic(&dlq, 1, settings);
     let last = kafka.send(&fixture.topic, records).pop().unwrap();
     fixture.commit(&[(0, 0)]);
     let inputs = format!(
-        "-i topic={} -i partition=0 -i offset={last} -i dlq={dlq} --allow-loss",
+        "-i topic={} -i partition=0 -i offset={last} -i dlq={dlq} {flags}",
         fixture.topic
     );
     let ran = fixture.run("skip-poison-record", &inputs);
@@ -173,6 +177,7 @@ fn skip_into(settings: &[(&str, &str)], records: Vec<Message>) -> (Fixture<'stat
 fn a_compacted_dead_letter_topic_is_refused() {
     for policy in ["compact", "compact,delete"] {
         let (fixture, _, ran) = skip_into(
+            "--allow-loss",
             &[("cleanup.policy", policy)],
             vec![Message::new(0, "a").key("same"); 2],
         );
@@ -182,14 +187,14 @@ fn a_compacted_dead_letter_topic_is_refused() {
 
 #[test]
 fn a_dead_letter_topic_that_would_soon_drop_the_copies_is_refused() {
-    let (fixture, _, ran) = skip_into(&[("retention.ms", "60000")], vec![Message::new(0, "a")]);
+    let (fixture, _, ran) = skip_into("", &[("retention.ms", "60000")], vec![Message::new(0, "a")]);
     refused(&fixture, &ran, "keeps the copies for", &[Some(0)]);
 }
 
 #[test]
 fn a_copy_is_refused_before_approval_if_and_only_if_it_is_too_large() {
     let record = || vec![Message::new(0, vec![7; 900]).key("k").header("trace", "t")];
-    let (fixture, dlq, ran) = skip_into(&[("max.message.bytes", "1000")], record());
+    let (fixture, dlq, ran) = skip_into("--allow-loss", &[("max.message.bytes", "1000")], record());
     refused(&fixture, &ran, "accepts 1,000", &[Some(0)]);
     let size: u32 = ran
         .text("/reason")
@@ -223,6 +228,7 @@ fn a_copy_is_refused_before_approval_if_and_only_if_it_is_too_large() {
 #[test]
 fn copies_that_fit_one_by_one_all_land() {
     let (fixture, dlq, ran) = skip_into(
+        "--allow-loss",
         &[("max.message.bytes", "2000")],
         vec![Message::new(0, vec![7; 500]); 9],
     );
