@@ -112,7 +112,7 @@ impl Client {
         ask: impl AsyncFn(Channel) -> Outcome<T>,
     ) -> Result<T, Vec<(&'n Node, Obstacle)>> {
         let attempt = async |node: &'n Node| {
-            let answer = timeout(deadline.left(), self.persist(node, &ask)).await;
+            let answer = timeout(deadline.left(), self.with_retries(node, &ask)).await;
             answer
                 .unwrap_or_else(|_| Err(self.stalled(node)))
                 .map_err(|obstacle| (node, obstacle))
@@ -140,7 +140,7 @@ impl Client {
     }
 
     /// Tries until there is an answer or a clear reason for none.
-    async fn persist<T>(
+    async fn with_retries<T>(
         &self,
         node: &Node,
         ask: &impl AsyncFn(Channel) -> Outcome<T>,
