@@ -55,6 +55,18 @@ fn a_waiting_run_of_format_1_can_be_approved_and_undone() {
 }
 
 #[test]
+fn a_waiting_run_of_format_2_can_be_approved_and_undone() {
+    let desk = restored("run-2-waiting");
+    desk.line("verify last").exits(0);
+    let plan = desk.json("report last").text("/pending/plan_id");
+    let done = desk.json(&format!("resume last --approve {plan}"));
+    assert_eq!(done.exits(0).at("/steps/dry_run/replayed"), 30);
+    assert!(Path::new(&done.text("/steps/backup_offsets/path")).is_file());
+    let undone = desk.approve(&desk.json("undo last"));
+    assert_eq!(undone.exits(0).at("/steps/dry_run/skipped"), 30);
+}
+
+#[test]
 fn a_finished_run_of_format_1_verifies_and_renders() {
     let desk = restored("run-1-finished");
     desk.line("verify last").exits(0);
