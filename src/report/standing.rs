@@ -62,12 +62,12 @@ pub(super) fn alerts(state: &RunState) -> Vec<String> {
         };
         alerts.push(format!("{doubt}{} {way_back}", sentence(&effect)));
     }
-    alerts.extend(
-        state
-            .undone_by
-            .as_ref()
-            .map(|run| format!("Run {} has since begun to undo this one.", code(run))),
-    );
+    alerts.extend(state.undone_by.as_ref().map(|run| {
+        format!(
+            "Run {} began to undo this one; its report says how that ended.",
+            code(run)
+        )
+    }));
     alerts
 }
 
