@@ -10,6 +10,7 @@ use crate::journal::PlanState;
 use crate::model::admin::Resource;
 use crate::model::section::Table;
 use crate::model::words::code;
+use crate::store::claim::Key;
 
 /// What only one run at a time may change.
 #[derive(Clone, Debug)]
@@ -18,6 +19,22 @@ pub enum Lock {
     /// That it exists, its partitions and their replicas.
     Topic(String),
     Setting(Resource, String),
+    /// Anything else, such as a connector, by its noun and its name.
+    Named(&'static str, String),
+}
+
+impl Lock {
+    pub fn key(&self, cluster: &str) -> Key {
+        // All but groups are set apart by the cluster's part, since a group may have any name.
+        match self {
+            Self::Group(group) => Key::new(cluster, group),
+            Self::Topic(topic) => Key::new(&format!("{cluster} topic"), topic),
+            Self::Setting(resource, key) => {
+                Key::new(&format!("{cluster} {}", serde_json::json!(resource)), key)
+            }
+            Self::Named(noun, name) => Key::new(&format!("{cluster} {noun}"), name),
+        }
+    }
 }
 
 impl fmt::Display for Lock {
@@ -26,22 +43,32 @@ impl fmt::Display for Lock {
             Self::Group(group) => f.write_str(&code(group)),
             Self::Topic(topic) => write!(f, "topic {}", code(topic)),
             Self::Setting(resource, key) => write!(f, "{} of {resource}", code(key)),
+            Self::Named(noun, name) => write!(f, "{noun} {}", code(name)),
         }
     }
 }
 
-/// What a team's limits can protect.
+/// What an action changes. Limits protect these, and roles give rights over them.
 #[derive(Default)]
 pub struct Targets<'a> {
     pub groups: Vec<&'a String>,
     pub topics: Vec<&'a String>,
+    pub connectors: Vec<&'a String>,
+    /// Those that it stops, or takes replicas from.
+    pub brokers: Vec<i32>,
+    /// It changes what belongs to no team, such as a quota or the place of a replica.
+    pub is_of_cluster: bool,
+    /// The topics whose records it copies.
+    pub sources: Vec<&'a String>,
+    /// It runs a program that the runbook names.
+    pub runs_program: bool,
 }
 
 impl<'a> Targets<'a> {
     pub fn topics(topics: impl IntoIterator<Item = &'a String>) -> Self {
         Self {
-            groups: Vec::new(),
             topics: topics.into_iter().collect(),
+            ..Self::default()
         }
     }
 }
@@ -56,6 +83,11 @@ pub trait Kind: Effect {
     fn locks(&self) -> Vec<Lock>;
 
     fn targets(&self) -> Targets<'_>;
+
+    /// The most unread records that it deletes. They count towards `max_skipped`.
+    fn discarded(&self) -> i64 {
+        0
+    }
 
     /// What the action will do, for the approver, and once the plan has begun what came of it.
     fn proposal(&self, progress: Progress) -> Option<String>;

@@ -23,7 +23,7 @@ pub mod redrive;
 pub mod undo;
 
 pub use draft::Draft;
-pub use kind::{Kind, Lock};
+pub use kind::{Kind, Lock, Targets};
 pub use progress::Progress;
 
 use self::kind::Landed;

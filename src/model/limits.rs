@@ -9,6 +9,11 @@ pub struct Limits {
     /// Names, or patterns with `*` and `?`.
     pub protected_groups: Vec<String>,
     pub protected_topics: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protected_connectors: Vec<String>,
+    /// By id.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protected_brokers: Vec<i32>,
     /// The most records that one plan may skip.
     pub max_skipped: Option<u64>,
     /// Someone other than the run's author must approve.

@@ -35,6 +35,8 @@ pub fn schema(catalog: &[&StepSpec]) -> Value {
             "limits": closed("Limits that every plan must keep within.", json!({
                 "protected_groups": field(Type::List(&Type::String), "Names, or patterns with `*` and `?`."),
                 "protected_topics": field(Type::List(&Type::String), "Names, or patterns with `*` and `?`."),
+                "protected_connectors": field(Type::List(&Type::String), "Names, or patterns with `*` and `?`."),
+                "protected_brokers": field(Type::List(&Type::Integer), "The ids of brokers."),
                 "max_skipped": field(Type::Integer, "The most records that one plan may skip."),
                 "second_approver": field(Type::Boolean, "Someone other than the run's author must approve."),
             })),

@@ -7,6 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 use super::claim::Key;
 use super::{Document, OutboxId, StoreError, Summary};
 use crate::host::interrupt::Interrupt;
@@ -36,6 +38,8 @@ pub struct Backend {
     pub outboxes: Arc<dyn Outboxes>,
     pub incidents: Arc<dyn Incidents>,
     pub queue: Arc<dyn AlertQueue>,
+    pub listings: Arc<dyn Listings>,
+    pub expiring: Arc<dyn Expiring>,
 }
 
 pub struct JournalMetadata {
@@ -209,4 +213,65 @@ pub trait AlertQueue: Send + Sync {
 
     /// Frees the key, and keeps the bytes for a person to look at.
     fn set_aside(&self, key: &str) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List {
+    Runs,
+    Incidents,
+}
+
+/// A run or an incident as the lists of `serve` have it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: String,
+    /// Decides who may view it. Many rows share one, and it may be long.
+    pub scope: String,
+    /// What it can be filtered by, such as `open`. There are a few.
+    pub tags: Vec<String>,
+    pub json: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RowQuery {
+    /// Rows with any of these. `None` takes every scope.
+    pub scopes: Option<Vec<String>>,
+    /// Rows with all of these.
+    pub tags: Vec<String>,
+    /// Rows whose ids sort before this one, byte by byte.
+    pub before: Option<String>,
+    pub limit: usize,
+}
+
+/// An index for the lists of `serve`, which can be made again from the runs and incidents.
+pub trait Listings: Send + Sync {
+    /// In place of the row with that id.
+    fn put(&self, list: List, row: &Row) -> Result<()>;
+
+    fn remove(&self, list: List, id: &str) -> Result<()>;
+
+    /// Those of `ids` that have a row, in any order.
+    fn get(&self, list: List, ids: &[String]) -> Result<Vec<Row>>;
+
+    /// Each once. It may give some that no row has any more.
+    fn scopes(&self, list: List) -> Result<Vec<String>>;
+
+    /// The highest ids first.
+    fn page(&self, list: List, query: &RowQuery) -> Result<Vec<Row>>;
+}
+
+/// What `serve` keeps for a while and shares among replicas: logins and idempotency keys. A key is
+/// made of letters and digits.
+pub trait Expiring: Send + Sync {
+    /// `None` once `now` has reached its expiry.
+    fn get(&self, key: &str, now: Timestamp) -> Result<Option<Vec<u8>>>;
+
+    fn put(&self, key: &str, bytes: &[u8], expires: Timestamp) -> Result<()>;
+
+    /// False, with no change, if the key has a value at `now`. Of several callers, one gets true.
+    fn put_new(&self, key: &str, bytes: &[u8], expires: Timestamp, now: Timestamp) -> Result<bool>;
+
+    fn remove(&self, key: &str) -> Result<()>;
+
+    fn remove_expired(&self, now: Timestamp) -> Result<()>;
 }

@@ -22,7 +22,7 @@ impl Kind for AppAction {
     fn targets(&self) -> Targets<'_> {
         Targets {
             groups: vec![&self.group],
-            topics: Vec::new(),
+            ..Targets::default()
         }
     }
 

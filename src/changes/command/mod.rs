@@ -15,7 +15,10 @@ impl Kind for CommandAction {
     }
 
     fn targets(&self) -> Targets<'_> {
-        Targets::default()
+        Targets {
+            runs_program: true,
+            ..Targets::default()
+        }
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
-use crate::model::admin::{Configuration, Purpose, SettingChange};
+use crate::model::admin::{Configuration, Purpose, Resource, SettingChange};
 use crate::model::words::{code, listed};
 
 impl Kind for Configuration {
@@ -22,7 +22,11 @@ impl Kind for Configuration {
     }
 
     fn targets(&self) -> Targets<'_> {
-        Targets::topics(self.topic_ids.keys())
+        let is_on_broker = |change: &SettingChange| matches!(change.resource, Resource::Broker(_));
+        Targets {
+            is_of_cluster: self.changes.iter().any(is_on_broker),
+            ..Targets::topics(self.topic_ids.keys())
+        }
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {

@@ -18,7 +18,10 @@ impl Kind for CopyAction {
     }
 
     fn targets(&self) -> Targets<'_> {
-        Targets::topics([&self.destination.topic])
+        Targets {
+            sources: vec![&self.source.topic],
+            ..Targets::topics([&self.destination.topic])
+        }
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {

@@ -41,6 +41,7 @@ impl Kind for OffsetsAction {
         Targets {
             groups: vec![&self.group],
             topics: moved.map(|row| &row.id.topic).collect(),
+            ..Targets::default()
         }
     }
 

@@ -28,7 +28,15 @@ impl Kind for Reassignment {
     }
 
     fn targets(&self) -> Targets<'_> {
-        Targets::topics(self.topic_ids.keys())
+        let left = self.moves.iter().flat_map(|row| {
+            let from = row.from.iter().copied();
+            from.filter(|broker| !row.to.contains(broker))
+        });
+        Targets {
+            brokers: left.collect(),
+            is_of_cluster: true,
+            ..Targets::topics(self.topic_ids.keys())
+        }
     }
 
     fn proposal(&self, progress: Progress) -> Option<String> {

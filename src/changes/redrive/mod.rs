@@ -28,7 +28,10 @@ impl Kind for RedriveAction {
     }
 
     fn targets(&self) -> Targets<'_> {
-        Targets::topics([&self.target.topic])
+        Targets {
+            sources: vec![&self.dlq],
+            ..Targets::topics([&self.target.topic])
+        }
     }
 
     fn proposal(&self, _: Progress) -> Option<String> {

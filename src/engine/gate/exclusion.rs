@@ -71,20 +71,9 @@ fn locks(cx: &Context, plan: &Plan) -> BTreeMap<Key, Lock> {
     let cluster = rehearsal
         .or(plan.cluster_id.as_ref())
         .map_or("", String::as_str);
-    let keyed = |lock: Lock| {
-        let key = match &lock {
-            Lock::Group(group) => Key::new(cluster, group),
-            // Every other kind is set apart by the cluster's part, since a group may have any name.
-            Lock::Topic(topic) => Key::new(&format!("{cluster} topic"), topic),
-            Lock::Setting(resource, key) => {
-                Key::new(&format!("{cluster} {}", serde_json::json!(resource)), key)
-            }
-        };
-        (key, lock)
-    };
     plan.all_actions()
         .flat_map(|action| kind_of(action).locks())
-        .map(keyed)
+        .map(|lock| (lock.key(cluster), lock))
         .collect()
 }
 

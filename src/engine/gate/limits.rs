@@ -18,24 +18,34 @@ pub(super) enum OverLimit {
         name: String,
         pattern: String,
     },
+    #[error("broker {id} is protected by `protected_brokers`")]
+    ProtectedBroker { id: i32 },
 }
 
 /// Bounds allow no move that skips more than their plan shows, so that is the worst case.
 pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), OverLimit> {
     let (mut groups, mut topics) = (Vec::new(), Vec::new());
+    let (mut connectors, mut brokers) = (Vec::new(), Vec::new());
     for action in plan.all_actions() {
         let targets = kind_of(action).targets();
         groups.extend(targets.groups);
         topics.extend(targets.topics);
+        connectors.extend(targets.connectors);
+        brokers.extend(targets.brokers);
     }
     topics.dedup();
     let skipped = plan
         .moves()
         .map(Move::most_skipped)
+        .chain(plan.all_actions().map(|it| kind_of(it).discarded()))
         .fold(0, i64::saturating_add);
     for limits in limits {
         protect("group", &limits.protected_groups, &groups)?;
         protect("topic", &limits.protected_topics, &topics)?;
+        protect("connector", &limits.protected_connectors, &connectors)?;
+        if let Some(&id) = (brokers.iter()).find(|id| limits.protected_brokers.contains(id)) {
+            return Err(OverLimit::ProtectedBroker { id });
+        }
         if let Some(most) = limits
             .max_skipped
             .filter(|&most| skipped.unsigned_abs() > most)

@@ -22,9 +22,11 @@ const KEYS: [&str; 9] = [
     "limits",
     "tickets",
 ];
-const LIMIT_KEYS: [&str; 4] = [
+const LIMIT_KEYS: [&str; 6] = [
     "protected_groups",
     "protected_topics",
+    "protected_connectors",
+    "protected_brokers",
     "max_skipped",
     "second_approver",
 ];
@@ -123,9 +125,19 @@ impl Loader<'_, '_> {
         Some(Limits {
             protected_groups: self.constant_texts(fields.get("protected_groups")),
             protected_topics: self.constant_texts(fields.get("protected_topics")),
+            protected_connectors: self.constant_texts(fields.get("protected_connectors")),
+            protected_brokers: (fields.get("protected_brokers"))
+                .and_then(|node| self.broker_ids(node))
+                .unwrap_or_default(),
             max_skipped,
             second_approver: self.flag(fields.get("second_approver")),
         })
+    }
+
+    fn broker_ids(&mut self, node: &Node) -> Option<Vec<i32>> {
+        let ids = self.constant(node, Type::List(&Type::Integer))?;
+        let ids = serde_json::from_value(ids).ok();
+        ids.or_else(|| self.fail(node.place.problem("one of these is no broker's id")))
     }
 }
 
@@ -146,11 +158,16 @@ fn tighten(limits: &mut Limits, other: &Limits) {
     for (patterns, more) in [
         (&mut limits.protected_groups, &other.protected_groups),
         (&mut limits.protected_topics, &other.protected_topics),
+        (
+            &mut limits.protected_connectors,
+            &other.protected_connectors,
+        ),
     ] {
         patterns.extend_from_slice(more);
         patterns.sort_unstable();
         patterns.dedup();
     }
+    limits.protected_brokers.extend(&other.protected_brokers);
     limits.max_skipped = limits
         .max_skipped
         .into_iter()

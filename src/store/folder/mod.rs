@@ -3,9 +3,11 @@
 
 mod blobs;
 mod claims;
+mod expiring;
 mod incidents;
 mod journals;
 mod lease;
+mod listings;
 mod lock;
 mod outboxes;
 pub(super) mod private;
@@ -88,7 +90,9 @@ impl From<Folder> for Backend {
             claims: folder.clone(),
             outboxes: folder.clone(),
             incidents: folder.clone(),
-            queue: folder,
+            queue: folder.clone(),
+            listings: folder.clone(),
+            expiring: folder,
         }
     }
 }
