@@ -1,5 +1,6 @@
 //! Runbooks for Kafka consumer lag. The product is the `lagbook` command; see the README.
 
+mod access;
 mod app;
 mod changes;
 mod cli;
@@ -38,6 +39,7 @@ pub mod internals {
         ($($layer:ident),*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
     }
     expose!(
+        access,
         app,
         changes,
         cli,

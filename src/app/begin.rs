@@ -8,6 +8,7 @@ use serde_json::json;
 use super::outcome::{self, Outcome};
 use super::stage::Destination;
 use super::{Error, Options, Target, library};
+use crate::access::listing;
 use crate::context::World;
 use crate::delivery::{Outbox, Routes};
 use crate::engine::{self, Gate};
@@ -25,14 +26,28 @@ use crate::store::{Journal, Store, StoreError, StoredRun};
 const ALLOW_LOSS: &str = "allow_loss";
 
 /// A run whose journal is open and locked, and whose steps are yet to run.
-pub(super) struct Begun {
-    pub runbook: Runbook,
-    pub world: World,
-    pub gate: Gate,
-    pub journal: Journal,
+pub struct Begun {
+    runbook: Runbook,
+    world: World,
+    gate: Gate,
+    journal: Journal,
 }
 
 impl Begun {
+    pub(super) fn new(runbook: Runbook, world: World, gate: Gate, journal: Journal) -> Self {
+        listing::update(&world.run, journal.state());
+        Self {
+            runbook,
+            world,
+            gate,
+            journal,
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.world.run.id
+    }
+
     /// Runs the steps, renders the report and tries to deliver it.
     pub fn run(mut self) -> Outcome {
         let stop = engine::run(&self.runbook, &self.world, &self.gate, &mut self.journal);
@@ -44,7 +59,12 @@ impl Begun {
             displayed,
             ..
         } = self.world;
-        run.add_to_index(self.journal.state());
+        let state = self.journal.state();
+        run.add_to_index(state);
+        listing::update(&run, state);
+        if let Some(undone) = state.start.undoes.as_ref().map(|id| run.store.run(id)) {
+            let _ = undone.state().map(|state| listing::update(&undone, &state));
+        }
         let outcome = outcome::conclude(run, self.journal, journal_error, &*person, hold_reports);
         Outcome {
             displayed: displayed.into_inner().unwrap_or_default(),
@@ -73,7 +93,11 @@ impl Begun {
 }
 
 pub fn start(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Outcome, Error> {
-    Ok(begin(options, runbook, inputs, None)?.run())
+    Ok(begin_run(options, runbook, inputs)?.run())
+}
+
+pub fn begin_run(options: &Options, runbook: Runbook, inputs: &Map) -> Result<Begun, Error> {
+    begin(options, runbook, inputs, None)
 }
 
 fn begin(
@@ -103,19 +127,14 @@ fn begin(
     routes.check(&destination.setup.destinations)?;
     let working_dir = working_dir(options)?.to_owned();
 
-    // Undoing a replay skips records, so of the undone run's limits only this one carries over.
-    let second_approver = undone.is_some_and(|state| {
-        state
-            .start
-            .limits
-            .iter()
-            .any(|limits| limits.second_approver)
-    });
+    // Undoing a replay skips records, so of the undone run's limits only these carry over.
+    let earlier_limits = || undone.iter().flat_map(|state| &state.start.limits);
     let limits = [
         runbook.limits.clone(),
         destination.setup.limits.clone(),
         Limits {
-            second_approver,
+            second_approver: earlier_limits().any(|it| it.second_approver),
+            verified_approver: earlier_limits().any(|it| it.verified_approver),
             ..Limits::default()
         },
     ];
@@ -141,17 +160,13 @@ fn begin(
         undoes: undone.map(|state| state.start.run.clone()),
         salted: true,
         allow_loss: options.allow_loss,
+        server: options.server.clone(),
     };
     let opened = open(options, &destination, &run, &routes, start);
     let (stage, mut journal) = opened.inspect_err(|_| _ = run.delete())?;
     destination.clerk(options, &run).attend(&mut journal);
     let (world, gate) = stage.split(options, destination, run, &journal.state().start);
-    Ok(Begun {
-        runbook,
-        world,
-        gate,
-        journal,
-    })
+    Ok(Begun::new(runbook, world, gate, journal))
 }
 
 fn working_dir(options: &Options) -> Result<&Path, Error> {
@@ -204,7 +219,11 @@ pub enum UndoSource {
 }
 
 /// Runs `restore-offsets`. `inputs` are its inputs besides those that name the source.
-pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<Outcome, Error> {
+pub fn undo(options: &Options, source: &UndoSource, inputs: Map) -> Result<Outcome, Error> {
+    Ok(begin_undo(options, source, inputs)?.run())
+}
+
+pub fn begin_undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<Begun, Error> {
     let mut options = options.clone();
     let undone = match source {
         UndoSource::Backup(path) => {
@@ -263,11 +282,6 @@ pub fn undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Result<O
             Some(state)
         }
     };
-    Ok(begin(
-        &options,
-        library::built_in("restore-offsets")?,
-        &inputs,
-        undone.as_ref(),
-    )?
-    .run())
+    let runbook = library::built_in("restore-offsets")?;
+    begin(&options, runbook, &inputs, undone.as_ref())
 }

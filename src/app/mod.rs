@@ -2,6 +2,7 @@
 
 mod begin;
 pub mod library;
+mod note;
 mod outcome;
 mod own_remedies;
 mod resume;
@@ -26,16 +27,18 @@ use crate::host::person::{Nobody, Person};
 use crate::incidents;
 use crate::incidents::Alerts;
 use crate::journal::{Operator, Start};
+use crate::model::access::Login;
 use crate::model::cluster::Source;
 use crate::model::words::code;
 use crate::runbook::Faults;
 use crate::store::bundle::BundleError;
 use crate::store::{Store, StoreError};
 
-pub use begin::{UndoSource, start, undo};
+pub use begin::{Begun, UndoSource, begin_run, begin_undo, start, undo};
+pub use note::add_note;
 pub use outcome::{Exit, Outcome};
-pub use resume::resume;
-pub use stage::Target;
+pub use resume::{Resumed, begin_again, resume};
+pub use stage::{Target, reader};
 
 /// Short enough that an unreachable cluster has given its reason within 10 s.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(8);
@@ -64,6 +67,11 @@ pub struct Options {
     /// The operator's name, where it is not the account's.
     pub name: Option<String>,
     pub reason: Option<String>,
+    /// Under `serve --auth`. Such a run takes `connection` as it is, whatever an earlier run
+    /// remembers, so that the server's credentials go only to its own clusters.
+    pub login: Option<Login>,
+    /// The URL at which people can log in to it.
+    pub server: Option<String>,
     /// Consent for every step, and the value of an input of that name.
     pub allow_loss: bool,
 }
@@ -108,6 +116,8 @@ impl Options {
             timeout: DEFAULT_TIMEOUT,
             name: None,
             reason: None,
+            login: None,
+            server: None,
             allow_loss: false,
         }
     }
@@ -156,6 +166,7 @@ impl Options {
             principal: setup.and_then(|setup| setup.connection.as_ref()?.principal()),
             reason: self.reason.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
+            login: self.login.clone(),
         }
     }
 }

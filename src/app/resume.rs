@@ -4,27 +4,41 @@ use super::begin::Begun;
 use super::outcome::{self, Outcome};
 use super::stage::Destination;
 use super::{Error, Options, library};
+use crate::context::Replies;
 use crate::delivery::Outbox;
 use crate::engine::Gate;
 use crate::incidents;
-use crate::journal::{Cause, Change, Event, RunState};
+use crate::journal::{Cause, Change, Event, Operator, RunState};
 use crate::model::words::code;
 use crate::store::Journal;
 
-/// A run that is over only has its report shown and delivered again.
+pub enum Resumed {
+    /// A run that is over only has its report shown and delivered again.
+    Over(Box<Outcome>),
+    Begun(Box<Begun>),
+}
+
 pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
+    Ok(match begin_again(options, name)? {
+        Resumed::Over(outcome) => *outcome,
+        Resumed::Begun(begun) => begun.run(),
+    })
+}
+
+pub fn begin_again(options: &Options, name: &str) -> Result<Resumed, Error> {
     let run = options.store.find(name)?;
     let mut journal = Journal::open(&run)?;
     let start = journal.state().start.clone();
+    if options.login.is_some() {
+        check_unchanged(&options.replies, journal.state())?;
+    }
     let is_over = journal.state().is_over();
+    let conclude = |run, journal| {
+        let outcome = outcome::conclude(run, journal, None, &*options.person, options.hold_reports);
+        Resumed::Over(Box::new(outcome))
+    };
     if is_over && options.routes.is_empty() {
-        return Ok(outcome::conclude(
-            run,
-            journal,
-            None,
-            &*options.person,
-            options.hold_reports,
-        ));
+        return Ok(conclude(run, journal));
     }
     let destination = Destination::resolve(options, Some(&start))?;
     if !options.routes.is_empty() {
@@ -33,13 +47,7 @@ pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
     }
     if is_over {
         incidents::keep_tickets(&run.store, journal.state(), &options.routes.tickets)?;
-        return Ok(outcome::conclude(
-            run,
-            journal,
-            None,
-            &*options.person,
-            options.hold_reports,
-        ));
+        return Ok(conclude(run, journal));
     }
     let runbook = library::from_sources(&start.sources)?;
     let operator = options.operator(Some(&destination.setup));
@@ -50,15 +58,27 @@ pub fn resume(options: &Options, name: &str) -> Result<Outcome, Error> {
     let (world, gate) = destination
         .stage(options, &run)?
         .split(options, destination, run, &start);
-    check_replies(options, journal.state(), &gate, &operator.name)?;
+    check_replies(options, journal.state(), &gate, &operator)?;
     journal.append(world.clock.now(), Event::Resumed(operator))?;
-    Ok(Begun {
-        runbook,
-        world,
-        gate,
-        journal,
+    let begun = Begun::new(runbook, world, gate, journal);
+    Ok(Resumed::Begun(Box::new(begun)))
+}
+
+/// A page may be old, and a button pressed twice. So a reply counts only for what the run waits for
+/// now that its journal is locked.
+fn check_unchanged(replies: &Replies, state: &RunState) -> Result<(), Error> {
+    let waiting = state.waiting();
+    let waits_for_plan = |id| waiting.is_some_and(|it| it.plan.as_ref() == Some(id));
+    let asks = |step| waiting.is_some_and(|it| it.plan.is_none() && it.step.as_ref() == Some(step));
+    let fits = !state.is_over()
+        && (replies.approve.iter().chain(&replies.seen_plan)).all(waits_for_plan)
+        && replies.answers.keys().all(asks);
+    match fits {
+        true => Ok(()),
+        false => Err(Error::Refused(
+            "the run does not wait for that; nothing was done. Look at it again".into(),
+        )),
     }
-    .run())
 }
 
 /// A reply that does not fit leaves the run as it is, so that a slip of the finger costs nothing.
@@ -66,7 +86,7 @@ fn check_replies(
     options: &Options,
     state: &RunState,
     gate: &Gate,
-    name: &str,
+    operator: &Operator,
 ) -> Result<(), Error> {
     let replies = &options.replies;
     let waiting = state
@@ -83,11 +103,11 @@ fn check_replies(
                 code(id)
             )));
         };
-        if plan.approved.is_none() && !gate.accepts_approver(state, name) {
-            let author = code(&state.start.operator.name);
-            return Err(Error::Refused(format!(
-                "{author} started this run, so someone else must approve it, with `--as NAME`"
-            )));
+        if let Some(objection) = gate
+            .objection(state, plan, operator)
+            .filter(|_| plan.approved.is_none())
+        {
+            return Err(Error::Refused(objection.to_string()));
         }
     }
     if let Some(step) = waiting

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Error, Options};
-use crate::cluster::{Cluster, kafka};
+use crate::access;
+use crate::cluster::{Cluster, Reader, kafka};
 use crate::config::{ConnectionRequest, Setup};
 use crate::connect::{Connectors, Rest};
 use crate::context::World;
@@ -79,7 +80,7 @@ impl Destination {
                 "a rehearsal or a paste reaches no cluster; leave out `--bootstrap-server`".into(),
             ));
         }
-        let connection = match earlier {
+        let connection = match earlier.filter(|_| options.login.is_none()) {
             Some(start) => options
                 .connection
                 .clone()
@@ -127,17 +128,16 @@ impl Destination {
     }
 
     pub fn stage(&self, options: &Options, run: &StoredRun) -> Result<Stage, Error> {
+        let other = self.state_of.as_ref().filter(|id| **id != run.id);
+        let keeper = other.map_or_else(|| run.clone(), |id| options.store.run(id));
+        self.stage_kept_by(options, Some(keeper))
+    }
+
+    /// `keeper` is the run that holds a rehearsal's state.
+    fn stage_kept_by(&self, options: &Options, keeper: Option<StoredRun>) -> Result<Stage, Error> {
         let rehearsal = match (&options.target, &self.scenario) {
             (Target::Staged(_, rehearsal), _) => rehearsal.clone(),
-            (_, Some(scenario)) => {
-                let keeper = self
-                    .state_of
-                    .as_ref()
-                    .filter(|id| **id != run.id)
-                    .map(|id| options.store.run(id));
-                Rehearsal::open(scenario, Some(keeper.unwrap_or_else(|| run.clone())))
-                    .map_err(Error::failed)?
-            }
+            (_, Some(scenario)) => Rehearsal::open(scenario, keeper).map_err(Error::failed)?,
             (_, None) => {
                 let connection = self
                     .setup
@@ -165,6 +165,17 @@ impl Destination {
     }
 }
 
+/// For a look that is no run.
+pub fn reader(options: &Options) -> Result<(Arc<dyn Reader>, Arc<dyn Clock>), Error> {
+    let destination = Destination::resolve(options, options.earlier.as_ref())?;
+    let keeper = destination.state_of.as_ref();
+    let stage = destination.stage_kept_by(options, keeper.map(|id| options.store.run(id)))?;
+    let cluster = stage
+        .cluster
+        .ok_or_else(|| Error::Usage("no cluster is named".into()))?;
+    Ok((cluster.reader, stage.clock))
+}
+
 impl Stage {
     /// Hands the reader to the steps and the writer to the gate. Today's limits apply beside those
     /// of the run's start.
@@ -178,7 +189,7 @@ impl Stage {
         let Destination { setup, source, .. } = destination;
         let (reader, writer) = self
             .cluster
-            .map(|cluster| (cluster.reader, cluster.writer))
+            .map(|cluster| (access::reader_for(start, cluster.reader), cluster.writer))
             .unzip();
         let interrupt = || options.interrupt.clone();
         let world = World {

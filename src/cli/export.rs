@@ -3,9 +3,8 @@ use std::path::PathBuf;
 
 use super::flags::StoreFlags;
 use super::output;
-use super::stored_runs::{
-    draft, groups_of, may_lie_between, named_incident, parse_moment, started, tickets_of,
-};
+use super::stored_runs::{draft, may_lie_between, named_incident, parse_moment};
+use crate::access::listing::{groups_of, started, tickets_of};
 use crate::app::{Error, Exit};
 use crate::incidents;
 use crate::model::time::Timestamp;

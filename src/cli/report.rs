@@ -1,11 +1,12 @@
 use super::flags::StoreFlags;
 use super::output::{self, Format};
-use super::stored_runs::{draft, draft_of, incident_of, open_export};
+use super::stored_runs::{draft, incident_of, open_export};
 use crate::app::{Error, Exit};
 use crate::incidents;
 use crate::model::incident::is_id;
 use crate::model::words::{code, listed};
 use crate::report::postmortem::Draft;
+use crate::report::postmortem::draft_of;
 use crate::report::{incident, pictures};
 use crate::store::bundle::Verified;
 

@@ -33,6 +33,7 @@ impl Resume {
             options.replies = Replies {
                 approve: self.approve,
                 decline: self.decline,
+                seen_plan: None,
                 answers: self.answers.into_iter().collect(),
             };
             app::resume(&options, &self.run)

@@ -10,17 +10,20 @@ use super::flags::{RunFlags, parse_pair};
 use crate::app::{Error, Exit, Options};
 use crate::config::SecretSource;
 use crate::host::person::Nobody;
+use crate::host::secret::Secret;
 use crate::model::time::parse_duration;
-use crate::serve::{self, Rules, RunbookChoice, Runner, TRIAGE};
+use crate::serve::{self, Auth, Grafana, Rules, RunbookChoice, Runner, SetupError, TRIAGE, Tls};
 
 const TOKEN_VARIABLE: &str = "LAGBOOK_SERVE_TOKEN";
+const GRAFANA_VARIABLE: &str = "LAGBOOK_GRAFANA_SECRET";
 
 /// Run a runbook on each alert that Alertmanager or Grafana posts to /alerts, and post the report
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| format.hide(true)), after_help = "\
 Examples:
   lagbook serve --profile production --ticket slack
-  lagbook serve --rules rules.yaml --listen 0.0.0.0:9479 --token-file /etc/lagbook/token")]
+  lagbook serve --rules rules.yaml --listen 0.0.0.0:9479 --token-file /etc/lagbook/token
+  lagbook serve --profile production --auth auth.yaml --tls-cert cert.pem --tls-key key.pem")]
 pub struct Serve {
     /// Any address but loopback needs a token
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9479", value_parser = parse_address)]
@@ -28,6 +31,21 @@ pub struct Serve {
     /// A file with the token that senders must give [default: $LAGBOOK_SERVE_TOKEN]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// A file with the logins and roles of a team. With it, there are pages and an API
+    #[arg(long, value_name = "FILE")]
+    auth: Option<PathBuf>,
+    /// Serve HTTPS with this chain of certificates, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// A file with the secret that Grafana signs with [default: $LAGBOOK_GRAFANA_SECRET]
+    #[arg(long, value_name = "FILE")]
+    grafana_secret_file: Option<PathBuf>,
+    /// The header in which Grafana sends the time that it signs too
+    #[arg(long, value_name = "NAME")]
+    grafana_timestamp_header: Option<String>,
     /// A file that maps labels to clusters and runbooks
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
@@ -82,16 +100,21 @@ impl Serve {
             rules,
             &default,
         )?;
-        let from_variable =
-            || std::env::var_os(TOKEN_VARIABLE).map(|_| SecretSource::Env(TOKEN_VARIABLE.into()));
-        let token = self
-            .token_file
-            .map(SecretSource::File)
-            .or_else(from_variable)
-            .map(|source| source.fetch());
+        let grafana = secret(self.grafana_secret_file, GRAFANA_VARIABLE)?;
+        let tls = self.tls_cert.zip(self.tls_key);
+        let auth =
+            |path: PathBuf| Auth::load(&path).map_err(|cause| SetupError::Auth { path, cause });
         let options = serve::Options {
             listen: self.listen,
-            token: token.transpose().map_err(Error::usage)?,
+            token: secret(self.token_file, TOKEN_VARIABLE)?,
+            grafana: grafana.map(|secret| Grafana {
+                secret,
+                timestamp_header: self.grafana_timestamp_header,
+            }),
+            tls: tls
+                .map(|(chain, key)| Tls::load(&chain, &key))
+                .transpose()?,
+            auth: self.auth.map(auth).transpose()?,
             concurrency: self.concurrency.get().into(),
             queue: self.queue.get(),
             read_timeout: self.read_timeout,
@@ -101,6 +124,15 @@ impl Serve {
         serve::serve(options, runner, &stop)?;
         Ok(Exit::Finished)
     }
+}
+
+fn secret(file: Option<PathBuf>, variable: &str) -> Result<Option<Secret>, Error> {
+    let from_variable = || std::env::var_os(variable).map(|_| SecretSource::Env(variable.into()));
+    let source = file.map(SecretSource::File).or_else(from_variable);
+    source
+        .map(|it| it.fetch())
+        .transpose()
+        .map_err(Error::usage)
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr, FlagError> {

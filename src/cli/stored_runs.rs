@@ -4,10 +4,8 @@ use std::path::Path;
 
 use super::flag_error::FlagError;
 use crate::app::Error;
-use crate::delivery::Outbox;
 use crate::host::clock::{Clock, SystemClock};
-use crate::incidents::{self, Story};
-use crate::journal::RunState;
+use crate::incidents;
 use crate::model::incident::{Incident, is_id};
 use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
 use crate::model::words::code;
@@ -56,18 +54,6 @@ pub(super) fn incident_of(store: &Store, name: &str) -> Result<Incident, Error> 
     Ok(incidents::find(store, id)?)
 }
 
-/// Those that it began with, and those that `post` or `resume` added.
-pub(super) fn tickets_of(stored: &StoredRun, state: &RunState) -> Vec<String> {
-    let mut tickets = [
-        state.start.tickets.clone(),
-        Outbox::of(stored).routes().tickets,
-    ]
-    .concat();
-    tickets.sort();
-    tickets.dedup();
-    tickets
-}
-
 pub(super) fn draft(runs: &[Checked], incident: Option<&Incident>) -> Result<Draft, Error> {
     let recorded = runs.iter().map(|run| {
         Ok(Recorded {
@@ -79,38 +65,6 @@ pub(super) fn draft(runs: &[Checked], incident: Option<&Incident>) -> Result<Dra
         &recorded.collect::<Result<Vec<_>, Error>>()?,
         incident,
     ))
-}
-
-pub(super) fn draft_of(story: &Story) -> Draft {
-    let recorded = story.runs.iter().map(|run| Recorded {
-        state: run.state.clone(),
-        entries: &run.entries,
-    });
-    postmortem::draft(&Vec::from_iter(recorded), Some(&story.incident))
-}
-
-pub(super) fn groups_of(state: &RunState) -> Vec<String> {
-    // A run that failed early has only its inputs to say what it was about.
-    let given = state.start.inputs.get("group").map(|given| {
-        given
-            .as_array()
-            .map_or(std::slice::from_ref(given), Vec::as_slice)
-    });
-    let given = given.into_iter().flatten().filter_map(|name| name.as_str());
-    let mut groups: Vec<String> = state
-        .evidence
-        .keys()
-        .map(String::as_str)
-        .chain(given)
-        .map(str::to_owned)
-        .collect();
-    groups.sort();
-    groups.dedup();
-    groups
-}
-
-pub(super) fn started(stored: &StoredRun, state: &RunState) -> Timestamp {
-    stored.started().unwrap_or(state.started)
 }
 
 /// Judged by the id alone, so that no journal is read.

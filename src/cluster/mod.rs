@@ -6,11 +6,13 @@ pub mod clock;
 pub mod deadline;
 pub mod kafka;
 mod reader;
+mod scoped;
 mod writer;
 
 use std::sync::Arc;
 
 pub use reader::{Budget, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, only};
+pub use scoped::Scoped;
 pub use writer::{WriteFault, Writer, Written};
 
 #[derive(Clone)]

@@ -46,6 +46,18 @@ impl Remembered {
         self.profile.is_some()
     }
 
+    /// The profile, unless a flag put another address in its place.
+    pub fn own_profile(&self) -> Option<&str> {
+        self.profile.as_deref().filter(|_| !self.names_an_address())
+    }
+
+    /// Each name by which a role can mean the cluster of this stored connection.
+    pub fn cluster_names(stored: &Value, id: Option<&str>, address: Option<&str>) -> Vec<String> {
+        let kept = Self::of(stored);
+        let names = [kept.as_ref().and_then(Self::own_profile), id, address];
+        names.into_iter().flatten().map(str::to_owned).collect()
+    }
+
     /// The `-X` keys whose values were secrets.
     pub fn withheld(&self) -> impl Iterator<Item = &String> {
         self.earlier.withheld.iter()

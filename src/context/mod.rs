@@ -125,6 +125,36 @@ impl<'a> Context<'a> {
         self.record(Event::Suggested { step, answer })
     }
 
+    /// For a front that shows the question later. Once is enough.
+    pub fn record_question(
+        &mut self,
+        instructions: String,
+        choices: Vec<String>,
+    ) -> Result<(), Halt> {
+        let step = self.step.to_owned();
+        self.record_once(Event::Asked {
+            step,
+            instructions,
+            choices,
+        })
+    }
+
+    pub fn record_contents_shown(&mut self, topic: String) -> Result<(), Halt> {
+        self.record_once(Event::ContentsShown { topic })
+    }
+
+    fn record_once(&mut self, event: Event) -> Result<(), Halt> {
+        match self
+            .state()
+            .timeline
+            .iter()
+            .any(|(_, known)| *known == event)
+        {
+            true => Ok(()),
+            false => self.record(event),
+        }
+    }
+
     pub fn record_answer(&mut self, question: String, answer: Value) -> Result<(), Halt> {
         let (step, by) = (self.step.to_owned(), self.state().operator.name.clone());
         self.record(Event::Answered {

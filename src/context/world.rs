@@ -93,6 +93,8 @@ pub struct Replies {
     pub approve: Option<String>,
     /// Give the run up at its first unfinished step.
     pub decline: bool,
+    /// The plan that was on the screen of the one who declines.
+    pub seen_plan: Option<String>,
     /// By step.
     pub answers: BTreeMap<String, String>,
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Engine, Frame};
+use crate::access;
 use crate::changes::{Draft, draft};
 use crate::context::Halt;
 use crate::journal::Event;
@@ -107,7 +108,9 @@ impl Engine<'_> {
         let kind = kind.ok_or_else(|| {
             Halt::BadInput(format!("there is no step {}", code(step.action.kind())))
         })?;
-        let arguments = step.arguments(scope)?;
+        let mut arguments = step.arguments(scope)?;
+        let name = kind.spec.kind;
+        access::admit_step(&mut self.context(path, scope, None), name, &mut arguments)?;
         let mut attempt = 1;
         loop {
             let deadline = self.deadline(step, scope, frame)?;

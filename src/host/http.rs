@@ -417,7 +417,7 @@ fn builder(url: &Url) -> reqwest::ClientBuilder {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     host == "localhost"
         || host

@@ -159,7 +159,7 @@ impl Clerk {
             drafts = work_out()?;
             for Draft { incident, .. } in drafts.iter().filter(has_changed) {
                 let keys = Vec::from_iter(keys(on.state, &incident.subject).into_iter().flatten());
-                records::put(&*locked, incident, &keys)?;
+                records::put(on.store, &*locked, incident, &keys)?;
             }
         }
         Ok(drafts.into_iter().map(|draft| draft.incident).collect())

@@ -7,6 +7,7 @@ mod alerts;
 mod clerk;
 mod concerns;
 mod filing;
+mod listing;
 mod records;
 mod story;
 mod tickets;
@@ -15,8 +16,9 @@ use std::time::Duration;
 
 pub use self::alerts::{AlertState, Alerts};
 pub use self::clerk::Clerk;
+pub use self::listing::{add_to_list, audience};
 pub use self::records::{add_note, close, delete, find, get, is_about_group, newest_first};
-pub use self::story::{Story, load};
+pub use self::story::{Run, Story, load};
 pub use self::tickets::{forget_tickets, keep_tickets, lend_tickets, tickets_of};
 
 /// For this long after an incident has closed, trouble reopens it and a change joins it. A

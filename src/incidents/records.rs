@@ -5,7 +5,7 @@ use crate::journal::Operator;
 use crate::model::cluster::Source;
 use crate::model::incident::{ID_PREFIX, Incident, Note, Turn, TurnKind};
 use crate::model::time::Timestamp;
-use crate::store::backend::LockedIncidents;
+use crate::store::backend::{List, LockedIncidents};
 use crate::store::{Document, Store, StoreError, encode};
 
 pub fn get(store: &Store, id: &str) -> Result<Option<Incident>, StoreError> {
@@ -79,7 +79,9 @@ pub fn delete(store: &Store, judged: &Incident) -> Result<bool, StoreError> {
     if get(store, &judged.id)?.as_ref() != Some(judged) {
         return Ok(false);
     }
-    locked.delete(&judged.id).map(|()| true)
+    locked.delete(&judged.id)?;
+    let listings = &store.backend().listings;
+    listings.remove(List::Incidents, &judged.id).map(|()| true)
 }
 
 /// Whether that made a difference.
@@ -95,7 +97,7 @@ pub(super) fn change(
     if incident == stored {
         return Ok(false);
     }
-    put(&*locked, &incident, &[]).map(|()| true)
+    put(store, &*locked, &incident, &[]).map(|()| true)
 }
 
 pub(super) fn latest(store: &Store, key: &str) -> Result<Option<Incident>, StoreError> {
@@ -104,11 +106,15 @@ pub(super) fn latest(store: &Store, key: &str) -> Result<Option<Incident>, Store
 }
 
 pub(super) fn put(
+    store: &Store,
     locked: &dyn LockedIncidents,
     incident: &Incident,
     keys: &[String],
 ) -> Result<(), StoreError> {
-    locked.put(&incident.id, keys, incident.is_open(), &encode(incident)?)
+    locked.put(&incident.id, keys, incident.is_open(), &encode(incident)?)?;
+    // `serve` mends the index.
+    let _ = super::add_to_list(store, incident);
+    Ok(())
 }
 
 /// Its end counts up within the second, so that ids sort by time.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::model::access::{Identity, Login, LoginKind, Rights};
 use crate::model::backup::Backup;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::evidence::Observation;
@@ -91,6 +92,18 @@ pub enum Event {
         step: String,
         answer: String,
     },
+    /// The run stops at this question.
+    Asked {
+        step: String,
+        /// In Markdown.
+        instructions: String,
+        /// The only answers that are accepted, if there are such.
+        choices: Vec<String>,
+    },
+    /// Written before a step puts the contents of this topic's records into the run.
+    ContentsShown {
+        topic: String,
+    },
     Answered {
         step: String,
         question: String,
@@ -104,9 +117,17 @@ pub enum Event {
         plan: String,
         caution: String,
     },
+    /// The first of two approvals that the plan needs. It allows no write.
+    Endorsed {
+        plan: String,
+        by: String,
+        identity: Identity,
+    },
     Approved {
         plan: String,
         by: String,
+        #[serde(default)]
+        identity: Identity,
     },
     Declined {
         plan: String,
@@ -196,6 +217,9 @@ pub struct Start {
     /// From `--allow-loss`: it holds for every step.
     #[serde(default)]
     pub allow_loss: bool,
+    /// The URL of the `serve` that started it, if people can log in there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -205,7 +229,7 @@ pub struct RehearsalStart {
     pub state_of: String,
 }
 
-/// Who started or resumed a run. It is a record, not authentication.
+/// Who started or resumed a run. Without a `login`, it is only their word.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Operator {
     /// From `--as`, or else the account's name.
@@ -217,6 +241,8 @@ pub struct Operator {
     pub reason: Option<String>,
     /// lagbook's version.
     pub version: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub login: Option<Login>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -266,6 +292,35 @@ pub enum Cause {
     Failed,
     BadInput,
     Interrupted,
+}
+
+impl Operator {
+    pub fn identity(&self) -> Identity {
+        match self.login_kind() {
+            Some(LoginKind::Person) => Identity::Verified,
+            _ => Identity::Claimed,
+        }
+    }
+
+    pub fn login_kind(&self) -> Option<LoginKind> {
+        self.login.as_ref().map(|login| login.kind)
+    }
+
+    /// `None` for one whom no role limits: at a shell, or an alert.
+    pub fn rights(&self) -> Option<&Rights> {
+        let login = self.login.as_ref();
+        login
+            .filter(|it| it.kind != LoginKind::Alert)
+            .map(|it| &it.rights)
+    }
+
+    /// Either the name or the login is enough, so that neither a shell nor a new name makes a second
+    /// person.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let logins = self.login.as_ref().zip(other.login.as_ref());
+        self.name.trim().eq_ignore_ascii_case(other.name.trim())
+            || logins.is_some_and(|(one, other)| one.subject == other.subject)
+    }
 }
 
 impl Outcome {

@@ -15,4 +15,4 @@ pub use outputs::{pass_of, without_passes};
 pub use place::{JOURNAL, Place};
 pub use reading::{JournalError, Reading, parse};
 pub use state::RunState;
-pub use writes::{Change, PlanState};
+pub use writes::{Approval, Change, PlanState};

@@ -10,7 +10,8 @@ use super::outputs;
 use super::place::Place;
 use super::progress::Progress;
 use super::reading::JournalError;
-use super::writes::{Change, PlanState};
+use super::writes::{Approval, Change, PlanState};
+use crate::model::access::Identity;
 use crate::model::cluster::ClusterInfo;
 use crate::model::evidence::Evidence;
 use crate::model::finding::Diagnosis;
@@ -63,13 +64,16 @@ pub struct RunState {
 }
 
 impl RunState {
-    pub fn begin(first: JournalEntry, place: Place) -> Result<Self, JournalError> {
+    pub fn begin(first: JournalEntry, mut place: Place) -> Result<Self, JournalError> {
         let Event::Started(start) = first.event else {
             return Err(JournalError::Damaged {
                 seq: 1,
                 damage: Damage::NoStart,
             });
         };
+        if let Some(url) = &start.server {
+            place.flags = vec!["--server".into(), url.clone()];
+        }
         Ok(Self {
             operator: start.operator.clone(),
             start: *start,
@@ -160,8 +164,13 @@ impl RunState {
             Event::Cautioned { plan, caution } => {
                 self.change_plan(plan, |plan| plan.cautions.push(caution.clone()))
             }
-            Event::Approved { plan, by } => {
-                self.change_plan(plan, |plan| plan.approved = Some((by.clone(), at)))
+            Event::Endorsed { plan, by, identity } => {
+                let approval = self.approval(by, *identity, at);
+                self.change_plan(plan, |plan| plan.endorsed = Some(approval))
+            }
+            Event::Approved { plan, by, identity } => {
+                let approval = self.approval(by, *identity, at);
+                self.change_plan(plan, |plan| plan.approved = Some(approval))
             }
             Event::Declined { plan, by } => {
                 self.change_plan(plan, |plan| plan.declined_by = Some(by.clone()))
@@ -218,6 +227,14 @@ impl RunState {
         }
     }
 
+    fn approval(&self, name: &str, identity: Identity, at: Timestamp) -> Approval {
+        let by = Operator {
+            name: name.into(),
+            ..self.operator.clone()
+        };
+        Approval { by, identity, at }
+    }
+
     fn count_samples(&mut self) {
         self.samples_before_write = self
             .evidence
@@ -268,7 +285,7 @@ impl RunState {
     }
 
     /// Who approved the plan or else its bounds, and when.
-    pub fn approval_of<'a>(&'a self, state: &'a PlanState) -> Option<&'a (String, Timestamp)> {
+    pub fn approval_of<'a>(&'a self, state: &'a PlanState) -> Option<&'a Approval> {
         match &state.plan.follows {
             Some(bounded) if state.is_within_bounds => self.plan(bounded)?.approved.as_ref(),
             _ => state.approved.as_ref(),
@@ -313,6 +330,16 @@ impl RunState {
             }
             _ => self.abandoned.is_some() && self.change() != Change::Unknown,
         }
+    }
+
+    /// The stop at which it waits for a person.
+    pub fn waiting(&self) -> Option<&Stop> {
+        let stop = self.stop.as_ref().filter(|_| self.undone_by.is_none());
+        stop.filter(|stop| stop.cause == Cause::Waiting)
+    }
+
+    pub fn waiting_plan(&self) -> Option<&PlanState> {
+        self.plan(self.waiting()?.plan.as_ref()?)
     }
 
     /// `STEP=ANSWER`, where the run waits at a question that has a likely answer.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::Outcome;
+use super::event::{Operator, Outcome};
+use crate::model::access::Identity;
 use crate::model::action::{Action, CommandAction};
 use crate::model::app::AppAction;
 use crate::model::plan::Plan;
@@ -20,12 +21,20 @@ pub enum Change {
     Unknown,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approval {
+    pub by: Operator,
+    pub identity: Identity,
+    pub at: Timestamp,
+}
+
 #[derive(Clone, Debug)]
 pub struct PlanState {
     pub plan: Plan,
     pub cautions: Vec<String>,
-    /// By whom and when.
-    pub approved: Option<(String, Timestamp)>,
+    pub approved: Option<Approval>,
+    /// The first of two approvals.
+    pub endorsed: Option<Approval>,
     pub declined_by: Option<String>,
     /// By action and item, for those that were sent.
     outcomes: BTreeMap<(usize, usize), Outcome>,
@@ -57,6 +66,7 @@ impl PlanState {
             plan,
             cautions: Vec::new(),
             approved: None,
+            endorsed: None,
             declined_by: None,
             outcomes,
             inverses,
@@ -71,6 +81,11 @@ impl PlanState {
         let mut plan = self.plan.clone();
         plan.actions = std::mem::take(&mut plan.bounds.as_mut()?.actions);
         Some(Self::new(plan))
+    }
+
+    /// The oldest first.
+    pub fn approvals(&self) -> impl Iterator<Item = &Approval> {
+        self.endorsed.iter().chain(&self.approved)
     }
 
     /// By an approval of its own, or of its bounds.

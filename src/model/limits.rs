@@ -18,4 +18,7 @@ pub struct Limits {
     pub max_skipped: Option<u64>,
     /// Someone other than the run's author must approve.
     pub second_approver: bool,
+    /// Only someone who has logged in to `serve` may approve.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub verified_approver: bool,
 }

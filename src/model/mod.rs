@@ -1,5 +1,6 @@
 //! Plain data that every other layer shares.
 
+pub mod access;
 pub mod action;
 pub mod admin;
 pub mod app;

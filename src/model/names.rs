@@ -43,6 +43,14 @@ pub fn did_you_mean<'a>(
     (!quoted.is_empty()).then(|| format!("did you mean {}?", quoted.join(" or ")))
 }
 
+/// Before a list of all that there is, in place of a suggestion.
+pub const ITS_GROUPS_ARE: &str = "its groups are";
+
+/// Whether the sentence holds names that nobody asked about.
+pub fn offers_names(sentence: &str) -> bool {
+    sentence.contains("did you mean `") || sentence.contains(ITS_GROUPS_ARE)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -31,7 +31,13 @@ pub fn argv<S: AsRef<str>>(state: &RunState, words: &[S]) -> Vec<String> {
         argv.push(state.start.run.clone());
     }
     let is_live_check = verb == "doctor" && state.start.source == Source::Live;
-    if (ON_A_CLUSTER.contains(&verb) || is_live_check) && !has(&NAMES_A_CLUSTER) {
+    if ON_A_CLUSTER.contains(&verb) && state.start.server.is_some() {
+        // The server has the connection, and the profile's name picks among its clusters.
+        let kept = Remembered::of(&state.start.connection);
+        let profile = kept.as_ref().and_then(Remembered::own_profile);
+        let flags = profile.into_iter().flat_map(|name| ["--profile", name]);
+        argv.extend(flags.map(str::to_owned));
+    } else if (ON_A_CLUSTER.contains(&verb) || is_live_check) && !has(&NAMES_A_CLUSTER) {
         argv.extend(cluster_flags(state));
     }
     let uses_store = [&ON_A_CLUSTER[..], &ON_THIS_RUN, &ON_THE_STORE].concat();

@@ -36,6 +36,11 @@ pub fn packed_json(state: &RunState) -> Value {
             summary,
         }
     });
+    let approvals = state.plans.iter().flat_map(|plan| {
+        plan.approvals().map(|it| {
+            json!({ "plan_id": plan.plan.id, "by": it.by.name, "identity": it.identity, "at": it.at })
+        })
+    });
     json!({
         "format": 1,
         "run": state.start.run,
@@ -47,6 +52,7 @@ pub fn packed_json(state: &RunState) -> Value {
         "reason": stop.and_then(|stop| stop.reason.as_ref()),
         "journal": state.place.journal(),
         "pending": pending,
+        "approvals": Vec::from_iter(approvals),
         "resume": resume_line(state),
         "next": super::next::of(state),
         "groups": Bulk::<Group>::of(groups, ranked.len()).ok(),

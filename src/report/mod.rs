@@ -11,7 +11,8 @@ mod inert;
 mod json;
 mod layout;
 mod message;
-mod next;
+pub mod next;
+pub mod people;
 pub mod pictures;
 mod plans;
 pub mod postmortem;
@@ -28,7 +29,7 @@ pub use inert::inert;
 pub use json::{json, packed_json};
 pub use layout::{Section, section_markdown};
 pub use message::message;
-pub use standing::{lagbook_line, outcome, resume_line};
+pub use standing::{can_be_undone, lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;
 
 use crate::journal::{Event, RunState};
@@ -159,12 +160,16 @@ fn view(state: &RunState, under_way: bool) -> View {
 
 /// The whole report as a web page.
 pub fn html(state: &RunState) -> String {
+    html_of(state, &render(state))
+}
+
+pub fn html_of(state: &RunState, report: &Report) -> String {
     let charted = groups::detailed(state);
     let charted: Vec<_> = charted
         .iter()
         .map(|evidence| (*evidence, state.diagnoses.get(&evidence.group)))
         .collect();
-    pictures::html_page(&render(state).markdown, &charted)
+    pictures::html_page(&report.markdown, &charted)
 }
 
 /// The plan, after the preview that led to it if there was one, and where its backups are.

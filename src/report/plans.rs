@@ -46,9 +46,15 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
         Some(bounds) => lists.extend(stages(state, &bounds.downtime, proposals).map(|it| vec![it])),
         None => sentences.extend(proposals),
     }
-    let approval = match (&state.approved, &state.declined_by) {
+    let approval = match (super::people::approvals(state), &state.declined_by) {
         (_, Some(by)) => format!("Declined by {}.", code(by)),
-        (Some((by, at)), _) => format!("Approved by {} at {}.", code(by), utc(*at)),
+        (Some(first), _) if is_open && state.approved.is_none() => {
+            format!(
+                "{first}. The second can be given until {}.",
+                utc(plan.expires)
+            )
+        }
+        (Some(approvals), _) => format!("{approvals}."),
         _ if state.is_within_bounds => format!(
             "It lies within the bounds of plan {}, whose approval covers it.",
             code(plan.follows.as_deref().unwrap_or_default())

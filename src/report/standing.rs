@@ -191,7 +191,10 @@ pub fn lagbook_line(state: &RunState, verb: &str, flags: &[String]) -> String {
 }
 
 fn on_host(state: &RunState, line: &str) -> String {
-    format!("{} on {}", code(line), code(&state.start.operator.host))
+    match state.start.server {
+        Some(_) => code(line),
+        None => format!("{} on {}", code(line), code(&state.start.operator.host)),
+    }
 }
 
 /// What the run itself needs next, which comes before any advice about the lag.
@@ -284,7 +287,7 @@ pub(super) fn undo(state: &RunState) -> Option<String> {
     can_be_undone(state).then(|| on_host(state, &lagbook_line(state, "undo", &[])))
 }
 
-pub(super) fn can_be_undone(state: &RunState) -> bool {
+pub fn can_be_undone(state: &RunState) -> bool {
     let is_reversible = |progress: Progress| {
         // A run that is not over takes its own commands back.
         let is_left_to_the_run = !state.is_over()

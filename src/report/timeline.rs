@@ -1,6 +1,7 @@
 //! Who did what, and when.
 
 use super::layout::Section;
+use super::people;
 use super::sentence;
 use crate::changes::{Progress, kind_of};
 use crate::journal::{Cause, Event, Operator, Outcome, RunState, Stop};
@@ -133,7 +134,18 @@ pub fn describe_event(event: &Event) -> Option<String> {
                 .map_or_else(|| answer.to_string(), str::to_owned);
             format!("{} answered {} to: {question}", code(by), code(answer))
         }
-        Event::Approved { plan, by } => format!("{} approved plan {}", code(by), code(plan)),
+        Event::Approved { plan, by, identity } => {
+            format!(
+                "{} approved plan {}",
+                people::named(by, *identity),
+                code(plan)
+            )
+        }
+        Event::Endorsed { plan, by, identity } => format!(
+            "{} gave plan {} the first of two approvals",
+            people::named(by, *identity),
+            code(plan)
+        ),
         Event::Declined { plan, by } => format!("{} declined plan {}", code(by), code(plan)),
         Event::ConsumersStopped { group, .. } => {
             format!("The consumers of {} have stopped", code(group))
@@ -174,7 +186,9 @@ pub fn describe_event(event: &Event) -> Option<String> {
 
 fn operator(who: &Operator) -> String {
     let mut text = code(&who.name);
-    if who.account != who.name {
+    if who.login.is_some() {
+        text = format!("{} through `serve`", people::operator(who));
+    } else if who.account != who.name {
         text += &format!(" (account {})", code(&who.account));
     }
     text += &format!(" on {}", code(&who.host));

@@ -25,7 +25,7 @@ pub use block::{Block, flattened};
 pub use error::StepError;
 pub use expression::{ExpressionError, Scope, condition};
 pub use fault::Faults;
-pub use input::{Input, InputErrors, InputType};
+pub use input::{Input, InputError, InputErrors, InputType};
 pub use load::{load, load_stored};
 pub use reach::{Reach, Sink};
 pub use reference::step_reference;
@@ -37,7 +37,7 @@ pub use work::{Work, WorkError};
 use crate::model::limits::Limits;
 use crate::model::sources::Sources;
 use error::Cause;
-use spec::{Role, Type};
+use spec::{Role, StepSpec, Type};
 use value::Written;
 
 pub type Map = serde_json::Map<String, serde_json::Value>;
@@ -67,6 +67,23 @@ impl Runbook {
         self.steps
             .first()
             .is_some_and(|step| step.has_role(Role::ReadsPaste) && step.when.is_none())
+    }
+
+    /// The kind of each step that it may run, those of its includes too.
+    pub fn kinds(&self) -> Vec<&'static StepSpec> {
+        fn of(step: &Step) -> Vec<&'static StepSpec> {
+            match &step.action {
+                Action::Kind(spec) => vec![*spec],
+                Action::Include(included) => included.kinds(),
+                Action::Block(it) => it.steps.iter().chain(&it.otherwise).flat_map(of).collect(),
+                Action::Set => Vec::new(),
+            }
+        }
+        self.steps
+            .iter()
+            .chain(&self.on_failure)
+            .flat_map(of)
+            .collect()
     }
 
     /// Gives each input its declared type or its default.

@@ -57,12 +57,23 @@ impl Runbook {
         walk.runbook(self, [input.to_owned()].into());
         walk.furthest
     }
+
+    /// The same for the free text with which a person answers a question.
+    pub fn reach_of_answers(&self) -> Option<Reach> {
+        let mut walk = Walk {
+            follows_answers: true,
+            ..Walk::default()
+        };
+        walk.runbook(self, BTreeSet::new());
+        walk.furthest
+    }
 }
 
 #[derive(Default)]
 struct Walk {
     /// The group that steps work on by default may be the text.
     is_in_focus: bool,
+    follows_answers: bool,
     furthest: Option<Reach>,
 }
 
@@ -107,7 +118,8 @@ impl Walk {
             given.remove(&input.name);
         }
         // A failure's reason may quote what a step was given.
-        given.extend((!given.is_empty() || self.is_in_focus).then(|| "run.reason".into()));
+        let may_quote = !given.is_empty() || self.is_in_focus || self.follows_answers;
+        given.extend(may_quote.then(|| "run.reason".into()));
         let mut carriers = Carriers(given);
         // A loop hands values from its last steps to its first.
         loop {
@@ -161,7 +173,10 @@ impl Walk {
             Action::Kind(spec) => {
                 self.look_for_sinks(step, spec, carriers);
                 self.is_in_focus |= spec.role.describes() && !given.is_empty();
-                !given.is_empty() || self.is_in_focus && spec.role.needs_group()
+                let asks = spec.argument_for(Purpose::AnswerType).is_some();
+                !given.is_empty()
+                    || self.is_in_focus && spec.role.needs_group()
+                    || self.follows_answers && asks
             }
         }
     }

@@ -39,6 +39,7 @@ pub fn schema(catalog: &[&StepSpec]) -> Value {
                 "protected_brokers": field(Type::List(&Type::Integer), "The ids of brokers."),
                 "max_skipped": field(Type::Integer, "The most records that one plan may skip."),
                 "second_approver": field(Type::Boolean, "Someone other than the run's author must approve."),
+                "verified_approver": field(Type::Boolean, "Only someone who has logged in to `serve` may approve."),
             })),
             "tickets": field(Type::List(&Type::String), "Where the report goes, each as DESTINATION:ID."),
         },

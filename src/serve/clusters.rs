@@ -11,6 +11,7 @@ use crate::app::{Error, Options, Target};
 use crate::cluster::kafka;
 use crate::config::{ConnectionRequest, Setup};
 use crate::delivery::Destinations;
+use crate::model::limits::Limits;
 use crate::model::words::{code, printable_json};
 use crate::rehearsal::Rehearsal;
 
@@ -31,11 +32,13 @@ pub(super) struct Clusters {
 }
 
 #[derive(Clone)]
-struct Cluster {
-    connection: ConnectionRequest,
+pub(super) struct Cluster {
+    pub connection: ConnectionRequest,
     destinations: Destinations,
     /// Its profile's name and `cluster_id`.
-    names: Vec<String>,
+    pub names: Vec<String>,
+    pub address: Option<String>,
+    pub limits: Limits,
 }
 
 impl Clusters {
@@ -51,6 +54,7 @@ impl Clusters {
             setup.map_err(SetupError::Connection)
         };
         let open = |connection: ConnectionRequest, setup: Setup| {
+            let address = address(&setup).map(str::to_owned);
             let names = setup
                 .profile
                 .into_iter()
@@ -60,6 +64,8 @@ impl Clusters {
                 connection,
                 destinations: setup.destinations,
                 names,
+                address,
+                limits: setup.limits,
             })
         };
 
@@ -138,6 +144,11 @@ impl Clusters {
             .filter(|_| !self.served.contains_key(label))
             .unwrap_or(label)
             .clone()
+    }
+
+    /// That of the command line first.
+    pub fn served(&self) -> impl Iterator<Item = (&Key, &Cluster)> {
+        self.served.iter()
     }
 
     pub fn destinations(&self, label: &Key) -> &Destinations {

@@ -4,6 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use super::auth::AuthError;
 use super::clusters::ADDRESS_VARIABLE;
 use super::rules::MAX_VALUE;
 use crate::app;
@@ -36,12 +37,18 @@ pub enum SetupError {
     #[error(transparent)]
     Connection(ConfigError),
     #[error(transparent)]
-    UnreadableRules(text::ReadError),
+    UnreadableFile(text::ReadError),
     #[error("in {}: {}", code(.path.display()), printable(&.cause.to_string()))]
     InvalidRules {
         path: PathBuf,
         cause: yaml::ReadError,
     },
+    #[error("in {}: {cause}", code(.path.display()))]
+    Auth { path: PathBuf, cause: AuthError },
+    #[error("{} must hold {wanted}", code(.path.display()))]
+    Tls { path: PathBuf, wanted: &'static str },
+    #[error("the demonstration has no login, so it serves only a simulated cluster, on loopback")]
+    Demonstration,
     #[error("the rules send alerts to `command-line`, which names no cluster")]
     NoClusterOnCommandLine,
     #[error(

@@ -5,9 +5,13 @@
 //! entry, so a crash can repeat a run but not a note.
 
 pub mod alert;
+pub mod api;
+mod auth;
+mod call;
 mod clusters;
 mod entry;
 mod error;
+mod grafana;
 mod mention;
 mod metrics;
 mod notes;
@@ -17,6 +21,8 @@ mod queue;
 mod rules;
 mod runner;
 mod sending;
+mod team;
+mod tls;
 mod tracker;
 mod turn;
 mod web;
@@ -31,11 +37,15 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::error::SetupError;
+pub use self::auth::Auth;
+pub use self::error::SetupError;
+pub use self::grafana::Grafana;
 use self::metrics::Metrics;
 use self::queue::Queue;
 pub use self::rules::{Rules, RunbookChoice};
 pub use self::runner::{Runner, TRIAGE};
+use self::team::Team;
+pub use self::tls::Tls;
 use crate::delivery::Pacing;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
@@ -47,7 +57,12 @@ const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub struct Options {
     pub listen: SocketAddr,
+    /// What senders of alerts must show, unless Grafana has signed them.
     pub token: Option<Secret>,
+    pub grafana: Option<Grafana>,
+    pub tls: Option<Tls>,
+    /// With it, there are pages and an API.
+    pub auth: Option<Auth>,
     /// How many runs may be at work at once. One that sleeps does not count.
     pub concurrency: usize,
     /// How many runs and notes may wait.
@@ -63,6 +78,7 @@ pub struct Options {
 struct Server {
     options: Options,
     runner: Runner,
+    team: Option<Arc<Team>>,
     queue: Queue,
     metrics: Metrics,
     pacing: Pacing,
@@ -79,9 +95,15 @@ enum Level {
 }
 
 /// Returns after `stop` is raised and the work under way has drained. What still waits is on disk.
-pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), SetupError> {
+pub fn serve(mut options: Options, mut runner: Runner, stop: &Interrupt) -> Result<(), SetupError> {
     let address = options.listen;
-    check_exposure(address, options.token.as_ref())?;
+    let grafana_secret = options.grafana.as_ref().map(|it| &it.secret);
+    check_exposure(address, options.token.as_ref().or(grafana_secret))?;
+    let team = options.auth.take().map(|auth| {
+        runner.open_to_a_team(auth.public_url());
+        Team::new(auth, &runner, address, options.log).map(Arc::new)
+    });
+    let team = team.transpose()?;
     let (queue, faults) = Queue::open(runner.store(), options.queue)?;
     let cannot_listen = |source| SetupError::Listen { address, source };
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
@@ -91,6 +113,7 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
     let server = Arc::new(Server {
         options,
         runner,
+        team,
         queue,
         metrics,
         pacing,
@@ -117,11 +140,19 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
                 server.queue.sweep(SystemClock.now());
             }
         });
+        if let Some(team) = &server.team {
+            scope.spawn(|| team.keep_runs_going(stop));
+            scope.spawn(|| team.keep_posting(stop));
+            scope.spawn(|| team.keep_index(stop));
+        }
         let listened =
             runtime::block_on(web::listen(listener, Arc::clone(&server), stop)).flatten();
         stop.raise();
         server.log(Level::Info, "draining", json!({}));
         let deadline = Instant::now() + server.options.drain;
+        if let Some(team) = &server.team {
+            scope.spawn(move || team.drain(deadline));
+        }
         wait_for(&runs, deadline);
         last_round.raise();
         wait_for(&sender, deadline);
@@ -152,12 +183,16 @@ fn wait_for(thread: &ScopedJoinHandle<'_, ()>, deadline: Instant) {
 
 impl Server {
     fn log(&self, level: Level, event: &str, fields: Value) {
-        let mut line = json!({ "time": SystemClock.now(), "level": level, "event": event });
-        for (name, value) in fields.as_object().into_iter().flatten() {
-            line[name] = value.clone();
-        }
-        (self.options.log)(&printable_json(&line.to_string()));
+        log(self.options.log, level, event, fields);
     }
+}
+
+fn log(write: fn(&str), level: Level, event: &str, fields: Value) {
+    let mut line = json!({ "time": SystemClock.now(), "level": level, "event": event });
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        line[name] = value.clone();
+    }
+    write(&printable_json(&line.to_string()));
 }
 
 #[cfg(test)]

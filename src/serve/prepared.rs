@@ -167,12 +167,12 @@ impl Prepared {
     }
 }
 
-fn takes_any_text(input: &Input) -> bool {
+pub(super) fn takes_any_text(input: &Input) -> bool {
     input.of == InputType::String && input.pattern.is_none()
 }
 
 /// No option, no path and no URL.
-fn is_plain(word: &str) -> bool {
+pub(super) fn is_plain(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphanumeric())
         && word
             .chars()

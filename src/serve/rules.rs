@@ -151,7 +151,7 @@ impl Default for Labels {
 
 impl Rules {
     pub fn load(path: &Path) -> Result<Self, SetupError> {
-        let text = text::read_document(path, FILE_LIMIT).map_err(SetupError::UnreadableRules)?;
+        let text = text::read_document(path, FILE_LIMIT).map_err(SetupError::UnreadableFile)?;
         let invalid = |cause| SetupError::InvalidRules {
             path: path.to_owned(),
             cause,

@@ -19,6 +19,7 @@ use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::incidents;
 use crate::journal::{Cause, Event, RunState};
+use crate::model::access::{Login, LoginKind, Rights};
 use crate::model::incident::{self, Incident};
 use crate::report;
 use crate::store::{OutboxId, Store};
@@ -91,6 +92,24 @@ impl Runner {
             return Err(runner.no_group.unservable(Unservable::NeedsGroup).into());
         }
         Ok(runner)
+    }
+
+    /// From now on its runs are marked as an alert's, and their notes link to `url`.
+    pub(super) fn open_to_a_team(&mut self, url: Option<&str>) {
+        self.options.server = url.map(str::to_owned);
+        self.options.login = Some(Login {
+            kind: LoginKind::Alert,
+            subject: "alert".into(),
+            rights: Rights::default(),
+        });
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub(super) fn clusters(&self) -> &Clusters {
+        &self.clusters
     }
 
     pub(super) fn store(&self) -> &Store {

@@ -14,13 +14,12 @@ use base64::prelude::BASE64_STANDARD;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio::task::JoinError;
 use tokio::time::{sleep, timeout};
 
 use super::alert::Notification;
-use super::{Level, Server};
+use super::{Grafana, Level, Server, api, auth, call};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
 use crate::host::runtime::unblock;
@@ -28,7 +27,7 @@ use crate::host::secret::Secret;
 use crate::model::words::number;
 
 const BODY_LIMIT: usize = 4 * 1024 * 1024;
-const MAX_CONNECTIONS: u32 = 64;
+const MAX_CONNECTIONS: u32 = 256;
 /// Also ends a client that does not read its answer.
 const MAX_CONNECTION_TIME: Duration = Duration::from_secs(120);
 /// How many reasons for ignoring alerts one request may put into the log.
@@ -54,6 +53,10 @@ pub async fn listen(
         .route("/metrics", get(metrics))
         .fallback(async || (StatusCode::NOT_FOUND, "alerts go to POST /alerts\n"))
         .with_state(Arc::clone(&server));
+    let within = server.options.read_timeout;
+    let routes = server.team.iter().fold(routes, |routes, team| {
+        routes.merge(call::router(team, &api::ROUTES, api::refuse, within))
+    });
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     while stop.check().is_ok() {
         let next = async {
@@ -64,10 +67,20 @@ pub async fn listen(
         };
         match timeout(POLL, next).await {
             Ok(Some((place, (stream, _)))) => {
-                let connection = http.serve_connection(
-                    TokioIo::new(stream),
-                    TowerToHyperService::new(routes.clone()),
-                );
+                let (http, tls) = (http.clone(), server.options.tls.clone());
+                let service = TowerToHyperService::new(routes.clone());
+                let connection = async move {
+                    let Some(tls) = tls else {
+                        return http
+                            .serve_connection(TokioIo::new(stream), service)
+                            .await
+                            .ok();
+                    };
+                    let stream = timeout(within, tls.accept(stream)).await.ok()??;
+                    http.serve_connection(TokioIo::new(stream), service)
+                        .await
+                        .ok()
+                };
                 tokio::spawn(async move {
                     (timeout(MAX_CONNECTION_TIME, connection).await, drop(place))
                 });
@@ -142,21 +155,11 @@ async fn alerts(State(server): State<Arc<Server>>, request: Request) -> Response
 }
 
 async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusal> {
-    match &server.options.token {
-        Some(token) if !presents(request.headers(), token) => {
-            return Err((
-                StatusCode::UNAUTHORIZED,
-                "send the token as a bearer token or as a Basic password".into(),
-            ));
-        }
-        // Any web page can make a browser post to loopback.
-        None if request.headers().contains_key(ORIGIN) => {
-            return Err((
-                StatusCode::FORBIDDEN,
-                "requests from a browser need a token".into(),
-            ));
-        }
-        _ => {}
+    let (head, body) = request.into_parts();
+    let grafana = server.options.grafana.as_ref();
+    let signer = grafana.filter(|_| Grafana::is_claimed_by(&head.headers));
+    if signer.is_none() {
+        check_sender(server, &head.headers)?;
     }
     let too_large = || {
         format!(
@@ -166,7 +169,7 @@ async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusa
     };
     let body = timeout(
         server.options.read_timeout,
-        axum::body::to_bytes(request.into_body(), BODY_LIMIT),
+        axum::body::to_bytes(body, BODY_LIMIT),
     )
     .await
     .map_err(|_| {
@@ -176,8 +179,41 @@ async fn receive(server: &Arc<Server>, request: Request) -> Result<Value, Refusa
         )
     })?
     .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, too_large()))?;
+    if signer.is_some_and(|it| !it.has_signed(&head.headers, &body, SystemClock.now())) {
+        let error =
+            "Grafana's signature is wrong or too old; check the secret and the timestamp header";
+        return Err((StatusCode::UNAUTHORIZED, error.into()));
+    }
     let stored = with_queue(server, move |server| store(server, &body)).await;
     stored.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?
+}
+
+fn check_sender(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+    let is_proxied = ["forwarded", "x-forwarded-for"]
+        .iter()
+        .any(|it| headers.contains_key(*it));
+    let (status, error) = match &server.options.token {
+        Some(token) if presents(headers, token) => return Ok(()),
+        Some(_) => (
+            StatusCode::UNAUTHORIZED,
+            "send the token as a bearer token or as a Basic password",
+        ),
+        None if server.options.grafana.is_some() => {
+            (StatusCode::UNAUTHORIZED, "Grafana's signature is missing")
+        }
+        // Any web page can make a browser post to loopback.
+        None if headers.contains_key(ORIGIN) => (
+            StatusCode::FORBIDDEN,
+            "requests from a browser need a token",
+        ),
+        // The proxy that brings people to the pages must not open this route to them.
+        None if is_proxied && server.team.is_some() => (
+            StatusCode::FORBIDDEN,
+            "requests through a proxy need a token",
+        ),
+        None => return Ok(()),
+    };
+    Err((status, error.into()))
 }
 
 fn store(server: &Server, body: &[u8]) -> Result<Value, Refusal> {
@@ -230,7 +266,5 @@ fn presents(headers: &HeaderMap, token: &Secret) -> bool {
             .eq_ignore_ascii_case("bearer")
             .then(|| credentials.trim().to_owned())
     };
-    given().is_some_and(|given| {
-        openssl::memcmp::eq(&Sha256::digest(given), &Sha256::digest(token.expose()))
-    })
+    given().is_some_and(|given| auth::is_same(&given, token.expose()))
 }

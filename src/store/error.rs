@@ -73,6 +73,9 @@ pub enum StoreError {
     #[error("{} is not a run's folder: it holds no `{}`", code(.name), JOURNAL)]
     NotARun { name: String },
 
+    #[error("you may not view it")]
+    Hidden,
+
     #[error("cannot put it into JSON: {0}")]
     Encoding(#[from] serde_json::Error),
     #[error("cannot get random bytes: {0}")]

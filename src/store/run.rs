@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::backend::Guard;
+use super::backend::{Guard, List};
 use super::{Store, StoreError, random_bytes};
 use crate::journal::{self, Place, Reading, RunState};
 use crate::model::digest::Salt;
@@ -102,6 +102,7 @@ impl StoredRun {
     /// With its files, its outbox and its claim.
     pub fn delete(&self) -> Result<(), StoreError> {
         self.store.backend().journals.delete(&self.id)?;
+        self.store.backend().listings.remove(List::Runs, &self.id)?;
         self.store.claims()?.release(&self.id)
     }
 }

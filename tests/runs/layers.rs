@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 /// The layers that may import all that come before them.
-const UPPER: [&str; 10] = [
+const UPPER: [&str; 11] = [
     "incidents",
     "context",
     "evidence",
     "changes",
     "report",
+    "access",
     "steps",
     "engine",
     "app",

@@ -2,15 +2,14 @@ mod prune;
 
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::json;
 
 use super::flag_error::FlagError;
 use super::flags::StoreFlags;
 use super::output::{self, Format};
-use super::stored_runs::{groups_of, may_lie_between, parse_moment, started, tickets_of};
+use super::stored_runs::{may_lie_between, parse_moment};
+use crate::access::listing::ListedRun;
 use crate::app::{Error, Exit};
-use crate::delivery::Outbox;
 use crate::journal::{Cause, RunState};
 use crate::model::cluster::Source;
 use crate::model::finding::FindingKind;
@@ -68,33 +67,12 @@ pub struct Runs {
     store: StoreFlags,
 }
 
-#[derive(Serialize)]
-struct Row {
-    run: String,
-    incident: Option<String>,
-    started: Timestamp,
-    runbook: String,
-    source: Source,
-    operator: String,
-    groups: Vec<String>,
-    verdict: Option<FindingKind>,
-    status: &'static str,
-    change: &'static str,
-    /// The undo that took over from it, whose own row says how far it got.
-    undone_by: Option<String>,
-    tickets: Vec<String>,
-    /// The command that goes on with it.
-    resume: Option<String>,
-    /// The command that delivers its pending notes.
-    post: Option<String>,
-}
-
 impl Runs {
     pub fn run(self) -> Result<Exit, Error> {
         let store = self.store.store()?;
         if let Some(idle) = self.prune {
             let chosen = |stored: &StoredRun, state: &RunState| {
-                self.admits(&Row::of(stored, state, self.group.as_deref()))
+                self.admits(&ListedRun::of(stored, state, self.group.as_deref()))
             };
             return Ok(prune::prune(&store, idle, chosen, self.dry_run)?.print(self.format));
         }
@@ -110,7 +88,7 @@ impl Runs {
             .as_ref()
             .map_or_else(|| stored.state(), |index| index.read(&stored))
         {
-            Ok(state) => Some(Row::of(&stored, &state, self.group.as_deref())),
+            Ok(state) => Some(ListedRun::of(&stored, &state, self.group.as_deref())),
             Err(error) => {
                 output::say(&format!(
                     "warning: run {} is left out: {error}",
@@ -123,7 +101,7 @@ impl Runs {
             .newest_first(wanted)?
             .filter_map(read)
             .filter(|row| self.admits(row));
-        let mut rows: Vec<Row> = newest_first.by_ref().take(self.limit).collect();
+        let mut rows: Vec<ListedRun> = newest_first.by_ref().take(self.limit).collect();
         rows.reverse();
         let more = newest_first.next().is_some();
         match self.format {
@@ -144,7 +122,7 @@ impl Runs {
             && (!self.waiting || summary.cause == Cause::Waiting)
     }
 
-    fn admits(&self, row: &Row) -> bool {
+    fn admits(&self, row: &ListedRun) -> bool {
         self.group
             .as_ref()
             .is_none_or(|group| row.groups.contains(group))
@@ -157,71 +135,33 @@ impl Runs {
             && self
                 .verdict
                 .is_none_or(|verdict| row.verdict == Some(verdict))
-            && among(&self.status, row.status)
-            && among(&self.change, row.change)
+            && among(&self.status, &row.status)
+            && among(&self.change, &row.change)
             && (!self.waiting || row.is_waiting())
     }
 }
 
-impl Row {
-    /// The verdict is that of `group` where one is asked for, and else the most urgent.
-    fn of(stored: &StoredRun, state: &RunState, group: Option<&str>) -> Self {
-        let start = &state.start;
-        let diagnoses = state
-            .diagnoses
-            .iter()
-            .filter(|(name, _)| group.is_none_or(|group| group == *name));
-        let running = state.stop.is_none() && stored.is_running();
-        Self {
-            run: stored.id.clone(),
-            incident: state.incident().map(str::to_owned),
-            started: started(stored, state),
-            runbook: start.runbook.clone(),
-            source: start.source,
-            operator: start.operator.name.clone(),
-            groups: groups_of(state),
-            verdict: diagnoses.map(|(_, diagnosis)| diagnosis.verdict).min(),
-            status: if running {
-                "running"
-            } else {
-                state.cause().status()
-            },
-            change: state.change().name(),
-            undone_by: state.undone_by.clone(),
-            tickets: tickets_of(stored, state),
-            resume: report::resume_line(state).filter(|_| !running),
-            post: Outbox::of(stored)
-                .is_seen_pending()
-                .then(|| report::lagbook_line(state, "post", &[])),
-        }
-    }
-
-    fn is_waiting(&self) -> bool {
-        self.status == "waiting" && self.resume.is_some()
-    }
-
-    fn cells(&self) -> Vec<String> {
-        let rehearsed = if self.source == Source::Rehearsal {
-            " (rehearsal)"
-        } else {
-            ""
-        };
-        vec![
-            code(&self.run),
-            format!("{}{rehearsed}", code(&self.runbook)),
-            listed(self.groups.iter().map(code)),
-            json!(self.verdict).as_str().unwrap_or_default().into(),
-            self.status.into(),
-            self.change.into(),
-        ]
-    }
+fn cells(row: &ListedRun) -> Vec<String> {
+    let rehearsed = if row.source == Source::Rehearsal {
+        " (rehearsal)"
+    } else {
+        ""
+    };
+    vec![
+        code(&row.run),
+        format!("{}{rehearsed}", code(&row.runbook)),
+        listed(row.groups.iter().map(code)),
+        json!(row.verdict).as_str().unwrap_or_default().into(),
+        row.status.clone(),
+        row.change.clone(),
+    ]
 }
 
 fn among(wanted: &[String], value: &str) -> bool {
     wanted.is_empty() || wanted.iter().any(|one| one == value)
 }
 
-fn markdown(rows: &[Row], more: bool) -> String {
+fn markdown(rows: &[ListedRun], more: bool) -> String {
     let mut footnotes = Vec::from_iter(
         more.then(|| "There are older ones; raise `--limit` to see them.".to_owned()),
     );
@@ -234,7 +174,7 @@ fn markdown(rows: &[Row], more: bool) -> String {
         let resume = row
             .resume
             .as_ref()
-            .filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
+            .filter(|_| row.is_waiting() || matches!(row.change.as_str(), "partial" | "unknown"));
         footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
         footnotes.extend(
             row.undone_by
@@ -249,7 +189,7 @@ fn markdown(rows: &[Row], more: bool) -> String {
     }
     let table = Table::new(
         &["Run", "Runbook", "Group", "Verdict", "Status", "Change"],
-        rows.iter().map(Row::cells),
+        rows.iter().map(cells),
     );
     report::section_markdown(&Section {
         continues: true,

@@ -1,9 +1,10 @@
 //! Asks a person about a plan, and records the answer.
 
+use crate::access::{self, Objection};
 use crate::context::{Authority, Context, Halt};
 use crate::host::person::Question;
-use crate::journal::Event;
-use crate::model::plan::Plan;
+use crate::journal::{Event, PlanState};
+use crate::model::limits::Limits;
 use crate::model::time::between;
 use crate::model::words::{code, printable};
 use crate::report;
@@ -11,23 +12,36 @@ use crate::report;
 pub(super) fn seek(
     cx: &mut Context,
     authority: &Authority,
-    plan: &Plan,
-    may_approve: bool,
+    limits: &[Limits],
+    state: &PlanState,
     message: Option<String>,
 ) -> Result<(), Halt> {
-    let waiting = |reason: String| Halt::Waiting {
-        reason,
+    let plan = &state.plan;
+    let waiting = |wanted: Option<String>| Halt::Waiting {
+        reason: Vec::from_iter(wanted.into_iter().chain(message.clone())).join(" "),
         plan: Some(plan.id.clone()),
     };
-    if !may_approve {
-        return Err(waiting(format!(
-            "Someone other than {} must approve.",
-            code(&cx.state().start.operator.name)
-        )));
+    let needs_two = access::needs_two_people(limits, cx.state());
+    let wanted = match &state.endorsed {
+        Some(first) => Objection::HasEndorsed(first.by.name.clone()).wanted(),
+        None => needs_two.then(|| "Two people must approve.".to_owned()),
+    };
+    let operator = &cx.state().operator;
+    if let Some(objection) = access::objection(limits, cx.state(), state, operator) {
+        return Err(waiting(objection.wanted().or(wanted)));
     }
-    let (id, by) = (plan.id.clone(), cx.state().operator.name.clone());
+    let (id, by, identity) = (plan.id.clone(), operator.name.clone(), operator.identity());
+    let grant = |cx: &mut Context| {
+        let (plan, by) = (id.clone(), by.clone());
+        if !needs_two || state.endorsed.is_some() {
+            return authority.record(cx, Event::Approved { plan, by, identity });
+        }
+        let wanted = Objection::HasEndorsed(by.clone()).wanted();
+        authority.record(cx, Event::Endorsed { plan, by, identity })?;
+        Err(waiting(wanted))
+    };
     if cx.world.replies.approve.as_ref() == Some(&plan.id) {
-        return authority.record(cx, Event::Approved { plan: id, by });
+        return grant(cx);
     }
     let name = printable(&plan.subject);
     let markdown = format!(
@@ -51,9 +65,7 @@ pub(super) fn seek(
         .person
         .ask(&question, between(cx.now(), until), &cx.world.interrupt)?
     {
-        Some(answer) if answer.trim() == name.trim() && !answer.trim().is_empty() => {
-            authority.record(cx, Event::Approved { plan: id, by })
-        }
+        Some(answer) if answer.trim() == name.trim() && !answer.trim().is_empty() => grant(cx),
         Some(_) => {
             authority.record(cx, Event::Declined { plan: id, by })?;
             Err(Halt::Declined(format!(
@@ -61,6 +73,6 @@ pub(super) fn seek(
                 code(&name)
             )))
         }
-        None => Err(waiting(message.unwrap_or_default())),
+        None => Err(waiting(wanted)),
     }
 }

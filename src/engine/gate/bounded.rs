@@ -126,8 +126,7 @@ impl Gate {
         if !exact.cautions.contains(&caution) {
             authority.record(cx, Event::Cautioned { plan, caution })?;
         }
-        let may_approve = self.accepts_approver(cx.state(), &cx.state().operator.name);
-        match approval::seek(cx, authority, &exact.plan, may_approve, None) {
+        match approval::seek(cx, authority, &self.limits, exact, None) {
             // Once this process has gone, nothing would keep the deadline.
             Err(Halt::Waiting { .. }) if bounded.stop().is_some() => Ok(false),
             answer => answer.map(|()| true),

@@ -3,7 +3,6 @@
 use wildmatch::WildMatch;
 
 use crate::changes::kind_of;
-use crate::journal::RunState;
 use crate::model::limits::Limits;
 use crate::model::plan::{Move, Plan};
 use crate::model::words::{code, counted, number};
@@ -71,11 +70,4 @@ fn protect(noun: &'static str, patterns: &[String], names: &[&String]) -> Result
         }
     }
     Ok(())
-}
-
-pub(super) fn may_approve(limits: &[Limits], state: &RunState, name: &str) -> bool {
-    !(limits.iter().any(|limits| limits.second_approver)
-        && name
-            .trim()
-            .eq_ignore_ascii_case(state.start.operator.name.trim()))
 }

@@ -10,12 +10,13 @@ mod restart;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::access::{self, Objection};
 use crate::changes::offsets::effect::MEMBER_JOINED;
 use crate::changes::offsets::jobs;
 use crate::changes::{bounds, kind_of};
 use crate::cluster::Writer;
 use crate::context::{Authority, Context, Gatekeeper, Halt};
-use crate::journal::{Change, Event, Outcome, PlanState, RunState, pass_of};
+use crate::journal::{Change, Event, Operator, Outcome, PlanState, RunState, pass_of};
 use crate::model::limits::Limits;
 use crate::model::time::utc;
 use crate::model::words::code;
@@ -32,8 +33,8 @@ impl Gate {
         Self { writer, limits }
     }
 
-    pub fn accepts_approver(&self, state: &RunState, name: &str) -> bool {
-        limits::may_approve(&self.limits, state, name)
+    pub fn objection(&self, run: &RunState, plan: &PlanState, to: &Operator) -> Option<Objection> {
+        access::objection(&self.limits, run, plan, to)
     }
 
     /// Everything but the approval.
@@ -56,6 +57,10 @@ impl Gate {
             ));
         }
         limits::check(&self.limits, plan).map_err(Halt::refused)?;
+        access::check_proposer(run, plan).map_err(|lack| {
+            let author = code(&run.start.operator.name);
+            Halt::Refused(format!("{author} may not propose this plan: {lack}"))
+        })?;
         // Finishing a plan that has partly landed is safer than leaving it so, however late.
         if cx.now() > plan.expires && state.change() == Change::None {
             return Err(Halt::Refused(format!(
@@ -139,8 +144,7 @@ impl Gate {
         if state.plan.changes() == 0 {
             return Ok(());
         }
-        let may_approve = self.accepts_approver(cx.state(), &cx.state().operator.name);
-        approval::seek(cx, authority, &state.plan, may_approve, message)
+        approval::seek(cx, authority, &self.limits, &state, message)
     }
 
     fn write(&self, cx: &mut Context, authority: &Authority, plan: &str) -> Result<(), Halt> {

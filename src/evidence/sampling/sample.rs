@@ -10,6 +10,7 @@ use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{Committed, PartitionSample, Sample, is_foreign, is_outage};
 use crate::model::group::{Commit, Commits, GroupInfo, GroupKind, ShareOffset, ShareOffsets};
+use crate::model::names::ITS_GROUPS_ARE;
 use crate::model::names::did_you_mean;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -170,7 +171,7 @@ fn explain_failures(
                     .filter(|name| name != group)
             };
             let hint = did_you_mean(group, others()).unwrap_or_else(|| match others().next() {
-                Some(_) => format!("its groups are {}", listed(others().map(code))),
+                Some(_) => format!("{ITS_GROUPS_ARE} {}", listed(others().map(code))),
                 None => "it lists no other group either, so check the cluster's address and your \
                          ACLs"
                     .into(),

@@ -4,10 +4,9 @@ use super::Recorded;
 use crate::changes::{Progress, kind_of};
 use crate::journal::{PlanState, RunState};
 use crate::model::section::Table;
-use crate::model::time::utc;
 use crate::model::words::code;
 use crate::report::layout::Section;
-use crate::report::sentence;
+use crate::report::{people, sentence};
 
 pub fn section(runs: &[Recorded]) -> Option<Section> {
     let rows = runs.iter().flat_map(|Recorded { state, .. }| {
@@ -22,9 +21,9 @@ pub fn section(runs: &[Recorded]) -> Option<Section> {
 }
 
 fn row(run: &RunState, state: &PlanState) -> Option<Vec<String>> {
-    let decision = match (&state.declined_by, &state.approved) {
+    let decision = match (&state.declined_by, people::approvals(state)) {
         (Some(by), _) => format!("Declined by {}", code(by)),
-        (None, Some((by, at))) => format!("Approved by {} at {}", code(by), utc(*at)),
+        (None, Some(approvals)) => approvals,
         (None, None) => return None,
     };
     let exact = run
@@ -38,7 +37,7 @@ fn row(run: &RunState, state: &PlanState) -> Option<Vec<String>> {
     let within = exact.map(|it| format!(", and {} within its bounds", code(&it.plan.id)));
     Some(vec![
         code(&state.plan.id) + &within.unwrap_or_default(),
-        code(&run.start.operator.name),
+        people::operator(&run.start.operator),
         decision,
         done.unwrap_or("Nothing.".into()),
     ])

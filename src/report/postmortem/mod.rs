@@ -15,6 +15,7 @@ use self::course::Course;
 use super::inert;
 use super::layout::{Section, section_markdown};
 use super::pictures::{self, Chart};
+use crate::incidents::Story;
 use crate::journal::{Event, JournalEntry, RunState};
 use crate::model::cluster::Source;
 use crate::model::finding::Diagnosis;
@@ -52,6 +53,14 @@ impl Draft {
     pub fn html(&self) -> String {
         pictures::html_page_with(&self.markdown, self.charts.clone())
     }
+}
+
+pub fn draft_of(story: &Story) -> Draft {
+    let recorded = story.runs.iter().map(|run| Recorded {
+        state: run.state.clone(),
+        entries: &run.entries,
+    });
+    draft(&Vec::from_iter(recorded), Some(&story.incident))
 }
 
 /// The runs are in the order in which they began.

@@ -173,6 +173,7 @@ fn is_news(run: &RunState, event: &Event) -> bool {
                 )
         }
         Event::Approved { .. }
+        | Event::Endorsed { .. }
         | Event::Declined { .. }
         | Event::NoteAdded { .. }
         | Event::RestartRead { .. }

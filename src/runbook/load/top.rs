@@ -22,13 +22,14 @@ const KEYS: [&str; 9] = [
     "limits",
     "tickets",
 ];
-const LIMIT_KEYS: [&str; 6] = [
+const LIMIT_KEYS: [&str; 7] = [
     "protected_groups",
     "protected_topics",
     "protected_connectors",
     "protected_brokers",
     "max_skipped",
     "second_approver",
+    "verified_approver",
 ];
 
 impl Loader<'_, '_> {
@@ -131,6 +132,7 @@ impl Loader<'_, '_> {
                 .unwrap_or_default(),
             max_skipped,
             second_approver: self.flag(fields.get("second_approver")),
+            verified_approver: self.flag(fields.get("verified_approver")),
         })
     }
 
@@ -167,6 +169,7 @@ fn tighten(limits: &mut Limits, other: &Limits) {
         patterns.sort_unstable();
         patterns.dedup();
     }
+    limits.verified_approver |= other.verified_approver;
     limits.protected_brokers.extend(&other.protected_brokers);
     limits.max_skipped = limits
         .max_skipped

@@ -38,8 +38,8 @@ impl Step for Confirm {
         let by = cx
             .state()
             .plan(&plan_id)
-            .and_then(|state| cx.state().approval_of(state).cloned())
-            .map(|(by, _)| by);
+            .and_then(|state| cx.state().approval_of(state))
+            .map(|approval| approval.by.name.clone());
         Ok(Output { plan_id, by })
     }
 }

@@ -77,7 +77,11 @@ impl Step for Manual {
         if let Some(answer) = self.suggestion() {
             cx.suggest(answer.to_owned())?;
         }
-        let (answer, by) = (obtain(cx, &self)?, cx.state().operator.name.clone());
+        let obtained = obtain(cx, &self);
+        if matches!(obtained, Err(Halt::Waiting { .. })) {
+            cx.record_question(self.instructions.clone(), self.closed_choices())?;
+        }
+        let (answer, by) = (obtained?, cx.state().operator.name.clone());
         cx.record_answer(self.instructions, answer.clone())?;
         Ok(Output { answer, by })
     }
@@ -130,6 +134,13 @@ fn obtain(cx: &Context, args: &Manual) -> Result<Value, Halt> {
 impl Manual {
     fn suggestion(&self) -> Option<&str> {
         self.suggest.as_deref().filter(|it| self.read(it).is_some())
+    }
+
+    fn closed_choices(&self) -> Vec<String> {
+        match self.answer {
+            AnswerType::Boolean if self.choices.is_empty() => vec!["yes".into(), "no".into()],
+            _ => self.choices.clone(),
+        }
     }
 
     fn expected(&self) -> String {

@@ -1,0 +1,140 @@
+//! What people say to a run that has stopped, and what they add to its record.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::catalogue::not_plain;
+use super::clusters::acting;
+use super::{Refusal, RunView, Team};
+use crate::access;
+use crate::app::{self, Begun, Options, Resumed, library};
+use crate::context::Replies;
+use crate::host::interrupt::POLL;
+use crate::model::access::Right;
+use crate::model::words::code;
+use crate::runbook::Sink;
+use crate::serve::auth::Caller;
+use crate::serve::prepared::is_plain;
+use crate::store::StoreError;
+
+/// A run that has just stopped keeps its lease for a moment.
+const HANDOVER: Duration = Duration::from_secs(5);
+
+pub enum Reply {
+    Approve {
+        plan_id: String,
+    },
+    /// `plan_id` is the plan that the caller saw, if they saw one.
+    Decline {
+        plan_id: Option<String>,
+    },
+    /// Without `step`, to the question that it waits at.
+    Answer {
+        step: Option<String>,
+        answer: String,
+    },
+    /// For a run that failed or was broken off.
+    Resume,
+}
+
+impl Team {
+    /// It returns once the run is under way again.
+    pub fn reply(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &str,
+        reply: Reply,
+        reason: Option<&str>,
+    ) -> Result<(), Refusal> {
+        let run = self.run(caller, id)?;
+        let replies = self.admit(caller, &run, reply)?;
+        let options = Options {
+            replies,
+            ..acting(
+                self.options_for(&run.state)?,
+                caller,
+                run.rights.clone(),
+                reason,
+            )
+        };
+        self.launch(options, |options| begin_again(options, id))
+            .map(drop)
+    }
+
+    /// Rights come first, so that a refusal tells one who lacks them nothing more.
+    fn admit(&self, caller: &Caller, run: &RunView, reply: Reply) -> Result<Replies, Refusal> {
+        let about = access::about(&run.state);
+        let may_propose = run.rights.check(Right::Propose, &about);
+        let mut replies = Replies::default();
+        match reply {
+            Reply::Approve { plan_id } => {
+                self.check_approval(caller, run, Some(&plan_id))?;
+                replies.approve = Some(plan_id);
+            }
+            Reply::Decline { plan_id } => {
+                super::runs::check_decline(caller, run)?;
+                (replies.decline, replies.seen_plan) = (true, plan_id);
+            }
+            Reply::Answer { step, answer } => {
+                may_propose?;
+                let asked = run.question.as_ref();
+                let asked =
+                    asked.ok_or_else(|| Refusal::Conflict("the run waits for no answer".into()))?;
+                if asked.choices.is_empty() {
+                    check_answer(run, &answer)?;
+                }
+                replies
+                    .answers
+                    .insert(step.unwrap_or_else(|| asked.step.clone()), answer);
+            }
+            Reply::Resume => may_propose?,
+        }
+        Ok(replies)
+    }
+
+    pub fn add_run_note(&self, caller: &Caller, id: &str, text: &str) -> Result<(), Refusal> {
+        let run = self.run(caller, id)?;
+        super::runs::check_member(&run.rights, &access::about(&run.state))?;
+        let options = acting(self.options.clone(), caller, run.rights, None);
+        Ok(app::add_note(&options, id, text).map(drop)?)
+    }
+}
+
+fn check_answer(run: &RunView, answer: &str) -> Result<(), Refusal> {
+    let reach = library::from_sources(&run.state.start.sources)?.reach_of_answers();
+    match reach.map(|it| it.sink) {
+        Some(sink) if sink >= Sink::Url => Err(Refusal::Forbidden(format!(
+            "an answer to {} can become {}, so it must be given at a shell",
+            code(&run.state.start.runbook),
+            sink.noun()
+        ))),
+        Some(sink) if !is_plain(answer.trim()) => Err(Refusal::Invalid {
+            message: format!("the answer: {}", not_plain(sink)),
+            fields: vec![("answer".into(), not_plain(sink))],
+        }),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn begin_again(options: &Options, id: &str) -> Result<Begun, Refusal> {
+    let began = Instant::now();
+    let has_stopped = || {
+        options
+            .store
+            .run(id)
+            .state()
+            .is_ok_and(|it| it.stop.is_some())
+    };
+    loop {
+        match app::begin_again(options, id) {
+            Err(app::Error::Store(StoreError::Busy))
+                if began.elapsed() < HANDOVER && has_stopped() =>
+            {
+                std::thread::sleep(POLL);
+            }
+            Ok(Resumed::Begun(begun)) => return Ok(*begun),
+            Ok(Resumed::Over(_)) => return Err(Refusal::Conflict("the run is over".into())),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
