@@ -4,6 +4,9 @@
 mod alertmanager;
 mod any_alert;
 mod burst;
+#[cfg(feature = "broker-tests")]
+#[path = "../support/certificates.rs"]
+mod certificates;
 mod clusters;
 #[path = "../tickets/desk/mod.rs"]
 mod desk;
@@ -21,6 +24,8 @@ mod silences;
 mod site;
 #[cfg(all(feature = "broker-tests", target_os = "linux"))]
 mod soak;
+#[cfg(feature = "broker-tests")]
+mod team;
 mod waiting;
 
 use std::io::{BufRead, BufReader};
@@ -46,10 +51,10 @@ struct Serving {
 
 impl Serving {
     fn start(site: &Site, flags: &str) -> Self {
-        let words: Vec<&str> = ["serve", "--listen", "127.0.0.1:0"]
-            .into_iter()
-            .chain(flags.split(' '))
-            .collect();
+        let mut words = Vec::from_iter(["serve"].into_iter().chain(flags.split(' ')));
+        if !words.contains(&"--listen") {
+            words.extend(["--listen", "127.0.0.1:0"]);
+        }
         let mut child = site
             .shell
             .command(&words)
