@@ -7,16 +7,15 @@ inputs:
   all_groups: { type: boolean, default: false, description: Every consumer group. }
   topics: { type: list, optional: true, description: "Each as `orders` or `orders:0,2`." }
   all_topics: { type: boolean, optional: true, description: Every partition that has a commit. }
-  # Give exactly one target.
-  to_earliest: { type: boolean, optional: true }
-  to_latest: { type: boolean, optional: true }
-  to_current: { type: boolean, optional: true }
+  to_earliest: { type: boolean, optional: true, description: Give exactly one target. This one is the log start. }
+  to_latest: { type: boolean, optional: true, description: "The log end, skipping all that is unread." }
+  to_current: { type: boolean, optional: true, description: The commits as they are. }
   to_offset: { type: integer, optional: true }
-  shift_by: { type: integer, optional: true }
+  shift_by: { type: integer, optional: true, description: "So many records on, or back if negative." }
   to_datetime: { type: datetime, optional: true }
-  by_duration: { type: duration, optional: true }
+  by_duration: { type: duration, optional: true, description: So long before now. }
   from_file: { type: string, optional: true }
-  to_committed_at: { type: moment, optional: true }
+  to_committed_at: { type: moment, optional: true, description: The group's commits at that time. }
   execute: { type: boolean, default: false, description: Without it this is a dry run. }
   wait: { type: duration, optional: true, description: How long to wait for the members to leave. }
   stop_consumers: { type: boolean, default: false, description: "Stop consumers that run, and start them again, under the same approval." }

@@ -54,6 +54,18 @@ pub struct Setup {
 }
 
 impl ConnectionRequest {
+    /// The default profile of that file, whatever the environment names.
+    pub fn of_config_file(path: &Path) -> Self {
+        let earlier = Earlier {
+            config_file: Some(path.to_owned()),
+            ..Earlier::default()
+        };
+        Self {
+            earlier: Some(earlier),
+            ..Self::default()
+        }
+    }
+
     /// What the journal keeps so that `resume` and `undo` reach the same cluster. It holds no
     /// secret.
     pub fn remembered(&self) -> Value {

@@ -1,8 +1,10 @@
 //! The tree as HTML with nothing that a browser would fetch, run or follow. A link shows its
 //! address.
 
-use super::tree::{Alignment, Block, Cell, Span, with_addresses};
+use super::tree::{Alignment, Block, Cell, Span, plain, with_addresses};
 use crate::model::words::printable;
+
+const MAX_NARROW_COLUMNS: usize = 3;
 
 /// Given the text of a code block, the HTML to put in its place.
 type Figures<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
@@ -48,11 +50,11 @@ fn block(block: &Block, figures: Figures) -> String {
             head,
             rows,
         } => {
-            let head = row("th", head, alignments);
             let body: String = rows
                 .iter()
-                .map(|cells| row("td", cells, alignments) + "\n")
+                .map(|cells| row("td", cells, alignments, head) + "\n")
                 .collect();
+            let head = row("th", head, alignments, &[]);
             format!(
                 "<div class=\"scroll\"><table><thead>{head}</thead><tbody>\n{body}</tbody></\
                  table>\n</div>\n"
@@ -75,23 +77,24 @@ fn item(blocks: &[Block], is_tight: bool, figures: Figures) -> String {
     html + "</li>\n"
 }
 
-fn row(tag: &str, cells: &[Cell], alignments: &[Alignment]) -> String {
-    let cell = |(cell, alignment): (&Cell, &Alignment)| {
-        let style = match alignment {
-            Alignment::None => "",
-            Alignment::Left => r#" style="text-align: left""#,
-            Alignment::Center => r#" style="text-align: center""#,
-            Alignment::Right => r#" style="text-align: right""#,
+/// With its column's heading on each cell, a narrow screen can show a row as a card.
+fn row(tag: &str, cells: &[Cell], alignments: &[Alignment], head: &[Cell]) -> String {
+    let cell = |(column, (cell, alignment)): (usize, (&Cell, &Alignment))| {
+        let class = match alignment {
+            Alignment::None | Alignment::Left => "",
+            Alignment::Center => r#" class="center""#,
+            Alignment::Right => r#" class="right""#,
         };
-        format!("<{tag}{style}>{}</{tag}>", inline(cell))
+        let label = head.get(column).filter(|_| head.len() > MAX_NARROW_COLUMNS);
+        let label = label.map(|it| format!(r#" data-label="{}""#, escape(&plain(it))));
+        let label = label.unwrap_or_default();
+        format!("<{tag}{class}{label}>{}</{tag}>", inline(cell))
     };
-    format!(
-        "<tr>{}</tr>",
-        cells.iter().zip(alignments).map(cell).collect::<String>()
-    )
+    let cells = cells.iter().zip(alignments).enumerate().map(cell);
+    format!("<tr>{}</tr>", String::from_iter(cells))
 }
 
-fn inline(spans: &[Span]) -> String {
+pub fn inline(spans: &[Span]) -> String {
     let mut html = String::new();
     for (stretch, address) in with_addresses(spans) {
         let runs = stretch.chunk_by(|a, b| {
@@ -144,7 +147,7 @@ mod tests {
             "<ol start=\"3\">\n<li>a\n<ul>\n<li>b</li>\n</ul>\n</li>\n</ol>\n"
         );
         assert_eq!(html("- a\n\n- b").matches("<p>").count(), 2);
-        assert!(html("| a |\n|--:|\n| 1 |").contains(r#"<td style="text-align: right">1</td>"#));
+        assert!(html("| a |\n|--:|\n| 1 |").contains(r#"<td class="right">1</td>"#));
     }
 
     #[test]

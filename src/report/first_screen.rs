@@ -16,17 +16,17 @@ const MAX_GAPS: usize = 3;
 const MAX_COMMANDS: usize = 2;
 
 #[derive(Serialize)]
-pub(super) struct FirstScreen {
+pub struct FirstScreen {
     pub title: String,
     /// What must not be missed, whatever else is said.
     pub alerts: Vec<String>,
     /// The verdict in a sentence.
-    lead: Option<String>,
-    evidence: Option<String>,
-    facts: Vec<Fact>,
+    pub lead: Option<String>,
+    pub evidence: Option<String>,
+    pub facts: Vec<Fact>,
 }
 
-pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
+pub fn of(state: &RunState, under_way: bool) -> FirstScreen {
     let ranked = state.ranked();
     let diagnosis = ranked.first().map(|(_, diagnosis, _)| *diagnosis);
     let finding = diagnosis.and_then(Diagnosis::headline);
@@ -134,6 +134,20 @@ pub(super) fn of(state: &RunState, under_way: bool) -> FirstScreen {
             })
             .collect(),
     }
+}
+
+/// What the run saw of one group, which need not be its most urgent.
+pub fn facts_of_group(state: &RunState, group: &str) -> Vec<Fact> {
+    let diagnosis = state.diagnoses.get(group);
+    let sample = state.evidence.get(group).and_then(|it| it.latest());
+    let facts = [
+        ("Lag", sample.map(|sample| lag(sample, diagnosis))),
+        ("Data", diagnosis.map(|it| it.data_risk.clone())),
+        ("Timing", diagnosis.and_then(|it| timing(it, sample))),
+        ("Not seen", gaps(diagnosis.map(|it| &it.gaps))),
+    ];
+    let fact = |(label, text): (&str, Option<String>)| Some(Fact::new(label, text?));
+    facts.into_iter().filter_map(fact).collect()
 }
 
 /// Adds the pressing commands that the advice does not name. They replace advice to do nothing.
@@ -384,7 +398,7 @@ fn timing(diagnosis: &Diagnosis, sample: Option<&Sample>) -> Option<String> {
 
 /// Said of a cause that is only likely. `inconclusive` says so itself, and plain `healthy` has the
 /// line on data.
-fn certainty(diagnosis: &Diagnosis) -> Option<String> {
+pub fn certainty(diagnosis: &Diagnosis) -> Option<String> {
     let others = (diagnosis.alternatives.iter()).map(Alternative::sentence);
     let is_plain = matches!(
         diagnosis.cause(),

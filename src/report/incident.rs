@@ -106,6 +106,19 @@ pub fn title(incident: &Incident) -> String {
 
 /// How it stands, without its runs.
 pub fn summary(incident: &Incident) -> String {
+    let section = Section {
+        continues: true,
+        lists: facts(incident).into_iter().map(|it| vec![it]).collect(),
+        ..Section::default()
+    };
+    format!(
+        "# {}\n\n{}",
+        inert(&title(incident)),
+        section_markdown(&section)
+    )
+}
+
+pub fn facts(incident: &Incident) -> Vec<Fact> {
     let trouble = incident.trouble.as_ref();
     let groups = |wanted: bool| {
         let groups = incident
@@ -139,18 +152,7 @@ pub fn summary(incident: &Incident) -> String {
         ),
     ];
     let facts = facts.into_iter().filter(|(_, text)| !text.is_empty());
-    let section = Section {
-        continues: true,
-        lists: facts
-            .map(|(label, text)| vec![Fact::new(label, text)])
-            .collect(),
-        ..Section::default()
-    };
-    format!(
-        "# {}\n\n{}",
-        inert(&title(incident)),
-        section_markdown(&section)
-    )
+    facts.map(|(label, text)| Fact::new(label, text)).collect()
 }
 
 /// The story so far.

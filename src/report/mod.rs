@@ -25,14 +25,16 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
+pub use first_screen::{FirstScreen, certainty, facts_of_group, of as first_screen};
 pub use inert::inert;
 pub use json::{json, packed_json};
-pub use layout::{Section, section_markdown};
+pub use layout::{Fact, Section, section_markdown};
 pub use message::message;
 pub use standing::{can_be_undone, lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;
 
 use crate::journal::{Event, RunState};
+use crate::model::evidence::Evidence;
 use crate::model::finding::name_of;
 use crate::model::section::StepSection;
 use crate::model::time::Timestamp;
@@ -49,12 +51,12 @@ pub struct Report {
 
 /// What the templates see as `report`.
 #[derive(Serialize)]
-struct View {
+pub struct View {
     #[serde(flatten)]
-    first_screen: first_screen::FirstScreen,
-    sections: Vec<Section>,
+    pub first_screen: FirstScreen,
+    pub sections: Vec<Section>,
     /// The journal's length and last hash.
-    seal: String,
+    pub seal: String,
 }
 
 /// The report of a run that has stopped, or was cut off.
@@ -126,7 +128,8 @@ fn build(state: &RunState, under_way: bool) -> Report {
     }
 }
 
-fn view(state: &RunState, under_way: bool) -> View {
+/// The report in its parts, for a front that lays them out itself.
+pub fn view(state: &RunState, under_way: bool) -> View {
     let pending = state.stop.as_ref().and_then(|stop| stop.plan.as_ref());
     let sections = [
         groups::sections(state),
@@ -164,12 +167,13 @@ pub fn html(state: &RunState) -> String {
 }
 
 pub fn html_of(state: &RunState, report: &Report) -> String {
-    let charted = groups::detailed(state);
-    let charted: Vec<_> = charted
-        .iter()
-        .map(|evidence| (*evidence, state.diagnoses.get(&evidence.group)))
-        .collect();
-    pictures::html_page(&report.markdown, &charted)
+    pictures::html_page_with(&report.markdown, charts(state))
+}
+
+pub fn charts(state: &RunState) -> Vec<pictures::Chart> {
+    let charted = groups::detailed(state).into_iter();
+    let chart = |it: &Evidence| pictures::Chart::of(it, state.diagnoses.get(&it.group));
+    charted.filter_map(chart).collect()
 }
 
 /// The plan, after the preview that led to it if there was one, and where its backups are.
@@ -256,7 +260,7 @@ fn notes(events: &[(Timestamp, Event)]) -> Option<Section> {
 }
 
 /// "Like this."
-fn sentence(text: &str) -> String {
+pub fn sentence(text: &str) -> String {
     let text = text.trim();
     let mut letters = text.chars();
     let first: String = letters

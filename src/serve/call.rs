@@ -9,7 +9,7 @@ use axum::extract::{Query, RawPathParams, Request};
 use axum::http::header::{self, AsHeaderName};
 use axum::http::{HeaderMap, HeaderValue, Method, Uri};
 use axum::response::Response;
-use axum::routing::{MethodFilter, on};
+use axum::routing::{MethodFilter, MethodRouter, any, on};
 use cookie::Cookie;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -20,6 +20,7 @@ use super::team::{Refusal, Team};
 use crate::host::runtime::unblock;
 use crate::model::words::printable;
 
+pub const NO_SUCH_PATH: &str = "alerts go to POST /alerts\n";
 pub const BODY_LIMIT: usize = 256 * 1024;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
@@ -133,6 +134,17 @@ pub fn router(
         };
         router.route(route.path, on(method, handler))
     })
+}
+
+/// For every path that no table has.
+pub fn fallback(
+    team: &Arc<Team>,
+    route: &'static Route,
+    refuse: Refuse,
+    within: Duration,
+) -> MethodRouter {
+    let team = Arc::clone(team);
+    any(move |request: Request| answer(team, route, refuse, String::new(), request, within))
 }
 
 async fn answer(

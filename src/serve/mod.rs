@@ -16,6 +16,7 @@ mod mention;
 mod metrics;
 mod notes;
 mod pace;
+pub mod pages;
 mod prepared;
 mod queue;
 mod rules;

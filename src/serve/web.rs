@@ -19,7 +19,7 @@ use tokio::task::JoinError;
 use tokio::time::{sleep, timeout};
 
 use super::alert::Notification;
-use super::{Grafana, Level, Server, api, auth, call};
+use super::{Grafana, Level, Server, api, auth, call, pages};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
 use crate::host::runtime::unblock;
@@ -51,11 +51,14 @@ pub async fn listen(
         .route("/alerts", post(alerts))
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(metrics))
-        .fallback(async || (StatusCode::NOT_FOUND, "alerts go to POST /alerts\n"))
+        .fallback(async || (StatusCode::NOT_FOUND, call::NO_SUCH_PATH))
         .with_state(Arc::clone(&server));
     let within = server.options.read_timeout;
     let routes = server.team.iter().fold(routes, |routes, team| {
-        routes.merge(call::router(team, &api::ROUTES, api::refuse, within))
+        routes
+            .merge(call::router(team, &api::ROUTES, api::refuse, within))
+            .merge(call::router(team, &pages::ROUTES, pages::refuse, within))
+            .fallback_service(call::fallback(team, &pages::OTHER, pages::refuse, within))
     });
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     while stop.check().is_ok() {

@@ -2,6 +2,7 @@
 //! incident.
 
 mod audience;
+mod web;
 
 use std::sync::Arc;
 
@@ -41,7 +42,8 @@ lists what else it can do, and `lagbook scenarios` lists more incidents to play.
 #[command(after_help = "\
 Examples:
   lagbook demo
-  lagbook demo crash-loop --no-pause")]
+  lagbook demo crash-loop --no-pause
+  lagbook demo --web")]
 pub struct Demo {
     /// A built-in scenario (see `lagbook scenarios`), a scenario file or a run's journal
     #[arg(default_value = "stuck-partition")]
@@ -49,6 +51,12 @@ pub struct Demo {
     /// Play to the end without waiting for a key, as it does when there is no terminal
     #[arg(long)]
     no_pause: bool,
+    /// Serve the team's pages on loopback, with a few incidents and two roles to play
+    #[arg(long, conflicts_with_all = ["scenario", "no_pause"])]
+    web: bool,
+    /// The port of the pages [default: any that is free]
+    #[arg(long, requires = "web")]
+    port: Option<u16>,
 }
 
 struct Play<'a> {
@@ -78,6 +86,9 @@ impl From<Error> for Break {
 
 impl Demo {
     pub fn run(self, interrupt: &Interrupt) -> Result<Exit, Error> {
+        if self.web {
+            return web::serve(self.port.unwrap_or(0), interrupt);
+        }
         let scenario = scenario::find(&self.scenario)?;
         let audience = Arc::new(Audience::new(!self.no_pause));
         let sandbox = Sandbox::open(

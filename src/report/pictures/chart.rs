@@ -13,12 +13,17 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub(super) fn of(evidence: &Evidence, diagnosis: Option<&Diagnosis>) -> Option<Self> {
+    pub fn of(evidence: &Evidence, diagnosis: Option<&Diagnosis>) -> Option<Self> {
         let plot = Plot::of(evidence, diagnosis)?;
         Some(Self {
             text: text::draw(&plot),
             figures: svg::figures(&plot, evidence),
         })
+    }
+
+    /// The SVG of the total lag alone.
+    pub fn lag_figure(evidence: &Evidence, diagnosis: Option<&Diagnosis>) -> Option<String> {
+        Plot::of(evidence, diagnosis).map(|plot| svg::lag(&plot))
     }
 
     /// The lag through a whole incident. `began` says whether it is only a bound.

@@ -5,7 +5,7 @@ use crate::markdown::{Block, html, parse, plain};
 use crate::model::evidence::Evidence;
 use crate::model::finding::Diagnosis;
 
-const STYLE: &str = include_str!("page.css");
+pub const STYLE: &str = include_str!("page.css");
 
 /// Each group's SVG charts take the place of its text chart, or go at the end where the Markdown
 /// has none. HTML and links in the Markdown come out as text. The page's title is the first
@@ -19,12 +19,7 @@ pub fn html_page(markdown: &str, groups: &[(&Evidence, Option<&Diagnosis>)]) -> 
 pub fn html_page_with(markdown: &str, mut charts: Vec<Chart>) -> String {
     let blocks = parse(markdown);
     let title = html::escape(&title(&blocks));
-    let mut body = html::write(&blocks, &mut |code| {
-        let found = charts
-            .iter()
-            .position(|chart| chart.text.trim() == code.trim())?;
-        Some(charts.remove(found).figures)
-    });
+    let mut body = html_with(&blocks, &mut charts);
     body.extend(charts.into_iter().map(|chart| chart.figures));
     format!(
         r#"<!doctype html>
@@ -44,6 +39,16 @@ pub fn html_page_with(markdown: &str, mut charts: Vec<Chart>) -> String {
 </html>
 "#
     )
+}
+
+/// Takes each chart whose text the blocks hold, and draws it there.
+pub fn html_with(blocks: &[Block], charts: &mut Vec<Chart>) -> String {
+    html::write(blocks, &mut |code| {
+        let found = charts
+            .iter()
+            .position(|chart| chart.text.trim() == code.trim())?;
+        Some(charts.remove(found).figures)
+    })
 }
 
 fn title(blocks: &[Block]) -> String {

@@ -7,7 +7,7 @@ mod svg;
 mod text;
 
 pub use chart::Chart;
-pub use html::{html_page, html_page_with};
+pub use html::{STYLE, html_page, html_page_with, html_with};
 pub use text::lag_chart;
 
 #[cfg(test)]

@@ -19,6 +19,8 @@ const RATE_COLUMNS: usize = 60;
 const SHADES: f64 = 12.0;
 /// In percent. Marks that are closer than this go one below the other.
 const MARK_WIDTH: f64 = 4.0;
+/// In percent, between a mark and its line.
+const MARK_GAP: f64 = 0.7;
 const MAX_LABEL_LENGTH: usize = 36;
 
 pub fn figures(plot: &Plot, evidence: &Evidence) -> String {
@@ -222,9 +224,12 @@ fn figure(plot: &Plot, title: &str, note_html: &str, height: usize, drawing: &st
         last = x;
         marks +=
             &format!(r#"<line class="mark" x1="{x:.2}%" x2="{x:.2}%" y1="{HEAD}" y2="{floor}"/>"#);
-        let anchor = if x < 50.0 { "start" } else { "end" };
+        let (gap, anchor) = match x < 50.0 {
+            true => (MARK_GAP, "start"),
+            false => (-MARK_GAP, "end"),
+        };
         marks += &label(
-            x,
+            x + gap,
             HEAD + 14 * (1 + row % 9),
             anchor,
             "over",

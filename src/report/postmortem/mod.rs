@@ -46,7 +46,7 @@ impl<'a> Recorded<'a> {
 
 pub struct Draft {
     pub markdown: String,
-    charts: Vec<Chart>,
+    pub charts: Vec<Chart>,
 }
 
 impl Draft {

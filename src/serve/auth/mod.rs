@@ -5,6 +5,7 @@ mod file;
 mod oidc;
 mod sessions;
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -19,7 +20,9 @@ use self::file::AuthFile;
 pub use self::oidc::{CALLBACK, LoginError};
 use self::oidc::{Member, Provider};
 use super::call::Call;
+use super::error::SetupError;
 use super::team::Refusal;
+use crate::app::Target;
 use crate::host::secret::Secret;
 use crate::model::access::{Login, LoginKind, Rights, Role};
 use crate::store::Store;
@@ -101,6 +104,23 @@ impl Auth {
 
     pub fn is_demonstration(&self) -> bool {
         !self.parts.is_empty()
+    }
+
+    /// The roles that anyone may play.
+    pub fn parts(&self) -> &[Role] {
+        match self.is_demonstration() {
+            true => &self.roles,
+            false => &[],
+        }
+    }
+
+    /// The demonstration has no login, so nothing real may be in its reach.
+    pub fn check_fits(&self, target: &Target, listen: SocketAddr) -> Result<(), SetupError> {
+        let is_simulated = matches!(target, Target::Rehearse(it) if !it.reaches_outside());
+        match !self.is_demonstration() || is_simulated && listen.ip().is_loopback() {
+            true => Ok(()),
+            false => Err(SetupError::Demonstration),
+        }
     }
 
     /// Where people can log in, if they can.

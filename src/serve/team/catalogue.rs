@@ -169,6 +169,11 @@ impl Team {
         entries.filter(|it| it.is_for(caller)).collect()
     }
 
+    /// Also those that the caller cannot start, since they may view their runs.
+    pub fn runbook_names(&self) -> Vec<&str> {
+        self.catalogue.0.keys().map(String::as_str).collect()
+    }
+
     pub fn runbook(&self, caller: &Caller, name: &str) -> Result<&Entry, Refusal> {
         let entry = self.catalogue.get(name).ok_or(Refusal::NotFound)?;
         let rights = &caller.login.rights;

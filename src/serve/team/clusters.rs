@@ -1,8 +1,10 @@
 //! Which of the server's clusters a request or a stored run means, and the options to work on it.
 
 use super::{Refusal, Team};
+use crate::access;
 use crate::app::{self, Options, Target};
 use crate::config::ConnectionRequest;
+use crate::journal::RunState;
 use crate::model::access::{Login, Right, Rights, Role};
 use crate::model::limits::Limits;
 use crate::model::words::{code, listed};
@@ -92,6 +94,12 @@ impl Team {
             let fields = vec![("cluster".into(), message.clone())];
             Refusal::Invalid { message, fields }
         })
+    }
+
+    /// The name to ask for a stored run's cluster by.
+    pub fn cluster_name(&self, run: &RunState) -> Option<&str> {
+        let cluster = self.known_cluster(&access::cluster_names(run));
+        cluster.map(|it| it.name.as_str())
     }
 
     /// By the names in a stored run or incident, without asking any cluster.

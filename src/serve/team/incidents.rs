@@ -4,7 +4,7 @@ use super::clusters::acting;
 use super::runs::check_member;
 use super::{Refusal, RunView, Team};
 use crate::incidents::{self, Story};
-use crate::model::access::Rights;
+use crate::model::access::{Right, Rights};
 use crate::model::incident::{Incident, is_id};
 use crate::report::postmortem::{self, Draft};
 use crate::serve::auth::Caller;
@@ -22,6 +22,7 @@ pub struct IncidentView {
     pub left_out: usize,
     /// The caller may add a note, and close it.
     pub may_note: bool,
+    pub may_propose: bool,
 }
 
 impl Team {
@@ -44,7 +45,10 @@ impl Team {
         };
         let shown = all.iter().enumerate().filter(is_shown);
         let runs = Vec::from_iter(shown.filter_map(|(_, run)| self.run(caller, run).ok()));
+        let audience = incidents::audience(&incident);
+        let rights = caller.login.rights.on(&audience.cluster_names);
         Ok(IncidentView {
+            may_propose: rights.check(Right::Propose, &audience.named).is_ok(),
             left_out: all.len() - runs.len(),
             may_note: member(caller, &incident).is_ok(),
             incident,

@@ -21,20 +21,20 @@ use serde_json::{Value, json};
 use self::catalogue::Catalogue;
 pub use self::catalogue::Entry;
 pub use self::clusters::Served;
-pub use self::groups::{GroupLag, Groups};
+pub use self::groups::GroupLag;
 pub use self::incidents::IncidentView;
 use self::launcher::Launcher;
 pub use self::launcher::Progress;
 pub use self::lists::{ListQuery, Page};
 pub use self::refusal::Refusal;
 pub use self::replies::Reply;
-pub use self::runs::{May, Question, RunView};
+pub use self::runs::RunView;
 pub use self::starting::Proposal;
 use super::auth::{Auth, Caller};
 use super::call::Call;
 use super::error::SetupError;
 use super::{Level, Runner, log};
-use crate::app::{Options, Target};
+use crate::app::Options;
 use crate::store::Store;
 
 pub struct Team {
@@ -55,11 +55,7 @@ impl Team {
         log: fn(&str),
     ) -> Result<Self, SetupError> {
         let options = runner.options().clone();
-        let is_harmless =
-            matches!(options.target, Target::Rehearse(_)) && listen.ip().is_loopback();
-        if auth.is_demonstration() && !is_harmless {
-            return Err(SetupError::Demonstration);
-        }
+        auth.check_fits(&options.target, listen)?;
         let clusters = Served::all(runner.clusters(), &options);
         clusters::spell_out(&mut auth.roles, &clusters);
         let setup = options.connection.resolve_without_connection();

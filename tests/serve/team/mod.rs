@@ -1,7 +1,12 @@
 //! `serve --auth` for two teams, on real Kafka and a real OpenID provider.
 
 mod approvals;
+mod browser;
+mod demo;
 mod front;
+mod login;
+mod pages;
+mod phone;
 mod provider;
 mod reach;
 mod routes;

@@ -10,7 +10,7 @@ use super::{Client, Office, ok, path_of, refused, rewind};
 use crate::site::{Site, assert_has};
 use crate::{STUCK, Serving, send};
 
-const ASKS: &str = "
+pub const ASKS: &str = "
 version: 1
 name: asks
 inputs: { group: { type: string } }
@@ -45,7 +45,7 @@ const TABLE: [(&str, [u16; 5]); 23] = [
 ];
 
 /// What the route is tried on, and with which body.
-fn stage(admin: &Client, route: &str, group: &str) -> (Value, Value) {
+pub fn stage(admin: &Client, route: &str, group: &str) -> (Value, Value) {
     let asking = || admin.run("asks", json!({ "group": group }));
     match route.rsplit('/').next().unwrap() {
         "token" => (Value::Null, json!({ "device_code": "made up" })),

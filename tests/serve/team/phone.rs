@@ -1,0 +1,60 @@
+//! From an alert to the post-mortem, in Chromium at the size of a phone.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::browser::find;
+use super::provider::node;
+use super::{Office, ok};
+use crate::alert;
+use crate::kafka::Outcome;
+use crate::site::{Site, assert_has};
+
+#[test]
+fn one_person_proposes_the_fix_and_a_second_approves_it() {
+    let app = json!({ "start": ["touch", "running"], "stop": ["rm", "running"] });
+    let profile = json!({ "limits": { "second_approver": true }, "apps": { "payments-*": app } });
+    let flags = "--ticket gitlab:1";
+    let office = Office::open_with(Site::new(), profile, &flags);
+    let (kafka, (group, topic)) = (office.kafka, office.stopped_group("payments"));
+    let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": group });
+    office.serving.hear(&[alert("firing", labels.clone())]);
+    let ticket = office.site.desk.notes("gitlab:1").join("\n");
+    let link = find(&ticket, r"(http://[\d.:]+/incidents/[\w-]+)");
+
+    let mut script = node("phone.mjs");
+    script.args([&link, "owner", "colleague"]);
+    let running = office.site.path(".config/lagbook/running");
+    let (ran, consumer) = std::thread::scope(|scope| {
+        let (browser, mut consumer) = (scope.spawn(|| script.output().unwrap()), None);
+        while !browser.is_finished() {
+            kafka.produce(&topic, 0, 2);
+            if consumer.is_none() && running.exists() {
+                consumer = Some(kafka.consumer(&group, &[&topic]).start(|_| Outcome::Done));
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        (browser.join().unwrap(), consumer)
+    });
+    assert!(
+        ran.status.success(),
+        "{}",
+        String::from_utf8_lossy(&ran.stderr)
+    );
+    assert!(consumer.unwrap().processed() > 6);
+    let postmortem = String::from_utf8(ran.stdout).unwrap();
+    let both = "| `owner` (verified) | Approved by `colleague` (verified)";
+    assert_has(&postmortem, &["**Cause:** `no_consumers`", both]);
+
+    office.serving.hear(&[alert("resolved", labels)]);
+    let incident = link.strip_prefix(&office.url).unwrap();
+    assert_has(
+        &office.bot().get(&format!("{incident}/postmortem")).text(),
+        &["**Recovered:** by"],
+    );
+    assert_eq!(
+        ok(200, office.bot().get("/runs?change=applied"))["runs"][0]["runbook"],
+        "fix"
+    );
+}
