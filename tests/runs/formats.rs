@@ -72,7 +72,7 @@ fn a_finished_run_of_format_1_verifies_and_renders() {
     desk.line("verify last").exits(0);
     desk.line("report last")
         .says("Copied 3 records to `orders.dlq`")
-        .says("`reviewer` approved")
+        .says("`reviewer` (claimed) approved")
         .says("answered `2616002`");
 }
 
