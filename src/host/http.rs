@@ -16,7 +16,7 @@ pub use super::redact::HIDDEN;
 use super::redact::percent_decoded;
 use super::runtime;
 use super::secret::Secret;
-use crate::model::time::spell_duration;
+use crate::model::time::spell_limit;
 use crate::model::words::{code, number, printable};
 
 pub const RESPONSE_LIMIT: usize = 16 * 1024 * 1024;
@@ -219,7 +219,7 @@ impl Request {
                 biased;
                 () = interrupted => Err(Failure::Interrupted),
                 answer = tokio::time::timeout(within, self.exchange()) => answer.unwrap_or_else(|_| {
-                    Err(Failure::Unanswered(format!("no answer within {}", spell_duration(within))))
+                    Err(Failure::Unanswered(format!("no answer within {}", spell_limit(within))))
                 }),
             }
         });

@@ -136,6 +136,13 @@ pub fn spell_duration(duration: Duration) -> String {
     }
 }
 
+/// For a time limit that was worked out from a deadline: `3s`, and not `2s999ms`.
+pub fn spell_limit(limit: Duration) -> String {
+    let step = if limit.as_secs() == 0 { 10 } else { 100 };
+    let millis = limit.as_millis().next_multiple_of(step);
+    spell_duration(Duration::from_millis(millis as u64))
+}
+
 /// The two largest units, for reading: "3 h 10 min".
 pub fn roughly(duration: Duration) -> String {
     let seconds = duration.as_secs_f64().round() as u64;
@@ -266,6 +273,13 @@ mod tests {
     fn durations_are_spelt_with_days_as_the_largest_unit() {
         for text in ["0s", "1ms", "1h30m", "400d", "45d1h1m1s1ms"] {
             assert_eq!(spell_duration(parse_duration(text).unwrap()), text);
+        }
+    }
+
+    #[test]
+    fn a_limit_is_rounded_up() {
+        for (millis, spelt) in [(2999, "3s"), (2500, "2s500ms"), (49, "50ms")] {
+            assert_eq!(spell_limit(Duration::from_millis(millis)), spelt);
         }
     }
 

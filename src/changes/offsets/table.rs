@@ -52,7 +52,7 @@ pub fn of(state: &PlanState, max_rows: usize) -> Option<Table> {
         "Moves",
         "Skipped",
         "Replayed",
-        "Written",
+        "Record times",
         "Note",
         "Result",
     ];

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::SecretError;
 use crate::host::http::Failure;
 use crate::host::text::ReadError;
-use crate::model::time::spell_duration;
+use crate::model::time::spell_limit;
 use crate::model::words::code;
 
 /// One failure may be the answer for many groups, so it can be cloned.
@@ -26,7 +26,7 @@ pub enum ServiceFault {
     CaFile(Arc<ReadError>),
     #[error("could not be read: {0}")]
     Failed(Failure),
-    #[error("did not answer within {}", spell_duration(*.within))]
+    #[error("did not answer within {}", spell_limit(*.within))]
     Slow { within: Duration },
     #[error("refused the login ({status})")]
     Refused { status: String },
