@@ -9,7 +9,10 @@ use super::output;
 use crate::app::{Error, Exit, library};
 use crate::model::words::{counted, printable};
 
-/// Find the faults of runbooks, without connecting to anything
+/// Check runbooks for mistakes, without connecting to anything
+///
+/// It exits 2 if it finds one. The JSON has `faults`, each with `file`, `line`, `column`, `message`
+/// and `help`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

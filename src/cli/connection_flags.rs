@@ -15,19 +15,19 @@ pub struct ConnectionFlags {
     #[arg(long, value_name = "HOST:PORT")]
     pub bootstrap_server: Option<String>,
 
+    /// A profile from the config file [env: LAGBOOK_PROFILE]
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+
     /// Client settings: a Java `client.properties`, or a librdkafka or kcat file [env:
     /// LAGBOOK_COMMAND_CONFIG]
     #[arg(long, value_name = "FILE")]
     pub command_config: Option<PathBuf>,
 
-    /// One client setting, over those in files; may be repeated [env: LAGBOOK_X_SASL_PASSWORD and
+    /// One client setting, which overrides the files; may be repeated [env: LAGBOOK_X_SASL_PASSWORD and
     /// the like]
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     pub settings: Vec<String>,
-
-    /// A profile from the config file [env: LAGBOOK_PROFILE]
-    #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
 
     /// A Prometheus with a Kafka exporter's series, for history where `__consumer_offsets` cannot
     /// be read

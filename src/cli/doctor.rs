@@ -20,8 +20,13 @@ Examples:
   lagbook doctor --bootstrap-server localhost:9092
   lagbook doctor --profile prod --group billing --dlq billing-dead-letters";
 
-/// Check the way to a cluster, the login and the rights that each built-in runbook needs. It
-/// changes nothing
+/// Check the connection, the login and your rights. It changes nothing
+///
+/// It checks the settings, DNS, TCP, TLS, the login, each broker's advertised address, the cluster
+/// id, the clock, the profile's services, and the ACLs that each built-in runbook needs.
+///
+/// It exits 1 if a check fails, but not for a warning. The JSON has `passed`, and `checks` with
+/// `check`, `status` and `detail`.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Doctor {
@@ -38,8 +43,7 @@ pub struct Doctor {
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The most that one request to the cluster may take; a bare number is milliseconds [default:
-    /// 8s]
+    /// Time limit for one request; a bare number is milliseconds [default: 8s]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     #[command(flatten)]

@@ -14,7 +14,11 @@ use crate::report;
 use crate::store::bundle::{Bundle, POSTMORTEM};
 use crate::store::{Store, StoredRun};
 
-/// Pack runs and a post-mortem draft into one archive that verifies and renders anywhere
+/// Pack runs and a post-mortem draft into one archive
+///
+/// The archive holds `manifest.json`, `postmortem.md`, and each run's journal, backups and report:
+/// up to 512 MiB unpacked. `verify` and `report` read it on any machine. A run that does not verify
+/// is refused.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

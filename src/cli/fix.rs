@@ -2,10 +2,10 @@ use super::flags::{RunFlags, parse_pair};
 use super::inputs;
 use crate::app::{self, Error, Exit, library};
 
-/// Find why a group lags, and propose the remedy with its inputs filled in
+/// Find why a group lags, propose a fix, and apply it once you approve
 ///
-/// Nothing changes until a person approves the plan. It then watches the group, and says whether
-/// the fix worked. Where lagbook has no remedy, it says what a person must do.
+/// Afterwards it watches the group, and says whether the fix worked. If lagbook has no fix, it says
+/// what you must do.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -16,13 +16,14 @@ pub struct Fix {
     /// The consumer group
     #[arg(long)]
     group: String,
-    /// An input of the remedy, in place of lagbook's own choice; `lagbook runbooks fix` lists them
+    /// Override one of lagbook's choices: `topic`, `partition`, `offset`, `dlq`, `replicas`,
+    /// `retention`, `window` or `watch`
     #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = parse_pair)]
     inputs: Vec<(String, String)>,
-    /// The answer to a question, ahead of time
+    /// Answer a question in advance
     #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
     answers: Vec<(String, String)>,
-    /// Let the remedy drop records with no copy. The plan still needs approval
+    /// Let the fix drop records with no copy. The plan still needs approval
     #[arg(long)]
     allow_loss: bool,
     #[command(flatten)]

@@ -33,10 +33,10 @@ pub struct StoreFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Records")]
 pub struct OperatorFlags {
-    /// Your name for the record, where the account is shared. It is not authentication
+    /// Your name for the journal, if you share an account. It is not authentication
     #[arg(long = "as", value_name = "NAME", env = "LAGBOOK_AS", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub name: Option<String>,
-    /// Why, for the record
+    /// Why you are doing this, for the journal
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 }
@@ -47,22 +47,21 @@ pub struct RunFlags {
     /// How to print the result [default: text]
     #[arg(long, value_enum)]
     pub format: Option<Format>,
-    #[command(flatten, next_help_heading = "Cluster")]
+    #[command(flatten, next_help_heading = "Connection")]
     pub connection: ConnectionFlags,
-    /// Work on a simulated cluster: a built-in scenario, a scenario file or a run's journal
-    #[arg(long, value_name = "SCENARIO", help_heading = "Cluster")]
+    /// Practise on a simulated cluster: a name from `lagbook scenarios`, a file or a past run
+    #[arg(long, value_name = "SCENARIO", help_heading = "Connection")]
     pub rehearse: Option<String>,
     /// Use that run's connection, or go on with its rehearsal
     #[arg(
         long,
         value_name = "RUN",
         conflicts_with = "rehearse",
-        help_heading = "Cluster"
+        help_heading = "Connection"
     )]
     pub same_cluster_as: Option<String>,
-    /// The most that one request to the cluster may take; a bare number is milliseconds [default:
-    /// 8s]
-    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, help_heading = "Cluster")]
+    /// Time limit for one request; a bare number is milliseconds [default: 8s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, help_heading = "Connection")]
     pub timeout: Option<Duration>,
     #[command(flatten, next_help_heading = "Tickets")]
     pub tickets: TicketFlags,

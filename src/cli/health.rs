@@ -4,13 +4,13 @@ use super::flags::RunFlags;
 use super::inputs;
 use crate::app::{Error, Exit};
 
-/// Find faults in brokers, partitions and transactions, and the groups that they touch
+/// Find faults in brokers, partitions and transactions, and the groups that they affect
 ///
 /// It changes nothing, and the exit code is 0 whatever it finds.
 #[derive(clap::Args, Serialize)]
 #[command(after_help = "Example:\n  lagbook health --bootstrap-server localhost:9092")]
 pub struct Health {
-    /// The age at which a running transaction counts [default: 1m]
+    /// Report transactions that have been open for this long [default: 1m]
     #[arg(long, value_name = "DURATION")]
     hanging_after: Option<String>,
     #[command(flatten)]

@@ -15,11 +15,14 @@ Examples:
   lagbook man > ~/.local/share/man/man1/lagbook.1")]
 pub struct Man {}
 
-const EXIT_STATUS: [(u8, &str); 9] = [
+pub const EXIT_ORDER: &str = "If several apply, the first of 5, 3, 7, 130, 4, 1 and 6 is given.";
+
+pub const EXIT_STATUS: [(u8, &str); 9] = [
     (0, "Finished, whatever the verdict."),
     (
         1,
-        "Failed, and nothing changed. From test, verify and doctor: something did not pass.",
+        "Failed, or the output could not be written; nothing changed. From test, verify and \
+         doctor: something did not pass.",
     ),
     (2, "Bad usage, runbook or input."),
     (3, "Waiting for a person."),
@@ -31,7 +34,7 @@ const EXIT_STATUS: [(u8, &str); 9] = [
     (6, "Finished, but the report is not delivered yet."),
     (
         7,
-        "A change was applied, then the run failed or was stopped.",
+        "A change was applied, then the run failed, was stopped or could not write its output.",
     ),
     (130, "Interrupted; nothing changed."),
 ];
@@ -76,8 +79,7 @@ fn man_page(command: Command) -> io::Result<String> {
             .replace("\n.SH ", "\n.SS ");
         page += &examples(verb, ".SS EXAMPLES\n");
     }
-    page += ".SH \"EXIT STATUS\"\nWhere several apply, the first of 5, 3, 7, 130, 4, 1 and 6 is \
-             given.\n";
+    page += &format!(".SH \"EXIT STATUS\"\n{EXIT_ORDER}\n");
     page.extend(EXIT_STATUS.map(|(status, meaning)| format!(".TP\n{status}\n{meaning}\n")));
     Ok(page)
 }

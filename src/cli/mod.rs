@@ -16,7 +16,7 @@ mod inputs;
 mod kafka_flags;
 mod library_flags;
 mod log;
-mod man;
+pub mod man;
 mod note;
 mod output;
 mod post;
@@ -53,8 +53,7 @@ Examples:
   lagbook demo
   lagbook triage --bootstrap-server localhost:9092 --group billing
   lagbook fix --bootstrap-server localhost:9092 --group billing
-  lagbook reset --bootstrap-server localhost:9092 --group billing --all-topics --by-duration 30m \
-                        --execute
+  lagbook replay --bootstrap-server localhost:9092 --group billing --since 45m
   lagbook undo last";
 
 /// Runbooks for Kafka consumer lag: find the cause, change offsets safely, write the ticket.

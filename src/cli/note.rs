@@ -13,7 +13,7 @@ use crate::store::Journal;
 
 const LONGEST: usize = 10_000;
 
-/// Add what someone did by hand to the timeline of a run or an incident
+/// Record what someone did by hand, in the timeline of a run or an incident
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lagbook note last 'Restarted billing-2 at 03:12'")]
 pub struct Note {

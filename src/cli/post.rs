@@ -30,7 +30,7 @@ pub struct Post {
     /// Post the report even where an earlier one is, if it has changed since
     #[arg(long)]
     again: bool,
-    /// Give up on the routes that have notes pending
+    /// Drop the reports that are not delivered yet
     #[arg(long, conflicts_with_all = ["preview", "again", "ticket"])]
     discard: bool,
     /// The profile that has the destinations [default: the run's own]

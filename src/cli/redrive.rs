@@ -4,10 +4,13 @@ use super::flags::RunFlags;
 use super::inputs;
 use crate::app::{Error, Exit};
 
-/// Send dead letters back to their partition of origin, in order
+/// Send dead letters back to the partition that they came from, in order
 ///
-/// It reads the dead letters of `lagbook skip`, Spring and Connect. It shows the plan, and
-/// writes once a person has approved it. A second run sends nothing twice. There is no undo.
+/// It reads the dead letters of `lagbook skip`, Spring and Connect. It shows the plan, and writes
+/// once you approve. There is no undo.
+///
+/// One run reads up to 500,000 offsets, and sends up to 100,000 records or 256 MiB. Run it again
+/// for the rest; it leaves out what was already sent.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

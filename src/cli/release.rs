@@ -2,10 +2,10 @@ use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, library};
 use crate::runbook::Map;
 
-/// Let changes go ahead that a run with an unreadable journal holds up
+/// Remove the claim of a run whose journal cannot be read
 ///
-/// Such a run may have left a write unsettled, so look at what it was changing first. The release
-/// is recorded as a run of its own.
+/// The claim blocks other changes, because that run may have left a write half done. Check the
+/// cluster first. The release is recorded as a run of its own.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

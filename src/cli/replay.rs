@@ -4,10 +4,10 @@ use super::flags::RunFlags;
 use super::inputs;
 use crate::app::{Error, Exit};
 
-/// Have a group process again all that it has processed since a bad deploy
+/// Rewind a group to before a bad deploy, to process those records again
 ///
-/// It goes back to what the group had committed then, and never skips. One approval covers
-/// stopping the consumers, the write and their restart.
+/// It goes back to what the group had committed then, and never skips. One approval covers stopping
+/// the consumers, moving the offsets and restarting them. Deploy the fixed version first.
 #[derive(clap::Args, Serialize)]
 #[command(after_help = "\
 Examples:

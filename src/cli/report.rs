@@ -9,7 +9,9 @@ use crate::report::postmortem::Draft;
 use crate::report::{incident, pictures};
 use crate::store::bundle::Verified;
 
-/// Render a run's report again, from its journal alone, or tell of an incident
+/// Show the report of a run or an incident, or draft the post-mortem
+///
+/// It reads only the journal, so it needs no cluster.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

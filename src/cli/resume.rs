@@ -2,10 +2,10 @@ use super::flags::{RunFlags, parse_pair};
 use crate::app::{self, Error, Exit};
 use crate::context::Replies;
 
-/// Go on with a run that waits, was interrupted or was cut off
+/// Approve, answer or continue a run that has stopped
 ///
-/// The connection and the tickets are the run's own unless flags name others. A password that was
-/// given as a flag must be given again.
+/// It uses the run's own connection and tickets, unless flags name others. If you gave a password
+/// as a flag, give it again.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -14,13 +14,13 @@ Examples:
 pub struct Resume {
     /// The run's id, a unique start or end of it, or `last`
     run: String,
-    /// Approve this very plan
+    /// Approve the plan with this id
     #[arg(long, value_name = "PLAN_ID")]
     approve: Option<String>,
     /// The answer to a `manual` step
     #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
     answers: Vec<(String, String)>,
-    /// Give the run up: its `on_failure` steps run, and its commands are taken back
+    /// Cancel the run: its `on_failure` steps run, and its commands are taken back
     #[arg(long, conflicts_with_all = ["approve", "answers"])]
     decline: bool,
     #[command(flatten)]

@@ -14,7 +14,7 @@ pub struct Run {
     /// An input of the runbook; repeat a name to make a list
     #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = parse_pair)]
     inputs: Vec<(String, String)>,
-    /// The answer to a `manual` step, ahead of time
+    /// Answer a `manual` step in advance
     #[arg(long = "answer", value_name = "ID=VALUE", value_parser = parse_pair)]
     answers: Vec<(String, String)>,
     /// Let steps plan to skip or delete records that nobody has read. The plan still needs

@@ -19,10 +19,10 @@ pub struct Skip {
     /// The topic
     #[arg(long)]
     topic: String,
-    /// The partition that gets no further
+    /// The partition that is stuck
     #[arg(long)]
     partition: u32,
-    /// The culprit. Without it, lagbook ranks the suspects and asks
+    /// The offset of the bad record. Without it, lagbook ranks the suspects and asks
     #[arg(long)]
     offset: Option<u64>,
     /// The dead-letter topic; a missing one is created

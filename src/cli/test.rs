@@ -13,6 +13,8 @@ use crate::host::interrupt::{Interrupt, Interrupted};
 use crate::model::words::{code, counted, number, printable};
 
 /// Run runbook tests against simulated clusters
+///
+/// It exits 1 if a test fails, and 2 if it finds none.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -6,6 +6,9 @@ use crate::host::secret::Secret;
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Tickets")]
 pub struct TicketFlags {
+    /// Post the report to a ticket, such as `jira:OPS-123`; `jira:new` opens one. May be repeated
+    #[arg(long, value_name = "DESTINATION:ID")]
+    ticket: Vec<String>,
     /// Post the report to this URL, as JSON; may be repeated
     #[arg(
         long,
@@ -14,10 +17,6 @@ pub struct TicketFlags {
         hide_env_values = true
     )]
     webhook: Vec<String>,
-    /// Post the report to this ticket, at a destination of the profile; the id `new` opens one.
-    /// May be repeated
-    #[arg(long, value_name = "DESTINATION:ID")]
-    ticket: Vec<String>,
 }
 
 impl TicketFlags {

@@ -15,8 +15,8 @@ use crate::paste::MAX_PASTE_BYTES;
 
 /// Say why a group lags, since when, and what to do. It changes nothing
 ///
-/// It rebuilds the last hour from the cluster's own commit log, and samples only while that does
-/// not decide. The exit code is 0 whatever the verdict.
+/// It reads the group's last hour from the cluster, and watches the group only if that is not
+/// enough. The exit code is 0 whatever the verdict.
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subject").required(true).multiple(true)), after_help = "\
 Examples:
@@ -31,7 +31,7 @@ pub struct Triage {
     /// Every group of the cluster, the most urgent first
     #[arg(long, group = "subject", conflicts_with_all = ["group", "paste", "watch"])]
     all_groups: bool,
-    /// With `--all-groups`, only those whose name fits this, with `*` and `?`
+    /// With `--all-groups`, only the groups that match this pattern of `*` and `?`
     #[arg(long = "match", value_name = "PATTERN", conflicts_with_all = ["group", "paste"])]
     pattern: Option<String>,
     /// Diagnose other tools' output, oldest first, in place of a cluster; `-` is standard input
@@ -44,7 +44,7 @@ pub struct Triage {
     /// [default: 20s, and 35s for a stall without history]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     window: Option<Duration>,
-    /// How far back to rebuild the past [default: 1h]
+    /// How much history to read [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     since: Option<Duration>,
     /// Then follow lag, trend and time to catch up, until the group is healthy or this long has

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::flags::RunFlags;
 use crate::app::{self, Error, Exit, UndoSource};
 
-/// Put back what a run changed, as a new run with its own backup and approval
+/// Take back what a run changed, with a new backup and approval
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -11,7 +11,10 @@ use crate::store::bundle::{self, Checked, Verified};
 /// Long enough that nobody can search for a journal with the same start.
 const SHORTEST_HASH: usize = 16;
 
-/// Check that a run's journal and backups are as they were written
+/// Check that nobody has changed a run's journal or backups
+///
+/// It names the first event that was changed, removed or added, and exits 1 on any fault. It does
+/// not check the text of `report.md`; `lagbook report` makes that again from the journal.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

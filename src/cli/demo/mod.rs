@@ -36,7 +36,7 @@ Add `--command-config client.properties` for TLS or SASL, and `--webhook URL` to
                       `lagbook runbooks`
 lists what else it can do, and `lagbook scenarios` lists more incidents to play.";
 
-/// Play a whole incident on a simulated cluster; needs nothing
+/// Play a whole incident on a simulated cluster; no Kafka needed
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -20,7 +20,15 @@ use crate::model::words::{code, listed};
 use crate::report::{self, Section, pictures};
 use crate::store::{StoredRun, Summary};
 
-/// List runs, the newest last, with the commands for those that wait for someone
+/// List runs, the newest last, and show which ones wait for someone
+///
+/// `--prune` keeps a run that is active, waits, has an unsettled change, has a command still in
+/// effect, has a report to deliver, or cannot be read. It deletes an incident with all its runs,
+/// once the incident has been closed for that long.
+///
+/// The JSON has `more`, and `runs` with `run`, `incident`, `started`, `runbook`, `source`,
+/// `operator`, `groups`, `verdict`, `status`, `change`, `undone_by`, `tickets`, `resume` and
+/// `post`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
