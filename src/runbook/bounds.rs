@@ -1,4 +1,4 @@
-//! The limits on a runbook's size and work. `docs/files.md` states them.
+//! The limits on a runbook's size and work. `docs/limits.md` states them.
 
 /// Of one runbook or report template.
 pub const FILE_BYTES: u64 = 256 * 1024;

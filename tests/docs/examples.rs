@@ -1,21 +1,19 @@
-//! Every runbook, command and link in the manual.
-
-use std::path::Path;
+//! Every runbook and command in the manual.
 
 use lagbook::internals::cli::command;
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::cli::Desk;
 use crate::{pages, root};
 
-struct Block {
+pub struct Block {
     /// "docs/runbooks.md:12".
-    place: String,
-    language: String,
-    text: String,
+    pub place: String,
+    pub language: String,
+    pub text: String,
 }
 
-fn blocks() -> Vec<Block> {
+pub fn blocks() -> Vec<Block> {
     let mut blocks = Vec::new();
     for (path, page) in pages() {
         for (event, range) in Parser::new(&page).into_offset_iter() {
@@ -62,7 +60,7 @@ fn as_runbook(yaml: &str) -> Option<String> {
 }
 
 #[track_caller]
-fn assert_no_faults(checked: usize, faults: Vec<String>) {
+pub fn assert_no_faults(checked: usize, faults: Vec<String>) {
     assert!(checked > 0, "no example was found");
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }
@@ -174,58 +172,4 @@ fn every_command_that_stands_alone_runs() {
             .then(|| format!("{} exits {}:\n{}", words.join(" "), ran.code, ran.stderr))
     });
     assert_no_faults(runnable.len(), faults.collect());
-}
-
-#[test]
-fn the_first_runbook_of_the_manual_rewinds_a_group() {
-    let desk = Desk::new();
-    let first = blocks()
-        .into_iter()
-        .find(|block| block.place.starts_with("docs/runbooks.md"))
-        .unwrap();
-    desk.write("rewind.yaml", first.text);
-    let waiting = desk.json("run rewind.yaml -i group=billing --rehearse stopped-group");
-    assert_eq!(desk.approve(&waiting).exits(0).text("/change"), "applied");
-}
-
-fn anchors(path: &Path) -> Vec<String> {
-    let page = std::fs::read_to_string(path).unwrap_or_default();
-    let headings = page
-        .lines()
-        .filter(|line| line.starts_with('#'))
-        .map(|line| line.trim_start_matches('#').trim());
-    headings
-        .map(|title| {
-            title
-                .to_lowercase()
-                .replace(' ', "-")
-                .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
-        })
-        .collect()
-}
-
-#[test]
-fn every_link_within_the_project_leads_somewhere() {
-    let (mut checked, mut faults) = (0, Vec::new());
-    for (path, page) in pages() {
-        for event in Parser::new_ext(&page, Options::ENABLE_TABLES) {
-            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) =
-                event
-            else {
-                continue;
-            };
-            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
-            let target = if file.is_empty() {
-                path.clone()
-            } else {
-                path.with_file_name(file)
-            };
-            let found = link.contains(':')
-                || target.exists()
-                    && (anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor));
-            checked += 1;
-            faults.extend((!found).then(|| format!("{}: {link}", path.display())));
-        }
-    }
-    assert_no_faults(checked, faults);
 }

@@ -1,21 +1,14 @@
-//! The pages that are made from the code, and the figures that are checked against it.
+//! The references of steps and commands, which are made from the code.
 
 use clap::{Arg, Command};
 use lagbook::internals::cli::command;
-use lagbook::internals::model::jinja::sizes::MADE_BYTES;
-use lagbook::internals::model::jinja::syntax::{
-    EXPRESSION_DEPTH, EXPRESSION_TOKENS, TEMPLATE_BRANCHES,
-};
-use lagbook::internals::model::words::number;
-use lagbook::internals::model::yaml;
-use lagbook::internals::paste::MAX_PASTE_BYTES;
-use lagbook::internals::runbook::bounds::*;
+use lagbook::internals::cli::man::{EXIT_ORDER, EXIT_STATUS};
 
 use crate::cli::Desk;
 use crate::root;
 
 #[track_caller]
-fn assert_current(page: &str, text: &str) {
+pub fn assert_current(page: &str, text: &str) {
     let path = root().join(page);
     if std::env::var_os("LAGBOOK_UPDATE_DOCS").is_some() {
         std::fs::write(&path, text).unwrap();
@@ -39,52 +32,18 @@ fn the_step_reference_is_current() {
 fn the_command_reference_is_current() {
     let mut command = command().disable_help_subcommand(true);
     command.build();
-    assert_current("docs/commands.md", &command_reference(&command));
+    assert_current(
+        "docs/commands.md",
+        &(command_reference(&command) + &exit_codes()),
+    );
 }
 
-#[test]
-fn the_stated_limits_are_the_real_ones() {
-    let page = std::fs::read_to_string(root().join("docs/files.md")).unwrap();
-    for stated in [
-        format!("template | {} bytes", number(FILE_BYTES)),
-        format!("paste | {} bytes", number(MAX_PASTE_BYTES)),
-        format!("nesting | {} levels", yaml::MAX_DEPTH),
-        format!(
-            "{} values and {} bytes",
-            number(yaml::WRITTEN.values),
-            number(yaml::WRITTEN.bytes)
-        ),
-        format!("counting includes | {} |", number(STEPS)),
-        format!("includes | {INCLUDE_DEPTH} levels"),
-        format!("`for_each` | {} |", number(LOOP_ITEMS)),
-        format!("around an include | {BLOCK_DEPTH} levels"),
-        format!("`until` | {} times", number(UNTIL_PAUSES)),
-        format!("`sleep` | {SLEEP_HOURS} hours"),
-        format!("`retry` | {RETRY_ATTEMPTS} |"),
-        format!("{EXPRESSION_TOKENS} names, values and operators; {EXPRESSION_DEPTH} levels"),
-        format!("in one template | {TEMPLATE_BRANCHES} |"),
-        format!(
-            "{} instructions; {} bytes",
-            number(TEMPLATE_FUEL),
-            number(VALUE_BYTES)
-        ),
-        format!(
-            "makes | {} bytes; {} levels",
-            number(MADE_BYTES),
-            yaml::MAX_DEPTH
-        ),
-        format!("retries | {} |", number(RUN_STEPS)),
-        format!(
-            "{} instructions; {} bytes",
-            number(RUN_FUEL),
-            number(RUN_BYTES)
-        ),
-    ] {
-        assert!(
-            page.contains(&stated),
-            "docs/files.md does not say {stated:?}"
-        );
-    }
+fn exit_codes() -> String {
+    let rows = EXIT_STATUS.map(|(code, meaning)| format!("| {code} | {meaning} |\n"));
+    format!(
+        "\n## Exit codes\n\n| Code | Meaning |\n|--:|---|\n{}\n{EXIT_ORDER}\n",
+        rows.concat()
+    )
 }
 
 /// Flags that many verbs share are described once, at the end.

@@ -5,6 +5,9 @@
 mod cli;
 mod examples;
 mod generated;
+mod links;
+mod tables;
+mod tutorial;
 
 use std::path::{Path, PathBuf};
 

@@ -38,7 +38,7 @@ fn footprint(serving: &Serving) -> [usize; 3] {
 }
 
 #[test]
-#[ignore = "a measurement that takes many minutes; see docs/serve.md"]
+#[ignore = "a measurement that takes many minutes; see docs/performance.md"]
 fn the_footprint_after_10_000_alerts() {
     let kafka = Kafka::builder().start();
     let topic = kafka.topic(3);

@@ -1,5 +1,21 @@
 //! Real Apache Kafka on loopback, with clients that share no code with the product. See
 //! docs/testing.md.
+//!
+//! - One broker for all tests of a binary: `Kafka::shared()`, with names from `unique`.
+//! - A cluster of your own: `Kafka::builder()` with `brokers`, `set`, `listener`, `acls` and
+//!   `proxied`, then `start`.
+//! - Faults: `stop`, `kill`, `start`, `freeze` and `thaw`. Broker 1 is the controller.
+//! - Records: `produce`, `send`, `transaction`, `records` and `delete_records`.
+//! - Commits: `commit`, `committed`, `commit_range` and `coordinator`.
+//! - Consumers: `consumer`, with `kip_848`, `static_member`, `assign`, `commit_every` and
+//!   `restart_after`.
+//! - Narrow rights: `new_user` and `allow`.
+//! - Latency, lost answers, old versions and counts of requests: `proxied_bootstrap` and `proxy`.
+//! - Kafka's own tools: `tool`, `try_tool` and `tool_command`. A broker's output: `log`.
+//! - Waiting: `wait_for` and `retry`, never a sleep.
+//!
+//! Brokers stop and their data is removed when the cluster is dropped or the test process ends,
+//! even by `kill -9`. Java uses only its quick compiler, so a benchmark calls `use_full_jit` first.
 
 // Each test binary uses its own part of this.
 #![allow(dead_code, unused_imports)]
