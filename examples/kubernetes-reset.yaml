@@ -29,7 +29,7 @@ steps:
     id: stop
   - confirm:
       message: >-
-        Stop the consumers, to replay about {{ steps.preview.replayed }} records?
+        Stop the consumers, to replay about {{ steps.preview.replayed | thousands }} records?
         The exact plan follows once they have stopped.
     id: approve_stop
   - execute:

@@ -25,7 +25,7 @@ const CRASHED: &str = "Read the end of its `server.log`, and check its disk, its
 const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets as they are: the \
                        consumers go on by themselves. An unclean leader election restores \
                        service, and loses the records that only the lost replicas had.";
-const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and \
+const FAILED_FOLDER: &str = "Check that disk for space and errors, repair or replace it, and \
                              restart the broker. It copies replicated partitions back from their \
                              leaders.";
 const BELOW_MINIMUM: &str = "Bring the missing replicas back, or add some with the runbook \
