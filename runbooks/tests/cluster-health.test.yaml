@@ -34,4 +34,12 @@ tests:
     expect:
       outputs:
         steps.cluster_health.findings: [{ kind: hanging_transaction, groups: [billing] }]
-      report: [kafka-transactions.sh abort --topic orders --partition 1]
+      report: [lagbook run abort-transaction -i topic=orders -i partition=1 --]
+
+  - name: a disk that is nearly full comes with the command that explains it
+    scenario: healthy
+    events: [{ disk: { broker: 2, free_bytes: 40000000000 } }]
+    expect:
+      outputs:
+        steps.cluster_health: { verdict: faulty, findings: [{ kind: disk_nearly_full, brokers: [2] }] }
+      report: [is 96% full, lagbook run disk-usage --]

@@ -34,6 +34,9 @@ pub fn validate(cx: &mut Context, request: &AdminRequest) -> Result<(), Halt> {
             FaultKind::Other | FaultKind::Denied => {
                 Halt::Refused(format!("the cluster would not take it: {fault}"))
             }
+            FaultKind::Unsupported => Halt::Failed(format!(
+                "{fault}; on a hosted service that lacks this request, use the service's own tools"
+            )),
             _ => fault.into(),
         })
 }

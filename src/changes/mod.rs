@@ -1,5 +1,6 @@
 //! The kinds of change, a folder each: how one is planned, checked, applied, worded and undone.
 
+pub mod abort_transaction;
 mod absolute;
 pub mod add_partitions;
 pub mod app;
@@ -21,6 +22,7 @@ mod read_back;
 pub mod reassign;
 pub mod redrive;
 pub mod undo;
+mod unread;
 
 pub use draft::Draft;
 pub use kind::{Kind, Lock, Targets};
@@ -64,6 +66,7 @@ register! {
     Action::Admin(AdminAction::Redrive(action)) => action,
     Action::Admin(AdminAction::Reassign(action)) => action,
     Action::Admin(AdminAction::Configure(action)) => action,
+    Action::Admin(AdminAction::AbortTransaction(action)) => action,
     Action::Admin(AdminAction::AddPartitions(action)) => action,
     Action::Admin(AdminAction::CreateTopic(action)) => action,
     Action::Admin(AdminAction::DeleteTopic(action)) => action,

@@ -20,6 +20,10 @@ pub struct Undo {
     /// First wait this long for the group's members to leave
     #[arg(long, value_name = "DURATION")]
     wait: Option<String>,
+    /// Put a topic's setting back though that deletes unread records. The plan still needs
+    /// approval
+    #[arg(long)]
+    allow_loss: bool,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -35,7 +39,9 @@ impl Undo {
             .map(|wait| ("wait".to_owned(), wait.into()))
             .into_iter()
             .collect();
-        self.flags
-            .perform(|options| app::undo(&options, &source, inputs))
+        self.flags.perform(|mut options| {
+            options.allow_loss = self.allow_loss;
+            app::undo(&options, &source, inputs)
+        })
     }
 }

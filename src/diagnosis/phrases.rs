@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::facts::{Facts, Flow, PartitionFacts, by_owner};
 use crate::model::group::Member;
 use crate::model::time::{roughly, spell_duration};
-use crate::model::words::{code, command_line, counted, flag, listed, number, rate};
+use crate::model::words::{code, command_line, counted, flag, listed, number, rate, run_command};
 
 pub const NO_RESET_TO_LATEST: &str =
     "Do not reset to latest: that drops every unread record and leaves the cause.";
@@ -135,18 +135,13 @@ pub fn offset(part: &PartitionFacts) -> String {
 /// The command that shows the records from the partition's commit on.
 pub fn read_command(part: &PartitionFacts) -> String {
     let id = &part.row.id;
+    let (partition, offset) = (id.partition.to_string(), offset(part).to_string());
     let inputs = [
-        format!("topic={}", id.topic),
-        format!("partition={}", id.partition),
-        format!("offset={}", offset(part)),
+        ("topic", id.topic.as_str()),
+        ("partition", &partition),
+        ("offset", &offset),
     ];
-    let inputs = inputs.iter().flat_map(|input| ["-i", input]);
-    code(command_line(
-        &["lagbook", "run", "read-records"]
-            .into_iter()
-            .chain(inputs)
-            .collect::<Vec<_>>(),
-    ))
+    run_command("read-records", &inputs)
 }
 
 /// `lagbook VERB --group G` with more flags. The report adds those of the connection.

@@ -1,6 +1,7 @@
 //! Gathers what `diagnosis` judges and what plans rest on: samples, history, surveys.
 
 pub mod consumer;
+pub mod disks;
 pub mod group_scan;
 pub mod health;
 pub mod past_plans;

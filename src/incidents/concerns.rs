@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::journal::{Event, RunState};
 use crate::model::action::{Action, AdminAction};
+use crate::model::admin::{Configuration, Purpose, TransactionAbort};
 use crate::model::evidence::{Evidence, Sample};
 use crate::model::finding::{Certainty, Diagnosis, FindingKind};
 use crate::model::incident::{Subject, Trouble};
@@ -87,6 +88,18 @@ fn ties(state: &RunState) -> Vec<(Subject, Tie)> {
                 };
                 let groups = action.groups.iter().cloned().map(Subject::Group);
                 ties.extend(groups.map(|group| (group, tie.clone())));
+            }
+            Action::Admin(
+                AdminAction::Configure(Configuration {
+                    purpose: Purpose::Setting,
+                    readers,
+                    ..
+                })
+                | AdminAction::AbortTransaction(TransactionAbort { readers, .. }),
+            ) => {
+                let readers = readers.iter().cloned().map(Subject::Group);
+                let subjects = [Subject::Cluster].into_iter().chain(readers);
+                ties.extend(subjects.map(|subject| (subject, change.clone())));
             }
             Action::Admin(AdminAction::Reassign(_)) => {
                 ties.push((Subject::Cluster, change.clone()))

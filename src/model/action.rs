@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::{Configuration, Reassignment};
+use super::admin::{Configuration, Reassignment, TransactionAbort};
 use super::app::AppAction;
 use super::partition::TopicPartition;
 use super::plan::{Move, TopicIds};
@@ -98,6 +98,8 @@ pub enum AdminAction {
     CreateTopic(NewTopic),
     AddPartitions(NewPartitions),
     DeleteTopic(TopicDeletion),
+    /// Its items are its transactions.
+    AbortTransaction(TransactionAbort),
     /// Its items are its changes.
     Configure(Configuration),
     /// Its items are its moves.
@@ -214,6 +216,7 @@ impl AdminAction {
         let count = match self {
             Self::CreateTopic(_) | Self::DeleteTopic(_) => 1,
             Self::AddPartitions(growth) => usize::from(growth.from != growth.to),
+            Self::AbortTransaction(abort) => abort.transactions.len(),
             Self::Configure(configuration) => configuration.changes.len(),
             Self::Reassign(reassignment) => reassignment.moves.len(),
             Self::Produce(production) => production.records.len(),

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::change::Change;
 use super::group::Group;
 use super::log::{Log, Millis};
 use super::offsets_topic;
 use super::reads::{Access, not_found};
 use super::scenario::TopicSpec;
 use super::session::Session;
+use super::settings;
 use super::topic::{self, Partition, RECORD_BYTES};
 use super::world::World;
 use super::writes::Write;
@@ -25,11 +27,13 @@ use crate::model::topic::{Setting, Settings};
 use crate::model::words::code;
 
 const FREE_BYTES: u64 = 500_000_000_000;
+const DISK_BYTES: u64 = 1_000_000_000_000;
 /// What a broker copies in a second without a throttle.
 const FULL_SPEED: u64 = 100_000_000;
 const THROTTLE: &str = "follower.replication.throttled.rate";
 const MAX_PARTITIONS: i32 = 1000;
 const PRODUCER_ID: i64 = 4711;
+const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const BROKER_DEFAULTS: [(&str, &str); 9] = [
     ("fetch.max.bytes", "57671680"),
     ("group.consumer.assignors", "uniform,range"),
@@ -47,6 +51,10 @@ pub struct Administration {
     broker_settings: BTreeMap<i32, BTreeMap<String, String>>,
     /// A partition keeps its old replicas until every new one has caught up.
     moves: BTreeMap<TopicPartition, Copying>,
+    /// What replicas can take of a disk whose free space an event has set.
+    room: BTreeMap<i32, u64>,
+    /// The open transactions that a coordinator knows, with their ids and beginnings.
+    pub coordinated: BTreeMap<TopicPartition, (String, Millis)>,
 }
 
 struct Copying {
@@ -87,6 +95,14 @@ impl World {
                 self.admin.moves.retain(|id, _| id.topic != *topic);
                 self.forget_commits(topic);
             }
+            AdminRequest::AbortTransaction(id, open) => {
+                if self.open_transaction(id).as_ref() == Some(open) {
+                    self.apply(&Change::CloseTransaction {
+                        topic: id.topic.clone(),
+                        partition: id.partition,
+                    });
+                }
+            }
             AdminRequest::Configure { resource, values } => self.configure(resource, values),
             AdminRequest::Reassign { moves, .. } => {
                 return moves.iter().map(|(id, to)| self.reassign(id, to)).collect();
@@ -123,11 +139,15 @@ impl World {
                 *total,
                 self.topic(topic, Access::Write)?.partitions.len() as i32 + 1,
             ),
-            AdminRequest::DeleteTopic(topic)
-            | AdminRequest::Configure {
+            AdminRequest::DeleteTopic(topic) => self.topic(topic, Access::Write).map(drop),
+            AdminRequest::AbortTransaction(id, _) => self.led(id, Access::Write).map(drop),
+            AdminRequest::Configure {
                 resource: Resource::Topic(topic),
-                ..
-            } => self.topic(topic, Access::Write).map(drop),
+                values,
+            } => {
+                self.topic(topic, Access::Write)?;
+                (values.iter()).try_for_each(|(key, value)| settings::check(key, value.as_deref()))
+            }
             AdminRequest::Configure {
                 resource: Resource::Broker(broker),
                 ..
@@ -298,11 +318,50 @@ impl World {
         })
     }
 
+    /// The size of each replica of the scenario's topics on the broker.
+    fn sizes_on(&self, broker: i32) -> BTreeMap<TopicPartition, u64> {
+        let replicas = self.topics.iter().flat_map(|(name, topic)| {
+            let partitions = (0..).zip(&topic.partitions);
+            partitions.filter_map(move |(number, partition)| {
+                let id = TopicPartition::new(name, number);
+                let size = match partition.replicas.contains(&broker) {
+                    true => self.bytes(&id),
+                    false => self.bytes_on(&id, broker),
+                };
+                Some((id, size?))
+            })
+        });
+        replicas.collect()
+    }
+
+    fn used_on(&self, broker: i32) -> u64 {
+        (self.sizes_on(broker).into_values()).fold(0, u64::saturating_add)
+    }
+
+    pub fn set_free_bytes(&mut self, broker: i32, free: u64) {
+        let room = self.used_on(broker).saturating_add(free);
+        self.admin.room.insert(broker, room);
+    }
+
+    fn log_folder(&self, broker: i32, sizes: BTreeMap<TopicPartition, u64>) -> LogFolder {
+        let room = self.admin.room.get(&broker);
+        let free = room.map_or(FREE_BYTES, |room| room.saturating_sub(self.used_on(broker)));
+        LogFolder {
+            path: "/var/lib/kafka".into(),
+            failed: false,
+            free_bytes: Some(free.min(DISK_BYTES)),
+            total_bytes: Some(DISK_BYTES),
+            sizes,
+        }
+    }
+
     fn open_transaction(&self, id: &TopicPartition) -> Option<OpenTransaction> {
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
         Some(OpenTransaction {
             producer_id: PRODUCER_ID,
             first_offset: log.open_transaction?,
+            producer_epoch: 0,
+            coordinator_epoch: 0,
         })
     }
 }
@@ -337,12 +396,14 @@ impl AdminReader for Session {
                 .iter()
                 .filter_map(|id| Some((id.clone(), world.bytes_on(id, broker)?)))
                 .collect();
-            Ok(vec![LogFolder {
-                path: "/var/lib/kafka".into(),
-                failed: false,
-                free_bytes: Some(FREE_BYTES),
-                sizes,
-            }])
+            Ok(vec![world.log_folder(broker, sizes)])
+        })
+    }
+
+    fn whole_log_folders(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<LogFolder>>> {
+        self.each(brokers, |world, &broker| {
+            world.live(broker)?;
+            Ok(vec![world.log_folder(broker, world.sizes_on(broker))])
         })
     }
 
@@ -449,7 +510,17 @@ impl AdminReader for Session {
         _: Duration,
     ) -> Vec<Reading<Vec<RunningTransaction>>> {
         self.each(brokers, |world, &broker| {
-            world.live(broker).map(|_| Vec::new())
+            world.live(broker)?;
+            let is_coordinator = (1..broker).all(|lower| world.down.contains(&lower));
+            let known = world.admin.coordinated.iter().filter(|_| is_coordinator);
+            let running = known.map(|(_, (id, began))| RunningTransaction {
+                id: id.clone(),
+                producer_id: PRODUCER_ID,
+                began: Timestamp::from_timestamp_millis(*began),
+                timeout: TRANSACTION_TIMEOUT,
+                partitions: world.admin.coordinated.keys().cloned().collect(),
+            });
+            Ok(running.collect())
         })
     }
 

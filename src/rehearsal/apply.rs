@@ -171,7 +171,15 @@ impl World {
             } => {
                 self.with_log(topic, *partition, |log| log.delete_before(*before, now));
             }
-            Change::OpenTransaction { topic, partition } => {
+            Change::OpenTransaction {
+                topic,
+                partition,
+                transactional_id,
+            } => {
+                if let Some(name) = transactional_id {
+                    let id = TopicPartition::new(topic, *partition);
+                    self.admin.coordinated.insert(id, (name.clone(), now));
+                }
                 self.with_log(topic, *partition, |log| {
                     let first = log.grow(now, 1);
                     log.open_transaction.get_or_insert(first);
@@ -180,6 +188,7 @@ impl World {
             Change::CloseTransaction { topic, partition } => {
                 self.with_log(topic, *partition, |log| log.open_transaction = None);
                 let id = TopicPartition::new(topic, *partition);
+                self.admin.coordinated.remove(&id);
                 self.groups
                     .values_mut()
                     .for_each(|group| _ = group.pending_commits.remove(&id));
@@ -204,6 +213,7 @@ impl World {
                     self.forget_commits(topic);
                 }
             }
+            Change::Disk { broker, free_bytes } => self.set_free_bytes(*broker, *free_bytes),
             Change::BrokerDown { broker } => _ = self.down.insert(*broker),
             Change::BrokerUp { broker } => _ = self.down.remove(broker),
             Change::Deny {

@@ -163,9 +163,12 @@ pub enum Change {
         partition: i32,
         before: i64,
     },
+    /// With a `transactional_id`, a coordinator knows it.
     OpenTransaction {
         topic: String,
         partition: i32,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        transactional_id: Option<String>,
     },
     CloseTransaction {
         topic: String,
@@ -184,6 +187,11 @@ pub enum Change {
         topic: String,
         #[serde(default)]
         keep_commits: bool,
+    },
+    /// So much is left of a broker's disk now. It moves with the replicas' sizes from then on.
+    Disk {
+        broker: i32,
+        free_bytes: u64,
     },
     BrokerDown {
         broker: i32,

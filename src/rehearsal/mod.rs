@@ -18,6 +18,7 @@ mod recording;
 mod replay;
 mod scenario;
 mod session;
+mod settings;
 mod stand_ins;
 mod story;
 mod topic;

@@ -212,16 +212,18 @@ impl Known {
             Change::DeleteRecords {
                 topic, partition, ..
             }
-            | Change::OpenTransaction { topic, partition }
+            | Change::OpenTransaction {
+                topic, partition, ..
+            }
             | Change::CloseTransaction { topic, partition } => self.partition(topic, *partition),
             Change::AddTopic { topic, with } => self.add_topic(topic, with),
             Change::AddGroup { group, with } => self.add_group(group, with),
             Change::RecreateTopic { topic, .. } | Change::Timestamps { topic, .. } => {
                 self.topic(topic).map(drop)
             }
-            Change::BrokerDown { broker } | Change::BrokerUp { broker } => {
-                within("broker", *broker, 1, self.brokers)
-            }
+            Change::Disk { broker, .. }
+            | Change::BrokerDown { broker }
+            | Change::BrokerUp { broker } => within("broker", *broker, 1, self.brokers),
             Change::Deny { topic, group, .. } | Change::Allow { topic, group } => {
                 if topic.is_none() && group.is_none() {
                     return Err(Invalid::NoResource);

@@ -173,7 +173,7 @@ pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<
     sections
 }
 
-fn list(
+pub(super) fn list(
     title: &str,
     columns: &[&str],
     rows: impl ExactSizeIterator<Item = Vec<String>>,

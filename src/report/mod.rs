@@ -3,6 +3,7 @@
 
 pub mod audit;
 mod commands;
+pub mod disks;
 mod first_screen;
 mod groups;
 pub mod health;

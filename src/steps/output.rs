@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::changes::Draft;
+use crate::changes::{Draft, kind_of};
 use crate::context::Halt;
 use crate::model::action::{Action, AdminAction};
 use crate::model::bulk::Bulk;
@@ -113,12 +113,16 @@ impl PlanOutput {
             Action::Admin(admin) => Some(admin.clone()),
             _ => None,
         });
+        let discarded = plan.all_actions().map(|action| kind_of(action).discarded());
+        let discarded = discarded.fold(0, i64::saturating_add);
+        // The largest number stands for a loss that could not be counted.
+        let skipped = plan.skipped().map(|moved| moved.saturating_add(discarded));
         Ok(serde_json::to_value(Self {
             plan_id: plan.id.clone(),
             changes: plan.changes(),
-            skipped: plan.skipped(),
+            skipped: skipped.filter(|&count| count < i64::MAX),
             replayed: plan.replayed(),
-            up_to: plan.moves().any(|row| row.up_to && row.range().is_some()),
+            up_to: discarded > 0 || plan.moves().any(|row| row.up_to && row.range().is_some()),
             bounded: plan.bounds.is_some(),
             expires: plan.expires,
             warnings: plan.warnings.clone(),

@@ -79,11 +79,14 @@ fn the_saved_layouts_run_as_files_however_they_are_saved() {
 
 #[test]
 fn no_change_touches_a_protected_topic() {
-    let desk = desk("");
+    let desk = desk("{ open_transaction: { topic: orders, partition: 0 } }");
     for step in [
         "create_topic: { topic: spare-2, partitions: 1, replication_factor: 1 }",
         "add_partitions: { topic: spare, partitions: 2 }",
         "extend_retention: { topic: spare, retention: 30d }",
+        "shorten_retention: { topic: spare, retention: 1d }",
+        "set_topic_config: { topic: spare, key: segment.ms, value: 3600000 }",
+        "abort_transaction: { topic: orders, partition: 0 }",
         "delete_topic: { topic: spare }",
         "raise_replication: { topic: orders, replication_factor: 2 }",
     ] {
@@ -133,4 +136,22 @@ fn an_undo_clears_the_brokers_throttles_though_the_topic_has_been_recreated() {
         6,
         "two rates on each of three brokers"
     );
+}
+
+#[test]
+fn a_setting_is_a_follow_up_of_the_incident_of_a_group_that_reads_the_topic() {
+    let desk = Desk::new();
+    let triage = desk.json("triage --group billing --rehearse bad-timestamps");
+    let incident = triage.text("/incident");
+    let done = desk.approve(&desk.json(&format!(
+        "run set-topic-config -i topic=orders -i key=message.timestamp.type -i \
+         value=LogAppendTime --same-cluster-as {}",
+        triage.run()
+    )));
+    assert_eq!(done.exits(0).text("/incident"), incident);
+    let postmortem = format!("report {incident} --postmortem --format markdown");
+    desk.line(&postmortem)
+        .says("to `LogAppendTime`. Keep that, or undo it.");
+    desk.approve(&desk.json("undo last")).exits(0);
+    assert!(!desk.line(&postmortem).exits(0).stdout.contains("Keep that"));
 }

@@ -2,21 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::admin::java_partition;
+use crate::model::admin::{PARTITIONERS, Partitioner};
 use crate::model::words::counted;
-
-type Partitioner = fn(&[u8], i32) -> i32;
-
-const PARTITIONERS: [(&str, Partitioner); 2] = [
-    ("the Java client's partitioner", java_partition),
-    ("librdkafka's default partitioner", crc32_partition),
-];
-
-fn crc32_partition(key: &[u8], partitions: i32) -> i32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(key);
-    (crc.sum() % partitions.unsigned_abs().max(1)) as i32
-}
 
 /// `keys` holds each sampled key with the partition where it was found.
 pub fn movement(keys: &BTreeMap<Vec<u8>, i32>, from: i32, to: i32) -> String {
@@ -67,10 +54,7 @@ mod tests {
 
     #[test]
     fn the_partitioner_is_told_from_where_the_keys_are() {
-        for (place, name) in [
-            (java_partition as Partitioner, "Java client's"),
-            (crc32_partition, "librdkafka's"),
-        ] {
+        for (name, place) in PARTITIONERS {
             let said = movement(&placed(place), 4, 8);
             let share: i32 = said.split('%').next().unwrap().parse().unwrap();
             assert!((48..=52).contains(&share) && said.contains(name), "{said}");

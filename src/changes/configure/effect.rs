@@ -1,5 +1,6 @@
 //! Changes single settings of topics and brokers.
 
+use super::loss;
 use crate::changes::absolute::{Absolute, Seen};
 use crate::changes::checks::{drift, same_topics};
 use crate::cluster::admin::AdminRequest;
@@ -14,7 +15,7 @@ impl Absolute for Configuration {
     /// A throttle is cleared whatever its rate has become, since people adjust it while the copying
     /// runs.
     fn expect(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
-        same_topics(cx, &self.topic_ids)?;
+        let topics = same_topics(cx, &self.topic_ids)?;
         if self.purpose == Purpose::Unthrottle {
             return Ok(());
         }
@@ -33,7 +34,7 @@ impl Absolute for Configuration {
             .zip(self.look(cx, items)?)
             .find_map(|(&item, seen)| match seen {
                 Seen::Otherwise(what) => Some(drift(what)),
-                Seen::AsPlanned if !is_sent && self.purpose == Purpose::Retention => {
+                Seen::AsPlanned if !is_sent && self.purpose.is_lasting() => {
                     let SettingChange { resource, key, .. } = &self.changes[item];
                     Some(drift(format!(
                         "someone else has given {} of {resource} the planned value",
@@ -42,7 +43,11 @@ impl Absolute for Configuration {
                 }
                 _ => None,
             });
-        moved.map_or(Ok(()), Err)
+        moved.map_or(Ok(()), Err)?;
+        match (&self.loss, &topics[..], &self.changes[..]) {
+            (Some(planned), [topic], [change]) => loss::recheck(cx, topic, &change.key, planned),
+            _ => Ok(()),
+        }
     }
 
     fn split(&self, items: Vec<usize>) -> Vec<Vec<usize>> {

@@ -1,8 +1,12 @@
 //! Changes single settings of topics and brokers.
 
 pub mod effect;
+pub mod loss;
 pub mod plan;
 pub mod retention;
+mod risk;
+pub mod set;
+mod threat;
 pub mod undo;
 
 use std::collections::BTreeSet;
@@ -10,7 +14,7 @@ use std::collections::BTreeSet;
 use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
-use crate::model::admin::{Configuration, Purpose, Resource, SettingChange};
+use crate::model::admin::{Configuration, Loss, Purpose, Resource, SettingChange};
 use crate::model::words::{code, listed};
 
 impl Kind for Configuration {
@@ -29,6 +33,10 @@ impl Kind for Configuration {
         }
     }
 
+    fn discarded(&self) -> i64 {
+        self.loss.as_ref().map_or(0, Loss::most_unread)
+    }
+
     fn proposal(&self, progress: Progress) -> Option<String> {
         let resources: BTreeSet<_> = self.changes.iter().map(|change| &change.resource).collect();
         let resources = listed(resources.into_iter().map(ToString::to_string));
@@ -37,9 +45,13 @@ impl Kind for Configuration {
             Purpose::Unthrottle => {
                 format!("Put the throttle settings of {resources} back as they were.")
             }
-            Purpose::Retention => {
+            Purpose::Retention | Purpose::Setting => {
                 let changes = listed(self.changes.iter().map(setting));
-                format!("Change {changes}, and no other setting. `lagbook undo` reverses it.")
+                let undo = match self.loss.as_ref().is_some_and(Loss::deletes) {
+                    true => "restores the setting, but no deleted record",
+                    false => "reverses it",
+                };
+                format!("Change {changes}, and no other setting. `lagbook undo` {undo}.")
             }
         })
     }
@@ -48,7 +60,7 @@ impl Kind for Configuration {
         match self.purpose {
             Purpose::Throttle => progress.did("set", "set", "the throttle"),
             Purpose::Unthrottle => progress.did("cleared", "clear", "the throttle"),
-            Purpose::Retention => progress.did(
+            Purpose::Retention | Purpose::Setting => progress.did(
                 "changed",
                 "change",
                 &listed(self.changes.iter().map(setting)),

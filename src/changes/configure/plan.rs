@@ -27,8 +27,8 @@ pub fn extend_retention(
     let (old, new) = (describe(key, present), describe(key, wanted));
     if reach(wanted) < reach(present) {
         return Err(Halt::Refused(format!(
-            "`{key}` of {name} is {old}, and {new} is less; lagbook never shortens retention, \
-             since that deletes records"
+            "`{key}` of {name} is {old}, and {new} is less; this never shortens retention, \
+             since that deletes records. The runbook `shorten-retention` does"
         )));
     }
     let (resource, from, to) = (
@@ -64,6 +64,8 @@ pub fn extend_retention(
         purpose: Purpose::Retention,
         topic_ids: topic_ids(&[topic]),
         changes,
+        loss: None,
+        readers: Vec::new(),
     };
     let draft = Draft::admin(cx, topic_name, [AdminAction::Configure(configuration)])?;
     let warnings = Vec::from_iter(other_limit(&settings, key));
@@ -74,7 +76,7 @@ pub fn extend_retention(
     })
 }
 
-fn disk_use(cx: &mut Context, topic: &TopicInfo) -> Result<Option<String>, Halt> {
+pub(super) fn disk_use(cx: &mut Context, topic: &TopicInfo) -> Result<Option<String>, Halt> {
     let sizes = leader_sizes(cx, topic)?.into_iter().zip(&topic.partitions);
     let mut copies =
         sizes.map(|(size, info)| Some(size.ok()?.saturating_mul(info.replicas.len() as u64)));
@@ -114,6 +116,8 @@ pub fn configure_action(
             purpose,
             topic_ids: topic_ids.clone(),
             changes,
+            loss: None,
+            readers: Vec::new(),
         })
     })
 }

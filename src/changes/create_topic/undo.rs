@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::changes::Draft;
 use crate::changes::delete_topic::plan::plan_with_losses;
-use crate::changes::delete_topic::unread::Unread;
+use crate::changes::unread::Unread;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::existing_topic;
 use crate::model::words::{code, counted};

@@ -2,7 +2,6 @@
 
 pub mod effect;
 pub mod plan;
-pub mod unread;
 pub mod usage;
 
 pub use plan::plan;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::unread::{self, Unread};
 use super::usage::Usage;
 use crate::changes::Draft;
 use crate::changes::checks::refuse_internal;
+use crate::changes::unread::{self, Unread};
 use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{log_bounds, read_offsets, read_topic, topic_ids, topic_settings};
@@ -25,13 +25,14 @@ pub fn plan(
     allow_loss: bool,
 ) -> Result<Draft, Halt> {
     let topic = read_topic(cx, name)?;
-    let (draft, Unread { records, losses }) = plan_with_losses(cx, &topic, watch)?;
+    let (draft, unread) = plan_with_losses(cx, &topic, watch)?;
+    let losses = unread.losses();
     if !losses.is_empty() && !allow_loss {
         return Err(Halt::Refused(format!(
             "{} holds up to {}, and {}. Let its readers finish, or accept the loss with \
              `--allow-loss`",
             code(name),
-            counted(records, "record"),
+            counted(unread.records, "record"),
             listed(losses)
         )));
     }
@@ -60,7 +61,8 @@ pub fn plan_with_losses(
         .zip(&usage.activity.log_ends)
         .map(|(start, &end)| start..end)
         .collect();
-    let unread = unread::find(cx, name, &logs, &usage)?;
+    let unread = unread::find(cx, name, &logs, &usage.activity.log_ends, &usage.groups)?;
+    let losses = unread.losses();
 
     let mut warnings = Vec::new();
     if unread.records > 0 {
@@ -70,11 +72,8 @@ pub fn plan_with_losses(
             code(name)
         ));
     }
-    if !unread.losses.is_empty() {
-        warnings.push(format!(
-            "Records are lost: {}.",
-            listed(unread.losses.clone())
-        ));
+    if !losses.is_empty() {
+        warnings.push(format!("Records are lost: {}.", listed(losses)));
     }
     let lately = read_offsets(cx, topic, OffsetQuery::Time(before(cx.now(), RECENTLY)))?;
     if lately.iter().flatten().any(Option::is_some) {

@@ -31,6 +31,9 @@ pub trait AdminReader: Send + Sync {
         within: Duration,
     ) -> Vec<Reading<Vec<LogFolder>>>;
 
+    /// The same, with the size of every replica, even those that the account may not describe.
+    fn whole_log_folders(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<LogFolder>>>;
+
     /// A setting counts as overridden when it was set on that one broker while it ran.
     fn broker_settings(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Settings>>;
 
@@ -101,6 +104,8 @@ pub enum AdminRequest {
         total: i32,
     },
     DeleteTopic(String),
+    /// Writes an abort marker, behind the back of any coordinator.
+    AbortTransaction(TopicPartition, OpenTransaction),
     /// Leaves every other setting as it is. `None` removes the resource's own value.
     Configure {
         resource: Resource,
@@ -116,6 +121,7 @@ pub enum AdminRequest {
 impl AdminRequest {
     pub fn items(&self) -> usize {
         match self {
+            Self::AbortTransaction(..) => 1,
             Self::Configure { values, .. } => values.len(),
             Self::Reassign { moves, .. } => moves.len(),
             Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,

@@ -122,6 +122,8 @@ fn meaning(error: Code) -> (FaultKind, Effect) {
         NotEnoughReplicas
         | InvalidRecord
         | InvalidTimestamp
+        | InvalidProducerEpoch
+        | TransactionCoordinatorFenced
         | InvalidRequest
         | InvalidConfig
         | InvalidPartitions

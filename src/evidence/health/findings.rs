@@ -12,7 +12,7 @@ use crate::model::admin::brokers_text;
 use crate::model::partition::TopicPartition;
 use crate::model::time::{between, roughly};
 use crate::model::topic::PartitionInfo;
-use crate::model::words::{code, counted, listed};
+use crate::model::words::{code, counted, listed, run_command};
 
 /// Kafka's own `leader.imbalance.per.broker.percentage`.
 const IMBALANCE_PERCENT: usize = 10;
@@ -27,10 +27,12 @@ const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets a
                        service, and loses the records that only the lost replicas had.";
 const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and \
                              restart the broker. It copies replicated partitions back from their \
-                             leaders.";
+                             leaders. `lagbook run disk-usage` shows whether other disks are \
+                             filling.";
 const BELOW_MINIMUM: &str = "Bring the missing replicas back, or add some with the runbook \
-                             `raise-replication`. Lowering `min.insync.replicas` lets producers \
-                             write again, at the risk of losing what they write.";
+                             `raise-replication`. Lowering `min.insync.replicas` with the runbook \
+                             `set-topic-config` lets producers write again, at the risk of losing \
+                             what they write.";
 const UNDER_REPLICATED: &str = "Restart no other broker until these have caught up. If the \
                                 lagging broker is up, check its disk and network, and look for a \
                                 replication throttle that was left on.";
@@ -50,6 +52,7 @@ pub enum Kind {
     Offline,
     BelowMinimum,
     HangingTransaction,
+    DiskNearlyFull,
     UnderReplicated,
     LeaderImbalance,
     Reassigning,
@@ -92,6 +95,7 @@ pub fn of(survey: &Survey) -> Vec<Finding> {
     judge.brokers();
     judge.replicas();
     judge.transactions();
+    judge.findings.extend(super::disks::nearly_full(survey));
     judge.leaders();
     judge.findings.sort_by_key(|finding| finding.kind as u8);
     judge.findings
@@ -279,15 +283,11 @@ impl Judge<'_> {
                     )
                 }
                 None => {
-                    let commands =
-                        offsets
-                            .iter()
-                            .map(|(TopicPartition { topic, partition }, offset)| {
-                                code(format!(
-                                    "kafka-transactions.sh abort --topic {topic} --partition \
-                                     {partition} --start-offset {offset}"
-                                ))
-                            });
+                    let commands = offsets.keys().map(|id| {
+                        let partition = id.partition.to_string();
+                        let inputs = [("topic", id.topic.as_str()), ("partition", &partition)];
+                        run_command("abort-transaction", &inputs)
+                    });
                     let commands = commands.collect::<Vec<_>>().join(" and ");
                     let advice = format!("It will never time out. End it with {commands}.");
                     (
@@ -403,6 +403,7 @@ mod tests {
             path: "/data".into(),
             failed: true,
             free_bytes: None,
+            total_bytes: None,
             sizes: BTreeMap::new(),
         };
         survey.folders.insert(2, vec![folder]);

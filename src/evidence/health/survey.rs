@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::transactions::Hanging;
+use super::transactions::{Hanging, STATE_TOPIC};
 use crate::context::{Context, Halt};
 use crate::evidence::readers::{Group, Groups};
 use crate::evidence::topics::partitions_of;
@@ -76,6 +76,31 @@ impl Survey {
                 .push(format!("Running reassignments are not known: {fault}.")),
         }
         survey.read_transactions(cx, hanging_after)?;
+        Ok(survey)
+    }
+
+    /// Only the brokers, and the transactions that are open on one partition of the topic.
+    pub fn of_transactions(
+        cx: &mut Context,
+        topic: &TopicInfo,
+        partition: i32,
+    ) -> Result<Self, Halt> {
+        let cluster = cx.reader()?.cluster(cx.within()?)?;
+        let mut survey = Self::new(cx.now(), cluster);
+        survey.probe_brokers(cx)?;
+        // A broker that refuses to show its disks is up all the same.
+        survey.gaps.clear();
+        let states = cx.reader()?.topics(&[STATE_TOPIC.into()], cx.within()?);
+        survey.topics = states
+            .into_iter()
+            .flatten()
+            .chain([topic.clone()])
+            .collect();
+        survey.note_unlisted_brokers();
+        let mut topic = topic.clone();
+        topic.partitions.retain(|info| info.partition == partition);
+        survey.topics = vec![topic];
+        survey.read_transactions(cx, Duration::ZERO)?;
         Ok(survey)
     }
 
@@ -158,6 +183,11 @@ impl Survey {
         });
         self.apply_minimums(cx, &minimums.collect())?;
         self.count_hidden_topics(cx, &names)?;
+        self.note_unlisted_brokers();
+        Ok(())
+    }
+
+    fn note_unlisted_brokers(&mut self) {
         let holders = self
             .topics
             .iter()
@@ -169,7 +199,6 @@ impl Survey {
             self.down
                 .insert(*broker, "the cluster no longer lists it".into());
         }
-        Ok(())
     }
 
     /// From Kafka 3.7 a leader asks for no more replicas than the partition has.

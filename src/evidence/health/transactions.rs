@@ -17,7 +17,7 @@ use crate::model::reading::{Fault, FaultKind};
 use crate::model::time::between;
 use crate::model::words::{code, listed};
 
-const STATE_TOPIC: &str = "__transaction_state";
+pub(super) const STATE_TOPIC: &str = "__transaction_state";
 /// Lets short transactions end, and a coordinator that is moving arrive.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
@@ -52,7 +52,9 @@ impl Survey {
         // look comes last.
         let places: BTreeSet<_> = unclaimed.iter().map(|(id, _)| id.clone()).collect();
         let still_open = self.open_on(cx, |id| places.contains(id))?;
-        unclaimed.retain(|row| still_open.contains(row));
+        unclaimed.retain(|(id, open)| {
+            (still_open.iter()).any(|(at, it)| at == id && it.is_same_as(open))
+        });
         if unclaimed.is_empty() {
             return Ok(());
         }

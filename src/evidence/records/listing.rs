@@ -7,18 +7,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::scan::MEMORY;
+use crate::context::Halt;
 use crate::model::digest::Salt;
 use crate::model::payload::{Decoded, Frame};
 use crate::model::record::Record;
 use crate::model::section::Table;
 use crate::model::time::{Timestamp, utc};
-use crate::model::words::{code, number};
+use crate::model::words::{code, counted, number};
 use crate::schema_registry::Decoder;
 
 const SHOWN_HASH: usize = 12;
 const MAX_HEADERS: usize = 32;
 /// Where contents are cut unless a step says otherwise.
 pub const USUAL_MAX_BYTES: usize = 1024;
+pub const ONLY_DISPLAYED: &str =
+    "The contents are only shown here. `-i show_records=true` puts them in the report.";
 
 // Which of a record's contents are kept, and in what form.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -162,6 +166,18 @@ impl Contents {
             Decoded::Unshowable => Some(format!("the {part} cannot be shown as JSON")),
         };
         shown
+    }
+
+    /// Refuses to keep more than fits in memory.
+    pub fn check_room(&self, count: usize) -> Result<(), Halt> {
+        match self.max_bytes.saturating_mul(count) {
+            1..=MEMORY => Ok(()),
+            _ => Err(Halt::BadInput(format!(
+                "for {}, `max_bytes` must be from 1 to {}",
+                counted(count, "record"),
+                number(MEMORY / count.max(1))
+            ))),
+        }
     }
 
     pub fn showing_all(self) -> Self {

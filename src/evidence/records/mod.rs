@@ -8,3 +8,4 @@ pub mod pages;
 pub mod processed;
 pub mod range;
 pub mod scan;
+pub mod search;

@@ -68,6 +68,34 @@ impl Scanner<'_> {
         Ok(offsets)
     }
 
+    pub fn visible_end(&self) -> OffsetQuery {
+        if self.committed_only {
+            OffsetQuery::StableEnd
+        } else {
+            OffsetQuery::End
+        }
+    }
+
+    /// What can be read of each partition now.
+    pub fn logs(&mut self, cx: &Context, partitions: &[i32]) -> Result<Spans, Halt> {
+        let starts = self.offsets(cx, partitions.iter().copied(), OffsetQuery::Start)?;
+        let ends = self.offsets(cx, starts.keys().copied(), self.visible_end())?;
+        Ok(ends
+            .into_iter()
+            .filter_map(|(partition, end)| Some((partition, starts[&partition]?..end?)))
+            .collect())
+    }
+
+    /// Each log from its first record that is stamped at or after the time.
+    pub fn since(&mut self, cx: &Context, logs: &Spans, time: Timestamp) -> Result<Spans, Halt> {
+        let firsts = self.offsets(cx, logs.keys().copied(), OffsetQuery::Time(time))?;
+        let spans = firsts.into_iter().map(|(partition, first)| {
+            let end = logs[&partition].end;
+            (partition, first.map_or(end, |first| first.min(end))..end)
+        });
+        Ok(spans.collect())
+    }
+
     /// At most `count` records of all the spans together, oldest first.
     pub fn read(
         &mut self,

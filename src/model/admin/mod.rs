@@ -1,15 +1,20 @@
 //! Readings of topics and brokers, and the parts of changes to them.
 
+mod abort;
 mod bytes;
+mod cleanup;
 mod partitioner;
 mod readings;
 mod replicas;
 mod settings;
 
+pub use abort::TransactionAbort;
 pub use bytes::{parse_size, size_text};
-pub use partitioner::java_partition;
+pub use cleanup::Cleanup;
+pub use partitioner::{PARTITIONERS, Partitioner, java_partition};
 pub use readings::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
 pub use replicas::{Reassignment, ReplicaMove, brokers_text};
 pub use settings::{
-    Configuration, Purpose, Resource, SettingChange, holds, own_settings, whole_setting,
+    Configuration, Loss, Purpose, Resource, SettingChange, holds, is_same_value, own_settings,
+    text_setting, whole_setting,
 };

@@ -1,4 +1,17 @@
-//! Where the Java client puts a key.
+//! Where the usual clients put a key.
+
+pub type Partitioner = fn(&[u8], i32) -> i32;
+
+pub const PARTITIONERS: [(&str, Partitioner); 2] = [
+    ("the Java client's partitioner", java_partition),
+    ("librdkafka's default partitioner", crc32_partition),
+];
+
+fn crc32_partition(key: &[u8], partitions: i32) -> i32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(key);
+    (crc.sum() % partitions.unsigned_abs().max(1)) as i32
+}
 
 /// `partitions` is the topic's partition count.
 pub fn java_partition(key: &[u8], partitions: i32) -> i32 {

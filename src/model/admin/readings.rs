@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::partition::TopicPartition;
 use crate::model::time::Timestamp;
 
@@ -12,16 +14,27 @@ pub struct LogFolder {
     pub failed: bool,
     /// Brokers before Kafka 3.3 do not say.
     pub free_bytes: Option<u64>,
+    pub total_bytes: Option<u64>,
     /// In bytes, for the partitions that were asked about.
     pub sizes: BTreeMap<TopicPartition, u64>,
 }
 
 /// A transaction as a partition's leader knows it. The leader has no time for it but the records'
 /// own.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenTransaction {
     pub producer_id: i64,
     pub first_offset: i64,
+    /// The leader takes no marker with an older one of these two.
+    pub producer_epoch: i16,
+    pub coordinator_epoch: i32,
+}
+
+impl OpenTransaction {
+    /// Whatever has become of the epochs.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.producer_id, self.first_offset) == (other.producer_id, other.first_offset)
+    }
 }
 
 /// A transaction as its coordinator knows it.

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::model::plan::TopicIds;
+use crate::model::time::Timestamp;
 use crate::model::topic::Settings;
 use crate::model::words::code;
 
@@ -14,6 +15,47 @@ pub struct Configuration {
     pub purpose: Purpose,
     pub topic_ids: TopicIds,
     pub changes: Vec<SettingChange>,
+    /// For one change to a topic, which may let the brokers delete records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<Loss>,
+    /// The groups that were seen to read the topic, whose incidents the change belongs to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readers: Vec<String>,
+}
+
+/// What a setting's new value was found to delete. The approval covers this much and no more.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Loss {
+    /// The value that will be in force, be it the topic's own or inherited.
+    pub value: String,
+    /// On the cluster's clock.
+    pub as_of: Timestamp,
+    /// By partition. Empty when the value deletes nothing.
+    pub log_ends: Vec<i64>,
+    /// The most that can be deleted at once, read or not.
+    pub records: i64,
+    /// The most of those that each group has not read.
+    pub unread: BTreeMap<String, i64>,
+    /// A clause for each reason why others may not have read them.
+    pub doubts: Vec<String>,
+    /// A partition could not be read, so the counts are no bound.
+    pub is_uncounted: bool,
+}
+
+impl Loss {
+    pub fn deletes(&self) -> bool {
+        !self.log_ends.is_empty()
+    }
+
+    /// Each group's records count, as they do in a reset of several groups.
+    pub fn most_unread(&self) -> i64 {
+        let counted = self.unread.values().copied().fold(0, i64::saturating_add);
+        match (self.is_uncounted, self.doubts.is_empty()) {
+            (true, _) => i64::MAX,
+            (false, true) => counted,
+            (false, false) => counted.max(self.records),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +64,15 @@ pub enum Purpose {
     Retention,
     Throttle,
     Unthrottle,
+    /// Any setting of a topic.
+    Setting,
+}
+
+impl Purpose {
+    /// The change was asked for itself, and lasts until it is undone.
+    pub fn is_lasting(self) -> bool {
+        matches!(self, Self::Retention | Self::Setting)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,16 +120,40 @@ pub fn own_settings(settings: &Settings) -> BTreeMap<String, String> {
         .collect()
 }
 
+/// The value in force.
+pub fn text_setting<'a>(settings: &'a Settings, key: &str) -> Option<&'a str> {
+    settings.get(key)?.value.as_deref()
+}
+
 /// The value in force, as a number.
 pub fn whole_setting(settings: &Settings, key: &str) -> Option<i64> {
-    settings.get(key)?.value.as_ref()?.trim().parse().ok()
+    text_setting(settings, key)?.trim().parse().ok()
 }
 
 /// Whether the resource's own value is `value`. Where a broker hides it, that it is set is all
 /// there is to know.
 pub fn holds(settings: &Settings, key: &str, value: Option<&str>) -> bool {
     match settings.get(key).filter(|setting| setting.overridden) {
-        Some(own) => value.is_some() && (own.value.is_none() || own.value.as_deref() == value),
+        Some(own) => value.is_some_and(|value| {
+            (own.value.as_deref()).is_none_or(|shown| is_same_value(shown, value))
+        }),
         None => value.is_none(),
     }
+}
+
+/// A broker shows a value in its own spelling: `0.5` for `.50`, `true` for `TRUE`, `a,b` for `a, b`.
+pub fn is_same_value(shown: &str, given: &str) -> bool {
+    let is_same_item = |(shown, given): (&str, &str)| {
+        let (shown, given) = (shown.trim(), given.trim());
+        if let (Ok(shown), Ok(given)) = (shown.parse::<i64>(), given.parse::<i64>()) {
+            return shown == given;
+        }
+        match (shown.parse::<f64>(), given.parse::<f64>()) {
+            (Ok(shown), Ok(given)) => shown.total_cmp(&given).is_eq(),
+            _ if matches!(shown, "true" | "false") => shown.eq_ignore_ascii_case(given),
+            _ => shown == given,
+        }
+    };
+    shown.split(',').count() == given.split(',').count()
+        && shown.split(',').zip(given.split(',')).all(is_same_item)
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::bullets;
 use super::course::Course;
 use super::impact::Fate;
+use super::{Recorded, bullets};
 use crate::changes::{Progress, kind_of};
 use crate::model::action::{Action, AdminAction};
 use crate::model::app::AppTask;
@@ -16,11 +16,14 @@ use crate::report::layout::Section;
 
 const LATE_DETECTION: Duration = Duration::from_secs(10 * 60);
 
-pub fn section(courses: &[Course], incident: Option<&Incident>) -> Option<Section> {
-    let mut sentences = Vec::new();
+pub fn section(
+    runs: &[Recorded],
+    courses: &[Course],
+    incident: Option<&Incident>,
+) -> Option<Section> {
+    let mut sentences = standing_changes(runs);
     for course in courses {
         sentences.extend(open_records(course));
-        sentences.extend(standing_changes(course));
         let findings = course.troubles().flat_map(|(_, it)| &it.findings);
         sentences.extend(
             findings
@@ -74,11 +77,11 @@ fn open_records(course: &Course) -> Vec<String> {
 }
 
 /// Those that are meant for the time of an incident.
-fn standing_changes(course: &Course) -> Vec<String> {
-    let runs = course.runs.iter().map(|run| &run.state);
+fn standing_changes(runs: &[Recorded]) -> Vec<String> {
+    let runs = runs.iter().map(|run| &run.state);
     let standing = runs.filter(|run| run.undone_by.is_none() && run.start.undoes.is_none());
     let is_temporary = |action: &Action| match action {
-        Action::Admin(AdminAction::Configure(_)) => true,
+        Action::Admin(AdminAction::Configure(it)) => it.purpose.is_lasting(),
         Action::App(app) => matches!(app.task, AppTask::Scale(_)),
         _ => false,
     };

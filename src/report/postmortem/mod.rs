@@ -73,7 +73,7 @@ pub fn draft(runs: &[Recorded], incident: Option<&Incident>) -> Draft {
     sections.push(story::section(&story));
     sections.extend(courses.iter().filter_map(records::section));
     sections.extend(approvals::section(runs));
-    sections.extend(follow_ups::section(&courses, incident));
+    sections.extend(follow_ups::section(runs, &courses, incident));
     sections.push(unknowns::section(runs, &courses));
     sections.push(bullets(
         "For the team to write",

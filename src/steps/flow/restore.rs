@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::changes::configure::loss;
 use crate::changes::{offsets, undo};
 use crate::context::{Context, Halt};
 use crate::host::text;
@@ -8,12 +9,14 @@ use crate::model::backup::BACKUP_FILE_LIMIT;
 use crate::model::words::code;
 use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
+use crate::steps::arguments::Consent;
 use crate::steps::output::Drafts;
 use crate::store;
 use crate::store::backup::BackupFault;
 
 /// Plans the way back: offsets and their metadata as they were, and no commit where there was none.
-/// The plan says what it cannot bring back.
+/// The plan says what it cannot bring back. A topic setting whose old value deletes unread records
+/// takes `allow_loss`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Restore {
     /// Take back what this run changed.
@@ -22,6 +25,8 @@ pub struct Restore {
     /// Make the groups in this backup file match it.
     #[schemars(extend("purpose" = Purpose::File))]
     backup: Option<String>,
+    #[serde(flatten)]
+    consent: Consent,
 }
 
 impl Step for Restore {
@@ -32,7 +37,11 @@ impl Step for Restore {
 
     fn run(self, cx: &mut Context) -> Result<Drafts, Halt> {
         if let Some(run) = &self.run {
-            return undo::plan(cx, run).map(Drafts);
+            let drafts = undo::plan(cx, run)?;
+            for draft in &drafts {
+                loss::require_consent(draft, self.consent.is_given(cx))?;
+            }
+            return Ok(Drafts(drafts));
         }
         let name = self.backup.unwrap_or_default();
         let text =

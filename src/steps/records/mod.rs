@@ -1,5 +1,6 @@
 //! Steps about records.
 
+mod find_records;
 mod find_redriven;
 mod peek;
 mod produce;
@@ -13,6 +14,7 @@ use super::StepKind;
 pub fn kinds() -> Vec<StepKind> {
     vec![
         StepKind::of::<read_records::ReadRecords>(),
+        StepKind::of::<find_records::FindRecords>(),
         StepKind::of::<peek::Peek>(),
         StepKind::of::<skip_record::SkipRecord>(),
         StepKind::of::<redrive::Redrive>(),

@@ -4,10 +4,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::OffsetQuery;
 use crate::context::{Context, Halt};
-use crate::evidence::records::listing::{Contents, Listed};
-use crate::evidence::records::scan::{Keep, MEMORY, Scanner, Spans};
+use crate::evidence::records::listing::{Contents, Listed, ONLY_DISPLAYED};
+use crate::evidence::records::scan::{Keep, Scanner, Spans};
 use crate::evidence::topics::read_topics;
 use crate::model::partition::TopicPartition;
 use crate::model::section::StepSection;
@@ -95,7 +94,7 @@ impl Step for ReadRecords {
             committed_only,
             faults: BTreeMap::new(),
         };
-        let logs = logs(cx, &mut scanner, &partitions)?;
+        let logs = scanner.logs(cx, &partitions)?;
         let (spans, start) = spans(cx, &mut scanner, &self, &logs)?;
         let mut records = match self.last {
             Some(last) => scanner.read(cx, &spans, count.min(last as usize), Keep::Last)?,
@@ -160,10 +159,7 @@ impl Step for ReadRecords {
         };
         if display {
             let (mut section, output) = present(contents, &records);
-            section.sentences.push(
-                "The contents are only shown here. `-i show_records=true` puts them in the report."
-                    .into(),
-            );
+            section.sentences.push(ONLY_DISPLAYED.into());
             cx.display(section, serde_json::to_value(output)?);
             records = records
                 .iter()
@@ -207,14 +203,7 @@ impl ReadRecords {
             None => self.last.unwrap_or(USUAL_COUNT),
         };
         let count = self.count.unwrap_or(usual) as usize;
-        match self.contents.max_bytes.saturating_mul(count) {
-            1..=MEMORY => Ok(count),
-            _ => Err(Halt::BadInput(format!(
-                "for {}, `max_bytes` must be from 1 to {}",
-                counted(count, "record"),
-                number(MEMORY / count)
-            ))),
-        }
+        self.contents.check_room(count).map(|()| count)
     }
 }
 
@@ -243,24 +232,6 @@ fn partitions(cx: &mut Context, args: &ReadRecords) -> Result<Vec<i32>, Halt> {
         ))),
         None => Ok(all),
     }
-}
-
-fn visible_end(scanner: &Scanner) -> OffsetQuery {
-    if scanner.committed_only {
-        OffsetQuery::StableEnd
-    } else {
-        OffsetQuery::End
-    }
-}
-
-/// What can be read of each partition now.
-fn logs(cx: &Context, scanner: &mut Scanner, partitions: &[i32]) -> Result<Spans, Halt> {
-    let starts = scanner.offsets(cx, partitions.iter().copied(), OffsetQuery::Start)?;
-    let ends = scanner.offsets(cx, starts.keys().copied(), visible_end(scanner))?;
-    Ok(ends
-        .into_iter()
-        .filter_map(|(partition, end)| Some((partition, starts[&partition]?..end?)))
-        .collect())
 }
 
 /// The part of each log that is asked for, and the words for where it starts.
@@ -293,14 +264,8 @@ fn spans(
     }
     if let Some(since) = &args.since {
         let since = parse_moment(since, cx.state().started)?;
-        let firsts = scanner
-            .offsets(cx, logs.keys().copied(), OffsetQuery::Time(since))?
-            .into_iter();
-        let spans = firsts.map(|(partition, first)| {
-            let end = logs[&partition].end;
-            (partition, first.map_or(end, |first| first.min(end))..end)
-        });
-        return Ok((spans.collect(), format!("since {}", utc(since))));
+        let spans = scanner.since(cx, logs, since)?;
+        return Ok((spans, format!("since {}", utc(since))));
     }
     Ok(match (args.last, args.follow) {
         (Some(_), _) => (logs.clone(), "from just before the end".into()),
@@ -340,7 +305,7 @@ fn follow(
         // counts.
         scanner.faults.clone_from(&missed);
         let ends = scanner
-            .offsets(cx, next.keys().copied(), visible_end(scanner))?
+            .offsets(cx, next.keys().copied(), scanner.visible_end())?
             .into_iter();
         let grown: Spans = ends
             .filter_map(|(partition, end)| Some((partition, next[&partition]..end?)))

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::Site;
+use super::{Site, hours_from_now};
 use crate::cli::Ran;
 use crate::kafka::{
     Message, Operation, Resource, User, is_at_least, major, retry, unique, wait_for,
@@ -99,10 +99,6 @@ fn gaps(ran: &Ran) -> String {
     ran.exits(0).at("/steps/cluster_health/gaps").to_string()
 }
 
-fn hours_from_now(hours: i64) -> i64 {
-    chrono::Utc::now().timestamp_millis() + hours * 3_600_000
-}
-
 /// It may see the cluster, every group and these topics, but no transactional id.
 fn observer(site: &Site, topics: &str) -> User {
     let user = site.kafka.new_user();
@@ -132,7 +128,7 @@ fn run_as(site: &Site, user: &User, runbook: &str) -> Ran {
 #[track_caller]
 fn assert_no_abort_is_advised(ran: &Ran) {
     assert!(
-        !ran.exits(0).stdout.contains("kafka-transactions.sh abort"),
+        !ran.exits(0).stdout.contains("run abort-transaction"),
         "{}",
         ran.stdout
     );
@@ -260,10 +256,16 @@ fn an_orphan_comes_with_the_command_that_ends_it_once_every_broker_can_be_asked(
     site.kafka.create_topic_on(&unique("payments"), &[&[1, 3]]);
     site.kafka.produce(&topic, 0, 3);
     site.kafka.orphan_transaction(&topic, 424_242);
+    // Until a producer has asked for one, no broker is a coordinator.
+    drop(site.kafka.transaction());
 
     site.kafka.stop(3);
     let blind = site.run("cluster-health -i hanging_after=0s");
+    let refused = site.run(&format!(
+        "abort-transaction -i topic={topic} -i partition=0"
+    ));
     site.kafka.start(3);
+    refused.exits(4).says("only on proof");
     if !is_at_least(3, "the proof that a transaction is an orphan") {
         // With no ListTransactions nothing is ever proved, and the topic must not spoil the other
         // tests' cluster.
@@ -281,26 +283,13 @@ fn an_orphan_comes_with_the_command_that_ends_it_once_every_broker_can_be_asked(
             .as_str()
             .unwrap()
             .to_owned();
-        let command: Vec<&str> = advice
-            .split('`')
-            .nth(1)
-            .unwrap()
-            .split(' ')
-            .skip(1)
-            .collect();
+        let command = advice.split('`').nth(1).unwrap();
+        let runbook = command.strip_prefix("lagbook run ").unwrap();
         assert_eq!(
-            command,
-            [
-                "abort",
-                "--topic",
-                &topic,
-                "--partition",
-                "0",
-                "--start-offset",
-                "3"
-            ]
+            runbook,
+            format!("abort-transaction -i topic={topic} -i partition=0")
         );
-        site.kafka.tool("transactions", &command);
+        site.apply(&site.run(runbook));
     }
     assert_no_abort_is_advised(&blind);
     assert!(

@@ -1,9 +1,13 @@
 //! One cluster of three brokers, which the tests take turns on. Kafka's own tools judge the
 //! results.
 
+mod disks;
+mod finding;
 mod health;
 mod replicas;
+mod settings;
 mod topics;
+mod transactions;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -29,6 +33,7 @@ fn start() -> Kafka {
     let kafka = (Kafka::builder()
         .brokers(3)
         .acls()
+        .proxied()
         .listener("SECURE", "SASL_SSL"))
     .set("super.users", "User:ANONYMOUS;User:on-call")
     .set("ssl.keystore.type", "PEM")
@@ -53,6 +58,8 @@ fn start() -> Kafka {
         format!("{MODULES}.oauthbearer.OAuthBearerLoginModule required;"),
     )
     .set("transaction.partition.verification.enable", false)
+    .set("log.retention.check.interval.ms", 1000)
+    .set("log.initial.task.delay.ms", 1000)
     // Small fetches, so that a throttle bites on a small topic.
     .set("replica.fetch.max.bytes", 65_536)
     .start();
@@ -152,4 +159,9 @@ struct Described {
     leaders: Vec<String>,
     replicas: Vec<String>,
     in_sync: Vec<String>,
+}
+
+/// In milliseconds since 1970.
+fn hours_from_now(hours: i64) -> i64 {
+    chrono::Utc::now().timestamp_millis() + hours * 3_600_000
 }

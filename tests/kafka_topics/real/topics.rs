@@ -89,7 +89,7 @@ fn a_topic_is_created_grown_and_inspected() {
 }
 
 #[test]
-fn retention_is_extended_alone_and_the_undo_names_who_would_lose_records() {
+fn retention_is_extended_alone_and_the_undo_loses_no_record_without_consent() {
     let (site, topic, group) = (Site::take(), unique("orders"), unique("billing"));
     site.kafka.create_topic(
         &topic,
@@ -123,8 +123,10 @@ fn retention_is_extended_alone_and_the_undo_names_who_would_lose_records() {
         [3, 3, 3, 0].map(|hours| Message::new(0, "x").at(now - hours * 3_600_000)),
     );
     site.kafka.commit(&group, &topic, &[(0, 1)]);
-    let undoing = site.undo(&done);
-    undoing.says(&format!("`{group}` would lose up to 2 unread records"));
+    let loss = format!("`{group}` would lose up to 2 unread records");
+    site.undo(&done).exits(4).says(&loss).says("--allow-loss");
+    let undoing = (site.desk).json(&format!("undo {} --allow-loss", done.run()));
+    undoing.says(&loss);
     site.apply(&undoing);
     assert!(
         site.describe(&topic)

@@ -16,7 +16,7 @@ use kafka_protocol::messages::{
     DeleteTopicsRequest, IncrementalAlterConfigsRequest, TopicName,
 };
 
-use super::{BROKER_RESOURCE, sole, timeout_ms};
+use super::{BROKER_RESOURCE, sole, timeout_ms, transactions};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::{Client, Target, WriteChannel, by_topic, text};
@@ -51,6 +51,7 @@ impl Client {
                 resource: Resource::Broker(broker),
                 ..
             } => Target::Broker(*broker),
+            AdminRequest::AbortTransaction(id, _) => Target::Leader(id),
             _ => Target::Controller,
         };
         let subject = subject(request);
@@ -71,13 +72,20 @@ impl Client {
             AdminRequest::Configure { resource, values } => {
                 change.configure(resource, values).await
             }
-            AdminRequest::DeleteTopic(_) | AdminRequest::Reassign { .. } if validate_only => {
+            AdminRequest::DeleteTopic(_)
+            | AdminRequest::AbortTransaction(..)
+            | AdminRequest::Reassign { .. }
+                if validate_only =>
+            {
                 Err(Error::Fatal(Fault::new(
                     FaultKind::Unsupported,
                     "Kafka has no dry run for this",
                 )))
             }
             AdminRequest::DeleteTopic(topic) => change.delete(topic).await,
+            AdminRequest::AbortTransaction(id, open) => {
+                transactions::abort(&change.channel, id, open, deadline).await
+            }
             AdminRequest::Reassign {
                 moves,
                 cancel_first,
@@ -95,6 +103,9 @@ fn subject(request: &AdminRequest) -> Subject<'_> {
         AdminRequest::CreateTopic(new) => Subject::topic(&new.topic).needing("CREATE"),
         AdminRequest::AddPartitions { topic, .. } => Subject::topic(topic).needing("ALTER"),
         AdminRequest::DeleteTopic(topic) => Subject::topic(topic).needing("DELETE"),
+        AdminRequest::AbortTransaction(id, _) => Subject::CLUSTER
+            .on(id)
+            .needing("ALTER, or on older brokers CLUSTER_ACTION,"),
         AdminRequest::Configure {
             resource: Resource::Topic(topic),
             ..

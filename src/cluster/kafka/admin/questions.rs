@@ -93,6 +93,14 @@ impl AdminReader for Client {
         })
     }
 
+    fn whole_log_folders(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Vec<LogFolder>>> {
+        self.ask_each(brokers, Subject::CLUSTER, within, async |channel, _| {
+            let request = DescribeLogDirsRequest::default().with_topics(None);
+            let folders = log_dirs(channel, request).await?;
+            Ok(folders.iter().map(log_folder).collect())
+        })
+    }
+
     fn broker_settings(&self, brokers: &[i32], within: Duration) -> Vec<Reading<Settings>> {
         self.ask_each(
             brokers,
@@ -299,6 +307,7 @@ fn log_folder(folder: &DescribeLogDirsResult) -> LogFolder {
         path: folder.log_dir.to_string(),
         failed: folder.error_code != 0,
         free_bytes: folder.usable_bytes.try_into().ok(),
+        total_bytes: folder.total_bytes.try_into().ok(),
         sizes: sizes.collect(),
     }
 }
@@ -307,5 +316,7 @@ fn open_transaction(producer: &ProducerState) -> Option<OpenTransaction> {
     (producer.current_txn_start_offset >= 0).then_some(OpenTransaction {
         producer_id: producer.producer_id.0,
         first_offset: producer.current_txn_start_offset,
+        producer_epoch: producer.producer_epoch.try_into().unwrap_or(-1),
+        coordinator_epoch: producer.coordinator_epoch,
     })
 }

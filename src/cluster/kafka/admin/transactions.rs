@@ -1,15 +1,22 @@
-//! The transactions that coordinators know of, and whether the account may see them all.
+//! The transactions that coordinators know of, whether the account may see them all, and the abort
+//! of one that they do not know.
 
 use std::time::Duration;
 
 use kafka_protocol::messages::describe_transactions_response::TransactionState;
+use kafka_protocol::messages::write_txn_markers_request::{
+    WritableTxnMarker, WritableTxnMarkerTopic,
+};
 use kafka_protocol::messages::{
-    DescribeAclsRequest, DescribeTransactionsRequest, ListTransactionsRequest, TransactionalId,
+    DescribeAclsRequest, DescribeTransactionsRequest, ListTransactionsRequest, ProducerId,
+    TopicName, TransactionalId, WriteTxnMarkersRequest,
 };
 
-use crate::cluster::kafka::client::{Channel, text};
+use super::sole;
+use crate::cluster::deadline::Deadline;
+use crate::cluster::kafka::client::{Channel, WriteChannel, text};
 use crate::cluster::kafka::errors::{Code, Outcome, check, check_with};
-use crate::model::admin::RunningTransaction;
+use crate::model::admin::{OpenTransaction, RunningTransaction};
 use crate::model::partition::TopicPartition;
 use crate::model::time::Timestamp;
 
@@ -104,4 +111,26 @@ async fn may_describe(channel: &Channel, ids: &[String]) -> Outcome<bool> {
         .transaction_states
         .iter()
         .all(|state| state.error_code != denied))
+}
+
+/// `channel` leads to the partition's leader.
+pub async fn abort(
+    channel: &WriteChannel,
+    id: &TopicPartition,
+    open: &OpenTransaction,
+    deadline: Deadline,
+) -> Outcome<()> {
+    let topic = WritableTxnMarkerTopic::default()
+        .with_name(TopicName(text(&id.topic)))
+        .with_partition_indexes(vec![id.partition]);
+    let marker = WritableTxnMarker::default()
+        .with_producer_id(ProducerId(open.producer_id))
+        .with_producer_epoch(open.producer_epoch)
+        // It is -1 until a coordinator has written a marker for the producer.
+        .with_coordinator_epoch(open.coordinator_epoch.max(0))
+        .with_transaction_result(false)
+        .with_topics(vec![topic]);
+    let request = WriteTxnMarkersRequest::default().with_markers(vec![marker]);
+    let answer = sole(channel.tell(request, deadline).await?.markers)?;
+    check(sole(sole(answer.topics)?.partitions)?.error_code)
 }

@@ -76,6 +76,12 @@ const INSPECTION: &[Need] = &[
     READ_TOPIC.only_for("record times and transactions"),
     Need::new(DESCRIBE, On::Cluster),
 ];
+const SETTING: &[Need] = &[
+    SEE_SETTINGS,
+    ALTER_SETTINGS,
+    SEE_GROUP.only_for("ruling out a loss"),
+    Need::new(DESCRIBE, On::Cluster).only_for("sizes, and ruling out other readers"),
+];
 const REASSIGNMENT: &[Need] = &[
     SEE_SETTINGS,
     ALTER_SETTINGS.only_for("a throttle"),
@@ -147,6 +153,20 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
         ],
     ),
     ("extend-retention", &[SEE_SETTINGS, ALTER_SETTINGS]),
+    ("shorten-retention", SETTING),
+    ("set-topic-config", SETTING),
+    (
+        "disk-usage",
+        &[
+            Need::new(DESCRIBE, On::Cluster),
+            SEE_SETTINGS.only_for("growth and retention"),
+        ],
+    ),
+    ("find-records", &[READ_TOPIC]),
+    (
+        "abort-transaction",
+        &[READ_TOPIC, Need::new(ALTER, On::Cluster)],
+    ),
     (
         "delete-topic",
         &[Need::new(DELETE, On::Topic), SEE_SETTINGS, SEE_GROUP],

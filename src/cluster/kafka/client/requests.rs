@@ -72,6 +72,7 @@ requests! {
     Change OffsetCommit 2..=9: OffsetCommitRequest -> OffsetCommitResponse,
     Change OffsetDelete 0..=0: OffsetDeleteRequest -> OffsetDeleteResponse,
     Change Produce 3..=12: ProduceRequest -> ProduceResponse,
+    Change WriteTxnMarkers 1..=1: WriteTxnMarkersRequest -> WriteTxnMarkersResponse,
 
     Handshake SaslAuthenticate 0..=2: SaslAuthenticateRequest -> SaslAuthenticateResponse,
     Handshake SaslHandshake 1..=1: SaslHandshakeRequest -> SaslHandshakeResponse,

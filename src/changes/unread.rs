@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::usage::Usage;
 use crate::cluster::{Budget, RecordRange};
 use crate::context::{Context, Halt};
+use crate::evidence::readers::Groups;
 use crate::model::group::GroupKind;
 use crate::model::partition::TopicPartition;
 use crate::model::words::{code, counted, listed};
@@ -14,40 +14,52 @@ use crate::model::words::{code, counted, listed};
 const LONGEST_PROBE: i64 = 8;
 const MAX_PROBES: usize = 2000;
 
+#[derive(Default)]
 pub struct Unread {
-    /// The most that the topic holds.
+    /// The most that would be deleted.
     pub records: i64,
-    /// A clause for each reader that has not read them all, or may not have.
-    pub losses: Vec<String>,
+    /// The most of them that each group has not read, where that is any.
+    pub by_group: BTreeMap<String, i64>,
+    /// A clause for each reason why others may not have read them.
+    pub doubts: Vec<String>,
 }
 
-/// `logs` are by partition. Where a group has no commit, it has read nothing.
+impl Unread {
+    /// A clause for each reader that has not read them all, or may not have.
+    pub fn losses(&self) -> Vec<String> {
+        let behind = self.by_group.iter().map(|(group, unread)| {
+            format!("{} has {} unread", code(group), counted(*unread, "record"))
+        });
+        behind.chain(self.doubts.iter().cloned()).collect()
+    }
+}
+
+/// Where a group goes on in a log. With no commit it has read nothing, and a commit beyond the end
+/// belongs to records that are gone.
+pub fn position(commit: Option<&i64>, log: &Range<i64>) -> i64 {
+    let commit = commit.filter(|&&at| at <= log.end);
+    commit.map_or(log.start, |&at| at.max(log.start))
+}
+
+/// By partition, the `logs` would be deleted up to the `cuts`.
 pub fn find(
     cx: &mut Context,
     topic: &str,
     logs: &[Range<i64>],
-    usage: &Usage,
+    cuts: &[i64],
+    groups: &Groups,
 ) -> Result<Unread, Halt> {
-    let positions = |commits: &[(i32, i64)]| -> Vec<(i32, Range<i64>)> {
-        let commits: BTreeMap<i32, i64> = commits.iter().copied().collect();
-        // A commit beyond the end belongs to records that are gone, and says nothing of these.
-        let from = |partition, log: &Range<i64>| {
-            commits
-                .get(&partition)
-                .filter(|&&at| at <= log.end)
-                .map_or(log.start, |&at| at.max(log.start))
-        };
-        (0..)
-            .zip(logs)
-            .map(|(partition, log)| (partition, from(partition, log)..log.end))
-            .collect()
+    let positions = |commits: &BTreeMap<TopicPartition, i64>| -> Vec<(i32, Range<i64>)> {
+        let rows = (0..).zip(logs).zip(cuts).map(|((partition, log), &cut)| {
+            let commit = commits.get(&TopicPartition::new(topic, partition));
+            (partition, position(commit, log)..cut)
+        });
+        rows.collect()
     };
-    let whole = positions(&[]);
-    let readers: Vec<_> = usage
-        .activity
-        .commits
-        .iter()
-        .map(|(group, commits)| (group, positions(commits)))
+    let whole = positions(&BTreeMap::new());
+    let readers: Vec<_> = groups
+        .reading(topic)
+        .map(|group| (&group.name, positions(&group.commits)))
         .collect();
     let empty = only_markers(
         cx,
@@ -66,43 +78,49 @@ pub fn find(
     };
     let records = count(&whole);
     if records == 0 {
-        return Ok(Unread {
-            records,
-            losses: Vec::new(),
-        });
+        return Ok(Unread::default());
     }
-    let behind = readers
+    let by_group = readers
         .iter()
-        .map(|(group, stretches)| (group, count(stretches)))
-        .filter(|(_, unread)| *unread > 0);
-    let mut losses: Vec<String> = behind
-        .map(|(group, unread)| format!("{} has {} unread", code(group), counted(unread, "record")))
+        .map(|(group, stretches)| (group.to_string(), count(stretches)))
+        .filter(|(_, unread)| *unread > 0)
         .collect();
-    losses.extend(
+    let mut doubts = Vec::new();
+    doubts.extend(groups.gaps.first().map(|gap| {
+        format!(
+            "not every group could be read ({})",
+            gap.trim_end_matches('.')
+        )
+    }));
+    doubts.extend(
         readers
             .is_empty()
             .then(|| "no group is known to have read them".into()),
     );
-    let shares = usage.groups.groups.iter().filter(|it| {
+    let shares = groups.groups.iter().filter(|it| {
         it.info
             .as_ref()
             .is_some_and(|it| it.kind == GroupKind::Share)
     });
     let shares: Vec<String> = shares.map(|group| code(&group.name)).collect();
     if !shares.is_empty() {
-        losses.push(format!(
+        doubts.push(format!(
             "lagbook does not count what share groups have left to read ({})",
             listed(shares)
         ));
     }
     if cx.reader()?.admin_reader().lists_every_group(cx.within()?) != Ok(true) {
-        losses.push(
+        doubts.push(
             "ACLs may hide groups that read it, since listing them all takes DESCRIBE on the \
              cluster"
                 .into(),
         );
     }
-    Ok(Unread { records, losses })
+    Ok(Unread {
+        records,
+        by_group,
+        doubts,
+    })
 }
 
 /// The partition and start of each stretch that was read, and holds no record.
