@@ -1,8 +1,8 @@
 //! Whose approval counts for a plan.
 
 use super::plan;
-use crate::journal::{Operator, PlanState, RunState};
-use crate::model::access::{Identity, Lack, LoginKind, Right};
+use crate::journal::{Event, Operator, PlanState, RunState};
+use crate::model::access::{Identity, Lack, Right};
 use crate::model::limits::Limits;
 use crate::model::words::code;
 
@@ -58,7 +58,8 @@ pub fn objection(
         return Some(Objection::Lacks(lack));
     }
     let author = &run.start.operator;
-    if limits.iter().any(|it| it.second_approver) && operator.is_same_as(author) {
+    let is_sole_author = operator.is_same_as(author) && !has_coauthor(run);
+    if limits.iter().any(|it| it.second_approver) && is_sole_author {
         return Some(Objection::IsAuthor {
             author: author.name.clone(),
             at_shell: operator.login.is_none(),
@@ -69,9 +70,26 @@ pub fn objection(
     first.map(|first| Objection::HasEndorsed(first.name.clone()))
 }
 
-/// `second_approver` means two people, and a token or an alert is neither of them.
+/// `second_approver` means that two people have seen the plan. The author is one of them, unless it
+/// is a token or an alert, may be the approver under another name, or did not choose it alone.
 pub fn needs_two_people(limits: &[Limits], run: &RunState) -> bool {
-    let author = run.start.operator.login_kind();
-    matches!(author, Some(LoginKind::Token | LoginKind::Alert))
-        && limits.iter().any(|it| it.second_approver)
+    let author = &run.start.operator;
+    let is_unknown = match author.login_kind() {
+        Some(kind) => !kind.is_human(),
+        None => limits.iter().any(|it| it.verified_approver),
+    };
+    limits.iter().any(|it| it.second_approver) && (is_unknown || has_coauthor(run))
+}
+
+/// Whether someone else has logged in and answered one of its questions.
+fn has_coauthor(run: &RunState) -> bool {
+    let (author, mut acting) = (&run.start.operator, &run.start.operator);
+    run.timeline.iter().any(|(_, event)| {
+        if let Event::Resumed(operator) = event {
+            acting = operator;
+        }
+        matches!(event, Event::Answered { .. })
+            && acting.login.is_some()
+            && !acting.is_same_as(author)
+    })
 }

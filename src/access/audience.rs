@@ -23,7 +23,7 @@ pub fn cluster_names(state: &RunState) -> Vec<String> {
 
 /// The groups, topics and connectors that it is about, or else the cluster.
 pub fn about(state: &RunState) -> Resources {
-    let mut named = Resources::named_by(&state.start.inputs);
+    let mut named = state.start.named();
     let backed_up = state.backups.iter().flat_map(|it| &it.backup.groups);
     let groups = state.evidence.keys().chain(&state.group).chain(backed_up);
     named.extend(groups.map(|it| Resource::Group(it)));

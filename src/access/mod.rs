@@ -15,7 +15,7 @@ pub use self::plan::check_proposer;
 pub use self::steps::{Sight, admit_step, sight};
 use crate::cluster::{Reader, Scoped};
 use crate::journal::Start;
-use crate::model::access::{Resource, Resources, Right, Rights};
+use crate::model::access::{Resource, Right, Rights};
 
 /// The rights of the run's author, unless they can view the whole cluster. They hold for as long as
 /// the run lasts, so that a plan's last check sees what its planner saw.
@@ -25,7 +25,7 @@ fn limited(start: &Start) -> Option<&Rights> {
 }
 
 fn listed(start: &Start, rights: &Rights) -> Rights {
-    rights.of_teams_with(&Resources::named_by(&start.inputs))
+    rights.of_teams_with(&start.named())
 }
 
 /// The cluster as the run's author may see it.

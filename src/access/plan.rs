@@ -20,7 +20,7 @@ pub(super) fn changed_by(targets: &Targets) -> Resources {
 
 /// A program can do anything, so it is taken to be about what the run was started for.
 pub(super) fn of_program(start: &Start) -> Resources {
-    Resources::named_by(&start.inputs).or_cluster()
+    start.named().or_cluster()
 }
 
 pub(super) fn check(rights: &Rights, right: Right, start: &Start, plan: &Plan) -> Result<(), Lack> {

@@ -2,6 +2,7 @@
 
 use super::{limited, plan};
 use crate::context::{Context, Halt};
+use crate::journal::RunState;
 use crate::model::access::{Lack, Resource, Resources, Right};
 use crate::model::words::code;
 use crate::runbook::Map;
@@ -17,13 +18,15 @@ pub enum Sight {
     Cluster,
 }
 
-const NAMED: &str = "assert backup_offsets classify command confirm create_topic describe \
-    describe_app do dry_run execute find_records find_redriven finish history http include \
-    inspect_backlog manual note paste peek post produce read_records remedy resample restart_app \
-    restore revert round_trip scale_app set skip_record sleep start_app verify_recovery \
-    wait_for_empty wait_until watch";
-const LISTED: &str = "add_partitions audit_consumer_config delete_topic describe_all \
-    extend_retention inspect_topic list_groups redrive";
+const NAMED: &str = "add_partitions assert backup_offsets classify command confirm create_topic \
+    describe describe_app do dry_run execute extend_retention find_records find_redriven finish \
+    history http include inspect_backlog manual note paste peek post produce read_records remedy \
+    resample restart_app restore revert round_trip scale_app set skip_record sleep start_app \
+    verify_recovery wait_for_empty wait_until watch";
+const LISTED: &str = "abort_transaction audit_consumer_config delete_topic describe_all \
+    inspect_topic list_groups redrive set_topic_config shorten_retention";
+/// Their topics only pick among a group's offsets.
+const ON_OFFSETS: [&str; 3] = ["delete_group", "dry_run", "remedy"];
 
 /// Its answers tell what records hold, even where it shows none.
 const SEARCHES_CONTENTS: &str = "find_records";
@@ -62,12 +65,18 @@ fn check(cx: &Context, kind: &str, arguments: &Map, shown: &Resources) -> Result
         return Ok(());
     };
     if limited(start).is_some() {
-        let mut named = Resources::named_by(arguments);
         // The reader guards groups.
-        named.groups.clear();
-        if state.group.is_some() || !Resources::named_by(&start.inputs).groups.is_empty() {
-            named.topics.clear();
-        }
+        let mut named = Resources {
+            connectors: Resources::named_by(arguments).connectors,
+            topics: Resources::topics_named_by(arguments),
+            ..Resources::default()
+        };
+        let target = arguments.get("to").and_then(|it| it.as_str());
+        named.extend(target.filter(|_| kind == "redrive").map(Resource::Topic));
+        let read = topics_read(state);
+        named
+            .topics
+            .retain(|it| !ON_OFFSETS.contains(&kind) && !read.topics.contains(it));
         named.cluster = sight(kind) == Sight::Cluster;
         rights.check(Right::View, &named)?;
     }
@@ -87,8 +96,15 @@ fn shown_topics(cx: &Context, kind: &str, arguments: &Map) -> Resources {
     if let Some(topic) = arguments.get("topic").and_then(|it| it.as_str()) {
         return Resources::from_iter([Resource::Topic(topic)]);
     }
-    let samples = cx.state().evidence.values().filter_map(|it| it.latest());
+    topics_read(cx.state()).or_cluster()
+}
+
+/// By the groups that the run has looked at. They are often another team's, and a group's trouble
+/// cannot be judged without them.
+fn topics_read(state: &RunState) -> Resources {
+    let samples = state.evidence.values().filter_map(|it| it.latest());
     let partitions = samples.flat_map(|sample| &sample.partitions);
-    let topics = partitions.map(|row| Resource::Topic(&row.id.topic));
-    Resources::from_iter(topics).or_cluster()
+    partitions
+        .map(|row| Resource::Topic(&row.id.topic))
+        .collect()
 }

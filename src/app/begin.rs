@@ -8,7 +8,7 @@ use serde_json::json;
 use super::outcome::{self, Outcome};
 use super::stage::Destination;
 use super::{Error, Options, Target, library};
-use crate::access::listing;
+use crate::access::{self, listing};
 use crate::context::World;
 use crate::delivery::{Outbox, Routes};
 use crate::engine::{self, Gate};
@@ -161,6 +161,9 @@ fn begin(
         salted: true,
         allow_loss: options.allow_loss,
         server: options.server.clone(),
+        undone_about: (undone.filter(|_| options.login.is_some()))
+            .map(access::about)
+            .unwrap_or_default(),
     };
     let opened = open(options, &destination, &run, &routes, start);
     let (stage, mut journal) = opened.inspect_err(|_| _ = run.delete())?;

@@ -124,6 +124,7 @@ impl AdminReader for Scoped {
     pass_on! { admin:
         reassignments() -> Reading<BTreeMap<TopicPartition, RunningMove>>;
         log_folders(brokers: &[i32], sizes_of: &[TopicPartition]) -> Vec<Reading<Vec<LogFolder>>>;
+        whole_log_folders(brokers: &[i32]) -> Vec<Reading<Vec<LogFolder>>>;
         broker_settings(brokers: &[i32]) -> Vec<Reading<Settings>>;
         groups_are_served(leaders: &[Option<i32>]) -> Reading<()>;
         fetch_quotas() -> Reading<Vec<FetchQuota>>;

@@ -369,15 +369,13 @@ impl Engine<'_> {
     fn give_up(&mut self) -> Result<(), Halt> {
         let state = self.journal.state();
         let by = state.operator.name.clone();
-        let why = state.operator.reason.as_ref();
-        let why = why.map_or_else(String::new, |reason| format!(": {reason}"));
         if let Some(open) = state.plans.last().filter(|plan| !plan.is_authorized()) {
             self.record(Event::Declined {
                 plan: open.plan.id.clone(),
                 by: by.clone(),
             })?;
         }
-        Err(Halt::Declined(format!("{} gave the run up{why}", code(by))))
+        Err(Halt::Declined(format!("{} gave the run up", code(by))))
     }
 
     /// Whether the run has gone wrong for good. One with an unsettled write has not: `resume` may

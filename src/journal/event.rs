@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::access::{Identity, Login, LoginKind, Rights};
+use crate::model::access::{Identity, Login, LoginKind, Resources, Rights};
 use crate::model::backup::Backup;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::evidence::Observation;
@@ -220,6 +220,9 @@ pub struct Start {
     /// The URL of the `serve` that started it, if people can log in there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
+    /// For an undo through `serve`, what the undone run was about.
+    #[serde(default, skip_serializing_if = "Resources::is_empty")]
+    pub undone_about: Resources,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -292,6 +295,15 @@ pub enum Cause {
     Failed,
     BadInput,
     Interrupted,
+}
+
+impl Start {
+    /// What the run was started for.
+    pub fn named(&self) -> Resources {
+        let mut named = Resources::named_by(&self.inputs);
+        named.extend(self.undone_about.iter());
+        named
+    }
 }
 
 impl Operator {

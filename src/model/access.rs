@@ -257,24 +257,25 @@ impl Resources {
     /// What a run's inputs or a step's arguments name, by the usual words for them. The topics of a
     /// group are often another team's, so beside a group they do not count.
     pub fn named_by(values: &Map<String, Value>) -> Self {
-        let texts = |keys: &'static [&str]| {
-            let given = keys.iter().filter_map(|key| values.get(*key));
-            let items = given.flat_map(|value| match value {
-                Value::Array(items) => items.as_slice(),
-                value => std::slice::from_ref(value),
-            });
-            items.filter_map(Value::as_str).filter(|it| !it.is_empty())
-        };
-        let topic = |text: &str| text.split(':').next().unwrap_or(text).to_owned();
         let mut named = Self {
-            groups: texts(&["group", "groups"]).map(str::to_owned).collect(),
-            connectors: texts(&["connector"]).map(str::to_owned).collect(),
+            groups: texts(values, &["group", "groups"])
+                .map(str::to_owned)
+                .collect(),
+            connectors: texts(values, &["connector"]).map(str::to_owned).collect(),
             ..Self::default()
         };
         if named.is_empty() {
-            named.topics = texts(&["topic", "topics", "dlq"]).map(topic).collect();
+            named.topics = Self::topics_named_by(values);
         }
         named
+    }
+
+    /// Each may be written `orders:0,2`.
+    pub fn topics_named_by(values: &Map<String, Value>) -> BTreeSet<String> {
+        let topic = |text: &str| text.split(':').next().unwrap_or(text).to_owned();
+        texts(values, &["topic", "topics", "dlq"])
+            .map(topic)
+            .collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -296,6 +297,15 @@ impl Resources {
             self
         }
     }
+}
+
+fn texts<'a>(values: &'a Map<String, Value>, keys: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    let given = keys.iter().filter_map(|key| values.get(*key));
+    let items = given.flat_map(|value| match value {
+        Value::Array(items) => items.as_slice(),
+        value => std::slice::from_ref(value),
+    });
+    items.filter_map(Value::as_str).filter(|it| !it.is_empty())
 }
 
 impl<'a> Extend<Resource<'a>> for Resources {

@@ -25,7 +25,17 @@ pub fn outcome(state: &RunState) -> String {
     };
     let why = stop.and_then(|stop| stop.reason.as_ref());
     let why = why.map_or_else(String::new, |why| format!(": {why}"));
-    commands::complete(state, &sentence(&format!("{what}{place}{why}")))
+    let outcome = commands::complete(state, &sentence(&format!("{what}{place}{why}")));
+    match reason_for_declining(state) {
+        Some(reason) => format!("{outcome} Reason: {}", sentence(reason)),
+        None => outcome,
+    }
+}
+
+/// It is no part of the stop's own reason, which runbooks can pass to programs.
+pub(super) fn reason_for_declining(state: &RunState) -> Option<&str> {
+    let is_given = state.cause() == Cause::Declined && state.operator != state.start.operator;
+    state.operator.reason.as_deref().filter(|_| is_given)
 }
 
 pub(super) fn alerts(state: &RunState) -> Vec<String> {

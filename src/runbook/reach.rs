@@ -14,9 +14,12 @@ use super::{Action, Input, InputType, Runbook, Step};
 /// Each of these runs its first word that is no option. A shell also runs the word after `-c`, and
 /// counts anywhere in a command, as in `kubectl exec POD -- sh`.
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
-const LAUNCHERS: [&str; 9] = [
-    "env", "sudo", "nohup", "xargs", "python", "python3", "node", "perl", "ruby",
+const LAUNCHERS: [&str; 5] = ["python", "python3", "node", "perl", "ruby"];
+/// These also take settings first, as in `sudo -u USER`, `env A=1` and `timeout 10`.
+const WRAPPERS: [&str; 8] = [
+    "env", "sudo", "doas", "nohup", "xargs", "timeout", "nice", "ssh",
 ];
+const OPTIONS_WITH_A_VALUE: [&str; 9] = ["-u", "-g", "-i", "-l", "-n", "-o", "-p", "-s", "--user"];
 
 /// In rising order of what the text decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +61,22 @@ impl Runbook {
         walk.furthest
     }
 
-    /// The same for the free text with which a person answers a question.
+    /// What the input decides of the runbook's `tickets`: a ticket's id, or its destination too.
+    pub fn reach_in_tickets(&self, input: &str) -> Option<Sink> {
+        let is_closed = |it: &Input| it.name == input && it.of == InputType::Enum;
+        let carriers = Carriers([input.to_owned()].into());
+        let tickets = self.tickets.iter().map(|it| &it.node);
+        let sinks = tickets.filter(|it| carriers.are_in(it)).map(|ticket| {
+            let fixed = ticket.text().and_then(|text| text.split('{').next());
+            match fixed.is_some_and(|it| it.contains(':')) {
+                true => Sink::UrlPath,
+                false => Sink::Url,
+            }
+        });
+        sinks.max().filter(|_| !self.inputs.iter().any(is_closed))
+    }
+
+    /// The place where the answers to its questions decide the most.
     pub fn reach_of_answers(&self) -> Option<Reach> {
         let mut walk = Walk {
             follows_answers: true,
@@ -223,16 +241,35 @@ fn in_command(command: &Node, carriers: &Carriers) -> Sink {
             .map(str::to_owned)
     };
     let (mut names_program, mut in_shell) = (true, false);
+    // The words before, while a wrapper has yet to get its program.
+    let (mut in_wrapper, mut settings_left, mut has_exec) = (false, 0, false);
     for word in words {
         match fixed(word) {
             Some(word) => {
                 let program = word.rsplit('/').next().unwrap_or_default();
                 let (is_shell, is_option) = (SHELLS.contains(&program), word.starts_with('-'));
+                let is_wrapper = WRAPPERS.contains(&program);
+                let is_setting = in_wrapper
+                    && !is_option
+                    && !is_wrapper
+                    && (settings_left > 0 || word.contains('='));
+                settings_left -= usize::from(is_setting && settings_left > 0);
+                settings_left += usize::from(
+                    ["timeout", "ssh"].contains(&program)
+                        || in_wrapper && OPTIONS_WITH_A_VALUE.contains(&word.as_str()),
+                );
                 in_shell |= is_shell;
+                has_exec |= word == "exec";
                 names_program = is_shell
-                    || names_program && (is_option || LAUNCHERS.contains(&program))
-                    || in_shell && is_option && word.ends_with('c');
+                    || names_program
+                        && (is_option || is_setting || is_wrapper || LAUNCHERS.contains(&program))
+                    || in_shell && is_option && word.ends_with('c')
+                    || has_exec && word == "--";
+                in_wrapper =
+                    names_program && (is_wrapper || in_wrapper && (is_option || is_setting));
             }
+            // Such as the host of `ssh`.
+            None if in_wrapper && settings_left > 0 && !carriers.are_in(word) => settings_left -= 1,
             None if names_program && carriers.are_in(word) => return Sink::Program,
             None => {}
         }

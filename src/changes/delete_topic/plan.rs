@@ -99,9 +99,13 @@ pub fn plan_with_losses(
         settings: own_settings(&topic_settings(cx, name)?),
         activity: usage.activity,
     };
-    let remarks = vec![
-        "No group member reads it. Readers that neither join nor commit cannot be seen.".into(),
-    ];
+    let mut remarks = vec!["Readers that neither join nor commit cannot be seen.".to_owned()];
+    match cx.reader()?.admin_reader().lists_every_group(cx.within()?) {
+        Ok(true) => remarks.insert(0, "No group member reads it.".into()),
+        _ => {
+            warnings.push("This run may not see every group, so one may be reading it now.".into())
+        }
+    }
     Ok((
         Draft {
             warnings,

@@ -11,6 +11,8 @@ use crate::model::words::{code, counted, number};
 pub(super) enum OverLimit {
     #[error("the plan skips up to {}, and the limit `max_skipped` is {}", counted(*.skipped, "record"), number(*.limit))]
     Skipped { skipped: i64, limit: u64 },
+    #[error("what the plan discards cannot be counted, and the limit `max_skipped` is {}", number(*.limit))]
+    Uncounted { limit: u64 },
     #[error("the {noun} {} is protected by {} in `protected_{noun}s`", code(.name), code(.pattern))]
     Protected {
         noun: &'static str,
@@ -49,9 +51,12 @@ pub(super) fn check(limits: &[Limits], plan: &Plan) -> Result<(), OverLimit> {
             .max_skipped
             .filter(|&most| skipped.unsigned_abs() > most)
         {
-            return Err(OverLimit::Skipped {
-                skipped,
-                limit: most,
+            return Err(match skipped {
+                i64::MAX => OverLimit::Uncounted { limit: most },
+                _ => OverLimit::Skipped {
+                    skipped,
+                    limit: most,
+                },
             });
         }
     }

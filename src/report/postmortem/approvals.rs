@@ -6,7 +6,7 @@ use crate::journal::{PlanState, RunState};
 use crate::model::section::Table;
 use crate::model::words::code;
 use crate::report::layout::Section;
-use crate::report::{people, sentence};
+use crate::report::{people, sentence, standing};
 
 pub fn section(runs: &[Recorded]) -> Option<Section> {
     let rows = runs.iter().flat_map(|Recorded { state, .. }| {
@@ -22,7 +22,10 @@ pub fn section(runs: &[Recorded]) -> Option<Section> {
 
 fn row(run: &RunState, state: &PlanState) -> Option<Vec<String>> {
     let decision = match (&state.declined_by, people::approvals(state)) {
-        (Some(by), _) => format!("Declined by {}", code(by)),
+        (Some(by), _) => match standing::reason_for_declining(run) {
+            Some(reason) => format!("Declined by {}: {reason}", code(by)),
+            None => format!("Declined by {}", code(by)),
+        },
         (None, Some(approvals)) => approvals,
         (None, None) => return None,
     };

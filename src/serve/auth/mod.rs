@@ -148,7 +148,11 @@ impl Auth {
 
     /// lagbook talks to the provider, so a terminal needs neither its address nor a client secret.
     pub fn begin_device_login(&self) -> Result<Value, Refusal> {
-        let answer = self.provider()?.begin_on_device()?;
+        let mut answer = self.provider()?.begin_on_device()?;
+        // Its name in the standard's drafts.
+        if let Some(url) = answer.get("verification_url").cloned() {
+            answer["verification_uri"] = url;
+        }
         let keys =
             "device_code user_code verification_uri verification_uri_complete expires_in interval";
         let given = keys

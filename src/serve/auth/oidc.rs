@@ -13,6 +13,7 @@ use openidconnect::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use super::file::{AuthError, OidcSettings, private_url};
 use crate::host::http::{self, Failure, Method, Request, Tls, Url, UrlError};
@@ -25,6 +26,8 @@ pub const CALLBACK: &str = "/login/callback";
 const WITHIN: Duration = Duration::from_secs(10);
 /// Anyone can begin a login, and must not make lagbook ask the provider each time.
 const METADATA_KEPT: Duration = Duration::from_secs(300);
+/// At once. Nor may they take the threads and connections that alerts need.
+const MAX_REQUESTS: usize = 16;
 const CA_FILE_LIMIT: u64 = 1 << 20;
 const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 
@@ -74,6 +77,7 @@ pub(super) struct Provider {
     name_claim: Option<String>,
     scopes: Option<Vec<String>>,
     tls: Option<Tls>,
+    turns: Semaphore,
     metadata: Mutex<Option<(Instant, Metadata)>>,
 }
 
@@ -132,6 +136,7 @@ impl Provider {
                 identity: None,
                 verify_host: true,
             }),
+            turns: Semaphore::new(MAX_REQUESTS),
             metadata: Mutex::default(),
         })
     }
@@ -335,14 +340,18 @@ impl Provider {
             methods.is_none_or(|it| it.contains(&oidc::CoreClientAuthMethod::ClientSecretBasic));
         let encoded =
             |text: &str| String::from_iter(url::form_urlencoded::byte_serialize(text.as_bytes()));
-        let mut fields = [fields, &[("client_id", self.client_id.as_str())]].concat();
+        let mut fields = fields.to_vec();
         let mut request = Request::new(Method::POST, url);
         match &self.client_secret {
             Some(secret) if takes_basic => {
                 let secret = Secret::new(encoded(secret.expose()));
                 request = request.basic_auth(&encoded(&self.client_id), &secret);
             }
-            secret => fields.extend(secret.as_ref().map(|it| ("client_secret", it.expose()))),
+            // Beside a Basic header, some providers take these for a second login.
+            secret => {
+                fields.push(("client_id", &self.client_id));
+                fields.extend(secret.as_ref().map(|it| ("client_secret", it.expose())));
+            }
         }
         let response = self.send(request.form(&fields)).map_err(unusable)?;
         let body = response.json().unwrap_or_default();
@@ -357,6 +366,8 @@ impl Provider {
     }
 
     fn send(&self, mut request: Request) -> Result<http::Response, Failure> {
+        let crowded = |_| Failure::Unreached("too many logins are under way".into());
+        let _turn = self.turns.try_acquire().map_err(crowded)?;
         request.tls.clone_from(&self.tls);
         request
             .header("Accept", "application/json")

@@ -61,7 +61,10 @@ impl Catalogue {
 impl Entry {
     /// `None` for one that cannot run without an input that the web may not give.
     fn of(name: &str, runbook: Runbook) -> Option<Self> {
-        let sink = |input: &Input| Some((input.name.clone(), runbook.reach_of(&input.name)?.sink));
+        let sink = |Input { name, .. }: &Input| {
+            let in_steps = runbook.reach_of(name).map(|it| it.sink);
+            Some((name.clone(), in_steps.max(runbook.reach_in_tickets(name))?))
+        };
         let only_looks = |role| {
             matches!(
                 role,

@@ -77,15 +77,17 @@ impl Team {
             }
             Reply::Answer { step, answer } => {
                 may_propose?;
-                let asked = run.question.as_ref();
-                let asked =
-                    asked.ok_or_else(|| Refusal::Conflict("the run waits for no answer".into()))?;
+                let mut asked = run.question.iter();
+                let asked = asked.find(|it| step.as_ref().is_none_or(|step| *step == it.step));
+                let asked = asked.ok_or_else(|| {
+                    Refusal::Conflict(
+                        "the run does not wait for that answer; nothing was done".into(),
+                    )
+                })?;
                 if asked.choices.is_empty() {
                     check_answer(run, &answer)?;
                 }
-                replies
-                    .answers
-                    .insert(step.unwrap_or_else(|| asked.step.clone()), answer);
+                replies.answers.insert(asked.step.clone(), answer);
             }
             Reply::Resume => may_propose?,
         }
@@ -112,6 +114,9 @@ fn check_answer(run: &RunView, answer: &str) -> Result<(), Refusal> {
             message: format!("the answer: {}", not_plain(sink)),
             fields: vec![("answer".into(), not_plain(sink))],
         }),
+        Some(Sink::Argument) => Ok(run
+            .rights
+            .check(Right::RunCommands, &access::about(&run.state))?),
         _ => Ok(()),
     }
 }

@@ -156,7 +156,11 @@ fn a_declined_plan_keeps_its_reason() {
         &path_of(&run, "/decline"),
         json!({ "reason": "Too far back" }),
     ));
-    assert_eq!(declined["reason"], "`owner` gave the run up: Too far back");
+    assert_eq!(declined["reason"], "`owner` gave the run up");
+    assert_has(
+        &owner.get(&path_of(&run, "/report")).text(),
+        &["gave the run up. Reason: Too far back."],
+    );
     assert_eq!(owner.approve(&run).status, 409);
 }
 
@@ -204,4 +208,52 @@ fn a_run_that_its_server_left_is_taken_up() {
     until("it waits", || {
         ok(200, office.bot().get(&path_of(&run, "")))["status"] == "waiting"
     });
+}
+
+#[test]
+fn whoever_answers_another_s_question_cannot_approve_alone() {
+    let site = Site::new();
+    let steps = json!([{ "manual": { "instructions": "Ready?" } }, { "include": { "file": "reset-offsets", "inputs": rewind("{{ group }}") } }]);
+    let runbook = json!({ "version": 1, "name": "asks", "inputs": { "group": { "type": "string" } }, "steps": steps });
+    site.write("runbooks/asks.yaml", runbook.to_string());
+    let office = with_limits(site, json!({ "second_approver": true }), "");
+    let ((group, _), [owner, colleague]) = (
+        office.stopped_group("payments"),
+        ["owner", "colleague"].map(|it| office.person(it)),
+    );
+    let answer = path_of(&owner.run("asks", json!({ "group": group })), "/answer");
+    refused(
+        409,
+        colleague.post(&answer, json!({ "step": "later", "answer": "done" })),
+        "that answer",
+    );
+    let run = colleague.follow(colleague.post(&answer, json!({ "answer": "done" })));
+    assert_eq!(
+        colleague.follow(colleague.approve(&run))["status"],
+        "waiting"
+    );
+    assert_eq!(
+        approvers(&owner.follow(owner.approve(&run))),
+        ["colleague verified", "owner verified"]
+    );
+}
+
+#[test]
+fn a_colleague_in_fewer_teams_approves_a_topic_s_change_and_its_undo() {
+    let office = Office::open();
+    let ((_, topic), [owner, both]) = (
+        office.stopped_group("payments"),
+        ["owner", "both"].map(|it| office.person(it)),
+    );
+    let run = both.run(
+        "extend-retention",
+        json!({ "topic": topic, "retention": "400d" }),
+    );
+    let done = owner.follow(owner.approve(&run));
+    let undo = both.follow(both.post(&path_of(&done, "/undo"), json!({})));
+    assert_eq!(
+        owner.follow(owner.approve(&undo))["change"],
+        "applied",
+        "{undo}"
+    );
 }

@@ -15,6 +15,8 @@ fn with_runbooks(runbooks: Value) -> Office {
         let runbook = json!({ "version": 1, "name": name, "inputs": inputs, "steps": steps });
         site.write(&format!("runbooks/{name}.yaml"), runbook.to_string());
     }
+    let posts = json!({ "version": 1, "name": "posts", "inputs": inputs, "tickets": ["{{ other }}"], "steps": [{ "note": "a" }] });
+    site.write("runbooks/posts.yaml", posts.to_string());
     Office::open_with(site, json!({}), "")
 }
 
@@ -23,6 +25,9 @@ fn a_runbook_cannot_reach_past_its_author_s_rights() {
     let office = with_runbooks(json!({
         "moves": [{ "include": { "file": "reset-offsets", "inputs": rewind("{{ other }}") } }],
         "keeps": [{ "extend_retention": { "topic": "{{ other }}", "retention": "400d" } }, "confirm", "execute"],
+        "looks": [{ "describe": { "group": "{{ group }}" } }, { "peek": { "topic": "{{ other }}", "partition": 0, "offset": 0 } }],
+        "sends": [{ "redrive": { "dlq": "{{ other }}", "group": "{{ group }}" } }],
+        "keeps-its-source": [{ "describe": { "group": "{{ group }}" } }, { "extend_retention": { "topic": "{{ other }}", "retention": "400d" } }, "confirm", "execute"],
         "surveys": ["cluster_health"],
         "peeks": [{ "describe": { "group": "{{ group }}" } }, { "peek": { "topic": "{{ other }}", "partition": 0, "show_value": true } }],
         "runs": [{ "command": { "run": ["touch", "ran"], "read_only": true } }],
@@ -44,7 +49,9 @@ fn a_runbook_cannot_reach_past_its_author_s_rights() {
     );
     for (runbook, name, words) in [
         ("moves", &other, "the right `view` on group"),
-        ("keeps", &other_topic, "the right `propose` on topic"),
+        ("keeps", &other_topic, "the right `view` on topic"),
+        ("looks", &other_topic, "the right `view` on topic"),
+        ("sends", &other_topic, "the right `view` on topic"),
         ("surveys", &other, "the right `view` on the whole cluster"),
         ("peeks", &own_topic, "the right `read_records` on topic"),
         ("runs", &other, "the right `run_commands`"),
@@ -56,13 +63,20 @@ fn a_runbook_cannot_reach_past_its_author_s_rights() {
     assert!(!office.site.path("ran").exists());
     assert_eq!(office.kafka.committed(&other, &other_topic), [Some(4)]);
 
+    // A group may look at the topic that it reads, and that is all.
+    office.kafka.commit(&own, &other_topic, &[(0, 1)]);
+    let inputs = json!({ "group": own, "other": other_topic });
+    assert_eq!(owner.run("looks", inputs.clone())["status"], "finished");
+    let reason = &owner.run("keeps-its-source", inputs)["reason"];
+    assert_has(reason.as_str().unwrap(), &["the right `propose` on topic"]);
+
     // Nor can an approver lend a plan rights that they lack.
     let run = office
         .person("admin")
         .run("keeps", json!({ "group": own, "other": other_topic }));
     assert_eq!(
         (&run["status"], owner.approve(&run).status),
-        (&json!("waiting"), 404)
+        (&json!("waiting"), 403)
     );
 }
 
@@ -72,6 +86,9 @@ fn no_input_or_answer_names_a_program_a_file_or_a_url() {
     let command = |run: Value| json!({ "command": { "run": run, "read_only": true } });
     let office = with_runbooks(json!({
         "program": [command(json!(["{{ other }}"]))],
+        "wrapped": [command(json!(["sudo", "-u", "kafka", "timeout", "10", "{{ other }}"]))],
+        "remote": [command(json!(["kubectl", "exec", "pod", "--", "env", "A=1", "{{ other }}"]))],
+        "wrapped-argument": [command(json!(["timeout", "10", "env", "A=1", "echo", "{{ other }}"]))],
         "url": [{ "http": { "url": "{{ other }}" } }],
         "argument": [command(json!(["echo", "{{ other }}"]))],
         "asks-program": [asks, command(json!(["{{ steps.manual.answer }}"]))],
@@ -80,7 +97,14 @@ fn no_input_or_answer_names_a_program_a_file_or_a_url() {
     let admin = office.person("admin");
     let start =
         |runbook: &str, other: &str| admin.start(runbook, json!({ "group": "a", "other": other }));
-    refused(403, start("program", "true"), "can become a program");
+    for runbook in ["program", "wrapped", "remote"] {
+        refused(403, start(runbook, "true"), "can become a program");
+    }
+    refused(403, start("posts", "gitlab:1"), "can become a URL");
+    assert_eq!(
+        admin.follow(start("wrapped-argument", "plain"))["status"],
+        "finished"
+    );
     refused(403, start("url", &office.url), "can become a URL");
     refused(
         403,
