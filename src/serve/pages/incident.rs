@@ -90,6 +90,7 @@ fn latest_look(view: &IncidentView, group: &str) -> Option<Value> {
         "is_outdated": view.runs.iter().any(|it| has_written_since(&it.state, *at)),
         "facts": report::facts_of_group(state, group),
         "chart_html": looks.iter().rev().find_map(chart),
+        "summary": diagnosis.headline().map(|it| &it.summary),
         "action": action,
         "plans": action.plans(),
         "statement": statement,

@@ -126,8 +126,10 @@ fn one_role_proposes_and_the_other_approves_and_nothing_is_left() {
 
 #[test]
 fn its_sessions_are_worthless_on_a_real_server_with_the_same_state() {
-    let demo = Demo::start();
+    let mut demo = Demo::start();
     let mut operator = demo.play("operator");
+    // Killed, it leaves its state behind.
+    let _ = (demo.child.kill(), demo.child.wait());
     let entries = demo.site.path("tmp").read_dir().unwrap();
     let state = entries.map(|it| it.unwrap().path()).find(|it| it.is_dir());
     let flags = format!("--state-dir {}", state.unwrap().display());

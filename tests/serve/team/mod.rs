@@ -80,7 +80,12 @@ impl Office {
             "auth.yaml",
             format!("version: 1\nurl: {url}\noidc: {oidc}{ROLES}"),
         );
-        let flags = format!("--listen 127.0.0.1:{port} --auth auth.yaml --window 0s {flags}");
+        let window = if flags.contains("--window") {
+            ""
+        } else {
+            " --window 0s"
+        };
+        let flags = format!("--listen 127.0.0.1:{port} --auth auth.yaml{window} {flags}");
         drop(reserved);
         Self {
             serving: Serving::start(&site, flags.trim()),

@@ -15,27 +15,30 @@ use crate::site::{Site, assert_has};
 fn one_person_proposes_the_fix_and_a_second_approves_it() {
     let app = json!({ "start": ["touch", "running"], "stop": ["rm", "running"] });
     let profile = json!({ "limits": { "second_approver": true }, "apps": { "payments-*": app } });
-    let flags = "--ticket gitlab:1";
+    let flags = "--ticket gitlab:1 --window 2m";
     let office = Office::open_with(Site::new(), profile, &flags);
     let (kafka, (group, topic)) = (office.kafka, office.stopped_group("payments"));
     let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": group });
-    office.serving.hear(&[alert("firing", labels.clone())]);
-    let ticket = office.site.desk.notes("gitlab:1").join("\n");
-    let link = find(&ticket, r"(http://[\d.:]+/incidents/[\w-]+)");
-
-    let mut script = node("phone.mjs");
-    script.args([&link, "owner", "colleague"]);
     let running = office.site.path(".config/lagbook/running");
-    let (ran, consumer) = std::thread::scope(|scope| {
-        let (browser, mut consumer) = (scope.spawn(|| script.output().unwrap()), None);
-        while !browser.is_finished() {
+    let people = || {
+        office.serving.hear(&[alert("firing", labels.clone())]);
+        let notes = office.site.desk.notes("gitlab:1");
+        let link = find(&notes[0], r"(http://[\d.:]+/incidents/[\w-]+)");
+        let ran = node("phone.mjs")
+            .args([&link, "owner", "colleague"])
+            .output();
+        (link, ran.unwrap())
+    };
+    let ((link, ran), consumer) = std::thread::scope(|scope| {
+        let (people, mut consumer) = (scope.spawn(people), None);
+        while !people.is_finished() {
             kafka.produce(&topic, 0, 2);
             if consumer.is_none() && running.exists() {
                 consumer = Some(kafka.consumer(&group, &[&topic]).start(|_| Outcome::Done));
             }
             std::thread::sleep(Duration::from_millis(200));
         }
-        (browser.join().unwrap(), consumer)
+        (people.join().unwrap(), consumer)
     });
     assert!(
         ran.status.success(),

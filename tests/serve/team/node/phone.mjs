@@ -45,6 +45,7 @@ async function sees(page, text) {
 try {
   const first = await openLinkAs(proposer, { colorScheme: "dark" });
   await sees(first, "No consumers in");
+  await first.getByRole("img", { name: "Total lag" }).waitFor();
   await tap(first, "button", "Propose the fix");
   await sees(first, "someone else must approve it");
   assert.equal(await first.getByRole("button", { name: "Approve" }).count(), 0);
