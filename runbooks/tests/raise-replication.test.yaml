@@ -14,11 +14,11 @@ tests:
       report: [Cleared the throttle]
     undo: { change: applied }
 
-  - name: a move that outlasts the wait is unknown, and its undo clears the throttle
+  - name: a move that outlasts the wait is under way, and its undo clears the throttle
     events: [{ at: -1m, broker_up: { broker: 2 } }]
     inputs: { throttle: 1KB, within: 1m }
     approvals: { confirm: true }
-    expect: { exit: 5, change: unknown }
+    expect: { exit: 5, status: under_way, change: under_way, outputs: { progress: { done: 0, total: 6 } } }
     undo: { change: applied, report: [Cleared the throttle] }
 
   - name: more replicas than live brokers are refused

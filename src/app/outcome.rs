@@ -59,7 +59,9 @@ impl Outcome {
             self.state.cause()
         };
         match (self.state.change(), cause) {
-            (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
+            (Change::Partial | Change::UnderWay | Change::Unknown, _) | (_, Cause::UnderWay) => {
+                Exit::PartialOrUnknown
+            }
             (_, Cause::Waiting) => Exit::Waiting,
             (_, Cause::Finished) if self.undelivered => Exit::Undelivered,
             (_, Cause::Finished) => Exit::Finished,

@@ -7,7 +7,7 @@ use super::{Error, Options, library};
 use crate::delivery::Outbox;
 use crate::engine::Gate;
 use crate::incidents;
-use crate::journal::{Cause, Change, Event, RunState};
+use crate::journal::{Cause, Event, RunState};
 use crate::model::words::code;
 use crate::store::Journal;
 
@@ -105,7 +105,7 @@ fn check_replies(
             code(other)
         )));
     }
-    if replies.decline && state.change() == Change::Unknown {
+    if replies.decline && !state.change().is_settled() {
         return Err(Error::Refused(
             "a write is unsettled, so the run cannot be given up; resume or undo it".into(),
         ));

@@ -7,8 +7,10 @@ use crate::cluster::admin::AdminRequest;
 use crate::cluster::{WriteFault, Writer, Written};
 use crate::context::{Context, Halt};
 use crate::host::interrupt::Interrupt;
-use crate::journal::Outcome;
+use crate::journal::{Headway, Outcome};
+use crate::model::plan::Plan;
 use crate::model::time::between;
+use crate::model::words::number;
 
 /// How long a write that nobody confirmed is given to show.
 const LATE_LANDING: Duration = Duration::from_secs(3);
@@ -31,6 +33,15 @@ pub trait Absolute {
     /// How long to follow items that are under way.
     fn follow_for(&self) -> Duration {
         Duration::ZERO
+    }
+
+    fn headway(&self, _cx: &mut Context) -> Headway {
+        Headway::new("the cluster is still carrying it out")
+    }
+
+    /// See [`Effect::cleans_up`].
+    fn takes_back(&self, _plan: &Plan) -> Option<usize> {
+        None
     }
 }
 
@@ -83,7 +94,7 @@ impl<T: Absolute> Effect for T {
         let watched = if sent.is_empty() {
             None
         } else {
-            watch(self, cx, &sent, patience).ok()
+            watch(self, cx, &sent, patience, Duration::ZERO).ok()
         };
         let mut seen = watched.into_iter().flatten();
         let outcomes = answers.into_iter().map(|answer| {
@@ -92,20 +103,32 @@ impl<T: Absolute> Effect for T {
                 Err(WriteFault::Unanswered(fault)) => format!("it got no answer: {fault}"),
                 Ok(()) => "it was accepted, but could not be read back".into(),
             };
-            seen.next()
-                .and_then(conclusion)
-                .unwrap_or(Outcome::Unknown(doubt))
+            seen.next().flatten().unwrap_or(Outcome::Unknown(doubt))
         });
         outcomes.collect()
     }
 
     fn settle(&self, cx: &mut Context, _: &str, items: &[usize]) -> Result<Vec<Outcome>, Halt> {
-        let unchanged = || Outcome::Unchanged("the cluster is as it was before".into());
-        let seen = watch(self, cx, items, LATE_LANDING)?;
-        Ok(seen
-            .into_iter()
-            .map(|seen| conclusion(seen).unwrap_or_else(unchanged))
-            .collect())
+        watch(self, cx, items, LATE_LANDING, Duration::ZERO).map(or_unchanged)
+    }
+
+    fn follow_limit(&self) -> Duration {
+        self.follow_for()
+    }
+
+    fn follow(
+        &self,
+        cx: &mut Context,
+        _: &str,
+        items: &[usize],
+        at_most: Duration,
+    ) -> Result<Vec<Outcome>, Halt> {
+        let patience = cx.world.request_timeout;
+        watch(self, cx, items, patience, at_most).map(or_unchanged)
+    }
+
+    fn cleans_up(&self, plan: &Plan) -> Option<usize> {
+        self.takes_back(plan)
     }
 
     fn is_repeatable(&self) -> bool {
@@ -113,43 +136,59 @@ impl<T: Absolute> Effect for T {
     }
 }
 
-fn conclusion(seen: Seen) -> Option<Outcome> {
-    match seen {
-        Seen::AsPlanned => Some(Outcome::Applied),
-        Seen::AsBefore => None,
-        Seen::UnderWay => Some(Outcome::Unknown(
-            "the brokers are still copying, and go on by themselves".into(),
-        )),
-        Seen::Otherwise(cause) => Some(Outcome::Diverged(cause)),
-    }
+fn or_unchanged(outcomes: Vec<Option<Outcome>>) -> Vec<Outcome> {
+    let unchanged = || Outcome::Unchanged("the cluster is as it was before".into());
+    (outcomes.into_iter())
+        .map(|outcome| outcome.unwrap_or_else(unchanged))
+        .collect()
 }
 
-/// Brokers learn of a change one by one, so any sight but the planned one is believed only after
-/// `patience`.
+/// `None` for an item that is as it was before.
+fn conclusions(change: &impl Absolute, cx: &mut Context, seen: Vec<Seen>) -> Vec<Option<Outcome>> {
+    let headway = seen.contains(&Seen::UnderWay).then(|| change.headway(cx));
+    let conclusion = |seen| match seen {
+        Seen::AsPlanned => Some(Outcome::Applied),
+        Seen::AsBefore => None,
+        Seen::UnderWay => headway.clone().map(Outcome::UnderWay),
+        Seen::Otherwise(cause) => Some(Outcome::Diverged(cause)),
+    };
+    seen.into_iter().map(conclusion).collect()
+}
+
+/// Brokers learn of a change one by one, so a sight that the plan does not foresee is believed only
+/// after `patience`. Items that are under way are given `follow_for`.
 fn watch(
     change: &impl Absolute,
     cx: &mut Context,
     items: &[usize],
-    mut patience: Duration,
-) -> Result<Vec<Seen>, Halt> {
-    let (began, mut last_moving) = (cx.now(), cx.now());
-    loop {
+    patience: Duration,
+    follow_for: Duration,
+) -> Result<Vec<Option<Outcome>>, Halt> {
+    let (began, mut last_foreseen) = (cx.now(), cx.now());
+    let is_foreseen = |seen: &Seen| matches!(seen, Seen::AsPlanned | Seen::UnderWay);
+    let seen = loop {
         let seen = change.look(cx, items);
         let spent = between(began, cx.now());
         let pause = (spent / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         match &seen {
-            Ok(all) if all.iter().all(|one| *one == Seen::AsPlanned) => return seen,
-            Ok(all) if all.contains(&Seen::UnderWay) => {
-                if spent >= change.follow_for() || cx.sleep(pause).is_err() {
-                    return seen;
+            Ok(all) if all.iter().all(is_foreseen) => {
+                let left = all.iter().filter(|one| **one == Seen::UnderWay).count();
+                if left == 0 || spent >= follow_for {
+                    break seen;
                 }
-                (last_moving, patience) = (cx.now(), patience.max(cx.world.request_timeout));
+                let summary = change.headway(cx).summary;
+                cx.progress(&format!("{} to go: {summary}", number(left)));
+                if cx.sleep(pause).is_err() {
+                    break seen;
+                }
+                last_foreseen = cx.now();
             }
-            _ if between(last_moving, cx.now()) >= patience => return seen,
+            _ if between(last_foreseen, cx.now()) >= patience => break seen,
             _ => cx
                 .world
                 .clock
                 .sleep(pause.min(patience / 4), &Interrupt::default())?,
         }
-    }
+    };
+    Ok(conclusions(change, cx, seen?))
 }

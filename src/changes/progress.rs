@@ -99,6 +99,7 @@ pub fn result_word(outcome: Option<&Outcome>) -> &'static str {
         None | Some(Outcome::Unchanged(_)) => "unchanged",
         Some(Outcome::Applied) => "applied",
         Some(Outcome::Diverged(_)) => "not as planned",
+        Some(Outcome::UnderWay(_)) => "under way",
         Some(Outcome::Unknown(_)) => "unknown",
     }
 }

@@ -29,6 +29,8 @@ pub enum Halt {
         plan: Option<String>,
     },
     Interrupted,
+    /// A change outlasts the time for which it is followed.
+    UnderWay(String),
 }
 
 impl Halt {
@@ -52,6 +54,7 @@ impl Halt {
             Self::Refused(reason) => (Cause::Refused, Some(reason), None),
             Self::Declined(reason) => (Cause::Declined, Some(reason), None),
             Self::Waiting { reason, plan } => (Cause::Waiting, Some(reason), plan),
+            Self::UnderWay(reason) => (Cause::UnderWay, Some(reason), None),
             Self::Interrupted => (Cause::Interrupted, None, None),
         };
         Stop {

@@ -384,7 +384,7 @@ impl Engine<'_> {
         !matches!(
             stop.cause,
             Cause::Finished | Cause::Waiting | Cause::Interrupted
-        ) && self.journal.state().change() != Change::Unknown
+        ) && self.journal.state().change().is_settled()
     }
 
     fn abandon(&mut self, stop: &Stop) -> Result<(), StoreError> {

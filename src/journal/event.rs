@@ -240,8 +240,29 @@ pub enum Outcome {
     Unchanged(String),
     /// Neither as it was nor as planned, and asking again will not tell more.
     Diverged(String),
+    /// The cluster has taken it, and is still carrying it out.
+    UnderWay(Headway),
     /// The write may have landed, or may still.
     Unknown(String),
+}
+
+/// How far an action that takes long has got.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Headway {
+    /// A clause, such as "the brokers are still copying".
+    pub summary: String,
+    pub bytes_done: Option<u64>,
+    pub bytes_total: Option<u64>,
+}
+
+impl Headway {
+    pub fn new(summary: impl Into<String>) -> Self {
+        Self {
+            summary: summary.into(),
+            bytes_done: None,
+            bytes_total: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -266,6 +287,8 @@ pub enum Cause {
     Failed,
     BadInput,
     Interrupted,
+    /// The run stopped following a change, which goes on without it.
+    UnderWay,
 }
 
 impl Outcome {
@@ -273,6 +296,7 @@ impl Outcome {
     pub fn cause(&self) -> Option<&str> {
         match self {
             Self::Applied => None,
+            Self::UnderWay(headway) => Some(&headway.summary),
             Self::Unchanged(cause) | Self::Diverged(cause) | Self::Unknown(cause) => Some(cause),
         }
     }
@@ -287,6 +311,7 @@ impl Cause {
             Self::Declined | Self::Refused => "refused",
             Self::Failed | Self::BadInput => "failed",
             Self::Interrupted => "interrupted",
+            Self::UnderWay => "under_way",
         }
     }
 }

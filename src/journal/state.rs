@@ -311,7 +311,7 @@ impl RunState {
                 let is_interrupted = |stop: &Stop| stop.cause == Cause::Interrupted;
                 self.stop.is_some() && self.abandoned.as_ref().is_some_and(is_interrupted)
             }
-            _ => self.abandoned.is_some() && self.change() != Change::Unknown,
+            _ => self.abandoned.is_some() && self.change().is_settled(),
         }
     }
 

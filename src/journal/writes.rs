@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::Outcome;
+use super::event::{Headway, Outcome};
 use crate::model::action::{Action, CommandAction};
 use crate::model::app::AppAction;
 use crate::model::plan::Plan;
@@ -17,6 +17,7 @@ pub enum Change {
     None,
     Applied,
     Partial,
+    UnderWay,
     Unknown,
 }
 
@@ -45,8 +46,14 @@ impl Change {
             Self::None => "none",
             Self::Applied => "applied",
             Self::Partial => "partial",
+            Self::UnderWay => "under_way",
             Self::Unknown => "unknown",
         }
+    }
+
+    /// Whether nothing more will come of what was sent.
+    pub fn is_settled(self) -> bool {
+        self < Self::UnderWay
     }
 }
 
@@ -141,7 +148,21 @@ impl PlanState {
 
     pub fn unsettled(&self, action: usize) -> Vec<usize> {
         self.items_where(action, |outcome| {
-            matches!(outcome, Some(Outcome::Unknown(_)))
+            matches!(outcome, Some(Outcome::UnderWay(_) | Outcome::Unknown(_)))
+        })
+    }
+
+    pub fn under_way(&self, action: usize) -> Vec<usize> {
+        self.items_where(action, |outcome| {
+            matches!(outcome, Some(Outcome::UnderWay(_)))
+        })
+    }
+
+    /// The action that was last seen to be under way, and how far it was.
+    pub fn headway(&self) -> Option<(usize, &Headway)> {
+        (self.outcomes.iter()).find_map(|(&(action, _), outcome)| match outcome {
+            Outcome::UnderWay(headway) => Some((action, headway)),
+            _ => None,
         })
     }
 
@@ -183,6 +204,9 @@ impl PlanState {
             .any(|outcome| matches!(outcome, Outcome::Unknown(_)))
         {
             return Change::Unknown;
+        }
+        if self.headway().is_some() {
+            return Change::UnderWay;
         }
         let mut standing = (0..self.plan.actions.len()).filter(|&action| !self.is_reverted(action));
         if !self

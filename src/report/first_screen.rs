@@ -186,6 +186,7 @@ fn title(
     };
     let outcome = match (state.change(), state.cause()) {
         (Change::Unknown, _) => Some("outcome unknown"),
+        (Change::UnderWay, _) => Some("under way"),
         (Change::Partial, _) => Some("partly applied"),
         _ if under_way => Some("under way"),
         (Change::Applied, Cause::Finished) => Some("applied"),

@@ -43,6 +43,7 @@ pub fn packed_json(state: &RunState) -> Value {
         "runbook": state.start.runbook,
         "status": state.cause().status(),
         "change": state.change(),
+        "progress": super::long_change::of(state),
         "step": stop.and_then(|stop| stop.step.as_ref()),
         "reason": stop.and_then(|stop| stop.reason.as_ref()),
         "journal": state.place.journal(),

@@ -10,6 +10,7 @@ pub mod incident;
 mod inert;
 mod json;
 mod layout;
+mod long_change;
 mod message;
 mod next;
 pub mod pictures;

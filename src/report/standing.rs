@@ -1,6 +1,6 @@
 //! Where a run stands, what it changed, and the commands that go on from there.
 
-use super::{commands, sentence};
+use super::{commands, long_change, sentence};
 use crate::changes::app::lines;
 use crate::changes::offsets::totals;
 use crate::changes::{Progress, kind_of};
@@ -21,6 +21,7 @@ pub fn outcome(state: &RunState) -> String {
         Some(Cause::Declined) => "Declined",
         Some(Cause::Refused) => "Refused",
         Some(Cause::Interrupted) => "Interrupted",
+        Some(Cause::UnderWay) => "Still under way",
         Some(_) => "Failed",
     };
     let why = stop.and_then(|stop| stop.reason.as_ref());
@@ -105,6 +106,7 @@ pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
     let status = match state.cause() {
         _ if under_way => "under way",
         Cause::Declined => "declined",
+        Cause::UnderWay => "under way",
         cause => cause.status(),
     };
     let undoes = start
@@ -153,6 +155,11 @@ pub(super) fn changes(state: &RunState) -> String {
         }
         Change::Applied => format!("applied and read back. {told}"),
         Change::Partial => format!("only in part. {told}"),
+        Change::UnderWay => {
+            let last =
+                long_change::of(state).map(|it| format!(" As of {}, {}.", utc(it.at), it.summary));
+            format!("under way. {told}{}", last.unwrap_or_default())
+        }
         Change::Unknown => format!("unknown. {told}"),
     }
 }
@@ -221,7 +228,7 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             (Cause::Waiting, _, Some(resume), None) => {
                 format!("{asked} Then run {resume}.{give_up}")
             }
-            (_, Change::Unknown, Some(resume), _)
+            (_, Change::UnderWay | Change::Unknown, Some(resume), _)
                 if state.plans.last()?.plan.admin().next().is_some() =>
             {
                 format!("Follow the change to its end with {resume}.")

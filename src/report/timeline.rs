@@ -197,6 +197,7 @@ fn ended(outcome: &Outcome) -> String {
         Outcome::Applied => "ended as planned".into(),
         Outcome::Unchanged(cause) => format!("did not land: {cause}"),
         Outcome::Diverged(cause) => format!("did not end as planned: {cause}"),
+        Outcome::UnderWay(headway) => format!("under way: {}", headway.summary),
         Outcome::Unknown(cause) => format!("may have landed: {cause}"),
     }
 }
@@ -204,6 +205,7 @@ fn ended(outcome: &Outcome) -> String {
 fn stopped(stop: &Stop) -> String {
     match (stop.cause, &stop.reason) {
         (Cause::Waiting, _) => "waiting for a person".into(),
+        (Cause::UnderWay, _) => "stopped following the change, which goes on".into(),
         (Cause::Declined, _) => "declined".into(),
         (cause, Some(reason)) => format!("{}: {reason}", cause.status()),
         (cause, None) => cause.status().into(),

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::backend::{Guard, LockedClaims};
 use super::{Store, StoreError};
-use crate::journal::Change;
 use crate::model::digest::sha256;
 
 /// Stands for one thing on one cluster.
@@ -90,7 +89,7 @@ impl Claims<'_> {
             return None;
         }
         match self.store.run(run).state() {
-            Ok(state) => (state.change() == Change::Unknown).then_some(Holder::Unsettled),
+            Ok(state) => (!state.change().is_settled()).then_some(Holder::Unsettled),
             Err(error) => Some(Holder::Unreadable(error)),
         }
     }

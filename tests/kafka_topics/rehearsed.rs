@@ -20,7 +20,13 @@ fn a_slow_move_is_followed_by_resume_until_its_throttle_is_cleared() {
     let desk = desk("");
     // Each broker has 10.5 MB to fetch.
     let stopped = desk.approve(&desk.json(&format!("{RAISE} -i throttle=100KB -i within=1m")));
-    assert_eq!(stopped.exits(5).text("/change"), "unknown");
+    assert_eq!(stopped.exits(5).text("/change"), "under_way");
+    assert_eq!(stopped.text("/status"), "under_way");
+    let progress = |field: &str| stopped.at(&format!("/progress/{field}")).as_u64().unwrap();
+    assert_eq!((progress("done"), progress("total")), (0, 3));
+    assert!((17_000_000..progress("bytes_total")).contains(&progress("bytes_done")));
+    desk.json("resume last --decline").exits(4);
+    desk.line("runs --change under_way").says(&stopped.run());
     desk.line("report last")
         .says("still copying")
         .says("Set the throttle")
@@ -122,15 +128,35 @@ fn a_loop_over_topics_is_one_plan_and_one_undo() {
 }
 
 #[test]
-fn an_undo_clears_the_brokers_throttles_though_the_topic_has_been_recreated() {
+fn the_brokers_throttles_are_cleared_though_the_topic_has_been_recreated() {
     let desk = desk("{ at: 30s, recreate_topic: { topic: orders } }");
     desk.approve(&desk.json(&format!("{RAISE} -i throttle=1KB")))
         .exits(5)
         .says("has been deleted");
-    let undone = desk.approve(&desk.json("undo last"));
+    desk.line("report last --format markdown")
+        .says("has been taken back");
     assert_eq!(
-        undone.exits(0).at("/steps/execute/applied"),
-        6,
-        "two rates on each of three brokers"
+        desk.json("undo last").exits(0).at("/steps/dry_run/changes"),
+        0
     );
+}
+
+#[test]
+fn a_rejected_move_leaves_no_throttle_and_resume_sets_it_again() {
+    // The throttle takes a write for the topic and one for each broker.
+    let answered = "{ next_write: { is: answered } }, ".repeat(4);
+    let desk = desk(&format!("{answered}{{ next_write: {{ is: rejected }} }}"));
+    let failed = desk.approve(&desk.json(&format!("{RAISE} -i throttle=100KB -i within=1m")));
+    assert_eq!(failed.exits(1).text("/change"), "none");
+    let again = desk.json(
+        &format!("{RAISE} -i throttle=1MB")
+            .replace("--rehearse thin.yaml", "--same-cluster-as last"),
+    );
+    assert_eq!(
+        again.exits(3).at("/steps/raise_replication/warnings"),
+        json!([])
+    );
+    // Unthrottled, the copying would be over at once.
+    let resumed = desk.json(&format!("resume {}", failed.run()));
+    assert_eq!(resumed.exits(5).text("/change"), "under_way");
 }

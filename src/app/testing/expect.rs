@@ -31,6 +31,7 @@ enum Status {
     Waiting,
     Refused,
     Failed,
+    UnderWay,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ enum Change {
     None,
     Applied,
     Partial,
+    UnderWay,
     Unknown,
 }
 

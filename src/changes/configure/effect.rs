@@ -7,14 +7,14 @@ use crate::context::{Context, Halt};
 use crate::evidence::topics::settings_of;
 use crate::model::action::AdminAction;
 use crate::model::admin::{Configuration, Purpose, Resource, SettingChange, holds};
-use crate::model::plan::Plan;
+use crate::model::plan::{Plan, TopicIds};
 use crate::model::words::code;
 
 impl Absolute for Configuration {
     /// A throttle is cleared whatever its rate has become, since people adjust it while the copying
     /// runs.
     fn expect(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
-        same_topics(cx, &self.topic_ids)?;
+        same_topics(cx, &self.topics_of(items))?;
         if self.purpose == Purpose::Unthrottle {
             return Ok(());
         }
@@ -91,6 +91,37 @@ impl Absolute for Configuration {
             },
         );
         seen.collect()
+    }
+
+    /// A move that the plan failed to turn back goes on copying, and needs its throttle.
+    fn takes_back(&self, plan: &Plan) -> Option<usize> {
+        let turns_back = |(_, action): (usize, &AdminAction)| matches!(action, AdminAction::Reassign(it) if it.moves.iter().any(|row| row.under_way.is_some()));
+        if self.purpose != Purpose::Unthrottle || plan.admin().any(turns_back) {
+            return None;
+        }
+        let is_reverse = |set: &Configuration| {
+            let reversed = set.changes.iter().map(SettingChange::reversed);
+            set.purpose == Purpose::Throttle && reversed.eq(self.changes.iter().cloned())
+        };
+        let mut actions = plan.admin();
+        actions
+            .find(|(_, action)| matches!(action, AdminAction::Configure(set) if is_reverse(set)))
+            .map(|(index, _)| index)
+    }
+}
+
+impl Configuration {
+    /// A topic that has gone must not keep the throttle on the others, or on the brokers.
+    fn topics_of(&self, items: &[usize]) -> TopicIds {
+        let topics = items
+            .iter()
+            .filter_map(|&item| match &self.changes[item].resource {
+                Resource::Topic(topic) => self.topic_ids.get_key_value(topic),
+                Resource::Broker(_) => None,
+            });
+        topics
+            .map(|(topic, id)| (topic.clone(), id.clone()))
+            .collect()
     }
 }
 

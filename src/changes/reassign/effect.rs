@@ -9,11 +9,12 @@ use crate::changes::checks::{drift, same_topics};
 use crate::cluster::admin::{AdminRequest, sizes};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::{existing_topics, partitions_of};
+use crate::journal::Headway;
 use crate::model::admin::{Reassignment, ReplicaMove, brokers_text, size_text};
 use crate::model::plan::is_recreated;
-use crate::model::words::{code, counted, number};
+use crate::model::words::code;
 
-/// Sizes only decorate the progress line.
+/// Sizes only tell how far the copying is.
 const SIZE_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Absolute for Reassignment {
@@ -96,15 +97,32 @@ impl Absolute for Reassignment {
             }
             (None, Some(_)) => Seen::UnderWay,
         };
-        let seen: Vec<Seen> = rows.iter().map(judge).collect();
-        if seen.contains(&Seen::UnderWay) {
-            show_progress(
-                cx,
-                &rows,
-                seen.iter().filter(|seen| **seen == Seen::AsPlanned).count(),
-            )?;
+        Ok(rows.iter().map(judge).collect())
+    }
+
+    fn headway(&self, cx: &mut Context) -> Headway {
+        let copies: Vec<_> = (self.moves.iter())
+            .flat_map(|row| row.added().map(|broker| (row.id.clone(), broker)))
+            .collect();
+        let bytes_done = cx.reader().ok().and_then(|reader| {
+            let known = sizes(reader, &copies, SIZE_PATIENCE).into_iter().flatten();
+            known.reduce(u64::saturating_add)
+        });
+        let bytes_total = self.moves.iter().try_fold(0_u64, |sum, row| {
+            Some(sum.saturating_add(row.bytes_to_copy()?))
+        });
+        let bytes = bytes_done.zip(bytes_total).map(|(done, total)| {
+            format!(
+                ", with {} of about {} done",
+                size_text(done),
+                size_text(total)
+            )
+        });
+        Headway {
+            summary: format!("the brokers are still copying{}", bytes.unwrap_or_default()),
+            bytes_done,
+            bytes_total,
         }
-        Ok(seen)
     }
 
     fn follow_for(&self) -> Duration {
@@ -118,33 +136,4 @@ fn elsewhere(row: &ReplicaMove, replicas: &[i32]) -> String {
         code(&row.id),
         brokers_text(replicas)
     )
-}
-
-fn show_progress(cx: &mut Context, rows: &[&ReplicaMove], done: usize) -> Result<(), Halt> {
-    let copies: Vec<_> = rows
-        .iter()
-        .flat_map(|row| row.added().map(|broker| (row.id.clone(), broker)))
-        .collect();
-    let copied = sizes(cx.reader()?, &copies, SIZE_PATIENCE)
-        .into_iter()
-        .flatten()
-        .reduce(u64::saturating_add);
-    let whole = rows.iter().try_fold(0_u64, |sum, row| {
-        Some(sum.saturating_add(row.bytes_to_copy()?))
-    });
-    let bytes = copied
-        .zip(whole)
-        .map_or_else(String::new, |(copied, whole)| {
-            format!(
-                ", {} of about {} copied",
-                size_text(copied),
-                size_text(whole)
-            )
-        });
-    cx.progress(&format!(
-        "Copying replicas: {} of {} in sync{bytes}",
-        number(done),
-        counted(rows.len(), "partition")
-    ));
-    Ok(())
 }

@@ -37,6 +37,6 @@ pub fn result_word(outcome: Option<&Outcome>) -> &'static str {
     match outcome {
         Some(Outcome::Applied) => "applied",
         None | Some(Outcome::Unchanged(_)) => "not sent",
-        Some(Outcome::Diverged(_) | Outcome::Unknown(_)) => "unknown",
+        Some(Outcome::Diverged(_) | Outcome::UnderWay(_) | Outcome::Unknown(_)) => "unknown",
     }
 }

@@ -38,10 +38,10 @@ pub struct Runs {
     #[arg(long, value_name = "TIME", value_parser = parse_moment)]
     until: Option<Timestamp>,
     /// Only runs with one of these statuses
-    #[arg(long, value_delimiter = ',', value_parser = ["running", "finished", "waiting", "refused", "failed", "interrupted"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["running", "finished", "waiting", "refused", "failed", "interrupted", "under_way"])]
     status: Vec<String>,
     /// Only runs with one of these changes
-    #[arg(long, value_delimiter = ',', value_parser = ["none", "applied", "partial", "unknown"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["none", "applied", "partial", "under_way", "unknown"])]
     change: Vec<String>,
     /// Only runs with this verdict
     #[arg(long, value_parser = parse_verdict)]
@@ -231,10 +231,9 @@ fn markdown(rows: &[Row], more: bool) -> String {
         } else {
             "Unsettled"
         };
-        let resume = row
-            .resume
-            .as_ref()
-            .filter(|_| row.is_waiting() || matches!(row.change, "partial" | "unknown"));
+        let resume = row.resume.as_ref().filter(|_| {
+            row.is_waiting() || matches!(row.change, "partial" | "under_way" | "unknown")
+        });
         footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
         footnotes.extend(
             row.undone_by

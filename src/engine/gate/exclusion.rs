@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::changes::{Lock, kind_of};
 use crate::context::{Context, Halt};
-use crate::journal::{Change, Event};
+use crate::journal::Event;
 use crate::model::plan::Plan;
 use crate::model::words::code;
 use crate::store::backend::Guard;
@@ -26,7 +26,7 @@ pub(super) fn claim(cx: &Context, plan: &Plan) -> Result<Guard, Halt> {
 
 /// It only spares the next run a look at this one's journal, so it may fail.
 pub(super) fn release_if_settled(cx: &Context) {
-    if cx.state().change() != Change::Unknown {
+    if cx.state().change().is_settled() {
         let _ = cx
             .world
             .store

@@ -5,6 +5,7 @@ mod bounded;
 mod exclusion;
 mod inverse;
 mod limits;
+mod long;
 mod restart;
 
 use std::collections::BTreeMap;
@@ -49,7 +50,7 @@ impl Gate {
         if run
             .plans
             .iter()
-            .any(|other| other.plan.id != plan.id && other.change() == Change::Unknown)
+            .any(|other| other.plan.id != plan.id && !other.change().is_settled())
         {
             return Err(Halt::Refused(
                 "an earlier write of this run is not settled".into(),
@@ -154,7 +155,11 @@ impl Gate {
         }
         require_approval(&state)?;
         let _claim = exclusion::claim(cx, &state.plan)?;
-        self.send(cx, authority, &state)
+        let sent = self.send(cx, authority, &state);
+        if matches!(sent, Err(Halt::Failed(_) | Halt::Refused(_))) {
+            self.clean_up(cx, authority, plan)?;
+        }
+        sent
     }
 
     /// Writes what is left of an approved plan that this run has claimed.
@@ -194,7 +199,8 @@ impl Gate {
                     },
                 )?;
                 let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
-                record_outcomes(cx, authority, plan, index, &items, outcomes.clone())?;
+                let outcomes =
+                    long::record_and_follow(cx, authority, state, index, &items, outcomes)?;
                 stop_unless_applied(cx, plan, outcomes.iter())?;
             }
         }
@@ -208,7 +214,7 @@ impl Gate {
             if !items.is_empty() {
                 cx.progress("Reading what became of the last write");
                 let outcomes = kind_of(action).settle(cx, plan, &items)?;
-                record_outcomes(cx, authority, plan, index, &items, outcomes)?;
+                long::record_and_follow(cx, authority, &state, index, &items, outcomes)?;
             }
         }
         Ok(())
@@ -324,6 +330,7 @@ fn stop_unless_applied<'a>(
         Some(Outcome::Diverged(cause)) => Err(Halt::Failed(format!(
             "a write did not end as planned: {cause}"
         ))),
+        Some(Outcome::UnderWay(headway)) => Err(Halt::UnderWay(headway.summary.clone())),
         Some(Outcome::Unknown(cause)) => Err(Halt::Failed(format!(
             "a write may have landed, or may still: {cause}"
         ))),

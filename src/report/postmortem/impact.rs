@@ -214,6 +214,7 @@ impl Impact {
         let reason = match outcome {
             Outcome::Unchanged(_) => return,
             Outcome::Diverged(reason) | Outcome::Unknown(reason) => reason,
+            Outcome::UnderWay(headway) => &headway.summary,
             Outcome::Applied if change.skipped().is_none() => {
                 "a commit was made or removed, not moved"
             }

@@ -22,8 +22,15 @@ const KEYWORDS: [&str; 13] = [
     "true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if", "else",
 ];
 
-const STATUSES: [&str; 5] = ["finished", "waiting", "refused", "failed", "interrupted"];
-const CHANGES: [&str; 4] = ["none", "applied", "partial", "unknown"];
+const STATUSES: [&str; 6] = [
+    "finished",
+    "waiting",
+    "refused",
+    "failed",
+    "interrupted",
+    "under_way",
+];
+const CHANGES: [&str; 5] = ["none", "applied", "partial", "under_way", "unknown"];
 
 pub(super) struct Names<'a> {
     inputs: &'a [Input],

@@ -100,13 +100,13 @@ fn replication_rises_under_load_over_sasl_ssl_and_survives_kill_9() {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        wait_for("the copying to begin", || site.is_reassigning());
+        let change = || site.desk.json(&format!("report {run}")).text("/change");
+        wait_for("the copying to begin", || {
+            site.is_reassigning() && change() == "under_way"
+        });
         victim.kill().unwrap();
         victim.wait().unwrap();
-        assert_eq!(
-            site.desk.json(&format!("report {run}")).text("/change"),
-            "unknown"
-        );
+        assert_eq!(change(), "under_way");
         let halfway = site.describe(&topic);
         assert!(
             halfway.settings.contains("throttled") && halfway.in_sync == ["1", "2", "3"],
