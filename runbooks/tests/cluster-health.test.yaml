@@ -20,6 +20,30 @@ tests:
           - { kind: under_replicated, topics: [__consumer_offsets] }
       report: ["Held up: `billing`", "`orders:1,4`", corrupt index]
 
+  - name: a controller that is down leaves the quorum no spare
+    scenario: brokers.yaml
+    events: [{ broker_down: { broker: 3 } }]
+    expect:
+      outputs:
+        steps.cluster_health.quorum.leader: 1
+        steps.cluster_health.findings.2: { kind: quorum_degraded, brokers: [3] }
+      report: [lagbook run drain-broker -i broker=3 --, lagbook run check-broker-stop -i brokers=1 --]
+
+  - name: a quorum without its majority does not answer
+    scenario: brokers.yaml
+    events: [{ broker_down: { broker: 2 } }, { broker_down: { broker: 3 } }]
+    expect:
+      outputs:
+        steps.cluster_health.findings.2: { kind: quorum_unavailable }
+
+  - name: leaders that are out of place come with the command that restores them
+    scenario: brokers.yaml
+    events:
+      - { at: -3m, add_topic: { topic: wide, with: { partitions: 40 } } }
+      - { at: -2m, broker_down: { broker: 2 } }
+      - { at: -1m, broker_up: { broker: 2 } }
+    expect: { report: [lagbook run elect-leaders --] }
+
   - name: too few replicas in sync stop producers
     scenario: healthy
     events:

@@ -13,6 +13,7 @@ pub mod delete_topic;
 mod destination;
 pub mod draft;
 mod effect;
+pub mod elect;
 mod kind;
 pub mod offsets;
 pub mod produce;
@@ -20,6 +21,7 @@ mod progress;
 mod read_back;
 pub mod reassign;
 pub mod redrive;
+pub mod restart_broker;
 pub mod undo;
 
 pub use draft::Draft;
@@ -64,6 +66,8 @@ register! {
     Action::Admin(AdminAction::Redrive(action)) => action,
     Action::Admin(AdminAction::Reassign(action)) => action,
     Action::Admin(AdminAction::Configure(action)) => action,
+    Action::Admin(AdminAction::Elect(action)) => action,
+    Action::Admin(AdminAction::RestartBroker(action)) => action,
     Action::Admin(AdminAction::AddPartitions(action)) => action,
     Action::Admin(AdminAction::CreateTopic(action)) => action,
     Action::Admin(AdminAction::DeleteTopic(action)) => action,

@@ -88,9 +88,9 @@ fn ties(state: &RunState) -> Vec<(Subject, Tie)> {
                 let groups = action.groups.iter().cloned().map(Subject::Group);
                 ties.extend(groups.map(|group| (group, tie.clone())));
             }
-            Action::Admin(AdminAction::Reassign(_)) => {
-                ties.push((Subject::Cluster, change.clone()))
-            }
+            Action::Admin(
+                AdminAction::Reassign(_) | AdminAction::RestartBroker(_) | AdminAction::Elect(_),
+            ) => ties.push((Subject::Cluster, change.clone())),
             _ => {}
         }
     }

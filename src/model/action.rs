@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::{Configuration, Reassignment};
+use super::admin::{BrokerRestart, Configuration, Election, Reassignment};
 use super::app::AppAction;
 use super::partition::TopicPartition;
 use super::plan::{Move, TopicIds};
@@ -102,6 +102,9 @@ pub enum AdminAction {
     Configure(Configuration),
     /// Its items are its moves.
     Reassign(Reassignment),
+    RestartBroker(BrokerRestart),
+    /// Its items are its partitions.
+    Elect(Election),
     /// Its items are its records.
     Produce(ProduceAction),
     /// Its items are its records.
@@ -216,6 +219,8 @@ impl AdminAction {
             Self::AddPartitions(growth) => usize::from(growth.from != growth.to),
             Self::Configure(configuration) => configuration.changes.len(),
             Self::Reassign(reassignment) => reassignment.moves.len(),
+            Self::RestartBroker(_) => 1,
+            Self::Elect(election) => election.partitions.len(),
             Self::Produce(production) => production.records.len(),
             Self::Redrive(redrive) => redrive.records.len(),
         };

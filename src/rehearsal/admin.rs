@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::group::Group;
 use super::log::{Log, Millis};
 use super::offsets_topic;
-use super::reads::{Access, not_found};
+use super::reads::Access;
 use super::scenario::TopicSpec;
 use super::session::Session;
 use super::topic::{self, Partition, RECORD_BYTES};
@@ -15,7 +15,9 @@ use super::writes::Write;
 use crate::cluster::Written;
 use crate::cluster::admin::{AdminReader, AdminRequest, AdminWriter};
 use crate::model::action::NewTopic;
-use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::admin::{
+    LogFolder, OpenTransaction, Quorum, Resource, RunningMove, RunningTransaction,
+};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
 use crate::model::quota::FetchQuota;
@@ -47,6 +49,9 @@ pub struct Administration {
     broker_settings: BTreeMap<i32, BTreeMap<String, String>>,
     /// A partition keeps its old replicas until every new one has caught up.
     moves: BTreeMap<TopicPartition, Copying>,
+    /// What was changed of the offsets topic. It takes no room, so it moves at once.
+    pub offsets_replicas: BTreeMap<i32, Vec<i32>>,
+    pub offsets_settings: BTreeMap<String, String>,
 }
 
 struct Copying {
@@ -91,6 +96,15 @@ impl World {
             AdminRequest::Reassign { moves, .. } => {
                 return moves.iter().map(|(id, to)| self.reassign(id, to)).collect();
             }
+            AdminRequest::Elect {
+                partitions,
+                unclean,
+            } => {
+                return partitions
+                    .iter()
+                    .map(|id| self.elect(id, *unclean))
+                    .collect();
+            }
         }
         vec![Ok(()); request.items()]
     }
@@ -123,6 +137,10 @@ impl World {
                 *total,
                 self.topic(topic, Access::Write)?.partitions.len() as i32 + 1,
             ),
+            AdminRequest::Configure {
+                resource: Resource::Topic(topic),
+                ..
+            } if topic == offsets_topic::NAME => self.allow_topic(topic, Access::Write),
             AdminRequest::DeleteTopic(topic)
             | AdminRequest::Configure {
                 resource: Resource::Topic(topic),
@@ -132,7 +150,7 @@ impl World {
                 resource: Resource::Broker(broker),
                 ..
             } => self.live(*broker),
-            AdminRequest::Reassign { .. } => self.reachable(),
+            AdminRequest::Reassign { .. } | AdminRequest::Elect { .. } => self.reachable(),
         }
     }
 
@@ -180,6 +198,9 @@ impl World {
 
     fn configure(&mut self, resource: &Resource, values: &[(String, Option<String>)]) {
         let settings = match resource {
+            Resource::Topic(name) if name == offsets_topic::NAME => {
+                Some(&mut self.admin.offsets_settings)
+            }
             Resource::Topic(name) => self
                 .topics
                 .get_mut(name)
@@ -203,12 +224,7 @@ impl World {
     }
 
     fn reassign(&mut self, id: &TopicPartition, target: &[i32]) -> Reading<()> {
-        let partition = self
-            .topic(&id.topic, Access::Write)?
-            .partition(id.partition);
-        let old = &partition
-            .ok_or_else(|| not_found("partition", id))?
-            .replicas;
+        let old = self.replicas(id, Access::Write)?;
         let known: BTreeSet<_> = target
             .iter()
             .filter(|broker| (1..=self.brokers).contains(broker))
@@ -218,6 +234,12 @@ impl World {
                 "the replicas for {} are not distinct brokers",
                 code(id)
             )));
+        }
+        if id.topic == offsets_topic::NAME {
+            self.admin
+                .offsets_replicas
+                .insert(id.partition, target.to_vec());
+            return Ok(());
         }
         let copied = target
             .iter()
@@ -276,6 +298,9 @@ impl World {
     }
 
     fn bytes(&self, id: &TopicPartition) -> Option<u64> {
+        if id.topic == offsets_topic::NAME {
+            return Some(0);
+        }
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
         Some(
             (log.end(self.now) - log.start)
@@ -398,6 +423,24 @@ impl AdminReader for Session {
         self.look(|world| {
             world.reachable()?;
             Ok(Timestamp::from_timestamp_millis(world.now).unwrap_or_default())
+        })
+    }
+
+    fn quorum(&self, _: Duration) -> Reading<Option<Quorum>> {
+        self.look(|world| world.quorum(self.scenario.spec.combined).map(Some))
+    }
+
+    fn leader_epochs(&self, partitions: &[TopicPartition], _: Duration) -> Vec<Reading<i32>> {
+        self.each(partitions, World::leader_epoch)
+    }
+
+    fn min_in_sync(&self, topics: &[String], _: Duration) -> Vec<Reading<Option<usize>>> {
+        self.each(topics, |world, name| {
+            if name == offsets_topic::NAME {
+                return world.allow_topic(name, Access::Look).map(|()| Some(1));
+            }
+            let topic = world.topic(name, Access::Look)?;
+            Ok(topic.setting("min.insync.replicas").parse().ok())
         })
     }
 

@@ -204,8 +204,8 @@ impl World {
                     self.forget_commits(topic);
                 }
             }
-            Change::BrokerDown { broker } => _ = self.down.insert(*broker),
-            Change::BrokerUp { broker } => _ = self.down.remove(broker),
+            Change::BrokerDown { broker } => self.stop_broker(*broker),
+            Change::BrokerUp { broker } => self.start_broker(*broker),
             Change::Deny {
                 topic,
                 group,

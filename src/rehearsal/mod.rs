@@ -6,6 +6,7 @@
 mod admin;
 mod app;
 mod apply;
+mod brokers;
 mod catalog;
 mod change;
 mod connect;

@@ -84,7 +84,7 @@ impl World {
     }
 
     pub fn led(&self, id: &TopicPartition, access: Access) -> Reading<PartitionInfo> {
-        let layout = self.layout(id.partition, self.replicas(id, access)?);
+        let layout = self.layout(id, self.replicas(id, access)?);
         layout.leader.ok_or_else(|| {
             Fault::new(
                 FaultKind::NoLeader,
@@ -94,22 +94,9 @@ impl World {
         Ok(layout)
     }
 
-    fn offsets_replicas(&self, partition: i32) -> Vec<i32> {
-        topic::replicas(partition, self.brokers.min(3), self.brokers)
-    }
-
-    fn layout(&self, partition: i32, replicas: Vec<i32>) -> PartitionInfo {
-        let in_sync: Vec<i32> = replicas
-            .iter()
-            .copied()
-            .filter(|broker| !self.down.contains(broker))
-            .collect();
-        PartitionInfo {
-            partition,
-            leader: in_sync.first().copied(),
-            replicas,
-            in_sync,
-        }
+    pub fn offsets_replicas(&self, partition: i32) -> Vec<i32> {
+        let moved = self.admin.offsets_replicas.get(&partition).cloned();
+        moved.unwrap_or_else(|| topic::replicas(partition, self.brokers.min(3), self.brokers))
     }
 
     fn group(&self, name: &str) -> Reading<Option<&Group>> {
@@ -149,7 +136,7 @@ impl World {
         };
         let partitions = (0..)
             .zip(replicas)
-            .map(|(number, replicas)| self.layout(number, replicas))
+            .map(|(number, replicas)| self.layout(&TopicPartition::new(name, number), replicas))
             .collect();
         Ok(TopicInfo {
             topic: name.into(),
@@ -339,7 +326,10 @@ impl Reader for Session {
         self.each(groups, |world, name| {
             let partition = offsets_topic::partition_of(name);
             let coordinator = world
-                .layout(partition, world.offsets_replicas(partition))
+                .layout(
+                    &TopicPartition::new(offsets_topic::NAME, partition),
+                    world.offsets_replicas(partition),
+                )
                 .leader;
             Ok(world
                 .group(name)?
@@ -404,13 +394,13 @@ impl Reader for Session {
                 return world.topic(name, Access::Look).map(Topic::settings);
             }
             world.allow_topic(name, Access::Look)?;
-            Ok(Settings::from([(
-                "cleanup.policy".into(),
-                Setting {
-                    value: Some("compact".into()),
-                    overridden: true,
-                },
-            )]))
+            let own = (world.admin.offsets_settings.clone().into_iter())
+                .chain([("cleanup.policy".into(), "compact".into())]);
+            let setting = |value| Setting {
+                value: Some(value),
+                overridden: true,
+            };
+            Ok(own.map(|(key, value)| (key, setting(value))).collect())
         })
     }
 

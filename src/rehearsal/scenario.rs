@@ -103,6 +103,9 @@ pub(super) struct Spec {
     pub past: Duration,
     #[serde(default = "three")]
     pub brokers: i32,
+    /// The first three brokers are the controllers too. Otherwise those run apart, and never fail.
+    #[serde(default)]
+    pub combined: bool,
     /// How long before `now` the brokers last applied retention.
     #[serde(default, with = "DurationText")]
     pub retention_checked: Duration,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::admin::Administration;
+use super::brokers::Leaders;
 use super::change::{Change, WriteFate};
 use super::group::{Group, Surroundings};
 use super::log::Millis;
@@ -38,6 +39,7 @@ pub struct World {
     retention_check: Millis,
     pub brokers: i32,
     pub down: BTreeSet<i32>,
+    pub leaders: Leaders,
     pub topics: BTreeMap<String, Topic>,
     pub groups: BTreeMap<String, Group>,
     pub history: Vec<OffsetsLog>,
@@ -71,6 +73,7 @@ impl World {
             retention_check: origin - spec.retention_checked.as_millis() as Millis,
             brokers: spec.brokers,
             down: BTreeSet::new(),
+            leaders: Leaders::default(),
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),
             history: vec![OffsetsLog::default(); offsets_topic::PARTITIONS as usize],

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::evidence::health::findings::Finding;
+use crate::evidence::health::quorum;
 use crate::evidence::health::survey::Survey;
 use crate::model::admin::size_text;
 use crate::model::group::GroupState;
@@ -138,15 +139,17 @@ pub fn all(survey: &Survey, findings: &[Finding], inventory: &Inventory) -> Vec<
     brokers.headline = Some(headline(survey, findings, inventory));
     brokers
         .sentences
-        .push(survey.cluster.controller.map_or_else(
-            || "The cluster names no controller.".into(),
-            |id| {
-                format!(
-                    "The cluster names broker {id} as its controller; under KRaft that is any \
+        .push(quorum::sentence(survey).unwrap_or_else(|| {
+            survey.cluster.controller.map_or_else(
+                || "The cluster names no controller.".into(),
+                |id| {
+                    format!(
+                        "The cluster names broker {id} as its controller; under KRaft that is any \
                      broker."
-                )
-            },
-        ));
+                    )
+                },
+            )
+        }));
     let topics = inventory.topics.iter().map(|row| {
         vec![
             code(&row.topic),

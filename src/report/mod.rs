@@ -2,6 +2,7 @@
 //! no cluster, no file.
 
 pub mod audit;
+pub mod broker_stop;
 mod commands;
 mod first_screen;
 mod groups;

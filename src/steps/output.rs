@@ -78,7 +78,7 @@ pub struct PlanOutput {
     warnings: Vec<String>,
     /// The changes to topics and brokers, each with the state that it replaces.
     #[schemars(with = "Vec<Value>")]
-    actions: Vec<AdminAction>,
+    actions: Bulk<AdminAction>,
     /// The moves of commits.
     partitions: Bulk<PlannedMove>,
 }
@@ -110,9 +110,11 @@ impl PlanOutput {
             })
         });
         let admin = plan.all_actions().filter_map(|action| match action {
-            Action::Admin(admin) => Some(admin.clone()),
+            Action::Admin(admin) => Some(admin),
             _ => None,
         });
+        let admin: Vec<&AdminAction> = admin.collect();
+        let items = admin.iter().map(|action| action.items().len()).sum();
         Ok(serde_json::to_value(Self {
             plan_id: plan.id.clone(),
             changes: plan.changes(),
@@ -122,7 +124,7 @@ impl PlanOutput {
             bounded: plan.bounds.is_some(),
             expires: plan.expires,
             warnings: plan.warnings.clone(),
-            actions: admin.collect(),
+            actions: Bulk::of(admin, items)?,
             partitions: Bulk::of(partitions, plan.moves().count())?,
         })?)
     }

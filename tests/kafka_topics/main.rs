@@ -10,6 +10,8 @@ mod cli;
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 
+mod brokers;
+mod layouts;
 #[cfg(feature = "broker-tests")]
 mod real;
 mod rehearsed;

@@ -1,10 +1,12 @@
 //! Moves partitions between brokers.
 
+pub mod drain;
 pub mod effect;
 pub mod placement;
 pub mod plan;
 pub mod raise;
 pub mod reassignment_json;
+pub mod replacement;
 pub mod table;
 pub mod throttle;
 pub mod undo;

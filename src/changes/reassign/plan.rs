@@ -36,9 +36,10 @@ pub fn plan(
 ) -> Result<Draft, Halt> {
     let live = cx.reader()?.cluster(cx.within()?)?.brokers;
     let mut moves = moves(cx, topics, wanted, manner.turning_back, &live)?;
+    let names: BTreeSet<&String> = moves.iter().map(|row| &row.id.topic).collect();
     let moved: Vec<TopicInfo> = topics
         .iter()
-        .filter(|topic| moves.iter().any(|row| row.id.topic == topic.topic))
+        .filter(|topic| names.contains(&topic.topic))
         .cloned()
         .collect();
     let subject = match if moved.is_empty() { topics } else { &moved } {
@@ -268,11 +269,9 @@ fn side_effects(
     moves: &[ReplicaMove],
 ) -> Result<Vec<String>, Halt> {
     let mut minimums = BTreeMap::new();
-    for topic in topics.iter().filter(|topic| {
-        moves
-            .iter()
-            .any(|it| it.id.topic == topic.topic && it.to.len() < it.from.len())
-    }) {
+    let shrinking = moves.iter().filter(|it| it.to.len() < it.from.len());
+    let shrinking: BTreeSet<&String> = shrinking.map(|it| &it.id.topic).collect();
+    for topic in topics.iter().filter(|it| shrinking.contains(&it.topic)) {
         minimums.insert(
             &topic.topic,
             whole_setting(&topic_settings(cx, &topic.topic)?, "min.insync.replicas"),

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reader, Written};
 use crate::model::action::NewTopic;
-use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::admin::{
+    LogFolder, OpenTransaction, Quorum, Resource, RunningMove, RunningTransaction,
+};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
 use crate::model::quota::FetchQuota;
@@ -58,6 +60,15 @@ pub trait AdminReader: Send + Sync {
     /// The time on the active controller's clock. It takes KRaft, and DESCRIBE on the cluster.
     fn controller_time(&self, within: Duration) -> Reading<Timestamp>;
 
+    /// `None` for a cluster on ZooKeeper. A quorum that has no leader gives no answer.
+    fn quorum(&self, within: Duration) -> Reading<Option<Quorum>>;
+
+    /// Each rises whenever its partition gets another leader, or loses the one that it has.
+    fn leader_epochs(&self, partitions: &[TopicPartition], within: Duration) -> Vec<Reading<i32>>;
+
+    /// Each topic's `min.insync.replicas`, at a fraction of the cost of all its settings.
+    fn min_in_sync(&self, topics: &[String], within: Duration) -> Vec<Reading<Option<usize>>>;
+
     /// Each partition comes with its leader.
     fn open_transactions(
         &self,
@@ -83,7 +94,7 @@ pub trait AdminReader: Send + Sync {
     fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>>;
 
     /// Whether the broker would take the request. Kafka offers that for no deletion and no
-    /// reassignment.
+    /// reassignment. Of an election it tells only whether the broker knows the request.
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()>;
 }
 
@@ -111,6 +122,11 @@ pub enum AdminRequest {
         /// Those that may be on their way elsewhere.
         cancel_first: Vec<TopicPartition>,
     },
+    /// A partition that needs no election succeeds.
+    Elect {
+        partitions: Vec<TopicPartition>,
+        unclean: bool,
+    },
 }
 
 impl AdminRequest {
@@ -118,6 +134,7 @@ impl AdminRequest {
         match self {
             Self::Configure { values, .. } => values.len(),
             Self::Reassign { moves, .. } => moves.len(),
+            Self::Elect { partitions, .. } => partitions.len(),
             Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,
         }
     }

@@ -131,6 +131,8 @@ fn meaning(error: Code) -> (FaultKind, Effect) {
         | PolicyViolation
         | ReassignmentInProgress
         | NoReassignmentInProgress
+        | PreferredLeaderNotAvailable
+        | EligibleLeadersNotAvailable
         | ThrottlingQuotaExceeded => (Other, Refused),
         _ => (Other, Effect::Unknown),
     }

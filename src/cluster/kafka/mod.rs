@@ -109,8 +109,10 @@ impl Reader for Kafka {
     }
 
     fn topic_settings(&self, topics: &[String], within: Duration) -> Vec<Reading<Settings>> {
-        self.client
-            .block_on(self.client.topic_settings(topics, Deadline::after(within)))
+        self.client.block_on(
+            self.client
+                .topic_settings(topics, None, Deadline::after(within)),
+        )
     }
 
     fn offsets(

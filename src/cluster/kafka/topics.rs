@@ -105,13 +105,18 @@ impl Client {
         ask_about_each(topics, "DESCRIBE", ask).await
     }
 
+    /// All of them, or `only` one.
     pub async fn topic_settings(
         &self,
         topics: &[String],
+        only: Option<&str>,
         deadline: Deadline,
     ) -> Vec<Reading<Settings>> {
         let ask = async |topics: &[&str]| {
-            let request = settings_request(TOPIC_RESOURCE, topics);
+            let mut request = settings_request(TOPIC_RESOURCE, topics);
+            for resource in &mut request.resources {
+                resource.configuration_keys = only.map(|key| vec![text(key)]);
+            }
             let answer = self
                 .ask(Target::Any, deadline, async |channel| {
                     channel.ask(request.clone()).await

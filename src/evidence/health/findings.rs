@@ -23,8 +23,7 @@ const CRASHED: &str = "Read the end of its `server.log`, and check its disk, its
                        stops on a corrupt index, move only that segment's `.index` and \
                        `.timeindex` files away and start it again. Never delete a `.log` file.";
 const OFFLINE: &str = "Bring back a broker that was in sync. Leave the offsets as they are: the \
-                       consumers go on by themselves. An unclean leader election restores \
-                       service, and loses the records that only the lost replicas had.";
+                       consumers go on by themselves.";
 const FAILED_FOLDER: &str = "Check that disk for space and errors, mend or replace it, and \
                              restart the broker. It copies replicated partitions back from their \
                              leaders.";
@@ -35,8 +34,8 @@ const UNDER_REPLICATED: &str = "Restart no other broker until these have caught 
                                 lagging broker is up, check its disk and network, and look for a \
                                 replication throttle that was left on.";
 const IMBALANCE: &str = "Kafka moves leaders back within 5 minutes unless \
-                         `auto.leader.rebalance.enable` is off. `kafka-leader-election.sh \
-                         --election-type preferred --all-topic-partitions` does it now.";
+                         `auto.leader.rebalance.enable` is off. `lagbook run elect-leaders` \
+                         does it now.";
 const REASSIGNING: &str = "The copying takes disk and network from clients. If lagbook began it, \
                            `lagbook runs` shows the run, whose report says how to follow it or \
                            turn it back.";
@@ -46,11 +45,13 @@ const REASSIGNING: &str = "The copying takes disk and network from clients. If l
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     BrokerDown,
+    QuorumUnavailable,
     FailedLogFolder,
     Offline,
     BelowMinimum,
     HangingTransaction,
     UnderReplicated,
+    QuorumDegraded,
     LeaderImbalance,
     Reassigning,
 }
@@ -90,11 +91,16 @@ pub fn of(survey: &Survey) -> Vec<Finding> {
         findings: Vec::new(),
     };
     judge.brokers();
+    judge.findings.extend(super::quorum::finding(survey));
     judge.replicas();
     judge.transactions();
     judge.leaders();
     judge.findings.sort_by_key(|finding| finding.kind as u8);
     judge.findings
+}
+
+fn check_first(broker: i32) -> String {
+    format!("Before you restart it, ask `lagbook run check-broker-stop -i brokers={broker}`.")
 }
 
 impl Judge<'_> {
@@ -163,7 +169,11 @@ impl Judge<'_> {
                 "Broker {broker} is down, with {}: {sign}.",
                 counted(held.len(), "replica")
             );
-            self.add(Kind::BrokerDown, summary, CRASHED, [broker].into(), held);
+            let advice = format!(
+                "{CRASHED} If it is lost for good, `lagbook run drain-broker -i broker={broker}` \
+                 copies its replicas to the others."
+            );
+            self.add(Kind::BrokerDown, summary, &advice, [broker].into(), held);
         }
         for (&broker, folders) in &self.survey.folders {
             let failed: Vec<String> = folders
@@ -180,7 +190,7 @@ impl Judge<'_> {
                 self.add(
                     Kind::FailedLogFolder,
                     summary,
-                    FAILED_FOLDER,
+                    &format!("{FAILED_FOLDER} {}", check_first(broker)),
                     [broker].into(),
                     lost,
                 );
@@ -239,17 +249,41 @@ impl Judge<'_> {
                 .iter()
                 .flat_map(|id| self.missing(id, self.partitions[id]))
                 .collect();
+            let advice = [advice.to_owned()]
+                .into_iter()
+                .chain(self.command_for(kind, &partitions));
+            let advice = advice.collect::<Vec<_>>().join(" ");
             self.add(
                 kind,
                 format!(
                     "{state}: {}, {effect}.",
                     counted(partitions.len(), "partition")
                 ),
-                advice,
+                &advice,
                 brokers,
                 partitions,
             );
         }
+    }
+
+    /// The runbook that helps with partitions in this state.
+    fn command_for(&self, kind: Kind, partitions: &BTreeSet<TopicPartition>) -> Option<String> {
+        let live = self.survey.live();
+        let (id, behind) = partitions.iter().find_map(|id| {
+            let missing = self.missing(id, self.partitions[id]);
+            Some((id, missing.into_iter().find(|it| live.contains(it))?))
+        })?;
+        Some(match kind {
+            Kind::Offline => format!(
+                "As a last resort, {} restores service, and loses the records that only the lost \
+                 replicas had.",
+                code(format!(
+                    "lagbook run elect-leaders -i topic={} -i unclean=true -i allow_loss=true",
+                    id.topic
+                ))
+            ),
+            _ => format!("Broker {behind} is up and behind. {}", check_first(behind)),
+        })
     }
 
     fn transactions(&mut self) {

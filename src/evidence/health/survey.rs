@@ -8,7 +8,7 @@ use crate::context::{Context, Halt};
 use crate::evidence::readers::{Group, Groups};
 use crate::evidence::topics::partitions_of;
 use crate::host::threads::together;
-use crate::model::admin::{LogFolder, RunningMove, brokers_text, whole_setting};
+use crate::model::admin::{LogFolder, Quorum, RunningMove, brokers_text};
 use crate::model::cluster::ClusterInfo;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -26,6 +26,8 @@ pub struct Survey {
     /// With the sign of each.
     pub down: BTreeMap<i32, String>,
     pub folders: BTreeMap<i32, Vec<LogFolder>>,
+    /// `None` on ZooKeeper, and until it is read.
+    pub quorum: Option<Reading<Quorum>>,
     pub topics: Vec<TopicInfo>,
     /// `min.insync.replicas` as each partition's leader applies it.
     pub minimums: BTreeMap<TopicPartition, usize>,
@@ -42,6 +44,7 @@ impl Survey {
             cluster,
             down: BTreeMap::new(),
             folders: BTreeMap::new(),
+            quorum: None,
             topics: Vec::new(),
             minimums: BTreeMap::new(),
             running: BTreeMap::new(),
@@ -56,17 +59,17 @@ impl Survey {
         failover_wait: Duration,
         hanging_after: Duration,
     ) -> Result<Self, Halt> {
-        let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
-        let mut survey = Self::new(began, cluster);
-        survey.probe_brokers(cx)?;
-        let silent = survey.await_failover(cx, after(began, failover_wait))?;
+        let mut survey = Self::of_brokers(cx)?;
+        let silent = survey.await_failover(cx, after(survey.at, failover_wait))?;
         survey.read_topics(cx)?;
 
         let (reader, within, live) = (cx.reader()?, cx.within()?, survey.live());
-        let (groups, running) = together(
+        let admin = reader.admin_reader();
+        let (groups, (quorum, running)) = together(
             || Groups::read(reader, &live, &silent, within),
-            || reader.admin_reader().reassignments(within),
+            || together(|| admin.quorum(within), || admin.reassignments(within)),
         );
+        survey.take_quorum(quorum);
         survey.groups = groups.groups;
         survey.gaps.extend(groups.gaps);
         match running {
@@ -76,6 +79,21 @@ impl Survey {
                 .push(format!("Running reassignments are not known: {fault}.")),
         }
         survey.read_transactions(cx, hanging_after)?;
+        Ok(survey)
+    }
+
+    /// Only which brokers are listed, and which of those answer.
+    pub fn of_brokers(cx: &mut Context) -> Result<Self, Halt> {
+        let (began, cluster) = (cx.now(), cx.reader()?.cluster(cx.within()?)?);
+        let mut survey = Self::new(began, cluster);
+        survey.probe_brokers(cx)?;
+        Ok(survey)
+    }
+
+    /// The brokers, and every partition with its minimum.
+    pub fn of_replicas(cx: &mut Context) -> Result<Self, Halt> {
+        let mut survey = Self::of_brokers(cx)?;
+        survey.read_topics(cx)?;
         Ok(survey)
     }
 
@@ -110,7 +128,7 @@ impl Survey {
 
     /// Until the controller drops a dead broker, some seconds later, nobody answers for the groups
     /// that it had. Gives the dead brokers that are still listed.
-    fn await_failover(&mut self, cx: &mut Context, until: Timestamp) -> Result<Vec<i32>, Halt> {
+    pub fn await_failover(&mut self, cx: &mut Context, until: Timestamp) -> Result<Vec<i32>, Halt> {
         let mut silent: Vec<i32> = self.down.keys().copied().collect();
         while !silent.is_empty() && cx.now() < until {
             cx.progress(&format!(
@@ -136,26 +154,21 @@ impl Survey {
         Ok(silent)
     }
 
-    fn read_topics(&mut self, cx: &mut Context) -> Result<(), Halt> {
+    pub fn read_topics(&mut self, cx: &mut Context) -> Result<(), Halt> {
         let (reader, within) = (cx.reader()?, cx.within()?);
         let names = reader.list_topics(within)?;
-        let (topics, settings) = together(
+        let (topics, minimums) = together(
             || reader.topics(&names, within),
-            || reader.topic_settings(&names, within),
+            || reader.admin_reader().min_in_sync(&names, within),
         );
         self.topics = self
             .known("The layout", &names, topics)
             .into_values()
             .collect();
-        let settings = self
-            .known("`min.insync.replicas`", &names, settings)
-            .into_iter();
-        let minimums = settings.filter_map(|(topic, it)| {
-            Some((
-                topic,
-                usize::try_from(whole_setting(&it, "min.insync.replicas")?).ok()?,
-            ))
-        });
+        let minimums = (self
+            .known("`min.insync.replicas`", &names, minimums)
+            .into_iter())
+        .filter_map(|(topic, minimum)| Some((topic, minimum?)));
         self.apply_minimums(cx, &minimums.collect())?;
         self.count_hidden_topics(cx, &names)?;
         let holders = self
@@ -266,8 +279,19 @@ impl Survey {
     pub fn note(&mut self, what: &str, unread: Vec<(String, Fault)>) {
         if let Some((_, fault)) = unread.first() {
             let places = listed(unread.iter().map(|(place, _)| place.clone()));
+            let cause = explained(fault);
             self.gaps
-                .push(format!("{what} of {places} could not be read: {fault}."));
+                .push(format!("{what} of {places} could not be read: {cause}."));
         }
+    }
+}
+
+/// For a request about the brokers themselves.
+pub fn explained(fault: &Fault) -> String {
+    match fault.kind {
+        FaultKind::Unsupported => {
+            format!("{fault}, as is usual for a hosted service that manages its own brokers")
+        }
+        _ => fault.to_string(),
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::context::{Context, Halt};
 use crate::evidence::health::findings::{self, Finding};
 use crate::evidence::health::survey::Survey;
+use crate::model::admin::Quorum;
 use crate::model::time::DurationText;
 use crate::report;
 use crate::report::health::{BrokerRow, GroupRow, Inventory, TopicRow};
@@ -31,6 +32,8 @@ pub struct Output {
     verdict: Verdict,
     /// The controller's id. A KRaft cluster names any of its brokers.
     controller: Option<i32>,
+    /// The KRaft quorum's `leader` and `voters`; unknown on ZooKeeper.
+    quorum: Option<Quorum>,
     /// All that are known.
     brokers: Vec<BrokerRow>,
     /// The most urgent first.
@@ -70,6 +73,7 @@ impl Step for ClusterHealth {
         Ok(Output {
             verdict,
             controller: survey.cluster.controller,
+            quorum: survey.known_quorum().cloned(),
             brokers: inventory.brokers,
             findings,
             topics: inventory.topics,

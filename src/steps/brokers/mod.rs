@@ -1,8 +1,13 @@
 //! Steps about brokers, and the replicas on them.
 
 mod cluster_health;
+mod drain_broker;
+mod elect_leaders;
+mod list_brokers;
 mod raise_replication;
 mod reassign_partitions;
+mod restart_broker;
+mod safe_to_stop;
 
 use super::StepKind;
 
@@ -11,5 +16,10 @@ pub fn kinds() -> Vec<StepKind> {
         StepKind::of::<cluster_health::ClusterHealth>(),
         StepKind::of::<raise_replication::RaiseReplication>(),
         StepKind::of::<reassign_partitions::ReassignPartitions>(),
+        StepKind::of::<list_brokers::ListBrokers>(),
+        StepKind::of::<safe_to_stop::SafeToStop>(),
+        StepKind::of::<restart_broker::RestartBroker>(),
+        StepKind::of::<elect_leaders::ElectLeaders>(),
+        StepKind::of::<drain_broker::DrainBroker>(),
     ]
 }

@@ -345,6 +345,14 @@ fn topics_and_groups_that_acls_hide_are_gaps() {
         ran.stdout
     );
 
+    let stop = run_as(
+        &site,
+        &observer(&site, &seen),
+        "check-broker-stop -i brokers=2",
+    );
+    stop.says("that could not be seen; that needs DESCRIBE");
+    assert_ne!(stop.text("/steps/safe_to_stop/verdict"), "safe");
+
     let reader = site.kafka.new_user();
     site.kafka
         .allow(&reader.name, Operation::Read, Resource::Topic(&seen));

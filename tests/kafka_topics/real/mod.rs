@@ -1,8 +1,10 @@
 //! One cluster of three brokers, which the tests take turns on. Kafka's own tools judge the
 //! results.
 
+mod brokers;
 mod health;
 mod replicas;
+mod roll;
 mod topics;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

@@ -9,7 +9,7 @@ use crate::kafka::{Message, unique, wait_for};
 
 impl Site {
     /// A topic with one replica of each partition, and `kilobytes` in each.
-    fn filled_topic(&self, brokers: &[&[i32]], kilobytes: usize) -> String {
+    pub(super) fn filled_topic(&self, brokers: &[&[i32]], kilobytes: usize) -> String {
         let topic = unique("orders");
         self.kafka.create_topic_on(&topic, brokers);
         for partition in 0..brokers.len() as i32 {
@@ -23,7 +23,7 @@ impl Site {
         topic
     }
 
-    fn throttles(&self, topic: &str) -> usize {
+    pub(super) fn throttles(&self, topic: &str) -> usize {
         let brokers = self
             .kafka
             .tool("configs", &["--describe", "--entity-type", "brokers"]);
@@ -57,7 +57,7 @@ fn file(waiting: &Ran, step: &str, name: &str) -> String {
     waiting.text(&format!("/steps/{step}/actions/1/reassign/{name}"))
 }
 
-struct Finally<'a>(&'a AtomicBool);
+pub(super) struct Finally<'a>(pub &'a AtomicBool);
 
 impl Drop for Finally<'_> {
     fn drop(&mut self) {

@@ -14,6 +14,7 @@ pub const MISADVERTISED: &str = "MISADVERTISED";
 #[derive(Clone)]
 pub struct Builder {
     pub(super) brokers: i32,
+    pub(super) controllers: i32,
     /// Names and security protocols.
     pub(super) listeners: Vec<(String, String)>,
     settings: Vec<(String, String)>,
@@ -34,6 +35,7 @@ impl Builder {
         let listeners = vec![(PLAIN.to_owned(), PLAIN.to_owned())];
         Self {
             brokers: 1,
+            controllers: 1,
             listeners,
             settings: Vec::new(),
             java_options: Vec::new(),
@@ -43,6 +45,12 @@ impl Builder {
     /// Brokers are numbered from 1. Broker 1 is also the only controller, so any other can be stopped.
     pub fn brokers(mut self, count: i32) -> Self {
         self.brokers = count;
+        self
+    }
+
+    /// So many of the first brokers are controllers too. ZooKeeper takes no notice of it.
+    pub fn controllers(mut self, count: i32) -> Self {
+        self.controllers = count;
         self
     }
 
@@ -89,12 +97,12 @@ impl Builder {
         Kafka::launch(self)
     }
 
-    /// `quorum` is the port of the controller, or of ZooKeeper.
+    /// `quorum` has the controllers' ports. ZooKeeper takes the first.
     pub(super) fn properties(
         &self,
         node: i32,
         ports: &Ports,
-        quorum: u16,
+        quorum: &[u16],
         folder: &Path,
     ) -> String {
         let addresses = |pick: fn(&Port) -> u16| {
@@ -113,22 +121,28 @@ impl Builder {
             addresses(|port| port.bound),
             addresses(|port| port.advertised),
         );
-        let roles = if node == 1 {
+        let own_port = quorum.get(node as usize - 1);
+        let roles = if own_port.is_some() {
             "broker,controller"
         } else {
             "broker"
         };
         let membership = if major() == 2 {
             format!(
-                "broker.id={node}\nzookeeper.connect=127.0.0.1:{quorum}\nzookeeper.connection.timeout.ms=120000"
+                "broker.id={node}\nzookeeper.connect=127.0.0.1:{}\nzookeeper.connection.timeout.ms=120000",
+                quorum[0]
             )
         } else {
-            if node == 1 {
-                listeners += &format!(",CONTROLLER://127.0.0.1:{quorum}");
+            if let Some(port) = own_port {
+                listeners += &format!(",CONTROLLER://127.0.0.1:{port}");
             }
+            let voters = (1..)
+                .zip(quorum)
+                .map(|(id, port)| format!("{id}@127.0.0.1:{port}"));
+            let voters = voters.collect::<Vec<_>>().join(",");
             format!(
                 "node.id={node}\nprocess.roles={roles}\ncontroller.listener.names=CONTROLLER\n\
-                 controller.quorum.voters=1@127.0.0.1:{quorum}"
+                 controller.quorum.voters={voters}"
             )
         };
         let (data, copies) = (folder.join(format!("data-{node}")), self.brokers.min(3));

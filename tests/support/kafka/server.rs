@@ -50,7 +50,7 @@ impl Kafka {
             reserved.push(socket);
             port
         };
-        let quorum = reserve();
+        let quorum: Vec<u16> = (0..shape.controllers).map(|_| reserve()).collect();
         let mut listen = |(name, _): &(String, String)| {
             let bound = reserve();
             let advertised = match name.as_str() {
@@ -72,10 +72,10 @@ impl Kafka {
             processes: Mutex::default(),
             sandbox: Sandbox::new(),
         };
-        kafka.prepare(quorum);
+        kafka.prepare(&quorum);
         drop(reserved);
         if major() == 2 {
-            kafka.start_zookeeper(quorum);
+            kafka.start_zookeeper(quorum[0]);
         }
         kafka.ports.keys().for_each(|&node| kafka.spawn(node));
         kafka
@@ -86,7 +86,7 @@ impl Kafka {
         kafka
     }
 
-    fn prepare(&self, quorum: u16) {
+    fn prepare(&self, quorum: &[u16]) {
         let cluster_id: String = std::iter::repeat_with(fastrand::alphanumeric)
             .take(21)
             .chain(['A'])
@@ -185,6 +185,12 @@ impl Kafka {
     /// Broker 1's plaintext listener.
     pub fn bootstrap(&self) -> String {
         self.address(PLAIN)
+    }
+
+    /// Every broker's, for when broker 1 may be down.
+    pub fn every_bootstrap(&self) -> String {
+        let addresses = self.nodes().map(|node| self.address_of(node, PLAIN));
+        addresses.collect::<Vec<_>>().join(",")
     }
 
     /// Broker 1's address on the named listener.
@@ -301,6 +307,9 @@ fn tool(name: &str) -> Command {
         ("reassign-partitions", _) => "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
         ("acls", 2 | 3) => "kafka.admin.AclCommand",
         ("acls", _) => "org.apache.kafka.tools.AclCommand",
+        ("log-dirs", 2) => "kafka.admin.LogDirsCommand",
+        ("log-dirs", _) => "org.apache.kafka.tools.LogDirsCommand",
+        ("metadata-quorum", _) => "org.apache.kafka.tools.MetadataQuorumCommand",
         ("transactions", _) => "org.apache.kafka.tools.TransactionsCommand",
         ("configs", 2 | 3) => "kafka.admin.ConfigCommand",
         ("configs", _) => "org.apache.kafka.tools.ConfigCommand",

@@ -16,7 +16,7 @@ use kafka_protocol::messages::{
     DeleteTopicsRequest, IncrementalAlterConfigsRequest, TopicName,
 };
 
-use super::{BROKER_RESOURCE, sole, timeout_ms};
+use super::{BROKER_RESOURCE, leaders, sole, timeout_ms};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::{Client, Target, WriteChannel, by_topic, text};
@@ -84,6 +84,14 @@ impl Client {
             } => {
                 return change.reassign(subject, moves, cancel_first).await;
             }
+            AdminRequest::Elect {
+                partitions,
+                unclean,
+            } => {
+                let channel = &change.channel;
+                return leaders::elect(channel, partitions, *unclean, validate_only, deadline)
+                    .await;
+            }
         };
         done.map(|()| vec![Ok(()); request.items()])
             .map_err(|error| subject.write_fault(error))
@@ -100,7 +108,9 @@ fn subject(request: &AdminRequest) -> Subject<'_> {
             ..
         } => Subject::topic(topic).needing("ALTER_CONFIGS"),
         AdminRequest::Configure { .. } => Subject::CLUSTER.needing("ALTER_CONFIGS"),
-        AdminRequest::Reassign { .. } => Subject::CLUSTER.needing("ALTER"),
+        AdminRequest::Reassign { .. } | AdminRequest::Elect { .. } => {
+            Subject::CLUSTER.needing("ALTER")
+        }
     }
 }
 

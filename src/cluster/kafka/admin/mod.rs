@@ -2,6 +2,7 @@
 
 mod changes;
 mod coordinators;
+mod leaders;
 mod questions;
 mod quorum;
 mod quotas;

@@ -12,7 +12,7 @@ use kafka_protocol::messages::{
     ListPartitionReassignmentsRequest,
 };
 
-use super::{BROKER_RESOURCE, quorum, quotas, sole, timeout_ms, transactions};
+use super::{BROKER_RESOURCE, leaders, quorum, quotas, sole, timeout_ms, transactions};
 use crate::cluster::admin::{AdminReader, AdminRequest};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::{Channel, Client, Target, by_topic};
@@ -20,7 +20,9 @@ use crate::cluster::kafka::errors::{Error, Outcome, Subject, check, check_with};
 use crate::cluster::kafka::groups::group_id;
 use crate::cluster::kafka::topics::{settings, settings_request};
 use crate::cluster::{WriteFault, only};
-use crate::model::admin::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
+use crate::model::admin::{
+    LogFolder, OpenTransaction, Quorum, RunningMove, RunningTransaction, whole_setting,
+};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
 use crate::model::quota::FetchQuota;
@@ -161,6 +163,23 @@ impl AdminReader for Client {
     fn controller_time(&self, within: Duration) -> Reading<Timestamp> {
         self.block_on(self.ask(Target::Any, Deadline::after(within), quorum::leader_time))
             .map_err(|error| Subject::CLUSTER.fault(error))
+    }
+
+    fn quorum(&self, within: Duration) -> Reading<Option<Quorum>> {
+        self.block_on(self.ask(Target::Any, Deadline::after(within), quorum::describe))
+            .map_err(|error| Subject::CLUSTER.fault(error))
+    }
+
+    fn leader_epochs(&self, partitions: &[TopicPartition], within: Duration) -> Vec<Reading<i32>> {
+        self.block_on(leaders::epochs(self, partitions, Deadline::after(within)))
+    }
+
+    fn min_in_sync(&self, topics: &[String], within: Duration) -> Vec<Reading<Option<usize>>> {
+        const KEY: &str = "min.insync.replicas";
+        let minimum = |settings: Settings| usize::try_from(whole_setting(&settings, KEY)?).ok();
+        let answers =
+            self.block_on(self.topic_settings(topics, Some(KEY), Deadline::after(within)));
+        answers.into_iter().map(|it| it.map(minimum)).collect()
     }
 
     fn open_transactions(

@@ -82,6 +82,8 @@ const REASSIGNMENT: &[Need] = &[
     Need::new(ALTER, On::Cluster),
 ];
 
+const STOP_CHECK: &[Need] = &[SEE_TOPIC, SEE_SETTINGS, Need::new(DESCRIBE, On::Cluster)];
+
 const RUNBOOKS: &[(&str, &[Need])] = &[
     ("lag-triage", TRIAGE),
     ("fleet-triage", TRIAGE),
@@ -153,6 +155,28 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
     ),
     ("raise-replication", REASSIGNMENT),
     ("reassign-partitions", REASSIGNMENT),
+    ("check-broker-stop", STOP_CHECK),
+    (
+        "restart-brokers",
+        &[
+            SEE_TOPIC,
+            SEE_SETTINGS,
+            Need::new(DESCRIBE, On::Cluster),
+            Need::new(ALTER, On::Cluster).only_for("restoring leaders"),
+        ],
+    ),
+    ("elect-leaders", &[SEE_TOPIC, Need::new(ALTER, On::Cluster)]),
+    (
+        "drain-broker",
+        &[
+            SEE_TOPIC,
+            SEE_SETTINGS,
+            ALTER_SETTINGS,
+            Need::new(ALTER, On::Cluster),
+            Need::new(("DESCRIBE_CONFIGS", 10), On::Cluster),
+            Need::new(("ALTER_CONFIGS", 11), On::Cluster),
+        ],
+    ),
 ];
 
 #[cfg(test)]

@@ -147,6 +147,12 @@ impl Channel {
             .is_some_and(|theirs| theirs.max >= version)
     }
 
+    /// Only such a broker takes LeaderAndIsr from a controller.
+    pub fn is_on_zookeeper(&self) -> bool {
+        const LEADER_AND_ISR: i16 = 4;
+        self.shared.versions.contains_key(&LEADER_AND_ISR)
+    }
+
     pub async fn ask<R: Question>(&self, request: R) -> Outcome<R::Response> {
         self.send(request).await
     }

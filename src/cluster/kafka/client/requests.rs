@@ -68,6 +68,8 @@ requests! {
     Change CreatePartitions 0..=3: CreatePartitionsRequest -> CreatePartitionsResponse,
     Change CreateTopics 2..=7: CreateTopicsRequest -> CreateTopicsResponse,
     Change DeleteTopics 1..=5: DeleteTopicsRequest -> DeleteTopicsResponse,
+    // Before version 1 it has no unclean election.
+    Change ElectLeaders 1..=2: ElectLeadersRequest -> ElectLeadersResponse,
     Change IncrementalAlterConfigs 0..=1: IncrementalAlterConfigsRequest -> IncrementalAlterConfigsResponse,
     Change OffsetCommit 2..=9: OffsetCommitRequest -> OffsetCommitResponse,
     Change OffsetDelete 0..=0: OffsetDeleteRequest -> OffsetDeleteResponse,
