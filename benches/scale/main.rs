@@ -4,6 +4,7 @@
 //! `cargo bench --features broker-tests --bench scale`. After `--`, names from `PARTS` choose what
 //! is measured, and `--hold` keeps the cluster up for profiling.
 
+mod brokers;
 #[path = "../../tests/support/cli.rs"]
 mod cli;
 #[path = "../../tests/support/kafka/mod.rs"]
@@ -22,13 +23,14 @@ use tables::Speed::{FasterThanKcl, TimesKafkasTool, WithinSeconds, WithinTimes};
 use tables::{Limit, Tables, Traffic};
 use tools::Tools;
 
-const PARTS: [&str; 6] = [
+const PARTS: [&str; 7] = [
     "fleet",
     "partitions",
     "resets",
     "samples",
     "runs",
     "history",
+    "brokers",
 ];
 const LATENCY: Duration = Duration::from_millis(100);
 const CROWD_BYTES: u64 = 1_000_000_000;
@@ -51,6 +53,13 @@ fn main() {
         "the parts are {PARTS:?}"
     );
     let wants = |part: &str| chosen.is_empty() || chosen.iter().any(|it| it == part);
+    // It has a cluster of its own, which is gone before the other starts.
+    if wants("brokers") {
+        println!("{}", brokers::measure().markdown());
+    }
+    if chosen == ["brokers"] {
+        return;
+    }
     let stage = &Stage::start();
     stage.kafka.proxy().set_latency(LATENCY);
     let tools = |bootstrap| Tools {
