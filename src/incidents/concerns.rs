@@ -101,9 +101,9 @@ fn ties(state: &RunState) -> Vec<(Subject, Tie)> {
                 let subjects = [Subject::Cluster].into_iter().chain(readers);
                 ties.extend(subjects.map(|subject| (subject, change.clone())));
             }
-            Action::Admin(AdminAction::Reassign(_)) => {
-                ties.push((Subject::Cluster, change.clone()))
-            }
+            Action::Admin(
+                AdminAction::Reassign(_) | AdminAction::RestartBroker(_) | AdminAction::Elect(_),
+            ) => ties.push((Subject::Cluster, change.clone())),
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::{Configuration, Reassignment, TransactionAbort};
+use super::admin::{BrokerRestart, Configuration, Election, Reassignment, TransactionAbort};
 use super::app::AppAction;
 use super::partition::TopicPartition;
 use super::plan::{Move, TopicIds};
@@ -104,6 +104,9 @@ pub enum AdminAction {
     Configure(Configuration),
     /// Its items are its moves.
     Reassign(Reassignment),
+    RestartBroker(BrokerRestart),
+    /// Its items are its partitions.
+    Elect(Election),
     /// Its items are its records.
     Produce(ProduceAction),
     /// Its items are its records.
@@ -219,6 +222,8 @@ impl AdminAction {
             Self::AbortTransaction(abort) => abort.transactions.len(),
             Self::Configure(configuration) => configuration.changes.len(),
             Self::Reassign(reassignment) => reassignment.moves.len(),
+            Self::RestartBroker(_) => 1,
+            Self::Elect(election) => election.partitions.len(),
             Self::Produce(production) => production.records.len(),
             Self::Redrive(redrive) => redrive.records.len(),
         };

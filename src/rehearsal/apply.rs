@@ -214,8 +214,8 @@ impl World {
                 }
             }
             Change::Disk { broker, free_bytes } => self.set_free_bytes(*broker, *free_bytes),
-            Change::BrokerDown { broker } => _ = self.down.insert(*broker),
-            Change::BrokerUp { broker } => _ = self.down.remove(broker),
+            Change::BrokerDown { broker } => self.stop_broker(*broker),
+            Change::BrokerUp { broker } => self.start_broker(*broker),
             Change::Deny {
                 topic,
                 group,

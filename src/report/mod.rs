@@ -2,6 +2,7 @@
 //! no cluster, no file.
 
 pub mod audit;
+pub mod broker_stop;
 mod commands;
 pub mod disks;
 mod first_screen;
@@ -11,6 +12,7 @@ pub mod incident;
 mod inert;
 mod json;
 mod layout;
+mod long_change;
 mod message;
 pub mod next;
 pub mod people;

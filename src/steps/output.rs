@@ -78,7 +78,7 @@ pub struct PlanOutput {
     warnings: Vec<String>,
     /// The changes to topics and brokers, each with the state that it replaces.
     #[schemars(with = "Vec<Value>")]
-    actions: Vec<AdminAction>,
+    actions: Bulk<AdminAction>,
     /// The moves of commits.
     partitions: Bulk<PlannedMove>,
 }
@@ -110,13 +110,15 @@ impl PlanOutput {
             })
         });
         let admin = plan.all_actions().filter_map(|action| match action {
-            Action::Admin(admin) => Some(admin.clone()),
+            Action::Admin(admin) => Some(admin),
             _ => None,
         });
         let discarded = plan.all_actions().map(|action| kind_of(action).discarded());
         let discarded = discarded.fold(0, i64::saturating_add);
         // The largest number stands for a loss that could not be counted.
         let skipped = plan.skipped().map(|moved| moved.saturating_add(discarded));
+        let admin: Vec<&AdminAction> = admin.collect();
+        let items = admin.iter().map(|action| action.items().len()).sum();
         Ok(serde_json::to_value(Self {
             plan_id: plan.id.clone(),
             changes: plan.changes(),
@@ -126,7 +128,7 @@ impl PlanOutput {
             bounded: plan.bounds.is_some(),
             expires: plan.expires,
             warnings: plan.warnings.clone(),
-            actions: admin.collect(),
+            actions: Bulk::of(admin, items)?,
             partitions: Bulk::of(partitions, plan.moves().count())?,
         })?)
     }

@@ -6,7 +6,7 @@ use super::clusters::acting;
 use super::{Progress, Refusal, Team};
 use crate::access;
 use crate::host::clock::{Clock, SystemClock};
-use crate::journal::{Cause, Change, Event, RunState};
+use crate::journal::{Cause, Event, RunState};
 use crate::model::access::{Lack, LoginKind, Resources, Right, Rights};
 use crate::model::cluster::Source;
 use crate::model::time::utc;
@@ -121,9 +121,7 @@ impl Team {
             .map(|_| self.check_approval(caller, &run, None));
         let may = May {
             approve: matches!(approval, Some(Ok(()))),
-            decline: is_open
-                && state.change() != Change::Unknown
-                && check_decline(caller, &run).is_ok(),
+            decline: is_open && state.change().is_settled() && check_decline(caller, &run).is_ok(),
             answer: proposes && run.question.is_some(),
             resume: proposes && is_open && !is_final && state.cause() != Cause::Waiting,
             undo: proposes && report::can_be_undone(state),
