@@ -13,6 +13,7 @@ inputs:
   dlq: { type: string, optional: true, description: "The dead-letter topic; TOPIC.dlq by default." }
   replicas: { type: integer, min: 1, optional: true }
   retention: { type: string, optional: true }
+  consumer_byte_rate: { type: string, optional: true, description: "The new quota, or `none` to lift it." }
   show_records: { type: boolean, default: false, description: Put keys and values in the report. }
   allow_loss: { type: boolean, default: false, description: "Drop skipped records, unless `dlq` is given." }
 steps:
@@ -60,6 +61,17 @@ steps:
     when: steps.remedy.action == "start"
   - do: [scale_app: { group: "{{ group }}", replicas: "{{ replicas | default(steps.remedy.replicas) }}" }, confirm, execute]
     when: steps.remedy.action == "scale"
+  - include: { file: restart-connector, inputs: { connector: "{{ steps.remedy.connector }}" } }
+    id: connector
+    when: steps.remedy.action == "restart_connector"
+  - include:
+      file: set-quota
+      inputs:
+        user: "{{ steps.remedy.user | default(none) }}"
+        client_id: "{{ steps.remedy.client_id | default(none) }}"
+        consumer_byte_rate: "{{ consumer_byte_rate | default(steps.remedy.consumer_byte_rate) }}"
+    id: quota
+    when: steps.remedy.action == "raise_quota"
   - do:
       - include:
           file: extend-retention

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Error, Options};
-use crate::cluster::{Cluster, kafka};
+use crate::cluster::{Cluster, kafka, with_connect};
 use crate::config::{ConnectionRequest, Setup};
-use crate::connect::{Connectors, Rest};
+use crate::connect::{Connectors, Rest, RestWriter};
 use crate::context::World;
 use crate::engine::Gate;
 use crate::host::clock::Clock;
@@ -181,6 +181,10 @@ impl Stage {
             .map(|cluster| (cluster.reader, cluster.writer))
             .unzip();
         let interrupt = || options.interrupt.clone();
+        let writer = writer.map(|kafka| match setup.connect.clone() {
+            Some(service) => with_connect(kafka, RestWriter::new(service, interrupt())),
+            None => kafka,
+        });
         let world = World {
             reader,
             // Only the setup of a live run has them.

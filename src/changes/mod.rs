@@ -7,8 +7,11 @@ pub mod bounds;
 pub mod checks;
 pub mod command;
 pub mod configure;
+mod connect_effect;
+pub mod connector_offsets;
 pub mod copy;
 pub mod create_topic;
+pub mod delete_group;
 pub mod delete_topic;
 mod destination;
 pub mod draft;
@@ -17,9 +20,11 @@ mod kind;
 pub mod offsets;
 pub mod produce;
 mod progress;
+pub mod quota;
 mod read_back;
 pub mod reassign;
 pub mod redrive;
+pub mod restart_connector;
 pub mod undo;
 
 pub use draft::Draft;
@@ -67,6 +72,10 @@ register! {
     Action::Admin(AdminAction::AddPartitions(action)) => action,
     Action::Admin(AdminAction::CreateTopic(action)) => action,
     Action::Admin(AdminAction::DeleteTopic(action)) => action,
+    Action::Admin(AdminAction::DeleteGroup(action)) => action,
+    Action::Admin(AdminAction::SetQuota(action)) => action,
+    Action::Admin(AdminAction::ResetConnector(action)) => action,
+    Action::Admin(AdminAction::RestartConnector(action)) => action,
     Action::Command(action) => action,
     Action::App(action) => action,
 }

@@ -5,6 +5,7 @@ use super::flags::RunFlags;
 use super::{inputs, output};
 use crate::app::{Error, Exit, Options, Outcome};
 use crate::model::offsets_export::export_csv;
+use crate::model::words::run_command;
 
 /// Move a group's offsets, with the flags of `kafka-consumer-groups.sh --reset-offsets`
 ///
@@ -45,7 +46,7 @@ struct Inputs {
     #[arg(long, group = "who")]
     all_groups: bool,
     /// A topic, or some of its partitions as `orders:0,2`; repeat it for several
-    #[arg(long = "topic", value_name = "TOPIC", required_unless_present_any = ["all_topics", "from_file"])]
+    #[arg(long = "topic", value_name = "TOPIC", required_unless_present_any = ["all_topics", "from_file", "delete_offsets"])]
     topics: Vec<String>,
     /// Every partition on which the group has a commit
     #[arg(long, conflicts_with = "topics")]
@@ -92,6 +93,10 @@ struct Inputs {
     /// To what the group had committed at this time, or this long ago
     #[arg(long, group = "target", value_name = "TIME")]
     to_committed_at: Option<String>,
+    /// Not a reset: it prints the command for the runbook `delete-group`
+    #[arg(long, group = "target")]
+    #[serde(skip)]
+    delete_offsets: bool,
     /// Apply the plan once a person has approved it
     #[arg(long)]
     execute: bool,
@@ -109,6 +114,9 @@ struct Inputs {
 
 impl Reset {
     pub fn run(self) -> Result<Exit, Error> {
+        if self.inputs.delete_offsets {
+            return Err(Error::Usage(self.inputs.pointer_to_deletion()));
+        }
         let work = |options: Options| inputs::start(&options, "reset-offsets", &self.inputs);
         if !self.export {
             return self.flags.perform(work);
@@ -116,6 +124,19 @@ impl Reset {
         let outcome = work(self.flags.options()?)?;
         export(&outcome, self.inputs.group.len() != 1);
         Ok(output::say_ending(&outcome))
+    }
+}
+
+impl Inputs {
+    fn pointer_to_deletion(&self) -> String {
+        let group = self.group.first().map_or("GROUP", String::as_str);
+        let mut inputs = vec![("group", group)];
+        inputs.extend(self.topics.iter().map(|topic| ("topic", topic.as_str())));
+        format!(
+            "`reset` deletes no offsets. {}, with the same connection flags, does that with a \
+             backup and an undo",
+            run_command("delete-group", &inputs)
+        )
     }
 }
 

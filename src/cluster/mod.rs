@@ -6,12 +6,14 @@ pub mod clock;
 pub mod deadline;
 pub mod kafka;
 mod reader;
+mod with_connect;
 mod writer;
 
 use std::sync::Arc;
 
 pub use reader::{Budget, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, only};
-pub use writer::{WriteFault, Writer, Written};
+pub use with_connect::with_connect;
+pub use writer::{ConnectWriter, WriteFault, Writer, Written};
 
 #[derive(Clone)]
 pub struct Cluster {

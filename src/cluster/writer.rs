@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::admin::AdminWriter;
+use crate::model::connector_change::ConnectRequest;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::Fault;
@@ -39,6 +40,21 @@ pub trait Writer: Send + Sync {
     ) -> Vec<Written<(i32, i64)>>;
 
     fn admin_writer(&self) -> &dyn AdminWriter;
+
+    /// `None` unless the run was given a Kafka Connect worker.
+    fn connect_writer(&self) -> Option<&dyn ConnectWriter> {
+        None
+    }
+}
+
+pub trait ConnectWriter: Send + Sync {
+    /// Gives the worker's message, if it has one. Only offsets have changed by the time it returns.
+    fn send(
+        &self,
+        connector: &str,
+        request: &ConnectRequest,
+        within: Duration,
+    ) -> Written<Option<String>>;
 }
 
 pub type Written<T> = Result<T, WriteFault>;

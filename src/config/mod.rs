@@ -28,7 +28,7 @@ mod token;
 
 pub use apps::Apps;
 pub use connection::Connection;
-pub use error::{ConfigError, PropertiesError, SecretError, ServiceError};
+pub use error::{ConfigError, PropertiesError, SecretError, ServiceError, ServiceFault};
 #[cfg(feature = "kerberos")]
 pub use kerberos::{Kerberos, Tickets};
 pub use login::Credentials;

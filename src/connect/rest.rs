@@ -1,5 +1,6 @@
 //! A worker's REST API.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -7,9 +8,10 @@ use serde::Deserialize;
 
 use super::{Connectors, Error, trace};
 use crate::config::{Service, ServiceCall};
-use crate::host::http::{Method, Response};
+use crate::host::http::{Method, Request, Response};
 use crate::host::interrupt::Interrupt;
-use crate::model::connector::{Connector, WorkState, WorkStatus};
+use crate::model::connector::{Connector, GROUP_PREFIX, WorkState, WorkStatus};
+use crate::model::connector_change::{ConnectorOffset, OffsetsDocument};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 /// A worker answers 409 during a rebalance.
@@ -31,6 +33,27 @@ pub struct Worker {
 struct Status {
     connector: Work,
     tasks: Vec<Task>,
+}
+
+#[derive(Deserialize)]
+struct Expanded {
+    status: Status,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    #[serde(rename = "type")]
+    kind: String,
+    config: Overrides,
+}
+
+/// All that is read of a connector's settings, which may hold passwords.
+#[derive(Deserialize)]
+struct Overrides {
+    #[serde(rename = "consumer.override.group.id")]
+    group: Option<String>,
+    #[serde(rename = "consumer.override.bootstrap.servers")]
+    brokers: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,34 +85,86 @@ impl Rest {
 
 impl Connectors for Rest {
     fn status(&self, name: &str, within: Duration) -> Result<Connector, Error> {
-        let not_found = || Error::NotFound { name: name.into() };
-        // No URL can hold these as a segment.
-        if matches!(name, "" | "." | "..") {
-            return Err(not_found());
-        }
         let call = self.service.call(within, &self.interrupt)?;
-        let path = format!("/connectors/{}/status", utf8_percent_encode(name, RESERVED));
-        let response = get(&call, &path)?;
-        if is_no_connector(&response) {
-            return Err(not_found());
+        let response = get_about(&call, name, "/status")?;
+        Ok(call.read::<Status>(&response)?.of(name.into()))
+    }
+
+    fn statuses(&self, within: Duration) -> Result<Vec<Connector>, Error> {
+        let call = self.service.call(within, &self.interrupt)?;
+        let mut request = call.request(Method::GET, "/connectors");
+        (request.url.query_pairs_mut()).append_pair("expand", "status");
+        let all: BTreeMap<String, Expanded> = call.read(&send(&call, &request)?)?;
+        Ok(all
+            .into_iter()
+            .map(|(name, it)| it.status.of(name))
+            .collect())
+    }
+
+    fn cluster_id(&self, within: Duration) -> Result<Option<String>, Error> {
+        let call = self.service.call(within, &self.interrupt)?;
+        Ok(call.read::<Worker>(&get(&call, "/")?)?.kafka_cluster_id)
+    }
+
+    fn sink_group(&self, name: &str, within: Duration) -> Result<Option<String>, Error> {
+        let call = self.service.call(within, &self.interrupt)?;
+        let Info { kind, config } = call.read(&get_about(&call, name, "")?)?;
+        let group = (config.group).unwrap_or_else(|| format!("{GROUP_PREFIX}{name}"));
+        Ok((kind == "sink" && config.brokers.is_none()).then_some(group))
+    }
+
+    fn offsets(&self, name: &str, within: Duration) -> Result<Vec<ConnectorOffset>, Error> {
+        let call = self.service.call(within, &self.interrupt)?;
+        let response = get_about(&call, name, "/offsets")?;
+        if is_not_offered(&response) {
+            return Err(Error::Unsupported {
+                action: "read offsets",
+                since: "3.5",
+            });
         }
-        let status: Status = call.read(&response)?;
-        let mut tasks: Vec<_> = (status.tasks.into_iter())
-            .map(|task| (task.id, task.work.into()))
-            .collect();
-        tasks.sort_by_key(|(id, _)| *id);
-        Ok(Connector {
-            name: name.into(),
-            status: status.connector.into(),
-            tasks,
-        })
+        Ok(call.read::<OffsetsDocument>(&response)?.offsets)
     }
 }
 
+impl Status {
+    fn of(self, name: String) -> Connector {
+        let mut tasks: Vec<_> = (self.tasks.into_iter())
+            .map(|task| (task.id, task.work.into()))
+            .collect();
+        tasks.sort_by_key(|(id, _)| *id);
+        Connector {
+            name,
+            status: self.connector.into(),
+            tasks,
+        }
+    }
+}
+
+pub(super) fn path_of(name: &str, tail: &str) -> Result<String, Error> {
+    // No URL can hold these as a segment.
+    if matches!(name, "" | "." | "..") {
+        return Err(Error::NotFound { name: name.into() });
+    }
+    let name = utf8_percent_encode(name, RESERVED);
+    Ok(format!("/connectors/{name}{tail}"))
+}
+
+fn get_about(call: &ServiceCall, name: &str, tail: &str) -> Result<Response, Error> {
+    let response = get(call, &path_of(name, tail)?)?;
+    if is_no_connector(&response) {
+        return Err(Error::NotFound { name: name.into() });
+    }
+    Ok(response)
+}
+
 fn get(call: &ServiceCall, path: &str) -> Result<Response, Error> {
-    let request = call.request(Method::GET, path);
+    send(call, &call.request(Method::GET, path))
+}
+
+/// A worker that is rebalancing has not acted, so even a write may be sent again.
+pub(super) fn send(call: &ServiceCall, request: &Request) -> Result<Response, Error> {
     loop {
-        let response = call.send(&request)?;
+        let response = call.send(request)?;
         if response.status != REBALANCING {
             return Ok(response);
         }
@@ -98,6 +173,10 @@ fn get(call: &ServiceCall, path: &str) -> Result<Response, Error> {
         }
         std::thread::sleep(RETRY_PAUSE);
     }
+}
+
+pub(super) fn is_not_offered(response: &Response) -> bool {
+    matches!(response.status, 404 | 405 | 501) && !is_no_connector(response)
 }
 
 /// A proxy's 404, or a worker's for a wrong path, says nothing of the connector.

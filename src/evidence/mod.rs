@@ -1,5 +1,6 @@
 //! Gathers what `diagnosis` judges and what plans rest on: samples, history, surveys.
 
+pub mod connectors;
 pub mod consumer;
 pub mod group_scan;
 pub mod health;

@@ -32,6 +32,11 @@ pub fn chosen_groups(cx: &Context, named: Option<Vec<String>>) -> Result<Vec<Str
     }
 }
 
+pub fn read_group(cx: &mut Context, name: &str, may_be_new: bool) -> Result<GroupNow, Halt> {
+    let mut groups = read_groups(cx, &[name.to_owned()], may_be_new)?;
+    Ok(groups.pop().unwrap_or_default())
+}
+
 pub fn read_groups(
     cx: &mut Context,
     names: &[String],

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::journal::{Event, RunState};
 use crate::model::action::{Action, AdminAction};
+use crate::model::connector_change::{ConnectorReset, ConnectorRestart};
 use crate::model::evidence::{Evidence, Sample};
 use crate::model::finding::{Certainty, Diagnosis, FindingKind};
 use crate::model::incident::{Subject, Trouble};
@@ -37,6 +38,8 @@ pub(super) struct Sighting {
     pub may_open: bool,
     /// A broker that the group needs is missing, though the group may get by.
     pub misses_a_broker: bool,
+    /// It rests on a connector's state alone, which says nothing of lag.
+    pub is_of_tasks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +81,14 @@ fn ties(state: &RunState) -> Vec<(Subject, Tie)> {
             Action::App(action) => {
                 ties.push((Subject::Group(action.group.clone()), change.clone()))
             }
+            Action::Admin(
+                AdminAction::RestartConnector(ConnectorRestart { connector, .. })
+                | AdminAction::ResetConnector(ConnectorReset { connector, .. }),
+            ) => ties.push((Subject::Connector(connector.clone()), change.clone())),
+            Action::Admin(AdminAction::SetQuota(_)) => {
+                let subject = state.group.clone().map_or(Subject::Cluster, Subject::Group);
+                ties.push((subject, change.clone()))
+            }
             Action::Admin(AdminAction::Redrive(action)) => {
                 let plans = Vec::from_iter(given("plan"));
                 let tie = if plans.is_empty() {
@@ -107,7 +118,11 @@ pub(super) fn of(state: &RunState) -> Vec<Concern> {
         match concerns.get_mut(place) {
             Some(known) => known.tie = tie.max(known.tie.clone()),
             None => concerns.push(Concern {
-                sighting: cluster_health(state).filter(|_| subject == Subject::Cluster),
+                sighting: match &subject {
+                    Subject::Cluster => cluster_health(state),
+                    Subject::Connector(name) => super::tasks::sighting(state, name),
+                    Subject::Group(_) => None,
+                },
                 subject,
                 tie,
             }),
@@ -166,6 +181,7 @@ fn diagnosed(state: &RunState) -> Vec<Concern> {
                 may_open: (ranked.len() == 1 && state.group.is_some() || stands_out)
                     && !is_aftermath,
                 misses_a_broker: sample.is_some_and(|it| !it.brokers_down.is_empty()),
+                is_of_tasks: false,
             }),
         })
     };
@@ -220,7 +236,7 @@ fn cluster_health(state: &RunState) -> Option<Sighting> {
     let headline = worst["summary"].as_str().unwrap_or_default();
     Some(Sighting {
         may_open: last_write(state).is_none() || is_outdated,
-        ..Sighting::of_cluster(state, at, health, verdict, headline)
+        ..Sighting::stated(state, at, health, verdict, headline)
     })
 }
 
@@ -232,7 +248,7 @@ pub(super) fn unreached(state: &RunState, at: Timestamp) -> Option<Sighting> {
         _ => None,
     })?;
     let headline = "lagbook cannot connect to the cluster.";
-    let mut sighting = Sighting::of_cluster(
+    let mut sighting = Sighting::stated(
         state,
         at,
         Health::Blocked,
@@ -244,7 +260,7 @@ pub(super) fn unreached(state: &RunState, at: Timestamp) -> Option<Sighting> {
 }
 
 impl Sighting {
-    fn of_cluster(
+    pub(super) fn stated(
         state: &RunState,
         at: Timestamp,
         health: Health,
@@ -265,6 +281,7 @@ impl Sighting {
             },
             may_open: true,
             misses_a_broker: false,
+            is_of_tasks: false,
         }
     }
 }

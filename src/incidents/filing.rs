@@ -318,7 +318,14 @@ impl Occasion<'_> {
         let Sighting {
             at, health, found, ..
         } = sighting;
-        if *health == Health::Unclear {
+        // Tasks that run do not end a lag that a diagnosis has found.
+        let has_lag = (incident.latest).is_some_and(|seen| {
+            !matches!(
+                seen.verdict,
+                FindingKind::ConnectorFailed | FindingKind::Healthy
+            )
+        });
+        if *health == Health::Unclear || sighting.is_of_tasks && has_lag {
             return;
         }
         incident.latest = Some(Seen {

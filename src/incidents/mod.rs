@@ -9,6 +9,7 @@ mod concerns;
 mod filing;
 mod records;
 mod story;
+mod tasks;
 mod tickets;
 
 use std::time::Duration;

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::admin::{Configuration, Reassignment};
 use super::app::AppAction;
+use super::connector_change::{ConnectorReset, ConnectorRestart};
 use super::partition::TopicPartition;
 use super::plan::{Move, TopicIds};
+use super::quota::QuotaChange;
 use super::time::DurationText;
 
 /// An action is made of items, each of which is journalled, written and read back by itself.
@@ -51,6 +53,40 @@ pub struct OffsetsAction {
     pub group: String,
     pub topic_ids: TopicIds,
     pub moves: Vec<Move>,
+    #[serde(default, skip_serializing_if = "OffsetsPurpose::is_move")]
+    pub purpose: OffsetsPurpose,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OffsetsPurpose {
+    #[default]
+    Move,
+    /// The targets are the commits of `from`, which must still have them unless it has members.
+    Copy { from: String, has_members: bool },
+    /// With members, it removes only commits on topics that they do not read.
+    Delete { has_members: bool },
+}
+
+impl OffsetsPurpose {
+    pub fn is_move(&self) -> bool {
+        *self == Self::Move
+    }
+
+    pub fn is_deletion(&self) -> bool {
+        matches!(self, Self::Delete { .. })
+    }
+
+    pub fn allows_members(&self) -> bool {
+        *self == Self::Delete { has_members: true }
+    }
+}
+
+/// Removes a group whose commits the plan has removed before. It is one item.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupDeletion {
+    pub group: String,
+    pub had_commits: bool,
 }
 
 /// Copies records to a dead-letter topic. The plan holds their hashes, never their contents.
@@ -106,6 +142,10 @@ pub enum AdminAction {
     Produce(ProduceAction),
     /// Its items are its records.
     Redrive(RedriveAction),
+    DeleteGroup(GroupDeletion),
+    SetQuota(QuotaChange),
+    RestartConnector(ConnectorRestart),
+    ResetConnector(ConnectorReset),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -218,6 +258,9 @@ impl AdminAction {
             Self::Reassign(reassignment) => reassignment.moves.len(),
             Self::Produce(production) => production.records.len(),
             Self::Redrive(redrive) => redrive.records.len(),
+            Self::DeleteGroup(_) | Self::RestartConnector(_) => 1,
+            Self::SetQuota(quota) => usize::from(quota.from != quota.to),
+            Self::ResetConnector(reset) => return reset.items(),
         };
         (0..count).collect()
     }

@@ -1,5 +1,6 @@
 //! A Kafka Connect connector's state, as its REST API gives it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A sink's group is named so, unless its settings say otherwise.
@@ -25,7 +26,7 @@ pub struct WorkStatus {
     pub cause: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum WorkState {
     Running,
@@ -36,4 +37,18 @@ pub enum WorkState {
     Unassigned,
     #[serde(other)]
     Unknown,
+}
+
+impl WorkState {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Stopped => "stopped",
+            Self::Failed => "failed",
+            Self::Restarting => "restarting",
+            Self::Unassigned => "unassigned",
+            Self::Unknown => "in an unknown state",
+        }
+    }
 }

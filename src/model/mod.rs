@@ -9,6 +9,7 @@ pub mod bounds;
 pub mod bulk;
 pub mod cluster;
 pub mod connector;
+pub mod connector_change;
 pub mod digest;
 pub mod evidence;
 pub mod finding;

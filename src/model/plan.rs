@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::action::{Action, AdminAction, OffsetsAction, RedriveAction};
 use super::app::{AppAction, AppTask};
 use super::bounds::{Aim, Bounds, Direction};
+use super::connector_change::ConnectorReset;
 use super::group::Commit;
 use super::partition::TopicPartition;
 use super::time::Timestamp;
@@ -193,12 +194,31 @@ impl Plan {
         self.all_actions().map(|action| action.items().len()).sum()
     }
 
+    /// Its own moves, and those that it asks of Kafka Connect for a sink.
+    pub fn moves_with_sinks(&self) -> impl Iterator<Item = &Move> {
+        let sinks = self.connector_resets().filter_map(ConnectorReset::sink);
+        self.moves().chain(sinks.flat_map(|sink| &sink.moves))
+    }
+
+    pub fn connector_resets(&self) -> impl Iterator<Item = &ConnectorReset> {
+        self.admin().filter_map(|(_, action)| match action {
+            AdminAction::ResetConnector(reset) => Some(reset),
+            _ => None,
+        })
+    }
+
     pub fn skipped(&self) -> Option<i64> {
-        total(self.moves().map(Move::skipped))
+        self.count(Move::skipped)
     }
 
     pub fn replayed(&self) -> Option<i64> {
-        total(self.moves().map(Move::replayed))
+        self.count(Move::replayed)
+    }
+
+    /// What the offsets of a source come to is unknown.
+    fn count(&self, of: fn(&Move) -> Option<i64>) -> Option<i64> {
+        let sources = self.connector_resets().filter(|it| it.sink().is_none());
+        total(self.moves_with_sinks().map(of).chain(sources.map(|_| None)))
     }
 }
 

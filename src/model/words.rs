@@ -75,6 +75,15 @@ pub fn command_line<S: AsRef<str>>(argv: &[S]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
+/// `lagbook run` with these inputs, as a code span. A report adds the flags of its connection.
+pub fn run_command(runbook: &str, inputs: &[(&str, &str)]) -> String {
+    let mut argv = Vec::from(["lagbook", "run", runbook].map(String::from));
+    for (name, value) in inputs {
+        argv.extend(["-i".to_owned(), format!("{name}={value}")]);
+    }
+    code(command_line(&argv))
+}
+
 /// A flag with its value: one word where the value could be taken for a flag.
 pub fn flag(name: &str, value: &str) -> Vec<String> {
     match value.starts_with('-') {

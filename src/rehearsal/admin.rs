@@ -18,7 +18,7 @@ use crate::model::action::NewTopic;
 use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::{Setting, Settings};
@@ -82,6 +82,10 @@ impl World {
                 self.add_topic(topic, &spec, self.now);
             }
             AdminRequest::AddPartitions { topic, total } => self.grow(topic, *total),
+            AdminRequest::DeleteGroup(group) => self.delete_group(group),
+            AdminRequest::SetQuota { entity, key, rate } => {
+                self.set_quota(entity.clone(), *key, *rate)
+            }
             AdminRequest::DeleteTopic(topic) => {
                 self.topics.remove(topic);
                 self.admin.moves.retain(|id, _| id.topic != *topic);
@@ -123,6 +127,8 @@ impl World {
                 *total,
                 self.topic(topic, Access::Write)?.partitions.len() as i32 + 1,
             ),
+            AdminRequest::DeleteGroup(group) => self.may_delete_group(group),
+            AdminRequest::SetQuota { .. } => self.reachable(),
             AdminRequest::DeleteTopic(topic)
             | AdminRequest::Configure {
                 resource: Resource::Topic(topic),
@@ -388,6 +394,10 @@ impl AdminReader for Session {
                 format!("share group {} does not exist", code(group)),
             ))
         })
+    }
+
+    fn quotas(&self, _: Duration) -> Reading<Quotas> {
+        self.look(|world| world.reachable().map(|()| world.all_quotas()))
     }
 
     fn fetch_quotas(&self, _: Duration) -> Reading<Vec<FetchQuota>> {

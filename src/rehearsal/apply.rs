@@ -9,7 +9,7 @@ use super::scenario::TopicSpec;
 use super::world::World;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::{FetchQuota, QuotaScope};
+use crate::model::quota::{QuotaEntity, QuotaKey, QuotaScope};
 
 impl World {
     /// A change to something that a write has removed since does nothing.
@@ -75,7 +75,14 @@ impl World {
             Change::Quota {
                 client_id,
                 bytes_per_second,
-            } => self.set_quota(client_id.clone(), *bytes_per_second),
+            } => {
+                let entity = QuotaEntity {
+                    user: QuotaScope::Any,
+                    client_id: (client_id.clone()).map_or(QuotaScope::Default, QuotaScope::Named),
+                };
+                let rate = bytes_per_second.map(f64::from);
+                self.set_quota(entity, QuotaKey::ConsumerByteRate, rate);
+            }
             Change::Timestamps { topic, unit } => {
                 if let Some(topic) = self.topics.get_mut(topic) {
                     topic.spec.timestamps = *unit;
@@ -231,15 +238,5 @@ impl World {
             .get_mut(topic)
             .and_then(|topic| topic.log_mut(partition))
             .map(act);
-    }
-
-    fn set_quota(&mut self, client_id: Option<String>, bytes_per_second: Option<u32>) {
-        let client_id = client_id.map_or(QuotaScope::Default, QuotaScope::Named);
-        self.quotas.retain(|quota| quota.client_id != client_id);
-        self.quotas.extend(bytes_per_second.map(|rate| FetchQuota {
-            user: QuotaScope::Any,
-            client_id,
-            bytes_per_second: rate.into(),
-        }));
     }
 }

@@ -13,6 +13,7 @@ mod error;
 mod group;
 mod log;
 mod offsets_topic;
+mod quotas;
 mod reads;
 mod recording;
 mod replay;

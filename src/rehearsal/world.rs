@@ -14,7 +14,7 @@ use super::validate::Known;
 use super::writes::Write;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, Quotas};
 
 const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
@@ -46,6 +46,7 @@ pub struct World {
     pub denied_groups: BTreeMap<String, bool>,
     pub admin: Administration,
     pub quotas: Vec<FetchQuota>,
+    pub producer_quotas: Quotas,
     pub fates: VecDeque<WriteFate>,
     /// By time, then in the order they were put in.
     agenda: BTreeMap<(Millis, u32), Due>,
@@ -78,6 +79,7 @@ impl World {
             denied_groups: BTreeMap::new(),
             admin: Administration::default(),
             quotas: Vec::new(),
+            producer_quotas: Quotas::new(),
             fates: VecDeque::new(),
             agenda: BTreeMap::new(),
             serial: 0,

@@ -12,8 +12,9 @@ use super::scenario::{GroupSpec, Protocol};
 use super::session::Session;
 use super::world::{Due, World};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
-use crate::cluster::{WriteFault, Writer, Written};
+use crate::cluster::{ConnectWriter, WriteFault, Writer, Written};
 use crate::model::admin::java_partition;
+use crate::model::connector_change::ConnectRequest;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
 use crate::model::reading::{Fault, FaultKind, Reading};
@@ -47,6 +48,10 @@ pub enum Write {
         records: Vec<Stored>,
     },
     Admin(AdminRequest),
+    Connect {
+        connector: String,
+        request: ConnectRequest,
+    },
 }
 
 /// A produced record as the state file holds it.
@@ -65,6 +70,7 @@ impl Write {
             Self::RemoveCommits { partitions, .. } => partitions.len(),
             Self::Produce { records, .. } => records.len(),
             Self::Admin(request) => request.items(),
+            Self::Connect { .. } => 1,
         };
         vec![Err(fault); items]
     }
@@ -121,6 +127,9 @@ impl World {
                 .map(|id| nowhere(self.remove_commit(group, id)))
                 .collect(),
             Write::Admin(request) => self.administer(request).into_iter().map(nowhere).collect(),
+            Write::Connect { connector, request } => {
+                vec![nowhere(self.change_connector(connector, request))]
+            }
             Write::Produce {
                 topic,
                 partition,
@@ -186,6 +195,23 @@ impl World {
             self.with_group(name, |group, around| group.set_commit(id, None, around));
         }
         Ok(())
+    }
+
+    pub fn may_delete_group(&self, name: &str) -> Reading<()> {
+        self.allow_group(name, Access::Write)?;
+        match self.groups.get(name) {
+            Some(group) if group.has_members() => Err(active(name)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn delete_group(&mut self, name: &str) {
+        self.with_group(name, |group, around| {
+            for id in Vec::from_iter(group.commits.keys().cloned()) {
+                group.set_commit(&id, None, around);
+            }
+        });
+        self.groups.remove(name);
     }
 
     fn produce(
@@ -285,6 +311,10 @@ impl Session {
 impl Writer for Session {
     fn admin_writer(&self) -> &dyn AdminWriter {
         self
+    }
+
+    fn connect_writer(&self) -> Option<&dyn ConnectWriter> {
+        Some(self)
     }
 
     fn commit(

@@ -109,7 +109,9 @@ impl List<'_> {
                         }
                     }
                     Action::Offsets(moved)
-                        if !state.is_diagnosed_since_write && state.is_over() =>
+                        if !state.is_diagnosed_since_write
+                            && state.is_over()
+                            && !moved.purpose.is_deletion() =>
                     {
                         self.follow(&moved.group);
                     }

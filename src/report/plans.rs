@@ -27,7 +27,7 @@ pub(super) fn section(state: &PlanState, most_rows: usize, is_open: bool) -> Sec
     let mut proposals: Vec<String> = Progress::of_each(writes)
         .filter_map(|progress| kind_of(progress.action()).proposal(progress))
         .collect();
-    if !moves.is_empty() {
+    if !moves.is_empty() && plan.offsets().any(|it| it.purpose.is_move()) {
         let moving = moves.iter().filter(|row| row.changes()).count();
         proposals.push(format!(
             "{} {} of {}: {}.",

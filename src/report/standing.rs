@@ -140,6 +140,7 @@ pub(super) fn changes(state: &RunState) -> String {
                 .plans
                 .last()
                 .filter(|plan| plan.plan.moves().any(Move::changes))
+                .filter(|plan| plan.plan.offsets().any(|it| it.purpose.is_move()))
                 .map(|plan| {
                     let moved: Vec<&Move> = plan.plan.moves().filter(|row| row.changes()).collect();
                     format!(
@@ -277,7 +278,7 @@ fn leaves_group_stopped(state: &RunState) -> bool {
             .iter()
             .filter(|plan| plan.is_begun())
             .flat_map(|plan| plan.plan.offsets())
-            .any(|action| !has_members(&action.group))
+            .any(|action| !has_members(&action.group) && !action.purpose.is_deletion())
 }
 
 pub(super) fn undo(state: &RunState) -> Option<String> {

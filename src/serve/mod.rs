@@ -19,6 +19,7 @@ mod runner;
 mod sending;
 mod tracker;
 mod turn;
+mod usual_alerts;
 mod web;
 mod work;
 mod workers;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::alert::Alert;
 use super::error::{SetupError, UnusableAlert};
+use super::usual_alerts;
 use crate::host::text;
 use crate::model::digest::sha256;
 use crate::model::words::code;
@@ -19,7 +20,7 @@ const FILE_LIMIT: u64 = 64 * 1024;
 pub(super) const MAX_VALUE: usize = 1024;
 const MAX_TICKETS: usize = 5;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
     #[serde(rename = "version")]
@@ -149,7 +150,35 @@ impl Default for Labels {
     }
 }
 
+impl Default for Rules {
+    fn default() -> Self {
+        let none = Self {
+            _version: 1,
+            labels: Labels::default(),
+            clusters: BTreeMap::new(),
+            runbooks: BTreeMap::new(),
+            no_group: None,
+            tickets: Vec::new(),
+        };
+        none.with_usual_alerts()
+    }
+}
+
 impl Rules {
+    /// A team whose `no_group` is a runbook of its own has said what such alerts run.
+    fn with_usual_alerts(mut self) -> Self {
+        let no_group = self.no_group.as_ref();
+        if no_group.is_none_or(|it| it.runbook == "cluster-health") {
+            let tickets = no_group.map(|it| it.tickets.clone()).unwrap_or_default();
+            for choice in usual_alerts::choices() {
+                let tickets = tickets.clone();
+                let entry = self.runbooks.entry(choice.runbook.clone());
+                entry.or_insert(RunbookChoice { tickets, ..choice });
+            }
+        }
+        self
+    }
+
     pub fn load(path: &Path) -> Result<Self, SetupError> {
         let text = text::read_document(path, FILE_LIMIT).map_err(SetupError::UnreadableRules)?;
         let invalid = |cause| SetupError::InvalidRules {
@@ -163,7 +192,7 @@ impl Rules {
                 choice.runbook = beside.display().to_string();
             }
         }
-        Ok(rules)
+        Ok(rules.with_usual_alerts())
     }
 
     pub fn subject(
@@ -182,12 +211,17 @@ impl Rules {
                 code(ticket)
             ));
         }
+        let names = || alert.values(&self.labels.runbook);
+        let usual = names().filter_map(|name| usual_alerts::runbook_for(&name).map(str::to_owned));
+        let runbook = names()
+            .chain(usual)
+            .find(|name| self.runbooks.contains_key(name));
+        let is_about_brokers =
+            runbook.is_none() && names().any(|name| usual_alerts::is_about_brokers(&name));
         Ok(Subject {
-            group: value(&self.labels.group)?,
+            group: value(&self.labels.group)?.filter(|_| !is_about_brokers),
             cluster: value(&self.labels.cluster)?,
-            runbook: alert
-                .values(&self.labels.runbook)
-                .find(|name| self.runbooks.contains_key(name)),
+            runbook,
             topic: value(&self.labels.topic)?,
             partition: value(&self.labels.partition)?,
             tickets: tickets.take(MAX_TICKETS).map(str::to_owned).collect(),

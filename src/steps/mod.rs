@@ -3,10 +3,12 @@
 mod apps;
 mod arguments;
 mod brokers;
+mod connect;
 mod flow;
 mod groups;
 mod output;
 mod records;
+mod reset_target;
 mod topics;
 
 use std::sync::LazyLock;
@@ -78,6 +80,7 @@ static KINDS: LazyLock<Vec<StepKind>> = LazyLock::new(|| {
         records::kinds,
         topics::kinds,
         brokers::kinds,
+        connect::kinds,
         flow::kinds,
     ]
     .iter()

@@ -118,7 +118,9 @@ impl PlanOutput {
             changes: plan.changes(),
             skipped: plan.skipped(),
             replayed: plan.replayed(),
-            up_to: plan.moves().any(|row| row.up_to && row.range().is_some()),
+            up_to: plan
+                .moves_with_sinks()
+                .any(|row| row.up_to && row.range().is_some()),
             bounded: plan.bounds.is_some(),
             expires: plan.expires,
             warnings: plan.warnings.clone(),

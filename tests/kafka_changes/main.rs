@@ -6,11 +6,13 @@ mod apps;
 mod claims;
 #[path = "../support/cli.rs"]
 mod cli;
+mod connectors;
 mod crashes;
 mod faults;
 mod files;
 mod fix;
 mod fixture;
+mod groups;
 mod incidents;
 mod jobs;
 #[path = "../support/kafka/mod.rs"]
@@ -18,6 +20,7 @@ mod kafka;
 mod kills;
 mod parity;
 mod poison;
+mod quotas;
 mod redrive;
 mod refusals;
 mod restart;
@@ -26,3 +29,4 @@ mod seven_steps;
 mod ticket_desk;
 mod times;
 mod undo;
+mod worker;

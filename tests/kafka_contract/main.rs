@@ -5,6 +5,7 @@
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 
+mod admin_changes;
 mod groups;
 mod logs;
 #[cfg(feature = "broker-tests")]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::cli::{Desk, Ran};
 
 /// With an app: the scenario, the action, and how the outcome begins. All the others need a person.
-const EXPECTED: [(&str, &str, &str); 20] = [
+const EXPECTED: [(&str, &str, &str); 22] = [
     ("healthy", "nothing", "Nothing needs a fix"),
     ("recovered", "nothing", "Nothing needs a fix"),
     ("deploying", "nothing", "Nothing needs a fix"),
@@ -32,6 +32,8 @@ const EXPECTED: [(&str, &str, &str); 20] = [
         "read_from_start",
         "Whether the fix worked is unknown",
     ),
+    ("connector_failed", "restart_connector", "The fix worked"),
+    ("throttled", "raise_quota", "The fix worked"),
     ("offsets_skipped", "replay", "The fix worked"),
 ];
 
@@ -183,7 +185,7 @@ steps: [note: 'Fail {{ group }} over to {{ region }} for {{ topic }}, {{ tries +
         .exits(0)
         .says("Fail `billing` over to `north` for `orders`, 3 times.")
         .says("The fix did not work");
-    fix("throttled").exits(0).says("raise the quota");
+    fix("hot-partition").exits(0).says("Spread the hot key");
 }
 
 #[test]
@@ -315,4 +317,32 @@ fn a_relapse_is_an_outage_of_its_own() {
     desk.line("report last --postmortem --format markdown")
         .says("| 1 | about 2026-03-09 02:48:00 UTC")
         .says("| 2 | about 2026-03-09 03:10:");
+}
+
+#[test]
+fn a_default_quota_is_never_raised_for_everybody() {
+    let desk = Desk::new();
+    let scenario = Scenario::built_in("throttled").unwrap();
+    let text = (scenario.text()).replace("client_id: billing, bytes", "bytes");
+    desk.write("own.yaml", text);
+    let waiting = desk.json("fix --group billing --rehearse own.yaml");
+    let entity = waiting
+        .exits(3)
+        .at("/steps/quota/set_quota/actions/0/set_quota/entity");
+    assert_eq!(entity["client_id"]["named"], "billing");
+    desk.approve(&waiting).exits(0).says("The fix worked");
+}
+
+#[test]
+fn kafkas_flag_for_deleting_offsets_leads_to_a_command_that_runs() {
+    let (desk, command) = (
+        Desk::new(),
+        "run delete-group -i group=billing -i topic=orders:0,1",
+    );
+    desk.line("reset --delete-offsets --group billing --topic orders:0,1")
+        .exits(2)
+        .says(&format!("`lagbook {command}`"));
+    desk.line(&format!("{command} --rehearse stopped-group"))
+        .exits(3)
+        .says("Delete 2 commits");
 }

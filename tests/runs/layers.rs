@@ -24,7 +24,8 @@ fn allowed(layer: &str) -> String {
     match layer {
         "model" | "markdown" | "diagnosis" | "runbook" | "journal" | "host" => String::new(),
         "config" | "paste" => "host".into(),
-        "cluster" | "prometheus" | "connect" | "schema_registry" => "host config".into(),
+        "cluster" | "prometheus" | "schema_registry" => "host config".into(),
+        "connect" => "host config cluster".into(),
         "delivery" => "host config journal markdown store".into(),
         "rehearsal" => "host cluster connect store".into(),
         "store" => "host journal".into(),
@@ -95,6 +96,19 @@ fn writing_printing_and_rdkafka_each_have_one_home() {
         (
             r"\.writer\b",
             &["cluster/", "rehearsal/", "engine/gate/", "app/stage.rs"],
+        ),
+        (
+            r"ConnectWriter|connect_writer",
+            &[
+                "cluster/",
+                "rehearsal/",
+                "connect/writes.rs",
+                "changes/connect_effect.rs",
+            ],
+        ),
+        (
+            r"\bRestWriter\b",
+            &["connect/mod.rs", "connect/writes.rs", "app/stage.rs"],
         ),
         (r"print(ln)?!|io::std(out|err)\(|process::exit", &["cli/"]),
         (r"tokio::runtime|spawn_blocking", &["host/runtime.rs"]),

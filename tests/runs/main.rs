@@ -5,6 +5,7 @@ mod bounds;
 #[path = "../support/cli.rs"]
 mod cli;
 mod commands;
+mod connectors;
 mod cuts;
 mod formats;
 mod incidents;

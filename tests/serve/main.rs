@@ -21,6 +21,7 @@ mod silences;
 mod site;
 #[cfg(all(feature = "broker-tests", target_os = "linux"))]
 mod soak;
+mod usual_alerts;
 mod waiting;
 
 use std::io::{BufRead, BufReader};

@@ -68,6 +68,7 @@ impl Bounded for OffsetsAction {
             group: self.group.clone(),
             topic_ids: self.topic_ids.clone(),
             moves,
+            purpose: self.purpose.clone(),
         }))
     }
 

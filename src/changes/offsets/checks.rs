@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::copy_group;
 use super::effect::{same, shown};
 use crate::cluster::{OffsetQuery, only};
 use crate::context::{Context, Halt};
 use crate::evidence::topics::refuse_leaderless;
 use crate::journal::RunState;
-use crate::model::action::{Action, OffsetsAction};
+use crate::model::action::{Action, OffsetsAction, OffsetsPurpose};
 use crate::model::backup::Backup;
-use crate::model::group::{Commit, GroupInfo, GroupKind};
+use crate::model::group::{Commit, GroupInfo, GroupKind, Member};
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{Move, TopicIds, is_recreated};
 use crate::model::reading::{FaultKind, Reading};
@@ -23,13 +24,23 @@ pub const WITHOUT_JOINING: &str =
 /// The commits are read last, since they are what may move.
 pub fn check(cx: &mut Context, action: &OffsetsAction, rows: &[&Move]) -> Result<(), Halt> {
     let ids: Vec<TopicPartition> = rows.iter().map(|row| row.id.clone()).collect();
-    if let Some(info) = plain_group(cx, &action.group)? {
-        no_members(&info)?;
+    let allows_members = action.purpose.allows_members();
+    match plain_group(cx, &action.group)? {
+        Some(info) if allows_members => no_readers(&info.members, &ids)?,
+        Some(info) => no_members(&info)?,
+        None => {}
     }
     let backup = sound_backup(cx, &action.group, rows)?;
     same_partitions(cx, &action.topic_ids, &ids)?;
     targets_in_log(cx, rows)?;
-    no_drift(cx, &action.group, rows, &ids, &backup)
+    if let OffsetsPurpose::Copy {
+        from,
+        has_members: false,
+    } = &action.purpose
+    {
+        copy_group::check_source(cx, from, &action.moves)?;
+    }
+    no_drift(cx, action, rows, &ids, &backup)
 }
 
 /// What holds whether or not the consumers run.
@@ -44,7 +55,7 @@ pub fn check_running(cx: &mut Context, action: &OffsetsAction) -> Result<(), Hal
     targets_in_log(cx, &moving)
 }
 
-fn plain_group(cx: &mut Context, group: &str) -> Result<Option<GroupInfo>, Halt> {
+pub fn plain_group(cx: &mut Context, group: &str) -> Result<Option<GroupInfo>, Halt> {
     let info = match only(cx.reader()?.groups(&[group.to_owned()], cx.within()?)) {
         // A new group, or one that expired; the drift check tells which.
         Err(fault) if fault.kind == FaultKind::NotFound => return Ok(None),
@@ -67,7 +78,26 @@ fn plain_group(cx: &mut Context, group: &str) -> Result<Option<GroupInfo>, Halt>
     Ok(Some(info))
 }
 
-fn no_members(info: &GroupInfo) -> Result<(), Halt> {
+/// Kafka removes the commits of a group that has members only on topics that they do not read.
+pub fn no_readers(members: &[Member], ids: &[TopicPartition]) -> Result<(), Halt> {
+    let topics: BTreeSet<&String> = ids.iter().map(|id| &id.topic).collect();
+    for member in members {
+        let assigned = member.assignment.iter().map(|id| &id.topic);
+        if let Some(topic) = assigned
+            .chain(&member.subscription)
+            .find(|it| topics.contains(it))
+        {
+            return Err(Halt::Refused(format!(
+                "the member {} still reads {}. Stop it, or take the topic out of its subscription",
+                words::member(member),
+                code(topic)
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub fn no_members(info: &GroupInfo) -> Result<(), Halt> {
     if info.members.is_empty() {
         return Ok(());
     }
@@ -201,19 +231,25 @@ fn targets_in_log(cx: &mut Context, rows: &[&Move]) -> Result<(), Halt> {
 /// A commit that moves outside the plan shows a live consumer just as well as one inside it.
 fn no_drift(
     cx: &mut Context,
-    group: &str,
+    action: &OffsetsAction,
     rows: &[&Move],
     ids: &[TopicPartition],
     backup: &Backup,
 ) -> Result<(), Halt> {
+    let group = action.group.as_str();
     let drifted = |id: &TopicPartition, then: &Option<Commit>, now: &Option<Commit>| {
         if same(then, now) {
             return Ok(());
         }
         Err(Halt::Refused(format!(
-            "a commit moved since the plan, though {} has no members: {} had {} and now has {}. \
+            "a commit moved since the plan, though {} has no members{}: {} had {} and now has {}. \
              {WITHOUT_JOINING}. Once nothing commits, start a new run",
             code(group),
+            if action.purpose.allows_members() {
+                " on that topic"
+            } else {
+                ""
+            },
             code(id),
             shown(then),
             shown(now)
@@ -228,6 +264,7 @@ fn no_drift(
     };
     for (id, now) in all
         .into_iter()
+        .filter(|_| !action.purpose.allows_members())
         .filter(|(id, _)| !planned.contains(id) && !written.contains(id))
     {
         drifted(&id, &saved.remove(&id), &Some(now?))?;

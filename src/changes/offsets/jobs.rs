@@ -45,6 +45,7 @@ type OwnCommits = BTreeMap<(String, TopicPartition, i64), Vec<RangeInclusive<Tim
 pub fn watch(cx: &mut Context, plan: &Plan) -> Result<Watched, Halt> {
     let changed = plan
         .offsets()
+        .filter(|action| !action.purpose.allows_members())
         .filter(|action| action.moves.iter().any(|row| row.changes()));
     let groups: Vec<&str> = changed.map(|action| action.group.as_str()).collect();
     let mut watched = Watched {

@@ -3,6 +3,7 @@
 pub mod backup;
 pub mod bounds;
 pub mod checks;
+pub mod copy_group;
 mod csv_error;
 pub mod effect;
 pub mod jobs;
@@ -23,10 +24,10 @@ use super::kind::{Landed, Targets};
 use super::{Draft, Kind, Lock, Progress};
 use crate::context::{Context, Halt};
 use crate::journal::PlanState;
-use crate::model::action::OffsetsAction;
+use crate::model::action::{OffsetsAction, OffsetsPurpose};
 use crate::model::plan::{Move, amount, total};
 use crate::model::section::Table;
-use crate::model::words::code;
+use crate::model::words::{code, counted};
 
 impl Kind for OffsetsAction {
     fn locks(&self) -> Vec<Lock> {
@@ -45,12 +46,36 @@ impl Kind for OffsetsAction {
         }
     }
 
-    fn proposal(&self, _: Progress) -> Option<String> {
-        // The plan sums up the moves of all its groups in one sentence.
-        None
+    fn proposal(&self, progress: Progress) -> Option<String> {
+        let (group, commits) = (code(&self.group), progress.action().items().len());
+        let commits = counted(commits, "commit");
+        progress.with_result(match &self.purpose {
+            // The plan sums up the moves of all its groups in one sentence.
+            OffsetsPurpose::Move => return None,
+            OffsetsPurpose::Copy { from, .. } => {
+                format!(
+                    "Copy {commits} of {} to {group}, with any metadata.",
+                    code(from)
+                )
+            }
+            OffsetsPurpose::Delete { .. } => {
+                format!("Delete {commits} of {group}. `lagbook undo` reverses that exactly.")
+            }
+        })
     }
 
     fn summary(&self, progress: Progress) -> String {
+        let (group, commits) = (code(&self.group), progress.share("commit"));
+        let unknown = progress.unknown();
+        match &self.purpose {
+            OffsetsPurpose::Move => {}
+            OffsetsPurpose::Copy { from, .. } => {
+                return format!("copied {commits} of {} to {group}{unknown}", code(from));
+            }
+            OffsetsPurpose::Delete { .. } => {
+                return format!("deleted {commits} of {group}{unknown}");
+            }
+        }
         let moved: Vec<&Move> = progress
             .applied()
             .into_iter()
@@ -61,12 +86,8 @@ impl Kind for OffsetsAction {
         } else {
             format!(": {}", totals(&moved))
         };
-        format!(
-            "moved {} of {}{}{totals}",
-            progress.share("partition"),
-            code(&self.group),
-            progress.unknown()
-        )
+        let partitions = progress.share("partition");
+        format!("moved {partitions} of {group}{unknown}{totals}")
     }
 
     fn table(&self, state: &PlanState, max_rows: usize) -> Option<Table> {

@@ -9,7 +9,7 @@ use crate::context::{Context, Halt};
 use crate::evidence::positions::{GroupNow, read_positions};
 use crate::evidence::selection::{self, Selection};
 use crate::evidence::topics::{read_topics, topic_ids};
-use crate::model::action::{Action, OffsetsAction};
+use crate::model::action::{Action, OffsetsAction, OffsetsPurpose};
 use crate::model::words::{code, listed};
 
 pub struct Reset {
@@ -91,6 +91,7 @@ pub fn plan(cx: &mut Context, reset: &Reset, name: &str, group: &GroupNow) -> Re
         group: name.to_owned(),
         topic_ids,
         moves,
+        purpose: OffsetsPurpose::Move,
     }));
     Ok(draft)
 }

@@ -13,7 +13,7 @@ use crate::context::{Context, Halt};
 use crate::evidence::positions::{Position, Positions, locate, read_groups};
 use crate::evidence::records::range::fetch_all;
 use crate::evidence::topics::{existing_topic, topic_ids};
-use crate::model::action::{Action, OffsetsAction};
+use crate::model::action::{Action, OffsetsAction, OffsetsPurpose};
 use crate::model::admin::whole_setting;
 use crate::model::bounds::{Aim, Direction};
 use crate::model::partition::TopicPartition;
@@ -112,6 +112,7 @@ pub fn plan(cx: &mut Context, skip: Skip) -> Result<Draft, Halt> {
         group: name,
         topic_ids: topic_ids(&topics),
         moves,
+        purpose: OffsetsPurpose::Move,
     }));
     Ok(draft)
 }

@@ -136,7 +136,7 @@ fn one_move(target: &Target, id: &TopicPartition, position: &Position, forward: 
 }
 
 impl Position {
-    pub(super) fn move_to(
+    pub(in crate::changes) fn move_to(
         &self,
         id: &TopicPartition,
         to: Option<Commit>,

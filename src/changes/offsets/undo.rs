@@ -11,7 +11,7 @@ use crate::context::{Context, Halt};
 use crate::evidence::positions::{read_groups, read_positions};
 use crate::evidence::selection;
 use crate::evidence::topics::{read_topics, topic_ids};
-use crate::model::action::{Action, OffsetsAction};
+use crate::model::action::{Action, OffsetsAction, OffsetsPurpose};
 use crate::model::backup::Backup;
 use crate::model::partition::TopicPartition;
 use crate::model::plan::{TopicIds, is_recreated};
@@ -131,6 +131,7 @@ fn plan_group(cx: &mut Context, past: &Past, name: &str) -> Result<Draft, Halt> 
             group: name.to_owned(),
             topic_ids,
             moves,
+            purpose: OffsetsPurpose::Move,
         })],
         ..Draft::default()
     })

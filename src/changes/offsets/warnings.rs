@@ -14,7 +14,7 @@ use crate::model::words::{code, counted, listed, rate};
 pub fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Some(skipped @ 1..) = plan.skipped() {
-        let amount = amount(skipped, plan.moves());
+        let amount = amount(skipped, plan.moves_with_sinks());
         warnings.push(match is_undo {
             true => format!(
                 "This skips {amount}, which the group had already passed before the run that is \
@@ -31,7 +31,7 @@ pub fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
         });
     }
     if let Some(replayed @ 1..) = plan.replayed() {
-        let amount = amount(replayed, plan.moves());
+        let amount = amount(replayed, plan.moves_with_sinks());
         warnings.push(format!(
             "This replays {amount}. Side effects (writes, payments, messages) will repeat."
         ));
@@ -56,7 +56,8 @@ pub fn sink_connector(group: &str) -> Option<String> {
         .filter(|it| !it.is_empty())?;
     Some(format!(
         "{} looks like the group of the sink connector {}. A sink connector may keep its own \
-         offsets, in the system that it writes to, and then ignores this reset.",
+         offsets, in the system that it writes to, and then ignores this reset. The runbook \
+         `reset-connector-offsets` asks the connector too.",
         code(group),
         code(connector)
     ))

@@ -11,7 +11,7 @@ use crate::model::action::NewTopic;
 use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, QuotaEntity, QuotaKey, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::Settings;
@@ -54,6 +54,9 @@ pub trait AdminReader: Send + Sync {
 
     /// The quotas that have a `consumer_byte_rate`, in no order.
     fn fetch_quotas(&self, within: Duration) -> Reading<Vec<FetchQuota>>;
+
+    /// Every quota on the bytes that clients produce or fetch.
+    fn quotas(&self, within: Duration) -> Reading<Quotas>;
 
     /// The time on the active controller's clock. It takes KRaft, and DESCRIBE on the cluster.
     fn controller_time(&self, within: Duration) -> Reading<Timestamp>;
@@ -101,6 +104,14 @@ pub enum AdminRequest {
         total: i32,
     },
     DeleteTopic(String),
+    /// With all its commits. Deleting a group that does not exist succeeds.
+    DeleteGroup(String),
+    /// `None` removes the quota.
+    SetQuota {
+        entity: QuotaEntity,
+        key: QuotaKey,
+        rate: Option<f64>,
+    },
     /// Leaves every other setting as it is. `None` removes the resource's own value.
     Configure {
         resource: Resource,
@@ -116,6 +127,7 @@ pub enum AdminRequest {
 impl AdminRequest {
     pub fn items(&self) -> usize {
         match self {
+            Self::DeleteGroup(_) | Self::SetQuota { .. } => 1,
             Self::Configure { values, .. } => values.len(),
             Self::Reassign { moves, .. } => moves.len(),
             Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,

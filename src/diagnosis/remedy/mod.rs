@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Thresholds;
 use super::expiry::{Limit, first_expiry};
 use super::facts::Facts;
+use super::rules::{Raise, quota_to_raise};
 use crate::model::evidence::{Evidence, HistorySource, Sample};
 use crate::model::finding::{Diagnosis, FindingKind};
 use crate::model::partition::TopicPartition;
@@ -37,6 +38,8 @@ pub enum Action {
     ExtendRetention,
     ReadFromStart,
     Replay,
+    RestartConnector,
+    RaiseQuota,
     Own,
 }
 
@@ -66,6 +69,8 @@ pub struct Remedy {
     pub replicas: Option<u64>,
     pub retention: Option<String>,
     pub since: Option<Timestamp>,
+    pub connector: Option<String>,
+    pub quota: Option<Raise>,
 }
 
 impl Action {
@@ -101,6 +106,8 @@ pub fn remedy(diagnosis: &Diagnosis, evidence: &Evidence, means: &Means) -> Reme
         replicas: None,
         retention: None,
         since: None,
+        connector: None,
+        quota: None,
     };
     if !action.plans() {
         return plain;
@@ -125,6 +132,8 @@ pub fn remedy(diagnosis: &Diagnosis, evidence: &Evidence, means: &Means) -> Reme
         Action::Scale => plain.scale(diagnosis, latest, means),
         Action::ExtendRetention => plain.extend_retention(evidence, latest),
         Action::ReadFromStart => plain.read_from_start(),
+        Action::RestartConnector => plain.restart_connector(evidence),
+        Action::RaiseQuota => plain.raise_quota(evidence, latest),
         _ => plain.replay(diagnosis, latest),
     });
     proposal.unwrap_or(Remedy {
@@ -154,6 +163,31 @@ impl Remedy {
         };
         Some(Self {
             partitions,
+            ..self.saying(statement)
+        })
+    }
+
+    fn restart_connector(&self, evidence: &Evidence) -> Option<Self> {
+        let name = &evidence.inspection.as_ref()?.connector.as_ref()?.name;
+        let statement = format!(
+            "Restart what has failed of the connector {}. That helps only if the cause has passed.",
+            code(name)
+        );
+        Some(Self {
+            connector: Some(name.clone()),
+            ..self.saying(statement)
+        })
+    }
+
+    fn raise_quota(&self, evidence: &Evidence, latest: &Sample) -> Option<Self> {
+        let raise = quota_to_raise(&Facts::of(evidence, latest, &Thresholds::default()))?;
+        let statement = format!(
+            "Raise the `consumer_byte_rate` of {} to {}, which leaves room to catch up. The quota \
+             may protect other clients, so the cluster's owner should approve.",
+            raise.entity, raise.rate
+        );
+        Some(Self {
+            quota: Some(raise),
             ..self.saying(statement)
         })
     }

@@ -78,13 +78,14 @@ pub fn usual(kind: FindingKind) -> (Action, &'static str) {
             "Look again, or for longer. lagbook proposes no change while the evidence does not \
              decide.",
         ),
-        Kind::ConnectorFailed => by_hand(
-            "Fix what the task failed on, and restart it through Kafka Connect. lagbook only \
-             reads a connector's state.",
+        Kind::ConnectorFailed => (
+            Action::RestartConnector,
+            "Fix what the task failed on, and restart it. lagbook can do that only with \
+             `--connect URL`.",
         ),
         Kind::ConnectorPaused => by_hand(
             "Ask who paused the connector, and resume it through Kafka Connect. Somebody chose \
-             this, and lagbook only reads a connector's state.",
+             this, and lagbook cannot see why.",
         ),
         Kind::CheckpointsStopped => by_hand(
             "Fix the job's checkpoints. It starts from those and not from the group's offsets, so \
@@ -101,9 +102,10 @@ pub fn usual(kind: FindingKind) -> (Action, &'static str) {
         Kind::MixedApplications => by_hand(
             "Give one of the applications a `group.id` of its own. Only their owners know which.",
         ),
-        Kind::Throttled => by_hand(
-            "Ask the cluster's owner to raise the quota. It may protect other clients, and \
-             lagbook does not change quotas.",
+        Kind::Throttled => (
+            Action::RaiseQuota,
+            "Ask the cluster's owner to raise the quota, with the runbook `set-quota`. It is a \
+             default that other clients have too, so lagbook proposes no value.",
         ),
         Kind::ThroughputCollapsed => by_hand(
             "Find what each record now waits for, or roll back the latest deploy. That lies \
@@ -114,8 +116,8 @@ pub fn usual(kind: FindingKind) -> (Action, &'static str) {
              see what the application intends.",
         ),
         Kind::AbandonedTopic => by_hand(
-            "Ask the owner whether the group should still read that topic. lagbook cannot see \
-             what the application intends.",
+            "Ask the owner whether the group should still read that topic. If not, the runbook \
+             `delete-group` removes its commits. lagbook cannot see what the application intends.",
         ),
         Kind::IdleMembers => by_hand(
             "Change the assignor, or run fewer consumers. lagbook cannot change an application's \

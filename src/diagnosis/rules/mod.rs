@@ -26,7 +26,7 @@ mod under_provisioned;
 
 use super::facts::Facts;
 use crate::model::finding::{Finding, FindingKind};
-pub use causes::is_short_of_consumers;
+pub use causes::{Raise, is_short_of_consumers, quota_to_raise};
 use found::Weight;
 pub use found::{Basis, Found};
 use lagging::Lagging;

@@ -66,8 +66,8 @@ fn abandoned_topic(facts: &Facts) -> Option<Found> {
         "The group has commits on {}, none of which is owned or moving.",
         counted(left.len(), "partition")
     );
-    let advice = "If something should read it, that consumer is down. If not, leave the topic out \
-                  of your lag alert.";
+    let advice = "If something should read it, that consumer is down. If not, the runbook \
+                  `delete-group` with a `topic` removes those commits, and their lag with them.";
     let found = Found::new(
         FindingKind::AbandonedTopic,
         &left,

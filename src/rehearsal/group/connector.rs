@@ -52,6 +52,12 @@ impl Group {
         self.bring_up(Vec::from_iter(tasks).into_iter(), around);
     }
 
+    pub fn restart_failed_tasks(&mut self, around: &mut Surroundings) {
+        self.end_recording(around);
+        let failed = std::mem::take(&mut self.sink.failed);
+        self.bring_up(failed.into_keys().map(|id| id + 1), around);
+    }
+
     /// A failed task closes its consumer, and Connect does not start it again.
     pub fn fail_tasks(
         &mut self,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::consumer::Cursor;
 use super::{Group, Surroundings};
-use crate::model::quota::{FetchQuota, QuotaScope};
+use crate::model::quota::FetchQuota;
 use crate::rehearsal::log::Millis;
 use crate::rehearsal::topic::RECORD_BYTES;
 
@@ -62,6 +62,6 @@ impl Group {
 /// A client's own quota takes the place of the default one.
 fn records_per_milli(quotas: &[FetchQuota], client_id: &str) -> Option<f64> {
     let applying = quotas.iter().filter(|it| it.may_apply_to(client_id));
-    let quota = applying.min_by_key(|it| it.client_id == QuotaScope::Default)?;
+    let quota = applying.max_by_key(|it| it.entity().rank())?;
     Some(quota.bytes_per_second / RECORD_BYTES as f64 / 1000.0)
 }

@@ -79,6 +79,7 @@ fn standing_changes(course: &Course) -> Vec<String> {
     let standing = runs.filter(|run| run.undone_by.is_none() && run.start.undoes.is_none());
     let is_temporary = |action: &Action| match action {
         Action::Admin(AdminAction::Configure(_)) => true,
+        Action::Admin(AdminAction::SetQuota(_)) => true,
         Action::App(app) => matches!(app.task, AppTask::Scale(_)),
         _ => false,
     };

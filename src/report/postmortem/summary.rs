@@ -3,6 +3,7 @@
 use super::course::{Course, Outage};
 use super::records;
 use crate::journal::Event;
+use crate::model::finding::FindingKind;
 use crate::model::finding::{Certainty, name_of};
 use crate::model::incident::{Incident, Subject};
 use crate::model::section::Table;
@@ -18,7 +19,10 @@ pub fn of_incident(incident: &Incident) -> Section {
         Some(at) => format!("closed at {}", utc(at)),
         None => "still open".into(),
     };
-    let trouble = (incident.trouble.as_ref()).filter(|_| incident.subject == Subject::Cluster);
+    // The cause that a diagnosis found stands in the summary of its group.
+    let trouble = (incident.trouble.as_ref()).filter(|it| {
+        incident.subject == Subject::Cluster || it.verdict == FindingKind::ConnectorFailed
+    });
     let tickets = Some(listed(incident.tickets.iter().map(code)));
     let facts = vec![
         (

@@ -3,6 +3,8 @@
 mod audit_consumer_config;
 mod backup_offsets;
 mod classify;
+mod copy_group;
+mod delete_group;
 mod describe;
 mod describe_all;
 mod dry_run;
@@ -37,6 +39,8 @@ pub fn kinds() -> Vec<StepKind> {
         StepKind::of::<list_groups::ListGroups>(),
         StepKind::of::<backup_offsets::BackupOffsets>(),
         StepKind::of::<dry_run::DryRun>(),
+        StepKind::of::<copy_group::CopyGroup>(),
+        StepKind::of::<delete_group::DeleteGroup>(),
         StepKind::of::<wait_for_empty::WaitForEmpty>(),
         StepKind::of::<wait_until::WaitUntil>(),
         StepKind::of::<audit_consumer_config::AuditConsumerConfig>(),

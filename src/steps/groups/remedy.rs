@@ -51,6 +51,14 @@ pub struct Output {
     retention: Option<String>,
     /// For `replay`: just before the skip.
     since: Option<Timestamp>,
+    /// For `restart_connector`.
+    connector: Option<String>,
+    /// For `raise_quota`, if the quota goes by user.
+    user: Option<String>,
+    /// For `raise_quota`, if the quota goes by client id.
+    client_id: Option<String>,
+    /// For `raise_quota`.
+    consumer_byte_rate: Option<String>,
 }
 
 impl Step for Remedy {
@@ -79,7 +87,12 @@ impl Step for Remedy {
         }
         let is_open = chosen.action == Action::Skip && chosen.partitions.len() > 1;
         let worst = chosen.partitions.first().filter(|_| !is_open);
+        let whose = chosen.quota.as_ref().map(|quota| &quota.entity);
         Ok(Output {
+            user: whose.and_then(|it| it.user.as_input()).map(Into::into),
+            client_id: whose.and_then(|it| it.client_id.as_input()).map(Into::into),
+            consumer_byte_rate: chosen.quota.map(|quota| quota.rate),
+            connector: chosen.connector,
             action: chosen.action,
             cause: own.unwrap_or_else(|| kind_to_fix(&diagnosis)),
             topic: worst.map(|id| id.topic.clone()),

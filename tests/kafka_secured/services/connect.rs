@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use lagbook::internals::connect::{Connectors, Error, Rest};
+use lagbook::internals::cluster::{ConnectWriter, WriteFault, Written};
+use lagbook::internals::connect::{Connectors, Error, Rest, RestWriter};
+use lagbook::internals::model::connector_change::ConnectRequest;
 use serde_json::json;
 
 use super::{AMPLE, StandIn, setup};
@@ -60,4 +62,51 @@ fn a_rebalance_that_lasts_ends_at_the_deadline() {
     let worker = StandIn::answering(409, "{}");
     let answer = client(&worker.url).status("sink", Duration::from_secs(2));
     assert!(matches!(answer, Err(Error::Rebalancing)), "{answer:?}");
+}
+
+fn write(status: u16, message: &str, request: &ConnectRequest) -> Written<Option<String>> {
+    let body = json!({ "error_code": status, "message": message }).to_string();
+    let worker = StandIn::new(move |_, _| (status, body.clone()));
+    let service = setup(&Desk::new(), &format!("connect: '{}'", worker.url)).connect;
+    RestWriter::new(service.unwrap(), Default::default()).send("sink", request, AMPLE)
+}
+
+#[test]
+fn a_write_counts_as_rejected_only_when_the_worker_is_done_with_it() {
+    let alter = ConnectRequest::AlterOffsets(Vec::new());
+    for (status, message, is_rejected, says) in [
+        (400, "must be in the STOPPED state", true, "STOPPED state"),
+        (500, "no such table", true, "no such table"),
+        (
+            405,
+            "HTTP 405 Method Not Allowed",
+            true,
+            "on a hosted service",
+        ),
+        (404, "HTTP 404 Not Found", true, "Apache Kafka 3.6 or later"),
+        (500, "Request timed out", false, "timed out"),
+        (
+            500,
+            "IO Error trying to forward REST request",
+            false,
+            "forward",
+        ),
+        (504, "gateway", false, "504"),
+    ] {
+        let found = match write(status, message, &alter).unwrap_err() {
+            WriteFault::Rejected(fault) => (true, fault.detail),
+            WriteFault::Unanswered(fault) => (false, fault.detail),
+        };
+        assert!(
+            found.0 == is_rejected && found.1.contains(says),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_worker_that_restarts_no_task_is_not_believed() {
+    assert!(write(202, "", &ConnectRequest::RestartFailed).is_ok());
+    let old = write(204, "", &ConnectRequest::RestartFailed);
+    assert!(matches!(old, Err(WriteFault::Unanswered(it)) if it.detail.contains("3.0 or later")));
 }

@@ -12,15 +12,17 @@ use kafka_protocol::messages::incremental_alter_configs_request::{
     AlterConfigsResource, AlterableConfig,
 };
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest,
-    DeleteTopicsRequest, IncrementalAlterConfigsRequest, TopicName,
+    AlterClientQuotasRequest, AlterPartitionReassignmentsRequest, BrokerId,
+    CreatePartitionsRequest, CreateTopicsRequest, DeleteGroupsRequest, DeleteTopicsRequest,
+    IncrementalAlterConfigsRequest, TopicName,
 };
 
-use super::{BROKER_RESOURCE, sole, timeout_ms};
+use super::{BROKER_RESOURCE, quotas, sole, timeout_ms};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::{Client, Target, WriteChannel, by_topic, text};
 use crate::cluster::kafka::errors::{Code, Error, Outcome, Subject, check_with};
+use crate::cluster::kafka::groups::group_id;
 use crate::cluster::kafka::topics::TOPIC_RESOURCE;
 use crate::cluster::{WriteFault, Written};
 use crate::model::action::NewTopic;
@@ -51,6 +53,7 @@ impl Client {
                 resource: Resource::Broker(broker),
                 ..
             } => Target::Broker(*broker),
+            AdminRequest::DeleteGroup(group) => Target::Coordinator(group),
             _ => Target::Controller,
         };
         let subject = subject(request);
@@ -71,6 +74,16 @@ impl Client {
             AdminRequest::Configure { resource, values } => {
                 change.configure(resource, values).await
             }
+            AdminRequest::SetQuota { entity, key, rate } => {
+                change
+                    .set_quota(quotas::alteration(entity, *key, *rate))
+                    .await
+            }
+            AdminRequest::DeleteGroup(group) if !validate_only => change.delete_group(group).await,
+            AdminRequest::DeleteGroup(_) => Err(Error::Fatal(Fault::new(
+                FaultKind::Unsupported,
+                "Kafka has no dry run for deleting a group",
+            ))),
             AdminRequest::DeleteTopic(_) | AdminRequest::Reassign { .. } if validate_only => {
                 Err(Error::Fatal(Fault::new(
                     FaultKind::Unsupported,
@@ -94,6 +107,8 @@ fn subject(request: &AdminRequest) -> Subject<'_> {
     match request {
         AdminRequest::CreateTopic(new) => Subject::topic(&new.topic).needing("CREATE"),
         AdminRequest::AddPartitions { topic, .. } => Subject::topic(topic).needing("ALTER"),
+        AdminRequest::DeleteGroup(group) => Subject::group(group).needing("DELETE"),
+        AdminRequest::SetQuota { .. } => Subject::CLUSTER.needing("ALTER_CONFIGS"),
         AdminRequest::DeleteTopic(topic) => Subject::topic(topic).needing("DELETE"),
         AdminRequest::Configure {
             resource: Resource::Topic(topic),
@@ -141,6 +156,21 @@ impl Change {
             .with_validate_only(self.validate_only);
         let answer = sole(self.channel.tell(request, self.deadline).await?.results)?;
         check_with(answer.error_code, answer.error_message.as_ref())
+    }
+
+    async fn set_quota(&self, request: AlterClientQuotasRequest) -> Outcome<()> {
+        let request = request.with_validate_only(self.validate_only);
+        let answer = sole(self.channel.tell(request, self.deadline).await?.entries)?;
+        check_with(answer.error_code, answer.error_message.as_ref())
+    }
+
+    async fn delete_group(&self, group: &str) -> Outcome<()> {
+        let request = DeleteGroupsRequest::default().with_groups_names(vec![group_id(group)]);
+        let answer = sole(self.channel.tell(request, self.deadline).await?.results)?;
+        match check_with(answer.error_code, None) {
+            Err(error) if error.is(Code::GroupIdNotFound) => Ok(()),
+            deleted => deleted,
+        }
     }
 
     async fn delete(&self, topic: &str) -> Outcome<()> {

@@ -23,7 +23,7 @@ use crate::cluster::{WriteFault, only};
 use crate::model::admin::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::Settings;
@@ -151,6 +151,11 @@ impl AdminReader for Client {
 
     fn share_offsets(&self, groups: &[String], within: Duration) -> Vec<Reading<ShareOffsets>> {
         self.block_on(self.share_offsets_of(groups, Deadline::after(within)))
+    }
+
+    fn quotas(&self, within: Duration) -> Reading<Quotas> {
+        self.block_on(self.ask(Target::Any, Deadline::after(within), quotas::all))
+            .map_err(|error| Subject::CLUSTER.needing("DESCRIBE_CONFIGS").fault(error))
     }
 
     fn fetch_quotas(&self, within: Duration) -> Reading<Vec<FetchQuota>> {

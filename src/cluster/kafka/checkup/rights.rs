@@ -22,6 +22,8 @@ enum On {
     Cluster,
     /// Kafka tells no rights on a topic that does not exist.
     NewTopic,
+    /// Its rights are no ACLs.
+    Connect,
 }
 
 struct Need {
@@ -63,6 +65,8 @@ const READ_TOPIC: Need = Need::new(READ, On::Topic);
 const SEE_SETTINGS: Need = Need::new(("DESCRIBE_CONFIGS", 10), On::Topic);
 const ALTER_SETTINGS: Need = Need::new(("ALTER_CONFIGS", 11), On::Topic);
 const HISTORY: Need = Need::new(READ, On::OffsetsTopic).only_for("the history of commits");
+const USE_CONNECT: Need = Need::new(WRITE, On::Connect);
+const ALTER_QUOTAS: Need = Need::new(ALTER_SETTINGS.operation, On::Cluster);
 const TRIAGE: &[Need] = &[
     SEE_GROUP,
     SEE_TOPIC,
@@ -94,6 +98,7 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
             READ_GROUP.only_for("moving offsets"),
             READ_TOPIC.only_for("suspects and moving offsets"),
             ALTER_SETTINGS.only_for("a longer retention"),
+            ALTER_QUOTAS.only_for("raising a quota"),
         ],
     ),
     ("reset-offsets", &[READ_GROUP, READ_TOPIC]),
@@ -103,6 +108,29 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
             READ_GROUP,
             READ_TOPIC,
             Need::new(DELETE, On::Group).only_for("removing a new commit"),
+        ],
+    ),
+    ("copy-group", &[READ_GROUP, READ_TOPIC]),
+    (
+        "delete-group",
+        &[
+            Need::new(DELETE, On::Group),
+            READ_TOPIC,
+            READ_GROUP.only_for("the undo"),
+            Need::new(DESCRIBE, On::Cluster).only_for("removing the emptied group at once"),
+        ],
+    ),
+    (
+        "set-quota",
+        &[Need::new(SEE_SETTINGS.operation, On::Cluster), ALTER_QUOTAS],
+    ),
+    ("restart-connector", &[USE_CONNECT]),
+    (
+        "reset-connector-offsets",
+        &[
+            USE_CONNECT,
+            SEE_GROUP.only_for("a sink"),
+            SEE_TOPIC.only_for("a sink"),
         ],
     ),
     (
@@ -236,6 +264,7 @@ fn unaskable(need: &Need, resources: &[Resource]) -> Option<String> {
         On::Cluster if resources.iter().all(|it| it.kind != On::Cluster) => {
             Some(format!("{} on the cluster", need.operation.0))
         }
+        On::Connect => Some("a login to Kafka Connect that may write".into()),
         On::NewTopic => Some(format!("{} on the new topic", need.operation.0)),
         _ => None,
     }

@@ -64,9 +64,11 @@ requests! {
     Question OffsetFetch 2..=9: OffsetFetchRequest -> OffsetFetchResponse,
     Question ShareGroupDescribe 1..=1: ShareGroupDescribeRequest -> ShareGroupDescribeResponse,
 
+    Change AlterClientQuotas 0..=1: AlterClientQuotasRequest -> AlterClientQuotasResponse,
     Change AlterPartitionReassignments 0..=1: AlterPartitionReassignmentsRequest -> AlterPartitionReassignmentsResponse,
     Change CreatePartitions 0..=3: CreatePartitionsRequest -> CreatePartitionsResponse,
     Change CreateTopics 2..=7: CreateTopicsRequest -> CreateTopicsResponse,
+    Change DeleteGroups 0..=2: DeleteGroupsRequest -> DeleteGroupsResponse,
     Change DeleteTopics 1..=5: DeleteTopicsRequest -> DeleteTopicsResponse,
     Change IncrementalAlterConfigs 0..=1: IncrementalAlterConfigsRequest -> IncrementalAlterConfigsResponse,
     Change OffsetCommit 2..=9: OffsetCommitRequest -> OffsetCommitResponse,

@@ -8,7 +8,7 @@ use crate::diagnosis::phrases::NO_RESET_TO_LATEST;
 use crate::diagnosis::rules::{Basis, Found, Weight};
 use crate::model::connector::{WorkState, WorkStatus};
 use crate::model::finding::FindingKind;
-use crate::model::words::{code, listed, number};
+use crate::model::words::{code, listed, number, run_command};
 
 pub fn find(facts: &Facts, _: &Symptoms) -> Option<Found> {
     let connector = facts.evidence.inspection.as_ref()?.connector.as_ref()?;
@@ -44,8 +44,11 @@ pub fn find(facts: &Facts, _: &Symptoms) -> Option<Found> {
             FindingKind::ConnectorFailed,
             summary,
             format!("Connect reports a failure {}.", listed(failures)),
-            "Read the trace in the connector's status, and fix its cause. Then restart it with \
-             `includeTasks=true&onlyFailed=true`: a plain restart leaves the tasks failed.",
+            format!(
+                "Read the trace in the connector's status, and fix its cause. Then {} restarts \
+                 what has failed. A plain restart in Connect leaves the tasks failed.",
+                run_command("restart-connector", &[("connector", &connector.name)])
+            ),
         )
     } else {
         let state = match connector.status.state {
@@ -57,7 +60,8 @@ pub fn find(facts: &Facts, _: &Symptoms) -> Option<Found> {
             FindingKind::ConnectorPaused,
             format!("The connector {name} is {state}."),
             format!("Connect reports it as {state}, which it does only on request."),
-            "Find out who did that and why, and then resume it. It goes on from its commits.",
+            "Find out who did that and why, and then resume it. It goes on from its commits."
+                .into(),
         )
     };
     let waiting = troubled(facts);

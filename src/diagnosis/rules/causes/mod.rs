@@ -20,6 +20,7 @@ mod throughput_collapsed;
 use super::{Found, Lagging};
 use crate::diagnosis::facts::{Facts, PartitionFacts};
 use crate::model::finding::FindingKind;
+pub use throttled::{Raise, quota_to_raise};
 
 type Rule = fn(&Facts, &Symptoms) -> Option<Found>;
 
