@@ -73,6 +73,14 @@ steps:
     id: quota
     when: steps.remedy.action == "raise_quota"
   - do:
+      - abort_transaction:
+          topic: "{{ (item | split(':') | list)[0] }}"
+          partition: "{{ (item | split(':') | list)[1] | int }}"
+        for_each: steps.remedy.partitions
+      - confirm:
+      - execute:
+    when: steps.remedy.action == "abort_transaction"
+  - do:
       - include:
           file: extend-retention
           inputs: { topic: "{{ topic | default(steps.remedy.topic) }}", retention: "{{ retention | default(steps.remedy.retention) }}" }

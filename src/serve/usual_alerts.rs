@@ -16,12 +16,19 @@ struct Usual {
     labels: &'static [(&'static str, &'static str)],
 }
 
-const USUAL: &[Usual] = &[Usual {
-    runbook: "restart-connector",
-    alerts: "ConnectFailedConnector ConnectFailedTask ConnectTaskFailed ConnectConnectorFailed \
+const USUAL: &[Usual] = &[
+    Usual {
+        runbook: "restart-connector",
+        alerts: "ConnectFailedConnector ConnectFailedTask ConnectTaskFailed ConnectConnectorFailed \
              ConnectorFailed ConnectorTaskFailed ConnectorNotRunning ConnectorNotReady",
-    labels: &[("connector", "exported_connector connector connector_name")],
-}];
+        labels: &[("connector", "exported_connector connector connector_name")],
+    },
+    Usual {
+        runbook: "disk-usage",
+        alerts: "RunningOutOfSpace DiskUsage DiskUsageHigh DiskSpaceLow DiskSpaceWarning DiskFillingUp",
+        labels: &[],
+    },
+];
 
 /// Each is known by its runbook's name, so that alerts of several names are one entry of the queue.
 pub(super) fn choices() -> impl Iterator<Item = RunbookChoice> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::cli::{Desk, Ran};
 
 /// With an app: the scenario, the action, and how the outcome begins. All the others need a person.
-const EXPECTED: [(&str, &str, &str); 22] = [
+const EXPECTED: [(&str, &str, &str); 23] = [
     ("healthy", "nothing", "Nothing needs a fix"),
     ("recovered", "nothing", "Nothing needs a fix"),
     ("deploying", "nothing", "Nothing needs a fix"),
@@ -33,6 +33,7 @@ const EXPECTED: [(&str, &str, &str); 22] = [
         "Whether the fix worked is unknown",
     ),
     ("connector_failed", "restart_connector", "The fix worked"),
+    ("open_transaction", "abort_transaction", "The fix worked"),
     ("throttled", "raise_quota", "The fix worked"),
     ("offsets_skipped", "replay", "The fix worked"),
 ];

@@ -45,6 +45,13 @@ fn alerts_about_brokers_share_one_look_at_the_cluster_whatever_their_labels() {
 }
 
 #[test]
+fn an_alert_about_a_disk_shows_what_fills_it() {
+    let labels = [json!({ "alertname": "KafkaRunningOutOfSpace" })];
+    let note = note(&Site::new(), "--rehearse healthy", &labels);
+    assert_has(&note, &["`disk-usage`", "`orders`"]);
+}
+
+#[test]
 fn a_teams_rules_come_before_the_usual_ones() {
     for rule in [
         "runbooks: { ConnectFailedTask: { runbook: own.yaml } }",

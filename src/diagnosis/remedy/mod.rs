@@ -40,6 +40,7 @@ pub enum Action {
     Replay,
     RestartConnector,
     RaiseQuota,
+    AbortTransaction,
     Own,
 }
 
@@ -134,6 +135,7 @@ pub fn remedy(diagnosis: &Diagnosis, evidence: &Evidence, means: &Means) -> Reme
         Action::ReadFromStart => plain.read_from_start(),
         Action::RestartConnector => plain.restart_connector(evidence),
         Action::RaiseQuota => plain.raise_quota(evidence, latest),
+        Action::AbortTransaction => plain.abort_transaction(),
         _ => plain.replay(diagnosis, latest),
     });
     proposal.unwrap_or(Remedy {
@@ -190,6 +192,15 @@ impl Remedy {
             quota: Some(raise),
             ..self.saying(statement)
         })
+    }
+
+    fn abort_transaction(&self) -> Option<Self> {
+        let names = listed(self.partitions.iter().map(code));
+        let statement = format!(
+            "Abort the transaction that holds back {names}, provided that no coordinator knows it. \
+             A live one is refused."
+        );
+        (!self.partitions.is_empty()).then(|| self.saying(statement))
     }
 
     fn read_from_start(&self) -> Option<Self> {

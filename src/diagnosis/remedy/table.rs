@@ -52,9 +52,11 @@ pub fn usual(kind: FindingKind) -> (Action, &'static str) {
              profile's `apps`, and only while there are partitions for them.",
         ),
         Kind::BrokerFault | Kind::UnderReplicated => by_hand(
-            "Bring the broker back. lagbook cannot start a broker, and no change to the group helps.",
+            "Bring the broker back, and then restore its leaders with the runbook `elect-leaders`. \
+             If it is gone for good, `drain-broker` moves its replicas. No change to the group helps.",
         ),
-        Kind::OpenTransaction => by_hand(
+        Kind::OpenTransaction => (
+            Action::AbortTransaction,
             "Have the producer commit or abort its transaction. lagbook does not end a \
              transaction that may be live.",
         ),

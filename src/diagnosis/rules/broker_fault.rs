@@ -68,7 +68,7 @@ pub fn find(facts: &Facts) -> Option<Found> {
         (None, None) => return None,
     };
     let advice = "Fix the broker first, then triage again. `lagbook health` shows all \
-                  that it affects.";
+                  that it affects. If it is gone for good, use the runbook `drain-broker`.";
     let found = Found::new(
         FindingKind::BrokerFault,
         parts,

@@ -197,7 +197,7 @@ fn under_replicated(facts: &Facts) -> Option<Found> {
         &weak,
         summary,
         evidence,
-        "Run `lagbook health`.",
+        "Run `lagbook health`. The runbook `check-broker-stop` says when a broker can stop.",
     );
     Some(found.avoid("Do not restart another broker until they are back in sync."))
 }

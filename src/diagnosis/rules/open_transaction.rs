@@ -4,7 +4,7 @@ use super::Found;
 use crate::diagnosis::facts::Facts;
 use crate::diagnosis::phrases::{names, records, stood};
 use crate::model::finding::FindingKind;
-use crate::model::words::code;
+use crate::model::words::{code, run_command};
 
 pub fn find(facts: &Facts) -> Option<Found> {
     let blocked = facts.matching(|part| {
@@ -23,9 +23,15 @@ pub fn find(facts: &Facts) -> Option<Found> {
         stood(facts, &[first]),
         first.row.log_end?,
     );
-    let advice = "`lagbook health` names the producer, and says whether the \
-                  transaction is live or must be aborted. Once it ends, the consumers go on by \
-                  themselves.";
+    let (id, partition) = (&first.row.id, first.row.id.partition.to_string());
+    let advice = format!(
+        "{} names the producer, and plans an abort only if the transaction hangs. Once it ends, \
+         the consumers go on by themselves.",
+        run_command(
+            "abort-transaction",
+            &[("topic", &id.topic), ("partition", &partition)]
+        )
+    );
     let avoid = "Do not reset offsets or restart the consumers: they are waiting as \
                  `read_committed` tells them to.";
     let found = Found::new(

@@ -47,8 +47,8 @@ pub fn find(facts: &Facts) -> Option<Found> {
         )),
     );
     let advice = format!(
-        "Raise the topic's retention now, if the brokers have the disk: {} plans that. Then fix \
-         the cause of the lag.",
+        "Raise the topic's retention now, if the runbook `disk-usage` shows room: {} plans that. \
+         Then fix the cause of the lag.",
         group_command(facts, "fix", &[])
     );
     Some(

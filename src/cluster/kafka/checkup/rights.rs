@@ -99,6 +99,7 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
             READ_TOPIC.only_for("suspects and moving offsets"),
             ALTER_SETTINGS.only_for("a longer retention"),
             ALTER_QUOTAS.only_for("raising a quota"),
+            Need::new(ALTER, On::Cluster).only_for("aborting a transaction"),
         ],
     ),
     ("reset-offsets", &[READ_GROUP, READ_TOPIC]),
