@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::steps::{Sight, sight};
+use super::steps::{Sight, is_on_connectors, sight};
 use super::{limited, listed, plan};
 use crate::changes::kind_of;
 use crate::config::Remembered;
@@ -74,6 +74,11 @@ fn sights<'a>(state: &'a RunState, named: &'a Resources) -> impl Iterator<Item =
             // Taking back a change to a topic looks at who reads it.
             Event::StepStarted { kind, .. } if kind == "restore" && !named.topics.is_empty() => {
                 Some(Sight::Listed)
+            }
+            Event::StepStarted { kind, .. }
+                if is_on_connectors(kind) && state.start.named().is_empty() =>
+            {
+                Some(Sight::Cluster)
             }
             Event::StepStarted { kind, .. } => Some(sight(kind)),
             Event::StepRetried { reason, .. } => hint(reason),

@@ -18,15 +18,21 @@ pub enum Sight {
     Cluster,
 }
 
-const NAMED: &str = "add_partitions assert backup_offsets classify command confirm create_topic \
-    describe describe_app do dry_run execute extend_retention find_records find_redriven finish \
-    history http include inspect_backlog manual note paste peek post produce read_records remedy \
-    resample restart_app restore revert round_trip scale_app set skip_record sleep start_app \
-    verify_recovery wait_for_empty wait_until watch";
+const NAMED: &str = "add_partitions assert backup_offsets classify command confirm copy_group \
+    create_topic delete_group describe describe_app describe_connector do dry_run execute \
+    extend_retention find_records find_redriven finish history http include inspect_backlog manual \
+    note paste peek post produce read_records remedy resample reset_connector_offsets restart_app \
+    restart_connector restore revert round_trip scale_app set skip_record sleep start_app \
+    verify_recovery wait_for_empty wait_until watch watch_connector";
 const LISTED: &str = "abort_transaction audit_consumer_config delete_topic describe_all \
     inspect_topic list_groups redrive set_topic_config shorten_retention";
 /// Their topics only pick among a group's offsets.
-const ON_OFFSETS: [&str; 3] = ["delete_group", "dry_run", "remedy"];
+const ON_OFFSETS: [&str; 4] = [
+    "delete_group",
+    "dry_run",
+    "remedy",
+    "reset_connector_offsets",
+];
 
 /// Its answers tell what records hold, even where it shows none.
 const SEARCHES_CONTENTS: &str = "find_records";
@@ -39,6 +45,11 @@ pub fn sight(kind: &str) -> Sight {
         () if is_in(LISTED) => Sight::Listed,
         () => Sight::Cluster,
     }
+}
+
+/// Given no name, such a step takes all that there are.
+pub(super) fn is_on_connectors(kind: &str) -> bool {
+    kind.contains("_connector")
 }
 
 /// Refuses a step that the run's author has no right to, and journals which contents it will show.
@@ -77,7 +88,8 @@ fn check(cx: &Context, kind: &str, arguments: &Map, shown: &Resources) -> Result
         named
             .topics
             .retain(|it| !ON_OFFSETS.contains(&kind) && !read.topics.contains(it));
-        named.cluster = sight(kind) == Sight::Cluster;
+        named.cluster =
+            sight(kind) == Sight::Cluster || is_on_connectors(kind) && named.connectors.is_empty();
         rights.check(Right::View, &named)?;
     }
     if kind == "command" {

@@ -12,7 +12,7 @@ use crate::model::admin::{LogFolder, OpenTransaction, Quorum, RunningMove, Runni
 use crate::model::cluster::ClusterInfo;
 use crate::model::group::{Commit, Commits, GroupInfo, GroupListing, ShareOffsets};
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::{Settings, TopicInfo};
@@ -131,6 +131,7 @@ impl AdminReader for Scoped {
         quorum() -> Reading<Option<Quorum>>;
         leader_epochs(partitions: &[TopicPartition]) -> Vec<Reading<i32>>;
         min_in_sync(topics: &[String]) -> Vec<Reading<Option<usize>>>;
+        quotas() -> Reading<Quotas>;
         controller_time() -> Reading<Timestamp>;
         open_transactions(led: &[(TopicPartition, i32)]) -> Vec<Reading<Vec<OpenTransaction>>>;
         running_transactions(brokers: &[i32]) -> Vec<Reading<Vec<RunningTransaction>>>;

@@ -10,6 +10,7 @@ mod filing;
 mod listing;
 mod records;
 mod story;
+mod tasks;
 mod tickets;
 
 use std::time::Duration;

@@ -25,6 +25,7 @@ mod team;
 mod tls;
 mod tracker;
 mod turn;
+mod usual_alerts;
 mod web;
 mod work;
 mod workers;

@@ -26,6 +26,7 @@ mod site;
 mod soak;
 #[cfg(feature = "broker-tests")]
 mod team;
+mod usual_alerts;
 mod waiting;
 
 use std::io::{BufRead, BufReader};

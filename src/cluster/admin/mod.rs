@@ -13,7 +13,7 @@ use crate::model::admin::{
 };
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, QuotaEntity, QuotaKey, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::Settings;
@@ -59,6 +59,9 @@ pub trait AdminReader: Send + Sync {
 
     /// The quotas that have a `consumer_byte_rate`, in no order.
     fn fetch_quotas(&self, within: Duration) -> Reading<Vec<FetchQuota>>;
+
+    /// Every quota on the bytes that clients produce or fetch.
+    fn quotas(&self, within: Duration) -> Reading<Quotas>;
 
     /// The time on the active controller's clock. It takes KRaft, and DESCRIBE on the cluster.
     fn controller_time(&self, within: Duration) -> Reading<Timestamp>;
@@ -117,6 +120,14 @@ pub enum AdminRequest {
     DeleteTopic(String),
     /// Writes an abort marker, behind the back of any coordinator.
     AbortTransaction(TopicPartition, OpenTransaction),
+    /// With all its commits. Deleting a group that does not exist succeeds.
+    DeleteGroup(String),
+    /// `None` removes the quota.
+    SetQuota {
+        entity: QuotaEntity,
+        key: QuotaKey,
+        rate: Option<f64>,
+    },
     /// Leaves every other setting as it is. `None` removes the resource's own value.
     Configure {
         resource: Resource,
@@ -138,6 +149,7 @@ impl AdminRequest {
     pub fn items(&self) -> usize {
         match self {
             Self::AbortTransaction(..) => 1,
+            Self::DeleteGroup(_) | Self::SetQuota { .. } => 1,
             Self::Configure { values, .. } => values.len(),
             Self::Reassign { moves, .. } => moves.len(),
             Self::Elect { partitions, .. } => partitions.len(),

@@ -9,6 +9,7 @@ mod raise_replication;
 mod reassign_partitions;
 mod restart_broker;
 mod safe_to_stop;
+mod set_quota;
 
 use super::StepKind;
 
@@ -16,6 +17,7 @@ pub fn kinds() -> Vec<StepKind> {
     vec![
         StepKind::of::<cluster_health::ClusterHealth>(),
         StepKind::of::<disk_usage::DiskUsage>(),
+        StepKind::of::<set_quota::SetQuota>(),
         StepKind::of::<raise_replication::RaiseReplication>(),
         StepKind::of::<reassign_partitions::ReassignPartitions>(),
         StepKind::of::<list_brokers::ListBrokers>(),

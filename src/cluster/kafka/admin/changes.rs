@@ -12,15 +12,17 @@ use kafka_protocol::messages::incremental_alter_configs_request::{
     AlterConfigsResource, AlterableConfig,
 };
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest,
-    DeleteTopicsRequest, IncrementalAlterConfigsRequest, TopicName,
+    AlterClientQuotasRequest, AlterPartitionReassignmentsRequest, BrokerId,
+    CreatePartitionsRequest, CreateTopicsRequest, DeleteGroupsRequest, DeleteTopicsRequest,
+    IncrementalAlterConfigsRequest, TopicName,
 };
 
-use super::{BROKER_RESOURCE, leaders, sole, timeout_ms, transactions};
+use super::{BROKER_RESOURCE, leaders, quotas, sole, timeout_ms, transactions};
 use crate::cluster::admin::{AdminRequest, AdminWriter};
 use crate::cluster::deadline::Deadline;
 use crate::cluster::kafka::client::{Client, Target, WriteChannel, by_topic, text};
 use crate::cluster::kafka::errors::{Code, Error, Outcome, Subject, check_with};
+use crate::cluster::kafka::groups::group_id;
 use crate::cluster::kafka::topics::TOPIC_RESOURCE;
 use crate::cluster::{WriteFault, Written};
 use crate::model::action::NewTopic;
@@ -52,6 +54,7 @@ impl Client {
                 ..
             } => Target::Broker(*broker),
             AdminRequest::AbortTransaction(id, _) => Target::Leader(id),
+            AdminRequest::DeleteGroup(group) => Target::Coordinator(group),
             _ => Target::Controller,
         };
         let subject = subject(request);
@@ -72,6 +75,16 @@ impl Client {
             AdminRequest::Configure { resource, values } => {
                 change.configure(resource, values).await
             }
+            AdminRequest::SetQuota { entity, key, rate } => {
+                change
+                    .set_quota(quotas::alteration(entity, *key, *rate))
+                    .await
+            }
+            AdminRequest::DeleteGroup(group) if !validate_only => change.delete_group(group).await,
+            AdminRequest::DeleteGroup(_) => Err(Error::Fatal(Fault::new(
+                FaultKind::Unsupported,
+                "Kafka has no dry run for deleting a group",
+            ))),
             AdminRequest::DeleteTopic(_)
             | AdminRequest::AbortTransaction(..)
             | AdminRequest::Reassign { .. }
@@ -110,6 +123,8 @@ fn subject(request: &AdminRequest) -> Subject<'_> {
     match request {
         AdminRequest::CreateTopic(new) => Subject::topic(&new.topic).needing("CREATE"),
         AdminRequest::AddPartitions { topic, .. } => Subject::topic(topic).needing("ALTER"),
+        AdminRequest::DeleteGroup(group) => Subject::group(group).needing("DELETE"),
+        AdminRequest::SetQuota { .. } => Subject::CLUSTER.needing("ALTER_CONFIGS"),
         AdminRequest::DeleteTopic(topic) => Subject::topic(topic).needing("DELETE"),
         AdminRequest::AbortTransaction(id, _) => Subject::CLUSTER
             .on(id)
@@ -162,6 +177,21 @@ impl Change {
             .with_validate_only(self.validate_only);
         let answer = sole(self.channel.tell(request, self.deadline).await?.results)?;
         check_with(answer.error_code, answer.error_message.as_ref())
+    }
+
+    async fn set_quota(&self, request: AlterClientQuotasRequest) -> Outcome<()> {
+        let request = request.with_validate_only(self.validate_only);
+        let answer = sole(self.channel.tell(request, self.deadline).await?.entries)?;
+        check_with(answer.error_code, answer.error_message.as_ref())
+    }
+
+    async fn delete_group(&self, group: &str) -> Outcome<()> {
+        let request = DeleteGroupsRequest::default().with_groups_names(vec![group_id(group)]);
+        let answer = sole(self.channel.tell(request, self.deadline).await?.results)?;
+        match check_with(answer.error_code, None) {
+            Err(error) if error.is(Code::GroupIdNotFound) => Ok(()),
+            deleted => deleted,
+        }
     }
 
     async fn delete(&self, topic: &str) -> Outcome<()> {
