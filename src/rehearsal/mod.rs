@@ -6,6 +6,7 @@
 mod admin;
 mod app;
 mod apply;
+mod brokers;
 mod catalog;
 mod change;
 mod connect;
@@ -13,6 +14,7 @@ mod error;
 mod group;
 mod log;
 mod offsets_topic;
+mod quotas;
 mod reads;
 mod recording;
 mod replay;

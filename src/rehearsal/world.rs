@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::admin::Administration;
+use super::brokers::Leaders;
 use super::change::{Change, WriteFate};
 use super::group::{Group, Surroundings};
 use super::log::Millis;
@@ -14,7 +15,7 @@ use super::validate::Known;
 use super::writes::Write;
 use crate::model::group::Commit;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, Quotas};
 
 const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
@@ -38,6 +39,7 @@ pub struct World {
     retention_check: Millis,
     pub brokers: i32,
     pub down: BTreeSet<i32>,
+    pub leaders: Leaders,
     pub topics: BTreeMap<String, Topic>,
     pub groups: BTreeMap<String, Group>,
     pub history: Vec<OffsetsLog>,
@@ -46,6 +48,7 @@ pub struct World {
     pub denied_groups: BTreeMap<String, bool>,
     pub admin: Administration,
     pub quotas: Vec<FetchQuota>,
+    pub producer_quotas: Quotas,
     pub fates: VecDeque<WriteFate>,
     /// By time, then in the order they were put in.
     agenda: BTreeMap<(Millis, u32), Due>,
@@ -71,6 +74,7 @@ impl World {
             retention_check: origin - spec.retention_checked.as_millis() as Millis,
             brokers: spec.brokers,
             down: BTreeSet::new(),
+            leaders: Leaders::default(),
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),
             history: vec![OffsetsLog::default(); offsets_topic::PARTITIONS as usize],
@@ -78,6 +82,7 @@ impl World {
             denied_groups: BTreeMap::new(),
             admin: Administration::default(),
             quotas: Vec::new(),
+            producer_quotas: Quotas::new(),
             fates: VecDeque::new(),
             agenda: BTreeMap::new(),
             serial: 0,

@@ -26,6 +26,7 @@ mod team;
 mod tls;
 mod tracker;
 mod turn;
+mod usual_alerts;
 mod web;
 mod work;
 mod workers;

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reader, Written};
 use crate::model::action::NewTopic;
-use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::admin::{
+    LogFolder, OpenTransaction, Quorum, Resource, RunningMove, RunningTransaction,
+};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
-use crate::model::quota::FetchQuota;
+use crate::model::quota::{FetchQuota, QuotaEntity, QuotaKey, Quotas};
 use crate::model::reading::{Fault, FaultKind, Reading};
 use crate::model::time::Timestamp;
 use crate::model::topic::Settings;
@@ -58,8 +60,20 @@ pub trait AdminReader: Send + Sync {
     /// The quotas that have a `consumer_byte_rate`, in no order.
     fn fetch_quotas(&self, within: Duration) -> Reading<Vec<FetchQuota>>;
 
+    /// Every quota on the bytes that clients produce or fetch.
+    fn quotas(&self, within: Duration) -> Reading<Quotas>;
+
     /// The time on the active controller's clock. It takes KRaft, and DESCRIBE on the cluster.
     fn controller_time(&self, within: Duration) -> Reading<Timestamp>;
+
+    /// `None` for a cluster on ZooKeeper. A quorum that has no leader gives no answer.
+    fn quorum(&self, within: Duration) -> Reading<Option<Quorum>>;
+
+    /// Each rises whenever its partition gets another leader, or loses the one that it has.
+    fn leader_epochs(&self, partitions: &[TopicPartition], within: Duration) -> Vec<Reading<i32>>;
+
+    /// Each topic's `min.insync.replicas`, at a fraction of the cost of all its settings.
+    fn min_in_sync(&self, topics: &[String], within: Duration) -> Vec<Reading<Option<usize>>>;
 
     /// Each partition comes with its leader.
     fn open_transactions(
@@ -86,7 +100,7 @@ pub trait AdminReader: Send + Sync {
     fn topics_on(&self, brokers: &[i32], within: Duration) -> Vec<Reading<BTreeSet<String>>>;
 
     /// Whether the broker would take the request. Kafka offers that for no deletion and no
-    /// reassignment.
+    /// reassignment. Of an election it tells only whether the broker knows the request.
     fn validate(&self, request: &AdminRequest, within: Duration) -> Reading<()>;
 }
 
@@ -106,6 +120,14 @@ pub enum AdminRequest {
     DeleteTopic(String),
     /// Writes an abort marker, behind the back of any coordinator.
     AbortTransaction(TopicPartition, OpenTransaction),
+    /// With all its commits. Deleting a group that does not exist succeeds.
+    DeleteGroup(String),
+    /// `None` removes the quota.
+    SetQuota {
+        entity: QuotaEntity,
+        key: QuotaKey,
+        rate: Option<f64>,
+    },
     /// Leaves every other setting as it is. `None` removes the resource's own value.
     Configure {
         resource: Resource,
@@ -116,14 +138,21 @@ pub enum AdminRequest {
         /// Those that may be on their way elsewhere.
         cancel_first: Vec<TopicPartition>,
     },
+    /// A partition that needs no election succeeds.
+    Elect {
+        partitions: Vec<TopicPartition>,
+        unclean: bool,
+    },
 }
 
 impl AdminRequest {
     pub fn items(&self) -> usize {
         match self {
             Self::AbortTransaction(..) => 1,
+            Self::DeleteGroup(_) | Self::SetQuota { .. } => 1,
             Self::Configure { values, .. } => values.len(),
             Self::Reassign { moves, .. } => moves.len(),
+            Self::Elect { partitions, .. } => partitions.len(),
             Self::CreateTopic(_) | Self::AddPartitions { .. } | Self::DeleteTopic(_) => 1,
         }
     }

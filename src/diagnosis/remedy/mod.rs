@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Thresholds;
 use super::expiry::{Limit, first_expiry};
 use super::facts::Facts;
+use super::rules::{Raise, quota_to_raise};
 use crate::model::evidence::{Evidence, HistorySource, Sample};
 use crate::model::finding::{Diagnosis, FindingKind};
 use crate::model::partition::TopicPartition;
@@ -37,6 +38,9 @@ pub enum Action {
     ExtendRetention,
     ReadFromStart,
     Replay,
+    RestartConnector,
+    RaiseQuota,
+    AbortTransaction,
     Own,
 }
 
@@ -66,6 +70,8 @@ pub struct Remedy {
     pub replicas: Option<u64>,
     pub retention: Option<String>,
     pub since: Option<Timestamp>,
+    pub connector: Option<String>,
+    pub quota: Option<Raise>,
 }
 
 impl Action {
@@ -101,6 +107,8 @@ pub fn remedy(diagnosis: &Diagnosis, evidence: &Evidence, means: &Means) -> Reme
         replicas: None,
         retention: None,
         since: None,
+        connector: None,
+        quota: None,
     };
     if !action.plans() {
         return plain;
@@ -125,6 +133,9 @@ pub fn remedy(diagnosis: &Diagnosis, evidence: &Evidence, means: &Means) -> Reme
         Action::Scale => plain.scale(diagnosis, latest, means),
         Action::ExtendRetention => plain.extend_retention(evidence, latest),
         Action::ReadFromStart => plain.read_from_start(),
+        Action::RestartConnector => plain.restart_connector(evidence),
+        Action::RaiseQuota => plain.raise_quota(evidence, latest),
+        Action::AbortTransaction => plain.abort_transaction(),
         _ => plain.replay(diagnosis, latest),
     });
     proposal.unwrap_or(Remedy {
@@ -156,6 +167,40 @@ impl Remedy {
             partitions,
             ..self.saying(statement)
         })
+    }
+
+    fn restart_connector(&self, evidence: &Evidence) -> Option<Self> {
+        let name = &evidence.inspection.as_ref()?.connector.as_ref()?.name;
+        let statement = format!(
+            "Restart what has failed of the connector {}. That helps only if the cause has passed.",
+            code(name)
+        );
+        Some(Self {
+            connector: Some(name.clone()),
+            ..self.saying(statement)
+        })
+    }
+
+    fn raise_quota(&self, evidence: &Evidence, latest: &Sample) -> Option<Self> {
+        let raise = quota_to_raise(&Facts::of(evidence, latest, &Thresholds::default()))?;
+        let statement = format!(
+            "Raise the `consumer_byte_rate` of {} to {}, which leaves room to catch up. The quota \
+             may protect other clients, so the cluster's owner should approve.",
+            raise.entity, raise.rate
+        );
+        Some(Self {
+            quota: Some(raise),
+            ..self.saying(statement)
+        })
+    }
+
+    fn abort_transaction(&self) -> Option<Self> {
+        let names = listed(self.partitions.iter().map(code));
+        let statement = format!(
+            "Abort the transaction that holds back {names}, provided that no coordinator knows it. \
+             A live one is refused."
+        );
+        (!self.partitions.is_empty()).then(|| self.saying(statement))
     }
 
     fn read_from_start(&self) -> Option<Self> {

@@ -2,5 +2,7 @@
 
 mod disks;
 pub mod findings;
+pub mod quorum;
+pub mod stop;
 pub mod survey;
 pub mod transactions;

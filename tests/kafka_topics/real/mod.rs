@@ -1,10 +1,12 @@
 //! One cluster of three brokers, which the tests take turns on. Kafka's own tools judge the
 //! results.
 
+mod brokers;
 mod disks;
 mod finding;
 mod health;
 mod replicas;
+mod roll;
 mod settings;
 mod topics;
 mod transactions;
