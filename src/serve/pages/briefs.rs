@@ -26,6 +26,7 @@ fn badge(status: &str, change: &str, is_undone: bool) -> Badge {
     let (label, tone) = match (status, change) {
         ("running", _) => ("Under way", "busy"),
         _ if is_undone => ("Undo begun", "plain"),
+        (_, "under_way") => ("Going on in Kafka", "busy"),
         (_, "unknown") => ("Outcome unknown", "bad"),
         (_, "partial") => ("Partly applied", "bad"),
         ("waiting", _) => ("Waiting", "waiting"),

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::layout::Visit;
 use super::runbooks::{form_link, typed};
 use super::{Answer, briefs, markup};
-use crate::journal::Change;
 use crate::model::cluster::Source;
 use crate::report::next::Next;
 use crate::report::pictures::Chart;
@@ -65,7 +64,7 @@ pub fn render(visit: &Visit, caller: &Caller) -> Answer {
         "incident": incident,
         "undoes": state.start.undoes,
         "undone_by": state.undone_by,
-        "is_unsettled": state.change() == Change::Unknown,
+        "change": state.change().name(),
         "confirming": state.waiting().and_then(|it| it.reason.as_ref()),
         "notes": Vec::from_iter(briefs::notes(state)),
         "evidence": view.first_screen.evidence,
