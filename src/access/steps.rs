@@ -1,5 +1,7 @@
 //! The rights that a step takes to read.
 
+use serde_json::Value;
+
 use super::{limited, plan};
 use crate::context::{Context, Halt};
 use crate::journal::RunState;
@@ -88,8 +90,8 @@ fn check(cx: &Context, kind: &str, arguments: &Map, shown: &Resources) -> Result
         named
             .topics
             .retain(|it| !ON_OFFSETS.contains(&kind) && !read.topics.contains(it));
-        named.cluster =
-            sight(kind) == Sight::Cluster || is_on_connectors(kind) && named.connectors.is_empty();
+        named.cluster = sight(kind) == Sight::Cluster
+            || is_on_connectors(kind) && arguments.get("connector").is_none_or(Value::is_null);
         rights.check(Right::View, &named)?;
     }
     if kind == "command" {
@@ -100,8 +102,7 @@ fn check(cx: &Context, kind: &str, arguments: &Map, shown: &Resources) -> Result
 
 /// By convention, an argument that asks for contents is called `show_…`.
 fn shown_topics(cx: &Context, kind: &str, arguments: &Map) -> Resources {
-    let asks =
-        |(name, value): (&String, &serde_json::Value)| name.starts_with("show_") && value == true;
+    let asks = |(name, value): (&String, &Value)| name.starts_with("show_") && value == true;
     if kind != SEARCHES_CONTENTS && !arguments.iter().any(asks) {
         return Resources::default();
     }

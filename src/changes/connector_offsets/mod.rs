@@ -83,7 +83,7 @@ impl Kind for ConnectorReset {
             (outcome(ALTER).and_then(Outcome::cause)).is_some_and(|it| it.ends_with(PUT_BACK));
         let did = match outcome(ALTER) {
             Some(Outcome::Applied) => format!("changed the offsets of {name}"),
-            Some(Outcome::Unknown(_) | Outcome::Diverged(_)) => {
+            Some(Outcome::Unknown(_) | Outcome::UnderWay(_) | Outcome::Diverged(_)) => {
                 format!("tried to change the offsets of {name}")
             }
             None | Some(Outcome::Unchanged(_)) => format!("changed no offset of {name}"),
