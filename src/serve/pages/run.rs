@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use super::layout::Visit;
 use super::runbooks::{form_link, typed};
 use super::{Answer, briefs, markup};
+use crate::diagnosis::remedy::{kind_to_fix, usual};
+use crate::journal::RunState;
 use crate::model::cluster::Source;
+use crate::model::words::code;
 use crate::report::next::Next;
 use crate::report::pictures::Chart;
 use crate::report::{self, Section, section_markdown};
@@ -73,7 +76,11 @@ pub fn render(visit: &Visit, caller: &Caller) -> Answer {
         "chart_html": ranked.first().and_then(|(group, diagnosis, _)| {
             Chart::lag_figure(state.evidence.get(*group)?, Some(diagnosis))
         }),
-        "plan": state.waiting_plan().map(|it| report::plan_for_approval(state, &it.plan.id)),
+        "plan": plan(state),
+        "statement": ranked.first().and_then(|(_, diagnosis, _)| {
+            let (action, statement) = usual(kind_to_fix(diagnosis));
+            (!action.plans() && state.plans.is_empty()).then_some(statement)
+        }),
         "asked": asked(&run),
         "latest": latest_events(&view.sections),
         "next": Vec::from_iter(next),
@@ -82,6 +89,13 @@ pub fn render(visit: &Visit, caller: &Caller) -> Answer {
         "seal": view.seal,
     });
     visit.render("run", values)
+}
+
+/// Here an undo is a button, so its command line would only be in the way.
+fn plan(state: &RunState) -> Option<String> {
+    let markdown = report::plan_for_approval(state, &state.waiting_plan()?.plan.id);
+    let undo = code(report::lagbook_line(state, "undo", &[]));
+    Some(markdown.replace(&undo, &code("lagbook undo")))
 }
 
 /// What a question is about, and what its run says around it: of a wrong answer, and of a right one.
