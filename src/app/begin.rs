@@ -144,7 +144,9 @@ fn begin(
     };
     let opened = open(options, &destination, &run, &routes, start);
     let (stage, mut journal) = opened.inspect_err(|_| _ = run.delete())?;
-    destination.clerk(options, &run).attend(&mut journal);
+    if options.store.is_kept() {
+        destination.clerk(options, &run).attend(&mut journal);
+    }
     let (world, gate) = stage.split(options, destination, run, &journal.state().start);
     Ok(Begun {
         runbook,

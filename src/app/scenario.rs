@@ -26,8 +26,8 @@ pub fn find(name: &str) -> Result<Scenario, Error> {
 /// Like [`find`], and a run in `store` can go by its id, or by `last`.
 pub fn find_in(name: &str, store: &Store) -> Result<Scenario, Error> {
     let is_other = Scenario::built_in(name).is_some() || Path::new(name).exists();
-    match store.find(name) {
-        Ok(run) if !is_other => replay(&run.place().journal(), run.read()),
+    match (!is_other).then(|| store.find(name)) {
+        Some(Ok(run)) => replay(&run.place().journal(), run.read()),
         _ => find(name),
     }
 }

@@ -1,10 +1,12 @@
 //! Flags that several verbs share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::Args;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use super::connection_flags::ConnectionFlags;
 use super::flag_error::FlagError;
@@ -12,14 +14,15 @@ use super::output::{self, Format};
 use super::terminal::Terminal;
 use super::ticket_flags::TicketFlags;
 use crate::app::{self, Error, Exit, Options, Outcome, Target};
-use crate::host::identity::Surroundings;
+use crate::host::identity::{STATE_URL_VARIABLE, Surroundings};
 use crate::host::interrupt::Interrupt;
+use crate::host::secret::Secret;
 use crate::model::time::parse_duration;
-use crate::store::Store;
+use crate::store::{self, Store, StoreError, URL_FROM_ENVIRONMENT};
 
 #[derive(Args)]
 #[command(next_help_heading = "Records")]
-pub struct StoreFlags {
+struct StatePlace {
     /// Where runs are kept [default: $XDG_STATE_HOME/lagbook, or ~/.local/state/lagbook]
     #[arg(
         long,
@@ -27,7 +30,16 @@ pub struct StoreFlags {
         env = "LAGBOOK_STATE_DIR",
         hide_env_values = true
     )]
-    pub state_dir: Option<PathBuf>,
+    state_dir: Option<PathBuf>,
+    /// Keep runs in PostgreSQL instead: `postgres://…`, or `env` to insist on the variable
+    #[arg(long, value_name = "URL", env = STATE_URL_VARIABLE, hide_env_values = true)]
+    state_url: Option<String>,
+}
+
+/// Where runs are kept. A flag goes before a variable, and of two variables the URL counts.
+pub struct StoreFlags {
+    folder: Option<PathBuf>,
+    url: Option<Secret>,
 }
 
 #[derive(Args)]
@@ -72,8 +84,63 @@ pub struct RunFlags {
     pub operator: OperatorFlags,
 }
 
+impl Args for StoreFlags {
+    fn augment_args(command: Command) -> Command {
+        StatePlace::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        StatePlace::augment_args_for_update(command)
+    }
+}
+
+impl FromArgMatches for StoreFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_flag = |id| matches.value_source(id) == Some(ValueSource::CommandLine);
+        if is_flag("state_dir") && is_flag("state_url") {
+            let message = "give `--state-dir` or `--state-url`, not both";
+            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
+        }
+        let place = StatePlace::from_arg_matches(matches)?;
+        Ok(Self {
+            folder: place.state_dir,
+            url: (place.state_url.filter(|_| !is_flag("state_dir"))).map(Secret::new),
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+/// The URL that was given, or the one that it stands for.
+pub fn database_url(given: &Secret) -> Result<Secret, Error> {
+    if given.expose() != URL_FROM_ENVIRONMENT {
+        return Ok(given.clone());
+    }
+    let url = std::env::var(STATE_URL_VARIABLE).map(Secret::new);
+    url.map_err(|_| Error::Usage(format!("set `{STATE_URL_VARIABLE}` to the database's URL")))
+}
+
+/// A URL in a folder's place would be shown in every report.
+pub fn refuse_url_as_folder(folder: &Path) -> Result<(), Error> {
+    if store::is_url(&folder.to_string_lossy()) {
+        return Err(Error::Usage(
+            "a database's URL is no folder; give it with `--state-url`".into(),
+        ));
+    }
+    Ok(())
+}
+
 impl StoreFlags {
     pub fn store(&self) -> Result<Store, Error> {
+        if let Some(url) = &self.url {
+            return Ok(Store::in_database(&database_url(url)?).map_err(StoreError::from)?);
+        }
+        self.folder
+            .as_deref()
+            .map(refuse_url_as_folder)
+            .transpose()?;
         let variable = |name| {
             std::env::var_os(name)
                 .map(PathBuf::from)
@@ -83,7 +150,7 @@ impl StoreFlags {
             variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")))
         };
         let root = self
-            .state_dir
+            .folder
             .clone()
             .or_else(|| Some(home()?.join("lagbook")));
         root.map(|root| Store::at(&root))

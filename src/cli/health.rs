@@ -2,6 +2,7 @@ use serde::Serialize;
 
 use super::flags::RunFlags;
 use super::inputs;
+use super::unstored::despite_an_outage;
 use crate::app::{Error, Exit};
 
 /// Find faults in brokers, partitions and transactions, and the groups that they touch
@@ -20,7 +21,8 @@ pub struct Health {
 
 impl Health {
     pub fn run(self) -> Result<Exit, Error> {
+        let start = |options| inputs::start(&options, "cluster-health", &self);
         self.flags
-            .perform(|options| inputs::start(&options, "cluster-health", &self))
+            .perform(|options| despite_an_outage(options, start))
     }
 }

@@ -11,6 +11,7 @@ mod fix;
 mod flag_error;
 mod flags;
 mod health;
+mod import;
 mod incidents;
 mod inputs;
 mod kafka_flags;
@@ -39,6 +40,7 @@ mod test;
 mod ticket_flags;
 mod triage;
 mod undo;
+mod unstored;
 mod verify;
 
 use std::process::ExitCode;
@@ -94,6 +96,7 @@ enum Verb {
     Note(note::Note),
     Verify(verify::Verify),
     Export(export::Export),
+    Import(import::Import),
     Runbooks(runbooks::Runbooks),
     Check(check::Check),
     Schema(schema::Schema),
@@ -127,6 +130,7 @@ impl Verb {
             Self::Note(verb) => verb.run(),
             Self::Verify(verb) => verb.run(),
             Self::Export(verb) => verb.run(),
+            Self::Import(verb) => verb.run(),
             Self::Runbooks(verb) => verb.run().map(|()| Exit::Finished),
             Self::Check(verb) => verb.run(),
             Self::Schema(verb) => verb.run(),

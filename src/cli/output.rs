@@ -170,6 +170,9 @@ pub fn print_outcome(outcome: &Outcome, format: Format) -> Exit {
             if let Some(trouble) = &outcome.journal_error {
                 (json["status"], json["reason"]) = (json!("failed"), json!(trouble.to_string()));
             }
+            if !outcome.run.store.is_kept() {
+                (json["stored"], json["journal"]) = (json!(false), Value::Null);
+            }
             print_json(&json);
         }
         Format::Html => print_report(&outcome.state, format),
@@ -183,7 +186,11 @@ pub fn say_ending(outcome: &Outcome) -> Exit {
     for delivery in &outcome.deliveries {
         say(&delivery.to_string());
     }
-    if outcome.undelivered {
+    if !outcome.run.store.is_kept() {
+        say(
+            "This run was not stored, since the database cannot be used. Keep its report yourself.",
+        );
+    } else if outcome.undelivered {
         say(&format!(
             "The report is kept. Deliver it later with:\n  {}",
             report::lagbook_line(state, "post", &[])

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
 use super::flags::RunFlags;
+use super::unstored::despite_an_outage;
 use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
 use crate::host::text;
 use crate::model::time::{parse_duration, spell_duration};
@@ -83,15 +84,17 @@ impl Triage {
             .collect();
         inputs.extend(self.show_keys.then(|| ("show_keys".into(), true.into())));
         if self.paste.is_empty() {
-            if let Some(group) = &self.group {
-                options.follow_incident_of(group)?;
-            }
             let runbook = if self.all_groups {
                 "fleet-triage"
             } else {
                 "lag-triage"
             };
-            return app::start(&options, library::built_in(runbook)?, &inputs);
+            return despite_an_outage(options, |mut options| {
+                if let Some(group) = &self.group {
+                    options.follow_incident_of(group)?;
+                }
+                app::start(&options, library::built_in(runbook)?, &inputs)
+            });
         }
 
         let piped = match self.paste.iter().filter(|file| *file == "-").count() {
@@ -109,7 +112,9 @@ impl Triage {
         };
         inputs.insert("files".into(), self.paste.iter().map(path).collect());
         options.target = Target::Paste;
-        app::start(&options, library::built_in("paste-triage")?, &inputs)
+        despite_an_outage(options, |options| {
+            app::start(&options, library::built_in("paste-triage")?, &inputs)
+        })
     }
 }
 

@@ -43,6 +43,15 @@ impl Context<'_> {
 
 impl Authority {
     pub fn record(&self, cx: &mut Context, event: Event) -> Result<(), Halt> {
-        cx.record(event)
+        let is_intent = matches!(
+            event,
+            Event::WriteBegun { .. } | Event::InverseBegun { .. } | Event::RestartBegun { .. }
+        );
+        cx.record(event)?;
+        // The process may have been frozen while the store answered.
+        match cx.fence().filter(|_| is_intent) {
+            Some(lease) => Ok(lease.confirm(cx.world.request_timeout)?),
+            None => Ok(()),
+        }
     }
 }

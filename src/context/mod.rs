@@ -10,7 +10,7 @@ pub use halt::Halt;
 pub use world::{Displayed, Replies, World};
 
 use std::path::PathBuf;
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -28,6 +28,7 @@ use crate::model::time::{self, Timestamp};
 use crate::model::words::code;
 use crate::runbook::Scope;
 use crate::store::Journal;
+use crate::store::backend::Held;
 
 pub struct Context<'a> {
     pub world: &'a World,
@@ -71,6 +72,11 @@ impl<'a> Context<'a> {
 
     pub fn state(&self) -> &RunState {
         self.journal.state()
+    }
+
+    /// The run's lease, where that can run out.
+    pub fn fence(&self) -> Option<Arc<dyn Held>> {
+        self.journal.fence()
     }
 
     /// On this machine. Evidence goes by [`Self::cluster_clock`].

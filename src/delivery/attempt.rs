@@ -85,11 +85,13 @@ pub(super) enum Approach {
     FindOnly,
 }
 
+/// `may_post` is asked just before each request that would post the note.
 pub(super) fn attempt(
     target: &Target,
     note: &Note,
     approach: Approach,
     interrupt: &Interrupt,
+    may_post: impl Fn() -> Result<(), DeliveryError>,
 ) -> Result<Sent, FailedAttempt> {
     let (service, session) = (&target.service, Session::new(target, Some(interrupt)));
     let find = || {
@@ -127,6 +129,7 @@ pub(super) fn attempt(
         let Found { link, ticket } = match found.take() {
             Some(found) => found,
             None => {
+                may_post()?;
                 let response = session.send(&request)?;
                 if service.refuses(&response) {
                     size = written.size.min(size) * 2 / 3;

@@ -39,12 +39,14 @@ pub fn find(cx: &mut Context, wanted: impl Fn(&PastPlan) -> bool) -> Result<Vec<
         });
         past.filter(&wanted).collect()
     };
-    let index = store.index();
+    let index = store.index_of_writers();
     let has_changed = |run: &StoredRun| index.may_pass(run, |it| it.change != Change::None);
     let has_failed = |run: &StoredRun| index.may_pass(run, |it| it.cause == Cause::Failed);
     let mut failures = 0..MAX_FAILED_RUNS;
     let others = store
-        .newest_first(|run| run.id != own.start.run && (has_changed(run) || has_failed(run)))?
+        .writers_newest_first(|run| {
+            run.id != own.start.run && (has_changed(run) || has_failed(run))
+        })?
         .filter(|run| has_changed(run) || failures.next().is_some())
         .filter_map(|run| index.read(&run).ok())
         .filter(|run| run.plans.iter().any(PlanState::is_begun));

@@ -3,6 +3,7 @@
 
 use std::net::IpAddr;
 use std::sync::OnceLock;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -215,12 +216,19 @@ impl Request {
                     tokio::time::sleep(POLL).await;
                 }
             };
+            // A process that wakes from a freeze must not send what it had no time left for, and
+            // its timers may not have fired yet.
+            let overdue = std::future::poll_fn(|_| match began.elapsed() < within {
+                true => Poll::Pending,
+                false => Poll::Ready(()),
+            });
+            let late =
+                || Failure::Unanswered(format!("no answer within {}", spell_duration(within)));
             tokio::select! {
                 biased;
                 () = interrupted => Err(Failure::Interrupted),
-                answer = tokio::time::timeout(within, self.exchange()) => answer.unwrap_or_else(|_| {
-                    Err(Failure::Unanswered(format!("no answer within {}", spell_duration(within))))
-                }),
+                () = overdue => Err(late()),
+                answer = tokio::time::timeout(within, self.exchange()) => answer.unwrap_or_else(|_| Err(late())),
             }
         });
         let outcome = outcome.map_err(|error| Failure::Unreached(error.to_string()))?;

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+/// It holds a secret that no program of a run is given.
+pub const STATE_URL_VARIABLE: &str = "LAGBOOK_STATE_URL";
+
 pub type Environment = BTreeMap<OsString, OsString>;
 
 /// A front gives these to a run, which asks its own process for none of them.
@@ -19,7 +22,8 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub fn of_process() -> Self {
-        let environment: Environment = std::env::vars_os().collect();
+        let mut environment: Environment = std::env::vars_os().collect();
+        environment.remove(OsStr::new(STATE_URL_VARIABLE));
         Self {
             working_dir: std::env::current_dir().ok(),
             account: account(&environment),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::identity::Environment;
+use super::identity::{Environment, STATE_URL_VARIABLE};
 use super::interrupt::Interrupt;
 
 /// How much of each stream is kept.
@@ -81,7 +81,7 @@ fn command(argv: &[String]) -> io::Result<Command> {
         .split_first()
         .ok_or_else(|| io::Error::other("the argument list is empty"))?;
     let mut command = Command::new(program);
-    command.args(arguments);
+    command.args(arguments).env_remove(STATE_URL_VARIABLE);
     Ok(command)
 }
 

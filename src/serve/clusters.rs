@@ -11,6 +11,7 @@ use crate::app::{Error, Options, Target};
 use crate::cluster::kafka;
 use crate::config::{ConnectionRequest, Setup};
 use crate::delivery::Destinations;
+use crate::journal::Start;
 use crate::model::words::{code, printable_json};
 use crate::rehearsal::Rehearsal;
 
@@ -120,6 +121,14 @@ impl Clusters {
             fallback,
             suggestion,
         })
+    }
+
+    /// For a run that began here, with the secrets that its journal lacks. Any other has only what
+    /// its journal remembers.
+    pub fn connection_of(&self, start: &Start) -> ConnectionRequest {
+        let mut all = self.served.values().map(|cluster| &cluster.connection);
+        let own = all.find(|connection| connection.remembered() == start.connection);
+        own.cloned().unwrap_or_default()
     }
 
     /// The key of the cluster that the label names. A label that is not known stays as it is.

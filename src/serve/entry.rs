@@ -81,6 +81,7 @@ pub struct RunSummary {
     pub incident: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct RunResult {
     /// It made a plan, or waits for a person.
     pub acted: bool,

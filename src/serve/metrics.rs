@@ -1,8 +1,8 @@
 //! Counts for Prometheus. No label holds a name from an alert.
 
-use prometheus::{IntCounterVec, IntGauge, Opts, Registry, Result, TextEncoder};
+use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry, Result, TextEncoder};
 
-use super::queue::Depth;
+use super::Server;
 
 pub struct Metrics {
     registry: Registry,
@@ -10,6 +10,9 @@ pub struct Metrics {
     pub alerts: Counter,
     pub runs: Counter,
     pub deliveries: Counter,
+    pub resumptions: Counter,
+    store_up: IntGauge,
+    store_errors: IntCounter,
     queued_runs: IntGauge,
     pending_notes: IntGauge,
 }
@@ -41,7 +44,19 @@ impl Metrics {
             ["accepted", "invalid", "unauthorized", "unavailable"],
             ["finished", "waiting", "refused", "failed"],
         );
+        let store_errors = IntCounter::new(
+            "lagbook_store_errors_total",
+            "Calls to the database that failed.",
+        )?;
+        registry.register(Box::new(store_errors.clone()))?;
         Ok(Self {
+            resumptions: counter(
+                "lagbook_resumptions_total",
+                "Runs that another replica left.",
+                &["resumed", "failed"],
+            )?,
+            store_up: gauge("lagbook_store_up", "Whether the store can be written to.")?,
+            store_errors,
             requests: counter("lagbook_requests_total", "Requests to /alerts.", &requests)?,
             alerts: counter(
                 "lagbook_alerts_total",
@@ -63,9 +78,17 @@ impl Metrics {
         })
     }
 
-    pub fn render(&self, depth: &Depth) -> Result<String> {
-        self.queued_runs.set(depth.jobs as i64);
-        self.pending_notes.set(depth.notes as i64);
+    pub(super) fn render(&self, server: &Server) -> Result<String> {
+        let is_ready = server.readiness.is_ready();
+        self.store_up.set(is_ready.into());
+        let failures = server.runner.store().backend().health.failures();
+        (self.store_errors).inc_by(failures.saturating_sub(self.store_errors.get()));
+        // A scrape must not wait for a database that is away.
+        if is_ready || server.runner.store().backend().replicas.is_none() {
+            let depth = server.queue.depth();
+            self.queued_runs.set(depth.jobs as i64);
+            self.pending_notes.set(depth.notes as i64);
+        }
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
 }

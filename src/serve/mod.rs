@@ -8,15 +8,20 @@ pub mod alert;
 mod clusters;
 mod entry;
 mod error;
+mod holdings;
+mod local_queue;
 mod mention;
 mod metrics;
 mod notes;
 mod pace;
 mod prepared;
 mod queue;
+mod readiness;
+mod resumption;
 mod rules;
 mod runner;
 mod sending;
+mod shared_queue;
 mod tracker;
 mod turn;
 mod web;
@@ -63,7 +68,8 @@ pub struct Options {
 struct Server {
     options: Options,
     runner: Runner,
-    queue: Queue,
+    queue: Box<dyn Queue>,
+    readiness: readiness::Readiness,
     metrics: Metrics,
     pacing: Pacing,
     /// Held by the request that is working on the queue.
@@ -82,7 +88,7 @@ enum Level {
 pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), SetupError> {
     let address = options.listen;
     check_exposure(address, options.token.as_ref())?;
-    let (queue, faults) = Queue::open(runner.store(), options.queue)?;
+    let queue = queue::open(runner.store(), options.queue)?;
     let cannot_listen = |source| SetupError::Listen { address, source };
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
     let metrics = Metrics::new()?;
@@ -92,6 +98,7 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
         options,
         runner,
         queue,
+        readiness: Default::default(),
         metrics,
         pacing,
         requests: Arc::default(),
@@ -101,17 +108,13 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
         "listening",
         json!({ "address": listener.local_addr().map_err(cannot_listen)? }),
     );
-    for error in faults {
-        server.log(
-            Level::Error,
-            "incident_unreadable",
-            json!({ "error": error.to_string() }),
-        );
-    }
+    readiness::check(&server, true);
     let (last_round, abort) = (Interrupt::default(), Interrupt::default());
     let listened = std::thread::scope(|scope| {
         let runs = scope.spawn(|| work::run_jobs(&server, stop, &abort));
         let sender = scope.spawn(|| sending::send_notes(&server, &last_round, &abort));
+        let resumed = scope.spawn(|| resumption::resume_runs(&server, stop, &abort));
+        scope.spawn(|| readiness::watch(&server, stop));
         scope.spawn(|| {
             while SystemClock.sleep(SWEEP_EVERY, stop).is_ok() {
                 server.queue.sweep(SystemClock.now());
@@ -123,6 +126,7 @@ pub fn serve(options: Options, runner: Runner, stop: &Interrupt) -> Result<(), S
         server.log(Level::Info, "draining", json!({}));
         let deadline = Instant::now() + server.options.drain;
         wait_for(&runs, deadline);
+        wait_for(&resumed, deadline);
         last_round.raise();
         wait_for(&sender, deadline);
         abort.raise();

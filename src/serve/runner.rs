@@ -18,10 +18,10 @@ use crate::delivery::{DeliveryError, Message, Outbox, Routes};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::incidents;
-use crate::journal::{Cause, Event, RunState};
+use crate::journal::{Cause, Event, RunState, Start};
 use crate::model::incident::{self, Incident};
 use crate::report;
-use crate::store::{OutboxId, Store};
+use crate::store::{OutboxId, Store, StoreError};
 
 pub const TRIAGE: &str = "lag-triage";
 const HEALTH: &str = "cluster-health";
@@ -158,15 +158,23 @@ impl Runner {
             hold_reports: true,
             reason: self.options.reason.clone().or(Some(task.mentions.reason())),
             alerts: task.alerts.clone(),
+            store: self.store().without_resumption(),
             ..self.options.clone()
         };
         let Outcome {
-            run, state, report, ..
+            run,
+            state,
+            report,
+            journal_error,
+            ..
         } = app::start(
             &options,
             prepared.runbook.clone(),
             &prepared.inputs_for(subject)?,
         )?;
+        if let Some(error) = journal_error.filter(StoreError::is_outage) {
+            return Err(Error::Store(error).into());
+        }
         let evidence = subject.group.as_ref().and_then(|it| state.evidence.get(it));
         let sample = evidence.and_then(|evidence| evidence.latest());
         let health = cluster_health(&state).filter(|_| subject.group.is_none());
@@ -202,6 +210,24 @@ impl Runner {
         })
     }
 
+    /// Goes on with a run on its own cluster and tickets. It approves and answers nothing.
+    pub(super) fn resume(
+        &self,
+        start: &Start,
+        reason: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome, Error> {
+        let options = Options {
+            target: app::Target::Configured,
+            connection: self.clusters.connection_of(start),
+            routes: Routes::default(),
+            interrupt: interrupt.clone(),
+            reason: Some(reason.into()),
+            ..self.options.clone()
+        };
+        app::resume(&options, &start.run)
+    }
+
     /// The fault of the cluster that the run of a group's alert belongs to.
     fn blocking(&self, state: &RunState, subject: &Subject) -> Option<Incident> {
         let main = state
@@ -224,8 +250,12 @@ impl Runner {
         let destinations = self.clusters.destinations(&subject.cluster);
         outbox.add_routes(&self.routes(subject), destinations)?;
         // An incident that cannot be read must not hold up the other routes.
-        if let Some(Ok(Some(incident))) = incident.map(|id| incidents::get(self.store(), id)) {
-            incidents::lend_tickets(self.store(), &incident, outbox, destinations, true)?;
+        match incident.map(|id| incidents::get(self.store(), id)) {
+            Some(Ok(Some(incident))) => {
+                incidents::lend_tickets(self.store(), &incident, outbox, destinations, true)?;
+            }
+            Some(Err(error)) if error.is_outage() => return Err(error.into()),
+            _ => {}
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Gives a piece of work to one thread at a time, and rests it after a failure.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::delivery::backoff;
 
@@ -14,6 +14,11 @@ pub struct Turn {
 impl Turn {
     pub fn is_free(&self) -> bool {
         !self.taken && self.not_before.is_none_or(|time| time <= Instant::now())
+    }
+
+    /// Ends it with the work not yet due.
+    pub fn pause(&mut self, duration: Duration) {
+        (self.taken, self.not_before) = (false, Some(Instant::now() + duration));
     }
 
     pub fn end(&mut self, succeeded: bool) {

@@ -51,6 +51,7 @@ pub async fn listen(
     let routes = Router::new()
         .route("/alerts", post(alerts))
         .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(super::readiness::route))
         .route("/metrics", get(metrics))
         .fallback(async || (StatusCode::NOT_FOUND, "alerts go to POST /alerts\n"))
         .with_state(Arc::clone(&server));
@@ -87,10 +88,7 @@ pub async fn listen(
 }
 
 async fn metrics(State(server): State<Arc<Server>>) -> Result<String, StatusCode> {
-    let text = with_queue(&server, |server| {
-        server.metrics.render(&server.queue.depth())
-    })
-    .await;
+    let text = with_queue(&server, |server| server.metrics.render(server)).await;
     text.ok()
         .and_then(Result::ok)
         .ok_or(StatusCode::INTERNAL_SERVER_ERROR)

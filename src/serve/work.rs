@@ -53,10 +53,24 @@ pub fn run_jobs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
 }
 
 fn run_job(server: &Server, task: Task, worker: Worker, abort: &Interrupt) {
+    let health = &server.runner.store().backend().health;
+    let failures = health.failures();
     let result = run(server, &task, worker, abort);
     let Task { subject, job, .. } = task;
     let seen = result.seen.clone();
     let is_firing = matches!(job, Job::Open | Job::Recheck);
+    // The ticket is owed a diagnosis, and not a word about the database.
+    let is_lacking = seen.status == "failed" || is_firing && seen.incident.is_none();
+    if is_lacking && !result.acted && health.failures() != failures {
+        server.log(
+            Level::Warn,
+            "run_put_back",
+            json!({ "group": subject.group, "run": seen.run }),
+        );
+        // Nothing is stored for a job that stays.
+        let _ = server.queue.end_job(&subject, None);
+        return;
+    }
     if is_firing && seen.run.is_some() && seen.incident.is_none() && seen.status != "interrupted" {
         let error = "the run could not join an incident; `lagbook incidents --all` says which cannot be read";
         server.log(

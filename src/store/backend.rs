@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::claim::Key;
+pub use super::replicas::{Health, Load, Replicas, Work};
 use super::{Document, OutboxId, StoreError, Summary};
 use crate::host::interrupt::Interrupt;
 use crate::journal::Place;
@@ -17,8 +18,20 @@ use crate::model::time::Timestamp;
 
 type Result<T> = std::result::Result<T, StoreError>;
 
+/// How many of the latest runs that began a write a search must find.
+pub const MAX_WRITERS: i64 = 2000;
+
 /// Holds a lock until it is dropped, or its process ends.
-pub type Guard = Box<dyn Send + Sync>;
+pub type Guard = Box<dyn Held>;
+
+/// A lock that a process may lose by falling silent.
+pub trait Held: Send + Sync {
+    /// For the moment before a request that the store cannot fence off. It fails unless the lock
+    /// is still held, and then nobody gets it for as long as the `request` may take.
+    fn confirm(&self, _request: Duration) -> Result<()> {
+        Ok(())
+    }
+}
 
 /// Notes for an outbox, each with its number.
 pub type NewNotes = Vec<(usize, Vec<u8>)>;
@@ -40,6 +53,9 @@ pub struct Backend {
     pub queue: Arc<dyn AlertQueue>,
     pub listings: Arc<dyn Listings>,
     pub expiring: Arc<dyn Expiring>,
+    pub health: Arc<dyn Health>,
+    /// `None` where only one `serve` can work at a time.
+    pub replicas: Option<Arc<dyn Replicas>>,
 }
 
 pub struct JournalMetadata {
@@ -62,6 +78,20 @@ pub trait Journals: Send + Sync {
         &'a self,
         wanted: RunFilter<'a>,
     ) -> Result<Box<dyn Iterator<Item = String> + 'a>>;
+
+    /// Like [`Self::newest_first`]. It may leave out the runs that never began a write, and all but
+    /// [`MAX_WRITERS`] of the others.
+    fn writers_newest_first<'a>(
+        &'a self,
+        wanted: RunFilter<'a>,
+    ) -> Result<Box<dyn Iterator<Item = String> + 'a>> {
+        self.newest_first(wanted)
+    }
+
+    /// False for a store that goes when the process ends.
+    fn is_kept(&self) -> bool {
+        true
+    }
 
     /// True only where nothing of the run is left.
     fn is_gone(&self, run: &str) -> bool;
@@ -96,11 +126,21 @@ pub trait Lease: Send {
 
     /// Cuts off a line that a crash left unfinished.
     fn truncate(&mut self, length: u64) -> Result<()>;
+
+    /// `None` for a lease that lasts as long as its process.
+    fn fence(&self) -> Option<Arc<dyn Held>> {
+        None
+    }
 }
 
 /// A cache of how runs stand. It may lose any of them.
 pub trait Summaries: Send + Sync {
     fn all(&self) -> HashMap<String, Summary>;
+
+    /// At least those of [`Journals::writers_newest_first`].
+    fn of_writers(&self) -> HashMap<String, Summary> {
+        self.all()
+    }
 
     fn put(&self, run: &str, summary: Summary) -> Result<()>;
 
@@ -199,7 +239,7 @@ pub trait LockedIncidents {
 
 /// The queue of `serve`: each entry with the jobs and the notes that wait.
 pub trait AlertQueue: Send + Sync {
-    /// The right to work on them. It fails while another has it.
+    /// The right to work on them. It fails while another has it, unless the store has [`Replicas`].
     fn lease(&self) -> Result<Guard>;
 
     fn keys(&self) -> Result<Vec<String>>;

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::UrlError;
 use crate::journal::{JOURNAL, JournalError};
 use crate::model::words::{code, listed};
 
@@ -20,11 +21,30 @@ pub enum StoreError {
     Claims(io::Error),
     #[error("cannot use {}: {source}; name another `--state-dir`", code(.location))]
     Queue { location: String, source: io::Error },
+    #[error("cannot use the database: {cause}")]
+    Database { cause: String, is_transient: bool },
+    #[error("the database's URL cannot be used: {0}")]
+    Url(#[from] UrlError),
+
+    #[error("{} is no state folder: it holds no runs and no queue", code(.location))]
+    NotAStateFolder { location: String },
+    #[error("run {} is under way; wait for it to stop", code(.run))]
+    UnderWay { run: String },
+    #[error(
+        "{} has changed in the folder since it was imported, so nothing was imported now; import into an empty database",
+        code(.name)
+    )]
+    ChangedSinceImport { name: String },
+    #[error(
+        "the database has a {} of its own, so nothing was imported; import into an empty database",
+        code(.name)
+    )]
+    InTheDatabase { name: String },
 
     #[error("another lagbook process is working on this run; wait for it to end")]
     Busy,
     #[error(
-        "this process no longer holds run {}: its journal was replaced, deleted or written to by another",
+        "this process no longer holds run {}: its lease ran out, or its journal was replaced, deleted or written to by another",
         code(.run)
     )]
     LeaseLost { run: String },
@@ -80,13 +100,20 @@ pub enum StoreError {
 }
 
 impl StoreError {
-    /// Whether a person's name for a run or an incident is at fault, and not the store.
+    /// Whether the store was out of reach, or was lost to another process.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Database { .. } | Self::LeaseLost { .. })
+    }
+
+    /// Whether a person's name for a run, an incident or a store is at fault, and not the store.
     pub fn is_bad_name(&self) -> bool {
         matches!(
             self,
             Self::NoRun { .. }
                 | Self::SeveralRuns { .. }
                 | Self::NotARun { .. }
+                | Self::NotAStateFolder { .. }
+                | Self::Url(_)
                 | Self::NoIncident { .. }
                 | Self::SeveralIncidents { .. }
         )

@@ -26,6 +26,11 @@ impl Store {
         Index(self.backend().summaries.all())
     }
 
+    /// Enough of it for [`Self::writers_newest_first`].
+    pub fn index_of_writers(&self) -> Index {
+        Index(self.backend().summaries.of_writers())
+    }
+
     pub fn remove_from_index(&self, runs: &[String]) -> Result<(), StoreError> {
         self.backend().summaries.remove(runs)
     }

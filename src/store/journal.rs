@@ -1,6 +1,8 @@
 //! Appends to a run's journal, under a lease.
 
-use super::backend::{Lease, NewNotes};
+use std::sync::Arc;
+
+use super::backend::{Held, Lease, NewNotes};
 use super::{Document, StoreError, StoredRun};
 use crate::journal::{self, Event, JournalEntry, RunState, Start};
 use crate::model::time::Timestamp;
@@ -84,6 +86,11 @@ impl Journal {
             .append_with_notes(&line, &mut |held| notes(&after, held))?;
         self.state = after;
         Ok(())
+    }
+
+    /// `None` where the lease cannot run out.
+    pub fn fence(&self) -> Option<Arc<dyn Held>> {
+        self.lease.fence()
     }
 
     pub fn state(&self) -> &RunState {

@@ -20,6 +20,16 @@ impl Store {
         Ok(ids.map(move |id| self.run(&id)))
     }
 
+    /// Like [`Self::newest_first`], for a search of recent writes. It may leave out the other runs.
+    pub fn writers_newest_first<'a>(
+        &'a self,
+        mut wanted: impl FnMut(&StoredRun) -> bool + 'a,
+    ) -> Result<impl Iterator<Item = StoredRun> + 'a, StoreError> {
+        let journals = &self.backend().journals;
+        let ids = journals.writers_newest_first(Box::new(move |id| wanted(&self.run(id))))?;
+        Ok(ids.map(move |id| self.run(&id)))
+    }
+
     /// By id, by a unique start or end of one, as `last`, or by the path of a run's folder or
     /// journal.
     pub fn find(&self, name: &str) -> Result<StoredRun, StoreError> {

@@ -141,13 +141,13 @@ pub fn activity(
     Ok(activities)
 }
 
-/// Those of this run, and of the latest runs in its state folder that changed something.
+/// Those of this run, and of the latest runs in its store that changed something.
 fn own_commits(cx: &Context) -> OwnCommits {
-    let (store, index) = (&cx.world.store, cx.world.store.index());
+    let (store, index) = (&cx.world.store, cx.world.store.index_of_writers());
     let may_have_changed =
         |run: &StoredRun| index.may_pass(run, |summary| summary.change != Change::None);
     let latest = store
-        .newest_first(may_have_changed)
+        .writers_newest_first(may_have_changed)
         .into_iter()
         .flatten()
         .take(RUNS_SEARCHED);

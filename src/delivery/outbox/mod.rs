@@ -4,6 +4,7 @@ mod openings;
 mod sending;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,7 @@ use crate::host::secret::Secret;
 use crate::journal::{Event, RunState};
 use crate::model::time::Timestamp;
 use crate::model::words::code;
-use crate::store::backend::{LockedOutbox, NewNotes, Outboxes};
+use crate::store::backend::{Held, LockedOutbox, NewNotes, Outboxes};
 use crate::store::{
     Document, Journal, OutboxId, Store, StoreError, StoredRun, encode, random_bytes,
 };
@@ -329,8 +330,21 @@ impl Outbox {
         }
     }
 
-    fn save(&self, note: &StoredNote) -> Result<(), StoreError> {
-        self.lock()?.put_note(note.number, &encode(note)?)
+    fn save(&self, note: &StoredNote, turn: &dyn Held) -> Result<(), StoreError> {
+        (self.lock_to_save(note, turn)?).put_note(note.number, &encode(note)?)
+    }
+
+    /// A sender that has lost its turn may still say that a note has arrived, and nothing else.
+    fn lock_to_save(
+        &self,
+        note: &StoredNote,
+        turn: &dyn Held,
+    ) -> Result<Box<dyn LockedOutbox>, StoreError> {
+        let locked = self.lock()?;
+        if note.is_pending() {
+            turn.confirm(Duration::ZERO)?;
+        }
+        Ok(locked)
     }
 
     fn lock(&self) -> Result<Box<dyn LockedOutbox>, StoreError> {

@@ -64,7 +64,7 @@ impl Outbox {
             .open(route, note, sender)?;
         if marker == note.marker {
             note.state = State::Delivered(opened.clone());
-            self.save(note)?;
+            self.save(note, sender.turn)?;
             return Ok(opened);
         }
         let id = opened.ticket.ok_or(DeliveryError::NoTicketId)?;
@@ -73,11 +73,14 @@ impl Outbox {
             ..sent.clone()
         };
         let save = |note: &StoredNote| match &note.state {
-            State::Delivered(sent) => self.save(&StoredNote {
-                state: State::Delivered(with_ticket(sent)),
-                ..note.clone()
-            }),
-            _ => self.save(note),
+            State::Delivered(sent) => self.save(
+                &StoredNote {
+                    state: State::Delivered(with_ticket(sent)),
+                    ..note.clone()
+                },
+                sender.turn,
+            ),
+            _ => self.save(note, sender.turn),
         };
         send(&route.on(&id), note, sender, save).map(|sent| with_ticket(&sent))
     }
@@ -102,7 +105,7 @@ impl Outbox {
         let key = key(&route.name);
         // This makes the outbox, if it is new.
         drop(self.lock()?);
-        let _turn =
+        let turn =
             self.outboxes()
                 .lock_route(&self.id, &format!("opening {key}"), sender.interrupt)?;
         let mut opening = match self.openings()?.remove(key) {
@@ -118,11 +121,13 @@ impl Outbox {
             unsure => unsure.unwrap_or_else(|| note.clone()),
         };
         let save = |opening: &StoredNote| {
-            let locked = self.lock()?;
+            let locked = self.lock_to_save(opening, &*turn)?;
             let mut openings = self.openings()?;
             openings.insert(key.into(), opening.clone());
             locked.put_openings(&encode(&Openings { openings })?)
         };
+        let mut sender = sender;
+        sender.turn = &*turn;
         let sent = send(route, &mut opening, sender, save)?;
         Ok((opening.marker, sent))
     }

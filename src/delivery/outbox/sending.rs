@@ -13,6 +13,7 @@ use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::{after, before, between};
 use crate::store::StoreError;
+use crate::store::backend::Held;
 
 /// How far a service's clock may be behind ours.
 const CLOCKS_APART: Duration = Duration::from_secs(3600);
@@ -23,6 +24,8 @@ pub(super) struct Sender<'a> {
     pub interrupt: &'a Interrupt,
     /// Nobody has asked for this try, and many more may follow.
     unattended: bool,
+    /// The lock under which it sends.
+    pub turn: &'a dyn Held,
 }
 
 impl Outbox {
@@ -38,15 +41,12 @@ impl Outbox {
             Ok(routes) => routes,
             Err(cause) => return failure("outbox", cause),
         };
-        let sender = Sender {
-            pacing,
-            interrupt,
-            unattended: false,
-        };
         std::thread::scope(|scope| {
             let threads: Vec<_> = routes
                 .iter()
-                .map(|route| scope.spawn(move || self.send_route(&route.name, sender)))
+                .map(|route| {
+                    scope.spawn(move || self.send_route(&route.name, pacing, interrupt, false))
+                })
                 .collect();
             let finish = |thread: std::thread::ScopedJoinHandle<'_, _>| {
                 thread
@@ -64,21 +64,24 @@ impl Outbox {
         pacing: &Pacing,
         interrupt: &Interrupt,
     ) -> Vec<Delivery> {
-        self.send_route(
-            name,
-            Sender {
-                pacing,
-                interrupt,
-                unattended: true,
-            },
-        )
+        self.send_route(name, pacing, interrupt, true)
     }
 
-    fn send_route(&self, name: &str, sender: Sender) -> Vec<Delivery> {
+    fn send_route(
+        &self,
+        name: &str,
+        pacing: &Pacing,
+        interrupt: &Interrupt,
+        unattended: bool,
+    ) -> Vec<Delivery> {
         let send_all = || {
-            let _lock = self
-                .outboxes()
-                .lock_route(&self.id, name, sender.interrupt)?;
+            let turn = self.outboxes().lock_route(&self.id, name, interrupt)?;
+            let sender = Sender {
+                pacing,
+                interrupt,
+                unattended,
+                turn: &*turn,
+            };
             let route = self
                 .stored_routes()?
                 .into_iter()
@@ -93,7 +96,9 @@ impl Outbox {
                     .as_ref()
                     .ok_or_else(|| DeliveryError::RouteGone { name: name.into() })?;
                 let outcome = match route.opens() {
-                    Opens::Nothing => send(route, &mut note, sender, |note| self.save(note)),
+                    Opens::Nothing => send(route, &mut note, sender, |note| {
+                        self.save(note, sender.turn)
+                    }),
                     _ => self.send_to_new_ticket(route, &mut note, sender),
                 };
                 let failed = outcome.is_err();
@@ -119,6 +124,7 @@ pub(super) fn send(
         pacing,
         interrupt,
         unattended,
+        turn,
     } = sender;
     let target = route.target()?;
     let opens = target.service.opens() != Opens::Nothing;
@@ -170,7 +176,8 @@ pub(super) fn send(
         written.since = note
             .first_tried
             .map_or(written.since, |it| before(it, CLOCKS_APART));
-        let failed = match attempt(&target, &written, approach, interrupt) {
+        let may_post = || Ok(turn.confirm(target.timeout)?);
+        let failed = match attempt(&target, &written, approach, interrupt, may_post) {
             Ok(sent) => {
                 note.state = State::Delivered(sent.clone());
                 save(note)?;

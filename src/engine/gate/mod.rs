@@ -3,6 +3,7 @@
 mod approval;
 mod bounded;
 mod exclusion;
+mod fence;
 mod inverse;
 mod limits;
 mod restart;
@@ -193,7 +194,10 @@ impl Gate {
                         items: items.clone(),
                     },
                 )?;
-                let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
+                let lease = cx.fence();
+                let fenced = (self.writer.as_deref()).map(|writer| fence::Fenced { writer, lease });
+                let writer = fenced.as_ref().map(|it| it as &dyn Writer);
+                let outcomes = effect.apply(cx, writer, plan, &items);
                 record_outcomes(cx, authority, plan, index, &items, outcomes.clone())?;
                 stop_unless_applied(cx, plan, outcomes.iter())?;
             }

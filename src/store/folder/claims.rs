@@ -1,7 +1,7 @@
 //! A run's claim is one file. Its process holds a lock on it while it writes.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -69,13 +69,7 @@ impl ClaimFiles {
     }
 
     fn read(&self, run: &str) -> io::Result<BTreeSet<Key>> {
-        match serde_json::from_slice(&fs::read(self.path(run))?)? {
-            ClaimFile {
-                version: VERSION,
-                keys,
-            } => Ok(keys),
-            _ => Err(io::ErrorKind::Unsupported.into()),
-        }
+        read(&self.path(run))
     }
 
     fn write(&self, run: &str, keys: BTreeSet<Key>) -> io::Result<()> {
@@ -96,9 +90,7 @@ impl ClaimFiles {
     /// Version 1 had a file for each group, named by its key, with the id of a run that had not
     /// seen its write through.
     fn migrate(&self) -> io::Result<()> {
-        let is_key =
-            |name: &String| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        for name in names_in(&self.folder)?.into_iter().filter(is_key) {
+        for name in names_in(&self.folder)?.into_iter().filter(|it| is_key(it)) {
             let path = self.folder.join(&name);
             if let Some(run) = fs::read_to_string(&path)?.lines().next() {
                 let mut keys = self.read(run).unwrap_or_default();
@@ -109,4 +101,37 @@ impl ClaimFiles {
         }
         Ok(())
     }
+}
+
+/// The claims in the files of these `names`, of either version. One that is damaged has no keys.
+pub fn read_all(
+    folder: &Path,
+    names: Vec<String>,
+) -> io::Result<BTreeMap<String, Option<BTreeSet<Key>>>> {
+    let current = names.iter().filter_map(|name| {
+        let run = name.strip_suffix(".json")?;
+        Some((run.to_owned(), read(&folder.join(name)).ok()))
+    });
+    let mut claims: BTreeMap<_, _> = current.collect();
+    for name in names.into_iter().filter(|it| is_key(it)) {
+        if let Some(run) = fs::read_to_string(folder.join(&name))?.lines().next() {
+            let keys = claims.entry(run.to_owned()).or_default();
+            keys.get_or_insert_default().insert(Key(name));
+        }
+    }
+    Ok(claims)
+}
+
+fn read(path: &Path) -> io::Result<BTreeSet<Key>> {
+    match serde_json::from_slice(&fs::read(path)?)? {
+        ClaimFile {
+            version: VERSION,
+            keys,
+        } => Ok(keys),
+        _ => Err(io::ErrorKind::Unsupported.into()),
+    }
+}
+
+fn is_key(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -29,7 +29,7 @@ impl Folder {
         self.incident_log().join(id)
     }
 
-    fn incident_log(&self) -> PathBuf {
+    pub(super) fn incident_log(&self) -> PathBuf {
         self.root.join("incident-log")
     }
 
@@ -37,11 +37,15 @@ impl Folder {
         self.incident_log().join("open")
     }
 
-    fn incident_key(&self, key: &str) -> PathBuf {
-        self.incident_log().join("latest").join(key)
+    pub(super) fn incident_keys(&self) -> PathBuf {
+        self.incident_log().join("latest")
     }
 
-    fn latest_id(&self, key: &str) -> Result<Option<String>, StoreError> {
+    fn incident_key(&self, key: &str) -> PathBuf {
+        self.incident_keys().join(key)
+    }
+
+    pub(super) fn latest_id(&self, key: &str) -> Result<Option<String>, StoreError> {
         Ok(read(&self.incident_key(key))?.and_then(|file| String::from_utf8(file.bytes).ok()))
     }
 }

@@ -7,10 +7,10 @@ use super::lock::Lock;
 use super::{Folder, cannot, names_in, private};
 use crate::journal::Place;
 use crate::model::time::Timestamp;
-use crate::store::StoreError;
 use crate::store::backend::{JournalMetadata, Journals, Lease, RunFilter};
 use crate::store::bundle::MANIFEST;
 use crate::store::run::new_id;
+use crate::store::{StoreError, URL_FROM_ENVIRONMENT};
 
 impl Journals for Folder {
     fn location(&self) -> String {
@@ -18,6 +18,12 @@ impl Journals for Folder {
     }
 
     fn place(&self, run: &str) -> Place {
+        if !self.is_kept() {
+            return Place {
+                location: "(not stored)".into(),
+                flags: vec!["--state-url".into(), URL_FROM_ENVIRONMENT.into()],
+            };
+        }
         let flags = if self.is_state_folder() {
             vec!["--state-dir".into(), self.location()]
         } else {
@@ -68,6 +74,10 @@ impl Journals for Folder {
             Some(runs.into_iter().rev())
         });
         Ok(Box::new(seconds.flatten()))
+    }
+
+    fn is_kept(&self) -> bool {
+        self.temporary.is_none()
     }
 
     fn is_gone(&self, run: &str) -> bool {

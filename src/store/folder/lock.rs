@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
+use crate::store::backend::Held;
 
 const RETRY_EVERY: Duration = Duration::from_millis(3);
 
@@ -43,6 +44,8 @@ impl Lock {
             .is_ok_and(|probe| matches!(probe.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
+
+impl Held for Lock {}
 
 impl Drop for Lock {
     /// A child process that is just starting shares the descriptor, and would keep the lock a

@@ -3,6 +3,7 @@
 
 mod blobs;
 mod claims;
+mod contents;
 mod expiring;
 mod incidents;
 mod journals;
@@ -19,7 +20,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::backend::Backend;
+use tempfile::TempDir;
+
+pub(super) use self::contents::Item;
+use super::backend::{Backend, Health};
 use super::{Document, StoreError};
 use crate::journal::{self, JOURNAL, Place, Reading};
 
@@ -30,6 +34,8 @@ pub(super) struct Folder {
     root: PathBuf,
     /// Within `root`, except for a run's folder that was copied somewhere by itself.
     runs: PathBuf,
+    /// Removes the folder when its last user ends.
+    temporary: Option<Arc<TempDir>>,
 }
 
 impl Folder {
@@ -38,7 +44,17 @@ impl Folder {
         Self {
             runs: root.join(RUNS),
             root,
+            temporary: None,
         }
+    }
+
+    pub fn temporary() -> Result<Self, StoreError> {
+        let folder = TempDir::new().map_err(cannot("create", Path::new("a temporary folder")))?;
+        let at = Self::at(&folder.path().join("state"));
+        Ok(Self {
+            temporary: Some(Arc::new(folder)),
+            ..at
+        })
     }
 
     /// The folder around the run whose own folder or journal is at `path`, and the run's id.
@@ -56,6 +72,7 @@ impl Folder {
         let folder = Self {
             root: runs.parent().unwrap_or(runs).to_owned(),
             runs: runs.to_owned(),
+            temporary: None,
         };
         Some((folder, run.file_name()?.to_str()?.to_owned()))
     }
@@ -80,6 +97,16 @@ impl Folder {
     }
 }
 
+impl Health for Folder {
+    fn check(&self) -> Result<(), StoreError> {
+        let path = self.queue();
+        private::create_dirs_durably(&path)
+            .and_then(|()| tempfile::tempfile_in(&path))
+            .and_then(|mut file| io::Write::write_all(&mut file, b"\n"))
+            .map_err(cannot("write to", &path))
+    }
+}
+
 impl From<Folder> for Backend {
     fn from(folder: Folder) -> Self {
         let folder = Arc::new(folder);
@@ -92,7 +119,9 @@ impl From<Folder> for Backend {
             incidents: folder.clone(),
             queue: folder.clone(),
             listings: folder.clone(),
-            expiring: folder,
+            expiring: folder.clone(),
+            health: folder,
+            replicas: None,
         }
     }
 }

@@ -13,8 +13,8 @@ use crate::model::digest::sha256;
 use crate::store::backend::{Guard, LockedOutbox, Outboxes};
 use crate::store::{Document, OutboxId, StoreError};
 
-const ROUTES: &str = "routes.json";
-const OPENINGS: &str = "openings.json";
+pub const ROUTES: &str = "routes.json";
+pub const OPENINGS: &str = "openings.json";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Locked also for reading: a listing of the folder can miss a file that is replaced meanwhile.
@@ -38,7 +38,7 @@ impl Folder {
         Ok(files)
     }
 
-    fn outbox(&self, outbox: &OutboxId) -> PathBuf {
+    pub(super) fn outbox(&self, outbox: &OutboxId) -> PathBuf {
         match outbox {
             OutboxId::Run(run) => self.run(run).join("outbox"),
             OutboxId::Incident(id) => self.incident(id).join("outbox"),

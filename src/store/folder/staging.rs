@@ -55,21 +55,31 @@ pub fn stage(
     )
 }
 
-pub fn settle(outbox: &OutboxFiles, journal: &Path) -> Result<(), StoreError> {
-    let path = outbox.path.join(FILE);
-    let Some(staged) = read(&path)? else {
-        return Ok(());
+/// The staged notes that belong in the outbox, or `None` when nothing is staged.
+pub fn due(outbox: &Path, journal: &Path) -> Result<Option<NewNotes>, StoreError> {
+    let Some(staged) = read(&outbox.join(FILE))? else {
+        return Ok(None);
     };
     let staged: Staged = staged.decode()?;
-    if staged
+    let is_due = staged
         .is_in(journal)
-        .map_err(cannot("use the journal", journal))?
-    {
-        staged
-            .notes
-            .iter()
-            .try_for_each(|(number, note)| outbox.put_note(*number, note.as_bytes()))?;
+        .map_err(cannot("use the journal", journal))?;
+    let notes = staged.notes.into_iter().filter(|_| is_due);
+    Ok(Some(
+        notes
+            .map(|(number, note)| (number, note.into_bytes()))
+            .collect(),
+    ))
+}
+
+pub fn settle(outbox: &OutboxFiles, journal: &Path) -> Result<(), StoreError> {
+    let Some(notes) = due(&outbox.path, journal)? else {
+        return Ok(());
+    };
+    for (number, note) in notes {
+        outbox.put_note(number, &note)?;
     }
+    let path = outbox.path.join(FILE);
     fs::remove_file(&path)
         .and_then(|()| private::sync_parent(&path))
         .map_err(cannot("delete", &path))

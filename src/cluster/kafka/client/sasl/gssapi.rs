@@ -20,6 +20,7 @@ use tokio::process::Command;
 use super::Dialogue;
 use crate::cluster::kafka::client::dial::{Obstacle, Stage};
 use crate::config::{Kerberos, Tickets};
+use crate::host::identity::STATE_URL_VARIABLE;
 use crate::model::words::{code, printable};
 
 /// As lagbook's first argument, it makes the process a helper. The service and perhaps a principal
@@ -51,7 +52,9 @@ pub(super) async fn log_in(
     dialler.if_stalled(failed("the KDC did not answer in time"));
 
     let mut helper = Command::new(own_program().map_err(broken)?);
-    helper.args([HELPER_FLAG, &service]);
+    helper
+        .args([HELPER_FLAG, &service])
+        .env_remove(STATE_URL_VARIABLE);
     let _private_cache = choose_tickets(&mut helper, kerberos)
         .await
         .map_err(broken)?;
@@ -112,6 +115,7 @@ async fn choose_tickets(
             let mut kinit = Command::new("sh");
             kinit
                 .args(["-c", line.expose()])
+                .env_remove(STATE_URL_VARIABLE)
                 .env("KRB5CCNAME", &cache)
                 .kill_on_drop(true);
             let status = kinit

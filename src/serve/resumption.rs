@@ -1,0 +1,96 @@
+//! Goes on with the runs that a replica left when it died, froze or was stopped: an approved change
+//! must be read back and finished, and stopped consumers started again.
+//!
+//! The runs of alerts are not among them. Their jobs stay in the queue, and start anew.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::{Builder, ScopedJoinHandle};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Level, Server};
+use crate::app::Error;
+use crate::host::clock::{Clock, SystemClock};
+use crate::host::interrupt::Interrupt;
+use crate::journal::{Cause, Event, RunState};
+use crate::store::backend::{Replicas, Work};
+use crate::store::{StoreError, StoredRun};
+
+const REASON: &str = "the replica that worked on it has gone";
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const MAX_AT_ONCE: usize = 32;
+/// A run that brings replicas down must not go round them for ever.
+const MAX_RESUMPTIONS: usize = 5;
+
+/// It takes no run after `stop`, breaks them off at `abort`, and returns when all have ended.
+pub fn resume_runs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
+    let store = server.runner.store();
+    let Some(replicas) = store.backend().replicas.as_deref() else {
+        return;
+    };
+    std::thread::scope(|scope| {
+        let mut threads: Vec<ScopedJoinHandle<()>> = Vec::new();
+        while SystemClock.sleep(LOOK_EVERY, stop).is_ok() {
+            threads.retain(|thread| !thread.is_finished());
+            let left = replicas.untaken(Work::Run).unwrap_or_default();
+            for id in left.into_iter().take(MAX_AT_ONCE - threads.len()) {
+                let Ok(Some(turn)) = replicas.take(Work::Run, &id) else {
+                    continue;
+                };
+                let thread = Builder::new().spawn_scoped(scope, move || {
+                    go_on(server, replicas, &store.run(&id), abort);
+                    drop(turn);
+                });
+                threads.extend(thread.ok());
+            }
+        }
+    });
+}
+
+/// The run comes up again if the store was at fault.
+fn go_on(server: &Server, replicas: &dyn Replicas, run: &StoredRun, abort: &Interrupt) {
+    let Some(journal) = run.store.backend().journals.metadata(&run.id) else {
+        return;
+    };
+    let resumed = catch_unwind(AssertUnwindSafe(|| resume(server, run, abort)));
+    match resumed.unwrap_or_else(|_| Err(Error::failed("it crashed"))) {
+        Ok(None) => {}
+        Ok(Some(state)) => {
+            server.metrics.resumptions.add("resumed", 1);
+            let (status, change) = (state.cause().status(), state.change());
+            let fields = json!({ "run": run.id, "status": status, "change": change });
+            return server.log(Level::Info, "run_resumed", fields);
+        }
+        Err(Error::Store(error)) if error.is_outage() || matches!(error, StoreError::Busy) => {
+            return;
+        }
+        Err(error) => {
+            server.metrics.resumptions.add("failed", 1);
+            let fields = json!({ "run": run.id, "error": error.to_string() });
+            server.log(Level::Error, "run_not_resumed", fields);
+        }
+    }
+    let _ = replicas.dismiss(&run.id, journal.length);
+}
+
+/// `None` for a run that has come to a stop of its own.
+fn resume(server: &Server, run: &StoredRun, abort: &Interrupt) -> Result<Option<RunState>, Error> {
+    let state = run.state()?;
+    if state.cause() != Cause::Interrupted || state.is_over() {
+        return Ok(None);
+    }
+    let resumptions = state.timeline.iter().filter(|(_, event)| {
+        matches!(event, Event::Resumed(operator) if operator.reason.as_deref() == Some(REASON))
+    });
+    if resumptions.count() >= MAX_RESUMPTIONS {
+        return Err(Error::failed(format!(
+            "it was cut off {MAX_RESUMPTIONS} times; go on with `lagbook resume`"
+        )));
+    }
+    let outcome = server.runner.resume(&state.start, REASON, abort)?;
+    match outcome.journal_error {
+        Some(error) => Err(error.into()),
+        None => Ok(Some(outcome.state)),
+    }
+}
