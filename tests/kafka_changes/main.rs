@@ -7,6 +7,7 @@ mod claims;
 #[path = "../support/cli.rs"]
 mod cli;
 mod crashes;
+mod database;
 mod faults;
 mod files;
 mod fix;
@@ -18,6 +19,8 @@ mod kafka;
 mod kills;
 mod parity;
 mod poison;
+#[path = "../support/postgres.rs"]
+mod postgres;
 mod redrive;
 mod refusals;
 mod restart;

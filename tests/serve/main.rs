@@ -5,6 +5,8 @@ mod alertmanager;
 mod any_alert;
 mod burst;
 mod clusters;
+#[cfg(feature = "broker-tests")]
+mod deployment;
 #[path = "../tickets/desk/mod.rs"]
 mod desk;
 mod front;
@@ -14,8 +16,13 @@ mod incidents;
 mod kafka;
 mod one_fault;
 mod outages;
+#[cfg(feature = "broker-tests")]
+#[path = "../support/postgres.rs"]
+mod postgres;
 mod privacy;
 mod release;
+#[cfg(feature = "broker-tests")]
+mod replicas;
 mod silences;
 #[path = "../tickets/site.rs"]
 mod site;

@@ -22,7 +22,7 @@ fn assert_covers(list: &str, today: BTreeSet<String>) {
 }
 
 /// Puts the sample in the state folder, and returns the flags that it was written under.
-fn with_the_release_s_queue(site: &Site, edit: impl Fn(String) -> String) -> &'static str {
+pub fn with_the_release_s_queue(site: &Site, edit: impl Fn(String) -> String) -> &'static str {
     let state = site.shell.state_dir();
     copy_edited(&released("serve"), &state, &|text| {
         edit(text)

@@ -27,6 +27,9 @@ pub trait Subject {
     /// Takes the run's lease from its holder, who is not told.
     fn expire_lease(&self, run: &StoredRun);
 
+    /// Lets as much time pass as it takes for a dead process to lose its locks.
+    fn outlast_leases(&self) {}
+
     /// A connection of its own, as another process would have.
     fn store(&self) -> Store {
         Self::open(&self.address())
@@ -37,7 +40,14 @@ pub trait Subject {
 macro_rules! contract {
     ($subject:ty) => {
         $crate::contract!(
-            $subject:
+            $subject, lists:
+            a_row_is_kept_replaced_and_removed
+            a_page_is_the_newest_rows_that_pass_every_filter
+            a_value_lasts_until_its_expiry
+            of_several_who_put_a_new_value_one_succeeds
+        );
+        $crate::contract!(
+            $subject, contract:
             a_journal_keeps_its_bytes
             a_run_has_one_lease_at_a_time
             a_lost_lease_fences_off_every_write
@@ -49,7 +59,7 @@ macro_rules! contract {
             a_claim_outlives_its_writer
             an_outbox_keeps_its_routes_and_notes
             a_route_has_one_sender_and_holds_up_no_other
-            the_queue_has_one_owner_and_outlives_it
+            the_queue_has_one_owner_unless_it_is_shared_and_outlives_it
             incidents_are_found_by_key_and_listed_newest_first
             the_lock_on_incidents_loses_no_update
             an_incident_s_outbox_keeps_its_openings_and_goes_with_it
@@ -63,15 +73,15 @@ macro_rules! contract {
             $crate::contract::a_kill_leaves_each_line_with_its_notes::<$subject>(&test);
         }
     };
-    ($subject:ty: $($case:ident)*) => {
+    ($subject:ty, $part:ident: $($case:ident)*) => {
         $(#[test]
         fn $case() {
-            $crate::contract::$case(&<$subject as $crate::contract::Subject>::new());
+            $crate::$part::$case(&<$subject as $crate::contract::Subject>::new());
         })*
     };
 }
 
-fn second(second: i64) -> Timestamp {
+pub fn second(second: i64) -> Timestamp {
     Timestamp::from_timestamp(1_773_025_200 + second, 0).unwrap()
 }
 
@@ -213,8 +223,9 @@ pub fn a_kill_leaves_each_line_with_its_notes<S: Subject>(test: &str) {
         return;
     }
     let subject = S::new();
+    let store = subject.store();
     for round in 0..20 {
-        let (run, _) = begun(&subject.store(), round);
+        let (run, _) = begun(&store, round);
         let mut writer = Command::new(std::env::current_exe().unwrap());
         writer
             .args([test, "--exact"])
@@ -234,6 +245,7 @@ pub fn a_kill_leaves_each_line_with_its_notes<S: Subject>(test: &str) {
         while Instant::now() < kill_at {}
         writer.kill().unwrap();
         writer.wait().unwrap();
+        subject.outlast_leases();
         assert_eq!(notes(&run).len(), 2 * lines());
     }
 }
@@ -391,10 +403,13 @@ pub fn a_route_has_one_sender_and_holds_up_no_other(subject: &impl Subject) {
     assert!(elsewhere.lock_route(&id, "jira", &impatient).is_ok());
 }
 
-pub fn the_queue_has_one_owner_and_outlives_it(subject: &impl Subject) {
+pub fn the_queue_has_one_owner_unless_it_is_shared_and_outlives_it(subject: &impl Subject) {
     let [first, next] = [(); 2].map(|()| subject.store().backend().queue.clone());
     let lease = first.lease().unwrap();
-    assert!(matches!(next.lease(), Err(StoreError::QueueBusy { .. })));
+    match subject.store().backend().replicas {
+        Some(_) => assert!(next.lease().is_ok()),
+        None => assert!(matches!(next.lease(), Err(StoreError::QueueBusy { .. }))),
+    }
     for (key, text) in [
         ("kept", "old"),
         ("kept", "new"),

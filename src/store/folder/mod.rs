@@ -99,11 +99,10 @@ impl Folder {
 
 impl Health for Folder {
     fn check(&self) -> Result<(), StoreError> {
-        let path = self.queue();
-        private::create_dirs_durably(&path)
-            .and_then(|()| tempfile::tempfile_in(&path))
+        private::create_dirs_durably(&self.root)
+            .and_then(|()| tempfile::tempfile_in(&self.root))
             .and_then(|mut file| io::Write::write_all(&mut file, b"\n"))
-            .map_err(cannot("write to", &path))
+            .map_err(cannot("write to", &self.root))
     }
 }
 
