@@ -1,24 +1,30 @@
 //! Goes on with the runs that a replica left when it died, froze or was stopped: an approved change
-//! must be read back and finished, and stopped consumers started again.
+//! must be read back and finished, and stopped consumers started again. A report that such
+//! a run still owes is delivered too.
 //!
 //! The runs of alerts are not among them. Their jobs stay in the queue, and start anew.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::thread::{Builder, ScopedJoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{Level, Server};
+use super::holdings::lock;
+use super::tracker::FORGOTTEN_AFTER;
+use super::{Level, Server, sending};
 use crate::app::Error;
+use crate::delivery::Outbox;
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::journal::{Cause, Event, RunState};
-use crate::store::backend::{Replicas, Work};
+use crate::store::backend::{Guard, Replicas, Work};
 use crate::store::{StoreError, StoredRun};
 
 const REASON: &str = "the replica that worked on it has gone";
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+const DELIVER_EVERY: Duration = Duration::from_secs(60);
 const MAX_AT_ONCE: usize = 32;
 /// A run that brings replicas down must not go round them for ever.
 const MAX_RESUMPTIONS: usize = 5;
@@ -29,18 +35,22 @@ pub fn resume_runs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
     let Some(replicas) = store.backend().replicas.as_deref() else {
         return;
     };
+    // The runs whose reports have not arrived. While they are held, they keep no other waiting.
+    let resting: &Mutex<Vec<(Instant, Guard)>> = &Mutex::default();
     std::thread::scope(|scope| {
         let mut threads: Vec<ScopedJoinHandle<()>> = Vec::new();
         while SystemClock.sleep(LOOK_EVERY, stop).is_ok() {
             threads.retain(|thread| !thread.is_finished());
+            lock(resting).retain(|(since, _)| since.elapsed() < DELIVER_EVERY);
             let left = replicas.untaken(Work::Run).unwrap_or_default();
             for id in left.into_iter().take(MAX_AT_ONCE - threads.len()) {
                 let Ok(Some(turn)) = replicas.take(Work::Run, &id) else {
                     continue;
                 };
                 let thread = Builder::new().spawn_scoped(scope, move || {
-                    go_on(server, replicas, &store.run(&id), abort);
-                    drop(turn);
+                    if go_on(server, replicas, &store.run(&id), abort) {
+                        lock(resting).push((Instant::now(), turn));
+                    }
                 });
                 threads.extend(thread.ok());
             }
@@ -48,10 +58,11 @@ pub fn resume_runs(server: &Server, stop: &Interrupt, abort: &Interrupt) {
     });
 }
 
-/// The run comes up again if the store was at fault.
-fn go_on(server: &Server, replicas: &dyn Replicas, run: &StoredRun, abort: &Interrupt) {
+/// Says whether the run owes a report that cannot be delivered now. Until it is dismissed, it comes
+/// up again.
+fn go_on(server: &Server, replicas: &dyn Replicas, run: &StoredRun, abort: &Interrupt) -> bool {
     let Some(journal) = run.store.backend().journals.metadata(&run.id) else {
-        return;
+        return false;
     };
     let resumed = catch_unwind(AssertUnwindSafe(|| resume(server, run, abort)));
     match resumed.unwrap_or_else(|_| Err(Error::failed("it crashed"))) {
@@ -60,10 +71,11 @@ fn go_on(server: &Server, replicas: &dyn Replicas, run: &StoredRun, abort: &Inte
             server.metrics.resumptions.add("resumed", 1);
             let (status, change) = (state.cause().status(), state.change());
             let fields = json!({ "run": run.id, "status": status, "change": change });
-            return server.log(Level::Info, "run_resumed", fields);
+            server.log(Level::Info, "run_resumed", fields);
+            return false;
         }
         Err(Error::Store(error)) if error.is_outage() || matches!(error, StoreError::Busy) => {
-            return;
+            return false;
         }
         Err(error) => {
             server.metrics.resumptions.add("failed", 1);
@@ -71,7 +83,19 @@ fn go_on(server: &Server, replicas: &dyn Replicas, run: &StoredRun, abort: &Inte
             server.log(Level::Error, "run_not_resumed", fields);
         }
     }
+    if !sending::send_all(server, &Outbox::of(run), abort) {
+        if run.idle().is_none_or(|idle| idle < FORGOTTEN_AFTER) {
+            return true;
+        }
+        let error = "undelivered for a day; try `lagbook post RUN`";
+        server.log(
+            Level::Error,
+            "note_given_up",
+            json!({ "group": null, "run": run.id, "error": error }),
+        );
+    }
     let _ = replicas.dismiss(&run.id, journal.length);
+    false
 }
 
 /// `None` for a run that has come to a stop of its own.

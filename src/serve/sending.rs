@@ -15,7 +15,7 @@ use super::rules::Subject;
 use super::tracker::FORGOTTEN_AFTER;
 use super::turn::Turn;
 use super::{Level, Server};
-use crate::delivery::{DeliveryError, Outbox, PendingRoute};
+use crate::delivery::{Delivery, DeliveryError, Outbox, PendingRoute};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::{Timestamp, between};
@@ -177,23 +177,37 @@ fn send(server: &Server, shipment: &Shipment, abort: &Interrupt) -> bool {
             abort,
         )
     };
-    shipment.outboxes.iter().flat_map(deliver).all(|delivery| {
-        let mut fields = json!({ "group": shipment.group, "destination": delivery.destination });
-        let delivered = delivery.outcome.is_ok();
-        let (level, event, outcome, detail) = match delivery.outcome {
-            Ok(link) => (Level::Info, "note_delivered", "delivered", ("link", link)),
-            Err(error) => (
-                Level::Warn,
-                "note_not_delivered",
-                "failed",
-                ("error", Some(error.to_string())),
-            ),
-        };
-        fields[detail.0] = detail.1.into();
-        server.metrics.deliveries.add(outcome, 1);
-        server.log(level, event, fields);
-        delivered
-    })
+    let mut deliveries = shipment.outboxes.iter().flat_map(deliver);
+    deliveries.all(|delivery| record(server, shipment.group.as_deref(), delivery))
+}
+
+/// Tries each route of an outbox that belongs to no entry, and says whether all has arrived.
+pub fn send_all(server: &Server, outbox: &Outbox, abort: &Interrupt) -> bool {
+    for route in outbox.pending_routes().unwrap_or_default() {
+        for delivery in outbox.deliver_route(&route.name, &server.pacing, abort) {
+            record(server, None, delivery);
+        }
+    }
+    !outbox.pending()
+}
+
+/// In the log and the metrics. Says whether the note has arrived.
+fn record(server: &Server, group: Option<&str>, delivery: Delivery) -> bool {
+    let mut fields = json!({ "group": group, "destination": delivery.destination });
+    let delivered = delivery.outcome.is_ok();
+    let (level, event, outcome, detail) = match delivery.outcome {
+        Ok(link) => (Level::Info, "note_delivered", "delivered", ("link", link)),
+        Err(error) => (
+            Level::Warn,
+            "note_not_delivered",
+            "failed",
+            ("error", Some(error.to_string())),
+        ),
+    };
+    fields[detail.0] = detail.1.into();
+    server.metrics.deliveries.add(outcome, 1);
+    server.log(level, event, fields);
+    delivered
 }
 
 impl Schedule {

@@ -288,8 +288,9 @@ impl Queue for SharedQueue {
             let mut entry = known.clone();
             entry.receive(&[], &AlertGroup::default(), now);
             if entry.is_over() {
-                delete_spare_outbox(&self.store, &entry);
-                let _ = self.replicas.remove(&key, &bytes);
+                if self.replicas.remove(&key, &bytes).unwrap_or(false) {
+                    delete_spare_outbox(&self.store, &entry);
+                }
             } else if entry != known {
                 let _ = self.write(&key, Some(&bytes), &entry);
             }

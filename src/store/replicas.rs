@@ -25,7 +25,7 @@ pub enum Work {
     Job,
     /// Such an entry's notes.
     Notes,
-    /// A run that a replica was working on, and that nobody is now.
+    /// A run that a replica was the last to append to, and that nobody holds now.
     Run,
 }
 

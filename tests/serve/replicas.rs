@@ -12,6 +12,7 @@ use lagbook::internals::store::Store;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::desk::{Answer, Fault};
 use crate::postgres::{PASSWORD, Postgres, sql};
 use crate::release::with_the_release_s_queue;
 use crate::site::{Site, assert_has, released};
@@ -37,6 +38,14 @@ fn readiness(serving: &Serving) -> u16 {
 fn is_idle(url: &str) -> bool {
     std::thread::sleep(Duration::from_millis(200));
     sql(url, "SELECT count(*) FROM queue WHERE jobs + notes > 0") == "0"
+}
+
+/// Makes a replica the last to have appended to the run.
+fn leave_as_a_replica(url: &str, run: &str) {
+    let store = Store::in_database(&Secret::new(url)).unwrap();
+    let _serving = store.backend().queue.lease().unwrap();
+    let (mut lease, _) = store.backend().journals.lease(run).unwrap();
+    lease.append(b"", true).unwrap();
 }
 
 #[test]
@@ -148,15 +157,7 @@ fn a_write_that_a_replica_left_unsettled_is_finished_by_another() {
     // Both were cut off just after the intent to write. Only the first was last in a replica's hands.
     let [left, at_a_shell] =
         ["20261230-002725-5310", "20261230-002726-2d44"].map(|id| store.run(id));
-    let _as_a_replica = store.backend().queue.lease().unwrap();
-    store
-        .backend()
-        .journals
-        .lease(&left.id)
-        .unwrap()
-        .0
-        .append(b"", true)
-        .unwrap();
+    leave_as_a_replica(&url, &left.id);
     assert_eq!(left.state().unwrap().change(), Change::Unknown);
 
     let replicas = [(); 2].map(|()| replica(&site, STUCK, &url));
@@ -173,6 +174,20 @@ fn a_write_that_a_replica_left_unsettled_is_finished_by_another() {
         (Cause::Finished, Change::Applied, 1)
     );
     assert_eq!(at_a_shell.state().unwrap().change(), Change::Unknown);
+}
+
+#[test]
+fn a_report_that_a_replica_left_undelivered_is_posted_by_another() {
+    let (site, url) = (Site::new(), Postgres::shared().url());
+    site.desk.fail([Fault::Refuse(Answer::new(403, ""))]);
+    let triage = format!("triage {STUCK} --group billing --ticket jira:OPS-1 --state-url {url}");
+    let run = site.json(6, &triage)["run"].clone();
+    leave_as_a_replica(&url, run.as_str().unwrap());
+    let _replicas = [(); 2].map(|()| replica(&site, STUCK, &url));
+    until("it is dismissed", || {
+        sql(&url, "SELECT is_served FROM runs") == "f"
+    });
+    assert_eq!(site.desk.notes("jira:OPS-1").len(), 1);
 }
 
 #[test]

@@ -5,10 +5,9 @@ use std::net::TcpListener;
 use std::time::{Duration, Instant};
 
 use lagbook::internals::host::secret::Secret;
-use lagbook::internals::journal::{Cause, Change};
 use lagbook::internals::store::backend::{Load, Work};
 use lagbook::internals::store::claim::Key;
-use lagbook::internals::store::{OutboxId, Store, StoreError, StoredRun, Summary, UrlError};
+use lagbook::internals::store::{OutboxId, Store, StoreError, StoredRun, UrlError};
 
 use crate::certificates::Identity;
 use crate::contract::{Subject, begun, journal, second};
@@ -290,19 +289,13 @@ fn an_entry_changes_only_from_what_it_holds_and_its_work_has_one_taker() {
 }
 
 #[test]
-fn only_a_run_that_a_replica_left_unfinished_is_up_for_resumption() {
+fn only_a_run_that_a_replica_left_is_up_for_resumption() {
     let database = Database::new();
     let (replica, shell) = (database.store(), database.store());
     let _serving = replica.backend().queue.lease().unwrap();
     let replicas = shell.backend().replicas.clone().unwrap();
-    let stores = [&replica, &replica, &replica.without_resumption(), &shell];
-    let [(left, _lease), (waiting, _), ..] = stores.map(|store| begun(store, 0));
-    let summary = Summary {
-        cause: Cause::Waiting,
-        change: Change::None,
-        length: Some(6),
-    };
-    shell.backend().summaries.put(&waiting.id, summary).unwrap();
+    let stores = [&replica, &replica.without_resumption(), &shell];
+    let [(left, _lease), ..] = stores.map(|store| begun(store, 0));
     assert!(replicas.untaken(Work::Run).unwrap().is_empty());
     database.outlast_leases();
     replicas.dismiss(&left.id, 5).unwrap();

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::pool::Parameters;
 use super::{Postgres, cell};
-use crate::journal::Cause;
 use crate::store::backend::{MAX_WRITERS, Summaries};
 use crate::store::{StoreError, Summary};
 
@@ -33,17 +32,9 @@ impl Summaries for Postgres {
         self.summaries(sql, &[&MAX_WRITERS])
     }
 
-    /// A run that has come to a stop of its own is no replica's to go on with.
     fn put(&self, run: &str, summary: Summary) -> Result<(), StoreError> {
-        let sql = "UPDATE runs
-            SET summary = $2, is_served = is_served AND ($3 OR length <> coalesce($4, length))
-            WHERE id = $1 AND (SELECT unsynced())";
-        let (bytes, length) = (
-            serde_json::to_vec(&summary)?,
-            summary.length.map(|it| it as i64),
-        );
-        let is_cut_off = summary.cause == Cause::Interrupted;
-        self.execute(sql, &[&run, &bytes, &is_cut_off, &length])
+        let sql = "UPDATE runs SET summary = $2 WHERE id = $1 AND (SELECT unsynced())";
+        self.execute(sql, &[&run, &serde_json::to_vec(&summary)?])
     }
 
     fn remove(&self, runs: &[String]) -> Result<(), StoreError> {
