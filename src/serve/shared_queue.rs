@@ -75,10 +75,11 @@ impl SharedQueue {
     }
 
     fn write(&self, key: &str, old: Option<&[u8]>, entry: &Entry) -> Result<bool, StoreError> {
+        let first_job = entry.jobs.front().map(|(_, since)| *since);
         let load = Load {
             jobs: entry.jobs.len(),
             notes: entry.notes.len(),
-            since: entry.jobs.front().map(|(_, since)| *since),
+            since: first_job.or(entry.notes.first().map(|note| note.message.at)),
             groups: entry.alerts.groups(),
         };
         self.replicas.replace(key, old, &encode(entry)?, &load)

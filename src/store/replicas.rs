@@ -34,7 +34,7 @@ pub enum Work {
 pub struct Load {
     pub jobs: usize,
     pub notes: usize,
-    /// When its first job arose.
+    /// When its first job arose, or with none its first note.
     pub since: Option<Timestamp>,
     /// The senders' groups that its alerts fire in.
     pub groups: BTreeSet<String>,
@@ -43,7 +43,7 @@ pub struct Load {
 /// An entry is changed only where it still holds the `old` bytes, so no replica undoes another's
 /// change. False means that it did not.
 pub trait Replicas: Send + Sync {
-    /// A few keys of entries, or ids of runs. Jobs come in the order in which they arose.
+    /// A few keys of entries, or ids of runs, the oldest first.
     fn untaken(&self, work: Work) -> Result<Vec<String>>;
 
     /// `None` while another has it.

@@ -238,6 +238,9 @@ fn no_alert_is_lost_and_no_note_doubled_through_kills_freezes_and_a_restart() {
     let addresses = RwLock::new(replicas.each_ref().map(|it| it.address.clone()));
     let (posted, next) = (|| site.desk.state().notes.len(), AtomicUsize::new(1));
 
+    // The deadline is for each note, so that it fits any count.
+    let until_posted = |all| (1..=all).for_each(|it| until("a note is posted", || posted() >= it));
+
     // Each fault strikes when a third of its share of the alerts is in, and so amid work.
     for fault in 0..5 {
         let (first, last) = (count * fault / 5, count * (fault + 1) / 5);
@@ -263,13 +266,15 @@ fn no_alert_is_lost_and_no_note_doubled_through_kills_freezes_and_a_restart() {
                 }
                 2 | 3 => {
                     signal(&replicas[one], Signal::STOP);
-                    until("the other has done its work too", || posted() >= last);
+                    // That takes the work which the frozen one holds, too.
+                    until_posted(last);
                     signal(&replicas[one], Signal::CONT);
                 }
                 _ => postgres.restart(),
             }
         });
     }
+    until_posted(count);
     until("all is done", || is_idle(&url));
     replicas.iter_mut().for_each(Serving::stop);
 

@@ -283,7 +283,7 @@ fn an_entry_changes_only_from_what_it_holds_and_its_work_has_one_taker() {
     let _job = one.take(Work::Job, "b").unwrap().unwrap();
     assert!(other.take(Work::Job, "b").unwrap().is_none());
     assert_eq!(other.untaken(Work::Job).unwrap(), ["a"]);
-    assert_eq!(other.untaken(Work::Notes).unwrap().len(), 2);
+    assert_eq!(other.untaken(Work::Notes).unwrap(), ["b", "a"]);
     database.outlast_leases();
     assert!(other.take(Work::Job, "b").unwrap().is_some());
 }

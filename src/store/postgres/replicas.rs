@@ -18,7 +18,7 @@ impl Replicas for Postgres {
             Work::Notes => {
                 "SELECT key FROM queue WHERE notes > 0 AND NOT EXISTS (
                     SELECT FROM leases WHERE name = $1 || key AND expires > now()
-                ) LIMIT 8"
+                ) ORDER BY since NULLS FIRST LIMIT 8"
             }
             Work::Run => {
                 "SELECT id FROM runs WHERE is_served AND NOT EXISTS (

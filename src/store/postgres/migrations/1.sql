@@ -92,7 +92,7 @@ CREATE TABLE queue (
     groups text[] NOT NULL DEFAULT '{}'
 );
 CREATE INDEX queue_jobs ON queue (since NULLS FIRST) WHERE jobs > 0;
-CREATE INDEX queue_notes ON queue (key) WHERE notes > 0;
+CREATE INDEX queue_notes ON queue (since NULLS FIRST) WHERE notes > 0;
 CREATE INDEX queue_groups ON queue USING gin (groups) WITH (fastupdate = off);
 
 CREATE TABLE queue_set_aside (
