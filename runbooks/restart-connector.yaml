@@ -4,6 +4,7 @@ description: Show a connector's failed tasks and their causes, restart them, and
 inputs:
   connector: { type: string, optional: true, description: "Without it, every connector that has a failure." }
   watch: { type: duration, default: 1m, description: How long the tasks must stay up. }
+  restart: { type: boolean, default: true, description: Without it this only looks. }
 steps:
   - describe_connector: { connector: "{{ connector }}" }
   - do:
@@ -14,4 +15,4 @@ steps:
       - assert:
           that: steps.watch_connector.verdict not in ["failed", "starting"]
           message: "{{ steps.watch_connector.statement | safe }}"
-    when: steps.describe_connector.failed | length > 0
+    when: restart and steps.describe_connector.failed | length > 0

@@ -12,15 +12,21 @@ mod clusters;
 mod entry;
 mod error;
 mod grafana;
+mod holdings;
+mod left;
+mod local_queue;
 mod mention;
 mod metrics;
 mod notes;
 mod pace;
 mod prepared;
 mod queue;
+mod readiness;
+mod resumption;
 mod rules;
 mod runner;
 mod sending;
+mod shared_queue;
 mod team;
 mod tls;
 mod tracker;
@@ -80,7 +86,8 @@ struct Server {
     options: Options,
     runner: Runner,
     team: Option<Arc<Team>>,
-    queue: Queue,
+    queue: Box<dyn Queue>,
+    readiness: readiness::Readiness,
     metrics: Metrics,
     pacing: Pacing,
     /// Held by the request that is working on the queue.
@@ -105,7 +112,7 @@ pub fn serve(mut options: Options, mut runner: Runner, stop: &Interrupt) -> Resu
         Team::new(auth, &runner, address, options.log).map(Arc::new)
     });
     let team = team.transpose()?;
-    let (queue, faults) = Queue::open(runner.store(), options.queue)?;
+    let queue = queue::open(runner.store(), options.queue)?;
     let cannot_listen = |source| SetupError::Listen { address, source };
     let listener = TcpListener::bind(address).map_err(cannot_listen)?;
     let metrics = Metrics::new()?;
@@ -116,6 +123,7 @@ pub fn serve(mut options: Options, mut runner: Runner, stop: &Interrupt) -> Resu
         runner,
         team,
         queue,
+        readiness: Default::default(),
         metrics,
         pacing,
         requests: Arc::default(),
@@ -125,25 +133,19 @@ pub fn serve(mut options: Options, mut runner: Runner, stop: &Interrupt) -> Resu
         "listening",
         json!({ "address": listener.local_addr().map_err(cannot_listen)? }),
     );
-    for error in faults {
-        server.log(
-            Level::Error,
-            "incident_unreadable",
-            json!({ "error": error.to_string() }),
-        );
-    }
+    readiness::check(&server, true);
     let (last_round, abort) = (Interrupt::default(), Interrupt::default());
     let listened = std::thread::scope(|scope| {
         let runs = scope.spawn(|| work::run_jobs(&server, stop, &abort));
         let sender = scope.spawn(|| sending::send_notes(&server, &last_round, &abort));
+        let resumed = scope.spawn(|| resumption::resume_runs(&server, stop, &abort));
+        scope.spawn(|| readiness::watch(&server, stop));
         scope.spawn(|| {
             while SystemClock.sleep(SWEEP_EVERY, stop).is_ok() {
                 server.queue.sweep(SystemClock.now());
             }
         });
         if let Some(team) = &server.team {
-            scope.spawn(|| team.keep_runs_going(stop));
-            scope.spawn(|| team.keep_posting(stop));
             scope.spawn(|| team.keep_index(stop));
         }
         let listened =
@@ -155,6 +157,7 @@ pub fn serve(mut options: Options, mut runner: Runner, stop: &Interrupt) -> Resu
             scope.spawn(move || team.drain(deadline));
         }
         wait_for(&runs, deadline);
+        wait_for(&resumed, deadline);
         last_round.raise();
         wait_for(&sender, deadline);
         abort.raise();

@@ -12,6 +12,7 @@ use super::error::{SetupError, UnusableAlert};
 use super::usual_alerts;
 use crate::host::text;
 use crate::model::digest::sha256;
+use crate::model::incident;
 use crate::model::words::code;
 use crate::model::yaml;
 
@@ -256,9 +257,26 @@ impl Subject {
 
     /// As a sentence names it.
     pub fn name(&self) -> String {
-        self.group
-            .as_ref()
-            .map_or_else(|| "the cluster".into(), code)
+        match self.of_incident() {
+            incident::Subject::Group(group) => code(group),
+            incident::Subject::Cluster if self.is_about_connectors() => "Kafka Connect".into(),
+            subject => subject.phrase(),
+        }
+    }
+
+    pub fn of_incident(&self) -> incident::Subject {
+        match (&self.group, self.labels.get("connector")) {
+            (Some(group), _) => incident::Subject::Group(group.clone()),
+            (None, Some(name)) if self.is_about_connectors() => {
+                incident::Subject::Connector(name.clone())
+            }
+            (None, _) => incident::Subject::Cluster,
+        }
+    }
+
+    /// The brokers' health says nothing of them.
+    pub fn is_about_connectors(&self) -> bool {
+        self.runbook.as_deref() == Some(usual_alerts::RESTART_CONNECTOR)
     }
 }
 

@@ -9,6 +9,8 @@ const BROKERS: &str = "UnderReplicatedPartitions UnderReplicatedPartition Offlin
     OfflinePartitionCount UnderReplicatedPartitionCount NoActiveController BrokerDown \
     TopicsReplicas IsrShrinkRate IsrExpandRate UncleanLeaderElection BrokerCount";
 
+pub(super) const RESTART_CONNECTOR: &str = "restart-connector";
+
 struct Usual {
     runbook: &'static str,
     alerts: &'static str,
@@ -18,7 +20,7 @@ struct Usual {
 
 const USUAL: &[Usual] = &[
     Usual {
-        runbook: "restart-connector",
+        runbook: RESTART_CONNECTOR,
         alerts: "ConnectFailedConnector ConnectFailedTask ConnectTaskFailed ConnectConnectorFailed \
              ConnectorFailed ConnectorTaskFailed ConnectorNotRunning ConnectorNotReady",
         labels: &[("connector", "exported_connector connector connector_name")],
@@ -42,6 +44,15 @@ pub(super) fn choices() -> impl Iterator<Item = RunbookChoice> {
             ..RunbookChoice::named(usual.runbook)
         }
     })
+}
+
+/// For a look at connectors that must ask nobody.
+pub(super) fn connector_look() -> RunbookChoice {
+    let usual = choices().find(|it| it.runbook == RESTART_CONNECTOR);
+    RunbookChoice {
+        inputs: [("restart".into(), false.into())].into(),
+        ..usual.unwrap_or_else(|| RunbookChoice::named(RESTART_CONNECTOR))
+    }
 }
 
 pub(super) fn runbook_for(alert: &str) -> Option<&'static str> {

@@ -8,6 +8,7 @@ mod claims;
 mod cli;
 mod connectors;
 mod crashes;
+mod database;
 mod faults;
 mod files;
 mod fix;
@@ -20,6 +21,8 @@ mod kafka;
 mod kills;
 mod parity;
 mod poison;
+#[path = "../support/postgres.rs"]
+mod postgres;
 mod quotas;
 mod redrive;
 mod refusals;

@@ -8,6 +8,8 @@ mod burst;
 #[path = "../support/certificates.rs"]
 mod certificates;
 mod clusters;
+#[cfg(feature = "broker-tests")]
+mod deployment;
 #[path = "../tickets/desk/mod.rs"]
 mod desk;
 mod front;
@@ -17,8 +19,13 @@ mod incidents;
 mod kafka;
 mod one_fault;
 mod outages;
+#[cfg(feature = "broker-tests")]
+#[path = "../support/postgres.rs"]
+mod postgres;
 mod privacy;
 mod release;
+#[cfg(feature = "broker-tests")]
+mod replicas;
 mod silences;
 #[path = "../tickets/site.rs"]
 mod site;

@@ -35,6 +35,32 @@ fn an_alert_about_a_connector_plans_its_restart_and_writes_nothing() {
 }
 
 #[test]
+fn healthy_brokers_do_not_end_a_connector_s_incident() {
+    let site = Site::new();
+    let serving = Serving::start(&site, "--rehearse connector-failed --ticket gitlab:1");
+    let labels = json!({ "alertname": "KafkaConnectTaskFailed", "connector": "billing" });
+    for status in ["firing", "resolved"] {
+        serving.hear(&[alert(status, labels.clone())]);
+    }
+    assert_has(
+        &site.desk.notes("gitlab:1")[1],
+        &["The connector does not look healthy yet"],
+    );
+    let open = site.json(0, "incidents")["incidents"].clone();
+    assert_eq!(
+        (open.as_array().unwrap().len(), &open[0]["kind"]),
+        (1, &json!("connector"))
+    );
+    assert_eq!(
+        site.json(0, "runs --waiting")["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+}
+
+#[test]
 fn alerts_about_brokers_share_one_look_at_the_cluster_whatever_their_labels() {
     let labels = [
         json!({ "alertname": "UnderReplicatedPartitions", "group": "platform" }),

@@ -82,7 +82,7 @@ impl Gate {
                     items: items.clone(),
                 };
                 authority.record(cx, begun)?;
-                let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
+                let outcomes = self.apply(cx, effect, plan, &items);
                 let outcomes = (items.iter().zip(outcomes)).map(|(&item, outcome)| match outcome {
                     outcome if is_due => outcome,
                     Outcome::Applied => Outcome::Unchanged(TAKEN_BACK.into()),

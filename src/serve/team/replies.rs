@@ -121,7 +121,7 @@ fn check_answer(run: &RunView, answer: &str) -> Result<(), Refusal> {
     }
 }
 
-pub(super) fn begin_again(options: &Options, id: &str) -> Result<Begun, Refusal> {
+fn begin_again(options: &Options, id: &str) -> Result<Begun, Refusal> {
     let began = Instant::now();
     let has_stopped = || {
         options
