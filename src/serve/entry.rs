@@ -13,7 +13,6 @@ use super::rules::Subject;
 use super::tracker::{QUIET_AFTER, Tracker, Transition};
 use crate::delivery::Message;
 use crate::incidents::{AlertState, Alerts};
-use crate::model::incident;
 use crate::model::time::{Timestamp, between};
 use crate::store::OutboxId;
 
