@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::audience;
 use crate::delivery::Outbox;
 use crate::journal::{Cause, RunState};
-use crate::model::access::Resources;
+use crate::model::access::{Login, Resources};
 use crate::model::cluster::Source;
+use crate::model::digest::sha256;
 use crate::model::finding::{FindingKind, name_of};
 use crate::model::time::Timestamp;
 use crate::report;
@@ -87,6 +88,11 @@ pub fn tag(field: &str, value: &str) -> String {
     format!("{field}:{value}")
 }
 
+/// That of the runs which this login started.
+pub fn author_tag(login: &Login) -> String {
+    tag("author", &sha256(&login.subject))
+}
+
 pub fn row(stored: &StoredRun, state: &RunState) -> Result<Row, StoreError> {
     let mut listed = ListedRun::of(stored, state, None);
     let mut tags = vec![
@@ -95,6 +101,7 @@ pub fn row(stored: &StoredRun, state: &RunState) -> Result<Row, StoreError> {
         tag("runbook", &listed.runbook),
     ];
     tags.extend(listed.verdict.map(|it| tag("verdict", &name_of(it))));
+    tags.extend(state.start.operator.login.as_ref().map(author_tag));
     // Notes go out without a word to the index, so it would soon be wrong.
     let is_undelivered = listed.post.take().is_some();
     if state.operator.rights().is_some() {

@@ -58,10 +58,31 @@ impl Outcome {
         } else {
             self.state.cause()
         };
-        match (self.state.change(), cause) {
+        Exit::of(self.state.change(), cause, self.undelivered)
+    }
+}
+
+impl Exit {
+    pub fn from_code(code: u8) -> Option<Self> {
+        let all = [
+            Self::Finished,
+            Self::Failed,
+            Self::Usage,
+            Self::Waiting,
+            Self::Refused,
+            Self::PartialOrUnknown,
+            Self::Undelivered,
+            Self::AppliedThenStopped,
+            Self::Interrupted,
+        ];
+        all.into_iter().find(|exit| *exit as u8 == code)
+    }
+
+    pub fn of(change: Change, cause: Cause, undelivered: bool) -> Self {
+        match (change, cause) {
             (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
             (_, Cause::Waiting) => Exit::Waiting,
-            (_, Cause::Finished) if self.undelivered => Exit::Undelivered,
+            (_, Cause::Finished) if undelivered => Exit::Undelivered,
             (_, Cause::Finished) => Exit::Finished,
             (Change::Applied, _) => Exit::AppliedThenStopped,
             (_, Cause::Interrupted) => Exit::Interrupted,

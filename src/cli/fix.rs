@@ -1,6 +1,8 @@
 use super::flags::{RunFlags, parse_pair};
 use super::inputs;
-use crate::app::{self, Error, Exit, library};
+use super::remote::Server;
+use super::task::{Start, Task};
+use crate::app::{Error, Exit};
 
 /// Find why a group lags, and propose the remedy with its inputs filled in
 ///
@@ -30,15 +32,17 @@ pub struct Fix {
 }
 
 impl Fix {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags.perform(|mut options| {
-            options.follow_incident_of(&self.group)?;
-            let runbook = library::load("fix", options.team_folder()?.as_deref())?;
-            options.replies.answers = self.answers.into_iter().collect();
-            options.allow_loss = self.allow_loss;
-            let mut inputs = inputs::of_pairs(self.inputs);
-            inputs.insert("group".into(), self.group.into());
-            app::start(&options, runbook, &inputs)
-        })
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        let mut inputs = inputs::of_pairs(self.inputs);
+        inputs.insert("group".into(), self.group.into());
+        let start = Start {
+            runbook: "fix".into(),
+            is_built_in: false,
+            follows_incident: true,
+            inputs,
+            answers: self.answers.into_iter().collect(),
+            allow_loss: self.allow_loss,
+        };
+        Task::Start(start).perform(&self.flags, server)
     }
 }

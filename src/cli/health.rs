@@ -1,7 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Find faults in brokers, partitions and transactions, and the groups that they touch
@@ -19,8 +20,7 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags
-            .perform(|options| inputs::start(&options, "cluster-health", &self))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("cluster-health", &self).perform(&self.flags, server)
     }
 }

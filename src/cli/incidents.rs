@@ -1,13 +1,16 @@
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::flags::{OperatorFlags, StoreFlags};
 use super::output::{self, Format};
+use super::remote::Server;
 use super::stored_runs::incident_of;
 use crate::app::{Error, Exit, Options};
 use crate::host::identity::Surroundings;
 use crate::incidents;
-use crate::model::incident::Incident;
+use crate::model::incident::{Incident, Status, Subject};
 use crate::model::words::code;
+use crate::report::incident::Listed;
 use crate::report::{self, pictures};
 use crate::store::StoreError;
 
@@ -57,9 +60,17 @@ struct Close {
 }
 
 impl Incidents {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
         if let Some(Action::Close(close)) = self.action {
-            return close.run();
+            return close.run(server);
+        }
+        if let Some(server) = server {
+            let filters = [
+                ("group", self.group.clone()),
+                ("all", Some(self.all.to_string())),
+            ];
+            let (rows, more) = server.list("incidents", &filters, self.limit, |_| Some(true))?;
+            return self.print(rows, more, server.origin());
         }
         let store = self.store.store()?;
         let readable = |read: Result<Incident, StoreError>| {
@@ -76,19 +87,24 @@ impl Incidents {
             .filter_map(readable)
             .filter(is_wanted);
         let mut listed: Vec<Incident> = newest_first.by_ref().take(self.limit).collect();
-        listed.reverse();
         for incident in &mut listed {
             incident.tickets = incidents::tickets_of(&store, incident);
         }
-        let more = newest_first.next().is_some();
+        let rows = listed.iter().map(report::incident::json).collect();
+        self.print(rows, newest_first.next().is_some(), &store.location())
+    }
+
+    /// `rows` has the newest first.
+    fn print(&self, mut rows: Vec<Value>, more: bool, location: &str) -> Result<Exit, Error> {
+        rows.reverse();
+        let listed = rows.iter().map(as_listed).collect::<Result<Vec<_>, _>>()?;
         let markdown = || report::incident::list(&listed, more);
         match self.format {
             Format::Json => {
-                let rows: Vec<_> = listed.iter().map(report::incident::json).collect();
                 output::print_json(&json!({ "format": 1, "incidents": rows, "more": more }))
             }
             _ if listed.is_empty() && !more => {
-                let (open, location) = (if self.all { "" } else { "open " }, store.location());
+                let open = if self.all { "" } else { "open " };
                 output::say(&format!("No {open}incident in {} matches.", code(location)))
             }
             Format::Text => output::print_markdown(&markdown()),
@@ -100,20 +116,37 @@ impl Incidents {
 }
 
 impl Close {
-    fn run(self) -> Result<Exit, Error> {
+    fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if let Some(server) = server {
+            let id = server.incident_id(&self.incident)?;
+            let before = as_listed(&server.incident(&id)?)?;
+            server.close_incident(&id, self.operator.reason.as_deref())?;
+            return Ok(say_closed(
+                &id,
+                &before.subject(),
+                before.status == Status::Open,
+            ));
+        }
         let options = Options {
             name: self.operator.name,
             reason: self.operator.reason,
             ..Options::new(self.store.store()?, Surroundings::of_process())
         };
         let (store, incident) = (&options.store, incident_of(&options.store, &self.incident)?);
-        let id = code(&incident.id);
-        output::say(
-            &match incidents::close(store, &incident.id, &options.operator(None))? {
-                true => format!("Closed incident {id} of {}.", incident.subject.phrase()),
-                false => format!("Incident {id} is closed already."),
-            },
-        );
-        Ok(Exit::Finished)
+        let was_open = incidents::close(store, &incident.id, &options.operator(None))?;
+        Ok(say_closed(&incident.id, &incident.subject, was_open))
     }
+}
+
+fn say_closed(id: &str, subject: &Subject, was_open: bool) -> Exit {
+    output::say(&match was_open {
+        true => format!("Closed incident {} of {}.", code(id), subject.phrase()),
+        false => format!("Incident {} is closed already.", code(id)),
+    });
+    Exit::Finished
+}
+
+fn as_listed(json: &Value) -> Result<Listed, Error> {
+    Listed::deserialize(json)
+        .map_err(|error| Error::Failed(format!("cannot read an incident: {error}")))
 }

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::app::{self, Error, Options, Outcome, library};
 use crate::runbook::Map;
 
 /// The fields of `flags` that were given.
@@ -29,13 +28,4 @@ pub fn of_pairs(pairs: impl IntoIterator<Item = (String, String)>) -> Map {
         }
     }
     inputs
-}
-
-/// Starts a built-in runbook whose inputs are these flags.
-pub fn start(options: &Options, runbook: &str, flags: &impl Serialize) -> Result<Outcome, Error> {
-    let (mut options, inputs) = (options.clone(), of_flags(flags));
-    if let Some(group) = inputs.get("group").and_then(Value::as_str) {
-        options.follow_incident_of(group)?;
-    }
-    app::start(&options, library::built_in(runbook)?, &inputs)
 }

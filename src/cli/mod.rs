@@ -16,12 +16,15 @@ mod inputs;
 mod kafka_flags;
 mod library_flags;
 mod log;
+mod login;
+mod logout;
 mod man;
 mod note;
 mod output;
 mod post;
 mod redrive;
 mod release;
+mod remote;
 mod replay;
 mod report;
 mod reset;
@@ -34,6 +37,7 @@ mod schema;
 mod serve;
 mod skip;
 mod stored_runs;
+mod task;
 mod terminal;
 mod test;
 mod ticket_flags;
@@ -43,8 +47,9 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::remote::Server;
 use crate::app::{Error, Exit};
 use crate::host::interrupt::Interrupt;
 
@@ -91,6 +96,8 @@ enum Verb {
     Report(report::Report),
     Post(post::Post),
     Serve(serve::Serve),
+    Login(login::Login),
+    Logout(logout::Logout),
     Note(note::Note),
     Verify(verify::Verify),
     Export(export::Export),
@@ -106,28 +113,31 @@ enum Verb {
 }
 
 impl Verb {
-    fn run(self) -> Result<Exit, Error> {
+    /// A verb that takes no server is never given one.
+    fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
         match self {
-            Self::Triage(verb) => verb.run(),
-            Self::Fix(verb) => verb.run(),
-            Self::Health(verb) => verb.run(),
-            Self::Skip(verb) => verb.run(),
-            Self::Replay(verb) => verb.run(),
-            Self::Reset(verb) => verb.run(),
-            Self::Redrive(verb) => verb.run(),
-            Self::Undo(verb) => verb.run(),
-            Self::Run(verb) => verb.run(),
-            Self::Resume(verb) => verb.run(),
+            Self::Triage(verb) => verb.run(server),
+            Self::Fix(verb) => verb.run(server),
+            Self::Health(verb) => verb.run(server),
+            Self::Skip(verb) => verb.run(server),
+            Self::Replay(verb) => verb.run(server),
+            Self::Reset(verb) => verb.run(server),
+            Self::Redrive(verb) => verb.run(server),
+            Self::Undo(verb) => verb.run(server),
+            Self::Run(verb) => verb.run(server),
+            Self::Resume(verb) => verb.run(server),
             Self::Release(verb) => verb.run(),
-            Self::Runs(verb) => verb.run(),
-            Self::Incidents(verb) => verb.run(),
-            Self::Report(verb) => verb.run(),
-            Self::Post(verb) => verb.run(),
+            Self::Runs(verb) => verb.run(server),
+            Self::Incidents(verb) => verb.run(server),
+            Self::Report(verb) => verb.run(server),
+            Self::Post(verb) => verb.run(server),
             Self::Serve(verb) => verb.run(),
-            Self::Note(verb) => verb.run(),
+            Self::Login(verb) => verb.run(server),
+            Self::Logout(verb) => verb.run(server),
+            Self::Note(verb) => verb.run(server),
             Self::Verify(verb) => verb.run(),
             Self::Export(verb) => verb.run(),
-            Self::Runbooks(verb) => verb.run().map(|()| Exit::Finished),
+            Self::Runbooks(verb) => verb.run(server).map(|()| Exit::Finished),
             Self::Check(verb) => verb.run(),
             Self::Schema(verb) => verb.run(),
             Self::Completions(verb) => verb.run(),
@@ -148,7 +158,7 @@ fn interrupt() -> Result<Interrupt, Error> {
 
 /// The whole command tree, for completions, the man page and the reference.
 pub fn command() -> clap::Command {
-    Cli::command()
+    remote::with_server_flag(Cli::command())
 }
 
 /// Runs the `lagbook` command with this process's arguments.
@@ -157,9 +167,12 @@ pub fn main() -> ExitCode {
     if let Some(exit) = kerberos_helper() {
         return exit;
     }
+    let matches =
+        command().get_matches_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
     let Cli { verb, verbose } =
-        Cli::parse_from(kafka_flags::with_two_dashes(std::env::args_os().collect()));
-    let result = log::start(verbose).and_then(|()| verb.run());
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command()).exit());
+    let server = log::start(verbose).and_then(|()| remote::chosen(&matches));
+    let result = server.and_then(|server| verb.run(server.as_ref()));
     let exit = result.unwrap_or_else(|error| {
         output::print_error(&error);
         error.exit()

@@ -1,5 +1,6 @@
 use super::flags::{OperatorFlags, StoreFlags};
 use super::output;
+use super::remote::Server;
 use crate::app::{self, Error, Exit, Options};
 use crate::host::identity::Surroundings;
 
@@ -19,7 +20,11 @@ pub struct Note {
 }
 
 impl Note {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if let Some(server) = server {
+            output::say(&server.add_note(&self.run, &self.text.join(" "))?);
+            return Ok(Exit::Finished);
+        }
         let options = Options {
             name: self.operator.name,
             reason: self.operator.reason,

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::terminal::clear_progress;
 use crate::app::{Error, Exit, Outcome};
-use crate::journal::{Cause, Change, RunState};
+use crate::journal::{Change, RunState};
 use crate::markdown::terminal;
 use crate::model::bulk::Unpacked;
-use crate::model::words::{printable, printable_json};
+use crate::model::words::{is_unprintable, printable, printable_json};
 use crate::report;
 
 /// For a pipe or a file.
@@ -41,6 +41,15 @@ pub fn print(text: &str) {
     {
         let _ = WRITE_FAULT.set(error);
     }
+}
+
+/// A team's file or a server's document, which must not steer the terminal.
+pub fn print_foreign(text: &str) {
+    print(&harmless(text));
+}
+
+pub fn harmless(text: &str) -> String {
+    text.replace(|c| is_unprintable(c) && c != '\n' && c != '\t', "\u{fffd}")
 }
 
 /// A command whose output is cut short has not succeeded.
@@ -192,19 +201,16 @@ pub fn say_ending(outcome: &Outcome) -> Exit {
     if let Some(trouble) = &outcome.journal_error {
         say(&format!("error: {trouble}"));
     }
-    match (state.cause(), report::resume_line(state)) {
-        (Cause::Finished, _) => {}
-        (Cause::Waiting, Some(line)) => say(&format!(
-            "Waiting for a person. Go on from {} with:\n  {line}",
-            state.start.operator.host
-        )),
-        (Cause::Interrupted, Some(line)) => say(&format!("Interrupted. Go on with:\n  {line}")),
-        _ => say(&report::outcome(state)),
+    if let Some(ending) = report::shell::ending(state) {
+        say(&ending);
     }
-    match outcome.exit() {
-        Exit::Finished if WRITE_FAULT.get().is_some() && state.change() == Change::Applied => {
-            Exit::AppliedThenStopped
-        }
+    after_printing(outcome.exit(), state.change() == Change::Applied)
+}
+
+/// A report that was cut short must not give the exit code that says "nothing changed".
+pub fn after_printing(exit: Exit, is_applied: bool) -> Exit {
+    match exit {
+        Exit::Finished if WRITE_FAULT.get().is_some() && is_applied => Exit::AppliedThenStopped,
         exit => exit,
     }
 }

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::flags::StoreFlags;
 use super::output;
+use super::remote::Server;
 use super::stored_runs::named_incident;
 use super::ticket_flags::TicketFlags;
 use crate::app::{Error, Exit};
@@ -46,7 +47,10 @@ pub struct Post {
 }
 
 impl Post {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if let Some(server) = server {
+            return Ok(server.deliver(&self.run)?);
+        }
         let store = self.store.store()?;
         if let Some(incident) = named_incident(&store, &self.run)? {
             return self.post_shared(&Outbox::new(&store, OutboxId::Incident(incident.id)));

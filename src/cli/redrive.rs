@@ -1,7 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Send dead letters back to their partition of origin, in order
@@ -54,8 +55,7 @@ struct Inputs {
 }
 
 impl Redrive {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags
-            .perform(|options| inputs::start(&options, "redrive-dead-letters", &self.inputs))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("redrive-dead-letters", &self.inputs).perform(&self.flags, server)
     }
 }

@@ -1,7 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Have a group process again all that it has processed since a bad deploy
@@ -32,8 +33,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags
-            .perform(|options| inputs::start(&options, "replay-after-bad-deploy", &self))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("replay-after-bad-deploy", &self).perform(&self.flags, server)
     }
 }

@@ -1,5 +1,6 @@
 use super::flags::StoreFlags;
 use super::output::{self, Format};
+use super::remote::Server;
 use super::stored_runs::{draft, incident_of, open_export};
 use crate::app::{Error, Exit};
 use crate::incidents;
@@ -34,7 +35,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if let Some(server) = server {
+            return self.print_from(server).map(|()| Exit::Finished);
+        }
         match open_export(&self.run)? {
             Some(export) => self.print_export(export)?,
             None if self.only.is_some() => {
@@ -52,6 +56,25 @@ impl Report {
         Ok(Exit::Finished)
     }
 
+    fn print_from(&self, server: &Server) -> Result<(), Error> {
+        if !self.postmortem && !is_id(&self.run) {
+            return Ok(server.print_report(&self.run, self.format)?);
+        }
+        let id = server.incident_id(&self.run)?;
+        let page = if self.postmortem {
+            "postmortem"
+        } else {
+            "report"
+        };
+        let text = || server.incident_text(&id, page, self.format);
+        match self.format {
+            Format::Json if !self.postmortem => print_incident_json(server.incident(&id)?),
+            Format::Html => output::print(&text()?),
+            _ => self.print_text(&text()?),
+        }
+        Ok(())
+    }
+
     fn print_incident(&self) -> Result<(), Error> {
         let store = self.store.store()?;
         let story = incidents::load(&store, incident_of(&store, &self.run)?);
@@ -61,9 +84,7 @@ impl Report {
             }
             self.print_draft(&draft_of(&story));
         } else if self.format == Format::Json {
-            let mut json = incident::json(&story.incident);
-            json["format"] = 1.into();
-            output::print_json(&json);
+            print_incident_json(incident::json(&story.incident));
         } else {
             self.print_text(&incident::overview(&story));
         }
@@ -131,4 +152,9 @@ impl Report {
             }
         }
     }
+}
+
+fn print_incident_json(mut json: serde_json::Value) {
+    json["format"] = 1.into();
+    output::print_json(&json);
 }

@@ -2,9 +2,11 @@ use clap::ArgGroup;
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::{inputs, output};
-use crate::app::{Error, Exit, Options, Outcome};
-use crate::model::offsets_export::export_csv;
+use super::output;
+use super::remote::{self, Server};
+use super::task::Task;
+use crate::app::{Error, Exit};
+use crate::report;
 
 /// Move a group's offsets, with the flags of `kafka-consumer-groups.sh --reset-offsets`
 ///
@@ -108,38 +110,19 @@ struct Inputs {
 }
 
 impl Reset {
-    pub fn run(self) -> Result<Exit, Error> {
-        let work = |options: Options| inputs::start(&options, "reset-offsets", &self.inputs);
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        let task = Task::built_in("reset-offsets", &self.inputs);
         if !self.export {
-            return self.flags.perform(work);
+            return task.perform(&self.flags, server);
         }
-        let outcome = work(self.flags.options()?)?;
-        export(&outcome, self.inputs.group.len() != 1);
+        if let Some(server) = server {
+            return remote::export(server, &task, &self.flags);
+        }
+        let outcome = task.here(self.flags.options()?)?;
+        // Warnings go to standard error, so that a redirected export stays a clean CSV.
+        let (csv, warnings) = report::shell::export(&outcome.state);
+        output::print(&csv);
+        warnings.iter().for_each(|warning| output::say(warning));
         Ok(output::say_ending(&outcome))
-    }
-}
-
-/// Warnings go to standard error, so that a redirected export stays a clean CSV.
-fn export(outcome: &Outcome, with_group: bool) {
-    for plan in outcome.state.plans.iter().map(|state| &state.plan) {
-        let rows = plan.offsets().flat_map(|action| {
-            action.moves.iter().filter_map(|row| {
-                Some((
-                    &*action.group,
-                    &*row.id.topic,
-                    row.id.partition,
-                    row.new_offset()?,
-                ))
-            })
-        });
-        output::print(&export_csv(with_group, rows));
-        let notes = plan
-            .moves()
-            .filter_map(|row| Some(format!("{}: {}", row.id, row.note.as_ref()?)));
-        plan.warnings
-            .iter()
-            .cloned()
-            .chain(notes)
-            .for_each(|warning| output::say(&warning));
     }
 }

@@ -1,5 +1,7 @@
 use super::flags::{RunFlags, parse_pair};
-use crate::app::{self, Error, Exit};
+use super::remote::Server;
+use super::task::Task;
+use crate::app::{Error, Exit};
 use crate::context::Replies;
 
 /// Go on with a run that waits, was interrupted or was cut off
@@ -28,15 +30,14 @@ pub struct Resume {
 }
 
 impl Resume {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags.perform(|mut options| {
-            options.replies = Replies {
-                approve: self.approve,
-                decline: self.decline,
-                seen_plan: None,
-                answers: self.answers.into_iter().collect(),
-            };
-            app::resume(&options, &self.run)
-        })
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        let replies = Replies {
+            approve: self.approve,
+            decline: self.decline,
+            seen_plan: None,
+            answers: self.answers.into_iter().collect(),
+        };
+        let run = self.run;
+        Task::Resume { run, replies }.perform(&self.flags, server)
     }
 }

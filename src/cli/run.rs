@@ -1,6 +1,8 @@
 use super::flags::{RunFlags, parse_pair};
 use super::inputs;
-use crate::app::{self, Error, Exit, library};
+use super::remote::Server;
+use super::task::{Start, Task};
+use crate::app::{Error, Exit};
 
 /// Run a runbook: a file, or a built-in one by name
 #[derive(clap::Args)]
@@ -26,15 +28,14 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags.perform(|mut options| {
-            let runbook = library::load(&self.runbook, options.team_folder()?.as_deref())?;
-            options.replies.answers = self.answers.into_iter().collect();
-            options.allow_loss = self.allow_loss;
-            if runbook.reads_a_paste() && matches!(options.target, app::Target::Configured) {
-                options.target = app::Target::Paste;
-            }
-            app::start(&options, runbook, &inputs::of_pairs(self.inputs))
-        })
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        let start = Start {
+            runbook: self.runbook,
+            inputs: inputs::of_pairs(self.inputs),
+            answers: self.answers.into_iter().collect(),
+            allow_loss: self.allow_loss,
+            ..Start::default()
+        };
+        Task::Start(start).perform(&self.flags, server)
     }
 }

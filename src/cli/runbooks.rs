@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::library_flags::{Format, LibraryFlags};
 use super::output;
+use super::remote::Server;
 use crate::app::{Error, library};
-use crate::model::words::{code, is_unprintable};
+use crate::model::words::code;
 use crate::report::inert;
-use crate::runbook::{self, Input, Runbook};
+use crate::runbook::{self, Runbook};
 use crate::steps;
 
 /// List the built-in runbooks and the team's, or print one to copy
@@ -31,16 +32,19 @@ pub struct Runbooks {
 }
 
 impl Runbooks {
-    pub fn run(self) -> Result<(), Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<(), Error> {
         if self.steps {
             output::print(&runbook::step_reference(&steps::catalog()));
             return Ok(());
+        }
+        if let Some(server) = server {
+            return self.print_from(server);
         }
         let team_folder = self.flags.team_folder()?;
         let team_folder = team_folder.as_deref();
         match (&self.name, self.flags.format) {
             (Some(name), Format::Text) => {
-                output::print(&shown(text(&library::load(name, team_folder)?)))
+                output::print_foreign(text(&library::load(name, team_folder)?))
             }
             (Some(name), Format::Json) => {
                 let runbook = library::load(name, team_folder)?;
@@ -61,7 +65,37 @@ impl Runbooks {
         }
         Ok(())
     }
+
+    fn print_from(&self, server: &Server) -> Result<(), Error> {
+        let entries = server.runbooks(self.name.as_deref())?;
+        let named = self.name.as_ref().and(entries.first());
+        match (named, self.flags.format) {
+            (Some(entry), Format::Text) => {
+                output::print_foreign(entry["text"].as_str().ok_or_else(|| {
+                    Error::Refused(
+                        "the text of a team's runbook takes the right `view` on the cluster; \
+                     `--format json` shows its inputs"
+                            .into(),
+                    )
+                })?)
+            }
+            (Some(entry), Format::Json) => output::print_json(entry),
+            (None, Format::Text) => {
+                let lines = entries
+                    .iter()
+                    .map(|it| format!("- {}: {}\n", code(word(it, "name")), about(it)));
+                output::print_markdown(&(String::from_iter(lines) + FOOTNOTE));
+            }
+            (None, Format::Json) => {
+                output::print_json(&json!({ "format": 1, "runbooks": entries }))
+            }
+        }
+        Ok(())
+    }
 }
+
+const FOOTNOTE: &str = "\nInputs in brackets are optional. `lagbook runbooks NAME` prints one, and \
+                        `lagbook run NAME -i INPUT=VALUE` runs it.\n";
 
 /// Each name, whether it is the team's, and what it loads as.
 fn all(team_folder: Option<&Path>) -> impl Iterator<Item = (String, bool, Result<Runbook, Error>)> {
@@ -87,12 +121,7 @@ fn listing(team_folder: Option<&Path>) -> String {
     let mut markdown = String::new();
     for (name, own, runbook) in all(team_folder) {
         let about = match runbook {
-            Ok(runbook) if runbook.inputs.is_empty() => inert(&runbook.description),
-            Ok(runbook) => format!(
-                "{} Inputs: {}.",
-                inert(&runbook.description),
-                usage(&runbook.inputs)
-            ),
+            Ok(runbook) => about(&described(&name, &runbook)),
             Err(_) => format!(
                 "It has faults; see {}.",
                 code(format!("lagbook check {name}"))
@@ -104,17 +133,28 @@ fn listing(team_folder: Option<&Path>) -> String {
             if own { " (the team's)" } else { "" }
         );
     }
-    markdown
-        + "\nInputs in brackets are optional. `lagbook runbooks NAME` prints one, and `lagbook run \
-           NAME -i INPUT=VALUE` runs it.\n"
+    markdown + FOOTNOTE
 }
 
-fn usage(inputs: &[Input]) -> String {
-    let names = |required| {
+fn word<'a>(entry: &'a Value, key: &str) -> &'a str {
+    entry[key].as_str().unwrap_or_default()
+}
+
+/// Of a runbook as [`described`] has it.
+fn about(entry: &Value) -> String {
+    let description = inert(word(entry, "description"));
+    match entry["inputs"].as_array().filter(|it| !it.is_empty()) {
+        Some(inputs) => format!("{description} Inputs: {}.", usage(inputs)),
+        None => description,
+    }
+}
+
+fn usage(inputs: &[Value]) -> String {
+    let names = |required: bool| {
         inputs
             .iter()
-            .filter(move |input| input.required() == required)
-            .map(|input| &*input.name)
+            .filter(move |input| input["required"] == required)
+            .map(|input| word(input, "name"))
     };
     let optional =
         Some(names(false).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty());
@@ -138,9 +178,4 @@ fn described(name: &str, runbook: &Runbook) -> Value {
 
 fn text(runbook: &Runbook) -> &str {
     &runbook.sources.files[&runbook.sources.entry]
-}
-
-/// A team's file must not steer the terminal. YAML has no use for these characters unescaped.
-fn shown(text: &str) -> String {
-    text.replace(|c| is_unprintable(c) && c != '\n' && c != '\t', "\u{fffd}")
 }

@@ -1,7 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Move one partition past a record that crashes its consumer, and keep a copy
@@ -43,8 +44,7 @@ pub struct Skip {
 }
 
 impl Skip {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags
-            .perform(|options| inputs::start(&options, "skip-poison-record", &self))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("skip-poison-record", &self).perform(&self.flags, server)
     }
 }

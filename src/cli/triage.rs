@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
 use super::flags::RunFlags;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{self, Error, Exit, Options, Outcome, Target, library};
 use crate::host::text;
 use crate::model::time::{parse_duration, spell_duration};
@@ -59,11 +61,19 @@ pub struct Triage {
 }
 
 impl Triage {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags.perform(|options| self.start(options))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if !self.paste.is_empty() {
+            return self.flags.perform(|options| self.start_on_pastes(options));
+        }
+        let runbook = if self.all_groups {
+            "fleet-triage"
+        } else {
+            "lag-triage"
+        };
+        Task::built_in(runbook, &self.inputs()).perform(&self.flags, server)
     }
 
-    fn start(&self, mut options: Options) -> Result<Outcome, Error> {
+    fn inputs(&self) -> Map<String, Value> {
         let durations = [
             ("apart", self.apart),
             ("window", self.window),
@@ -82,18 +92,11 @@ impl Triage {
             .filter_map(|(name, value)| Some((name.into(), Value::from(value?))))
             .collect();
         inputs.extend(self.show_keys.then(|| ("show_keys".into(), true.into())));
-        if self.paste.is_empty() {
-            if let Some(group) = &self.group {
-                options.follow_incident_of(group)?;
-            }
-            let runbook = if self.all_groups {
-                "fleet-triage"
-            } else {
-                "lag-triage"
-            };
-            return app::start(&options, library::built_in(runbook)?, &inputs);
-        }
+        inputs
+    }
 
+    fn start_on_pastes(&self, mut options: Options) -> Result<Outcome, Error> {
+        let mut inputs = self.inputs();
         let piped = match self.paste.iter().filter(|file| *file == "-").count() {
             0 => None,
             1 => Some(spool_standard_input()?),

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use super::flags::RunFlags;
-use crate::app::{self, Error, Exit, UndoSource};
+use super::remote::Server;
+use super::task::Task;
+use crate::app::{Error, Exit, UndoSource};
 
 /// Put back what a run changed, as a new run with its own backup and approval
 #[derive(clap::Args)]
@@ -25,17 +27,12 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
         let source = self.backup.map_or_else(
             || UndoSource::Run(self.run.unwrap_or_default()),
             UndoSource::Backup,
         );
-        let inputs = self
-            .wait
-            .map(|wait| ("wait".to_owned(), wait.into()))
-            .into_iter()
-            .collect();
-        self.flags
-            .perform(|options| app::undo(&options, &source, inputs))
+        let wait = self.wait;
+        Task::Undo { source, wait }.perform(&self.flags, server)
     }
 }

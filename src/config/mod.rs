@@ -20,6 +20,7 @@ mod request;
 mod secret_source;
 mod service;
 mod service_call;
+pub mod session;
 mod settings;
 mod socket;
 mod stores;

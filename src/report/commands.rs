@@ -20,6 +20,13 @@ const NAMES_A_CLUSTER: [&str; 5] = [
     "--same-cluster-as",
     "--paste",
 ];
+const NOT_FOR_A_SERVER: [&str; 5] = [
+    "--bootstrap-server",
+    "--rehearse",
+    "--same-cluster-as",
+    "--paste",
+    "--from-file",
+];
 
 /// `lagbook` with these words, and the flags that take it to this run's cluster and store.
 pub fn argv<S: AsRef<str>>(state: &RunState, words: &[S]) -> Vec<String> {
@@ -31,10 +38,14 @@ pub fn argv<S: AsRef<str>>(state: &RunState, words: &[S]) -> Vec<String> {
         argv.push(state.start.run.clone());
     }
     let is_live_check = verb == "doctor" && state.start.source == Source::Live;
+    if state.start.server.is_some() && has(&NOT_FOR_A_SERVER) {
+        return argv;
+    }
     if ON_A_CLUSTER.contains(&verb) && state.start.server.is_some() {
         // The server has the connection, and the profile's name picks among its clusters.
         let kept = Remembered::of(&state.start.connection);
         let profile = kept.as_ref().and_then(Remembered::own_profile);
+        let profile = profile.filter(|_| !has(&["--profile"]));
         let flags = profile.into_iter().flat_map(|name| ["--profile", name]);
         argv.extend(flags.map(str::to_owned));
     } else if (ON_A_CLUSTER.contains(&verb) || is_live_check) && !has(&NAMES_A_CLUSTER) {

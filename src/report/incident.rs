@@ -1,5 +1,6 @@
 //! An incident at a glance: in a run's report, in a list, and by itself.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::layout::{Fact, Section, section_markdown};
@@ -62,18 +63,41 @@ pub fn json(incident: &Incident) -> Value {
     })
 }
 
-pub fn list(incidents: &[Incident], more: bool) -> String {
-    let row = |incident: &Incident| {
+/// What a list shows of an incident's [`json`].
+#[derive(Deserialize)]
+pub struct Listed {
+    pub incident: String,
+    source: Source,
+    kind: String,
+    subject: String,
+    verdict: Option<String>,
+    pub status: Status,
+    runs: Vec<String>,
+    tickets: Vec<String>,
+}
+
+impl Listed {
+    pub fn subject(&self) -> Subject {
+        match self.kind.as_str() {
+            "group" => Subject::Group(self.subject.clone()),
+            "connector" => Subject::Connector(self.subject.clone()),
+            _ => Subject::Cluster,
+        }
+    }
+}
+
+pub fn list(incidents: &[Listed], more: bool) -> String {
+    let row = |incident: &Listed| {
         let rehearsed = if incident.source == Source::Rehearsal {
             " (rehearsal)"
         } else {
             ""
         };
         vec![
-            code(&incident.id),
-            format!("{}{rehearsed}", incident.subject.phrase()),
-            incident.verdict().map(name_of).unwrap_or_default(),
-            name_of(incident.status()),
+            code(&incident.incident),
+            format!("{}{rehearsed}", incident.subject().phrase()),
+            incident.verdict.clone().unwrap_or_default(),
+            name_of(incident.status),
             incident.runs.len().to_string(),
             listed(incident.tickets.iter().map(code)),
         ]

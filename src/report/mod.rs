@@ -17,6 +17,7 @@ pub mod pictures;
 mod plans;
 pub mod postmortem;
 pub mod recovery;
+pub mod shell;
 mod standing;
 mod timeline;
 mod topic;

@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 #[path = "../support/cli.rs"]
-mod cli;
+pub mod cli;
 
 use std::path::{Path, PathBuf};
 

@@ -7,12 +7,13 @@ use serde_json::json;
 use super::flag_error::FlagError;
 use super::flags::StoreFlags;
 use super::output::{self, Format};
+use super::remote::Server;
 use super::stored_runs::{may_lie_between, parse_moment};
 use crate::access::listing::ListedRun;
 use crate::app::{Error, Exit};
 use crate::journal::{Cause, RunState};
 use crate::model::cluster::Source;
-use crate::model::finding::FindingKind;
+use crate::model::finding::{FindingKind, name_of};
 use crate::model::section::Table;
 use crate::model::time::{Timestamp, parse_duration};
 use crate::model::words::{code, listed};
@@ -68,7 +69,10 @@ pub struct Runs {
 }
 
 impl Runs {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        if let Some(server) = server {
+            return self.list_from(server);
+        }
         let store = self.store.store()?;
         if let Some(idle) = self.prune {
             let chosen = |stored: &StoredRun, state: &RunState| {
@@ -101,13 +105,34 @@ impl Runs {
             .newest_first(wanted)?
             .filter_map(read)
             .filter(|row| self.admits(row));
-        let mut rows: Vec<ListedRun> = newest_first.by_ref().take(self.limit).collect();
+        let rows = newest_first.by_ref().take(self.limit).collect();
+        self.print(rows, newest_first.next().is_some(), &store.location())
+    }
+
+    fn list_from(&self, server: &Server) -> Result<Exit, Error> {
+        let sole = |wanted: &[String]| wanted.first().filter(|_| wanted.len() == 1).cloned();
+        let waiting = self.waiting.then(|| "waiting".to_owned());
+        let filters = [
+            ("group", self.group.clone()),
+            ("status", waiting.or(sole(&self.status))),
+            ("change", sole(&self.change)),
+            ("verdict", self.verdict.map(name_of)),
+        ];
+        let pick = |row: &ListedRun| {
+            let is_recent = self.since.is_none_or(|since| row.started >= since);
+            is_recent.then(|| self.admits(row))
+        };
+        let (rows, more) = server.list("runs", &filters, self.limit, pick)?;
+        self.print(rows, more, server.origin())
+    }
+
+    /// `rows` has the newest first.
+    fn print(&self, mut rows: Vec<ListedRun>, more: bool, location: &str) -> Result<Exit, Error> {
         rows.reverse();
-        let more = newest_first.next().is_some();
         match self.format {
             Format::Json => output::print_json(&json!({ "format": 1, "runs": rows, "more": more })),
             _ if rows.is_empty() && !more => {
-                output::say(&format!("No run in {} matches.", code(store.location())))
+                output::say(&format!("No run in {} matches.", code(location)))
             }
             Format::Text => output::print_markdown(&markdown(&rows, more)),
             Format::Markdown => output::print(&markdown(&rows, more)),

@@ -6,7 +6,7 @@ use crate::host::person::Question;
 use crate::journal::{Event, PlanState};
 use crate::model::limits::Limits;
 use crate::model::time::between;
-use crate::model::words::{code, printable};
+use crate::model::words::code;
 use crate::report;
 
 pub(super) fn seek(
@@ -43,14 +43,13 @@ pub(super) fn seek(
     if cx.world.replies.approve.as_ref() == Some(&plan.id) {
         return grant(cx);
     }
-    let name = printable(&plan.subject);
+    let (name, prompt) = report::shell::confirmation(plan);
     let markdown = format!(
         "{}{}\n{}",
         report::since_last_reply(cx.state()),
         report::plan_for_approval(cx.state(), &plan.id),
         message.as_deref().unwrap_or_default()
     );
-    let prompt = format!("Type {} to approve; anything else declines", code(&name));
     let question = Question {
         step: cx.step,
         markdown: &markdown,
@@ -65,7 +64,7 @@ pub(super) fn seek(
         .person
         .ask(&question, between(cx.now(), until), &cx.world.interrupt)?
     {
-        Some(answer) if answer.trim() == name.trim() && !answer.trim().is_empty() => grant(cx),
+        Some(answer) if report::shell::approves(&answer, &name) => grant(cx),
         Some(_) => {
             authority.record(cx, Event::Declined { plan: id, by })?;
             Err(Halt::Declined(format!(

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
+use crate::app::library;
+use crate::model::access::{Resource, Right};
 use crate::report;
 use crate::runbook::Input;
 use crate::serve::auth::Caller;
-use crate::serve::team::{Entry, Page, RunView, Team};
+use crate::serve::team::{Entry, Page, RunView, Standing, Team};
 
 pub fn page<T>(key: &str, page: &Page<T>, item: impl Fn(&T) -> Value) -> Value {
     let items = Vec::from_iter(page.items.iter().map(item));
@@ -22,13 +24,19 @@ pub fn caller(team: &Team, caller: &Caller) -> Value {
     })
 }
 
-pub fn run(run: &RunView) -> Value {
-    let state = &run.state;
-    let mut body = report::json(state);
+/// With the fields of `--format json` alone.
+pub fn as_printed(run: &RunView) -> Value {
+    let mut body = report::json(&run.state);
     if run.is_running {
         (body["resume"], body["next"]) = (Value::Null, json!([]));
     }
     body["status"] = json!(run.status());
+    body
+}
+
+pub fn run(run: &RunView, standing: &Standing) -> Value {
+    let (state, mut body) = (&run.state, as_printed(run));
+    body["exit_code"] = json!(standing.exit_code());
     body["progress"] = json!(run.is_running.then_some(&run.progress));
     body["question"] = json!(run.question);
     body["plan"] = json!(state.waiting_plan().map(|it| json!({
@@ -56,4 +64,14 @@ pub fn runbook(entry: &Entry) -> Value {
         "may_change": entry.may_change,
         "inputs": Vec::from_iter(entry.inputs().map(input)),
     })
+}
+
+/// A team's own file may name hosts and other teams' things, so not everyone gets its text.
+pub fn runbook_with_text(caller: &Caller, entry: &Entry) -> Value {
+    let sources = &entry.runbook.sources;
+    let is_open = library::built_in_text(&sources.entry).is_some()
+        || caller.login.rights.allow(Right::View, Resource::Cluster);
+    let mut body = runbook(entry);
+    body["text"] = json!(sources.files.get(&sources.entry).filter(|_| is_open));
+    body
 }

@@ -1,6 +1,7 @@
 //! The JSON API. `openapi.yaml` describes each of its routes.
 
 mod bodies;
+pub mod screen;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::auth::Caller;
 use super::call::{Call, Route};
 use super::team::{ListQuery, Refusal, Reply, Team};
 use crate::model::words::printable_json;
@@ -20,7 +22,7 @@ const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
 type Answer = Result<Response, Refusal>;
 
-pub static ROUTES: [Route; 23] = [
+pub static ROUTES: [Route; 28] = [
     Route::get("/api/v1/openapi.json", openapi),
     Route::post("/api/v1/login", begin_login),
     Route::post("/api/v1/login/token", finish_login),
@@ -28,6 +30,7 @@ pub static ROUTES: [Route; 23] = [
     Route::get("/api/v1/me", me),
     Route::get("/api/v1/incidents", incidents),
     Route::get("/api/v1/incidents/{id}", incident),
+    Route::get("/api/v1/incidents/{id}/lookup", look_up_incident),
     Route::get("/api/v1/incidents/{id}/report", incident_report),
     Route::get("/api/v1/incidents/{id}/postmortem", postmortem),
     Route::post("/api/v1/incidents/{id}/notes", note_on_incident),
@@ -35,6 +38,8 @@ pub static ROUTES: [Route; 23] = [
     Route::get("/api/v1/runs", runs),
     Route::post("/api/v1/runs", start),
     Route::get("/api/v1/runs/{id}", run),
+    Route::get("/api/v1/runs/{id}/lookup", look_up_run),
+    Route::get("/api/v1/runs/{id}/screen", run_screen),
     Route::get("/api/v1/runs/{id}/report", run_report),
     Route::post("/api/v1/runs/{id}/approve", approve),
     Route::post("/api/v1/runs/{id}/decline", decline),
@@ -42,7 +47,9 @@ pub static ROUTES: [Route; 23] = [
     Route::post("/api/v1/runs/{id}/resume", resume),
     Route::post("/api/v1/runs/{id}/undo", undo),
     Route::post("/api/v1/runs/{id}/notes", note_on_run),
+    Route::post("/api/v1/runs/{id}/deliver", deliver),
     Route::get("/api/v1/runbooks", runbooks),
+    Route::get("/api/v1/runbooks/{id}", runbook),
     Route::get("/api/v1/groups", groups),
 ];
 
@@ -55,7 +62,21 @@ struct Said {
     answer: Option<Value>,
     text: Option<String>,
     reason: Option<String>,
+    wait: Option<String>,
     device_code: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sought {
+    #[serde(default)]
+    changed: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shown {
+    document: Option<screen::Form>,
 }
 
 #[derive(Deserialize)]
@@ -130,6 +151,19 @@ fn required<T>(name: &str, value: Option<T>) -> Result<T, Refusal> {
     value.ok_or_else(|| Refusal::invalid(format!("the body needs `{name}`")))
 }
 
+/// With an idempotency key, a request that is sent again is answered as before and not done again.
+fn once(
+    team: &Team,
+    caller: &Caller,
+    call: &Call,
+    work: impl FnOnce() -> Result<(), Refusal>,
+) -> Result<(), Refusal> {
+    let request = json!([call.uri.path(), String::from_utf8_lossy(&call.body)]);
+    let work = || work().map(|()| call.name.clone());
+    team.once(caller, call.header(IDEMPOTENCY_KEY), &request, work)
+        .map(drop)
+}
+
 fn openapi(_: &Arc<Team>, _: &Call) -> Answer {
     let document = serde_yaml::from_str(OPENAPI);
     Ok(as_json(&document.map_err(|error| {
@@ -172,6 +206,11 @@ fn incident(team: &Arc<Team>, call: &Call) -> Answer {
     Ok(as_json(&report::incident::json(&incident)))
 }
 
+fn look_up_incident(team: &Arc<Team>, call: &Call) -> Answer {
+    let id = team.look_up_incident(&team.caller(call)?, &call.name)?;
+    Ok(as_json(&json!({ "incident": id })))
+}
+
 fn incident_report(team: &Arc<Team>, call: &Call) -> Answer {
     let overview = report::incident::overview(&team.story(&team.caller(call)?, &call.name)?);
     document(
@@ -188,7 +227,9 @@ fn postmortem(team: &Arc<Team>, call: &Call) -> Answer {
 
 fn note_on_incident(team: &Arc<Team>, call: &Call) -> Answer {
     let (caller, text) = (team.caller(call)?, call.json::<Said>()?.text);
-    team.add_incident_note(&caller, &call.name, &required("text", text)?)?;
+    once(team, &caller, call, || {
+        team.add_incident_note(&caller, &call.name, &required("text", text)?)
+    })?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -212,9 +253,20 @@ fn start(team: &Arc<Team>, call: &Call) -> Answer {
 }
 
 fn run(team: &Arc<Team>, call: &Call) -> Answer {
-    Ok(as_json(&bodies::run(
-        &team.run(&team.caller(call)?, &call.name)?,
-    )))
+    let run = team.run(&team.caller(call)?, &call.name)?;
+    Ok(as_json(&bodies::run(&run, &team.standing(&run)?)))
+}
+
+fn look_up_run(team: &Arc<Team>, call: &Call) -> Answer {
+    let (caller, sought) = (team.caller(call)?, call.query::<Sought>()?);
+    let id = team.look_up_run(&caller, &call.name, sought.changed)?;
+    Ok(as_json(&json!({ "run": id })))
+}
+
+fn run_screen(team: &Arc<Team>, call: &Call) -> Answer {
+    let run = team.run(&team.caller(call)?, &call.name)?;
+    let form = call.query::<Shown>()?.document;
+    Ok(as_json(&json!(screen::of(team, run, form)?)))
 }
 
 fn run_report(team: &Arc<Team>, call: &Call) -> Answer {
@@ -235,7 +287,9 @@ fn reply(
 ) -> Answer {
     let (caller, mut said) = (team.caller(call)?, call.json::<Said>()?);
     let reason = said.reason.take();
-    team.reply(&caller, &call.name, reply(said)?, reason.as_deref())?;
+    once(team, &caller, call, || {
+        team.reply(&caller, &call.name, reply(said)?, reason.as_deref())
+    })?;
     accepted(&call.name)
 }
 
@@ -268,13 +322,27 @@ fn resume(team: &Arc<Team>, call: &Call) -> Answer {
 fn undo(team: &Arc<Team>, call: &Call) -> Answer {
     let (caller, said) = (team.caller(call)?, call.json::<Said>()?);
     let key = call.header(IDEMPOTENCY_KEY);
-    accepted(&team.undo(&caller, &call.name, said.reason.as_deref(), key)?)
+    let (wait, reason) = (said.wait.as_deref(), said.reason.as_deref());
+    accepted(&team.undo_with_wait(&caller, &call.name, wait, reason, key)?)
 }
 
 fn note_on_run(team: &Arc<Team>, call: &Call) -> Answer {
     let (caller, text) = (team.caller(call)?, call.json::<Said>()?.text);
-    team.add_run_note(&caller, &call.name, &required("text", text)?)?;
+    once(team, &caller, call, || {
+        team.add_run_note(&caller, &call.name, &required("text", text)?)
+    })?;
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+fn deliver(team: &Arc<Team>, call: &Call) -> Answer {
+    let (posted, is_pending) = team.deliver(&team.caller(call)?, &call.name)?;
+    Ok(as_json(&json!({ "posted": posted, "pending": is_pending })))
+}
+
+fn runbook(team: &Arc<Team>, call: &Call) -> Answer {
+    let caller = team.caller(call)?;
+    let entry = team.runbook(&caller, &call.name)?;
+    Ok(as_json(&bodies::runbook_with_text(&caller, entry)))
 }
 
 fn runbooks(team: &Arc<Team>, call: &Call) -> Answer {

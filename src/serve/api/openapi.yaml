@@ -72,6 +72,15 @@ paths:
       responses:
         "200": { description: The incident., content: { application/json: { schema: { $ref: "#/components/schemas/Incident" } } } }
         default: { $ref: "#/components/responses/Refused" }
+  /api/v1/incidents/{id}/lookup:
+    get:
+      operationId: lookUpIncident
+      summary: "The whole id of an incident."
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string }, description: "A unique start of its id, or a name of one of its runs." }
+      responses:
+        "200": { description: The id., content: { application/json: { schema: { type: object, required: [incident], properties: { incident: { type: string } } } } } }
+        default: { $ref: "#/components/responses/Refused" }
   /api/v1/incidents/{id}/report:
     get:
       operationId: getIncidentReport
@@ -98,6 +107,7 @@ paths:
       summary: "Add what someone did by hand."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
@@ -156,6 +166,26 @@ paths:
       responses:
         "200": { description: The run., content: { application/json: { schema: { $ref: "#/components/schemas/Run" } } } }
         default: { $ref: "#/components/responses/Refused" }
+  /api/v1/runs/{id}/lookup:
+    get:
+      operationId: lookUpRun
+      summary: "The whole id of a run. `last` is the latest that you started. It searches the newest 2,000."
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string }, description: "`last`, or a unique start or end of its id." }
+        - { name: changed, in: query, schema: { type: boolean }, description: "`last` passes over runs that changed nothing." }
+      responses:
+        "200": { description: The id., content: { application/json: { schema: { type: object, required: [run], properties: { run: { type: string } } } } } }
+        default: { $ref: "#/components/responses/Refused" }
+  /api/v1/runs/{id}/screen:
+    get:
+      operationId: getRunScreen
+      summary: "What a terminal shows of it. Ask again while its `exit_code` is null."
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - { name: document, in: query, schema: { enum: [markdown, terminal, html, json, csv] }, description: Add its report in this form. }
+      responses:
+        "200": { description: The screen., content: { application/json: { schema: { $ref: "#/components/schemas/Screen" } } } }
+        default: { $ref: "#/components/responses/Refused" }
   /api/v1/runs/{id}/report:
     get:
       operationId: getRunReport
@@ -172,6 +202,7 @@ paths:
       summary: "Approve the plan that the run waits with. A token never can."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
@@ -185,6 +216,7 @@ paths:
       summary: "Give the run up. With `plan_id`, only if it still waits with that plan."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
@@ -198,10 +230,11 @@ paths:
       summary: "Answer the question that the run waits at. With `step`, only if it is that one."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
-            schema: { type: object, required: [answer], properties: { answer: { type: [string, integer, boolean] }, step: { type: string } } }
+            schema: { type: object, required: [answer], properties: { answer: { type: [string, integer, boolean] }, step: { type: string }, reason: { type: string } } }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Refused" }
@@ -211,6 +244,7 @@ paths:
       summary: "Go on with a run that failed or was broken off."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
@@ -228,7 +262,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { type: object, properties: { reason: { type: string } } }
+            schema: { type: object, properties: { reason: { type: string }, wait: { type: string, description: How long to wait for the members to leave. } } }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Refused" }
@@ -238,6 +272,7 @@ paths:
       summary: "Add what someone did by hand."
       parameters:
         - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/key"
       requestBody:
         content:
           application/json:
@@ -245,12 +280,30 @@ paths:
       responses:
         "204": { description: Done. }
         default: { $ref: "#/components/responses/Refused" }
+  /api/v1/runs/{id}/deliver:
+    post:
+      operationId: deliver
+      summary: "Try now to post the reports that have not reached their tickets."
+      parameters:
+        - $ref: "#/components/parameters/id"
+      responses:
+        "200": { description: What came of it., content: { application/json: { schema: { $ref: "#/components/schemas/Delivered" } } } }
+        default: { $ref: "#/components/responses/Refused" }
   /api/v1/runbooks:
     get:
       operationId: listRunbooks
       summary: "The runbooks that you can start, with the inputs that you may give."
       responses:
         "200": { description: The catalogue., content: { application/json: { schema: { $ref: "#/components/schemas/Runbooks" } } } }
+        default: { $ref: "#/components/responses/Refused" }
+  /api/v1/runbooks/{id}:
+    get:
+      operationId: getRunbook
+      summary: "One runbook, as in the list, with its `text`. That is null for a team's own, unless you may view the whole cluster."
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string }, description: Its name. }
+      responses:
+        "200": { description: The runbook., content: { application/json: { schema: { type: object, required: [name, inputs, text] } } } }
         default: { $ref: "#/components/responses/Refused" }
   /api/v1/groups:
     get:
@@ -271,7 +324,7 @@ components:
       name: Idempotency-Key
       in: header
       schema: { type: string }
-      description: For 24 hours, your requests with this key and the same body give the same run.
+      description: For 24 hours, your requests with this key and the same body are carried out once.
     q: { name: q, in: query, schema: { type: string }, description: "A part of the name of a group, topic or connector, or a whole id." }
     group: { name: group, in: query, schema: { type: string } }
     cluster: { name: cluster, in: query, schema: { type: string } }
@@ -315,15 +368,17 @@ components:
         cluster: { type: string, description: One of the `clusters` of `/api/v1/me`; by default the server's own. }
         incident: { type: string, description: "In place of `cluster`: that of this incident." }
         reason: { type: string }
+        allow_loss: { type: boolean, description: As `--allow-loss`. }
     Run:
       type: object
-      description: The fields of `--format json`, with `progress`, `question`, `plan` and `may`.
+      description: The fields of `--format json`, with `exit_code`, `progress`, `question`, `plan` and `may`.
       required: [run, runbook, status, change, approvals, may, steps]
       properties:
         run: { type: string }
         incident: { type: [string, "null"] }
         runbook: { type: string }
         status: { enum: [running, finished, waiting, refused, failed, interrupted] }
+        exit_code: { type: [integer, "null"], description: That of the command line; null while the server works on the run. }
         change: { type: string, description: "What it did to the cluster, as read back." }
         reason: { type: [string, "null"] }
         pending: { type: [object, "null"], properties: { step: { type: string }, plan_id: { type: [string, "null"] } } }
@@ -358,6 +413,34 @@ components:
           description: "Which of approve, decline, answer, resume, undo and note you could do now."
           additionalProperties: { type: boolean }
         steps: { type: object, description: Each step's output. }
+    Screen:
+      type: object
+      required: [run, exit_code, change, is_over, approved, progress, pending, prompt, ending, document]
+      properties:
+        run: { type: string }
+        exit_code: { type: [integer, "null"] }
+        change: { type: string }
+        is_over: { type: boolean }
+        approved: { type: array, items: { type: string }, description: The plans that may be written. }
+        progress: { type: object }
+        pending: { type: [object, "null"], properties: { step: { type: string }, plan_id: { type: [string, "null"] } } }
+        prompt:
+          type: [object, "null"]
+          description: Null unless you may reply.
+          properties:
+            markdown: { type: string }
+            text: { type: string }
+            approving_answer: { type: [string, "null"] }
+            suggestion: { type: [string, "null"] }
+            expires: { type: [string, "null"], format: date-time }
+        ending: { type: array, items: { type: string }, description: What to say after the report. }
+        document: { type: [string, object, "null"] }
+    Delivered:
+      type: object
+      required: [posted, pending]
+      properties:
+        posted: { type: array, items: { type: string }, description: A sentence for each destination. }
+        pending: { type: boolean }
     Runs:
       type: object
       required: [runs, more, next]

@@ -24,7 +24,7 @@ struct Use {
 
 impl Team {
     /// A key whose first request was cut off stays taken, since that may have started its run.
-    pub(super) fn once(
+    pub(in crate::serve) fn once(
         &self,
         caller: &Caller,
         key: Option<&str>,

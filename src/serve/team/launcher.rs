@@ -34,6 +34,9 @@ pub struct Progress {
     pub doing: Option<String>,
     /// Something for a person to act on, such as stopping the consumers.
     pub notice: Option<String>,
+    /// Once it has stopped and tried to post its report: a sentence for each destination.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub posted: Option<Vec<String>>,
 }
 
 struct Seat {
@@ -78,6 +81,8 @@ impl Team {
         watcher.keep(&Progress::default());
         let run = move || {
             let outcome = begun.run();
+            let posted = outcome.deliveries.iter().map(ToString::to_string);
+            watcher.say(|said| said.posted = Some(posted.collect()));
             let (state, error) = (&outcome.state, outcome.journal_error.as_ref());
             let fields = json!({
                 "run": outcome.run.id, "by": state.operator.name, "status": state.cause().status(),

@@ -13,7 +13,7 @@ use crate::serve::auth::Caller;
 use crate::store::backend::{List, Row, RowQuery};
 
 const USUAL_LIMIT: usize = 25;
-const MAX_LIMIT: usize = 200;
+pub(super) const MAX_LIMIT: usize = 200;
 /// Each is a journal to read.
 const MAX_WAITING: usize = 20;
 
@@ -117,7 +117,12 @@ impl Team {
         Ok(runs)
     }
 
-    fn rows(&self, caller: &Caller, list: List, query: &ListQuery) -> Result<Page<Row>, Refusal> {
+    pub(super) fn rows(
+        &self,
+        caller: &Caller,
+        list: List,
+        query: &ListQuery,
+    ) -> Result<Page<Row>, Refusal> {
         let limit = query.limit.unwrap_or(USUAL_LIMIT);
         if !(1..=MAX_LIMIT).contains(&limit) {
             return Err(Refusal::invalid(format!(

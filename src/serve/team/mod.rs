@@ -3,11 +3,13 @@
 
 mod catalogue;
 mod clusters;
+mod following;
 mod groups;
 mod idempotency;
 mod incidents;
 mod launcher;
 mod lists;
+mod lookup;
 mod refusal;
 mod replies;
 mod runs;
@@ -21,6 +23,7 @@ use serde_json::{Value, json};
 use self::catalogue::Catalogue;
 pub use self::catalogue::Entry;
 pub use self::clusters::Served;
+pub use self::following::Standing;
 pub use self::groups::{GroupLag, Groups};
 pub use self::incidents::IncidentView;
 use self::launcher::Launcher;

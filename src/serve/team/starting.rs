@@ -29,6 +29,9 @@ pub struct Proposal {
     /// In place of `cluster`: that of this incident.
     pub incident: Option<String>,
     pub reason: Option<String>,
+    /// As `--allow-loss`.
+    #[serde(default)]
+    pub allow_loss: bool,
 }
 
 impl Team {
@@ -66,6 +69,7 @@ impl Team {
             rights,
             proposal.reason.as_deref(),
         );
+        options.allow_loss = proposal.allow_loss;
         // Each rehearsal is a cluster of its own.
         let rehearsed = incident.filter(|it| it.source == Source::Rehearsal);
         if let Some(run) = rehearsed.as_ref().and_then(|it| it.runs.last()) {
@@ -86,17 +90,30 @@ impl Team {
         reason: Option<&str>,
         key: Option<&str>,
     ) -> Result<String, Refusal> {
+        self.undo_with_wait(caller, id, None, reason, key)
+    }
+
+    /// `wait` is how long to wait for the group's members to leave.
+    pub fn undo_with_wait(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &str,
+        wait: Option<&str>,
+        reason: Option<&str>,
+        key: Option<&str>,
+    ) -> Result<String, Refusal> {
         let run = self.run(caller, id)?;
         run.rights
             .check(Right::Propose, &access::about(&run.state))?;
-        self.once(caller, key, &json!({ "undo": id }), || {
+        self.once(caller, key, &json!({ "undo": id, "wait": wait }), || {
             if !run.may.undo {
                 return Err(Refusal::Conflict(
                     "this run has nothing that can be undone now".into(),
                 ));
             }
             let source = UndoSource::Run(id.to_owned());
-            let begin = |options: &Options| Ok(app::begin_undo(options, &source, Map::new())?);
+            let inputs = Map::from_iter(wait.map(|wait| ("wait".to_owned(), json!(wait))));
+            let begin = |options: &Options| Ok(app::begin_undo(options, &source, inputs)?);
             let options = self.options_for(&run.state)?;
             self.launch(acting(options, caller, run.rights.clone(), reason), begin)
         })

@@ -103,10 +103,7 @@ fn obtain(cx: &Context, args: &Manual) -> Result<Value, Halt> {
         report::since_last_reply(cx.state()),
         args.instructions
     );
-    let prompt = match args.suggestion() {
-        Some(answer) => format!("{expected}, or press Enter for {}", code(answer)),
-        None => expected.clone(),
-    };
+    let prompt = report::shell::with_suggestion(&expected, args.suggestion());
     for _ in 0..TRIES {
         let question = Question {
             step: cx.step,

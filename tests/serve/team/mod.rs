@@ -1,6 +1,7 @@
 //! `serve --auth` for two teams, on real Kafka and a real OpenID provider.
 
 mod approvals;
+mod client;
 mod front;
 mod provider;
 mod reach;

@@ -18,13 +18,14 @@ steps: [{ manual: { instructions: Go on?, answer: boolean } }, { assert: { that:
 ";
 
 /// The statuses for nobody, another team, a viewer, a token of the team, and its owner.
-const TABLE: [(&str, [u16; 5]); 23] = [
+const TABLE: [(&str, [u16; 5]); 28] = [
     ("GET /openapi.json", [200, 200, 200, 200, 200]),
     ("POST /login", [200, 200, 200, 200, 200]),
     ("POST /login/token", [400, 400, 400, 400, 400]),
     ("GET /me", [401, 200, 200, 200, 200]),
     ("GET /incidents", [401, 200, 200, 200, 200]),
     ("GET /incidents/{id}", [401, 404, 200, 200, 200]),
+    ("GET /incidents/{id}/lookup", [401, 404, 200, 200, 200]),
     ("GET /incidents/{id}/report", [401, 404, 200, 200, 200]),
     ("GET /incidents/{id}/postmortem", [401, 404, 200, 200, 200]),
     ("POST /incidents/{id}/notes", [401, 404, 403, 204, 204]),
@@ -32,6 +33,9 @@ const TABLE: [(&str, [u16; 5]); 23] = [
     ("GET /runs", [401, 200, 200, 200, 200]),
     ("POST /runs", [401, 403, 403, 202, 202]),
     ("GET /runs/{id}", [401, 404, 200, 200, 200]),
+    ("GET /runs/{id}/lookup", [401, 404, 200, 200, 200]),
+    ("GET /runs/{id}/screen", [401, 404, 200, 200, 200]),
+    ("POST /runs/{id}/deliver", [401, 404, 403, 200, 200]),
     ("GET /runs/{id}/report", [401, 404, 200, 200, 200]),
     ("POST /runs/{id}/notes", [401, 404, 403, 204, 204]),
     ("POST /runs/{id}/decline", [401, 404, 403, 403, 202]),
@@ -40,6 +44,7 @@ const TABLE: [(&str, [u16; 5]); 23] = [
     ("POST /runs/{id}/resume", [401, 404, 403, 202, 202]),
     ("POST /runs/{id}/undo", [401, 404, 403, 202, 202]),
     ("GET /runbooks", [401, 200, 200, 200, 200]),
+    ("GET /runbooks/{id}", [401, 200, 403, 200, 200]),
     ("GET /groups", [401, 200, 200, 200, 200]),
     ("POST /logout", [401, 204, 204, 204, 204]),
 ];
@@ -54,6 +59,7 @@ fn stage(admin: &Client, route: &str, group: &str) -> (Value, Value) {
             json!({ "runbook": "reset-offsets", "inputs": rewind(group) }),
         ),
         _ if !route.contains("{id}") => (Value::Null, json!({})),
+        _ if route.contains("/runbooks") => (json!({ "runbook": "reset-offsets" }), json!({})),
         "answer" => (asking(), json!({ "answer": true })),
         "resume" => {
             let answered = admin.post(&path_of(&asking(), "/answer"), json!({ "answer": false }));
@@ -90,6 +96,8 @@ fn each_route_gives_each_caller_what_their_role_allows() {
             let (run, body) = staged.get_or_insert_with(|| stage(&admin, route, &group));
             let id = &run[if path.starts_with("/runs") {
                 "run"
+            } else if path.starts_with("/runbooks") {
+                "runbook"
             } else {
                 "incident"
             }];
