@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::records::{form_of, print_document};
+use super::reply::Reply;
 use super::server::{Fault, Server};
 use super::variable;
 use crate::app::{Error, Exit, UndoSource};
@@ -18,33 +19,17 @@ use crate::cli::task::Task;
 use crate::cli::terminal::Terminal;
 use crate::context::Replies;
 use crate::host::clock::{Clock, SystemClock};
-use crate::host::person::{Person, Question};
+use crate::host::person::Person;
 use crate::journal::Change;
-use crate::model::time::between;
 use crate::model::words::code;
-use crate::report::shell;
 use crate::serve::api::screen::{Form, Screen};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Deserialize)]
 struct Accepted {
     run: String,
-}
-
-enum Reply {
-    Approve(String),
-    Decline {
-        plan_id: Option<String>,
-        why: Option<String>,
-    },
-    Answer {
-        step: String,
-        answer: String,
-    },
-    Resume,
 }
 
 struct Follower<'a> {
@@ -213,71 +198,23 @@ impl<'a> Follower<'a> {
 
     /// From the flags, or else from the person at the terminal.
     fn reply_to(&mut self, screen: &Screen) -> Result<Option<Reply>, Fault> {
-        let Some(pending) = screen.pending.clone() else {
+        let Some(pending) = &screen.pending else {
             return Ok(None);
         };
-        let (step, plan_id) = (pending.step, pending.plan_id);
-        if plan_id.is_none()
-            && let Some(answer) = self.answers.remove(&step)
+        if pending.plan_id.is_none()
+            && let Some((step, answer)) = self.answers.remove_entry(&pending.step)
         {
             return Ok(Some(Reply::Answer { step, answer }));
         }
-        let Some(prompt) = &screen.prompt else {
-            return Ok(None);
-        };
-        let question = Question {
-            step: &step,
-            markdown: &prompt.markdown,
-            prompt: &prompt.text,
-            approving_answer: prompt.approving_answer.as_deref(),
-        };
-        let within = prompt
-            .expires
-            .map_or(PATIENCE, |at| between(SystemClock.now(), at));
-        let Some(typed) = Terminal.ask(&question, within, &self.server.interrupt)? else {
-            return Ok(None);
-        };
-        let name = question.approving_answer.unwrap_or_default();
-        Ok(Some(match plan_id {
-            Some(plan) if shell::approves(&typed, name) => Reply::Approve(plan),
-            Some(plan) => Reply::Decline {
-                plan_id: Some(plan),
-                why: Some(format!("the answer was not {}", code(name))),
-            },
-            None => {
-                let suggested = prompt
-                    .suggestion
-                    .clone()
-                    .filter(|_| typed.trim().is_empty());
-                Reply::Answer {
-                    step,
-                    answer: suggested.unwrap_or(typed),
-                }
-            }
-        }))
+        match &screen.prompt {
+            Some(prompt) => Ok(Reply::ask_for(pending, prompt, &self.server.interrupt)?),
+            None => Ok(None),
+        }
     }
 
     fn send(&mut self, seen: &Screen, reply: Reply) -> Result<(), Fault> {
-        let reason = self.flags.operator.reason.clone();
         let may_write = matches!(reply, Reply::Approve(_));
-        let (what, action, body) = match reply {
-            Reply::Approve(plan_id) => (
-                "approval",
-                "approve",
-                json!({ "plan_id": plan_id, "reason": reason }),
-            ),
-            Reply::Decline { plan_id, why } => (
-                "refusal",
-                "decline",
-                json!({ "plan_id": plan_id, "reason": why.or(reason) }),
-            ),
-            Reply::Answer { step, answer } => (
-                "answer",
-                "answer",
-                json!({ "step": step, "answer": answer, "reason": reason }),
-            ),
-            Reply::Resume => ("request", "resume", json!({ "reason": reason })),
-        };
+        let (what, action, body) = reply.into_request(self.flags.operator.reason.clone());
         let sent = self.post(what, &["runs", &seen.run, action], &body);
         if sent.is_ok() || self.in_doubt.is_some() {
             self.run = Some(seen.run.clone());

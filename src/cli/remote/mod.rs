@@ -4,6 +4,7 @@ mod choice;
 mod follow;
 mod login;
 mod records;
+mod reply;
 mod server;
 
 pub use self::choice::{chosen, with_server_flag};

@@ -80,7 +80,7 @@ impl Server {
         let form = json!(form);
         let query = form.as_str().map(|form| ("document", form));
         let screen: Screen = self.get(&["runs", run, "screen"], query.as_slice())?;
-        match screen.run == run && screen.document.is_some() == query.is_some() {
+        match screen.run == run && (screen.document.is_some() || query.is_none()) {
             true => Ok(screen),
             false => Err(self.unreadable()),
         }

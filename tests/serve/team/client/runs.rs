@@ -212,7 +212,7 @@ fn a_script_answers_and_declines_and_never_approves() {
             .unwrap()
             .contains(r#""allow_loss":true"#)
     );
-    script(4, "health").says("the cluster");
+    script(4, "health").says("the whole cluster");
     script(4, "runbooks asks").says("`--format json` shows its inputs");
     assert_eq!(
         script(0, "runbooks asks --format json").text("/inputs/0/name"),
