@@ -80,7 +80,9 @@ impl Exit {
 
     pub fn of(change: Change, cause: Cause, undelivered: bool) -> Self {
         match (change, cause) {
-            (Change::Partial | Change::Unknown, _) => Exit::PartialOrUnknown,
+            (Change::Partial | Change::UnderWay | Change::Unknown, _) | (_, Cause::UnderWay) => {
+                Exit::PartialOrUnknown
+            }
             (_, Cause::Waiting) => Exit::Waiting,
             (_, Cause::Finished) if undelivered => Exit::Undelivered,
             (_, Cause::Finished) => Exit::Finished,

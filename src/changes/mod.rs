@@ -1,5 +1,6 @@
 //! The kinds of change, a folder each: how one is planned, checked, applied, worded and undone.
 
+pub mod abort_transaction;
 mod absolute;
 pub mod add_partitions;
 pub mod app;
@@ -13,6 +14,7 @@ pub mod delete_topic;
 mod destination;
 pub mod draft;
 mod effect;
+pub mod elect;
 mod kind;
 pub mod offsets;
 pub mod produce;
@@ -20,7 +22,9 @@ mod progress;
 mod read_back;
 pub mod reassign;
 pub mod redrive;
+pub mod restart_broker;
 pub mod undo;
+mod unread;
 
 pub use draft::Draft;
 pub use kind::{Kind, Lock, Targets};
@@ -64,6 +68,9 @@ register! {
     Action::Admin(AdminAction::Redrive(action)) => action,
     Action::Admin(AdminAction::Reassign(action)) => action,
     Action::Admin(AdminAction::Configure(action)) => action,
+    Action::Admin(AdminAction::AbortTransaction(action)) => action,
+    Action::Admin(AdminAction::Elect(action)) => action,
+    Action::Admin(AdminAction::RestartBroker(action)) => action,
     Action::Admin(AdminAction::AddPartitions(action)) => action,
     Action::Admin(AdminAction::CreateTopic(action)) => action,
     Action::Admin(AdminAction::DeleteTopic(action)) => action,

@@ -5,10 +5,10 @@ use super::remote::Server;
 use super::task::Task;
 use crate::app::{Error, Exit};
 
-/// Have a group process again all that it has processed since a bad deploy
+/// Rewind a group to before a bad deploy, to process those records again
 ///
-/// It goes back to what the group had committed then, and never skips. One approval covers
-/// stopping the consumers, the write and their restart.
+/// It goes back to what the group had committed then, and never skips. One approval covers stopping
+/// the consumers, moving the offsets and restarting them. Deploy the fixed version first.
 #[derive(clap::Args, Serialize)]
 #[command(after_help = "\
 Examples:

@@ -21,6 +21,7 @@ pub enum Task {
     Undo {
         source: UndoSource,
         wait: Option<String>,
+        allow_loss: bool,
     },
 }
 
@@ -64,7 +65,12 @@ impl Task {
                 options.replies = replies.clone();
                 app::resume(&options, run)
             }
-            Self::Undo { source, wait } => {
+            Self::Undo {
+                source,
+                wait,
+                allow_loss,
+            } => {
+                options.allow_loss = *allow_loss;
                 let inputs = wait
                     .clone()
                     .map(|wait| ("wait".to_owned(), Value::from(wait)));

@@ -5,7 +5,7 @@ use super::remote::Server;
 use super::task::Task;
 use crate::app::{Error, Exit, UndoSource};
 
-/// Put back what a run changed, as a new run with its own backup and approval
+/// Take back what a run changed, with a new backup and approval
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,6 +22,10 @@ pub struct Undo {
     /// First wait this long for the group's members to leave
     #[arg(long, value_name = "DURATION")]
     wait: Option<String>,
+    /// Put a topic's setting back though that deletes unread records. The plan still needs
+    /// approval
+    #[arg(long)]
+    allow_loss: bool,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -32,7 +36,12 @@ impl Undo {
             || UndoSource::Run(self.run.unwrap_or_default()),
             UndoSource::Backup,
         );
-        let wait = self.wait;
-        Task::Undo { source, wait }.perform(&self.flags, server)
+        let (wait, allow_loss) = (self.wait, self.allow_loss);
+        Task::Undo {
+            source,
+            wait,
+            allow_loss,
+        }
+        .perform(&self.flags, server)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::admin::{AdminReader, AdminRequest};
 use super::{Fetched, OffsetAt, OffsetQuery, Reader, RecordRange};
 use crate::model::access::{Resource, Right, Rights};
-use crate::model::admin::{LogFolder, OpenTransaction, RunningMove, RunningTransaction};
+use crate::model::admin::{LogFolder, OpenTransaction, Quorum, RunningMove, RunningTransaction};
 use crate::model::cluster::ClusterInfo;
 use crate::model::group::{Commit, Commits, GroupInfo, GroupListing, ShareOffsets};
 use crate::model::partition::TopicPartition;
@@ -124,9 +124,13 @@ impl AdminReader for Scoped {
     pass_on! { admin:
         reassignments() -> Reading<BTreeMap<TopicPartition, RunningMove>>;
         log_folders(brokers: &[i32], sizes_of: &[TopicPartition]) -> Vec<Reading<Vec<LogFolder>>>;
+        whole_log_folders(brokers: &[i32]) -> Vec<Reading<Vec<LogFolder>>>;
         broker_settings(brokers: &[i32]) -> Vec<Reading<Settings>>;
         groups_are_served(leaders: &[Option<i32>]) -> Reading<()>;
         fetch_quotas() -> Reading<Vec<FetchQuota>>;
+        quorum() -> Reading<Option<Quorum>>;
+        leader_epochs(partitions: &[TopicPartition]) -> Vec<Reading<i32>>;
+        min_in_sync(topics: &[String]) -> Vec<Reading<Option<usize>>>;
         controller_time() -> Reading<Timestamp>;
         open_transactions(led: &[(TopicPartition, i32)]) -> Vec<Reading<Vec<OpenTransaction>>>;
         running_transactions(brokers: &[i32]) -> Vec<Reading<Vec<RunningTransaction>>>;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::access::{Identity, Login, LoginKind, Rights};
+use crate::model::access::{Identity, Login, LoginKind, Resources, Rights};
 use crate::model::backup::Backup;
 use crate::model::cluster::{ClusterInfo, Source};
 use crate::model::evidence::Observation;
@@ -220,6 +220,9 @@ pub struct Start {
     /// The URL of the `serve` that started it, if people can log in there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
+    /// For an undo through `serve`, what the undone run was about.
+    #[serde(default, skip_serializing_if = "Resources::is_empty")]
+    pub undone_about: Resources,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -266,8 +269,29 @@ pub enum Outcome {
     Unchanged(String),
     /// Neither as it was nor as planned, and asking again will not tell more.
     Diverged(String),
+    /// The cluster has taken it, and is still carrying it out.
+    UnderWay(Headway),
     /// The write may have landed, or may still.
     Unknown(String),
+}
+
+/// How far an action that takes long has got.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Headway {
+    /// A clause, such as "the brokers are still copying".
+    pub summary: String,
+    pub bytes_done: Option<u64>,
+    pub bytes_total: Option<u64>,
+}
+
+impl Headway {
+    pub fn new(summary: impl Into<String>) -> Self {
+        Self {
+            summary: summary.into(),
+            bytes_done: None,
+            bytes_total: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -292,6 +316,17 @@ pub enum Cause {
     Failed,
     BadInput,
     Interrupted,
+    /// The run stopped following a change, which goes on without it.
+    UnderWay,
+}
+
+impl Start {
+    /// What the run was started for.
+    pub fn named(&self) -> Resources {
+        let mut named = Resources::named_by(&self.inputs);
+        named.extend(self.undone_about.iter());
+        named
+    }
 }
 
 impl Operator {
@@ -328,6 +363,7 @@ impl Outcome {
     pub fn cause(&self) -> Option<&str> {
         match self {
             Self::Applied => None,
+            Self::UnderWay(headway) => Some(&headway.summary),
             Self::Unchanged(cause) | Self::Diverged(cause) | Self::Unknown(cause) => Some(cause),
         }
     }
@@ -342,6 +378,7 @@ impl Cause {
             Self::Declined | Self::Refused => "refused",
             Self::Failed | Self::BadInput => "failed",
             Self::Interrupted => "interrupted",
+            Self::UnderWay => "under_way",
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::admin::{Configuration, Reassignment};
+use super::admin::{BrokerRestart, Configuration, Election, Reassignment, TransactionAbort};
 use super::app::AppAction;
 use super::partition::TopicPartition;
 use super::plan::{Move, TopicIds};
@@ -98,10 +98,15 @@ pub enum AdminAction {
     CreateTopic(NewTopic),
     AddPartitions(NewPartitions),
     DeleteTopic(TopicDeletion),
+    /// Its items are its transactions.
+    AbortTransaction(TransactionAbort),
     /// Its items are its changes.
     Configure(Configuration),
     /// Its items are its moves.
     Reassign(Reassignment),
+    RestartBroker(BrokerRestart),
+    /// Its items are its partitions.
+    Elect(Election),
     /// Its items are its records.
     Produce(ProduceAction),
     /// Its items are its records.
@@ -214,8 +219,11 @@ impl AdminAction {
         let count = match self {
             Self::CreateTopic(_) | Self::DeleteTopic(_) => 1,
             Self::AddPartitions(growth) => usize::from(growth.from != growth.to),
+            Self::AbortTransaction(abort) => abort.transactions.len(),
             Self::Configure(configuration) => configuration.changes.len(),
             Self::Reassign(reassignment) => reassignment.moves.len(),
+            Self::RestartBroker(_) => 1,
+            Self::Elect(election) => election.partitions.len(),
             Self::Produce(production) => production.records.len(),
             Self::Redrive(redrive) => redrive.records.len(),
         };

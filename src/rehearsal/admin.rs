@@ -3,19 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::change::Change;
 use super::group::Group;
 use super::log::{Log, Millis};
 use super::offsets_topic;
-use super::reads::{Access, not_found};
+use super::reads::Access;
 use super::scenario::TopicSpec;
 use super::session::Session;
+use super::settings;
 use super::topic::{self, Partition, RECORD_BYTES};
 use super::world::World;
 use super::writes::Write;
 use crate::cluster::Written;
 use crate::cluster::admin::{AdminReader, AdminRequest, AdminWriter};
 use crate::model::action::NewTopic;
-use crate::model::admin::{LogFolder, OpenTransaction, Resource, RunningMove, RunningTransaction};
+use crate::model::admin::{
+    LogFolder, OpenTransaction, Quorum, Resource, RunningMove, RunningTransaction,
+};
 use crate::model::group::ShareOffsets;
 use crate::model::partition::TopicPartition;
 use crate::model::quota::FetchQuota;
@@ -25,11 +29,13 @@ use crate::model::topic::{Setting, Settings};
 use crate::model::words::code;
 
 const FREE_BYTES: u64 = 500_000_000_000;
+const DISK_BYTES: u64 = 1_000_000_000_000;
 /// What a broker copies in a second without a throttle.
 const FULL_SPEED: u64 = 100_000_000;
 const THROTTLE: &str = "follower.replication.throttled.rate";
 const MAX_PARTITIONS: i32 = 1000;
 const PRODUCER_ID: i64 = 4711;
+const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const BROKER_DEFAULTS: [(&str, &str); 9] = [
     ("fetch.max.bytes", "57671680"),
     ("group.consumer.assignors", "uniform,range"),
@@ -47,6 +53,13 @@ pub struct Administration {
     broker_settings: BTreeMap<i32, BTreeMap<String, String>>,
     /// A partition keeps its old replicas until every new one has caught up.
     moves: BTreeMap<TopicPartition, Copying>,
+    /// What replicas can take of a disk whose free space an event has set.
+    room: BTreeMap<i32, u64>,
+    /// The open transactions that a coordinator knows, with their ids and beginnings.
+    pub coordinated: BTreeMap<TopicPartition, (String, Millis)>,
+    /// What was changed of the offsets topic. It takes no room, so it moves at once.
+    pub offsets_replicas: BTreeMap<i32, Vec<i32>>,
+    pub offsets_settings: BTreeMap<String, String>,
 }
 
 struct Copying {
@@ -87,9 +100,26 @@ impl World {
                 self.admin.moves.retain(|id, _| id.topic != *topic);
                 self.forget_commits(topic);
             }
+            AdminRequest::AbortTransaction(id, open) => {
+                if self.open_transaction(id).as_ref() == Some(open) {
+                    self.apply(&Change::CloseTransaction {
+                        topic: id.topic.clone(),
+                        partition: id.partition,
+                    });
+                }
+            }
             AdminRequest::Configure { resource, values } => self.configure(resource, values),
             AdminRequest::Reassign { moves, .. } => {
                 return moves.iter().map(|(id, to)| self.reassign(id, to)).collect();
+            }
+            AdminRequest::Elect {
+                partitions,
+                unclean,
+            } => {
+                return partitions
+                    .iter()
+                    .map(|id| self.elect(id, *unclean))
+                    .collect();
             }
         }
         vec![Ok(()); request.items()]
@@ -123,16 +153,24 @@ impl World {
                 *total,
                 self.topic(topic, Access::Write)?.partitions.len() as i32 + 1,
             ),
-            AdminRequest::DeleteTopic(topic)
-            | AdminRequest::Configure {
+            AdminRequest::Configure {
                 resource: Resource::Topic(topic),
                 ..
-            } => self.topic(topic, Access::Write).map(drop),
+            } if topic == offsets_topic::NAME => self.allow_topic(topic, Access::Write),
+            AdminRequest::DeleteTopic(topic) => self.topic(topic, Access::Write).map(drop),
+            AdminRequest::AbortTransaction(id, _) => self.led(id, Access::Write).map(drop),
+            AdminRequest::Configure {
+                resource: Resource::Topic(topic),
+                values,
+            } => {
+                self.topic(topic, Access::Write)?;
+                (values.iter()).try_for_each(|(key, value)| settings::check(key, value.as_deref()))
+            }
             AdminRequest::Configure {
                 resource: Resource::Broker(broker),
                 ..
             } => self.live(*broker),
-            AdminRequest::Reassign { .. } => self.reachable(),
+            AdminRequest::Reassign { .. } | AdminRequest::Elect { .. } => self.reachable(),
         }
     }
 
@@ -180,6 +218,9 @@ impl World {
 
     fn configure(&mut self, resource: &Resource, values: &[(String, Option<String>)]) {
         let settings = match resource {
+            Resource::Topic(name) if name == offsets_topic::NAME => {
+                Some(&mut self.admin.offsets_settings)
+            }
             Resource::Topic(name) => self
                 .topics
                 .get_mut(name)
@@ -203,12 +244,7 @@ impl World {
     }
 
     fn reassign(&mut self, id: &TopicPartition, target: &[i32]) -> Reading<()> {
-        let partition = self
-            .topic(&id.topic, Access::Write)?
-            .partition(id.partition);
-        let old = &partition
-            .ok_or_else(|| not_found("partition", id))?
-            .replicas;
+        let old = self.replicas(id, Access::Write)?;
         let known: BTreeSet<_> = target
             .iter()
             .filter(|broker| (1..=self.brokers).contains(broker))
@@ -218,6 +254,12 @@ impl World {
                 "the replicas for {} are not distinct brokers",
                 code(id)
             )));
+        }
+        if id.topic == offsets_topic::NAME {
+            self.admin
+                .offsets_replicas
+                .insert(id.partition, target.to_vec());
+            return Ok(());
         }
         let copied = target
             .iter()
@@ -276,6 +318,9 @@ impl World {
     }
 
     fn bytes(&self, id: &TopicPartition) -> Option<u64> {
+        if id.topic == offsets_topic::NAME {
+            return Some(0);
+        }
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
         Some(
             (log.end(self.now) - log.start)
@@ -298,11 +343,50 @@ impl World {
         })
     }
 
+    /// The size of each replica of the scenario's topics on the broker.
+    fn sizes_on(&self, broker: i32) -> BTreeMap<TopicPartition, u64> {
+        let replicas = self.topics.iter().flat_map(|(name, topic)| {
+            let partitions = (0..).zip(&topic.partitions);
+            partitions.filter_map(move |(number, partition)| {
+                let id = TopicPartition::new(name, number);
+                let size = match partition.replicas.contains(&broker) {
+                    true => self.bytes(&id),
+                    false => self.bytes_on(&id, broker),
+                };
+                Some((id, size?))
+            })
+        });
+        replicas.collect()
+    }
+
+    fn used_on(&self, broker: i32) -> u64 {
+        (self.sizes_on(broker).into_values()).fold(0, u64::saturating_add)
+    }
+
+    pub fn set_free_bytes(&mut self, broker: i32, free: u64) {
+        let room = self.used_on(broker).saturating_add(free);
+        self.admin.room.insert(broker, room);
+    }
+
+    fn log_folder(&self, broker: i32, sizes: BTreeMap<TopicPartition, u64>) -> LogFolder {
+        let room = self.admin.room.get(&broker);
+        let free = room.map_or(FREE_BYTES, |room| room.saturating_sub(self.used_on(broker)));
+        LogFolder {
+            path: "/var/lib/kafka".into(),
+            failed: false,
+            free_bytes: Some(free.min(DISK_BYTES)),
+            total_bytes: Some(DISK_BYTES),
+            sizes,
+        }
+    }
+
     fn open_transaction(&self, id: &TopicPartition) -> Option<OpenTransaction> {
         let log = &self.topics.get(&id.topic)?.partition(id.partition)?.log;
         Some(OpenTransaction {
             producer_id: PRODUCER_ID,
             first_offset: log.open_transaction?,
+            producer_epoch: 0,
+            coordinator_epoch: 0,
         })
     }
 }
@@ -337,12 +421,14 @@ impl AdminReader for Session {
                 .iter()
                 .filter_map(|id| Some((id.clone(), world.bytes_on(id, broker)?)))
                 .collect();
-            Ok(vec![LogFolder {
-                path: "/var/lib/kafka".into(),
-                failed: false,
-                free_bytes: Some(FREE_BYTES),
-                sizes,
-            }])
+            Ok(vec![world.log_folder(broker, sizes)])
+        })
+    }
+
+    fn whole_log_folders(&self, brokers: &[i32], _: Duration) -> Vec<Reading<Vec<LogFolder>>> {
+        self.each(brokers, |world, &broker| {
+            world.live(broker)?;
+            Ok(vec![world.log_folder(broker, world.sizes_on(broker))])
         })
     }
 
@@ -401,6 +487,24 @@ impl AdminReader for Session {
         })
     }
 
+    fn quorum(&self, _: Duration) -> Reading<Option<Quorum>> {
+        self.look(|world| world.quorum(self.scenario.spec.combined).map(Some))
+    }
+
+    fn leader_epochs(&self, partitions: &[TopicPartition], _: Duration) -> Vec<Reading<i32>> {
+        self.each(partitions, World::leader_epoch)
+    }
+
+    fn min_in_sync(&self, topics: &[String], _: Duration) -> Vec<Reading<Option<usize>>> {
+        self.each(topics, |world, name| {
+            if name == offsets_topic::NAME {
+                return world.allow_topic(name, Access::Look).map(|()| Some(1));
+            }
+            let topic = world.topic(name, Access::Look)?;
+            Ok(topic.setting("min.insync.replicas").parse().ok())
+        })
+    }
+
     fn lists_every_group(&self, _: Duration) -> Reading<bool> {
         self.look(|world| {
             world
@@ -449,7 +553,17 @@ impl AdminReader for Session {
         _: Duration,
     ) -> Vec<Reading<Vec<RunningTransaction>>> {
         self.each(brokers, |world, &broker| {
-            world.live(broker).map(|_| Vec::new())
+            world.live(broker)?;
+            let is_coordinator = (1..broker).all(|lower| world.down.contains(&lower));
+            let known = world.admin.coordinated.iter().filter(|_| is_coordinator);
+            let running = known.map(|(_, (id, began))| RunningTransaction {
+                id: id.clone(),
+                producer_id: PRODUCER_ID,
+                began: Timestamp::from_timestamp_millis(*began),
+                timeout: TRANSACTION_TIMEOUT,
+                partitions: world.admin.coordinated.keys().cloned().collect(),
+            });
+            Ok(running.collect())
         })
     }
 

@@ -6,6 +6,7 @@
 mod admin;
 mod app;
 mod apply;
+mod brokers;
 mod catalog;
 mod change;
 mod connect;
@@ -18,6 +19,7 @@ mod recording;
 mod replay;
 mod scenario;
 mod session;
+mod settings;
 mod stand_ins;
 mod story;
 mod topic;

@@ -2,7 +2,9 @@
 //! no cluster, no file.
 
 pub mod audit;
+pub mod broker_stop;
 mod commands;
+pub mod disks;
 mod first_screen;
 mod groups;
 pub mod health;
@@ -10,6 +12,7 @@ pub mod incident;
 mod inert;
 mod json;
 mod layout;
+mod long_change;
 mod message;
 pub mod next;
 pub mod people;

@@ -1,6 +1,6 @@
 //! Where a run stands, what it changed, and the commands that go on from there.
 
-use super::{commands, sentence};
+use super::{commands, long_change, sentence};
 use crate::changes::app::lines;
 use crate::changes::offsets::totals;
 use crate::changes::{Progress, kind_of};
@@ -21,11 +21,22 @@ pub fn outcome(state: &RunState) -> String {
         Some(Cause::Declined) => "Declined",
         Some(Cause::Refused) => "Refused",
         Some(Cause::Interrupted) => "Interrupted",
+        Some(Cause::UnderWay) => "Still under way",
         Some(_) => "Failed",
     };
     let why = stop.and_then(|stop| stop.reason.as_ref());
     let why = why.map_or_else(String::new, |why| format!(": {why}"));
-    commands::complete(state, &sentence(&format!("{what}{place}{why}")))
+    let outcome = commands::complete(state, &sentence(&format!("{what}{place}{why}")));
+    match reason_for_declining(state) {
+        Some(reason) => format!("{outcome} Reason: {}", sentence(reason)),
+        None => outcome,
+    }
+}
+
+/// It is no part of the stop's own reason, which runbooks can pass to programs.
+pub(super) fn reason_for_declining(state: &RunState) -> Option<&str> {
+    let is_given = state.cause() == Cause::Declined && state.operator != state.start.operator;
+    state.operator.reason.as_deref().filter(|_| is_given)
 }
 
 pub(super) fn alerts(state: &RunState) -> Vec<String> {
@@ -105,6 +116,7 @@ pub(super) fn run_line(state: &RunState, under_way: bool) -> String {
     let status = match state.cause() {
         _ if under_way => "under way",
         Cause::Declined => "declined",
+        Cause::UnderWay => "under way",
         cause => cause.status(),
     };
     let undoes = start
@@ -153,6 +165,11 @@ pub(super) fn changes(state: &RunState) -> String {
         }
         Change::Applied => format!("applied and read back. {told}"),
         Change::Partial => format!("only in part. {told}"),
+        Change::UnderWay => {
+            let last =
+                long_change::of(state).map(|it| format!(" As of {}, {}.", utc(it.at), it.summary));
+            format!("under way. {told}{}", last.unwrap_or_default())
+        }
         Change::Unknown => format!("unknown. {told}"),
     }
 }
@@ -224,7 +241,7 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             (Cause::Waiting, _, Some(resume), None) => {
                 format!("{asked} Then run {resume}.{give_up}")
             }
-            (_, Change::Unknown, Some(resume), _)
+            (_, Change::UnderWay | Change::Unknown, Some(resume), _)
                 if state.plans.last()?.plan.admin().next().is_some() =>
             {
                 format!("Follow the change to its end with {resume}.")

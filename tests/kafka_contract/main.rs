@@ -5,6 +5,8 @@
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 
+mod brokers;
+mod disks;
 mod groups;
 mod logs;
 #[cfg(feature = "broker-tests")]

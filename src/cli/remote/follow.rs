@@ -103,6 +103,7 @@ impl<'a> Follower<'a> {
             Task::Undo {
                 source: UndoSource::Run(name),
                 wait,
+                allow_loss,
             } => {
                 let run = self.server.run_id(name, true)?;
                 let screen = self.server.screen(&run, None)?;
@@ -116,7 +117,7 @@ impl<'a> Follower<'a> {
                 self.post(
                     "request",
                     &["runs", &run, "undo"],
-                    &json!({ "wait": wait, "reason": reason }),
+                    &json!({ "wait": wait, "allow_loss": allow_loss, "reason": reason }),
                 )
             }
             Task::Undo { .. } => Err(Error::usage("a server reads none of your files").into()),

@@ -74,7 +74,7 @@ impl Reply {
                 json!({ "plan_id": plan_id, "reason": reason }),
             ),
             Self::Decline { plan_id, why } => (
-                "refusal",
+                "cancellation",
                 "decline",
                 json!({ "plan_id": plan_id, "reason": why.or(reason) }),
             ),

@@ -20,7 +20,15 @@ use crate::model::words::{code, listed};
 use crate::report::{self, Section, pictures};
 use crate::store::{StoredRun, Summary};
 
-/// List runs, the newest last, with the commands for those that wait for someone
+/// List runs, the newest last, and show which ones wait for someone
+///
+/// `--prune` keeps a run that is active, waits, has an unsettled change, has a command still in
+/// effect, has a report to deliver, or cannot be read. It deletes an incident with all its runs,
+/// once the incident has been closed for that long.
+///
+/// The JSON has `more`, and `runs` with `run`, `incident`, `started`, `runbook`, `source`,
+/// `operator`, `groups`, `verdict`, `status`, `change`, `undone_by`, `tickets`, `resume` and
+/// `post`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -38,10 +46,10 @@ pub struct Runs {
     #[arg(long, value_name = "TIME", value_parser = parse_moment)]
     until: Option<Timestamp>,
     /// Only runs with one of these statuses
-    #[arg(long, value_delimiter = ',', value_parser = ["running", "finished", "waiting", "refused", "failed", "interrupted"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["running", "finished", "waiting", "refused", "failed", "interrupted", "under_way"])]
     status: Vec<String>,
     /// Only runs with one of these changes
-    #[arg(long, value_delimiter = ',', value_parser = ["none", "applied", "partial", "unknown"])]
+    #[arg(long, value_delimiter = ',', value_parser = ["none", "applied", "partial", "under_way", "unknown"])]
     change: Vec<String>,
     /// Only runs with this verdict
     #[arg(long, value_parser = parse_verdict)]
@@ -196,10 +204,9 @@ fn markdown(rows: &[ListedRun], more: bool) -> String {
         } else {
             "Unsettled"
         };
-        let resume = row
-            .resume
-            .as_ref()
-            .filter(|_| row.is_waiting() || matches!(row.change.as_str(), "partial" | "unknown"));
+        let resume = row.resume.as_ref().filter(|_| {
+            row.is_waiting() || matches!(row.change.as_str(), "partial" | "under_way" | "unknown")
+        });
         footnotes.extend(resume.map(|line| format!("{need}: {}", code(line))));
         footnotes.extend(
             row.undone_by

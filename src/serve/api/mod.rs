@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::auth::Caller;
 use super::call::{Call, Route};
-use super::team::{ListQuery, Refusal, Reply, Team};
+use super::team::{ListQuery, Refusal, Reply, Team, UndoFlags};
 use crate::model::words::printable_json;
 use crate::report::{self, pictures};
 
@@ -63,6 +63,8 @@ struct Said {
     text: Option<String>,
     reason: Option<String>,
     wait: Option<String>,
+    #[serde(default)]
+    allow_loss: bool,
     device_code: Option<String>,
 }
 
@@ -322,8 +324,11 @@ fn resume(team: &Arc<Team>, call: &Call) -> Answer {
 fn undo(team: &Arc<Team>, call: &Call) -> Answer {
     let (caller, said) = (team.caller(call)?, call.json::<Said>()?);
     let key = call.header(IDEMPOTENCY_KEY);
-    let (wait, reason) = (said.wait.as_deref(), said.reason.as_deref());
-    accepted(&team.undo_with_wait(&caller, &call.name, wait, reason, key)?)
+    let flags = UndoFlags {
+        wait: said.wait,
+        allow_loss: said.allow_loss,
+    };
+    accepted(&team.undo_with(&caller, &call.name, &flags, said.reason.as_deref(), key)?)
 }
 
 fn note_on_run(team: &Arc<Team>, call: &Call) -> Answer {

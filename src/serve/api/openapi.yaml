@@ -262,7 +262,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { type: object, properties: { reason: { type: string }, wait: { type: string, description: How long to wait for the members to leave. } } }
+            schema: { type: object, properties: { reason: { type: string }, wait: { type: string, description: How long to wait for the members to leave. }, allow_loss: { type: boolean } } }
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: { $ref: "#/components/responses/Refused" }

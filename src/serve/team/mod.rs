@@ -32,7 +32,7 @@ pub use self::lists::{ListQuery, Page};
 pub use self::refusal::Refusal;
 pub use self::replies::Reply;
 pub use self::runs::{May, Question, RunView};
-pub use self::starting::Proposal;
+pub use self::starting::{Proposal, UndoFlags};
 use super::auth::{Auth, Caller};
 use super::call::Call;
 use super::error::SetupError;

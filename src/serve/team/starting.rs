@@ -34,6 +34,13 @@ pub struct Proposal {
     pub allow_loss: bool,
 }
 
+/// Those of `lagbook undo`.
+#[derive(Default, Serialize)]
+pub struct UndoFlags {
+    pub wait: Option<String>,
+    pub allow_loss: bool,
+}
+
 impl Team {
     /// Gives the run's id. Requests with the same `key` start one run.
     pub fn start(
@@ -90,31 +97,38 @@ impl Team {
         reason: Option<&str>,
         key: Option<&str>,
     ) -> Result<String, Refusal> {
-        self.undo_with_wait(caller, id, None, reason, key)
+        self.undo_with(caller, id, &UndoFlags::default(), reason, key)
     }
 
-    /// `wait` is how long to wait for the group's members to leave.
-    pub fn undo_with_wait(
+    pub fn undo_with(
         self: &Arc<Self>,
         caller: &Caller,
         id: &str,
-        wait: Option<&str>,
+        flags: &UndoFlags,
         reason: Option<&str>,
         key: Option<&str>,
     ) -> Result<String, Refusal> {
         let run = self.run(caller, id)?;
         run.rights
             .check(Right::Propose, &access::about(&run.state))?;
-        self.once(caller, key, &json!({ "undo": id, "wait": wait }), || {
+        self.once(caller, key, &json!({ "undo": id, "flags": flags }), || {
             if !run.may.undo {
                 return Err(Refusal::Conflict(
                     "this run has nothing that can be undone now".into(),
                 ));
             }
             let source = UndoSource::Run(id.to_owned());
-            let inputs = Map::from_iter(wait.map(|wait| ("wait".to_owned(), json!(wait))));
+            let inputs = Map::from_iter(
+                flags
+                    .wait
+                    .as_ref()
+                    .map(|wait| ("wait".to_owned(), json!(wait))),
+            );
             let begin = |options: &Options| Ok(app::begin_undo(options, &source, inputs)?);
-            let options = self.options_for(&run.state)?;
+            let options = Options {
+                allow_loss: flags.allow_loss,
+                ..self.options_for(&run.state)?
+            };
             self.launch(acting(options, caller, run.rights.clone(), reason), begin)
         })
     }

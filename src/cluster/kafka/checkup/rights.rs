@@ -76,11 +76,19 @@ const INSPECTION: &[Need] = &[
     READ_TOPIC.only_for("record times and transactions"),
     Need::new(DESCRIBE, On::Cluster),
 ];
+const SETTING: &[Need] = &[
+    SEE_SETTINGS,
+    ALTER_SETTINGS,
+    SEE_GROUP.only_for("ruling out a loss"),
+    Need::new(DESCRIBE, On::Cluster).only_for("sizes, and ruling out other readers"),
+];
 const REASSIGNMENT: &[Need] = &[
     SEE_SETTINGS,
     ALTER_SETTINGS.only_for("a throttle"),
     Need::new(ALTER, On::Cluster),
 ];
+
+const STOP_CHECK: &[Need] = &[SEE_TOPIC, SEE_SETTINGS, Need::new(DESCRIBE, On::Cluster)];
 
 const RUNBOOKS: &[(&str, &[Need])] = &[
     ("lag-triage", TRIAGE),
@@ -147,12 +155,48 @@ const RUNBOOKS: &[(&str, &[Need])] = &[
         ],
     ),
     ("extend-retention", &[SEE_SETTINGS, ALTER_SETTINGS]),
+    ("shorten-retention", SETTING),
+    ("set-topic-config", SETTING),
+    (
+        "disk-usage",
+        &[
+            Need::new(DESCRIBE, On::Cluster),
+            SEE_SETTINGS.only_for("growth and retention"),
+        ],
+    ),
+    ("find-records", &[READ_TOPIC]),
+    (
+        "abort-transaction",
+        &[READ_TOPIC, Need::new(ALTER, On::Cluster)],
+    ),
     (
         "delete-topic",
         &[Need::new(DELETE, On::Topic), SEE_SETTINGS, SEE_GROUP],
     ),
     ("raise-replication", REASSIGNMENT),
     ("reassign-partitions", REASSIGNMENT),
+    ("check-broker-stop", STOP_CHECK),
+    (
+        "restart-brokers",
+        &[
+            SEE_TOPIC,
+            SEE_SETTINGS,
+            Need::new(DESCRIBE, On::Cluster),
+            Need::new(ALTER, On::Cluster).only_for("restoring leaders"),
+        ],
+    ),
+    ("elect-leaders", &[SEE_TOPIC, Need::new(ALTER, On::Cluster)]),
+    (
+        "drain-broker",
+        &[
+            SEE_TOPIC,
+            SEE_SETTINGS,
+            ALTER_SETTINGS,
+            Need::new(ALTER, On::Cluster),
+            Need::new(("DESCRIBE_CONFIGS", 10), On::Cluster),
+            Need::new(("ALTER_CONFIGS", 11), On::Cluster),
+        ],
+    ),
 ];
 
 #[cfg(test)]

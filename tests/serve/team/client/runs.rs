@@ -152,7 +152,9 @@ fn one_person_proposes_and_another_approves() {
         .exits(2, &format!("undo {}", owner.json(0, "report last").run()))
         .says("nothing to undo");
     colleague.exits(2, "undo last").says("you have none");
-    let undo = owner.json(3, "undo last --wait 1m");
+    let undo = owner.json(3, "undo last --wait 1m --allow-loss");
+    let journal = std::fs::read_to_string(undo.text("/journal")).unwrap();
+    assert_has(&journal, &[r#""allow_loss":true"#, r#""wait":"1m""#]);
     colleague.paste(0, &undo.text("/resume"));
     assert_eq!(committed(), Some(4));
 
