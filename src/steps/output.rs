@@ -124,7 +124,10 @@ impl PlanOutput {
             changes: plan.changes(),
             skipped: skipped.filter(|&count| count < i64::MAX),
             replayed: plan.replayed(),
-            up_to: discarded > 0 || plan.moves().any(|row| row.up_to && row.range().is_some()),
+            up_to: discarded > 0
+                || plan
+                    .moves_with_sinks()
+                    .any(|row| row.up_to && row.range().is_some()),
             bounded: plan.bounds.is_some(),
             expires: plan.expires,
             warnings: plan.warnings.clone(),

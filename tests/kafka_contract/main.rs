@@ -5,6 +5,7 @@
 #[path = "../support/kafka/mod.rs"]
 mod kafka;
 
+mod admin_changes;
 mod brokers;
 mod disks;
 mod groups;

@@ -82,6 +82,7 @@ fn standing_changes(runs: &[Recorded]) -> Vec<String> {
     let standing = runs.filter(|run| run.undone_by.is_none() && run.start.undoes.is_none());
     let is_temporary = |action: &Action| match action {
         Action::Admin(AdminAction::Configure(it)) => it.purpose.is_lasting(),
+        Action::Admin(AdminAction::SetQuota(_)) => true,
         Action::App(app) => matches!(app.task, AppTask::Scale(_)),
         _ => false,
     };
