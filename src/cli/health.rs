@@ -1,8 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
-use super::unstored::despite_an_outage;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Find faults in brokers, partitions and transactions, and the groups that they affect
@@ -20,9 +20,7 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn run(self) -> Result<Exit, Error> {
-        let start = |options| inputs::start(&options, "cluster-health", &self);
-        self.flags
-            .perform(|options| despite_an_outage(options, start))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("cluster-health", &self).perform(&self.flags, server)
     }
 }

@@ -1,7 +1,8 @@
 use serde::Serialize;
 
 use super::flags::RunFlags;
-use super::inputs;
+use super::remote::Server;
+use super::task::Task;
 use crate::app::{Error, Exit};
 
 /// Rewind a group to before a bad deploy, to process those records again
@@ -32,8 +33,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn run(self) -> Result<Exit, Error> {
-        self.flags
-            .perform(|options| inputs::start(&options, "replay-after-bad-deploy", &self))
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
+        Task::built_in("replay-after-bad-deploy", &self).perform(&self.flags, server)
     }
 }

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use super::flags::RunFlags;
-use crate::app::{self, Error, Exit, UndoSource};
+use super::remote::Server;
+use super::task::Task;
+use crate::app::{Error, Exit, UndoSource};
 
 /// Take back what a run changed, with a new backup and approval
 #[derive(clap::Args)]
@@ -29,19 +31,17 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn run(self) -> Result<Exit, Error> {
+    pub fn run(self, server: Option<&Server>) -> Result<Exit, Error> {
         let source = self.backup.map_or_else(
             || UndoSource::Run(self.run.unwrap_or_default()),
             UndoSource::Backup,
         );
-        let inputs = self
-            .wait
-            .map(|wait| ("wait".to_owned(), wait.into()))
-            .into_iter()
-            .collect();
-        self.flags.perform(|mut options| {
-            options.allow_loss = self.allow_loss;
-            app::undo(&options, &source, inputs)
-        })
+        let (wait, allow_loss) = (self.wait, self.allow_loss);
+        Task::Undo {
+            source,
+            wait,
+            allow_loss,
+        }
+        .perform(&self.flags, server)
     }
 }
