@@ -5,18 +5,19 @@ use serde::{Deserialize, Serialize};
 use super::audience;
 use crate::delivery::Outbox;
 use crate::journal::{Cause, RunState};
-use crate::model::access::Resources;
+use crate::model::access::{Login, Resources};
 use crate::model::cluster::Source;
+use crate::model::digest::sha256;
 use crate::model::finding::{FindingKind, name_of};
 use crate::model::time::Timestamp;
 use crate::report;
-use crate::store::backend::{List, Row};
-use crate::store::{StoreError, StoredRun};
+use crate::store::backend::{List, Row, RowQuery};
+use crate::store::{Store, StoreError, StoredRun};
 
-/// Someone started it through `serve`, and it was under way or broken off when it was listed.
+/// Someone set it going through `serve`, and when it was listed it was under way, was broken off,
+/// or owed a report.
 pub const TENDED: &str = "tended";
-/// The same, and its report has yet to reach a ticket.
-pub const UNDELIVERED: &str = "undelivered";
+const MAX_TAGGED: usize = 500;
 
 /// An item of `runs[]` in the JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,6 +88,11 @@ pub fn tag(field: &str, value: &str) -> String {
     format!("{field}:{value}")
 }
 
+/// That of the runs which this login started.
+pub fn author_tag(login: &Login) -> String {
+    tag("author", &sha256(&login.subject))
+}
+
 pub fn row(stored: &StoredRun, state: &RunState) -> Result<Row, StoreError> {
     let mut listed = ListedRun::of(stored, state, None);
     let mut tags = vec![
@@ -95,19 +101,29 @@ pub fn row(stored: &StoredRun, state: &RunState) -> Result<Row, StoreError> {
         tag("runbook", &listed.runbook),
     ];
     tags.extend(listed.verdict.map(|it| tag("verdict", &name_of(it))));
+    tags.extend(state.start.operator.login.as_ref().map(author_tag));
     // Notes go out without a word to the index, so it would soon be wrong.
     let is_undelivered = listed.post.take().is_some();
-    if state.operator.rights().is_some() {
-        let is_open = !state.is_over() && state.undone_by.is_none();
-        tags.extend((is_open && state.cause() == Cause::Interrupted).then(|| TENDED.into()));
-        tags.extend(is_undelivered.then(|| UNDELIVERED.into()));
-    }
+    let is_open = !state.is_over() && state.undone_by.is_none();
+    let is_unfinished = is_undelivered || is_open && state.cause() == Cause::Interrupted;
+    tags.extend((is_unfinished && state.operator.rights().is_some()).then(|| TENDED.into()));
     Ok(Row {
         id: stored.id.clone(),
         scope: serde_json::to_string(&audience(state))?,
         tags,
         json: serde_json::to_string(&listed)?,
     })
+}
+
+/// The latest of the runs with that tag.
+pub fn tagged(store: &Store, tag: &str) -> Result<Vec<StoredRun>, StoreError> {
+    let query = RowQuery {
+        tags: vec![tag.to_owned()],
+        limit: MAX_TAGGED,
+        ..RowQuery::default()
+    };
+    let rows = store.backend().listings.page(List::Runs, &query)?;
+    Ok(rows.iter().map(|row| store.run(&row.id)).collect())
 }
 
 /// It may fail: `serve` adds the rows that are missing, and reads a run before it acts on one.

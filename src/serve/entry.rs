@@ -13,7 +13,6 @@ use super::rules::Subject;
 use super::tracker::{QUIET_AFTER, Tracker, Transition};
 use crate::delivery::Message;
 use crate::incidents::{AlertState, Alerts};
-use crate::model::incident;
 use crate::model::time::{Timestamp, between};
 use crate::store::OutboxId;
 
@@ -81,6 +80,7 @@ pub struct RunSummary {
     pub incident: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct RunResult {
     /// It made a plan, or waits for a person.
     pub acted: bool,
@@ -194,11 +194,7 @@ impl Entry {
     pub fn alerts_of_first_job(&self) -> Option<Alerts> {
         let (entry, &(job, heard)) = (self.subject.key(), self.jobs.front()?);
         Some(Alerts {
-            subject: self
-                .subject
-                .group
-                .clone()
-                .map_or(incident::Subject::Cluster, incident::Subject::Group),
+            subject: self.subject.of_incident(),
             state: match job {
                 Job::Open | Job::Recheck => AlertState::Firing,
                 Job::Close => AlertState::Resolved(self.ended.map_or(heard, |end| end.min(heard))),

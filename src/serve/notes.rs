@@ -46,6 +46,8 @@ pub fn closing(
 ) -> Message {
     let noun = if subject.group.is_some() {
         "group"
+    } else if subject.is_about_connectors() {
+        "connector"
     } else {
         "cluster"
     };

@@ -13,6 +13,7 @@ use super::notes;
 use super::prepared::{GROUP, Prepared};
 use super::queue::Task;
 use super::rules::{Rules, RunbookChoice, Subject};
+use super::usual_alerts::{RESTART_CONNECTOR, connector_look};
 use crate::app::{self, Error, Options, Outcome, library};
 use crate::delivery::{DeliveryError, Message, Outbox, Routes};
 use crate::host::clock::{Clock, SystemClock};
@@ -20,9 +21,10 @@ use crate::host::interrupt::Interrupt;
 use crate::incidents;
 use crate::journal::{Cause, Event, RunState};
 use crate::model::access::{Login, LoginKind, Rights};
+use crate::model::finding::{FindingKind, name_of};
 use crate::model::incident::{self, Incident};
 use crate::report;
-use crate::store::{OutboxId, Store};
+use crate::store::{OutboxId, Store, StoreError};
 
 pub const TRIAGE: &str = "lag-triage";
 const HEALTH: &str = "cluster-health";
@@ -36,9 +38,10 @@ pub struct Runner {
     /// For other alerts, with a group and with none.
     default: Prepared,
     no_group: Prepared,
-    /// For a look that must ask nobody, at a group and at the cluster.
+    /// For a look that must ask nobody, at a group, at the cluster and at connectors.
     triage: Prepared,
     health: Prepared,
+    connectors: Prepared,
 }
 
 impl Runner {
@@ -80,6 +83,7 @@ impl Runner {
                 .map_or_else(|| built_in(HEALTH, None), prepare)?,
             triage: built_in(TRIAGE, Some(default))?,
             health: built_in(HEALTH, rules.no_group.as_ref())?,
+            connectors: Prepared::new(library::built_in(RESTART_CONNECTOR)?, &connector_look())?,
             options,
             rules,
             clusters,
@@ -163,6 +167,7 @@ impl Runner {
         let subject = &task.subject;
         let prepared = match (task.only_triage, &subject.group) {
             (true, Some(_)) => &self.triage,
+            (true, None) if subject.is_about_connectors() => &self.connectors,
             (true, None) => &self.health,
             (false, _) => self.prepared(subject)?,
         };
@@ -177,18 +182,26 @@ impl Runner {
             hold_reports: true,
             reason: self.options.reason.clone().or(Some(task.mentions.reason())),
             alerts: task.alerts.clone(),
+            store: self.store().without_resumption(),
             ..self.options.clone()
         };
         let Outcome {
-            run, state, report, ..
+            run,
+            state,
+            report,
+            journal_error,
+            ..
         } = app::start(
             &options,
             prepared.runbook.clone(),
             &prepared.inputs_for(subject)?,
         )?;
+        if let Some(error) = journal_error.filter(StoreError::is_outage) {
+            return Err(Error::Store(error).into());
+        }
         let evidence = subject.group.as_ref().and_then(|it| state.evidence.get(it));
         let sample = evidence.and_then(|evidence| evidence.latest());
-        let health = cluster_health(&state).filter(|_| subject.group.is_none());
+        let health = last_output(&state, "cluster_health").filter(|_| subject.group.is_none());
         // A rehearsal's own times are simulated, and the queue goes by real ones.
         let message = Message {
             at: SystemClock.now(),
@@ -200,7 +213,10 @@ impl Runner {
             status: message.status.clone(),
             verdict: match health {
                 Some(health) => health["verdict"].as_str().map(str::to_owned),
-                None => message.verdict.clone(),
+                None => message
+                    .verdict
+                    .clone()
+                    .or_else(|| connector_verdict(&state)),
             },
             faults: health.map(faults).unwrap_or_default(),
             lag: sample.and_then(|sample| sample.total_lag()),
@@ -219,6 +235,27 @@ impl Runner {
             message,
             outbox: OutboxId::Run(run.id),
         })
+    }
+
+    /// Goes on with a run on its own cluster and tickets, as whoever set it going. It approves and answers nothing.
+    pub(super) fn resume(
+        &self,
+        state: &RunState,
+        reason: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome, Error> {
+        let (start, last) = (&state.start, &state.operator);
+        let options = Options {
+            target: app::Target::Configured,
+            name: last.login.as_ref().map(|_| last.name.clone()),
+            login: last.login.clone(),
+            connection: self.clusters.connection_of(start),
+            routes: Routes::default(),
+            interrupt: interrupt.clone(),
+            reason: Some(reason.into()),
+            ..self.options.clone()
+        };
+        app::resume(&options, &start.run)
     }
 
     /// The fault of the cluster that the run of a group's alert belongs to.
@@ -243,8 +280,12 @@ impl Runner {
         let destinations = self.clusters.destinations(&subject.cluster);
         outbox.add_routes(&self.routes(subject), destinations)?;
         // An incident that cannot be read must not hold up the other routes.
-        if let Some(Ok(Some(incident))) = incident.map(|id| incidents::get(self.store(), id)) {
-            incidents::lend_tickets(self.store(), &incident, outbox, destinations, true)?;
+        match incident.map(|id| incidents::get(self.store(), id)) {
+            Some(Ok(Some(incident))) => {
+                incidents::lend_tickets(self.store(), &incident, outbox, destinations, true)?;
+            }
+            Some(Err(error)) if error.is_outage() => return Err(error.into()),
+            _ => {}
         }
         Ok(())
     }
@@ -272,16 +313,22 @@ impl Runner {
     }
 }
 
-/// The output of the last `cluster_health` step.
-fn cluster_health(state: &RunState) -> Option<&Value> {
-    state
-        .timeline
-        .iter()
-        .rev()
-        .find_map(|(_, event)| match event {
-            Event::StepStarted { step, kind, .. } if kind == "cluster_health" => state.output(step),
-            _ => None,
-        })
+fn last_output<'a>(state: &'a RunState, wanted: &str) -> Option<&'a Value> {
+    let mut events = state.timeline.iter().rev();
+    events.find_map(|(_, event)| match event {
+        Event::StepStarted { step, kind, .. } if kind == wanted => state.output(step),
+        _ => None,
+    })
+}
+
+fn connector_verdict(state: &RunState) -> Option<String> {
+    let rows = last_output(state, "describe_connector")?["tasks"].as_array()?;
+    // The first row is the connector itself, which runs even with no task.
+    let is_up = rows.len() != 1 && rows.iter().all(|row| row["state"] == "RUNNING");
+    match rows.iter().any(|row| row["state"] == "FAILED") {
+        true => Some(name_of(FindingKind::ConnectorFailed)),
+        false => is_up.then(|| name_of(FindingKind::Healthy)),
+    }
 }
 
 /// Each as its kind and its brokers, which tell a second fault from the first.

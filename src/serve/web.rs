@@ -50,6 +50,7 @@ pub async fn listen(
     let routes = Router::new()
         .route("/alerts", post(alerts))
         .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(super::readiness::route))
         .route("/metrics", get(metrics))
         .fallback(async || (StatusCode::NOT_FOUND, call::NO_SUCH_PATH))
         .with_state(Arc::clone(&server));
@@ -103,10 +104,7 @@ pub async fn listen(
 }
 
 async fn metrics(State(server): State<Arc<Server>>) -> Result<String, StatusCode> {
-    let text = with_queue(&server, |server| {
-        server.metrics.render(&server.queue.depth())
-    })
-    .await;
+    let text = with_queue(&server, |server| server.metrics.render(server)).await;
     text.ok()
         .and_then(Result::ok)
         .ok_or(StatusCode::INTERNAL_SERVER_ERROR)

@@ -3,6 +3,7 @@
 mod approval;
 mod bounded;
 mod exclusion;
+mod fence;
 mod inverse;
 mod limits;
 mod long;
@@ -202,7 +203,7 @@ impl Gate {
                         items: items.clone(),
                     },
                 )?;
-                let outcomes = effect.apply(cx, self.writer.as_deref(), plan, &items);
+                let outcomes = self.apply(cx, effect, plan, &items);
                 let outcomes =
                     long::record_and_follow(cx, authority, state, index, &items, outcomes)?;
                 stop_unless_applied(cx, plan, outcomes.iter())?;

@@ -38,6 +38,7 @@ pub fn start(team: &Arc<Team>, call: &Call) -> Answer {
             cluster: given("cluster"),
             incident: given("incident"),
             reason: given("reason"),
+            ..Proposal::default()
         };
         Ok(format!("/runs/{}", team.start(caller, &proposal, None)?))
     })

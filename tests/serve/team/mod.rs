@@ -3,6 +3,7 @@
 mod approvals;
 mod browser;
 mod demo;
+mod client;
 mod front;
 mod login;
 mod pages;

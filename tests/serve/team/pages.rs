@@ -11,6 +11,7 @@ use super::routes::{ASKS, stage};
 use super::{Office, TOKEN, ok, path_of};
 use crate::site::{HOSTILE, Site, assert_has, copy_edited, released};
 use crate::{alert, until};
+use crate::postgres::{PASSWORD, Postgres};
 
 /// The statuses for nobody, another team, a viewer, a token of the team, and its owner.
 const TABLE: [(&str, [u16; 5]); 26] = [
@@ -343,4 +344,18 @@ fn each_run_of_the_release_has_a_page() {
     ] {
         assert!(badges.contains(badge), "{badges:?}");
     }
+}
+
+#[test]
+fn while_the_store_is_away_a_page_says_so_and_keeps_the_login() {
+    let postgres = Postgres::start();
+    let flags = format!("--state-url {}", postgres.url());
+    let office = Office::open_with(Site::new(), json!({}), &flags);
+    let mut owner = office.browser("owner");
+    postgres.stop();
+    let page = shown(503, owner.get("/"));
+    assert_has(&page, &["cannot reach the store", "Try again"]);
+    assert!(!page.contains("Nothing waits") && !page.contains(PASSWORD));
+    postgres.start_again();
+    until("it is back", || owner.get("/").status == 200);
 }

@@ -19,7 +19,7 @@ const [pages, faults] = [[], []];
 async function openLinkAs(account, options) {
   const viewport = { width: 360, height: 740 };
   const context = await browser.newContext({ viewport, isMobile: true, hasTouch: true, ...options });
-  context.setDefaultTimeout(240_000);
+  context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   pages.push(page);
   // A breach of the content security policy is an error on the console.
@@ -45,7 +45,6 @@ async function sees(page, text) {
 try {
   const first = await openLinkAs(proposer, { colorScheme: "dark" });
   await sees(first, "No consumers in");
-  await first.getByRole("img", { name: "Total lag" }).waitFor();
   await tap(first, "button", "Propose the fix");
   await sees(first, "someone else must approve it");
   assert.equal(await first.getByRole("button", { name: "Approve" }).count(), 0);
@@ -68,6 +67,7 @@ try {
   await sees(second, "The fix worked");
 
   await tap(first, "link", "Its incident");
+  await first.getByRole("img", { name: "Total lag" }).waitFor();
   await tap(first, "link", "Read it");
   await sees(first, "Post-mortem draft");
   const download = first.waitForEvent("download");
