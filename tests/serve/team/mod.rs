@@ -2,8 +2,8 @@
 
 mod approvals;
 mod browser;
-mod demo;
 mod client;
+mod demo;
 mod front;
 mod login;
 mod pages;

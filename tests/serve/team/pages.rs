@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::browser::{Browser, field, find, leads_to, shown};
 use super::routes::{ASKS, stage};
 use super::{Office, TOKEN, ok, path_of};
+use crate::postgres::{PASSWORD, Postgres};
 use crate::site::{HOSTILE, Site, assert_has, copy_edited, released};
 use crate::{alert, until};
-use crate::postgres::{PASSWORD, Postgres};
 
 /// The statuses for nobody, another team, a viewer, a token of the team, and its owner.
 const TABLE: [(&str, [u16; 5]); 26] = [

@@ -9,15 +9,18 @@ use super::provider::node;
 use super::{Office, ok};
 use crate::alert;
 use crate::kafka::Outcome;
-use crate::site::{Site, assert_has};
 use crate::postgres::Postgres;
+use crate::site::{Site, assert_has};
 
 #[test]
 fn one_person_proposes_the_fix_and_a_second_approves_it() {
     let app = json!({ "start": ["touch", "running"], "stop": ["rm", "running"] });
     let profile = json!({ "limits": { "second_approver": true }, "apps": { "payments-*": app } });
     let postgres = Postgres::start();
-    let flags = format!("--ticket gitlab:1 --window 2m --state-url {}", postgres.url());
+    let flags = format!(
+        "--ticket gitlab:1 --window 2m --state-url {}",
+        postgres.url()
+    );
     let office = Office::open_with(Site::new(), profile, &flags);
     let (kafka, (group, topic)) = (office.kafka, office.stopped_group("payments"));
     let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": group });
