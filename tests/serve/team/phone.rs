@@ -26,15 +26,15 @@ fn one_person_proposes_the_fix_and_a_second_approves_it() {
     let labels = json!({ "alertname": "KafkaConsumerLag", "consumergroup": group });
     let running = office.site.path(".config/lagbook/running");
     let people = || {
-        office.serving.hear(&[alert("firing", labels.clone())]);
+        office.serving.hear(&[alert("firing", labels)]);
         let notes = office.site.desk.notes("gitlab:1");
         let link = find(&notes[0], r"(http://[\d.:]+/incidents/[\w-]+)");
-        let ran = node("phone.mjs")
+        node("phone.mjs")
             .args([&link, "owner", "colleague"])
-            .output();
-        (link, ran.unwrap())
+            .output()
+            .unwrap()
     };
-    let ((link, ran), consumer) = std::thread::scope(|scope| {
+    let (ran, consumer) = std::thread::scope(|scope| {
         let (people, mut consumer) = (scope.spawn(people), None);
         while !people.is_finished() {
             kafka.produce(&topic, 0, 2);
@@ -53,13 +53,9 @@ fn one_person_proposes_the_fix_and_a_second_approves_it() {
     assert!(consumer.unwrap().processed() > 6);
     let postmortem = String::from_utf8(ran.stdout).unwrap();
     let both = "| `owner` (verified) | Approved by `colleague` (verified)";
-    assert_has(&postmortem, &["**Cause:** `no_consumers`", both]);
-
-    office.serving.hear(&[alert("resolved", labels)]);
-    let incident = link.strip_prefix(&office.url).unwrap();
     assert_has(
-        &office.bot().get(&format!("{incident}/postmortem")).text(),
-        &["**Recovered:** by"],
+        &postmortem,
+        &["**Cause:** `no_consumers`", "**Recovered:** by", both],
     );
     assert_eq!(
         ok(200, office.bot().get("/runs?change=applied"))["runs"][0]["runbook"],

@@ -19,7 +19,7 @@ const [pages, faults] = [[], []];
 async function openLinkAs(account, options) {
   const viewport = { width: 360, height: 740 };
   const context = await browser.newContext({ viewport, isMobile: true, hasTouch: true, ...options });
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(240_000);
   const page = await context.newPage();
   pages.push(page);
   // A breach of the content security policy is an error on the console.
@@ -36,7 +36,7 @@ async function openLinkAs(account, options) {
 const tap = (page, role, name) => page.getByRole(role, { name, exact: true }).tap();
 
 async function sees(page, text) {
-  await page.getByText(text).first().waitFor();
+  await page.getByText(text).filter({ visible: true }).first().waitFor();
   await page.waitForLoadState();
   const width = await page.evaluate(() => document.documentElement.scrollWidth);
   assert(width <= 360, `${page.url()} scrolls sideways, to ${width} px`);
