@@ -165,8 +165,10 @@ impl Destination {
     }
 }
 
+type Look = (Arc<dyn Reader>, Arc<dyn Clock>);
+
 /// For a look that is no run.
-pub fn reader(options: &Options) -> Result<(Arc<dyn Reader>, Arc<dyn Clock>), Error> {
+pub fn reader(options: &Options) -> Result<Look, Error> {
     let destination = Destination::resolve(options, options.earlier.as_ref())?;
     let keeper = destination.state_of.as_ref();
     let stage = destination.stage_kept_by(options, keeper.map(|id| options.store.run(id)))?;

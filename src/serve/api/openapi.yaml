@@ -371,7 +371,7 @@ components:
         allow_loss: { type: boolean, description: As `--allow-loss`. }
     Run:
       type: object
-      description: The fields of `--format json`, with `exit_code`, `progress`, `question`, `plan` and `may`.
+      description: The fields of `--format json`, with `exit_code`, `activity`, `question`, `plan` and `may`.
       required: [run, runbook, status, change, approvals, may, steps]
       properties:
         run: { type: string }
