@@ -32,7 +32,7 @@ use serde::Serialize;
 pub use first_screen::{FirstScreen, certainty, facts_of_group, of as first_screen};
 pub use inert::inert;
 pub use json::{json, packed_json};
-pub use layout::{Fact, Section, section_markdown};
+pub use layout::{Section, section_markdown};
 pub use message::message;
 pub use standing::{can_be_undone, lagbook_line, outcome, resume_line};
 pub use timeline::describe_event;
