@@ -165,7 +165,11 @@ fn get(call: &ServiceCall, path: &str) -> Result<Response, Error> {
 pub(super) fn send(call: &ServiceCall, request: &Request) -> Result<Response, Error> {
     loop {
         let response = call.send(request)?;
-        if response.status != REBALANCING {
+        // Asked for offsets, a worker says it with a 500.
+        let is_put_off = request.method == Method::GET
+            && response.status == 500
+            && response.text().contains("a rebalance is expected");
+        if response.status != REBALANCING && !is_put_off {
             return Ok(response);
         }
         if call.time_left() < 2 * RETRY_PAUSE {

@@ -25,8 +25,12 @@ fn a_status_is_read_after_a_rebalance_and_keeps_no_message() {
             { "id": 0, "state": "NOVEL", "worker_id": null },
         ],
     });
-    let worker =
-        StandIn::new(move |_, earlier| (if earlier < 2 { 409 } else { 200 }, status.to_string()));
+    let put_off = r#"{"message":"Request cannot be completed because a rebalance is expected"}"#;
+    let worker = StandIn::new(move |_, earlier| match earlier {
+        0 => (409, "{}".into()),
+        1 => (500, put_off.into()),
+        _ => (200, status.to_string()),
+    });
     let connector = client(&format!("{}/api/", worker.url)).status("a/b;c ?é", AMPLE);
     assert_eq!(
         json!(connector.unwrap()),
