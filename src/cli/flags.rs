@@ -21,7 +21,7 @@ use crate::model::time::parse_duration;
 use crate::store::{self, Store, StoreError, URL_FROM_ENVIRONMENT};
 
 #[derive(Args)]
-#[command(next_help_heading = "Records")]
+#[command(next_help_heading = "Journal")]
 struct StatePlace {
     /// Where runs are kept [default: $XDG_STATE_HOME/lagbook, or ~/.local/state/lagbook]
     #[arg(
@@ -43,7 +43,7 @@ pub struct StoreFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Records")]
+#[command(next_help_heading = "Journal")]
 pub struct OperatorFlags {
     /// Your name for the journal, if you share an account. It is not authentication
     #[arg(long = "as", value_name = "NAME", env = "LAGBOOK_AS", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]

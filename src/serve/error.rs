@@ -4,9 +4,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use super::alerts::rules::MAX_VALUE;
 use super::auth::AuthError;
 use super::clusters::ADDRESS_VARIABLE;
-use super::rules::MAX_VALUE;
 use crate::app;
 use crate::config::ConfigError;
 use crate::delivery::RouteError;

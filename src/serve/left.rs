@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use super::holdings::lock;
+use super::alerts::holdings::lock;
 use crate::access::listing::{self, TENDED};
 use crate::store::backend::{Guard, Held, List, Replicas, Work};
 use crate::store::{Store, StoreError, StoredRun};

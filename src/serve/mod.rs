@@ -1,41 +1,19 @@
-//! Runs runbooks on alerts, and posts what they find.
-//!
-//! `web` stores each alert in its entry before it answers. `work` turns an entry's jobs into
-//! runs, and the runs into notes, which `sending` posts. Each hand-over is one atomic write of the
-//! entry, so a crash can repeat a run but not a note.
+//! The server. It runs runbooks on alerts, and with `--auth` also for the people of a team.
 
-pub mod alert;
+mod alerts;
 pub mod api;
 mod auth;
 mod call;
 mod clusters;
-mod entry;
 mod error;
-mod grafana;
-mod holdings;
 mod left;
-mod local_queue;
-mod mention;
 mod metrics;
-mod notes;
-mod pace;
 pub mod pages;
-mod prepared;
-mod queue;
 mod readiness;
 mod resumption;
-mod rules;
-mod runner;
-mod sending;
-mod shared_queue;
 mod team;
 mod tls;
-mod tracker;
-mod turn;
-mod usual_alerts;
 mod web;
-mod work;
-mod workers;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -45,13 +23,15 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::alerts::alert::Notification;
+pub use self::alerts::grafana::Grafana;
+use self::alerts::queue::{self, Queue};
+pub use self::alerts::rules::{Rules, RunbookChoice};
+pub use self::alerts::runner::{Runner, TRIAGE};
+use self::alerts::{sending, work};
 pub use self::auth::Auth;
 pub use self::error::SetupError;
-pub use self::grafana::Grafana;
 use self::metrics::Metrics;
-use self::queue::Queue;
-pub use self::rules::{Rules, RunbookChoice};
-pub use self::runner::{Runner, TRIAGE};
 use self::team::Team;
 pub use self::tls::Tls;
 use crate::delivery::Pacing;

@@ -11,10 +11,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::holdings::lock;
+use super::alerts::holdings::lock;
+use super::alerts::sending;
+use super::alerts::tracker::FORGOTTEN_AFTER;
 use super::left::Left;
-use super::tracker::FORGOTTEN_AFTER;
-use super::{Level, Server, sending};
+use super::{Level, Server};
 use crate::app::Error;
 use crate::delivery::Outbox;
 use crate::host::clock::{Clock, SystemClock};

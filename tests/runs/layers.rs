@@ -104,6 +104,7 @@ fn writing_printing_and_rdkafka_each_have_one_home() {
                 "cluster/",
                 "rehearsal/",
                 "connect/writes.rs",
+                "engine/gate/fence.rs",
                 "changes/connect_effect.rs",
             ],
         ),

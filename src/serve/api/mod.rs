@@ -328,7 +328,7 @@ fn undo(team: &Arc<Team>, call: &Call) -> Answer {
         wait: said.wait,
         allow_loss: said.allow_loss,
     };
-    accepted(&team.undo_with(&caller, &call.name, &flags, said.reason.as_deref(), key)?)
+    accepted(&team.undo(&caller, &call.name, &flags, said.reason.as_deref(), key)?)
 }
 
 fn note_on_run(team: &Arc<Team>, call: &Call) -> Answer {

@@ -10,6 +10,7 @@ use super::layout::Visit;
 use super::{Answer, incident, run};
 use crate::serve::auth::Caller;
 use crate::serve::call::Call;
+use crate::serve::team::UndoFlags;
 use crate::serve::team::{Refusal, Reply, Team};
 
 pub fn approve(team: &Arc<Team>, call: &Call) -> Answer {
@@ -37,7 +38,13 @@ pub fn resume(team: &Arc<Team>, call: &Call) -> Answer {
 
 pub fn undo(team: &Arc<Team>, call: &Call) -> Answer {
     carry_out(team, call, run::render, |caller, form| {
-        let undo = team.undo(caller, &call.name, form.get("reason"), None)?;
+        let undo = team.undo(
+            caller,
+            &call.name,
+            &UndoFlags::default(),
+            form.get("reason"),
+            None,
+        )?;
         Ok(format!("/runs/{undo}"))
     })
 }

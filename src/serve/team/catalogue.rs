@@ -13,8 +13,8 @@ use crate::model::access::{Lack, Resource, Resources, Right, Rights};
 use crate::model::words::code;
 use crate::runbook::spec::Role;
 use crate::runbook::{Input, InputError, Map, Runbook, Sink};
+use crate::serve::alerts::prepared::{is_plain, takes_any_text};
 use crate::serve::auth::Caller;
-use crate::serve::prepared::{is_plain, takes_any_text};
 
 /// It has no use without a run or a file to restore, and undoing a run has a route of its own.
 const UNDO: &str = "restore-offsets";

@@ -13,8 +13,8 @@ use crate::host::interrupt::POLL;
 use crate::model::access::Right;
 use crate::model::words::code;
 use crate::runbook::Sink;
+use crate::serve::alerts::prepared::is_plain;
 use crate::serve::auth::Caller;
-use crate::serve::prepared::is_plain;
 use crate::store::StoreError;
 
 /// A run that has just stopped keeps its lease for a moment.

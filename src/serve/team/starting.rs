@@ -94,16 +94,6 @@ impl Team {
         self: &Arc<Self>,
         caller: &Caller,
         id: &str,
-        reason: Option<&str>,
-        key: Option<&str>,
-    ) -> Result<String, Refusal> {
-        self.undo_with(caller, id, &UndoFlags::default(), reason, key)
-    }
-
-    pub fn undo_with(
-        self: &Arc<Self>,
-        caller: &Caller,
-        id: &str,
         flags: &UndoFlags,
         reason: Option<&str>,
         key: Option<&str>,

@@ -181,7 +181,7 @@ mod tests {
 
     use super::Transition::{Began, GoesOn, Lapsed, Resolved};
     use super::*;
-    use crate::serve::alert::Notification;
+    use crate::serve::alerts::alert::Notification;
 
     /// Each notification is a minute of the day, perhaps a group's key and a colon, and alerts such
     /// as `a+1` or `a-1-5`: a name, firing or not, when it began, and perhaps when it ended. A

@@ -14,11 +14,11 @@ use super::entry::PendingNote;
 use super::rules::Subject;
 use super::tracker::FORGOTTEN_AFTER;
 use super::turn::Turn;
-use super::{Level, Server};
 use crate::delivery::{Delivery, DeliveryError, Outbox, PendingRoute};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::Interrupt;
 use crate::model::time::{Timestamp, between};
+use crate::serve::{Level, Server};
 use crate::store::OutboxId;
 
 const SENDERS_PER_SERVICE: usize = 4;

@@ -1,7 +1,6 @@
 //! What `serve` says above a run's report, or in place of one.
 
 use super::entry::{PendingNote, RunSummary};
-use super::error::NotStarted;
 use super::mention::Mentions;
 use super::queue::Task;
 use super::rules::Subject;
@@ -10,6 +9,7 @@ use crate::model::incident::Incident;
 use crate::model::time::{Timestamp, between, roughly, utc};
 use crate::model::words::{code, number};
 use crate::report::{incident, inert};
+use crate::serve::error::NotStarted;
 use crate::store::OutboxId;
 
 /// They end the first screen, so that a short note loses them before it loses the verdict.

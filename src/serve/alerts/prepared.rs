@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::alert::Alert;
-use super::error::{NotStarted, SetupError, Unservable, UnusableAlert};
 use super::rules::{LabelNames, RunbookChoice, Subject, bounded_value};
 use crate::runbook::{Input, InputType, Map, Reach, Runbook, Sink};
+use crate::serve::error::{NotStarted, SetupError, Unservable, UnusableAlert};
 
 pub(super) const GROUP: &str = "group";
 
@@ -167,12 +167,12 @@ impl Prepared {
     }
 }
 
-pub(super) fn takes_any_text(input: &Input) -> bool {
+pub(in crate::serve) fn takes_any_text(input: &Input) -> bool {
     input.of == InputType::String && input.pattern.is_none()
 }
 
 /// No option, no path and no URL.
-pub(super) fn is_plain(word: &str) -> bool {
+pub(in crate::serve) fn is_plain(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphanumeric())
         && word
             .chars()

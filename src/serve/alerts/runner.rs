@@ -6,9 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::alert::Alert;
-use super::clusters::Clusters;
 use super::entry::{RunResult, RunSummary};
-use super::error::{NotStarted, Unservable, UnusableAlert};
 use super::notes;
 use super::prepared::{GROUP, Prepared};
 use super::queue::Task;
@@ -24,6 +22,8 @@ use crate::model::access::{Login, LoginKind, Rights};
 use crate::model::finding::{FindingKind, name_of};
 use crate::model::incident::{self, Incident};
 use crate::report;
+use crate::serve::clusters::Clusters;
+use crate::serve::error::{NotStarted, Unservable, UnusableAlert};
 use crate::store::{OutboxId, Store, StoreError};
 
 pub const TRIAGE: &str = "lag-triage";
@@ -99,7 +99,8 @@ impl Runner {
     }
 
     /// From now on its runs are marked as an alert's, and their notes link to `url`.
-    pub(super) fn open_to_a_team(&mut self, url: Option<&str>) {
+    pub(in crate::serve) fn open_to_a_team(&mut self, url: Option<&str>) {
+        self.options.name.get_or_insert_with(|| "alert".into());
         self.options.server = url.map(str::to_owned);
         self.options.login = Some(Login {
             kind: LoginKind::Alert,
@@ -108,15 +109,15 @@ impl Runner {
         });
     }
 
-    pub(super) fn options(&self) -> &Options {
+    pub(in crate::serve) fn options(&self) -> &Options {
         &self.options
     }
 
-    pub(super) fn clusters(&self) -> &Clusters {
+    pub(in crate::serve) fn clusters(&self) -> &Clusters {
         &self.clusters
     }
 
-    pub(super) fn store(&self) -> &Store {
+    pub(in crate::serve) fn store(&self) -> &Store {
         &self.options.store
     }
 
@@ -238,7 +239,7 @@ impl Runner {
     }
 
     /// Goes on with a run on its own cluster and tickets, as whoever set it going. It approves and answers nothing.
-    pub(super) fn resume(
+    pub(in crate::serve) fn resume(
         &self,
         state: &RunState,
         reason: &str,

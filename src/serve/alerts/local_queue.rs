@@ -279,13 +279,13 @@ mod tests {
     use chrono::TimeDelta;
 
     use super::*;
-    use crate::serve::entry::Job;
+    use crate::serve::alerts::entry::Job;
 
     #[test]
     fn a_sweep_closes_an_entry_that_has_been_quiet_for_a_day() {
         let folder = tempfile::tempdir().unwrap();
         let mut entry: Entry =
-            serde_json::from_str(include_str!("../../fixtures/serve/incident.json")).unwrap();
+            serde_json::from_str(include_str!("../../../fixtures/serve/incident.json")).unwrap();
         let (_, heard) = entry.jobs.pop_front().unwrap();
         let store = Store::at(folder.path());
         store

@@ -8,12 +8,13 @@ use std::thread::{Builder, ScopedJoinHandle};
 use serde_json::json;
 
 use super::entry::{Job, RunResult, RunSummary};
-use super::error::NotStarted;
+use super::notes;
 use super::queue::Task;
 use super::workers::{Worker, Workers, room_for_sleepers};
-use super::{Level, Server, notes};
 use crate::host::clock::{Clock, SystemClock};
 use crate::host::interrupt::{Interrupt, POLL};
+use crate::serve::error::NotStarted;
+use crate::serve::{Level, Server};
 use crate::store::OutboxId;
 
 /// Starts a thread for each job as a worker comes free. It takes no job after `stop`, breaks them

@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::alert::Alert;
-use super::error::{SetupError, UnusableAlert};
 use super::usual_alerts;
 use crate::host::text;
 use crate::model::digest::sha256;
 use crate::model::incident;
 use crate::model::words::code;
 use crate::model::yaml;
+use crate::serve::error::{SetupError, UnusableAlert};
 
 const FILE_LIMIT: u64 = 64 * 1024;
 /// Of a label's value, in bytes.
-pub(super) const MAX_VALUE: usize = 1024;
+pub(in crate::serve) const MAX_VALUE: usize = 1024;
 const MAX_TICKETS: usize = 5;
 
 #[derive(Debug, Deserialize)]
