@@ -1,6 +1,6 @@
 //! The server. It runs runbooks on alerts, and with `--auth` also for the people of a team.
 
-mod alerts;
+pub mod alerts;
 pub mod api;
 mod auth;
 mod call;
@@ -23,7 +23,6 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::alerts::alert::Notification;
 pub use self::alerts::grafana::Grafana;
 use self::alerts::queue::{self, Queue};
 pub use self::alerts::rules::{Rules, RunbookChoice};

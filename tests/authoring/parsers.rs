@@ -333,7 +333,7 @@ fn consumer_settings() {
 #[test]
 fn alerts_and_reassignments() {
     survives_bytes(files("fixtures/serve", "json"), |bytes| {
-        let alerts = serve::Notification::parse(bytes)
+        let alerts = serve::alerts::alert::Notification::parse(bytes)
             .into_iter()
             .flat_map(|body| body.alerts);
         alerts.for_each(|alert| assert_eq!(alert.identity().len(), 16));

@@ -239,3 +239,27 @@ fn an_index_of_version_1_opens_whole_and_agrees_with_the_journals() {
         );
     }
 }
+
+#[test]
+fn a_waiting_plan_of_each_later_kind_can_be_approved() {
+    let (desk, runs) = (Desk::new(), sample("plans-2/runs"));
+    let mut applied = 0;
+    for run in runs.read_dir().unwrap().map(Result::unwrap) {
+        let id = run.file_name().display().to_string();
+        for file in run.path().read_dir().unwrap().map(Result::unwrap) {
+            let name = format!("state/runs/{id}/{}", file.file_name().display());
+            desk.write(&name, std::fs::read(file.path()).unwrap());
+        }
+        let plan = desk.json(&format!("report {id}")).text("/pending/plan_id");
+        let done = desk.json(&format!("resume {id} --approve {plan}"));
+        assert_eq!(done.text("/change"), "applied", "{}", done.stdout);
+        applied += 1;
+    }
+    assert_eq!(applied, 9);
+}
+
+#[test]
+fn an_auth_file_of_version_1_loads() {
+    let auth = lagbook::internals::serve::Auth::load(&sample("auth-1.yaml")).unwrap();
+    assert_eq!(auth.public_url(), Some("https://lagbook.example"));
+}

@@ -4,7 +4,7 @@
 //! runs, and the runs into notes, which `sending` posts. Each hand-over is one atomic write of the
 //! entry, so a crash can repeat a run but not a note.
 
-pub(super) mod alert;
+pub mod alert;
 mod entry;
 pub(super) mod grafana;
 pub(super) mod holdings;
