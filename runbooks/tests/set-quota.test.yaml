@@ -33,3 +33,7 @@ tests:
     inputs: { consumer_byte_rate: 1MB }
     approvals: { confirm: true }
     expect: { exit: 5, change: unknown }
+
+  - name: lifting the quota of a mistyped client names those that have one
+    inputs: { client_id: biling, consumer_byte_rate: none }
+    expect: { change: none, report: ["Nothing is lifted", "That is set for the client `billing`"] }

@@ -50,3 +50,7 @@ tests:
   - name: an internal topic is refused
     inputs: { topic: __consumer_offsets }
     expect: { exit: 4, change: none }
+
+  - name: a number with no unit is not taken for milliseconds
+    inputs: { retention: "7" }
+    expect: { exit: 2, change: none, report: [has no unit] }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::cluster::{Budget, RecordRange};
 use crate::context::{Context, Halt};
+use crate::evidence::group_scan;
 use crate::evidence::readers::Groups;
 use crate::model::group::GroupKind;
 use crate::model::partition::TopicPartition;
@@ -109,13 +110,7 @@ pub fn find(
             listed(shares)
         ));
     }
-    if cx.reader()?.admin_reader().lists_every_group(cx.within()?) != Ok(true) {
-        doubts.push(
-            "ACLs may hide groups that read it, since listing them all takes DESCRIBE on the \
-             cluster"
-                .into(),
-        );
-    }
+    doubts.extend(group_scan::why_hidden(cx.reader()?, cx.within()?));
     Ok(Unread {
         records,
         by_group,

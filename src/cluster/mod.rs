@@ -13,7 +13,7 @@ mod writer;
 use std::sync::Arc;
 
 pub use reader::{Budget, Fetched, OffsetAt, OffsetQuery, Reader, RecordRange, only};
-pub use scoped::Scoped;
+pub use scoped::{ROLE_HIDES_GROUPS, Scoped};
 pub use with_connect::with_connect;
 pub use writer::{ConnectWriter, WriteFault, Writer, Written};
 

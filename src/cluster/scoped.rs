@@ -18,6 +18,8 @@ use crate::model::time::Timestamp;
 use crate::model::topic::{Settings, TopicInfo};
 use crate::model::words::code;
 
+pub const ROLE_HIDES_GROUPS: &str = "your role hides other teams' groups";
+
 pub struct Scoped {
     pub reader: Arc<dyn Reader>,
     /// Over the groups that may be asked about.
@@ -150,7 +152,7 @@ impl AdminReader for Scoped {
     }
 
     fn lists_every_group(&self, _: Duration) -> Reading<bool> {
-        Ok(false)
+        Err(Fault::new(FaultKind::Denied, ROLE_HIDES_GROUPS))
     }
 
     fn group_epoch(&self, group: &str, coordinator: i32, within: Duration) -> Reading<i32> {

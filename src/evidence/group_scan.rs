@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::cluster::deadline::Deadline;
-use crate::cluster::{Reader, only};
+use crate::cluster::{ROLE_HIDES_GROUPS, Reader, only};
 use crate::host::threads::together;
 use crate::model::group::{GroupKind, GroupListing, OFFSETS_TOPIC};
 use crate::model::reading::{FaultKind, Reading};
@@ -81,7 +81,7 @@ pub fn reachable_groups(
         Err(fault) => list_by_broker(reader, coordinators, within / 2).ok_or(fault),
     };
     let (hidden, group_scan) = together(
-        || hidden_by_acls(reader, within),
+        || hidden_groups(reader, within),
         || take(reader, &[], within, list),
     );
     let (groups, mut gaps) = group_scan.listed?;
@@ -123,19 +123,21 @@ fn list_by_broker(
     (gaps.len() < brokers.len()).then(|| (groups.collect(), gaps))
 }
 
-/// A sentence, unless the brokers are known to list every group to this account.
-pub fn hidden_by_acls(reader: &dyn Reader, within: Duration) -> Option<String> {
-    match reader.admin_reader().lists_every_group(within) {
-        Ok(true) => None,
-        Ok(false) => Some(
-            "ACLs may hide groups: without DESCRIBE on the cluster, brokers list only the groups \
-             that this account may describe."
-                .to_owned(),
-        ),
-        Err(fault) => Some(format!(
-            "ACLs may hide groups, and that could not be checked: {fault}."
-        )),
-    }
+/// Why the list of groups may not be whole, as a clause.
+pub fn why_hidden(reader: &dyn Reader, within: Duration) -> Option<String> {
+    Some(match reader.admin_reader().lists_every_group(within) {
+        Ok(true) => return None,
+        Ok(false) => {
+            "ACLs may hide groups, since listing them all takes DESCRIBE on the cluster".into()
+        }
+        Err(fault) if fault.detail == ROLE_HIDES_GROUPS => fault.detail,
+        Err(fault) => format!("ACLs may hide groups, and that could not be checked: {fault}"),
+    })
+}
+
+/// The same as a sentence.
+pub fn hidden_groups(reader: &dyn Reader, within: Duration) -> Option<String> {
+    why_hidden(reader, within).map(|why| format!("Groups may be missing: {why}."))
 }
 
 /// By partition. None are known where the ACLs hide the topic, or before the first group creates

@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::group_scan;
 use super::readers::{Group, Groups};
 use super::topics::{leader_sizes, partition_ids, read_topic};
 use crate::cluster::{Budget, OffsetQuery, RecordRange, only};
@@ -80,14 +81,7 @@ pub fn inspect(cx: &mut Context, name: String, window: Duration) -> Result<Inspe
     let (topic, mut gaps) = (read_topic(cx, &name)?, Vec::new());
     // Commits are read before log ends, so that a lag is never negative.
     let groups = Groups::all(cx.reader()?, cx.within()?)?;
-    match cx.reader()?.admin_reader().lists_every_group(cx.within()?) {
-        Ok(true) => {}
-        Ok(false) => gaps
-            .push("Groups may be missing: to list them all needs DESCRIBE on the cluster.".into()),
-        Err(fault) => gaps.push(format!(
-            "Whether ACLs hide some groups is not known: {fault}."
-        )),
-    }
+    gaps.extend(group_scan::hidden_groups(cx.reader()?, cx.within()?));
     let partitions = partitions(cx, &topic, window, &mut gaps)?;
     let settings = only(
         cx.reader()?

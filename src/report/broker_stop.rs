@@ -44,7 +44,7 @@ pub fn section(survey: &Survey, found: &Assessment) -> StepSection {
             effect.into(),
         ]
     });
-    let columns = ["Partition", "In sync now", "Minimum", "After the stop"];
+    let columns = ["Partition", "Brokers in sync", "Minimum", "After the stop"];
     StepSection {
         title: "The stop".into(),
         headline: Some(sentence(&found.summary())),

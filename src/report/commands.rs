@@ -52,7 +52,7 @@ pub fn argv<S: AsRef<str>>(state: &RunState, words: &[S]) -> Vec<String> {
         argv.extend(cluster_flags(state));
     }
     let uses_store = [&ON_A_CLUSTER[..], &ON_THIS_RUN, &ON_THE_STORE].concat();
-    if uses_store.contains(&verb) && !has(&["--state-dir", "--state-url", "--backup"]) {
+    if uses_store.contains(&verb) && !has(&["--state-dir", "--state-url", "--server", "--backup"]) {
         argv.extend(state.place.flags.iter().cloned());
     }
     argv

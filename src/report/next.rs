@@ -33,7 +33,9 @@ pub fn of(state: &RunState) -> Vec<Next> {
     if !state.is_over() && state.undone_by.is_none() {
         list.going_on();
     }
-    if state.undone_by.is_none() {
+    // Records that are sent back to a consumer that still fails help nobody.
+    let is_troubled = is_still_troubled(state);
+    if state.undone_by.is_none() && !is_troubled {
         list.after_a_change();
     }
     if state.cause() == Cause::Finished && state.start.source != Source::Paste {
@@ -42,10 +44,21 @@ pub fn of(state: &RunState) -> Vec<Next> {
             list.for_diagnosis(group, diagnosis);
         }
     }
+    if state.undone_by.is_none() && is_troubled {
+        list.after_a_change();
+    }
     if super::standing::can_be_undone(state) {
         list.offer("Undo the change", &["undo"]);
     }
     list.all
+}
+
+/// Whether a look after its change found the group in trouble.
+pub fn is_still_troubled(state: &RunState) -> bool {
+    let verdict = state.ranked().first().map(|(_, it, _)| it.verdict);
+    state.change() == Change::Applied
+        && state.is_diagnosed_since_write
+        && verdict.is_some_and(|it| it.is_trouble() && it != FindingKind::CatchingUp)
 }
 
 impl List<'_> {

@@ -250,6 +250,14 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             (_, Change::Unknown, Some(resume), _) => {
                 format!("Keep the consumers stopped, and settle the write with {resume}.")
             }
+            (_, Change::Partial, Some(_), _) if has_diverged(state) => format!(
+                "This plan cannot go on. See how things stand, then start a new run for what is left{}.",
+                if can_be_undone(state) {
+                    ", or undo it"
+                } else {
+                    ""
+                }
+            ),
             (_, Change::Partial, Some(resume), _) => {
                 format!("Fix the cause and finish the plan with {resume}, or undo it.")
             }
@@ -281,6 +289,12 @@ pub(super) fn next_step(state: &RunState, under_way: bool) -> Option<String> {
             _ => return None,
         },
     )
+}
+
+/// Such a write is never sent again.
+fn has_diverged(state: &RunState) -> bool {
+    let mut outcomes = state.plans.iter().flat_map(PlanState::outcomes);
+    outcomes.any(|it| matches!(it, Outcome::Diverged(_)))
 }
 
 fn leaves_group_stopped(state: &RunState) -> bool {

@@ -24,7 +24,7 @@ use crate::journal::{Cause, Event, RunState};
 use crate::store::backend::Guard;
 use crate::store::{StoreError, StoredRun};
 
-const REASON: &str = "the `serve` that worked on it has gone";
+pub const REASON: &str = "lagbook went on by itself, after `serve` or its store was away";
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const DELIVER_EVERY: Duration = Duration::from_secs(60);
 const MAX_AT_ONCE: usize = 32;

@@ -62,6 +62,15 @@ pub fn plan(
             validate(cx, &change.request(&[0]))?;
         }
         warnings.extend(about_others(&change, &quotas));
+        if (change.from, to) == (None, None) {
+            let others = quotas.keys().filter(|(_, other)| *other == key);
+            let others = listed(others.map(|(entity, _)| entity.to_string()));
+            let others = if others.is_empty() { "nobody" } else { &others };
+            warnings.push(format!(
+                "Nothing is lifted, since {entity} has no {}. That is set for {others}.",
+                code(key.name())
+            ));
+        }
         changes.push(AdminAction::SetQuota(change));
     }
     if entity.user == QuotaScope::Default || entity.client_id == QuotaScope::Default {

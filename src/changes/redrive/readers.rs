@@ -6,6 +6,7 @@ use super::request::Request;
 use super::route::Route;
 use crate::changes::Draft;
 use crate::context::{Context, Halt};
+use crate::evidence::group_scan;
 use crate::evidence::readers::Groups;
 use crate::model::group::GroupKind;
 use crate::model::words::{code, listed};
@@ -81,11 +82,7 @@ impl Readers {
         let reader = cx.reader()?;
         let (groups, admin) = (Groups::all(reader, cx.within()?)?, reader.admin_reader());
         let mut doubt = (groups.gaps.first()).map(|gap| gap.trim_end_matches('.').to_owned());
-        if admin.lists_every_group(cx.within()?) != Ok(true) {
-            doubt = Some(
-                "ACLs may hide groups, since listing them all takes DESCRIBE on the cluster".into(),
-            );
-        }
+        doubt = group_scan::why_hidden(reader, cx.within()?).or(doubt);
         let share_groups = (groups.groups.iter())
             .filter(|group| (group.info.as_ref()).is_some_and(|it| it.kind == GroupKind::Share));
         let names: Vec<String> = share_groups.map(|group| group.name.clone()).collect();

@@ -21,6 +21,9 @@ use crate::model::words::code;
 /// How long a command that failed is given to show that it stopped the broker all the same.
 const AFTER_FAILURE: Duration = Duration::from_secs(15);
 
+/// How long a resumed run watches a broker whose earlier stop would have left no trace.
+const WITHOUT_TRACE: Duration = Duration::from_secs(30);
+
 impl Effect for BrokerRestart {
     fn check(&self, cx: &mut Context, items: &[usize]) -> Result<(), Halt> {
         if items.is_empty() {
@@ -56,7 +59,7 @@ impl Effect for BrokerRestart {
         let watcher = move || {
             let mut gone = BTreeSet::new();
             while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                gone.extend(watch::unlisted(self, reader, POLL * 4).unwrap_or_default());
+                gone.extend(watch::gone_now(self, reader, POLL * 4).unwrap_or_default());
             }
             gone
         };
@@ -90,11 +93,16 @@ impl Effect for BrokerRestart {
             return self.follow(cx, plan, items, Duration::ZERO);
         }
         // The command may have outlived the process that started it.
-        match watch::await_stop(self, cx, BTreeSet::new(), self.command.within) {
+        let patience = match self.epochs.is_empty() {
+            true => self.command.within.min(WITHOUT_TRACE),
+            false => self.command.within,
+        };
+        match watch::await_stop(self, cx, BTreeSet::new(), patience) {
             Sign::Stopped => self.follow(cx, plan, items, Duration::ZERO),
-            Sign::Running if self.epochs.is_empty() => {
-                Ok(vec![command::effect::untold(&self.command.run)])
-            }
+            Sign::Running if self.epochs.is_empty() => Ok(vec![Outcome::Diverged(format!(
+                "broker {} runs, and since it leads no partition, nothing tells whether it has restarted",
+                self.broker
+            ))]),
             Sign::Running => Ok(vec![Outcome::Unchanged(format!(
                 "broker {} did not restart",
                 self.broker

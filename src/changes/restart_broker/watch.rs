@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::cluster::Reader;
+use crate::cluster::{Reader, only};
 use crate::context::{Context, Halt};
 use crate::evidence::health::survey::Survey;
 use crate::journal::{Headway, Outcome};
@@ -13,6 +13,7 @@ use crate::model::time::after;
 use crate::model::words::{counted, number};
 
 pub const POLL: Duration = Duration::from_millis(500);
+const PROBE: Duration = Duration::from_secs(1);
 const SURVEY_EVERY: Duration = Duration::from_secs(2);
 
 pub enum Sign {
@@ -27,17 +28,28 @@ enum Return {
     OtherDown(i32),
 }
 
-/// The brokers that the cluster has dropped since the plan. A slow answer proves no stop.
-pub fn unlisted(
+/// The brokers that have gone since the plan. A slow answer proves no stop.
+pub fn gone_now(
     restart: &BrokerRestart,
     reader: &dyn Reader,
     within: Duration,
 ) -> Reading<Vec<i32>> {
     let now = reader.cluster(within)?.brokers;
     let then = restart.listed.iter().copied();
-    Ok(then
-        .filter(|id| now.iter().all(|it| it.id != *id))
-        .collect())
+    let mut gone = Vec::from_iter(then.filter(|id| now.iter().all(|it| it.id != *id)));
+    // One that leads nothing leaves no trace, and can be off the list for only a moment.
+    if restart.epochs.is_empty() && has_closed_its_port(restart.broker, reader) {
+        gone.push(restart.broker);
+    }
+    Ok(gone)
+}
+
+/// A broker that is only slow or cut off refuses no connection.
+fn has_closed_its_port(broker: i32, reader: &dyn Reader) -> bool {
+    let answer = only(reader.admin_reader().log_folders(&[broker], &[], PROBE));
+    answer.is_err_and(|fault| {
+        fault.kind == FaultKind::Unreachable && fault.detail.contains("refused")
+    })
 }
 
 /// Whether each of the plan's partitions that still exists has had another leader since.
@@ -64,7 +76,7 @@ pub fn has_lost_its_partitions(
     Ok(has_lost)
 }
 
-/// `gone` are the brokers that were seen to be unlisted already.
+/// `gone` are the brokers that were seen to be gone already.
 pub fn await_stop(
     restart: &BrokerRestart,
     cx: &mut Context,
@@ -81,7 +93,7 @@ pub fn await_stop(
         return unseen();
     };
     loop {
-        let has_lost = unlisted(restart, reader, within).and_then(|now| {
+        let has_lost = gone_now(restart, reader, within).and_then(|now| {
             gone.extend(now);
             has_lost_its_partitions(restart, reader, within)
         });

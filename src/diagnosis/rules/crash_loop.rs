@@ -186,12 +186,17 @@ fn seen(facts: &Facts) -> Option<Found> {
         String::new()
     };
     let evidence = format!(
-        "Members left and rejoined {} times{period}. {} has stayed at offset {} {}; {} wait.",
+        "Members left and rejoined {} times{period}. {} has stayed at offset {} {}; {} wait{}.",
         number(cycles.len()),
         code(&first.row.id),
         offset(first),
         stood(facts, &[first]),
         records(&frozen),
+        if frozen.len() > 1 {
+            " on these partitions"
+        } else {
+            ""
+        },
     );
     let found = Found::new(
         FindingKind::CrashLoop,

@@ -60,7 +60,15 @@ pub fn draft_of(story: &Story) -> Draft {
         state: run.state.clone(),
         entries: &run.entries,
     });
-    draft(&Vec::from_iter(recorded), Some(&story.incident))
+    let mut draft = draft(&Vec::from_iter(recorded), Some(&story.incident));
+    if !story.missing.is_empty() {
+        let runs = listed(story.missing.iter().map(|(run, _)| code(run)));
+        let warning = format!(
+            "\n\n> **This leaves out runs that are gone or that you may not view, so it may miss a relapse or a change: {runs}.**\n"
+        );
+        draft.markdown = draft.markdown.replacen('\n', &warning, 1);
+    }
+    draft
 }
 
 /// The runs are in the order in which they began.

@@ -8,10 +8,11 @@ use crate::changes::offsets::totals;
 use crate::host::clock::{Clock, SystemClock};
 use crate::journal::{Cause, Event, PlanState, RunState};
 use crate::model::cluster::Source;
-use crate::model::incident::Incident;
+use crate::model::incident::{Incident, TurnKind};
 use crate::model::time::Timestamp;
 use crate::model::words::code;
 use crate::report::{self, people};
+use crate::serve::resumption;
 use crate::serve::team::RunView;
 
 #[derive(Serialize)]
@@ -31,6 +32,7 @@ fn badge(status: &str, change: &str, is_undone: bool) -> Badge {
         (_, "partial") => ("Partly applied", "bad"),
         ("waiting", _) => ("Waiting", "waiting"),
         ("expired", _) => ("Expired", "plain"),
+        ("unhelped", _) => ("Applied, trouble remains", "bad"),
         ("finished", "applied") => ("Applied", "busy"),
         ("finished", _) => ("Finished", "plain"),
         (_, "applied") => ("Applied, then stopped", "bad"),
@@ -57,6 +59,7 @@ pub fn run(run: &RunView) -> Value {
     let status = match run.status() {
         _ if run.has_expired() => "expired",
         _ if state.cause() == Cause::Declined => "declined",
+        "finished" if report::next::is_still_troubled(state) => "unhelped",
         status => status,
     };
     let ending = state.stop.as_ref().filter(|it| it.cause == Cause::Finished);
@@ -109,7 +112,8 @@ pub fn incident(incident: &Incident) -> Value {
         "certainty": trouble.map(|it| it.certainty),
         "headline": trouble.map(|it| &it.headline),
         "latest": incident.latest,
-        "has_changed": incident.latest.is_some_and(|it| Some(it.verdict) != incident.verdict()),
+        "has_changed": incident.latest.is_some_and(|it| Some(it.verdict) != incident.verdict())
+            || incident.turns.iter().any(|it| it.kind == TurnKind::Reopened),
     })
 }
 
@@ -118,6 +122,9 @@ pub fn notes(state: &RunState) -> impl Iterator<Item = (Timestamp, String)> {
     state.timeline.iter().filter_map(|(at, event)| {
         let text = match event {
             Event::NoteAdded { .. } => report::describe_event(event)?,
+            Event::Resumed(who) if who.reason.as_deref() == Some(resumption::REASON) => {
+                format!("{}.", resumption::REASON)
+            }
             Event::Resumed(who) => {
                 format!("Reason of {}: {}", code(&who.name), who.reason.as_ref()?)
             }

@@ -80,21 +80,24 @@ fn latest_look(view: &IncidentView, group: &str) -> Option<Value> {
     looks.sort_by_key(|(at, _)| **at);
     let &(at, state) = looks.last()?;
     let diagnosis = state.diagnoses.get(group)?;
-    let (action, statement) = usual(kind_to_fix(diagnosis));
+    // The incident knows the verdict of a later run that the caller may not view.
+    let later = view.incident.latest.filter(|it| it.at > *at);
+    let (action, statement) = usual(later.map_or(kind_to_fix(diagnosis), |it| it.verdict));
     let chart = |(_, it): &(&Timestamp, &RunState)| {
         Chart::lag_figure(it.evidence.get(group)?, it.diagnoses.get(group))
     };
     Some(json!({
         "at": at,
         "run": state.start.run,
-        "is_outdated": view.runs.iter().any(|it| has_written_since(&it.state, *at)),
+        "later": later,
+        "is_outdated": view.runs.iter().any(|it| has_written_since(&it.state, later.map_or(*at, |it| it.at))),
         "facts": report::facts_of_group(state, group),
         "chart_html": looks.iter().rev().find_map(chart),
         "summary": diagnosis.headline().map(|it| &it.summary),
         "action": action,
         "plans": action.plans(),
         "statement": statement,
-        "avoid": diagnosis.headline().and_then(|it| it.avoid.as_ref()),
+        "avoid": diagnosis.headline().and_then(|it| it.avoid.as_ref()).filter(|_| later.is_none()),
     }))
 }
 

@@ -110,10 +110,12 @@ fn asked(run: &RunView) -> Option<Value> {
     }))
 }
 
-fn latest_events(sections: &[Section]) -> Option<&[Vec<String>]> {
+fn latest_events(sections: &[Section]) -> Option<Vec<&Vec<String>>> {
     let timeline = sections.iter().find(|it| it.key == "timeline")?;
-    let rows = &timeline.table.as_ref()?.rows;
-    Some(&rows[rows.len().saturating_sub(MAX_LATEST_EVENTS)..])
+    let is_of_flow = |text: &String| text.starts_with("Block `") || text.starts_with("Skipped `");
+    let rows = timeline.table.as_ref()?.rows.iter();
+    let mut rows = Vec::from_iter(rows.filter(|row| !row.last().is_some_and(is_of_flow)));
+    Some(rows.split_off(rows.len().saturating_sub(MAX_LATEST_EVENTS)))
 }
 
 /// A runbook's own template makes one section of the whole.

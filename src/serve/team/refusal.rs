@@ -33,7 +33,9 @@ pub enum Refusal {
     #[error("{0}")]
     Upstream(String),
     /// The cause is for the log alone, since it can name files and other teams' runs.
-    #[error("lagbook cannot do this now, and has changed nothing in Kafka; its log says why")]
+    #[error(
+        "lagbook cannot do this now; its log says why. This request did nothing, but a run that was under way may have left consumers stopped"
+    )]
     Unavailable(String),
 }
 

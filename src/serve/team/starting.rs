@@ -77,6 +77,10 @@ impl Team {
             proposal.reason.as_deref(),
         );
         options.allow_loss = proposal.allow_loss;
+        // The server's own tickets are read by every team, and a mere look is no news for them.
+        if !entry.may_change {
+            options.routes = Routes::default();
+        }
         // Each rehearsal is a cluster of its own.
         let rehearsed = incident.filter(|it| it.source == Source::Rehearsal);
         if let Some(run) = rehearsed.as_ref().and_then(|it| it.runs.last()) {

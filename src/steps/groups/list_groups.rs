@@ -34,7 +34,7 @@ impl Step for ListGroups {
                 "not every group can be listed. {gap} Name the groups, or see `cluster-health`"
             )));
         }
-        let gaps = Vec::from_iter(group_scan::hidden_by_acls(reader, within));
+        let gaps = Vec::from_iter(group_scan::hidden_groups(reader, within));
         if let Some(gap) = gaps.first() {
             let (title, headline) = ("Groups not seen".into(), Some(gap.clone()));
             cx.add_section(StepSection {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use crate::changes::Draft;
 use crate::changes::configure::{loss, retention, set};
 use crate::context::{Context, Halt};
+use crate::model::words::code;
 use crate::runbook::spec::Role;
 use crate::steps::Step;
 use crate::steps::arguments::{Consent, Validity};
@@ -29,6 +30,12 @@ impl Step for ShortenRetention {
     type Output = Draft;
 
     fn run(self, cx: &mut Context) -> Result<Draft, Halt> {
+        if self.retention.trim().parse::<u64>().is_ok() {
+            return Err(Halt::BadInput(format!(
+                "{} has no unit; write a duration such as 7d, or a size such as 50GB",
+                code(&self.retention)
+            )));
+        }
         let (key, wanted) = retention::parse(&self.retention).map_err(Halt::bad_input)?;
         let draft = set::shorten_retention(cx, &self.topic, key, wanted)?;
         loss::require_consent(&draft, self.consent.is_given(cx))?;

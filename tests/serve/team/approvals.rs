@@ -86,6 +86,10 @@ fn what_a_token_or_an_alert_proposed_needs_two_people() {
         &["an alert", "`owner` (verified)", "`colleague` (verified)"],
     );
     let notes = office.site.desk.notes("gitlab:1").join("\n");
+    assert!(
+        !notes.contains(&format!("{} --server", office.url)),
+        "{notes}"
+    );
     assert_has(
         &notes,
         &[

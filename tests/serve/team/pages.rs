@@ -359,3 +359,38 @@ fn while_the_store_is_away_a_page_says_so_and_keeps_the_login() {
     postgres.start_again();
     until("it is back", || owner.get("/").status == 200);
 }
+
+#[test]
+fn a_relapse_that_a_hidden_run_found_is_no_all_clear() {
+    let office = Office::open();
+    let ((group, topic), [owner, admin]) = (
+        office.stopped_group("payments"),
+        ["owner", "admin"].map(|it| office.person(it)),
+    );
+    let triage = || owner.run("lag-triage", json!({ "group": group, "window": "1s" }));
+    let incident = format!("/incidents/{}", triage()["incident"].as_str().unwrap());
+    let consumer = office
+        .kafka
+        .consumer(&group, &[&topic])
+        .start(|_| crate::kafka::Outcome::Done);
+    until("the incident closes", || {
+        triage()["steps"]["classify"]["verdict"] == "healthy"
+    });
+    drop(consumer);
+    office.kafka.produce(&topic, 0, 10);
+    until("it reopens", || {
+        admin.run("fleet-triage", json!({ "match": group, "window": "1s" }));
+        ok(200, owner.get(&incident))["status"] == "open"
+    });
+    let mut browser = office.browser("owner");
+    let page = browser.page(&incident);
+    assert_has(
+        &page,
+        &["This is out of date", "Propose the fix", "Earlier:"],
+    );
+    assert!(!page.contains("Nothing needs a fix"), "{page}");
+    assert_has(
+        &browser.page(&format!("{incident}/postmortem")),
+        &["This leaves out runs"],
+    );
+}
