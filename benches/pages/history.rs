@@ -18,7 +18,7 @@ use crate::postgres::sql;
 /// The first team. Each has as many groups.
 pub const TEAM: &str = "team0";
 const GROUPS_OF_A_TEAM: usize = 10;
-const MAX_GROUPS: usize = 300;
+const MAX_GROUPS: usize = 100;
 /// Few enough that the copies, and not the real runs, are most of a small store.
 const LEAST_RUNS_OF_A_GROUP: usize = 30;
 const RUNS_OF_AN_INCIDENT: usize = 4;

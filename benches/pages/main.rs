@@ -58,10 +58,15 @@ fn main() -> ExitCode {
     }
     let (postgres, desk) = (Postgres::start(), Desk::new());
     let url = postgres.url();
+    let began = Instant::now();
+    let say = |what: &str| eprintln!("{:>4} s: {what}", began.elapsed().as_secs());
     let mut history = History::begin(&url, &desk, sizes[0]);
+    say("played the real incidents");
     let measure = |&size: &usize| {
         history.grow_to(size);
+        say(&format!("stored {} runs", number(size)));
         let server = Server::start(&desk, &url);
+        say("measuring");
         let for_both = |page| CALLERS.map(|caller| server.p95(caller, page, &history.samples));
         PAGES.map(for_both)
     };

@@ -4,6 +4,7 @@
 //! state file holds the last two, so another process can rebuild the same cluster.
 
 mod admin;
+mod admin_reads;
 mod app;
 mod apply;
 mod brokers;
