@@ -107,6 +107,9 @@ impl History {
             ));
         }
         sql(&self.url, "VACUUM ANALYZE");
+        // Gigabytes on their way to the disk would be measured with the pages.
+        sql(&self.url, "CHECKPOINT");
+        rustix::fs::sync();
         self.samples = sampled
             .iter()
             .map(|&it| format!("inc-{}", id(it, 0)))
