@@ -150,8 +150,9 @@ fn stands_alone(words: &[String]) -> bool {
     let verb = words.get(1).map_or("", String::as_str);
     let offline =
         has("--rehearse") || matches!(verb, "demo" | "runbooks" | "schema" | "completions" | "man");
+    let never_ends = verb == "serve" || has("--web");
     offline
-        && verb != "serve"
+        && !never_ends
         && !names_a_file
         && !["--webhook", "--ticket", "--profile"].into_iter().any(has)
 }
