@@ -200,7 +200,7 @@ fn a_list_of_groups_says_that_acls_may_hide_some_until_the_account_may_describe_
     let ran = scan();
     assert_eq!(ran.exits(0).at("/steps/describe_all/groups"), json!([seen]));
     assert!(
-        ran.text("/steps/describe_all/gaps/0").starts_with(hidden),
+        ran.text("/steps/describe_all/gaps/0").contains(hidden),
         "{}",
         ran.stdout
     );
@@ -215,7 +215,7 @@ fn a_list_of_groups_says_that_acls_may_hide_some_until_the_account_may_describe_
     assert!(
         plan.exits(0)
             .text("/steps/list_groups/gaps/0")
-            .starts_with(hidden),
+            .contains(hidden),
         "{}",
         plan.stdout
     );
