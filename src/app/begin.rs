@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -252,6 +253,9 @@ pub fn begin_undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Re
         }
         UndoSource::Run(name) => {
             let run = run_to_undo(&options.store, name)?;
+            if run.state()?.stop.is_some() {
+                wait_until_let_go(&run);
+            }
             let state = run.state()?;
             if run.is_running() {
                 return Err(Error::Refused(format!(
@@ -289,4 +293,12 @@ pub fn begin_undo(options: &Options, source: &UndoSource, mut inputs: Map) -> Re
     };
     let runbook = library::built_in("restore-offsets")?;
     begin(&options, runbook, &inputs, undone.as_ref())
+}
+
+/// A run shows as stopped a moment before its holder has filed the report and let go of it.
+fn wait_until_let_go(run: &StoredRun) {
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while run.is_running() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
