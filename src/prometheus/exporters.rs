@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::api::Labels;
+
 pub struct Exporter {
     pub name: &'static str,
     /// The metric for where a group is in a partition: its commit, or else its lag.
@@ -12,10 +14,14 @@ pub struct Exporter {
     pub group: &'static str,
     pub topic: &'static str,
     pub partition: &'static str,
+    /// The label that gives the member id of a partition's owner.
+    pub owner: Option<&'static str>,
     /// Labels that differ within one exporter's view of one cluster, such as a partition's owner.
     pub incidental: &'static [&'static str],
     /// Each broker is scraped for its own part, so the targets' labels are incidental too.
     pub is_spread: bool,
+    /// It reads Kafka on a timer of its own, and a scrape gets the last reading.
+    pub is_cached: bool,
     /// How old its newest sample may be when it is scraped.
     pub delay: Duration,
 }
@@ -44,8 +50,10 @@ const KAFKA_EXPORTER: Exporter = Exporter {
     group: "consumergroup",
     topic: "topic",
     partition: "partition",
+    owner: None,
     incidental: &[],
     is_spread: false,
+    is_cached: false,
     delay: Duration::ZERO,
 };
 
@@ -57,7 +65,9 @@ pub static EXPORTERS: [Exporter; 6] = [
         end: Some("kafka_partition_latest_offset"),
         members: None,
         group: "group",
+        owner: Some("consumer_id"),
         incidental: &["member_host", "consumer_id", "client_id"],
+        is_cached: true,
         ..KAFKA_EXPORTER
     },
     Exporter {
@@ -106,6 +116,11 @@ pub static EXPORTERS: [Exporter; 6] = [
 ];
 
 impl Exporter {
+    /// For a partition that nobody owns, kafka-lag-exporter writes `unknown`.
+    pub fn owner_in<'l>(&self, labels: &'l Labels) -> Option<&'l String> {
+        labels.get(self.owner?).filter(|id| *id != "unknown")
+    }
+
     /// Whether the label says which cluster, or which replica of the exporter, a series is from.
     pub fn tells_source(&self, label: &str) -> bool {
         !(["__name__", self.group, self.topic, self.partition].contains(&label)

@@ -9,7 +9,8 @@ mod fit;
 mod promql;
 mod sets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::model::evidence::Sample;
@@ -32,6 +33,8 @@ pub trait PastOffsets: Send + Sync {
 /// Each scrape's age before the sample, and its value, oldest first. It is never empty.
 pub type Points = Vec<(Duration, i64)>;
 pub type ByPartition = BTreeMap<TopicPartition, Points>;
+/// By member id, the ages of the last and the first scrape at which it owned a partition.
+pub type Owners = BTreeMap<String, RangeInclusive<Duration>>;
 
 /// What one exporter saw of a group. It may lack some of the sample's partitions, and has no others.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,4 +46,16 @@ pub struct Scraped {
     pub lags: ByPartition,
     pub ends: ByPartition,
     pub members: Vec<(Duration, usize)>,
+    pub owners: Owners,
+    /// The exporter may have read Kafka well before each scrape.
+    pub is_cached: bool,
+}
+
+impl Scraped {
+    /// Of the scrapes that gave commits or lags, oldest first.
+    pub fn ages(&self) -> Vec<Duration> {
+        let positions = self.commits.values().chain(self.lags.values());
+        let ages = BTreeSet::from_iter(positions.flatten().map(|it| it.0));
+        ages.into_iter().rev().collect()
+    }
 }

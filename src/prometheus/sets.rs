@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::api::{Labels, Point, Series};
 use super::exporters::Exporter;
-use super::{ByPartition, Error, Points, Scraped};
+use super::{ByPartition, Error, Owners, Points, Scraped};
 use crate::model::evidence::Sample;
 use crate::model::partition::TopicPartition;
 
@@ -21,6 +21,7 @@ pub struct Reading {
     positions: BTreeMap<String, BTreeMap<Labels, ByPartition>>,
     ends: BTreeMap<Labels, ByPartition>,
     members: BTreeMap<(String, Labels), Points>,
+    owners: BTreeMap<(String, Labels), Owners>,
 }
 
 impl Reading {
@@ -46,8 +47,14 @@ impl Reading {
             positions: BTreeMap::new(),
             ends: BTreeMap::new(),
             members: BTreeMap::new(),
+            owners: BTreeMap::new(),
         };
         for series in positions {
+            if let Some(id) = exporter.owner_in(&series.metric) {
+                let key = (group(&series).unwrap_or_default(), source(&series));
+                let owners = reading.owners.entry(key).or_default();
+                add_owner(owners, id, &series.values, now);
+            }
             let sources = reading.positions.entry(group(&series).unwrap_or_default());
             add(
                 sources.or_default().entry(source(&series)).or_default(),
@@ -73,13 +80,15 @@ impl Reading {
             if positions.values().all(Vec::is_empty) {
                 return Err(Error::NoSeries);
             }
-            let members = self.members.get(&(group.to_owned(), source.clone()));
-            let members = members.into_iter().flatten();
+            let key = (group.to_owned(), source.clone());
+            let members = self.members.get(&key).into_iter().flatten();
             let ends = self.ends.get(source);
             let mut scraped = Scraped {
                 interval: interval(positions).ok_or(Error::OneScrape)?,
                 ends: ends.map(|all| within(all, sample)).unwrap_or_default(),
                 members: members.map(|&(age, count)| (age, count as usize)).collect(),
+                owners: self.owners.get(&key).cloned().unwrap_or_default(),
+                is_cached: self.exporter.is_cached,
                 ..Scraped::default()
             };
             match self.exporter.gives_commits {
@@ -104,12 +113,24 @@ fn partition(exporter: &Exporter, labels: &Labels) -> Option<TopicPartition> {
 /// Leaves out -1 and NaN, which stand for no value, and scrapes after `now`. A partition has several
 /// series where a label names its owner.
 fn merge(points: &mut Points, values: &[Point], now: f64) {
-    points.extend(values.iter().filter_map(|&Point(at, value)| {
-        let age = Duration::try_from_secs_f64(now - at).ok()?;
-        (value.is_finite() && value >= 0.0).then_some((age, value as i64))
+    points.extend(values.iter().filter_map(|point @ &Point(_, value)| {
+        (value.is_finite() && value >= 0.0).then_some((age(point, now)?, value as i64))
     }));
     points.sort_by(|a, b| b.cmp(a));
     points.dedup_by_key(|(age, _)| *age);
+}
+
+fn add_owner(owners: &mut Owners, id: &str, values: &[Point], now: f64) {
+    let ages = values.iter().filter_map(|it| age(it, now));
+    let known = owners.get(id).map(|it| [*it.start(), *it.end()]);
+    let ages = ages.chain(known.into_iter().flatten());
+    if let Some((last, first)) = ages.clone().min().zip(ages.max()) {
+        owners.insert(id.to_owned(), last..=first);
+    }
+}
+
+fn age(&Point(at, _): &Point, now: f64) -> Option<Duration> {
+    Duration::try_from_secs_f64(now - at).ok()
 }
 
 fn within(all: &ByPartition, sample: &Sample) -> ByPartition {

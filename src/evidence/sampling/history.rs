@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::group_log::{self, GroupLog, Logged};
+use super::group_log::{self, GroupLog, Logged, Unusable};
 use super::past_ends::PastEnds;
 use super::scraped;
 use super::thinning::{leaps, thinned};
@@ -14,7 +14,7 @@ use crate::host::threads::together;
 use crate::model::evidence::{History, Move, PartitionHistory, PartitionSample, Sample};
 use crate::model::time::{Timestamp, before, between};
 use crate::model::words::{code, counted};
-use crate::prometheus::PastOffsets;
+use crate::prometheus::{self, PastOffsets, Scraped};
 
 /// A close-up only sharpens the start, so a slow one is dropped.
 const CLOSE_UP_PATIENCE: Duration = Duration::from_secs(1);
@@ -65,10 +65,30 @@ pub fn history(
         .collect::<BTreeMap<_, _>>()
         .into_values()
         .collect();
-    let (mut ends, logs) = together(
+    let (mut ends, (logs, scraped)) = together(
         || PastEnds::read(reader, &rows, [from, until, now], deadline),
-        || logs(sources, groups, [from, until], deadline),
+        || pasts(sources, groups, [from, until], deadline),
     );
+    let mut scraped = scraped.into_iter();
+    let log = |(log, (_, sample)): (Result<_, Unusable>, &(&str, &Sample))| {
+        log.unwrap_or_else(|why| {
+            let scraped = scraped.next().map(|it| {
+                let scraped = it.map_err(|error| error.to_string())?;
+                scraped::log(reader, sample, scraped, (&ends, until), deadline)
+            });
+            let mut gaps = vec![format!("Past commits and rebalances are unknown: {why}.")];
+            match scraped {
+                Some(Ok(log)) => return log,
+                Some(Err(why)) => gaps.push(format!("Prometheus gave no history: {why}.")),
+                None => {}
+            }
+            GroupLog {
+                gaps,
+                ..GroupLog::default()
+            }
+        })
+    };
+    let logs: Vec<_> = logs.into_iter().zip(groups).map(log).collect();
     let partitions: usize = groups.iter().map(|(_, it)| it.partitions.len()).sum();
     let whole = (WHOLE_MOVES.0 / partitions.max(1)).clamp(WHOLE_MOVES.1, WHOLE_MOVES.2);
     if let ([(_, sample)], [log]) = (groups, &logs[..])
@@ -81,12 +101,18 @@ pub fn history(
         .collect()
 }
 
-fn logs(
+type Pasts = (
+    Vec<Result<GroupLog, Unusable>>,
+    Vec<Result<Scraped, prometheus::Error>>,
+);
+
+/// Each group's log, and what Prometheus has of those whose log is unusable.
+fn pasts(
     sources: Sources,
     groups: &[(&str, &Sample)],
     [from, until]: [Timestamp; 2],
     deadline: Deadline,
-) -> Vec<GroupLog> {
+) -> Pasts {
     let Sources {
         reader,
         clock,
@@ -98,22 +124,7 @@ fn logs(
     let within = deadline.half().min(PROMETHEUS_PATIENCE);
     let scraped = prometheus.filter(|_| !unknown.is_empty());
     let scraped = scraped.map(|it| it.past(&unknown, between(from, until), within));
-    let mut scraped = scraped.into_iter().flatten();
-    let each = |(log, (_, sample)): (Result<_, _>, &(&str, &Sample))| {
-        log.unwrap_or_else(|why| {
-            let mut gaps = vec![format!("Past commits and rebalances are unknown: {why}.")];
-            match scraped.next() {
-                Some(Ok(it)) => return scraped::log(reader, sample, &it, until, deadline),
-                Some(Err(why)) => gaps.push(format!("Prometheus gave no history: {why}.")),
-                None => {}
-            }
-            GroupLog {
-                gaps,
-                ..GroupLog::default()
-            }
-        })
-    };
-    logs.into_iter().zip(groups).map(each).collect()
+    (logs, scraped.unwrap_or_default())
 }
 
 fn assemble(

@@ -1,9 +1,11 @@
 //! Turns a reader's answers into evidence.
 
 mod activity;
+mod cached;
 mod group_log;
 mod history;
 mod holds;
+mod holes;
 mod inspection;
 mod logs;
 mod offsets_log;

@@ -147,6 +147,16 @@ impl PastEnds {
         )
     }
 
+    /// When the log went past this end, if its input was even between the two nearest times.
+    pub fn passed(&self, id: &TopicPartition, end: i64) -> Option<Timestamp> {
+        let ends = self.of(id)?.ok()?;
+        let next = ends.iter().position(|&it| it > Some(end))?;
+        let (before, later) = (ends[next.checked_sub(1)?]?, ends[next]?);
+        let share = (end - before + 1) as f64 / (later - before) as f64;
+        let step = between(self.times[next - 1], self.times[next]);
+        Some(after(self.times[next - 1], step.mul_f64(share.min(1.0))))
+    }
+
     /// The days for which every one of these partitions still holds its records.
     pub fn earlier_days(&self, rows: &[PartitionSample]) -> Vec<EarlierDay> {
         let day = |(day, &days_ago): (usize, &u32)| {

@@ -45,6 +45,24 @@ impl Roll {
         roll
     }
 
+    /// From readings of the members' ids. Whoever is in the first may have joined long before.
+    pub fn of_ids<'a>(readings: impl Iterator<Item = (Timestamp, BTreeSet<&'a String>)>) -> Self {
+        let mut roll = Self::default();
+        for (at, ids) in readings {
+            let members = ids.iter().map(|&id| LoggedMember {
+                id: id.clone(),
+                ..LoggedMember::default()
+            });
+            if roll.headcounts.is_empty() {
+                members.for_each(|member| roll.join(at, member));
+            } else if !roll.present.keys().eq(ids.iter().copied()) {
+                roll.replace(at, members.collect());
+            }
+            roll.count(at, ids.len());
+        }
+        roll
+    }
+
     /// From readings of the number of members alone.
     pub fn of_counts(counts: impl Iterator<Item = (Timestamp, usize)>) -> Self {
         let mut roll = Self::default();

@@ -1,32 +1,77 @@
 //! A group's past from Prometheus, for when the offsets topic cannot be read.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::cached::redated;
 use super::group_log::{GroupLog, Logged};
+use super::holes::{bridged, cut_at_long_hole};
+use super::past_ends::PastEnds;
 use super::roll::Roll;
 use crate::cluster::deadline::Deadline;
 use crate::cluster::{OffsetQuery, Reader};
 use crate::model::evidence::{PartitionSample, Sample};
-use crate::model::group::GroupKind;
-use crate::model::time::{Timestamp, before};
+use crate::model::group::{GroupKind, Member};
+use crate::model::time::{Timestamp, before, roughly};
 use crate::prometheus::{Points, Scraped};
 
 /// For an exporter that gives only lag, the log ends that one group may look up.
 const MAX_LOOKUPS: usize = 8000;
 /// A lag and a log end of one time may be this share of an interval's input apart.
 const JITTER: f64 = 0.25;
+/// Fewer show no standstill, and sampling does better.
+const FEWEST_READINGS: u32 = 4;
 
+/// The error says why the scrapes are of no use.
 pub fn log(
     reader: &dyn Reader,
     sample: &Sample,
-    scraped: &Scraped,
-    until: Timestamp,
+    mut scraped: Scraped,
+    (ends, until): (&PastEnds, Timestamp),
     deadline: Deadline,
-) -> GroupLog {
+) -> Result<GroupLog, String> {
+    let mut gaps = Vec::new();
+    if scraped.is_cached {
+        scraped = redated(scraped, ends, until);
+        let newest = scraped.ages().pop().unwrap_or_default();
+        if newest > scraped.interval * FEWEST_READINGS {
+            return Err(format!(
+                "its exporter last read Kafka {} ago",
+                roughly(newest)
+            ));
+        }
+    }
+    if let Some(hole) = cut_at_long_hole(&mut scraped).map(roughly) {
+        let ages = scraped.ages();
+        let past = roughly(ages.first().copied().unwrap_or_default());
+        if ages.len() < FEWEST_READINGS as usize {
+            return Err(format!(
+                "its exporter gave nothing for {hole}, until {past} ago"
+            ));
+        }
+        gaps.push(format!(
+            "Past commits go back only {past}, as the exporter gave nothing for {hole} before that."
+        ));
+    }
+    let roll = named_members(sample, &scraped, until);
     let mut log = GroupLog {
+        roll: (roll.or_else(|| counted_members(sample, &scraped, until))).unwrap_or_default(),
         scrape_interval: Some(scraped.interval),
+        gaps,
         ..GroupLog::default()
     };
+    add_commits(&mut log, reader, sample, &scraped, (ends, until), deadline);
+    Ok(log)
+}
+
+fn add_commits(
+    log: &mut GroupLog,
+    reader: &dyn Reader,
+    sample: &Sample,
+    scraped: &Scraped,
+    (ends, until): (&PastEnds, Timestamp),
+    deadline: Deadline,
+) {
     let most = MAX_LOOKUPS / scraped.lags.len().max(1);
     let lags = sample.partitions.iter().filter_map(|row| {
         let lags = scraped.lags.get(&row.id)?;
@@ -63,24 +108,55 @@ pub fn log(
             (before(until, age).timestamp_millis(), Some(offset))
         };
         let now = (Duration::ZERO, committed);
-        let newest_first = points.into_iter().flatten().chain([&now]).rev();
+        let readings = points.into_iter().flatten().copied().chain([now]).collect();
+        let possible = |age, offset: i64| {
+            let at = before(until, age);
+            let count = log.roll.headcounts.iter().rfind(|it| it.0 <= at);
+            count.is_none_or(|it| it.1 > 0)
+                && (ends.passed(&row.id, offset - 1)).is_some_and(|written| written <= at)
+        };
+        let readings = bridged(&readings, scraped.interval, possible);
         let topic = log.commits.entry(row.id.topic.clone()).or_default();
-        topic.insert(row.id.partition, newest_first.map(logged).collect());
+        topic.insert(
+            row.id.partition,
+            readings.iter().rev().map(logged).collect(),
+        );
         let first = points
             .and_then(|it| it.first())
             .map(|it| before(until, it.0));
         log.from = log.from.into_iter().chain(first).min();
     }
-    // Exporters count the members of classic groups only, and show any other as empty.
-    if let (GroupKind::Classic, Some(members)) = (sample.kind, &sample.members) {
-        let counts = scraped
-            .members
-            .iter()
-            .map(|&(age, count)| (before(until, age), count));
-        let now = scraped.members.first().map(|_| (until, members.len()));
-        log.roll = Roll::of_counts(counts.chain(now));
-    }
-    log
+}
+
+/// A member is there from the first scrape at which it owned a partition to the last, since a
+/// rebalance leaves partitions without an owner for a while.
+fn named_members(sample: &Sample, scraped: &Scraped, until: Timestamp) -> Option<Roll> {
+    let members = (sample.members.as_ref()).filter(|_| !scraped.owners.is_empty())?;
+    // One that no scrape can have shown, such as an idle member, has not just joined.
+    let would_show = |member: &Member| {
+        let mut own = member.assignment.iter();
+        scraped.owners.contains_key(&member.id) || own.any(|id| scraped.commits.contains_key(id))
+    };
+    let all_are_new = !members.iter().any(would_show);
+    let now = members.iter().filter(|it| all_are_new || would_show(it));
+    let now = BTreeSet::from_iter(now.map(|it| &it.id));
+    let present = |age| {
+        let owners = scraped.owners.iter();
+        let there = owners
+            .filter(|(id, ages)| ages.contains(&age) || age < *ages.end() && now.contains(id));
+        (before(until, age), there.map(|it| it.0).collect())
+    };
+    let past = scraped.ages().into_iter().map(present);
+    Some(Roll::of_ids(past.chain([(until, now.clone())])))
+}
+
+/// Exporters count the members of classic groups only, and show any other as empty.
+fn counted_members(sample: &Sample, scraped: &Scraped, until: Timestamp) -> Option<Roll> {
+    let members = (sample.members.as_ref()).filter(|_| sample.kind == GroupKind::Classic)?;
+    let counts = scraped.members.iter();
+    let counts = counts.map(|&(age, count)| (before(until, age), count));
+    let now = scraped.members.first().map(|_| (until, members.len()));
+    Some(Roll::of_counts(counts.chain(now)))
 }
 
 /// A difference that jitter explains is no commit.

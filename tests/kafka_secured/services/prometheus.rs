@@ -79,7 +79,11 @@ fn backfill(now: i64) -> String {
     all.kafka_exporter("twins", r#"cluster="west""#, 10, END - 1200);
 
     let partition = r#"topic="t",partition="0""#;
-    for (owner, scrapes) in [("a", 0..10), ("b", 10..SCRAPES)] {
+    for (owner, scrapes) in [
+        ("a", 0..10),
+        ("b", 10..SCRAPES - 1),
+        ("unknown", SCRAPES - 1..SCRAPES),
+    ] {
         let labels = format!(r#"group="lag-exporter",{partition},consumer_id="{owner}""#);
         all.add("kafka_consumergroup_group_offset", &labels, 0, |left| {
             scrapes.contains(&left).then_some(END - 100 - 150 * left)
@@ -233,6 +237,17 @@ fn each_group_gets_the_series_of_its_own_cluster_or_a_reason() {
             (15_000, 0)
         );
     }
+    let [a, b] = ["a", "b"].map(|id| &scraped("lag-exporter").owners[id]);
+    let spans = [
+        *a.end() - *a.start(),
+        *b.start() - *a.end(),
+        *b.end() - *b.start(),
+    ];
+    assert_eq!(
+        spans.map(|it| it.as_secs_f64().round()),
+        [135.0, 15.0, 420.0]
+    );
+    assert_eq!(scraped("lag-exporter").owners.len(), 2);
     let (age, members) = *scraped("shared").members.last().unwrap();
     assert_eq!(members, 3);
     assert!(

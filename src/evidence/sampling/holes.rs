@@ -1,0 +1,114 @@
+//! Times at which an exporter gave nothing. Taken as they come, they would look like a standstill.
+
+use std::time::Duration;
+
+use crate::prometheus::{Points, Scraped};
+
+/// In intervals: readings further apart than this have at least one missing between them.
+const MISSED_ONE: f64 = 1.5;
+/// A longer hole may hide a whole incident.
+const LONGEST_BRIDGE: f64 = 3.5;
+/// Bounds the work, whatever times a server sends.
+const MAX_STEPS: u32 = 240;
+
+/// Drops all that came before the latest long hole in which the group moved. It gives the length of
+/// that hole.
+pub fn cut_at_long_hole(scraped: &mut Scraped) -> Option<Duration> {
+    let longest = scraped.interval.mul_f64(LONGEST_BRIDGE);
+    let positions = scraped.commits.values().chain(scraped.lags.values());
+    let steps = positions.flat_map(|points| points.windows(2));
+    let holes = steps.filter(|two| two[0].0 - two[1].0 > longest && two[0].1 != two[1].1);
+    // One partition's series can be missing while the exporter still reads the others.
+    let ages = scraped.ages();
+    let is_empty =
+        |two: &&[(Duration, i64)]| !ages.iter().any(|&it| two[1].0 < it && it < two[0].0);
+    let (resumed, stopped) = holes
+        .filter(is_empty)
+        .map(|two| (two[1].0, two[0].0))
+        .min()?;
+    for series in [&mut scraped.commits, &mut scraped.lags] {
+        (series.values_mut()).for_each(|points| points.retain(|it| it.0 <= resumed));
+        series.retain(|_, points| !points.is_empty());
+    }
+    scraped.members.retain(|it| it.0 <= resumed);
+    Some(stopped - resumed)
+}
+
+/// Fills in the missing readings of one partition's commit. The last point is the sample.
+///
+/// A commit that was moving on both sides is taken to have moved evenly. Any other is taken to have
+/// come at the first age at which it was `possible`.
+pub fn bridged(
+    points: &Points,
+    interval: Duration,
+    possible: impl Fn(Duration, i64) -> bool,
+) -> Points {
+    let moves = |from: usize| points.get(from..from + 2).map(|two| two[0].1 < two[1].1);
+    let mut all = Points::new();
+    for (place, &(age, offset)) in points.iter().enumerate() {
+        all.push((age, offset));
+        let Some(&(next_age, next)) = points.get(place + 1) else {
+            break;
+        };
+        let gap = age.saturating_sub(next_age);
+        let intervals = gap.div_duration_f64(interval);
+        if intervals <= MISSED_ONE || next <= offset {
+            continue;
+        }
+        let steps = (intervals.round() as u32).min(MAX_STEPS);
+        let missed = (1..steps).map(|step| (age - gap / steps * step, i64::from(step)));
+        let was_moving = (1..=2).all(|back| place.checked_sub(back).and_then(moves) == Some(true));
+        if was_moving && moves(place + 1) != Some(false) {
+            let each = (next - offset) / i64::from(steps);
+            all.extend(missed.map(|(age, step)| (age, offset + each * step)));
+        } else {
+            all.extend(
+                missed
+                    .map(|it| (it.0, next))
+                    .find(|it| possible(it.0, next)),
+            );
+        }
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::partition::TopicPartition;
+
+    const INTERVAL: Duration = Duration::from_secs(15);
+
+    fn points(all: &[(u64, i64)]) -> Points {
+        all.iter()
+            .map(|it| (Duration::from_secs(it.0), it.1))
+            .collect()
+    }
+
+    #[test]
+    fn a_jump_from_a_standstill_is_not_smoothed_away() {
+        let moving = points(&[(75, 0), (60, 10), (45, 20), (15, 40), (0, 50)]);
+        let even = bridged(&moving, INTERVAL, |_, _| false);
+        assert_eq!(even[3], (INTERVAL * 2, 30));
+        let jump = points(&[(75, 10), (60, 20), (45, 20), (15, 900), (0, 910)]);
+        assert_eq!(bridged(&jump, INTERVAL, |_, _| false), jump);
+        let early = bridged(&jump, INTERVAL, |_, _| true);
+        assert_eq!(early[3], (INTERVAL * 2, 900));
+    }
+
+    #[test]
+    fn a_commit_that_stood_through_a_hole_keeps_its_past() {
+        let kept = |all: &[(u64, i64)]| {
+            let id = TopicPartition::new("orders", 0);
+            let mut scraped = Scraped {
+                interval: INTERVAL,
+                commits: [(id.clone(), points(all))].into(),
+                ..Scraped::default()
+            };
+            let hole = cut_at_long_hole(&mut scraped).map(|it| it.as_secs());
+            (hole, scraped.commits[&id].len())
+        };
+        assert_eq!(kept(&[(315, 1), (300, 2), (15, 2), (0, 2)]), (None, 4));
+        assert_eq!(kept(&[(315, 1), (300, 2), (15, 8), (0, 9)]), (Some(285), 2));
+    }
+}
