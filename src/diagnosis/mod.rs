@@ -47,8 +47,9 @@ pub fn began_in(evidence: &Evidence, history: &History) -> Option<Timestamp> {
 
 /// Whether a tool may have moved the group's commits, going by this history.
 pub fn shows_resets(evidence: &Evidence, history: &History) -> bool {
-    let mut steps = history.partitions.iter().flat_map(|it| it.moves.windows(2));
-    if steps.any(|step| step[0].1 > step[1].1) {
+    let steps = history.partitions.iter().flat_map(|it| it.moves.windows(2));
+    let back = steps.map(|step| (step[0].1 as f64 - step[1].1 as f64).max(0.0));
+    if back.sum::<f64>() > Thresholds::default().small_lag.into() {
         return true;
     }
     let was_empty = evidence.latest().is_some_and(Sample::has_no_members)

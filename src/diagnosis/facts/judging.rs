@@ -15,6 +15,7 @@ impl Facts<'_> {
         self.forgive_commits_one_short();
         self.find_workers();
         self.find_jumps();
+        self.mark_passed_over();
         // A stop for a reset is a person's repair, and ends the run of restarts before it.
         if let Some(reset) = self.last_reset() {
             self.members.cycles.retain(|cycle| cycle.began > reset);
@@ -49,10 +50,9 @@ impl Facts<'_> {
         let is_excused = self.routine.is_some_and(|it| self.excuses_lag(&it));
         let is_restarting = self.members.cycles.len() > 1;
         let polled = self.polled_flows(&gauge);
-        let passed_over = self.passed_over();
         for (index, (part, polled)) in self.parts.iter_mut().zip(polled).enumerate() {
             let stands = standing[index];
-            let is_frozen = stands && (is_restarting || passed_over[index]);
+            let is_frozen = stands && (is_restarting || part.is_passed_over);
             if let Some(flow) = polled.filter(|_| !is_excused && !is_frozen) {
                 (part.flow, part.is_in_long_polls) = (flow, true);
                 part.status = if part.unread > 0.0 {
@@ -86,7 +86,7 @@ impl Facts<'_> {
                 part.flow = Flow::standing(&part.trace, 0.0, &gauge);
             }
         }
-        self.excuse_waiting_turns(&passed_over);
+        self.excuse_waiting_turns();
         for part in self
             .parts
             .iter_mut()

@@ -1,6 +1,7 @@
 //! Members coming and going.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::Facts;
 use crate::model::evidence::{Change, Evidence, LoggedMember, MemberChange, Sample};
@@ -17,6 +18,8 @@ const BACK_OFF: f64 = 2.5;
 const LONGER_STAY: f64 = 2.0;
 /// A cooperative rebalance takes a second round, which is part of the same event.
 const SECOND_ROUND: f64 = 10.0;
+/// Commits are dated to the millisecond, and the members of the same scrape more finely.
+const ROUNDING: f64 = 0.002;
 
 #[derive(Debug, Default)]
 pub struct Membership<'a> {
@@ -145,12 +148,27 @@ impl<'a> Membership<'a> {
     }
 
     pub fn headcount_at(&self, at: f64) -> Option<usize> {
-        let latest = self.headcounts.iter().rfind(|count| count.0 <= at);
+        let latest = self
+            .headcounts
+            .iter()
+            .rfind(|count| count.0 <= at + ROUNDING);
         latest.map(|count| count.1)
     }
 
     pub fn stay_of(&self, id: &str) -> Option<&Stay<'a>> {
         self.stays.iter().rfind(|stay| stay.member.id == id)
+    }
+
+    /// When the group last became empty, and when members came again.
+    pub fn last_outage(&self) -> Option<Range<f64>> {
+        let mut counts = self.headcounts.windows(2).rev();
+        counts.find(|it| it[0].1 == 0).map(|it| it[0].0..it[1].0)
+    }
+
+    /// If the history saw it come.
+    pub fn joined(&self, id: &str) -> Option<f64> {
+        let stay = self.stay_of(id).filter(|stay| !stay.was_found);
+        stay.map(|stay| stay.joined)
     }
 
     /// How long the membership is known to have stayed as it is.

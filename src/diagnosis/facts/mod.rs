@@ -26,6 +26,7 @@ pub use partition::{PartitionFacts, Status};
 pub use routine::Routine;
 pub use scrapes::Restarts;
 pub use skips::{Jump, Sign};
+pub use trace::Commit;
 use trace::Trace;
 pub use worker::{Round, Worker};
 

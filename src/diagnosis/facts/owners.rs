@@ -34,7 +34,7 @@ impl Facts<'_> {
     }
 
     /// A standing partition is not stuck while its owner is busy with another partition's backlog.
-    pub(super) fn excuse_waiting_turns(&mut self, passed_over: &[bool]) {
+    pub(super) fn excuse_waiting_turns(&mut self) {
         if self.is_deserted || self.members.cycles.len() > 1 {
             return;
         }
@@ -43,9 +43,9 @@ impl Facts<'_> {
             .into_iter()
             .filter(|(_, parts)| self.works_on_backlog(parts));
         let busy: BTreeSet<_> = busy.map(|(owner, _)| owner).collect();
-        for (part, &is_passed_over) in self.parts.iter_mut().zip(passed_over) {
+        for part in &mut self.parts {
             let waits = part.status == Status::Standing
-                && !is_passed_over
+                && !part.is_passed_over
                 && busy.contains(&part.row.member.as_deref());
             if waits
                 && part.stood_for() < MAX_TURN

@@ -34,6 +34,8 @@ pub struct PartitionFacts<'a> {
     pub false_stamp: Option<Timestamp>,
     /// Its owner works flat out, and commits between long polls.
     pub is_in_long_polls: bool,
+    /// Since it stopped, its owner has twice read another to the end, so it waits for no turn.
+    pub is_passed_over: bool,
     pub jumps: Vec<Jump>,
     /// The offsets from the commit up to this one may be only markers and aborted records, which
     /// nobody commits.
@@ -88,6 +90,7 @@ impl<'a> PartitionFacts<'a> {
             head_is_current: false,
             false_stamp: None,
             is_in_long_polls: false,
+            is_passed_over: false,
             jumps: Vec::new(),
             markers_until,
         }

@@ -20,17 +20,20 @@ impl<'a> Facts<'a> {
             .iter()
             .filter(|it| it.status != Status::Abandoned);
         let owners = by_owner(read.filter(|_| self.timed && self.seen > 0.0));
+        let is_blurred = self.blur() > 0.0;
+        // All members joined after that. One empty reading may be a restart, which tells less.
+        let outage = self.members.last_outage();
+        let outage = outage.filter(|it| is_blurred && it.end - it.start > self.blur() * 1.5);
+        let refilled = outage.map(|it| it.end);
         let workers = owners.into_iter().map(|(id, parts)| {
-            let stay = id
-                .and_then(|id| self.members.stay_of(id))
-                .filter(|it| !it.was_found);
-            // Scrapes name no member, so its work is counted from their first reading.
+            // Where scrapes do not show its joining, its work is counted from their first reading.
             let first = parts.iter().filter_map(|part| part.trace.commits.first());
-            let first = first
-                .filter(|_| self.blur() > 0.0 && id.is_some())
-                .map(|it| it.at);
-            let joined = stay.map(|stay| stay.joined).or(first.reduce(f64::min));
-            (id, Worker::of(&parts, joined))
+            let first = first.filter(|_| is_blurred && id.is_some()).map(|it| it.at);
+            let joined = id.and_then(|id| self.members.joined(id));
+            let joined = joined.or(refilled.filter(|_| id.is_some()));
+            let since = joined.map(|at| at - self.blur() / 2.0);
+            let since = since.or(first.reduce(f64::min));
+            (id, Worker::of(&parts, since, is_blurred))
         });
         self.workers = workers
             .filter(|(_, it)| it.rounds.iter().any(|round| round.step > 0.0))
@@ -40,8 +43,7 @@ impl<'a> Facts<'a> {
     /// The latest rounds in which this member worked flat out.
     pub fn busy_rounds<'w>(&self, worker: &'w Worker) -> &'w [Round] {
         // A gap in which the group had no members was no work.
-        let counts = self.members.headcounts.windows(2);
-        let refilled = counts.rev().find(|it| it[0].1 == 0).map(|it| it[1].0);
+        let refilled = self.members.last_outage().map(|it| it.end);
         let joined = self
             .members
             .last(Change::Joined)
@@ -57,7 +59,12 @@ impl<'a> Facts<'a> {
     fn polling_span(&self, worker: &Worker, parts: &[&PartitionFacts]) -> Option<(f64, f64)> {
         let busy = self.busy_rounds(worker);
         let (first, last) = (busy.first()?, busy.last()?);
-        let patience = worker.patience(busy, self.thresholds.stall_commits * self.leeway());
+        // Scrapes show a classic member's eviction, and not a KIP-848 member's.
+        let is_surely_there = self.latest.kind == GroupKind::Classic
+            && !self.is_uncounted()
+            && self.members.last(Change::Left) < Some(first.at - first.gap);
+        let stall_commits = self.thresholds.stall_commits * self.leeway();
+        let patience = worker.patience(busy, stall_commits, is_surely_there);
         let is_at_work = -last.at <= patience.max(self.stall_limit()) + self.blur();
         // The rounds of a member that commits each record span only moments.
         let earlier = last.at - self.thresholds.rate_window.as_secs_f64();
@@ -66,7 +73,7 @@ impl<'a> Facts<'a> {
             committed.is_some_and(|offset| part.trace.age_at(earlier, offset + 1.0) > self.grace())
         };
         let from = match busy.len() == worker.rounds.len() && parts.iter().any(was_behind) {
-            true => (worker.joined.map_or(earlier, |at| at.max(earlier))).min(first.at - first.gap),
+            true => (worker.since.map_or(earlier, |at| at.max(earlier))).min(first.at - first.gap),
             false => first.at - first.gap,
         };
         (is_at_work && worker.is_paced_by_polls(busy, self.stall_limit()))

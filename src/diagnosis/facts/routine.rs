@@ -38,6 +38,7 @@ impl Facts<'_> {
     pub(super) fn routine(&self) -> Option<Routine> {
         let found = (self.job(&self.counted_visits()))
             .or_else(|| self.job(&self.visits_by_commits()))
+            .or_else(|| self.job(&self.counted_and_missed_visits()))
             .or_else(|| self.deploy())
             .or_else(|| self.deploy_by_counts());
         found.filter(|routine| self.is_harmless(routine))
@@ -119,9 +120,9 @@ impl Facts<'_> {
     /// since stayed whole for twice as long as it ever did between two dips.
     fn deploy_by_counts(&self) -> Option<Routine> {
         let dips = self.dips();
-        let (began, ended) = (dips.first()?.0, dips.last()?.1);
+        let (began, ended) = (dips.first()?.began, dips.last()?.at);
         let members = self.latest.members.as_ref()?.len();
-        let pauses = dips.windows(2).map(|it| it[1].0 - it[0].1);
+        let pauses = dips.windows(2).map(|it| it[1].began - it[0].at);
         let longest = pauses.fold(self.blur(), f64::max);
         let counts = self.members.headcounts.iter();
         let is_whole = counts.filter(|it| it.0 >= began).all(|it| it.1 > 0)
@@ -129,7 +130,7 @@ impl Facts<'_> {
             && self.members.changes.last() == Some(&(ended, Change::Joined));
         let is_brief = dips
             .iter()
-            .all(|it| it.1 - it.0 <= self.restart_allowance());
+            .all(|it| it.at - it.began <= self.restart_allowance());
         let is_over = (longest * 2.0..=DEPLOY_REMEMBERED).contains(&-ended);
         (is_whole && is_brief && is_over && dips.len() <= members).then_some(Routine::Deploy {
             began,
@@ -158,6 +159,20 @@ impl Facts<'_> {
         let clusters = times.chunk_by(|before, at| at - before < self.blur() * 1.4);
         let visits = clusters.filter_map(|times| Some((*times.first()?, times.last().copied())));
         visits.filter(|_| self.has_unseen_visits()).collect()
+    }
+
+    /// A visit between two scrapes leaves only its commits.
+    fn counted_and_missed_visits(&self) -> Vec<Visit> {
+        let mut visits = self.counted_visits();
+        let was_empty = |at| self.members.headcount_at(at) == Some(0);
+        let moves = self.parts.iter().flat_map(|part| part.trace.moves());
+        let missed =
+            moves.filter(|it| was_empty(it.seen) && was_empty(it.seen - self.blur() / 2.0));
+        visits.extend(missed.map(|it| (it.seen - self.blur() / 2.0, Some(it.seen))));
+        visits.retain(|_| self.blur() > 0.0);
+        visits.sort_by(|a, b| a.0.total_cmp(&b.0));
+        visits.dedup();
+        visits
     }
 
     /// Members come at even times, read all that there was, and stay away for longer than they

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::trace::Commit;
-use super::{Facts, PartitionFacts, Status, is_rebalancing};
+use super::{Cycle, Facts, PartitionFacts, Status, is_rebalancing};
 use crate::model::evidence::Change;
 use crate::model::group::{GroupKind, GroupState};
 
@@ -45,6 +45,8 @@ impl<'a> Facts<'a> {
             _ if restart.is_some_and(|it| it.began > since) => Restarts::Counted,
             (GroupKind::Consumer, GroupState::Unknown) => Restarts::UnderWay,
             _ if self.has_ghost(since) => Restarts::Ghost,
+            // Names would have shown the newcomers.
+            _ if !self.members.stays.is_empty() => return None,
             _ if self.others_move_in_fits(frozen, since) => Restarts::Fits,
             _ => return None,
         })
@@ -74,9 +76,8 @@ impl<'a> Facts<'a> {
         !others.is_empty() && others.into_iter().all(is_in_fits)
     }
 
-    /// For each partition, whether it cannot be waiting for its turn: since it stopped, its owner has
-    /// twice read another to the end. Scrapes blur the single polls that would otherwise tell.
-    pub(super) fn passed_over(&self) -> Vec<bool> {
+    /// Scrapes blur the single polls that would otherwise tell which partitions wait for their turn.
+    pub(super) fn mark_passed_over(&mut self) {
         let mut drained = BTreeMap::new();
         for part in self.parts.iter().filter(|_| self.blur() > 0.0) {
             let is_at_end = |it: &&Commit| part.trace.age_at(it.at, it.offset + 1.0) < AT_THE_END;
@@ -85,11 +86,11 @@ impl<'a> Facts<'a> {
                 *latest = latest.max(commit.at);
             }
         }
-        let is_passed_over = |part: &PartitionFacts| {
-            let since = self.blur() - part.stood_for();
-            drained.get(&part.row.member).is_some_and(|&at| at > since)
-        };
-        self.parts.iter().map(is_passed_over).collect()
+        let blur = self.blur();
+        for part in &mut self.parts {
+            let since = blur - part.stood_for();
+            part.is_passed_over = drained.get(&part.row.member).is_some_and(|&at| at > since);
+        }
     }
 
     /// A consumer that has caught up goes on committing. After a tool's commit, the group waits for
@@ -119,7 +120,7 @@ impl<'a> Facts<'a> {
         self.is_uncounted() && parts.iter().any(was_away)
     }
 
-    /// Exporters count the members of classic groups only.
+    /// Most exporters see the members of classic groups only.
     pub fn is_uncounted(&self) -> bool {
         self.blur() > 0.0 && self.members.headcounts.is_empty()
     }
@@ -140,11 +141,12 @@ impl<'a> Facts<'a> {
         steady.count() >= STEADY_READINGS
     }
 
-    /// When each dip in the count of members began and ended, in its latest run of them.
-    pub(super) fn dips(&self) -> Vec<(f64, f64)> {
-        let is_counted = self.blur() > 0.0 && self.members.stays.is_empty();
-        let run = self.members.last_run.iter().filter(|_| is_counted);
-        run.map(|cycle| (cycle.began, cycle.at)).collect()
+    /// The latest run of dips in the count of members, where scrapes count them and name none.
+    pub(super) fn dips(&self) -> &[Cycle] {
+        match self.blur() > 0.0 && self.members.stays.is_empty() {
+            true => &self.members.last_run,
+            false => &[],
+        }
     }
 }
 

@@ -98,11 +98,13 @@ impl Facts<'_> {
             true => commit.at - before.at,
             false => trace.age_at(commit.at, before.offset + 1.0),
         };
-        let was_at_rest = commit.seen - before.seen > self.stall_limit();
+        let was_away = self.blur() > 0.0 && self.members.headcount_at(before.seen) == Some(0);
+        let rest = commit.seen - before.seen;
+        let was_at_rest = rest > self.stall_limit() || was_away && rest > self.blur() * 1.5;
         let is_at_end = trace.age_at(commit.at, commit.offset + 1.0) <= self.grace();
         // The rhythm of scrapes is not the group's.
         let usual_wait = self.restart_allowance().max(self.stall_limit()) - self.blur();
-        if waited <= usual_wait || !is_at_end {
+        if waited <= usual_wait && !(was_away && was_at_rest) || !is_at_end {
             return None;
         }
         let joined = (self.members.changes.iter())

@@ -43,18 +43,20 @@ pub struct Worker {
     pub rounds: Vec<Round>,
     /// Between its commits while it has little to do.
     pub shortest_gap: f64,
-    pub joined: Option<f64>,
+    /// When it joined, or else the first scrape. Earlier commits may be another member's.
+    pub since: Option<f64>,
+    /// Its commits are known from scrapes, which show no gap shorter than their own.
+    is_blurred: bool,
 }
 
 impl Worker {
-    /// Commits from before it `joined` were another member's.
-    pub fn of(parts: &[&PartitionFacts], joined: Option<f64>) -> Self {
-        let since = parts.iter().filter_map(|part| part.trace.whole_since);
-        let since = since.fold(f64::NEG_INFINITY, f64::max);
+    pub fn of(parts: &[&PartitionFacts], since: Option<f64>, is_blurred: bool) -> Self {
+        let whole = parts.iter().filter_map(|part| part.trace.whole_since);
+        let whole = whole.fold(f64::NEG_INFINITY, f64::max);
         let mut times: Vec<f64> = (parts.iter().flat_map(|part| part.trace.moves()))
             .map(|commit| commit.at)
-            .chain(joined)
-            .filter(|&at| at >= since && Some(at) >= joined)
+            .chain(since)
+            .filter(|&at| at >= whole && Some(at) >= since)
             .collect();
         times.sort_by(|a, b| b.total_cmp(a));
         let blur = parts
@@ -75,7 +77,8 @@ impl Worker {
         gaps.sort_by(f64::total_cmp);
         Self {
             shortest_gap: gaps.get(gaps.len() / 5).copied().unwrap_or(0.0),
-            joined,
+            since,
+            is_blurred,
             rounds,
         }
     }
@@ -123,7 +126,7 @@ impl Worker {
             .any(|it| self.full_poll(it).is_some());
         let takes_turns = latest.len() > 1 && latest.iter().any(|round| round.passed_one_over);
         let is_first = |round: &&Round| {
-            self.joined
+            self.since
                 .is_some_and(|at| round.at - round.gap <= at + ONE_ROUND)
         };
         let began_slowly = latest
@@ -132,7 +135,18 @@ impl Worker {
             .any(|first| first.gap > stall_limit);
         // A member that joined to a backlog has no short gap of its own to compare with.
         let stays_slow = latest.len() > 1 && latest.iter().all(|round| round.gap > stall_limit);
-        long > 1 || goes_on || began_slowly || stays_slow || takes_turns || was_full
+        let is_seen = long > 1 || goes_on || began_slowly || stays_slow || takes_turns || was_full;
+        let is_late =
+            long > 0 || (latest.last()).is_some_and(|it| -it.at > self.shortest_gap * 2.0);
+        is_seen || is_late && self.may_grow_unseen(busy)
+    }
+
+    /// Scrapes hide how the gaps grow, and show only that it was losing ground.
+    fn may_grow_unseen(&self, busy: &[Round]) -> bool {
+        let [.., before, last] = busy else {
+            return false;
+        };
+        self.is_blurred && last.backlog > before.backlog + last.step / 4.0
     }
 
     /// The size of its polls, if each is full and takes long.
@@ -141,7 +155,8 @@ impl Worker {
         // A KIP-848 member under load commits only after some of its polls.
         let is_full = |round: &Round| round.step > 0.0 && round.step % 100.0 == 0.0;
         let is_repeated = earlier.last().is_some_and(|before| {
-            let is_timer = (before.gap - last.gap).abs() < 0.05 && !last.passed_one_over;
+            let is_timer =
+                (before.gap - last.gap).abs() < 0.05 && !last.passed_one_over && !self.is_blurred;
             !is_timer
                 && (is_full(before) && is_full(last)
                     || before.step == last.step && last.step % 50.0 == 0.0)
@@ -161,14 +176,15 @@ impl Worker {
 
     /// How long after its last commit the next one is overdue. While its steps still grow, the poll
     /// in hand may hold the whole backlog.
-    pub fn patience(&self, busy: &[Round], stall_commits: f64) -> f64 {
+    pub fn patience(&self, busy: &[Round], stall_commits: f64, is_surely_there: bool) -> f64 {
         let (Some(last), Some(pace)) = (busy.last(), pace(busy)) else {
             return 0.0;
         };
         let latest = &busy[busy.len().saturating_sub(3)..];
         let longest = latest.iter().map(|round| round.gap).fold(0.0, f64::max);
-        let grows =
-            latest.iter().any(|round| self.is_long(round)) && self.full_poll(busy).is_none();
+        let grows = latest.iter().any(|round| self.is_long(round))
+            || is_surely_there && self.may_grow_unseen(busy);
+        let grows = grows && self.full_poll(busy).is_none();
         let in_hand = if grows { last.backlog / pace } else { 0.0 };
         (longest * stall_commits).max(in_hand * LEEWAY + self.shortest_gap)
     }

@@ -1,12 +1,13 @@
-//! A pace that lies near the line between two causes may be either.
+//! Evidence that lies near the line between two causes may mean either.
 
 use std::ops::Range;
 
 use super::Lagging;
 use crate::diagnosis::facts::{Facts, PartitionFacts, flow};
+use crate::diagnosis::loss::has_doubtful_jump;
 use crate::diagnosis::phrases::group_command;
 use crate::model::finding::FindingKind::{
-    CatchingUp, SlowPolls, ThroughputCollapsed, UnderProvisioned,
+    CatchingUp, Deploying, Healthy, Recovered, SlowPolls, ThroughputCollapsed, UnderProvisioned,
 };
 use crate::model::finding::{Alternative, FindingKind};
 use crate::model::group::GroupKind;
@@ -31,6 +32,7 @@ pub fn of(
             collapse(facts, lagging, ThroughputCollapsed),
         ],
         ThroughputCollapsed => [collapse(facts, lagging, UnderProvisioned), None],
+        Healthy | Deploying | Recovered => [skip(facts), None],
         _ => [None, None],
     };
     let check = "The exporter does not count this group's members. The deployment's events show a \
@@ -40,6 +42,14 @@ pub fn of(
         check: check.into(),
     });
     doubts.into_iter().chain([lost]).flatten().collect()
+}
+
+fn skip(facts: &Facts) -> Option<Alternative> {
+    has_doubtful_jump(facts).then(|| Alternative {
+        kind: FindingKind::OffsetsSkipped,
+        check: "A backlog went in one commit. Look for its records in the application's output."
+            .into(),
+    })
 }
 
 /// Long polls and rare commits give a pace too rough to tell a slow gain from a slow loss.
@@ -52,10 +62,10 @@ fn gain_or_loss(facts: &Facts, verdict: FindingKind) -> Option<Alternative> {
     // A KIP-848 member may have spent its first round waiting for a peer to hand partitions over.
     let is_starting = facts.latest.kind == GroupKind::Consumer
         && flow.rate_out < flow.rate_in
-        && facts
-            .workers
-            .values()
-            .any(|it| it.joined.is_some() && it.rounds.len() <= FIRST_ROUNDS);
+        && facts.workers.iter().any(|(id, worker)| {
+            let is_new = id.is_some_and(|id| facts.members.joined(id).is_some());
+            is_new && worker.rounds.len() <= FIRST_ROUNDS
+        });
     let why = match is_close {
         true => "The pace is close to the input.",
         false => "The members have only just started.",

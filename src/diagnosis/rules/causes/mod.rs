@@ -57,9 +57,9 @@ pub struct Symptoms<'s, 'f, 'a> {
 pub fn find(facts: &Facts, lagging: &Lagging, found: &[Found]) -> Vec<Found> {
     let symptoms = Symptoms { lagging, found };
     // Between crashes, the pace says nothing of the consumers.
-    let pace = PACE_RULES.iter().find_map(|rule| rule(facts, &symptoms));
     let is_steady = !symptoms.has(FindingKind::CrashLoop) && !facts.has_unseen_visits();
-    let pace = pace.filter(|_| is_steady);
+    let mut pace_rules = PACE_RULES.iter().filter(|_| is_steady);
+    let pace = pace_rules.find_map(|rule| rule(facts, &symptoms));
     let others = RULES.iter().filter_map(|rule| rule(facts, &symptoms));
     others.chain(pace).collect()
 }

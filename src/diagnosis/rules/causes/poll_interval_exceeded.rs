@@ -1,7 +1,7 @@
 //! Members are evicted after `max.poll.interval.ms`, and read the same batch again.
 
 use super::{Symptoms, troubled};
-use crate::diagnosis::facts::{Facts, PartitionFacts, Status, Stay};
+use crate::diagnosis::facts::{Commit, Facts, PartitionFacts, Status, Stay};
 use crate::diagnosis::phrases::{NO_RESET_TO_LATEST, records, span};
 use crate::diagnosis::rules::{Found, Weight};
 use crate::model::evidence::Change;
@@ -145,26 +145,40 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
 /// Scrapes show no timeouts. But a consumer that crashes keeps up until it does, and one that is
 /// evicted first falls behind.
 fn suspected(facts: &Facts) -> Option<Found> {
-    if facts.blur() == 0.0 || facts.latest.kind == GroupKind::Simple {
+    let waiting = troubled(facts);
+    if facts.blur() == 0.0 || facts.latest.kind == GroupKind::Simple || waiting.is_empty() {
         return None;
     }
-    let waiting = troubled(facts);
     let began = facts.fell_behind(&waiting)?;
     let departures: Vec<_> = (facts.members.changes.iter())
         .filter(|&&(at, change)| change == Change::Left && at > began.at - facts.blur())
         .map(|&(at, _)| at)
         .collect();
-    let was_behind = |part: &PartitionFacts, until: f64| {
-        let last = part.trace.moves().rfind(|it| it.seen < until);
-        last.is_some_and(|it| part.trace.age_at(it.at, it.offset + 1.0) > facts.blur() / 3.0)
+    let was_behind = |part: &PartitionFacts, until: f64, commits: usize| {
+        let latest = part.trace.moves().rev().filter(|it| it.seen < until);
+        let is_late = |it: &&Commit| part.trace.age_at(it.at, it.offset + 1.0) > facts.blur() / 3.0;
+        latest.take(commits).filter(is_late).count() == commits
     };
+    // Where members are seen and none left, one commit that a scrape showed late is too little.
+    let commits = if facts.is_uncounted() { 1 } else { 2 };
     let was_slow = match departures.first() {
-        Some(&first) => waiting.iter().any(|part| was_behind(part, first)),
-        None => waiting.iter().all(|part| was_behind(part, f64::INFINITY)),
+        Some(&first) => waiting.iter().any(|part| was_behind(part, first, 1)),
+        None => {
+            !facts
+                .with(Status::KeepingUp)
+                .iter()
+                .any(|it| it.unmoved_for() < facts.grace())
+                && waiting.iter().all(|it| was_behind(it, f64::INFINITY, 1))
+                && waiting
+                    .iter()
+                    .any(|it| was_behind(it, f64::INFINITY, commits))
+        }
     };
-    let come_and_go = facts.is_deserted || !facts.members.cycles.is_empty() || facts.is_uncounted();
-    let all_stand = waiting.iter().all(|part| part.status == Status::Standing);
-    if waiting.is_empty() || !was_slow || !(come_and_go && all_stand || departures.len() > 1) {
+    // A KIP-848 member joins again under the same id.
+    let may_rejoin_unseen = facts.is_uncounted() || facts.latest.kind == GroupKind::Consumer;
+    let come_and_go = facts.is_deserted || !facts.members.cycles.is_empty() || may_rejoin_unseen;
+    let all_stand = (waiting.iter()).all(|it| it.status == Status::Standing && !it.is_passed_over);
+    if !was_slow || !(come_and_go && all_stand || departures.len() > 1) {
         return None;
     }
     let summary = format!(

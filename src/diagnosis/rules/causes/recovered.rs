@@ -2,7 +2,7 @@
 
 use super::Symptoms;
 use crate::diagnosis::facts::{Began, Facts, Routine};
-use crate::diagnosis::loss::{has_doubtful_jump, skips};
+use crate::diagnosis::loss::skips;
 use crate::diagnosis::phrases::{clock, span};
 use crate::diagnosis::rules::{Found, Weight};
 use crate::model::finding::FindingKind;
@@ -29,13 +29,8 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
     );
     let advice = "Nothing to do for the lag now. Find out what happened at that time, since it \
                   may come back.";
-    let found = Found::new(FindingKind::Recovered, &[], summary, evidence, advice)
-        .or_if(
-            has_doubtful_jump(facts),
-            FindingKind::OffsetsSkipped,
-            "The backlog went in one commit. Look for its records in the application's output.",
-        )
-        .began(Some(Began {
+    let found =
+        Found::new(FindingKind::Recovered, &[], summary, evidence, advice).began(Some(Began {
             at: episode.began,
             is_bound: episode.began <= -facts.seen,
         }));

@@ -17,13 +17,10 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
     // A member's partitions take turns, so those that wait say little of its pace.
     let owners = by_owner(parts.iter().copied());
     let theirs = facts.matching(|part| {
-        part.status != Status::Abandoned && owners.contains_key(&part.row.member.as_deref())
+        part.status != Status::Abandoned
+            && owners.contains_key(&part.row.member.as_deref())
+            && (part.has_moved() || part.is_troubled())
     });
-    let theirs = Vec::from_iter(
-        theirs
-            .into_iter()
-            .filter(|it| it.has_moved() || it.is_troubled()),
-    );
     let (earlier, now) = (
         facts.pace_before(&theirs, began.at)?,
         flow(&theirs).rate_out,
