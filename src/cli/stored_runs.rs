@@ -6,7 +6,6 @@ use super::flag_error::FlagError;
 use crate::app::Error;
 use crate::host::clock::{Clock, SystemClock};
 use crate::incidents;
-use crate::journal::Change;
 use crate::model::incident::{Incident, is_id};
 use crate::model::time::{Timestamp, before, parse_datetime, parse_duration};
 use crate::model::words::code;
@@ -60,16 +59,11 @@ pub(super) fn draft_of_lone_change(store: &Store, name: &str) -> Result<Option<D
     if is_id(name) {
         return Ok(None);
     }
-    let stored = store.find(name)?;
-    let state = stored.state()?;
-    if state.incident().is_some() || state.change() == Change::None {
-        return Ok(None);
-    }
-    let entries = &stored.read()?.entries;
-    Ok(Some(postmortem::draft(
-        &[Recorded { state, entries }],
-        None,
-    )))
+    let draft = |incidents::Run { state, entries }| {
+        let entries = &entries;
+        postmortem::draft(&[Recorded { state, entries }], None)
+    };
+    Ok(incidents::lone_change(&store.find(name)?)?.map(draft))
 }
 
 pub(super) fn draft(runs: &[Checked], incident: Option<&Incident>) -> Result<Draft, Error> {

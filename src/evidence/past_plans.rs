@@ -98,7 +98,6 @@ fn set_back(PastPlan { run, state, .. }: &PastPlan, group: &str) -> Vec<SetBack>
         (to < from).then(|| SetBack {
             id: moved.id.clone(),
             from,
-            to,
             run: run.clone(),
         })
     });

@@ -19,7 +19,7 @@ pub use self::alerts::{AlertState, Alerts};
 pub use self::clerk::Clerk;
 pub use self::listing::{add_to_list, audience};
 pub use self::records::{add_note, close, delete, find, get, is_about_group, newest_first};
-pub use self::story::{Run, Story, load};
+pub use self::story::{Run, Story, load, lone_change};
 pub use self::tickets::{forget_tickets, keep_tickets, lend_tickets, tickets_of};
 
 /// For this long after an incident has closed, trouble reopens it and a change joins it. A

@@ -1,9 +1,9 @@
 //! An incident with its runs.
 
 use super::tickets_of;
-use crate::journal::{JournalEntry, Reading, RunState};
+use crate::journal::{Change, JournalEntry, Reading, RunState};
 use crate::model::incident::Incident;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, StoredRun};
 
 pub struct Story {
     /// A ticket that it opened has its id here.
@@ -23,7 +23,7 @@ pub fn load(store: &Store, mut incident: Incident) -> Story {
     incident.tickets = tickets_of(store, &incident);
     let (mut runs, mut missing) = (Vec::new(), Vec::new());
     for id in &incident.runs {
-        match read(store, id) {
+        match read(&store.run(id)) {
             Ok(run) => runs.push(run),
             Err(error) => missing.push((id.clone(), error)),
         }
@@ -36,8 +36,13 @@ pub fn load(store: &Store, mut incident: Incident) -> Story {
     }
 }
 
-fn read(store: &Store, id: &str) -> Result<Run, StoreError> {
-    let stored = store.run(id);
+/// The run, if it changed something outside any incident, as a replay after a bad deploy does.
+pub fn lone_change(stored: &StoredRun) -> Result<Option<Run>, StoreError> {
+    let is_lone = |run: &Run| run.state.incident().is_none() && run.state.change() != Change::None;
+    Ok(Some(read(stored)?).filter(is_lone))
+}
+
+fn read(stored: &StoredRun) -> Result<Run, StoreError> {
     let entries = stored.read()?.entries;
     let reading = Reading {
         entries: entries.clone(),

@@ -19,7 +19,7 @@ pub fn section(survey: &Survey, found: &Assessment) -> StepSection {
     let mut sentences: Vec<String> = down.collect();
     match found.verdict() {
         Verdict::Safe => {
-            sentences.push("This holds for now; check again if you stop later.".into())
+            sentences.push("This holds for now. Check again just before any stop.".into())
         }
         Verdict::Unknown => sentences.push("No harm was found in what could be seen.".into()),
         Verdict::Unsafe => {

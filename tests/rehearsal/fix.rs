@@ -63,7 +63,8 @@ fn follow(desk: &Desk, mut ran: Ran) -> (Ran, usize) {
     (ran, replies)
 }
 
-fn fix_with_app(desk: &Desk, scenario: &Scenario, flags: &str) -> Ran {
+/// Writes it as `own.yaml`.
+fn give_app(desk: &Desk, scenario: &Scenario) {
     let group = &scenario.group;
     let lines = scenario
         .text()
@@ -71,6 +72,11 @@ fn fix_with_app(desk: &Desk, scenario: &Scenario, flags: &str) -> Ran {
         .filter(|it| !it.starts_with("apps:"));
     let text = Vec::from_iter(lines).join("\n");
     desk.write("own.yaml", format!("{text}\napps: [{group}]\n"));
+}
+
+fn fix_with_app(desk: &Desk, scenario: &Scenario, flags: &str) -> Ran {
+    give_app(desk, scenario);
+    let group = &scenario.group;
     desk.json(&format!("fix --group {group} --rehearse own.yaml {flags}"))
 }
 
@@ -360,23 +366,18 @@ fn skipped_records_are_recovered_only_once_they_are_read_again() {
     let waiting = fix_with_app(&desk, &scenario, "");
     assert!(!waiting.stdout.contains("deploy the fix"), "{waiting:?}");
     let (fixed, _) = follow(&desk, waiting);
-    let draft = desk.line(&format!("report {} --postmortem", fixed.exits(0).run()));
-    assert!(
-        !draft
-            .exits(0)
-            .stdout
-            .contains("not by a change that lagbook made")
-    );
+    let run = fixed.exits(0).run();
+    let draft = desk.line(&format!("report {run} --postmortem --format markdown"));
+    // The group kept up at both triages, and is still catching up after the fix.
+    (draft.exits(0))
+        .says("**Fixed:** unknown; the last change was at 2026-03-09 03:00:02 UTC")
+        .says("**Recovered:** unknown");
 }
 
 #[test]
 fn a_replay_has_a_post_mortem_though_no_lag_opened_an_incident() {
     let desk = Desk::new();
-    let text = Scenario::built_in("healthy")
-        .unwrap()
-        .text()
-        .replace("apps:", "#");
-    desk.write("own.yaml", format!("{text}\napps: [billing]\n"));
+    give_app(&desk, &Scenario::built_in("healthy").unwrap());
     let waiting = desk.json("replay --group billing --since 5m --rehearse own.yaml");
     let (replayed, _) = follow(&desk, waiting);
     let draft = desk.line("report last --postmortem --format markdown");

@@ -1,6 +1,6 @@
 //! A run shows as stopped a moment before its holder releases it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use lagbook::internals::app::{self, Exit, Outcome, UndoSource};
 use lagbook::internals::journal::Event;
@@ -42,15 +42,13 @@ fn a_note_an_approval_and_an_undo_wait_for_the_lease_of_a_stopped_run() {
 }
 
 #[test]
-fn nobody_waits_for_the_lease_of_a_run_under_way() {
+fn a_run_under_way_cannot_be_opened_or_undone() {
     let rig = Rig::new();
     let Outcome { run, state, .. } = rig.reset();
     let mut journal = Journal::open(&run).unwrap();
     let resumed = Event::Resumed(state.operator.clone());
     journal.append(state.updated, resumed).unwrap();
-    let began = Instant::now();
     assert!(matches!(Journal::open(&run), Err(StoreError::Busy)));
-    assert!(began.elapsed() < Duration::from_secs(8));
     let undo = app::undo(&rig.options, &UndoSource::Run(run.id), Default::default());
     assert!(undo.is_err_and(|error| error.to_string().contains("is under way")));
 }

@@ -83,7 +83,6 @@ pub struct SetAside {
 pub struct SetBack {
     pub id: TopicPartition,
     pub from: i64,
-    pub to: i64,
     pub run: String,
 }
 

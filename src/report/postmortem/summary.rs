@@ -134,7 +134,7 @@ fn culprits(course: &Course) -> Option<String> {
     let mut known = BTreeSet::new();
     let culprits = course.impact.culprits();
     let culprits = culprits.filter(|it| known.insert((&it.id, it.range.start)));
-    let named = Vec::from_iter(culprits).into_iter().map(|it| {
+    let named = culprits.map(|it| {
         let why = why(&it.run, it.range.start).map(|why| format!(" ({why})"));
         let (offset, id) = (it.range.start, code(&it.id));
         format!("offset {offset} of {id}{}", why.unwrap_or_default())

@@ -148,7 +148,9 @@ fn as_link(team: &Team, caller: &Caller, place: &[(&str, &str)], next: &Next) ->
     let entry = team.runbook(caller, runbook).ok()?;
     let inputs = entry.inputs().filter_map(|input| {
         let flag = format!("--{}", input.name);
-        let apart = flags.windows(2).find(|pair| pair[0] == flag);
+        // A value that begins with a dash is joined to its flag.
+        let is_apart = |pair: &&[String]| pair[0] == flag && !pair[1].starts_with('-');
+        let apart = flags.windows(2).find(is_apart);
         let joined = || (flags.iter()).find_map(|it| it.strip_prefix(&flag)?.strip_prefix('='));
         let value = apart.map(|pair| pair[1].as_str()).or_else(joined)?;
         Some((&input.name, value))
