@@ -75,6 +75,7 @@ impl Facts<'_> {
                     _ if stands => Status::Standing,
                     flow if flow.is_behind() && part.stood_for() <= next_commit => Status::Behind,
                     flow if flow.keeps_up()
+                        && !part.trace.may_come_back
                         && !outgrew_its_commits(part, &gauge)
                         && !was_flooded(part, &gauge) =>
                     {

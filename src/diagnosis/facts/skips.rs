@@ -157,7 +157,7 @@ impl Facts<'_> {
             return unmanned <= 2;
         }
         // Between any two scrapes, a member can come, commit and go.
-        members.headcounts.len() <= 4 && is_unmanned(&commit) && unmanned == 1
+        members.last_run.len() <= 1 && is_unmanned(&commit) && unmanned == 1
     }
 
     /// Whether a group of members had none from the start of the history until it shows some.

@@ -3,11 +3,13 @@
 //! Times throughout the diagnosis are seconds from the latest sample, so the past is negative.
 
 use super::median;
-use crate::model::evidence::{Committed, History, PartitionHistory, PartitionSample};
+use crate::model::evidence::{Committed, History, Move, PartitionHistory, PartitionSample};
 
 /// History dates a commit exactly, but the log end at that moment is interpolated.
 const HISTORY_BLUR: f64 = 1.0;
 const SCRAPE_JITTER: f64 = 0.5;
+/// One return to an earlier commit is a replay or an undo.
+const RETURNS: usize = 2;
 /// A log that seems idle for this long, and then grows under our eyes, is being stamped with old
 /// times.
 const SUSPICIOUS_SILENCE: f64 = 10.0;
@@ -56,6 +58,8 @@ pub struct Trace {
     pub rewind: Option<Rewind>,
     /// The commits before the latest rewind, oldest first.
     pub earlier: Vec<Commit>,
+    /// The latest commit leaves an offset to which the consumer keeps coming back.
+    pub may_come_back: bool,
 }
 
 impl Trace {
@@ -120,7 +124,9 @@ impl Trace {
         self.repeated = past.repeated_ms.map(|ms| until - seconds(ms));
         let left_out = past.moves.len().saturating_sub(history.whole_moves.max(1));
         self.whole_since = (left_out > 0).then(|| until - seconds(past.moves[left_out].0));
-        for commit in &past.moves {
+        let moves = without_retries(&past.moves);
+        self.may_come_back = moves.len() < past.moves.len() && moves.last() == past.moves.last();
+        for commit in &moves {
             let at = until - seconds(commit.0);
             match history.scrape_interval_ms.map(seconds) {
                 None => self.add_commit(at, commit.1, Some(HISTORY_BLUR)),
@@ -331,4 +337,18 @@ impl Trace {
         let time = |index: usize| self.ends.get(index).map(|point| point.at);
         (next.checked_sub(1).and_then(time), time(next))
     }
+}
+
+/// A consumer that seeks back to retry a record can commit what it has fetched before it does. If
+/// the latest commits keep returning to one offset, nothing after that was processed.
+fn without_retries(moves: &[Move]) -> Vec<Move> {
+    let retried = |end: usize| {
+        let &Move(_, offset) = moves.get(end.checked_sub(1)?)?;
+        let pairs = moves[..end - 1].rchunks_exact(2);
+        let returns = pairs.take_while(|two| two[0].1 == offset && two[1].1 > offset);
+        let returns = returns.count();
+        (returns >= RETURNS).then(|| [&moves[..end - returns * 2], &moves[end..]].concat())
+    };
+    let ends = [moves.len(), moves.len().saturating_sub(1)];
+    (ends.into_iter().find_map(retried)).unwrap_or_else(|| moves.to_vec())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Lagging;
+use super::{Lagging, crash_loop};
 use crate::diagnosis::facts::{Facts, PartitionFacts, flow};
 use crate::diagnosis::loss::has_doubtful_jump;
 use crate::diagnosis::phrases::group_command;
@@ -41,7 +41,8 @@ pub fn of(
         kind: FindingKind::MembersLost,
         check: check.into(),
     });
-    doubts.into_iter().chain([lost]).flatten().collect()
+    let paused = crash_loop::may_have_paused(facts, verdict);
+    doubts.into_iter().chain([lost, paused]).flatten().collect()
 }
 
 fn skip(facts: &Facts) -> Option<Alternative> {

@@ -7,7 +7,7 @@ use crate::diagnosis::phrases::{
     NO_RESET_TO_LATEST, agree, names, offset, read_command, records, set_aside, span, stood,
 };
 use crate::model::evidence::Change;
-use crate::model::finding::FindingKind;
+use crate::model::finding::{Alternative, FindingKind};
 use crate::model::words::{code, number};
 
 /// One restart that does not help is a person trying; two are a loop.
@@ -45,6 +45,21 @@ fn frozen_through<'f, 'a>(facts: &'f Facts<'a>, cycles: &[Cycle]) -> Vec<&'f Par
     });
     frozen.sort_by(|a, b| b.stood_for().total_cmp(&a.stood_for()));
     frozen
+}
+
+/// The restarts have stopped, but a member may only be reading its other partitions first.
+pub fn may_have_paused(facts: &Facts, verdict: FindingKind) -> Option<Alternative> {
+    let restart = facts.members.last_run.iter().rev().nth(RESTARTS - 1)?;
+    let is_frozen = |part: &&PartitionFacts| part.is_troubled() && part.stood_for() >= -restart.at;
+    let is_of_pace = (FindingKind::HotPartition..=FindingKind::CatchingUp).contains(&verdict);
+    let part = facts.parts.iter().find(is_frozen).filter(|_| is_of_pace)?;
+    Some(Alternative {
+        kind: FindingKind::CrashLoop,
+        check: format!(
+            "{} stood still through the last restarts. Triage again when its turn has come.",
+            code(&part.row.id)
+        ),
+    })
 }
 
 pub fn find(facts: &Facts) -> Option<Found> {
