@@ -1,4 +1,4 @@
-//! The processes beside Kafka: one for each language's applications, and Prometheus.
+//! The processes beside Kafka: one for each language's applications, the exporters and Prometheus.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -17,7 +17,10 @@ pub struct Hosts {
     /// Java, Go and Node.
     inputs: [Mutex<ChildStdin>; 3],
     pub connect: String,
+    /// Each scrapes one exporter.
     pub prometheus: String,
+    pub klag_prometheus: String,
+    klag: PathBuf,
     pub sandbox: Sandbox,
 }
 
@@ -36,6 +39,8 @@ pub fn build() -> PathBuf {
         mvn -B -q -f "$0/java/pom.xml" dependency:copy-dependencies -DoutputDirectory="$PWD/libs"
         javac -proc:none -cp 'libs/*' -d classes "$0"/java/*.java
         go build -C "$0/go" -o "$PWD/sarama" .
+        [ -x bin/klag-exporter ] ||
+            cargo install -q klag-exporter@0.1.29 --locked --no-default-features --debug --root .
         [ -d node_modules ] || npm install --silent
         npx tsc --strict --skipLibCheck --module nodenext --target es2022 host.ts"#;
     let mut shell = Command::new("sh");
@@ -66,15 +71,19 @@ impl Hosts {
                 .stdin(Stdio::piped());
             Mutex::new(sandbox.spawn(&mut command, log).stdin.unwrap())
         });
-        let [connect, prometheus] = [(); 2].map(|()| address());
+        let [connect, prometheus, klag_prometheus] = [(); 3].map(|()| address());
         let hosts = Self {
             inputs,
             connect,
             prometheus,
+            klag_prometheus,
+            klag: built.join("bin/klag-exporter"),
             sandbox,
         };
         hosts.start_worker(kafka);
-        hosts.start_prometheus();
+        let exporter = address();
+        hosts.tell(App::Sarama, &format!("export {exporter}"));
+        hosts.start_prometheus("kafka", &hosts.prometheus, &exporter);
         hosts
     }
 
@@ -106,21 +115,55 @@ impl Hosts {
         self.tell(App::Java, "worker worker.properties");
     }
 
+    /// It is kept from the `doomed` topics, since a look-up of a missing leader can hold up a whole
+    /// poll.
     #[expect(clippy::zombie_processes, reason = "the sandbox ends it")]
-    fn start_prometheus(&self) {
-        let exporter = address();
-        self.tell(App::Sarama, &format!("export {exporter}"));
+    pub fn start_klag(&self, kafka: &Kafka, doomed: &[&str]) {
+        let port = reserve_port().0;
+        let settings = format!(
+            r#"
+            [exporter]
+            poll_interval = "15s"
+            http_host = "127.0.0.1"
+            http_port = {port}
+            granularity = "partition"
+            [exporter.performance]
+            kafka_timeout = "3s"
+            # Every topic and group here is new.
+            metadata_cache_ttl = "0s"
+            consumer_groups_cache_ttl = "0s"
+            [[clusters]]
+            name = "stage"
+            bootstrap_servers = "{}"
+            topic_blacklist = {:?}
+            # It lists no groups while it still knows of a broker that is down.
+            consumer_properties = {{ "topic.metadata.refresh.interval.ms" = "2000" }}
+            "#,
+            kafka.bootstrap(),
+            [doomed, &["__.*"]].concat(),
+        );
+        fs::write(self.sandbox.folder.join("config.toml"), settings).unwrap();
+        let mut exporter = Command::new(&self.klag);
+        self.sandbox
+            .spawn(exporter.current_dir(&self.sandbox.folder), "klag.log");
+        self.start_prometheus("klag", &self.klag_prometheus, &format!("127.0.0.1:{port}"));
+    }
+
+    #[expect(clippy::zombie_processes, reason = "the sandbox ends it")]
+    fn start_prometheus(&self, name: &str, address: &str, exporter: &str) {
         let settings = format!(
             "scrape_configs:\n- job_name: kafka\n  scrape_interval: 15s\n  \
              static_configs: [{{ targets: ['{exporter}'] }}]\n"
         );
-        fs::write(self.sandbox.folder.join("prometheus.yml"), settings).unwrap();
+        fs::write(self.sandbox.folder.join(format!("{name}.yml")), settings).unwrap();
         let mut server = Command::new("prometheus");
         server
-            .args(["--config.file=prometheus.yml", "--storage.tsdb.path=series"])
-            .arg(format!("--web.listen-address={}", self.prometheus))
+            .arg(format!("--config.file={name}.yml"))
+            .arg(format!("--storage.tsdb.path={name}-series"))
+            .arg(format!("--web.listen-address={address}"))
             .current_dir(&self.sandbox.folder);
-        self.sandbox.spawn(&mut server, "prometheus.log");
+        self.sandbox
+            .spawn(&mut server, &format!("{name}-prometheus.log"));
     }
 
     pub fn put_to_connect(&self, path: &str, body: &Value) {

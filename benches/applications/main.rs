@@ -24,7 +24,7 @@ use std::thread;
 
 use fastrand::Rng;
 use kafka::{Operation, Resource, User};
-use kind::Kind;
+use kind::{Kind, Placement};
 use play::Play;
 use score::{Access, Moment};
 use stage::{BROKER_STOPS_AT, Stage};
@@ -69,6 +69,11 @@ fn main() {
             play.start_all("");
         }
     }
+    let doomed = plays
+        .iter()
+        .filter(|it| it.shape.placement == Placement::Doomed);
+    let doomed: Vec<_> = doomed.map(|it| it.name.as_str()).collect();
+    stage.hosts.start_klag(&stage.kafka, &doomed);
     let early = || plays.iter().filter(|play| !play.shape.starts_late);
     thread::scope(|scope| early().for_each(|it| drop(scope.spawn(|| it.wait_until_joined()))));
     early().for_each(|play| play.feed(|_| 1.0));

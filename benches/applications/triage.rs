@@ -1,4 +1,4 @@
-//! Runs `lagbook triage` on a case at each of its moments, as three kinds of user.
+//! Runs `lagbook triage` on a case at each of its moments, as each kind of user.
 
 use std::fs;
 use std::path::Path;
@@ -19,6 +19,7 @@ pub fn schedule(play: &Play, access: Access) -> Vec<f64> {
     let (first, step) = match access {
         Access::OffsetsTopic => (0.0, 1),
         Access::Prometheus => (5.0, 3),
+        Access::Klag => (7.0, 3),
         Access::Neither => (9.0, 6),
     };
     let moments = (0..MOMENTS).step_by(step);
@@ -42,9 +43,12 @@ pub fn triage(play: &Play, access: Access, user: &User, lagbook: &Path) -> Momen
             .args(["--bootstrap-server", &user.bootstrap, "--command-config"])
             .arg(&user.properties),
     };
-    if access == Access::Prometheus {
-        command.arg(format!("--prometheus=http://{}", hosts.prometheus));
-    }
+    let prometheus = match access {
+        Access::Prometheus => Some(&hosts.prometheus),
+        Access::Klag => Some(&hosts.klag_prometheus),
+        Access::OffsetsTopic | Access::Neither => None,
+    };
+    command.args(prometheus.map(|it| format!("--prometheus=http://{it}")));
     let start = Instant::now();
     let output = command.output().unwrap();
     let seconds = start.elapsed().as_secs_f64();

@@ -34,10 +34,12 @@ fn judged_again() -> Vec<Moment> {
 fn real_applications_get_the_right_cause_and_no_false_comfort() {
     let moments = judged_again();
     let report = score::report(&moments);
-    let [history, prometheus, neither] = Access::ALL.map(|access| score::score(&moments, access));
+    let [history, prometheus, klag, neither] =
+        Access::ALL.map(|access| score::score(&moments, access));
     assert!(history.right.1 >= 700, "{report}");
     assert!(history.right.percent() >= 95.0, "{report}");
     assert!(prometheus.right.percent() >= 90.0, "{report}");
+    assert!(klag.right.percent() >= 90.0, "{report}");
     assert!(history.certain.percent() >= 70.0, "{report}");
     assert!(history.well_dated.percent() >= 90.0, "{report}");
     assert_eq!(
@@ -45,7 +47,7 @@ fn real_applications_get_the_right_cause_and_no_false_comfort() {
         (0, 0),
         "{report}"
     );
-    for score in [&history, &prometheus, &neither] {
+    for score in [&history, &prometheus, &klag, &neither] {
         assert_eq!(
             (score.certain_and_wrong.0, score.certain_alarms.0),
             (0, 0),

@@ -19,12 +19,20 @@ const QUICK_SECONDS: f64 = 3.0;
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     OffsetsTopic,
+    /// With the series of kafka_exporter, which counts members and does not name them.
     Prometheus,
+    /// With those of klag-exporter, which names each partition's owner.
+    Klag,
     Neither,
 }
 
 impl Access {
-    pub const ALL: [Self; 3] = [Self::OffsetsTopic, Self::Prometheus, Self::Neither];
+    pub const ALL: [Self; 4] = [
+        Self::OffsetsTopic,
+        Self::Prometheus,
+        Self::Klag,
+        Self::Neither,
+    ];
 }
 
 /// One triage.
@@ -168,7 +176,7 @@ pub fn score(all: &[Moment], access: Access) -> Score {
 pub fn report(all: &[Moment]) -> String {
     let scores = Access::ALL.map(|access| score(all, access));
     let mut text =
-        "| Measure | Offsets topic | Prometheus | Neither |\n|---|---|---|---|\n".to_owned();
+        "| Measure | Offsets topic | kafka_exporter | klag-exporter | Neither |\n|---|---|---|---|---|\n".to_owned();
     let mut row = |name: &str, pick: fn(&Score) -> Share| {
         let cell = |it: Share| format!("{} of {} ({:.1}%)", it.0, it.1, it.percent());
         let cells = scores.each_ref().map(|score| cell(pick(score)));
