@@ -225,6 +225,11 @@ impl<'a> PartitionFacts<'a> {
         age.is_some_and(|stamped| -stamped <= thresholds.healthy_delay.as_secs_f64())
     }
 
+    /// Streams writes such a topic between two of its stages, and deletes what it has read.
+    pub fn is_repartition(&self) -> bool {
+        self.row.id.topic.ends_with("-repartition")
+    }
+
     pub fn has_records(&self) -> bool {
         self.row.log_end > self.row.log_start.or(Some(0))
     }

@@ -92,8 +92,7 @@ impl Facts<'_> {
         if !is_one_step {
             return None;
         }
-        let is_deleted = part.row.log_start > Some(before.offset as i64)
-            && !part.row.id.topic.ends_with("-repartition");
+        let is_deleted = part.row.log_start > Some(before.offset as i64) && !part.is_repartition();
         let waited = match is_deleted {
             true => commit.at - before.at,
             false => trace.age_at(commit.at, before.offset + 1.0),

@@ -62,5 +62,10 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
         FindingKind::PollIntervalExceeded,
         "Polls take over half of `max.poll.interval.ms`. Look in the logs for an expired poll timeout.",
     );
+    let found = found.or_if(
+        theirs.iter().any(|part| part.is_repartition()),
+        FindingKind::UnderProvisioned,
+        "A Streams thread works on one stage at a time. Its `process-rate` shows the whole pace.",
+    );
     Some(found.avoid(avoid).began(Some(began)).weight(Weight::Cause))
 }
