@@ -1,10 +1,10 @@
-//! What `serve` holds on to after many alerts about a group on real Kafka.
+//! What `serve` holds on to after many alerts about groups on real Kafka.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kafka::{Kafka, wait_for};
 use crate::site::Site;
-use crate::{Serving, billing};
+use crate::{Serving, alert};
 
 const MAX_GROWTH_KB: usize = 4500;
 /// Threads and sockets that may still be closing.
@@ -42,7 +42,10 @@ fn footprint(serving: &Serving) -> [usize; 3] {
 fn the_footprint_after_10_000_alerts() {
     let kafka = Kafka::builder().start();
     let topic = kafka.topic(3);
-    kafka.commit("billing", &topic, &[(0, 0), (1, 0), (2, 0)]);
+    let groups = Vec::from_iter((0..100).map(|number| format!("billing-{number}")));
+    for group in &groups {
+        kafka.commit(group, &topic, &[(0, 0), (1, 0), (2, 0)]);
+    }
     let site = Site::new();
     let serving = Serving::start(
         &site,
@@ -50,9 +53,16 @@ fn the_footprint_after_10_000_alerts() {
     );
     let mut footprints = Vec::new();
     for end in (100..=10_000).step_by(100) {
-        let alerts: Vec<Value> = (end - 100..end)
-            .map(|number| billing("firing", &format!("gitlab:{number}")))
-            .collect();
+        // Each group's alert flaps, so every one brings a run and a note to the group's own ticket.
+        let status = ["resolved", "firing"][end / 100 % 2];
+        let of_group = |(group, number): (&String, usize)| {
+            let ticket = format!("gitlab:{number}");
+            let labels = json!({ "alertname": "Lag", "consumergroup": group, "ticket": ticket });
+            let mut alert = alert(status, labels);
+            alert["startsAt"] = json!(format!("2026-03-09T03:{:02}:00Z", (end - 100) / 200));
+            alert
+        };
+        let alerts: Vec<Value> = groups.iter().zip(1..).map(of_group).collect();
         serving.hear(&alerts);
         if end == 100 || end % 1000 == 0 {
             let [memory, threads, files] = footprint(&serving);
