@@ -9,7 +9,7 @@ use crate::host::clock::{Clock, SystemClock};
 use crate::journal::{Cause, Event, RunState};
 use crate::model::access::{Lack, LoginKind, Resources, Right, Rights};
 use crate::model::cluster::Source;
-use crate::model::time::utc;
+use crate::model::time::{Timestamp, utc};
 use crate::report;
 use crate::serve::auth::Caller;
 
@@ -24,6 +24,8 @@ pub struct RunView {
     pub cannot_approve: Option<String>,
     /// The caller's, on its cluster.
     pub(super) rights: Rights,
+    /// One moment for the whole view, so that no page calls a plan expired and offers to approve it.
+    seen: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -60,7 +62,7 @@ impl RunView {
     pub fn has_expired(&self) -> bool {
         let plan = self.state.waiting_plan();
         self.state.start.source == Source::Live
-            && plan.is_some_and(|it| SystemClock.now() > it.plan.expires)
+            && plan.is_some_and(|it| self.seen > it.plan.expires)
     }
 
     pub fn report(&self) -> report::Report {
@@ -107,6 +109,7 @@ impl Team {
             },
             question: question(&state),
             may: May::default(),
+            seen: SystemClock.now(),
             cannot_approve: None,
             rights: rights.on(&audience.cluster_names),
             is_running,
