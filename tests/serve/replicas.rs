@@ -291,12 +291,10 @@ fn no_alert_is_lost_and_no_note_doubled_through_kills_freezes_and_a_restart() {
         expected,
         "some are lost"
     );
-    assert_eq!(tickets.len(), count, "some are doubled");
-    for number in 1..=count {
-        assert_has(
-            &site.desk.notes(&format!("jira:OPS-{number}"))[0],
-            &["Looked at"],
-        );
+    for ticket in expected {
+        let notes = site.desk.notes(&ticket);
+        assert_eq!(notes.len(), 1, "{ticket} is doubled: {notes:#?}");
+        assert_has(&notes[0], &["Looked at"]);
     }
     let store = Store::in_database(&Secret::new(&url)).unwrap();
     let runs = store

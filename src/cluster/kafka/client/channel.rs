@@ -165,7 +165,7 @@ impl Channel {
         let turn = self.turn().await?;
         let answers = requests
             .into_iter()
-            .map(|request| self.queue(&request))
+            .map(|request| self.queue(&request, None))
             .collect::<Outcome<Vec<_>>>()?;
         drop(turn);
         try_join_all(answers).await
@@ -177,12 +177,12 @@ impl Channel {
     }
 
     pub(super) async fn shake_hands<R: Handshake>(&self, request: R) -> Outcome<R::Response> {
-        self.queue(&request)?.await
+        self.queue(&request, None)?.await
     }
 
     async fn send<R: Request>(&self, request: R) -> Outcome<R::Response> {
         let turn = self.turn().await?;
-        let answer = self.queue(&request)?;
+        let answer = self.queue(&request, None)?;
         drop((turn, request));
         answer.await
     }
@@ -206,11 +206,12 @@ impl Channel {
     fn queue<R: Request>(
         &self,
         request: &R,
+        deadline: Option<Deadline>,
     ) -> Outcome<impl Future<Output = Outcome<R::Response>> + use<'_, R>> {
         let version = self.version::<R>()?;
         let answer = self
             .shared
-            .exchange(request, version, &self.node, self.retries)?;
+            .exchange(request, version, &self.node, self.retries, deadline)?;
         Ok(async move {
             let answer = answer.await.map_err(|broken| self.broken(broken))?;
             read::<R>(&answer, version).ok_or(Error::Malformed)
@@ -238,7 +239,7 @@ impl Shared {
     async fn offered_versions(&self, node: &Node) -> Result<ApiVersionsResponse, io::ErrorKind> {
         const MALFORMED: io::ErrorKind = io::ErrorKind::InvalidData;
         let ask = async |version| match self
-            .exchange(&greeting(), version, node, 0)
+            .exchange(&greeting(), version, node, 0, None)
             .or(Err(MALFORMED))?
             .await
         {
@@ -272,6 +273,7 @@ impl Shared {
         version: i16,
         node: &Node,
         retries: u32,
+        deadline: Option<Deadline>,
     ) -> Outcome<impl Future<Output = Result<Vec<u8>, Broken>> + use<R>> {
         let correlation_id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let header = RequestHeader::default()
@@ -302,7 +304,7 @@ impl Shared {
             began,
             outcome: "unanswered",
         };
-        let answer = self.pipe.send(correlation_id, frame);
+        let answer = self.pipe.send(correlation_id, frame, deadline);
         Ok(async move {
             let answer = answer.await;
             entry.finish(if answer.is_ok() { "answered" } else { "broken" });
@@ -353,11 +355,13 @@ impl WriteChannel {
         if deadline.passed() {
             return Err(Error::Unsent(late()));
         }
-        let answer = self.0.queue(&request)?;
+        let answer = self.0.queue(&request, Some(deadline))?;
         drop(turn);
-        timeout(deadline.left(), answer)
-            .await
-            .unwrap_or_else(|_| Err(Error::Lost(late())))
+        match timeout(deadline.left(), answer).await {
+            Ok(Err(Error::Unsent(_))) if deadline.passed() => Err(Error::Unsent(late())),
+            Ok(answer) => answer,
+            Err(_) => Err(Error::Lost(late())),
+        }
     }
 }
 

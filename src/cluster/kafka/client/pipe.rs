@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::dial::Stream;
 use super::lock;
+use crate::cluster::deadline::Deadline;
 
 /// Kafka's own default limit on a request.
 const MAX_ANSWER: u32 = 100 << 20;
@@ -25,6 +26,7 @@ type Reply = oneshot::Sender<Result<Vec<u8>, Broken>>;
 struct Outgoing {
     correlation_id: i32,
     frame: Vec<u8>,
+    deadline: Option<Deadline>,
     reply: Reply,
 }
 
@@ -57,11 +59,12 @@ impl Pipe {
     }
 
     /// The frame takes its place in the queue at once. It is left out if the future is dropped
-    /// before its turn.
+    /// before its turn, or the deadline has passed by then.
     pub fn send(
         &self,
         correlation_id: i32,
         frame: Vec<u8>,
+        deadline: Option<Deadline>,
     ) -> impl Future<Output = Result<Vec<u8>, Broken>> + use<> {
         let (reply, answer) = oneshot::channel();
         let queued = self
@@ -69,6 +72,7 @@ impl Pipe {
             .send(Outgoing {
                 correlation_id,
                 frame,
+                deadline,
                 reply,
             })
             .map_err(|_| Broken::BeforeSending);
@@ -137,10 +141,13 @@ async fn write(
     while let Some(Outgoing {
         correlation_id,
         frame,
+        deadline,
         reply,
     }) = queue.recv().await
     {
-        if reply.is_closed() {
+        // After a freeze, this task may wake before the caller that would give up.
+        if reply.is_closed() || deadline.is_some_and(Deadline::passed) {
+            let _ = reply.send(Err(Broken::BeforeSending));
             continue;
         }
         {
@@ -174,5 +181,24 @@ async fn read(mut reader: impl AsyncRead + Unpin, traffic: &Mutex<Traffic>) -> i
             .in_flight
             .pop_front_if(|(id, _)| answer.starts_with(&id.to_be_bytes()));
         let _ = oldest.ok_or(io::ErrorKind::InvalidData)?.1.send(Ok(answer));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::runtime::block_on;
+
+    #[test]
+    fn a_frame_whose_deadline_passes_in_the_queue_is_not_written() {
+        let exchange = async {
+            let (ours, mut broker) = tokio::io::duplex(64);
+            let pipe = Pipe::new(Box::new(ours));
+            let late = pipe.send(1, vec![1], Some(Deadline::after(Duration::ZERO)));
+            let _in_time = pipe.send(2, vec![2], Some(Deadline::after(Duration::MAX)));
+            assert_eq!(broker.read_u8().await.unwrap(), 2);
+            assert!(matches!(late.await, Err(Broken::BeforeSending)));
+        };
+        block_on(exchange).unwrap();
     }
 }

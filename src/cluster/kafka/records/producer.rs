@@ -15,6 +15,8 @@ use crate::model::reading::Reading;
 use crate::model::record::Record;
 
 const TICK: Duration = Duration::from_millis(2);
+/// librdkafka refuses one below `linger.ms`, and takes 0 for none.
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(10);
 
 /// No retries, so that no record is ever appended twice; one request at a time, so that they stay
 /// in order.
@@ -55,8 +57,15 @@ pub fn write(
     records: &[Record],
     deadline: Deadline,
 ) -> Reading<Vec<Written<(i32, i64)>>> {
+    // librdkafka sends from its own threads, which may be the first to wake from a freeze.
+    let timeout = deadline
+        .left()
+        .max(SHORTEST_TIMEOUT)
+        .as_millis()
+        .to_string();
+    let settings = [&PRODUCER[..], &[("message.timeout.ms", &timeout)]].concat();
     let producer: BaseProducer<Context<Receipts>> =
-        librdkafka::open(&client.connection, leaders, &PRODUCER)?;
+        librdkafka::open(&client.connection, leaders, &settings)?;
     let (began, mut open) = (Instant::now(), 0);
     let mut written = vec![Err(subject.write_fault(Code::RequestTimedOut)); records.len()];
     for (index, record) in records.iter().enumerate() {

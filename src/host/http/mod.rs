@@ -1,6 +1,8 @@
 //! HTTP requests with a deadline. No redirect is followed, and no error holds the URL, which may be
 //! a secret.
 
+mod body;
+
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::task::Poll;
@@ -12,6 +14,7 @@ use reqwest::Client;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 pub use reqwest::{Method, Url};
 
+use self::body::ExpiringBody;
 use super::interrupt::{Interrupt, POLL};
 pub use super::redact::HIDDEN;
 use super::redact::percent_decoded;
@@ -227,7 +230,7 @@ impl Request {
                 biased;
                 () = interrupted => Err(Failure::Interrupted),
                 () = overdue => Err(late()),
-                answer = tokio::time::timeout(within, self.exchange()) => answer.unwrap_or_else(|_| Err(late())),
+                answer = tokio::time::timeout(within, self.exchange(began, within)) => answer.unwrap_or_else(|_| Err(late())),
             }
         });
         let outcome = outcome.map_err(|error| Failure::Unreached(error.to_string()))?;
@@ -241,7 +244,7 @@ impl Request {
         outcome
     }
 
-    async fn exchange(&self) -> Result<Response, Failure> {
+    async fn exchange(&self, began: Instant, within: Duration) -> Result<Response, Failure> {
         let client = self
             .tls
             .as_ref()
@@ -250,7 +253,8 @@ impl Request {
             .request(self.method.clone(), self.url.clone())
             .headers(self.header_map()?);
         if !self.body.is_empty() {
-            request = request.body(self.body.clone());
+            let body = ExpiringBody::new(self.body.clone(), began, within);
+            request = request.body(reqwest::Body::wrap(body));
         }
         let mut response = request.send().await?;
         let mut body = Vec::new();
@@ -435,6 +439,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
     use std::net::TcpListener;
 
     use super::*;
@@ -496,6 +501,24 @@ mod tests {
             request.send(AMPLE, &interrupt).unwrap_err(),
             Failure::Interrupted
         );
+    }
+
+    #[test]
+    fn a_connection_that_wakes_too_late_does_not_write_the_body() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let request = Request {
+            method: Method::POST,
+            ..get(listener.local_addr().unwrap()).json(&"the note".into())
+        };
+        let server = std::thread::spawn(move || {
+            let (mut stream, mut heard) = (listener.accept().unwrap().0, String::new());
+            stream.set_read_timeout(Some(AMPLE)).unwrap();
+            stream.read_to_string(&mut heard).unwrap();
+            heard
+        });
+        let late = runtime::block_on(request.exchange(Instant::now(), Duration::ZERO));
+        assert!(matches!(late, Ok(Err(Failure::Unanswered(_)))));
+        assert!(!server.join().unwrap().contains("the note"));
     }
 
     #[test]
