@@ -3,7 +3,7 @@
 use super::flow::{Flow, Gauge};
 use super::worker::USUAL_POLL_RECORDS;
 use super::{Facts, PartitionFacts, Round, Status, Worker, by_owner};
-use crate::model::evidence::Change;
+use crate::model::evidence::{Change, MISSED_SCRAPE};
 use crate::model::group::GroupKind;
 
 /// A member works through what it has fetched of one partition before the next, but not for longer
@@ -23,7 +23,8 @@ impl<'a> Facts<'a> {
         let is_blurred = self.blur() > 0.0;
         // All members joined after that. One empty reading may be a restart, which tells less.
         let outage = self.members.last_outage();
-        let outage = outage.filter(|it| is_blurred && it.end - it.start > self.blur() * 1.5);
+        let outage =
+            outage.filter(|it| is_blurred && it.end - it.start > self.blur() * MISSED_SCRAPE);
         let refilled = outage.map(|it| it.end);
         let workers = owners.into_iter().map(|(id, parts)| {
             // Where scrapes do not show its joining, its work is counted from their first reading.

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use super::trace::Commit;
 use super::{Cycle, Facts, PartitionFacts, Status, is_rebalancing};
-use crate::model::evidence::Change;
+use crate::model::evidence::{Change, MISSED_SCRAPE};
 use crate::model::group::{GroupKind, GroupState};
 
-/// In intervals: two readings this far apart have one between them that showed no commit.
-const MISSED_ONE: f64 = 1.6;
 /// So many readings in a row, each with a new commit, show a partition that never pauses.
 const STEADY_READINGS: usize = 4;
 /// A commit is at the end of its log if the next record had waited less than this.
@@ -129,7 +127,7 @@ impl<'a> Facts<'a> {
     fn pauses(&self, part: &PartitionFacts) -> Vec<[Commit; 2]> {
         let is_pause = |&[before, after]: &[Commit; 2]| {
             let due = (part.trace).age_at(before.seen + self.blur(), before.offset + 1.0);
-            after.seen - before.seen > self.blur() * MISSED_ONE && due >= self.blur() / 2.0
+            after.seen - before.seen > self.blur() * MISSED_SCRAPE && due >= self.blur() / 2.0
         };
         steps(part).filter(is_pause).collect()
     }
@@ -137,7 +135,7 @@ impl<'a> Facts<'a> {
     /// Whether each of the last scrapes up to then showed a new commit.
     fn was_steady(&self, part: &PartitionFacts, until: f64) -> bool {
         let before = steps(part).rev().filter(|it| it[1].seen <= until);
-        let steady = before.take_while(|it| it[1].seen - it[0].seen < self.blur() * MISSED_ONE);
+        let steady = before.take_while(|it| it[1].seen - it[0].seen < self.blur() * MISSED_SCRAPE);
         steady.count() >= STEADY_READINGS
     }
 

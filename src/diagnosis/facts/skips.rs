@@ -2,7 +2,7 @@
 
 use super::trace::Commit;
 use super::{Facts, PartitionFacts};
-use crate::model::evidence::Change;
+use crate::model::evidence::{Change, MISSED_SCRAPE};
 use crate::model::group::GroupKind::{Classic, Consumer, Streams};
 
 /// A consumer may come back faster than it ever was at its limit, but not this many times.
@@ -99,7 +99,8 @@ impl Facts<'_> {
         };
         let was_away = self.blur() > 0.0 && self.members.headcount_at(before.seen) == Some(0);
         let rest = commit.seen - before.seen;
-        let was_at_rest = rest > self.stall_limit() || was_away && rest > self.blur() * 1.5;
+        let was_at_rest =
+            rest > self.stall_limit() || was_away && rest > self.blur() * MISSED_SCRAPE;
         let is_at_end = trace.age_at(commit.at, commit.offset + 1.0) <= self.grace();
         // The rhythm of scrapes is not the group's.
         let usual_wait = self.restart_allowance().max(self.stall_limit()) - self.blur();

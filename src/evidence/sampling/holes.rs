@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use crate::model::evidence::MISSED_SCRAPE;
 use crate::prometheus::{Points, Scraped};
 
-/// In intervals: readings further apart than this have at least one missing between them.
-const MISSED_ONE: f64 = 1.5;
-/// A longer hole may hide a whole incident.
+/// In intervals. A longer hole may hide a whole incident.
 const LONGEST_BRIDGE: f64 = 3.5;
+/// A commit that went this many times further in a hole than its pace before explains may have been
+/// reset.
+const MAX_SPEED_UP: f64 = 3.0;
 /// Bounds the work, whatever times a server sends.
 const MAX_STEPS: u32 = 240;
 
@@ -36,14 +38,18 @@ pub fn cut_at_long_hole(scraped: &mut Scraped) -> Option<Duration> {
 
 /// Fills in the missing readings of one partition's commit. The last point is the sample.
 ///
-/// A commit that was moving on both sides is taken to have moved evenly. Any other is taken to have
-/// come at the first age at which it was `possible`.
+/// A commit that kept its pace across the hole is taken to have moved evenly. Any other is taken to
+/// have come in one step, at the first age at which it was `possible`.
 pub fn bridged(
     points: &Points,
     interval: Duration,
     possible: impl Fn(Duration, i64) -> bool,
 ) -> Points {
-    let moves = |from: usize| points.get(from..from + 2).map(|two| two[0].1 < two[1].1);
+    let pace = |from: usize| {
+        let two = points.get(from..from + 2)?;
+        let time = two[0].0.saturating_sub(two[1].0).as_secs_f64();
+        Some(two[1].1.saturating_sub(two[0].1) as f64 / time.max(1.0))
+    };
     let mut all = Points::new();
     for (place, &(age, offset)) in points.iter().enumerate() {
         all.push((age, offset));
@@ -52,13 +58,16 @@ pub fn bridged(
         };
         let gap = age.saturating_sub(next_age);
         let intervals = gap.div_duration_f64(interval);
-        if intervals <= MISSED_ONE || next <= offset {
+        if intervals <= MISSED_SCRAPE || next <= offset {
             continue;
         }
         let steps = (intervals.round() as u32).min(MAX_STEPS);
         let missed = (1..steps).map(|step| (age - gap / steps * step, i64::from(step)));
-        let was_moving = (1..=2).all(|back| place.checked_sub(back).and_then(moves) == Some(true));
-        if was_moving && moves(place + 1) != Some(false) {
+        let before = [1, 2].map(|back| place.checked_sub(back).and_then(pace).unwrap_or(0.0));
+        let is_steady = before.iter().all(|&pace| pace > 0.0)
+            && pace(place) <= Some(before[0].max(before[1]) * MAX_SPEED_UP)
+            && pace(place + 1).is_none_or(|pace| pace > 0.0);
+        if is_steady {
             let each = (next - offset) / i64::from(steps);
             all.extend(missed.map(|(age, step)| (age, offset + each * step)));
         } else {
@@ -94,6 +103,15 @@ mod tests {
         assert_eq!(bridged(&jump, INTERVAL, |_, _| false), jump);
         let early = bridged(&jump, INTERVAL, |_, _| true);
         assert_eq!(early[3], (INTERVAL * 2, 900));
+    }
+
+    #[test]
+    fn a_reset_of_a_moving_commit_stays_one_step() {
+        let reset = points(&[(90, 0), (75, 10), (60, 20), (15, 9000), (0, 9010)]);
+        for is_possible in [false, true] {
+            let bridged = bridged(&reset, INTERVAL, |_, _| is_possible);
+            assert!(bridged.iter().all(|it| it.1 <= 20 || it.1 >= 9000));
+        }
     }
 
     #[test]

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::partition::TopicPartition;
 use crate::model::time::Timestamp;
 
+/// In scrape intervals: two readings further apart than this have another between them.
+pub const MISSED_SCRAPE: f64 = 1.5;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     /// The time of the sample that it leads up to.

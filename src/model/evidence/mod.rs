@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 pub use clock::{ClockCheck, ClockSource};
 pub use description::Description;
 pub use history::{
-    Change, EarlierDay, History, HistorySource, LoggedMember, MemberChange, Move, PartitionHistory,
-    SetAside, SetBack, Stay,
+    Change, EarlierDay, History, HistorySource, LoggedMember, MISSED_SCRAPE, MemberChange, Move,
+    PartitionHistory, SetAside, SetBack, Stay,
 };
 pub use inspection::{Head, Inspection, KeyShares, Retention, Unread};
 pub use sample::{Committed, PartitionSample, Sample, is_foreign, is_outage};
