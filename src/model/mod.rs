@@ -18,6 +18,7 @@ pub mod group;
 pub mod incident;
 pub mod jinja;
 pub mod limits;
+pub mod median;
 pub mod names;
 pub mod offsets_export;
 pub mod partition;

@@ -33,6 +33,7 @@ pub use worker::{Round, Worker};
 use super::Thresholds;
 use crate::model::evidence::{Change, Evidence, Sample};
 use crate::model::group::GroupKind;
+use crate::model::median::median_by;
 use crate::model::time::Timestamp;
 
 /// Pastes without times are laid out this far apart, and no rate or duration that follows from it
@@ -275,7 +276,6 @@ pub fn by_owner<'p, 'a>(
     owners
 }
 
-pub fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied()
+pub fn median(values: Vec<f64>) -> Option<f64> {
+    median_by(values, f64::total_cmp)
 }

@@ -37,8 +37,7 @@ pub enum Routine {
 impl Facts<'_> {
     pub(super) fn routine(&self) -> Option<Routine> {
         let found = (self.job(&self.counted_visits()))
-            .or_else(|| self.job(&self.visits_by_commits()))
-            .or_else(|| self.job(&self.counted_and_missed_visits()))
+            .or_else(|| self.job_between_scrapes())
             .or_else(|| self.deploy())
             .or_else(|| self.deploy_by_counts());
         found.filter(|routine| self.is_harmless(routine))
@@ -151,6 +150,14 @@ impl Facts<'_> {
         visits
     }
 
+    fn job_between_scrapes(&self) -> Option<Routine> {
+        if self.blur() == 0.0 {
+            return None;
+        }
+        (self.job(&self.visits_by_commits()))
+            .or_else(|| self.job(&self.counted_and_missed_visits()))
+    }
+
     /// Where scrapes miss the members, each cluster of commits is a visit.
     fn visits_by_commits(&self) -> Vec<Visit> {
         let moves = self.parts.iter().flat_map(|part| part.trace.moves());
@@ -169,7 +176,6 @@ impl Facts<'_> {
         let missed =
             moves.filter(|it| was_empty(it.seen) && was_empty(it.seen - self.blur() / 2.0));
         visits.extend(missed.map(|it| (it.seen - self.blur() / 2.0, Some(it.seen))));
-        visits.retain(|_| self.blur() > 0.0);
         visits.sort_by(|a, b| a.0.total_cmp(&b.0));
         visits.dedup();
         visits

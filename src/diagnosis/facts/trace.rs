@@ -2,6 +2,8 @@
 //!
 //! Times throughout the diagnosis are seconds from the latest sample, so the past is negative.
 
+use std::borrow::Cow;
+
 use super::median;
 use crate::model::evidence::{Committed, History, Move, PartitionHistory, PartitionSample};
 
@@ -126,7 +128,7 @@ impl Trace {
         self.whole_since = (left_out > 0).then(|| until - seconds(past.moves[left_out].0));
         let moves = without_retries(&past.moves);
         self.may_come_back = moves.len() < past.moves.len() && moves.last() == past.moves.last();
-        for commit in &moves {
+        for commit in moves.iter() {
             let at = until - seconds(commit.0);
             match history.scrape_interval_ms.map(seconds) {
                 None => self.add_commit(at, commit.1, Some(HISTORY_BLUR)),
@@ -341,7 +343,7 @@ impl Trace {
 
 /// A consumer that seeks back to retry a record can commit what it has fetched before it does. If
 /// the latest commits keep returning to one offset, nothing after that was processed.
-fn without_retries(moves: &[Move]) -> Vec<Move> {
+fn without_retries(moves: &[Move]) -> Cow<'_, [Move]> {
     let retried = |end: usize| {
         let &Move(_, offset) = moves.get(end.checked_sub(1)?)?;
         let pairs = moves[..end - 1].rchunks_exact(2);
@@ -350,5 +352,5 @@ fn without_retries(moves: &[Move]) -> Vec<Move> {
         (returns >= RETURNS).then(|| [&moves[..end - returns * 2], &moves[end..]].concat())
     };
     let ends = [moves.len(), moves.len().saturating_sub(1)];
-    (ends.into_iter().find_map(retried)).unwrap_or_else(|| moves.to_vec())
+    (ends.into_iter().find_map(retried)).map_or(Cow::Borrowed(moves), Cow::Owned)
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::past_ends::PastEnds;
+use crate::model::median::median_by;
 use crate::model::time::{Timestamp, between};
 use crate::prometheus::{ByPartition, Scraped};
 
@@ -33,10 +34,10 @@ pub fn redated(mut scraped: Scraped, ends: &PastEnds, until: Timestamp) -> Scrap
     let is_outdated = |it: &&Scrape| is_late(it) || it.is_repeat && is_undated(it);
     let fresh: Vec<_> = scrapes.iter().filter(|it| !is_outdated(it)).collect();
     let gaps = fresh.windows(2).map(|two| two[0].age - two[1].age);
-    let Some(interval) = median(gaps.collect()) else {
+    let Some(interval) = median_by(gaps.collect(), Ord::cmp) else {
         return scraped;
     };
-    let delay = median(fresh.iter().filter_map(|it| it.delay).collect());
+    let delay = median_by(fresh.iter().filter_map(|it| it.delay).collect(), Ord::cmp);
     let delay = delay
         .unwrap_or_default()
         .min(interval.mul_f64(LONGEST_DELAY));
@@ -69,7 +70,7 @@ fn scrapes(scraped: &Scraped, ends: &PastEnds, until: Timestamp) -> Vec<Scrape> 
         let reading = (at(&scraped.ends, age), at(&scraped.commits, age));
         let shown = scraped.ends.keys().zip(&reading.0);
         let passed = shown.filter_map(|(id, &end)| ends.passed(id, end?));
-        let passed = median(passed.map(|time| between(time, until)).collect());
+        let passed = median_by(passed.map(|time| between(time, until)).collect(), Ord::cmp);
         Scrape {
             age,
             delay: passed.map(|passed| passed.saturating_sub(age)),
@@ -77,9 +78,4 @@ fn scrapes(scraped: &Scraped, ends: &PastEnds, until: Timestamp) -> Vec<Scrape> 
         }
     };
     scraped.ages().into_iter().map(scrape).collect()
-}
-
-fn median(mut values: Vec<Duration>) -> Option<Duration> {
-    values.sort_unstable();
-    values.get(values.len() / 2).copied()
 }

@@ -12,6 +12,7 @@ use crate::cluster::deadline::Deadline;
 use crate::host::clock::Clock;
 use crate::host::threads::together;
 use crate::model::evidence::{History, Move, PartitionHistory, PartitionSample, Sample};
+use crate::model::median::median_by;
 use crate::model::time::{Timestamp, before, between};
 use crate::model::words::{code, counted};
 use crate::prometheus::{self, PastOffsets, Scraped};
@@ -252,8 +253,8 @@ fn up_to_sample(logged: &[Logged], row: &PartitionSample, until: i64) -> Vec<Mov
     commits
 }
 
-/// One gap makes no rhythm.
-fn median(mut gaps: Vec<i64>) -> Option<i64> {
-    gaps.sort_unstable();
-    (gaps.len() > 1).then(|| gaps[(gaps.len() - 1) / 2])
+/// One gap makes no rhythm. Of two in the middle, the shorter counts.
+fn median(gaps: Vec<i64>) -> Option<i64> {
+    let is_rhythm = gaps.len() > 1;
+    median_by(gaps, |a, b| b.cmp(a)).filter(|_| is_rhythm)
 }

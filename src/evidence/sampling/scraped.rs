@@ -20,7 +20,9 @@ const MAX_LOOKUPS: usize = 8000;
 /// A lag and a log end of one time may be this share of an interval's input apart.
 const JITTER: f64 = 0.25;
 /// Fewer show no standstill, and sampling does better.
-const FEWEST_READINGS: u32 = 4;
+const FEWEST_READINGS: usize = 4;
+/// In intervals: an exporter whose latest reading is older has stopped polling.
+const STALE_AFTER: u32 = 4;
 
 /// The error says why the scrapes are of no use.
 pub fn log(
@@ -34,7 +36,7 @@ pub fn log(
     if scraped.is_cached {
         scraped = redated(scraped, ends, until);
         let newest = scraped.ages().pop().unwrap_or_default();
-        if newest > scraped.interval * FEWEST_READINGS {
+        if newest > scraped.interval * STALE_AFTER {
             return Err(format!(
                 "its exporter last read Kafka {} ago",
                 roughly(newest)
@@ -44,7 +46,7 @@ pub fn log(
     if let Some(hole) = cut_at_long_hole(&mut scraped).map(roughly) {
         let ages = scraped.ages();
         let past = roughly(ages.first().copied().unwrap_or_default());
-        if ages.len() < FEWEST_READINGS as usize {
+        if ages.len() < FEWEST_READINGS {
             return Err(format!(
                 "its exporter gave nothing for {hole}, until {past} ago"
             ));

@@ -145,10 +145,10 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
 /// Scrapes show no timeouts. But a consumer that crashes keeps up until it does, and one that is
 /// evicted first falls behind.
 fn suspected(facts: &Facts) -> Option<Found> {
-    let waiting = troubled(facts);
-    if facts.blur() == 0.0 || facts.latest.kind == GroupKind::Simple || waiting.is_empty() {
+    if facts.blur() == 0.0 || facts.latest.kind == GroupKind::Simple {
         return None;
     }
+    let waiting = Some(troubled(facts)).filter(|it| !it.is_empty())?;
     let began = facts.fell_behind(&waiting)?;
     let departures: Vec<_> = (facts.members.changes.iter())
         .filter(|&&(at, change)| change == Change::Left && at > began.at - facts.blur())
