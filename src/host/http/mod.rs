@@ -2,32 +2,34 @@
 //! a secret.
 
 mod body;
+mod client;
+mod response;
+mod secrets;
+mod urls;
 
-use std::net::IpAddr;
-use std::sync::OnceLock;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use reqwest::Client;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 pub use reqwest::{Method, Url};
 
 use self::body::ExpiringBody;
+pub use self::client::Tls;
+use self::client::{client, own_client};
+pub use self::response::{NotJson, Response, excerpt};
+use self::secrets::credentials;
+pub use self::secrets::secrets_in;
+pub use self::urls::{UrlError, is_loopback, origin, parse_url};
 use super::interrupt::{Interrupt, POLL};
 pub use super::redact::HIDDEN;
-use super::redact::percent_decoded;
 use super::runtime;
 use super::secret::Secret;
 use crate::model::time::spell_limit;
 use crate::model::words::{code, number, printable};
 
 pub const RESPONSE_LIMIT: usize = 16 * 1024 * 1024;
-/// A shorter part of a URL or a header is no secret by itself, and hiding it would garble the
-/// answer.
-const MIN_SECRET_PART: usize = 6;
-const LONGEST_EXCERPT: usize = 200;
 
 /// It has no `Debug`, since its URL, headers and body can all hold secrets.
 #[derive(Clone)]
@@ -42,27 +44,11 @@ pub struct Request {
     pub tls: Option<Tls>,
 }
 
-/// Certificates and keys are PEM.
-#[derive(Clone)]
-pub struct Tls {
-    pub authorities: Option<Secret>,
-    /// A chain of certificates, and its key.
-    pub identity: Option<(Secret, Secret)>,
-    pub verify_host: bool,
-}
-
 #[derive(Clone)]
 pub struct Header {
     pub name: String,
     pub value: String,
     pub secret: bool,
-}
-
-#[derive(Debug)]
-pub struct Response {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -78,67 +64,6 @@ pub enum Failure {
     Unanswered(String),
     #[error("interrupted")]
     Interrupted,
-}
-
-/// It leaves the text out, which may hold a secret.
-#[derive(Debug, thiserror::Error)]
-pub enum UrlError {
-    #[error("the URL is not valid: {0}")]
-    Invalid(url::ParseError),
-    #[error("the URL must start with `http://` or `https://`")]
-    Scheme,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the answer is not JSON: {0}")]
-pub struct NotJson(serde_json::Error);
-
-pub fn parse_url(text: &str) -> Result<Url, UrlError> {
-    match Url::parse(text.trim()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Err(cause) if text.contains("://") => Err(UrlError::Invalid(cause)),
-        _ => Err(UrlError::Scheme),
-    }
-}
-
-/// Scheme, host and port: the part of a URL that is safe to print.
-pub fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
-}
-
-/// What may be a credential in a URL's login and query. With `in_path`, also in its path.
-pub fn secrets_in(url: &Url, in_path: bool) -> Vec<String> {
-    let segments = url.path().split('/').filter(|_| in_path);
-    let parts = segments.chain(
-        url.query()
-            .unwrap_or_default()
-            .split('&')
-            .filter_map(|pair| pair.splitn(2, '=').last()),
-    );
-    let parts = parts
-        .chain([url.username()])
-        .filter(|part| part.len() >= MIN_SECRET_PART)
-        .chain(url.password());
-    let path = Some(url.path()).filter(|path| in_path && path.len() > 1);
-    let spellings = |part: &str| {
-        [
-            part.to_owned(),
-            percent_decoded(part),
-            percent_decoded(&part.replace('+', " ")),
-        ]
-    };
-    parts.chain(path).flat_map(spellings).collect()
-}
-
-/// The start of an answer, to follow its status line. A page of HTML is left out.
-pub fn excerpt(body: &str) -> String {
-    match body.trim() {
-        page if page.is_empty() || page.starts_with('<') => String::new(),
-        text => format!(
-            ": {}",
-            code(text.chars().take(LONGEST_EXCERPT).collect::<String>())
-        ),
-    }
 }
 
 impl Request {
@@ -288,91 +213,6 @@ impl Request {
     }
 }
 
-/// A header's value without its scheme, and the parts that a server may take out of it: `Basic`'s
-/// password, a cookie.
-fn credentials(value: &str) -> Vec<String> {
-    let is_scheme = |word: &str| ["basic", "bearer"].contains(&word.to_lowercase().as_str());
-    let whole = value
-        .split_once(' ')
-        .filter(|(scheme, _)| is_scheme(scheme))
-        .map_or(value, |(_, rest)| rest)
-        .trim();
-    let parts = whole
-        .split([' ', ';', ','])
-        .flat_map(|part| [part, part.split_once('=').map_or("", |pair| pair.1)]);
-    let parts = parts
-        .map(|part| part.trim_matches('"'))
-        .filter(|part| part.len() >= MIN_SECRET_PART);
-    let mut found: Vec<String> = parts.chain([whole]).map(str::to_owned).collect();
-    let login = BASE64_STANDARD
-        .decode(whole)
-        .ok()
-        .and_then(|login| String::from_utf8(login).ok());
-    // Some services take the key as the user, with no password.
-    let login = login.as_deref().and_then(|login| login.split_once(':'));
-    found.extend(
-        login.map(|(user, password)| if password.is_empty() { user } else { password }.to_owned()),
-    );
-    found
-}
-
-impl Response {
-    pub fn is_success(&self) -> bool {
-        (200..300).contains(&self.status)
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        Some(self.headers.get(name)?.to_str().ok()?.trim())
-    }
-
-    pub fn text(&self) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(&self.body)
-    }
-
-    pub fn json(&self) -> Result<serde_json::Value, NotJson> {
-        serde_json::from_str(self.text().trim_start_matches('\u{feff}')).map_err(NotJson)
-    }
-
-    /// Whether it is a page for a browser. The type alone does not say: some frameworks give it to
-    /// any text, even `ok`.
-    pub fn is_web_page(&self) -> bool {
-        let start = String::from_utf8_lossy(&self.body[..self.body.len().min(1024)]).to_lowercase();
-        let start = start.trim_start_matches('\u{feff}').trim_start();
-        let is_html = self
-            .header("Content-Type")
-            .is_some_and(|kind| kind.to_lowercase().contains("html"));
-        let has_tag = [
-            "<!doctype html",
-            "<html",
-            "<head>",
-            "<body>",
-            "<form ",
-            "<script",
-            "<meta ",
-        ];
-        start.starts_with('<') && (is_html || has_tag.iter().any(|tag| start.contains(tag)))
-    }
-
-    /// "HTTP 404 Not Found".
-    pub fn status_line(&self) -> String {
-        let reason = reqwest::StatusCode::from_u16(self.status)
-            .ok()
-            .and_then(|status| status.canonical_reason());
-        let redirect = if (300..400).contains(&self.status) {
-            " (redirects are not followed)"
-        } else {
-            ""
-        };
-        format!(
-            "HTTP {}{}{redirect}",
-            self.status,
-            reason
-                .map(|reason| format!(" {reason}"))
-                .unwrap_or_default()
-        )
-    }
-}
-
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
@@ -389,52 +229,6 @@ impl From<reqwest::Error> for Failure {
             Self::Unanswered(format!("the connection broke: {cause}"))
         }
     }
-}
-
-/// Loading the system's certificates is slow, so clients are kept. Connections are not: a write to
-/// one that the server has just closed would leave it unknown whether the request arrived.
-fn client(url: &Url) -> Result<Client, Failure> {
-    static CLIENTS: [OnceLock<Result<Client, Failure>>; 2] = [const { OnceLock::new() }; 2];
-    CLIENTS[usize::from(is_loopback(url))]
-        .get_or_init(|| Ok(builder(url).build()?))
-        .clone()
-}
-
-fn own_client(url: &Url, tls: &Tls) -> Result<Client, Failure> {
-    let mut builder = builder(url).tls_danger_accept_invalid_hostnames(!tls.verify_host);
-    if let Some(authorities) = &tls.authorities {
-        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(
-            authorities.expose().as_bytes(),
-        )?);
-    }
-    if let Some((chain, key)) = &tls.identity {
-        builder = builder.identity(reqwest::Identity::from_pkcs8_pem(
-            chain.expose().as_bytes(),
-            key.expose().as_bytes(),
-        )?);
-    }
-    Ok(builder.build()?)
-}
-
-fn builder(url: &Url) -> reqwest::ClientBuilder {
-    let builder = Client::builder()
-        .user_agent(concat!("lagbook/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .pool_max_idle_per_host(0);
-    if is_loopback(url) {
-        builder.no_proxy()
-    } else {
-        builder
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]
