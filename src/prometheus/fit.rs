@@ -87,7 +87,7 @@ fn recent(points: &Points) -> &[(Duration, i64)] {
 fn check(mut set: Set, sample: &Sample) -> Result<Set, Error> {
     let scraped = &mut set.scraped;
     let missed = scraped.interval.saturating_mul(MISSED_SCRAPES);
-    let fresh = missed.saturating_add(INGESTION + set.exporter.delay);
+    let fresh = missed.saturating_add(INGESTION + scraped.delay);
     match newest(positions(scraped)) {
         None if sample.partitions.is_empty() => return Err(Error::NothingToCompare),
         None => return Err(Error::OtherCluster),

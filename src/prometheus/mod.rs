@@ -49,6 +49,8 @@ pub struct Scraped {
     pub owners: Owners,
     /// The exporter may have read Kafka well before each scrape.
     pub is_cached: bool,
+    /// How old its newest reading may be while all is well, besides an interval.
+    pub delay: Duration,
 }
 
 impl Scraped {

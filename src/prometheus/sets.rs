@@ -89,6 +89,7 @@ impl Reading {
                 members: members.map(|&(age, count)| (age, count as usize)).collect(),
                 owners: self.owners.get(&key).cloned().unwrap_or_default(),
                 is_cached: self.exporter.is_cached,
+                delay: self.exporter.delay,
                 ..Scraped::default()
             };
             match self.exporter.gives_commits {

@@ -2,16 +2,28 @@
 
 use std::time::Duration;
 
-use crate::model::evidence::MISSED_SCRAPE;
-use crate::prometheus::{Points, Scraped};
+use crate::model::evidence::{MISSED_SCRAPE, PartitionSample, Sample};
+use crate::prometheus::{ByPartition, Points, Scraped};
 
 /// In intervals. A longer hole may hide a whole incident.
 const LONGEST_BRIDGE: f64 = 3.5;
-/// A commit that went this many times further in a hole than its pace before explains may have been
-/// reset.
-const MAX_SPEED_UP: f64 = 3.0;
+/// A commit whose pace across a hole differs by more than this factor may have been reset, or have
+/// stopped.
+const MAX_CHANGE_OF_PACE: f64 = 3.0;
 /// Bounds the work, whatever times a server sends.
 const MAX_STEPS: u32 = 240;
+
+/// The length of a long hole that has not ended, if the group has moved in it.
+pub fn open_hole(scraped: &Scraped, sample: &Sample) -> Option<Duration> {
+    let has_moved = |row: &PartitionSample| {
+        let last = |series: &ByPartition| Some(series.get(&row.id)?.last()?.1);
+        last(&scraped.commits).is_some_and(|it| Some(it) != row.committed.offset())
+            || last(&scraped.lags).is_some_and(|it| Some(it) != row.lag())
+    };
+    let longest = scraped.interval.mul_f64(LONGEST_BRIDGE) + scraped.delay;
+    let newest = scraped.ages().pop()?;
+    (newest > longest && sample.partitions.iter().any(has_moved)).then_some(newest)
+}
 
 /// Drops all that came before the latest long hole in which the group moved. It gives the length of
 /// that hole.
@@ -64,8 +76,10 @@ pub fn bridged(
         let steps = (intervals.round() as u32).min(MAX_STEPS);
         let missed = (1..steps).map(|step| (age - gap / steps * step, i64::from(step)));
         let before = [1, 2].map(|back| place.checked_sub(back).and_then(pace).unwrap_or(0.0));
-        let is_steady = before.iter().all(|&pace| pace > 0.0)
-            && pace(place) <= Some(before[0].max(before[1]) * MAX_SPEED_UP)
+        let (slowest, fastest) = (before[0].min(before[1]), before[0].max(before[1]));
+        let usual = slowest / MAX_CHANGE_OF_PACE..=fastest * MAX_CHANGE_OF_PACE;
+        let is_steady = slowest > 0.0
+            && pace(place).is_some_and(|pace| usual.contains(&pace))
             && pace(place + 1).is_none_or(|pace| pace > 0.0);
         if is_steady {
             let each = (next - offset) / i64::from(steps);
@@ -112,6 +126,13 @@ mod tests {
             let bridged = bridged(&reset, INTERVAL, |_, _| is_possible);
             assert!(bridged.iter().all(|it| it.1 <= 20 || it.1 >= 9000));
         }
+    }
+
+    #[test]
+    fn a_commit_that_stopped_early_in_a_hole_does_not_creep() {
+        let stop = points(&[(75, 0), (60, 100), (45, 200), (0, 210)]);
+        let bridged = bridged(&stop, INTERVAL, |_, _| true);
+        assert_eq!(bridged[3..], points(&[(30, 210), (0, 210)]));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::cached::redated;
 use super::group_log::{GroupLog, Logged};
-use super::holes::{bridged, cut_at_long_hole};
+use super::holes::{bridged, cut_at_long_hole, open_hole};
 use super::past_ends::PastEnds;
 use super::roll::Roll;
 use crate::cluster::deadline::Deadline;
@@ -21,8 +21,6 @@ const MAX_LOOKUPS: usize = 8000;
 const JITTER: f64 = 0.25;
 /// Fewer show no standstill, and sampling does better.
 const FEWEST_READINGS: usize = 4;
-/// In intervals: an exporter whose latest reading is older has stopped polling.
-const STALE_AFTER: u32 = 4;
 
 /// The error says why the scrapes are of no use.
 pub fn log(
@@ -35,13 +33,9 @@ pub fn log(
     let mut gaps = Vec::new();
     if scraped.is_cached {
         scraped = redated(scraped, ends, until);
-        let newest = scraped.ages().pop().unwrap_or_default();
-        if newest > scraped.interval * STALE_AFTER {
-            return Err(format!(
-                "its exporter last read Kafka {} ago",
-                roughly(newest)
-            ));
-        }
+    }
+    if let Some(hole) = open_hole(&scraped, sample).map(roughly) {
+        return Err(format!("its exporter last read Kafka {hole} ago"));
     }
     if let Some(hole) = cut_at_long_hole(&mut scraped).map(roughly) {
         let ages = scraped.ages();
