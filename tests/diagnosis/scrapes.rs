@@ -198,3 +198,27 @@ fn an_exporter_that_was_down_is_no_incident_of_the_group() {
         );
     }
 }
+
+#[test]
+fn a_partition_that_stops_while_the_exporter_is_down_is_stuck() {
+    for (missed, at) in [(2, "565s"), (4, "535s")] {
+        let poison = format!("at: {at}, poison: {{ group: billing, topic: orders, partition: 3 }}");
+        let (scene, mut readings) = read_often("members: 3", &[&poison]);
+        readings.truncate(readings.len() - missed);
+        let scene = scene.with_history_from(Some(&exported(&readings)));
+        let found = scene.sampled(6, "5s").diagnosis();
+        assert_eq!(found.cause(), FindingKind::StuckPartition, "{found:#?}");
+        let is_told = found.gaps.iter().any(|it| it.contains("last read Kafka"));
+        assert_eq!(is_told, missed > 2, "{found:#?}");
+    }
+}
+
+#[test]
+fn a_commit_that_has_just_missed_a_scrape_is_not_yet_healthy() {
+    let poison = "at: 592s, poison: { group: billing, topic: orders, partition: 3 }";
+    let (scene, readings) = read_often("members: 3", &[poison]);
+    let scene = scene.with_history_from(Some(&exported(&readings)));
+    assert_ne!(scene.diagnosis().verdict, FindingKind::Healthy);
+    let found = scene.sampled(6, "5s").diagnosis();
+    assert_eq!(found.cause(), FindingKind::StuckPartition, "{found:#?}");
+}

@@ -50,6 +50,7 @@ impl Facts<'_> {
         let is_excused = self.routine.is_some_and(|it| self.excuses_lag(&it));
         let is_restarting = self.members.cycles.len() > 1;
         let polled = self.polled_flows(&gauge);
+        let stopped = Vec::from_iter(self.parts.iter().map(|it| self.has_just_stopped(it)));
         for (index, (part, polled)) in self.parts.iter_mut().zip(polled).enumerate() {
             let stands = standing[index];
             let is_frozen = stands && (is_restarting || part.is_passed_over);
@@ -76,6 +77,7 @@ impl Facts<'_> {
                     flow if flow.is_behind() && part.stood_for() <= next_commit => Status::Behind,
                     flow if flow.keeps_up()
                         && !part.trace.may_come_back
+                        && !stopped[index]
                         && !outgrew_its_commits(part, &gauge)
                         && !was_flooded(part, &gauge) =>
                     {

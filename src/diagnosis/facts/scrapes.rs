@@ -132,6 +132,16 @@ impl<'a> Facts<'a> {
         steps(part).filter(is_pause).collect()
     }
 
+    /// Each scrape showed a new commit, and now one is missing while records wait. That is too short
+    /// to call a standstill, and no longer healthy.
+    pub(super) fn has_just_stopped(&self, part: &PartitionFacts) -> bool {
+        let delay = self.thresholds.healthy_delay.as_secs_f64();
+        part.unread > f64::from(self.thresholds.marker_lag)
+            && part.stood_for() > self.blur()
+            && -part.waiting_since() > delay
+            && self.was_steady(part, 0.0)
+    }
+
     /// Whether each of the last scrapes up to then showed a new commit.
     fn was_steady(&self, part: &PartitionFacts, until: f64) -> bool {
         let before = steps(part).rev().filter(|it| it[1].seen <= until);

@@ -39,6 +39,7 @@ pub fn find(facts: &Facts) -> Option<Found> {
         .map(|_| format!(", with {}", in_and_out(facts, &facts.total)))
         .unwrap_or_default();
     let sawtooth = match facts.commit_interval {
+        _ if facts.blur() > 0.0 => " Its past comes from Prometheus.".into(),
         Some(interval) if interval >= 1.0 && read.iter().any(|part| part.unread > 0.0) => {
             format!(
                 " It rises between commits, which come every {}.",
