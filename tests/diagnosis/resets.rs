@@ -49,3 +49,18 @@ fn a_rewind_clears_only_the_skipped_records_that_it_gives_back() {
     assert_eq!(skipped("14m"), (DataLoss, 6));
     assert_eq!(skipped("25m"), (Healthy, 0));
 }
+
+#[test]
+fn a_replay_under_way_is_told_before_a_longer_one_that_is_over() {
+    let found = after(&[
+        ("-30m", "stop", ""),
+        ("-30m", "rewind", ", by: 20m"),
+        ("-29m", "start", ""),
+        ("-20s", "stop", ""),
+        ("-15s", "rewind", ", by: 15m"),
+        ("-12s", "start", ""),
+    ]);
+    let rewound = found.findings.iter().find(|it| it.kind == OffsetsRewound);
+    let summary = &rewound.unwrap().summary;
+    assert!(summary.contains("has yet to read them"), "{summary}");
+}

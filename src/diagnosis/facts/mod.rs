@@ -187,8 +187,8 @@ impl<'a> Facts<'a> {
     /// records that it reads again.
     pub fn is_slowed_by_a_replay(&self) -> bool {
         let is_replaying = |part: &PartitionFacts| {
-            let before = part.trace.rewind.map(|rewind| rewind.from as i64);
-            before > part.row.committed.offset()
+            let before = part.longest_rewind(f64::NEG_INFINITY);
+            before.map(|it| it.from as i64) > part.row.committed.offset()
                 && part.unmoved_for() < self.rhythm() * SLOWEST_CHECKPOINT
         };
         let is_job = self.is_deserted && self.latest.kind == GroupKind::Simple;

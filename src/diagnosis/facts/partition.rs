@@ -4,7 +4,7 @@ use chrono::Datelike;
 
 use super::flow::Flow;
 use super::skips::Jump;
-use super::trace::Trace;
+use super::trace::{Rewind, Trace};
 use crate::diagnosis::Thresholds;
 use crate::model::evidence::{Committed, Inspection, PartitionSample, Unread};
 use crate::model::group::Member;
@@ -133,6 +133,21 @@ impl<'a> PartitionFacts<'a> {
 
     pub fn lag(&self) -> i64 {
         self.row.lag().unwrap_or(0)
+    }
+
+    /// The rewinds whose records the group has yet to read again, oldest first.
+    pub fn replays(&self) -> impl Iterator<Item = &Rewind> {
+        let rewinds = self.trace.rewinds.iter();
+        rewinds.filter(|it| Some(it.from as i64) > self.row.committed.offset())
+    }
+
+    /// The first of the longest since that time. One from beyond the end of the log only put the
+    /// commit right, and nothing is read again.
+    pub fn longest_rewind(&self, since: f64) -> Option<Rewind> {
+        let rewinds = self.trace.rewinds.iter().rev().copied();
+        rewinds
+            .filter(|it| it.at >= since && self.row.log_end >= Some(it.from as i64))
+            .max_by(|a, b| a.length().total_cmp(&b.length()))
     }
 
     /// How long the commit is known not to have changed.

@@ -43,6 +43,12 @@ pub struct Rewind {
     pub to: f64,
 }
 
+impl Rewind {
+    pub fn length(&self) -> f64 {
+        self.from - self.to
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Trace {
     pub ends: Vec<Point>,
@@ -56,8 +62,8 @@ pub struct Trace {
     pub leaps: Vec<i64>,
     /// When an unchanged offset was last committed again.
     pub repeated: Option<f64>,
-    /// The longest. `commits` begins at the latest.
-    pub rewind: Option<Rewind>,
+    /// Oldest first. `commits` begins at the latest.
+    pub rewinds: Vec<Rewind>,
     /// The commits before the latest rewind, oldest first.
     pub earlier: Vec<Commit>,
     /// The latest commit leaves an offset to which the consumer keeps coming back.
@@ -218,15 +224,12 @@ impl Trace {
         match self.commits.last() {
             Some(last) if last.offset == commit.offset => {}
             Some(last) if last.offset > commit.offset => {
-                let (at, from, to) = (commit.at, last.offset, commit.offset);
-                if self.rewind.is_none_or(|it| from - to > it.from - it.to) {
-                    self.rewind = Some(Rewind {
-                        at,
-                        after: last.at,
-                        from,
-                        to,
-                    });
-                }
+                self.rewinds.push(Rewind {
+                    at: commit.at,
+                    after: last.at,
+                    from: last.offset,
+                    to: commit.offset,
+                });
                 self.earlier.append(&mut self.commits);
                 self.commits.push(Commit {
                     blur: None,

@@ -9,14 +9,15 @@ use crate::model::group::GroupKind;
 use crate::model::words::{code, counted};
 
 pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
-    // A commit from beyond the end of the log was put right, and nothing is read again.
-    let length = |part: &PartitionFacts| {
-        let rewind = part
-            .trace
-            .rewind
-            .filter(|it| part.row.log_end >= Some(it.from as i64));
-        rewind.map_or(0.0, |it| it.from - it.to)
-    };
+    // A replay under way matters more than a longer one that is over.
+    let replays = facts.parts.iter().flat_map(PartitionFacts::replays);
+    let began = replays.map(|it| it.at - facts.grace()).reduce(f64::min);
+    (began.and_then(|since| rewound_since(facts, symptoms, since)))
+        .or_else(|| rewound_since(facts, symptoms, f64::NEG_INFINITY))
+}
+
+fn rewound_since(facts: &Facts, symptoms: &Symptoms, since: f64) -> Option<Found> {
+    let length = |part: &PartitionFacts| part.longest_rewind(since).map_or(0.0, |it| it.length());
     let parts = facts.matching(|part| length(part) > 0.0);
     let records: f64 = parts.iter().map(|part| length(part)).sum();
     // A rebalance or an aborted transaction sets a commit back by a moment's work.
@@ -27,10 +28,10 @@ pub fn find(facts: &Facts, symptoms: &Symptoms) -> Option<Found> {
     let longest = *parts
         .iter()
         .max_by(|a, b| length(a).total_cmp(&length(b)))?;
-    let rewind = longest.trace.rewind?;
-    let is_replaying = parts
-        .iter()
-        .any(|part| part.trace.rewind.map(|it| it.from as i64) > part.row.committed.offset());
+    let rewind = longest.longest_rewind(since)?;
+    let is_replaying = parts.iter().any(|part| {
+        part.longest_rewind(since).map(|it| it.from as i64) > part.row.committed.offset()
+    });
     let mut own = facts.evidence.history.iter().flat_map(|it| &it.set_back);
     let own = own.find(|it| it.id == longest.row.id && it.from == rewind.from as i64);
     let summary = format!(
