@@ -7,6 +7,8 @@ use super::stored_runs::{draft, may_lie_between, named_incident, parse_moment};
 use crate::access::listing::{groups_of, started, tickets_of};
 use crate::app::{Error, Exit};
 use crate::incidents;
+use crate::journal::RunState;
+use crate::model::cluster::Source;
 use crate::model::time::Timestamp;
 use crate::model::words::{code, counted};
 use crate::report;
@@ -32,7 +34,7 @@ pub struct Export {
     /// Take every run that posts to this ticket; may be repeated
     #[arg(long, value_name = "DESTINATION:ID")]
     ticket: Vec<String>,
-    /// Take every run about this group
+    /// Take every run about this group or in its incidents; rehearsals only if there is no other
     #[arg(long)]
     group: Option<String>,
     /// With --group: only runs that started at or after this time, or within this duration
@@ -96,8 +98,8 @@ impl Export {
 
     fn chosen(&self, store: &Store, mut chosen: Vec<StoredRun>) -> Result<Vec<StoredRun>, Error> {
         let mut unseen: BTreeSet<&String> = self.ticket.iter().collect();
-        let (must_search, mut group_is_seen) =
-            (!self.ticket.is_empty() || self.group.is_some(), false);
+        let must_search = !self.ticket.is_empty() || self.group.is_some();
+        let mut of_group = Vec::new();
         let wanted = |stored: &StoredRun| {
             !self.ticket.is_empty() || may_lie_between(stored, self.since, None)
         };
@@ -119,12 +121,14 @@ impl Export {
             let is_of_group = self
                 .group
                 .as_ref()
-                .is_some_and(|group| groups_of(&state).contains(group))
+                .is_some_and(|group| is_about(&state, group))
                 && self
                     .since
                     .is_none_or(|since| started(&stored, &state) >= since);
-            group_is_seen |= is_of_group;
-            if is_of_group || self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
+            if is_of_group {
+                of_group.push((state.start.source == Source::Rehearsal, stored.clone()));
+            }
+            if self.ticket.iter().any(|ticket| tickets.contains(ticket)) {
                 chosen.push(stored);
             }
         }
@@ -135,7 +139,7 @@ impl Export {
                 code(ticket)
             )));
         }
-        if let Some(group) = self.group.as_ref().filter(|_| !group_is_seen) {
+        if let Some(group) = self.group.as_ref().filter(|_| of_group.is_empty()) {
             let (root, when) = (
                 code(store.location()),
                 self.since.map_or("", |_| " since then"),
@@ -145,8 +149,20 @@ impl Export {
                 code(group)
             )));
         }
+        // Practice has no place in the record of a real incident.
+        let is_practice = of_group.iter().all(|(is_rehearsal, _)| *is_rehearsal);
+        of_group.retain(|(is_rehearsal, _)| *is_rehearsal == is_practice);
+        chosen.extend(of_group.into_iter().map(|(_, stored)| stored));
         let mut ids = BTreeSet::new();
         chosen.retain(|stored| ids.insert(stored.id.clone()));
         Ok(chosen)
     }
+}
+
+/// A redrive names no group, but its dead letters do.
+fn is_about(state: &RunState, group: &String) -> bool {
+    let mut redrives = state.plans.iter().flat_map(|it| it.plan.redrives());
+    groups_of(state).contains(group)
+        || redrives.any(|(_, it)| it.groups.contains(group))
+        || (state.incidents.iter()).any(|it| it.subject.group().as_ref() == Some(group))
 }

@@ -169,8 +169,20 @@ fn bystanders_go_back_byte_for_byte_in_order_and_once() {
         .says("crash on it again"))
     .says("redrove offsets 0 to 4 of")
     .says("twice");
-    scene.apply("--role culprits");
+    scene
+        .redrive("")
+        .says("1 culprit. Once the consumer is fixed");
+    let last = scene.apply("--role culprits").run();
     assert_redriven(&scene.records(1)[12], &records[5]);
+    assert!(!scene.redrive("").exits(0).stdout.contains("Left in"));
+
+    let (desk, group) = (&scene.fixture.desk, &scene.fixture.group);
+    let practice = desk.json(&format!("triage --rehearse healthy --group {group}"));
+    desk.line(&format!("export --group {group} -o all.tar.gz"))
+        .exits(0);
+    let draft = desk.line("report all.tar.gz --postmortem --format markdown");
+    draft.exits(0).says(&done.run()).says(&last);
+    assert!(!draft.stdout.contains(&practice.run()));
 }
 
 #[test]

@@ -60,6 +60,11 @@ impl<'a> Attempts<'a> {
         keys.filter_map(|key| self.0.get(&key)).flatten()
     }
 
+    /// To any topic.
+    pub fn have_sent(&self, letter: &Letter) -> bool {
+        self.of(letter).any(|it| *it.outcome == Outcome::Applied)
+    }
+
     /// Of the letters that are still to be sent.
     pub fn warn(&self, routes: &[Route], draft: &mut Draft) {
         let (mut elsewhere, mut unsure) = (BTreeMap::new(), BTreeMap::new());

@@ -6,7 +6,7 @@ use super::earlier::{self, Attempts};
 use super::headers::MARK;
 use super::request::Request;
 use super::route::{Route, routes};
-use super::select::select;
+use super::select::{others_remark, select};
 use super::{compaction, originals, readers};
 use crate::changes::Draft;
 use crate::changes::copy::plan::COPY_BUDGET;
@@ -28,6 +28,8 @@ pub fn plan(cx: &mut Context, request: &Request) -> Result<Draft, Halt> {
         plan.redrives().next().is_some() || plan.moves().any(|row| origins.contains(&row.id))
     })?;
     let attempts = Attempts::on(&dlq, &past);
+    let unsent = selected.others.iter().filter(|it| !attempts.have_sent(it));
+    draft.remarks.extend(others_remark(request, unsent.count()));
 
     earlier::leave_out_sent(cx, &mut routes, &attempts, &selected.returned, &mut draft)?;
     originals::compare(cx, &mut routes, &mut draft)?;

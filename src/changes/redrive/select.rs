@@ -52,6 +52,8 @@ pub struct Letter {
 pub struct Selected {
     /// In the order of their origin.
     pub letters: Vec<Letter>,
+    /// Those of the role that was not asked for.
+    pub others: Vec<Letter>,
     /// Each was redriven to that topic, as a later dead letter from there shows.
     pub returned: BTreeSet<(Identity, String)>,
 }
@@ -114,19 +116,24 @@ pub fn select(
             counted(others.len(), "culprit")
         )));
     }
-    if !others.is_empty() {
-        draft.remarks.push(match request.roles {
-            Roles::Culprits => format!("Left in {name}: {}.", counted(others.len(), "bystander")),
-            _ => format!(
-                "Left in {name}: {}. Once the consumer is fixed, use {with_culprits}.",
-                counted(others.len(), "culprit")
-            ),
-        });
-    }
     draft.remarks.extend(aborted_remark(aborted.len()));
     Ok(Selected {
         letters,
+        others,
         returned: survey.returned,
+    })
+}
+
+/// About so many letters of the role that was not asked for.
+pub fn others_remark(request: &Request, count: usize) -> Option<String> {
+    let name = code(&request.dlq);
+    (count > 0).then(|| match request.roles {
+        Roles::Culprits => format!("Left in {name}: {}.", counted(count, "bystander")),
+        _ => format!(
+            "Left in {name}: {}. Once the consumer is fixed, use {}.",
+            counted(count, "culprit"),
+            request.command_with(|it| it.roles = Roles::Culprits)
+        ),
     })
 }
 
