@@ -35,10 +35,28 @@ pub fn add_note(options: &Options, name: &str, text: &str) -> Result<String, Err
         Source::Rehearsal => journal.state().updated,
         _ => options.clock.now(),
     };
-    journal.append(at, Event::NoteAdded { by, text })?;
+    let note = Event::NoteAdded {
+        by: by.clone(),
+        text: text.clone(),
+    };
+    journal.append(at, note)?;
     let state = journal.state();
     // It can always be rendered again.
     let _ = stored.save_report(&report::render(state).markdown);
     let (run, event) = (code(&stored.id), state.events);
-    Ok(format!("Added to run {run} as event {event}."))
+    let added = format!("Added to run {run} as event {event}");
+    // `report last --postmortem` would be about that incident, and miss the note.
+    let earlier = (name == "last").then(|| incidents::looked_back_at(store, state));
+    Ok(match earlier.transpose()?.flatten() {
+        Some(incident) if incidents::is_current(&incident, at) => {
+            incidents::add_note(store, &incident.id, &by, text)?;
+            format!("{added}, and to incident {}.", code(&incident.id))
+        }
+        Some(incident) => format!(
+            "{added}. That run is part of no incident. For the post-mortem of the group's last \
+             one, give `note` its id, {}.",
+            code(&incident.id)
+        ),
+        None => format!("{added}."),
+    })
 }

@@ -38,8 +38,10 @@ pub(super) fn incident_of(store: &Store, name: &str) -> Result<Incident, Error> 
         return Ok(incident);
     }
     let state = store.find(name)?.state()?;
-    // People look once more after the recovery, and such a run joins nothing.
     if name == "last" && state.incident().is_none() {
+        if let Some(incident) = incidents::looked_back_at(store, &state)? {
+            return Ok(incident);
+        }
         let newest = incidents::newest_first(store, false)?.next().transpose()?;
         if let Some(incident) = newest {
             return Ok(incident);

@@ -383,8 +383,18 @@ impl Occasion<'_> {
 }
 
 /// Open, or closed a short while ago.
-fn is_current(incident: &Incident, now: Timestamp) -> bool {
+pub fn is_current(incident: &Incident, now: Timestamp) -> bool {
     incident
         .closed()
         .is_none_or(|closed| between(closed, now) < RELAPSE)
+}
+
+/// The latest incident of the one group that the run looked at. People look once more after the
+/// recovery, and such a run joins nothing.
+pub fn looked_back_at(store: &Store, state: &RunState) -> Result<Option<Incident>, StoreError> {
+    let (None, [group]) = (state.incident(), &Vec::from_iter(state.evidence.keys())[..]) else {
+        return Ok(None);
+    };
+    let [by_id, _] = keys(state, &Subject::Group(group.to_string()));
+    by_id.map_or(Ok(None), |key| records::latest(store, &key))
 }

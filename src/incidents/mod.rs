@@ -17,6 +17,7 @@ use std::time::Duration;
 
 pub use self::alerts::{AlertState, Alerts};
 pub use self::clerk::Clerk;
+pub use self::filing::{is_current, looked_back_at};
 pub use self::listing::{add_to_list, audience};
 pub use self::records::{add_note, close, delete, find, get, is_about_group, newest_first};
 pub use self::story::{Run, Story, load, lone_change};

@@ -292,6 +292,24 @@ fn an_old_diagnosis_of_a_resumed_run_opens_nothing() {
 }
 
 #[test]
+fn a_note_on_a_look_after_the_recovery_reaches_the_incident_for_an_hour() {
+    let rig = shop();
+    rig.stopped().triage("billing");
+    rig.started().triage("billing");
+    assert_eq!(rig.turns(), [Opened, Closed]);
+    let note_after = |minutes, group| {
+        rig.wait(minutes).triage(group);
+        let said = app::add_note(&rig.options, "last", "Deployed the fix").unwrap();
+        let all = incidents::newest_first(&rig.options.store, false);
+        let incident = all.unwrap().next().unwrap().unwrap();
+        (incident.notes.len(), said.contains(&incident.id))
+    };
+    assert_eq!(note_after(1, "search"), (0, false));
+    assert_eq!(note_after(1, "billing"), (1, true));
+    assert_eq!(note_after(60, "billing"), (1, true));
+}
+
+#[test]
 fn the_commands_take_an_incident_s_id() {
     let desk = Desk::new();
     let first = desk.json(TRIAGE);
