@@ -243,7 +243,8 @@ fn no_drift(
         }
         Err(Halt::Refused(format!(
             "a commit moved since the plan, though {} has no members{}: {} had {} and now has {}. \
-             {WITHOUT_JOINING}. Once nothing commits, start a new run",
+             A consumer may have committed before it stopped. Also, {WITHOUT_JOINING}. Once \
+             nothing commits, start a new run",
             code(group),
             if action.purpose.allows_members() {
                 " on that topic"

@@ -194,10 +194,13 @@ fn an_undo_that_would_delete_unread_records_takes_the_box_that_allows_it() {
     );
     let mut undo = |fields: &[(&str, &str)]| {
         let sent = browser.post(&path_of(&done, "/undo"), fields);
-        ok(200, admin.get(&browser.follow(sent).0))["status"].clone()
+        ok(200, admin.get(&browser.follow(sent).0))
     };
-    assert_eq!(undo(&[]), "refused");
-    assert_eq!(undo(&[("allow_loss", "true")]), "waiting");
+    let refused = undo(&[]);
+    assert_eq!(refused["status"], "refused");
+    assert_eq!(undo(&[("allow_loss", "true")])["status"], "waiting");
+    let again = format!("{}#undo-reason", path_of(&done, ""));
+    assert_has(&browser.page(&path_of(&refused, "")), &[&again]);
 }
 
 #[test]
