@@ -63,10 +63,15 @@ struct Cursor {
 impl<'a> OffsetsLog<'a> {
     /// Reading a denied topic gives no records and no error, so it is described first.
     pub fn open(reader: &'a dyn Reader, deadline: Deadline) -> Reading<Self> {
-        match only(reader.topics(&[OFFSETS_TOPIC.into()], deadline.half()))?
-            .partitions
-            .len()
+        let mut topic = only(reader.topics(&[OFFSETS_TOPIC.into()], deadline.half()));
+        if let Some(fault) = topic
+            .as_mut()
+            .err()
+            .filter(|it| it.kind == FaultKind::Denied)
         {
+            fault.detail += ", and history needs READ on it";
+        }
+        match topic?.partitions.len() {
             0 => Err(Fault::new(FaultKind::NotFound, "the cluster hides it")),
             count => Ok(Self {
                 reader,
