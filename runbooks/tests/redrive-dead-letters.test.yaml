@@ -15,11 +15,17 @@ tests:
         steps.again.dry_run.changes: 0
       report: [come after newer ones, There is no undo, "Left in `orders.dlq`: 1 culprit"]
 
+  - name: the plan with bounds that was approved finds its dead letters
+    apps: [billing]
+    approvals: { skip.confirm: true, redrive.confirm: true }
+    expect:
+      outputs: { steps.skip.dry_run.bounded: true, steps.redrive.find_redriven.sent: 3 }
+
   - name: another reader of the topic makes the operator choose the target
     events: [*stop, &audit { add_group: { group: audit, with: { topics: [orders], members: 1, pace: 500 } } }]
     approvals: { skip.confirm: true }
     # The skip has landed, so the refusal ends the run with 7 and not 4.
-    expect: { exit: 7, report: ["`audit` would see these records twice", "lagbook redrive --dlq orders.dlq --to orders"] }
+    expect: { exit: 7, report: ["`audit` would see these records twice", "lagbook redrive --dlq orders.dlq --plan", "--to orders"] }
 
   - name: the origin can be that choice
     inputs: { to: orders, role: all }

@@ -9,7 +9,9 @@ steps:
       file: skip-poison-record
       inputs: { group: billing, topic: orders, partition: 4, offset: 10483360, dlq: orders.dlq }
     id: skip
-  - include: { file: redrive-dead-letters, inputs: { dlq: orders.dlq, role: "{{ role }}", to: "{{ to }}" } }
+  - include:
+      file: redrive-dead-letters
+      inputs: { dlq: orders.dlq, plan: "{{ steps.skip.dry_run.plan_id }}", role: "{{ role }}", to: "{{ to }}" }
     id: redrive
   - include: { file: redrive-dead-letters, inputs: { dlq: orders.dlq, role: "{{ role }}", to: "{{ to }}" } }
     id: again

@@ -18,6 +18,7 @@ use crate::model::topic::TopicInfo;
 use crate::model::words::{code, counted, listed, number};
 
 pub fn plan(cx: &mut Context, request: &Request) -> Result<Draft, Halt> {
+    let request = &with_exact_plan(cx, request)?;
     let dlq = read_topic(cx, &request.dlq)?;
     let mut draft = Draft::admin(cx, &dlq.topic, [])?;
     let selected = select(cx, &dlq, request, &mut draft)?;
@@ -48,6 +49,19 @@ pub fn plan(cx: &mut Context, request: &Request) -> Result<Draft, Halt> {
     describe(&dlq.topic, &routes, &mut draft);
     draft.actions = routes.into_iter().map(|it| action(&dlq, it)).collect();
     Ok(draft)
+}
+
+/// A person approves a plan with bounds, but dead letters name the exact plan that followed it.
+fn with_exact_plan(cx: &mut Context, request: &Request) -> Result<Request, Halt> {
+    let mut request = request.clone();
+    if request.plan.is_some() {
+        let following = past_plans::find(cx, |past| {
+            past.state.plan.follows == request.plan && past.state.plan.moves().next().is_some()
+        })?;
+        let exact = following.first().map(|past| past.state.plan.id.clone());
+        request.plan = exact.or(request.plan);
+    }
+    Ok(request)
 }
 
 /// As much as one skip sets aside. The rest is the next run's, and stays in order.
