@@ -2,6 +2,7 @@
 //! no cluster, no file.
 
 pub mod audit;
+mod backups;
 pub mod broker_stop;
 mod commands;
 pub mod disks;
@@ -158,11 +159,7 @@ fn sections(state: &RunState) -> Vec<Section> {
             .iter()
             .map(|plan| plans::section(plan, plans::ROWS_IN_REPORT, pending == Some(&plan.plan.id)))
             .collect(),
-        state
-            .backups
-            .iter()
-            .map(|backup| plans::backup_section(state, backup))
-            .collect(),
+        backups::sections(state),
         vec![timeline::section(state)],
     ];
     (sections.into_iter().flatten())
@@ -212,9 +209,9 @@ pub fn plan_for_approval(state: &RunState, id: &str) -> String {
         .offsets()
         .filter(|_| plan.plan.bounds.is_none())
         .find_map(|action| state.backup_of(&action.group));
-    section.footnotes.extend(
-        backup.map(|stored| format!("The backup is in {}.", plans::backup_path(state, stored))),
-    );
+    section
+        .footnotes
+        .extend(backup.map(|stored| format!("The backup is in {}.", backups::path(state, stored))));
     preview
         .into_iter()
         .chain([section])

@@ -1,4 +1,4 @@
-//! The sections about plans and backups.
+//! The sections about plans.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use super::sentence;
 use crate::changes::app::lines;
 use crate::changes::offsets::{totals, warnings};
 use crate::changes::{Progress, kind_of};
-use crate::journal::{Change, Outcome, PlanState, RunState, StoredBackup};
+use crate::journal::{Change, Outcome, PlanState};
 use crate::model::bounds::{Direction, Downtime};
 use crate::model::plan::Move;
 use crate::model::time::{roughly, utc};
@@ -15,7 +15,6 @@ use crate::model::words::{code, counted, number};
 
 pub(super) const ROWS_IN_REPORT: usize = 50;
 pub(super) const ROWS_FOR_APPROVAL: usize = 200;
-const LARGEST_EMBEDDED_BACKUP: usize = 200;
 const MAX_CAUSES: usize = 5;
 
 /// `is_open` says that a person is being asked to approve it.
@@ -156,39 +155,4 @@ pub(super) fn is_known(state: &PlanState) -> bool {
     let has_news = state.is_within_bounds
         && (state.plan.warnings.iter()).any(|warning| !totals.contains(warning));
     (state.is_authorized() || state.declined_by.is_some()) && went_as_planned && !has_news
-}
-
-pub(super) fn backup_path(state: &RunState, stored: &StoredBackup) -> String {
-    code(state.place.file(&stored.file))
-}
-
-pub(super) fn backup_section(state: &RunState, stored: &StoredBackup) -> Section {
-    let (start, backup) = (&state.start, &stored.backup);
-    let path = backup_path(state, stored);
-    let whereabouts = format!(
-        "{} as of {}, in {path} on {}, with SHA-256 {}. {} beside it suits Kafka's own {}.",
-        counted(backup.partitions.len(), "partition"),
-        utc(backup.taken),
-        code(&start.operator.host),
-        code(&stored.sha256),
-        code(&stored.csv_file),
-        code("--from-file"),
-    );
-    let fits = backup.partitions.len() <= LARGEST_EMBEDDED_BACKUP;
-    let usage = match fits {
-        true => {
-            "Saved to a file, this block restores from any machine with `lagbook undo --backup \
-             FILE`."
-        }
-        false => {
-            "It is too long for a report: keep a copy of that file, for `lagbook undo --backup \
-             FILE`."
-        }
-    };
-    Section {
-        sentences: vec![whereabouts, usage.into()],
-        verbatim: fits.then(|| backup.to_text()),
-        language: "json",
-        ..Section::new("backup", "Backup")
-    }
 }

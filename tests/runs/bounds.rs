@@ -131,6 +131,8 @@ fn one_approval_holds_while_the_commits_move_on() {
         panic!("{}", done.report.markdown)
     };
     assert!(exact.is_within_bounds && exact.plan.replayed() > bounded.plan.replayed());
+    done.says("## Backup 1 of 2\n\nThis is not the latest: see backup 2.")
+        .says("## Backup 2 of 2\n\n2 partitions as of");
     assert_eq!(state.approval_of(exact), bounded.approved.as_ref());
     assert!(bounded.stopped.is_some() && bounded.stopped <= bounded.restarted);
     assert_eq!(state.outputs["execute"]["exact_plan_id"], exact.plan.id);
