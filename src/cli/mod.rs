@@ -217,7 +217,9 @@ pub fn main() -> ExitCode {
         output::print_error(&error);
         error.exit()
     });
-    ExitCode::from(output::check_written(exit) as u8)
+    // librdkafka's threads may still run, and a C library's exit handler would free what they use.
+    // So none is called. All output has been flushed.
+    signal_hook::low_level::exit(output::check_written(exit) as i32)
 }
 
 /// `None` unless another lagbook has started this process to talk to the Kerberos library.

@@ -4,6 +4,7 @@ mod causes;
 #[path = "../support/cli.rs"]
 mod cli;
 mod demo;
+mod exit;
 mod fix;
 mod runbook_tests;
 mod scenarios;
