@@ -92,8 +92,8 @@ pub fn open<T: Default + Send + Sync, C: FromClientConfigAndContext<Context<T>>>
     bootstrap: &str,
     settings: &[(&str, &str)],
 ) -> Reading<C> {
-    // Before librdkafka does: this keeps OpenSSL from tearing itself down at exit under the threads
-    // that still use it.
+    // If librdkafka came first, OpenSSL would free its state at exit under threads that still use it.
+    // The binary skips exit handlers, but tests and benchmarks that call the library do not.
     openssl::init();
     let context = Context {
         connection: Arc::clone(connection),
