@@ -74,6 +74,8 @@ pub struct Options {
     pub server: Option<String>,
     /// Consent for every step, and the value of an input of that name.
     pub allow_loss: bool,
+    /// Whether the command has `--wait`, so that a refusal can offer it.
+    pub has_wait_flag: bool,
 }
 
 /// Why a run did not begin or go on. Nothing has changed.
@@ -119,6 +121,7 @@ impl Options {
             login: None,
             server: None,
             allow_loss: false,
+            has_wait_flag: false,
         }
     }
 

@@ -214,6 +214,7 @@ impl Stage {
             stand_ins: self.stand_ins,
             hold_reports: options.hold_reports,
             replies: options.replies.clone(),
+            has_wait_flag: options.has_wait_flag,
             store: options.store.clone(),
             run,
             environment: options.surroundings.environment.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::flags::RunFlags;
 use super::inputs;
@@ -40,6 +40,7 @@ pub struct Start {
     /// By step, ahead of time.
     pub answers: BTreeMap<String, String>,
     pub allow_loss: bool,
+    pub has_wait_flag: bool,
 }
 
 impl Task {
@@ -50,6 +51,7 @@ impl Task {
             is_built_in: true,
             follows_incident: true,
             inputs: inputs::of_flags(flags),
+            has_wait_flag: json!(flags).get("wait").is_some(),
             ..Start::default()
         })
     }
@@ -78,6 +80,7 @@ impl Task {
                 allow_loss,
             } => {
                 options.allow_loss = *allow_loss;
+                options.has_wait_flag = true;
                 let inputs = wait
                     .clone()
                     .map(|wait| ("wait".to_owned(), Value::from(wait)));
@@ -99,6 +102,7 @@ impl Start {
         };
         options.replies.answers.clone_from(&self.answers);
         options.allow_loss = self.allow_loss;
+        options.has_wait_flag = self.has_wait_flag;
         if runbook.reads_a_paste() && matches!(options.target, Target::Configured) {
             options.target = Target::Paste;
         }

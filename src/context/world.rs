@@ -41,6 +41,8 @@ pub struct World {
     /// The front decides what is posted, so the run posts nothing.
     pub hold_reports: bool,
     pub replies: Replies,
+    /// Whether the command has `--wait`, so that a refusal can offer it.
+    pub has_wait_flag: bool,
     pub store: Store,
     pub run: StoredRun,
     /// Of the programs that it starts.

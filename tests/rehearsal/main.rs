@@ -6,5 +6,6 @@ mod cli;
 mod demo;
 mod exit;
 mod fix;
+mod hints;
 mod runbook_tests;
 mod scenarios;

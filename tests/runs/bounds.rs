@@ -116,21 +116,6 @@ fn targets(outcome: &Outcome) -> Vec<i64> {
 }
 
 #[test]
-fn a_refusal_offers_the_wait_flag_only_where_there_is_one() {
-    let rig = live("");
-    let reset = library::built_in_text("reset-offsets").unwrap();
-    let inputs =
-        json!({"group": "billing", "all_topics": true, "to_earliest": true, "execute": true});
-    let refused = rig.run(reset, inputs.clone());
-    refused.ends(Exit::Refused).says("`--wait 5m`");
-
-    let own = reset.replace("name: reset-offsets", "name: own-reset");
-    let refused = rig.run(&own, inputs);
-    refused.ends(Exit::Refused).says("Stop the consumers first");
-    assert!(!refused.report.markdown.contains("--wait"));
-}
-
-#[test]
 fn one_approval_holds_while_the_commits_move_on() {
     let rig = live(APP);
     let waiting = rig.replay();

@@ -16,7 +16,7 @@ use crate::model::words::code;
 impl Absolute for GroupDeletion {
     fn expect(&self, cx: &mut Context, _: &[usize]) -> Result<(), Halt> {
         if let Some(info) = plain_group(cx, &self.group)? {
-            no_members(cx.state(), &info)?;
+            no_members(cx, &info)?;
         }
         // The removal of the commits has its own check, and this one is made again after it.
         if is_removal_ahead(cx.state(), &self.group) {

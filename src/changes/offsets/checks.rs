@@ -27,7 +27,7 @@ pub fn check(cx: &mut Context, action: &OffsetsAction, rows: &[&Move]) -> Result
     let allows_members = action.purpose.allows_members();
     match plain_group(cx, &action.group)? {
         Some(info) if allows_members => no_readers(&info.members, &ids)?,
-        Some(info) => no_members(cx.state(), &info)?,
+        Some(info) => no_members(cx, &info)?,
         None => {}
     }
     let backup = sound_backup(cx, &action.group, rows)?;
@@ -97,7 +97,7 @@ pub fn no_readers(members: &[Member], ids: &[TopicPartition]) -> Result<(), Halt
     Ok(())
 }
 
-pub fn no_members(state: &RunState, info: &GroupInfo) -> Result<(), Halt> {
+pub fn no_members(cx: &Context, info: &GroupInfo) -> Result<(), Halt> {
     if info.members.is_empty() {
         return Ok(());
     }
@@ -107,7 +107,7 @@ pub fn no_members(state: &RunState, info: &GroupInfo) -> Result<(), Halt> {
         listed(info.members.iter().map(words::member)),
     );
     let mut cause = format!("{name} has {count} ({names}). Stop the consumers first");
-    if takes_wait(state) {
+    if cx.world.has_wait_flag {
         cause += "; `--wait 5m` waits for them to leave";
     }
     let fixed: Vec<String> = info
@@ -129,12 +129,6 @@ pub fn no_members(state: &RunState, info: &GroupInfo) -> Result<(), Halt> {
         );
     }
     Err(Halt::Refused(cause))
-}
-
-/// Of the changes that stop no consumers, only `reset` and `undo` have that flag. The pages have none.
-fn takes_wait(state: &RunState) -> bool {
-    let runbook = state.start.runbook.as_str();
-    matches!(runbook, "reset-offsets" | "restore-offsets") && state.operator.login.is_none()
 }
 
 fn sound_backup(cx: &Context, group: &str, rows: &[&Move]) -> Result<Backup, Halt> {
