@@ -8,15 +8,27 @@ use serde_json::json;
 
 use crate::score::{self, Access, Moment};
 
-/// Each recorded moment, with today's answer in place of the recorded one.
-fn judged_again() -> Vec<Moment> {
+/// The moments of every recording, judged side by side.
+fn every_moment() -> Vec<Moment> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/applications");
     let files = folder
         .read_dir()
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let recordings = files.filter(|path| path.extension().is_some_and(|it| it == "zst"));
-    let mut moments: Vec<_> = recordings.flat_map(|path| score::load(&path)).collect();
+    std::thread::scope(|scope| {
+        let judges: Vec<_> = recordings
+            .map(|path| scope.spawn(move || judged_again(&path)))
+            .collect();
+        (judges.into_iter())
+            .flat_map(|judge| judge.join().unwrap())
+            .collect()
+    })
+}
+
+/// Each recorded moment, with today's answer in place of the recorded one.
+fn judged_again(recording: &Path) -> Vec<Moment> {
+    let mut moments = score::load(recording);
     for moment in &mut moments {
         let mut evidence = Evidence::new(&moment.group);
         for observation in moment.observations.drain(..) {
@@ -32,7 +44,7 @@ fn judged_again() -> Vec<Moment> {
 
 #[test]
 fn real_applications_get_the_right_cause_and_no_false_comfort() {
-    let moments = judged_again();
+    let moments = every_moment();
     let report = score::report(&moments);
     let [history, prometheus, klag, neither] =
         Access::ALL.map(|access| score::score(&moments, access));

@@ -52,6 +52,10 @@ pub fn java(main_class: &str, heap: &str) -> Command {
             "-XX:TieredStopAtLevel=1",
             "-XX:+UseSerialGC",
             "-XX:-UsePerfData",
+            "-XX:+UnlockDiagnosticVMOptions",
+            "-XX:-BytecodeVerificationRemote",
+            // Java would warn of the last flag.
+            "-XX:-PrintWarnings",
         ]);
     }
     command
