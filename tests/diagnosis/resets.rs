@@ -31,6 +31,18 @@ fn two_deploys_and_the_stop_for_a_replay_are_no_rebalancing() {
 }
 
 #[test]
+fn a_group_falls_behind_when_it_is_set_back_and_not_at_the_time_it_goes_back_to() {
+    let found = after(&[
+        ("-10m", "stop", ""),
+        ("-10m", "rewind", ", by: 15m"),
+        ("-10m", "start", ""),
+    ]);
+    let recovered = found.findings.iter().find(|it| it.kind == Recovered);
+    let summary = &recovered.unwrap().summary;
+    assert!(summary.contains("from 02:50:0"), "{summary}");
+}
+
+#[test]
 fn a_rewind_clears_only_the_skipped_records_that_it_gives_back() {
     let skipped = |by: &str| {
         let found = after(&[

@@ -73,8 +73,12 @@ impl Facts<'_> {
             .map_or(0, |it| it + 1);
         let end = peak + series[peak..].iter().position(is_calm)?;
         let lags = series[first..end].iter().map(|reading| reading.1);
+        let (seen, _, wait) = series[first];
+        // After a rewind the oldest unread record is older than the trouble.
+        let rewinds = parts.iter().flat_map(|part| &part.trace.rewinds);
+        let rewinds = rewinds.map(|it| it.at).filter(|&at| at <= seen);
         (self.has_commit_history && worst.2 > too_long).then(|| Episode {
-            began: series[first].0 - series[first].2,
+            began: rewinds.fold(seen - wait, f64::max),
             ended: series[end].0,
             peak_lag: lags.fold(0.0, f64::max),
             longest_wait: worst.2,
