@@ -211,7 +211,11 @@ pub fn lagbook_line(state: &RunState, verb: &str, flags: &[String]) -> String {
 fn on_host(state: &RunState, line: &str) -> String {
     match state.start.server {
         Some(_) => code(line),
-        None => format!("{} on {}", code(line), code(&state.start.operator.host)),
+        None => format!(
+            "{} on the host {}",
+            code(line),
+            code(&state.start.operator.host)
+        ),
     }
 }
 

@@ -25,7 +25,9 @@ pub fn of_totals(plan: &Plan, is_undo: bool) -> Vec<String> {
                     .all_actions()
                     .any(|it| matches!(it, Action::Produce(_))) =>
             {
-                format!("This skips {amount}. The consumers get them only if they are redriven.")
+                format!(
+                    "This skips {amount}. Only a redrive gives skipped records to the consumers."
+                )
             }
             false => format!("This skips {amount}, which the consumers will never process."),
         });

@@ -24,7 +24,12 @@ pub fn section(
     let mut sentences = standing_changes(runs);
     for course in courses {
         sentences.extend(open_records(course));
-        let findings = course.troubles().flat_map(|(_, it)| &it.findings);
+        // A crash loop empties the group between its restarts.
+        let findings = course.troubles().flat_map(|(_, diagnosis)| {
+            let is_crashing = diagnosis.cause() == FindingKind::CrashLoop;
+            (diagnosis.findings.iter())
+                .filter(move |it| !(is_crashing && it.kind == FindingKind::NoConsumers))
+        });
         sentences.extend(
             findings
                 .filter_map(|it| prevention(it.kind))

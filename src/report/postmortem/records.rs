@@ -95,9 +95,11 @@ fn set_aside(impact: &Impact) -> Option<String> {
 fn total(impact: &Impact, wanted: fn(&Fate) -> bool) -> Option<String> {
     let ranges = || impact.ranges.iter().filter(|it| wanted(&it.fate));
     let count = ranges().map(Offsets::count).reduce(i64::saturating_add)?;
-    let undone = match ranges().any(|it| it.undone_by.is_some()) {
-        true => ", counting runs that were undone",
-        false => "",
+    let undone = ranges().filter(|it| it.undone_by.is_some());
+    let undone = match undone.map(Offsets::count).reduce(i64::saturating_add) {
+        None => String::new(),
+        Some(undone) if undone == count => " (undone since)".into(),
+        Some(undone) => format!(" ({} of them undone since)", number(undone)),
     };
     let up_to = bound(ranges().any(|it| it.up_to));
     Some(format!("{up_to}{}{undone}", counted(count, "record")))
