@@ -3,6 +3,7 @@
 use super::{Draft, Progress, plan_undo_of_each_kind};
 use crate::context::{Context, Halt};
 use crate::journal::Change;
+use crate::model::plan::TARGET;
 use crate::model::words::code;
 use crate::store;
 
@@ -60,7 +61,7 @@ pub fn with_target(mut drafts: Vec<Draft>, target: String, warnings: Vec<String>
         .unwrap_or_default();
     drafts.push(Draft {
         subject,
-        remarks: vec![format!("Target: {target}.")],
+        remarks: vec![format!("{TARGET}{target}.")],
         warnings,
         ..Draft::default()
     });

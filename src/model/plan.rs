@@ -42,6 +42,9 @@ pub struct Plan {
     pub follows: Option<String>,
 }
 
+/// Begins the remark that says what was asked for.
+pub const TARGET: &str = "Target: ";
+
 pub type TopicIds = BTreeMap<String, Option<String>>;
 
 /// False also where a broker is too old to give ids.
@@ -135,6 +138,10 @@ impl Move {
 }
 
 impl Plan {
+    pub fn target(&self) -> Option<&str> {
+        self.remarks.iter().find_map(|it| it.strip_prefix(TARGET))
+    }
+
     /// Its own actions, and then those that its bounds foresee.
     pub fn all_actions(&self) -> impl Iterator<Item = &Action> {
         let foreseen = self.bounds.iter().flat_map(|bounds| &bounds.actions);

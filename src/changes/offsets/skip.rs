@@ -17,6 +17,7 @@ use crate::model::action::{Action, OffsetsAction, OffsetsPurpose};
 use crate::model::admin::whole_setting;
 use crate::model::bounds::{Aim, Direction};
 use crate::model::partition::TopicPartition;
+use crate::model::plan::TARGET;
 use crate::model::record::Record;
 use crate::model::time::roughly;
 use crate::model::words::{code, counted};
@@ -75,7 +76,7 @@ pub fn plan(cx: &mut Context, skip: Skip) -> Result<Draft, Halt> {
         subject: name.clone(),
         cluster_id: Some(cx.cluster()?.id),
         remarks: vec![format!(
-            "Target: just past offset {} of {}, which passes over {passed}.",
+            "{TARGET}just past offset {} of {}, which passes over {passed}.",
             culprit,
             code(&id)
         )],

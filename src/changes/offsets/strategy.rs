@@ -10,6 +10,7 @@ use crate::evidence::positions::{Position, Positions, unreadable};
 use crate::evidence::sampling;
 use crate::host::text;
 use crate::model::partition::TopicPartition;
+use crate::model::plan::TARGET;
 use crate::model::time::{self, Timestamp};
 use crate::model::words::{code, listed, number};
 
@@ -65,7 +66,7 @@ impl Strategy {
             Self::CommittedAt(time) => format!("what the group had committed at {}", moment(time)),
             Self::File { name, .. } => format!("the offsets in {}", code(name)),
         };
-        format!("Target: {target}.")
+        format!("{TARGET}{target}.")
     }
 
     pub fn target(

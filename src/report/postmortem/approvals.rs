@@ -13,7 +13,13 @@ pub fn section(runs: &[Recorded]) -> Option<Section> {
         state.plans.iter().filter_map(move |plan| row(state, plan))
     });
     let rows: Vec<_> = rows.collect();
-    let columns = ["Plan", "Proposed by", "Decision", "What was done under it"];
+    let columns = [
+        "Plan",
+        "Target",
+        "Proposed by",
+        "Decision",
+        "What was done under it",
+    ];
     (!rows.is_empty()).then(|| Section {
         table: Some(Table::new(&columns, rows)),
         ..Section::new("approvals", "Approvals")
@@ -40,6 +46,7 @@ fn row(run: &RunState, state: &PlanState) -> Option<Vec<String>> {
     let within = exact.map(|it| format!(", and {} within its bounds", code(&it.plan.id)));
     Some(vec![
         code(&state.plan.id) + &within.unwrap_or_default(),
+        state.plan.target().unwrap_or_default().into(),
         people::operator(&run.start.operator),
         decision,
         done.unwrap_or("Nothing.".into()),

@@ -6,6 +6,7 @@ use crate::changes::connector_offsets::plan::{Wanted, plan, read_file};
 use crate::context::{Context, Halt};
 use crate::evidence::connectors::{status, workers};
 use crate::evidence::selection;
+use crate::model::plan::TARGET;
 use crate::model::words::code;
 use crate::runbook::spec::{Purpose, Role};
 use crate::steps::Step;
@@ -66,7 +67,7 @@ impl Step for ResetConnectorOffsets {
         let mut draft = plan(cx, name, &wanted, None)?;
         let target = self
             .file
-            .map(|it| format!("Target: the offsets in {}.", code(it)));
+            .map(|it| format!("{TARGET}the offsets in {}.", code(it)));
         draft.remarks.splice(..0, target);
         Ok(self.validity.of(draft))
     }
