@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::flag_error::FlagError;
+use crate::access::listing::groups_of;
 use crate::app::Error;
 use crate::host::clock::{Clock, SystemClock};
 use crate::incidents;
@@ -42,9 +43,12 @@ pub(super) fn incident_of(store: &Store, name: &str) -> Result<Incident, Error> 
         if let Some(incident) = incidents::looked_back_at(store, &state)? {
             return Ok(incident);
         }
-        let newest = incidents::newest_first(store, false)?.next().transpose()?;
-        if let Some(incident) = newest {
-            return Ok(incident);
+        let groups = groups_of(&state);
+        for incident in incidents::newest_first(store, false)? {
+            let incident = incident?;
+            if !matches!(&groups[..], [group] if !incidents::is_about_group(&incident, group)) {
+                return Ok(incident);
+            }
         }
     }
     let id = state.incident().ok_or_else(|| {
@@ -61,11 +65,8 @@ pub(super) fn draft_of_lone_change(store: &Store, name: &str) -> Result<Option<D
     if is_id(name) {
         return Ok(None);
     }
-    let draft = |incidents::Run { state, entries }| {
-        let entries = &entries;
-        postmortem::draft(&[Recorded { state, entries }], None)
-    };
-    Ok(incidents::lone_change(&store.find(name)?)?.map(draft))
+    let runs = incidents::lone_change(store, &store.find(name)?)?;
+    Ok(runs.map(|runs| postmortem::draft(&postmortem::recorded(&runs), None)))
 }
 
 pub(super) fn draft(runs: &[Checked], incident: Option<&Incident>) -> Result<Draft, Error> {

@@ -193,6 +193,9 @@ impl<'a> Filing<'a> {
 
     fn open(&mut self, subject: &Subject) -> Result<(), StoreError> {
         let start = &self.on.state.start;
+        let replay = (subject.group()).and_then(|group| replay_behind(self.on.state, &group));
+        let earlier = self.latest(subject)?;
+        let replay = replay.filter(|run| earlier.is_none_or(|it| !it.runs.contains(run)));
         let drafts = self.latest.values().flatten();
         let taken: Vec<&str> = drafts.map(|it| it.incident.id.as_str()).collect();
         let mut incident = Incident {
@@ -207,7 +210,7 @@ impl<'a> Filing<'a> {
             blocked: BTreeMap::new(),
             is_faulty: false,
             tickets: Vec::new(),
-            runs: Vec::new(),
+            runs: Vec::from_iter(replay),
             plans: BTreeSet::new(),
             alerts: Vec::new(),
             notes: Vec::new(),
@@ -380,6 +383,18 @@ impl Occasion<'_> {
             reason: operator.reason.clone(),
         });
     }
+}
+
+/// The run whose rewind made the group's lag. It ended before there was an incident to join.
+fn replay_behind(state: &RunState, group: &str) -> Option<String> {
+    let rewind = state
+        .evidence
+        .get(group)?
+        .history
+        .as_ref()?
+        .set_back
+        .first()?;
+    (state.diagnoses.get(group)?.cause() == FindingKind::OffsetsRewound).then(|| rewind.run.clone())
 }
 
 /// Open, or closed a short while ago.

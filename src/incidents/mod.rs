@@ -8,6 +8,7 @@ mod clerk;
 mod concerns;
 mod filing;
 mod listing;
+mod lone_change;
 mod records;
 mod story;
 mod tasks;
@@ -19,8 +20,9 @@ pub use self::alerts::{AlertState, Alerts};
 pub use self::clerk::Clerk;
 pub use self::filing::{is_current, looked_back_at};
 pub use self::listing::{add_to_list, audience};
+pub use self::lone_change::lone_change;
 pub use self::records::{add_note, close, delete, find, get, is_about_group, newest_first};
-pub use self::story::{Run, Story, load, lone_change};
+pub use self::story::{Run, Story, load};
 pub use self::tickets::{forget_tickets, keep_tickets, lend_tickets, tickets_of};
 
 /// For this long after an incident has closed, trouble reopens it and a change joins it. A

@@ -1,7 +1,7 @@
 //! An incident with its runs.
 
 use super::tickets_of;
-use crate::journal::{Change, JournalEntry, Reading, RunState};
+use crate::journal::{JournalEntry, Reading, RunState};
 use crate::model::incident::Incident;
 use crate::store::{Store, StoreError, StoredRun};
 
@@ -36,13 +36,7 @@ pub fn load(store: &Store, mut incident: Incident) -> Story {
     }
 }
 
-/// The run, if it changed something outside any incident, as a replay after a bad deploy does.
-pub fn lone_change(stored: &StoredRun) -> Result<Option<Run>, StoreError> {
-    let is_lone = |run: &Run| run.state.incident().is_none() && run.state.change() != Change::None;
-    Ok(Some(read(stored)?).filter(is_lone))
-}
-
-fn read(stored: &StoredRun) -> Result<Run, StoreError> {
+pub(super) fn read(stored: &StoredRun) -> Result<Run, StoreError> {
     let entries = stored.read()?.entries;
     let reading = Reading {
         entries: entries.clone(),

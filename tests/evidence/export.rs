@@ -63,7 +63,7 @@ fn a_ticket_s_runs_make_one_timeline_with_the_exact_ranges() {
             &format!("| Skipped | {range} `{skip}`, undone by `{undo}` |"),
             &format!("| Replayed | {range} `{undo}` |"),
             "Note from `reviewer`: Told the data owner",
-            "Whether `billing` has recovered: no later run found it healthy",
+            "Whether `billing` has recovered: none of these runs saw that",
         ],
     );
     assert!(!draft.contains(&unrelated));

@@ -47,14 +47,14 @@ fn scenarios() -> impl Iterator<Item = (String, Scenario)> {
     })
 }
 
-fn run(desk: &Desk, next: &Value) -> Ran {
+pub fn run(desk: &Desk, next: &Value) -> Ran {
     let argv = next["argv"].as_array().unwrap().iter().skip(1);
     let argv = argv.map(|word| word.as_str().unwrap());
     desk.run(&Vec::from_iter(argv.chain(["--format", "json"])))
 }
 
 /// Takes the first suggested command for as long as the run waits, and counts the times.
-fn follow(desk: &Desk, mut ran: Ran) -> (Ran, usize) {
+pub fn follow(desk: &Desk, mut ran: Ran) -> (Ran, usize) {
     let mut replies = 0;
     while ran.code == 3 && replies < 4 {
         ran = run(desk, &ran.at("/next/0"));
@@ -64,7 +64,7 @@ fn follow(desk: &Desk, mut ran: Ran) -> (Ran, usize) {
 }
 
 /// Writes it as `own.yaml`.
-fn give_app(desk: &Desk, scenario: &Scenario) {
+pub fn give_app(desk: &Desk, scenario: &Scenario) {
     let group = &scenario.group;
     let lines = scenario
         .text()
@@ -74,7 +74,7 @@ fn give_app(desk: &Desk, scenario: &Scenario) {
     desk.write("own.yaml", format!("{text}\napps: [{group}]\n"));
 }
 
-fn fix_with_app(desk: &Desk, scenario: &Scenario, flags: &str) -> Ran {
+pub fn fix_with_app(desk: &Desk, scenario: &Scenario, flags: &str) -> Ran {
     give_app(desk, scenario);
     let group = &scenario.group;
     desk.json(&format!("fix --group {group} --rehearse own.yaml {flags}"))
@@ -199,44 +199,6 @@ steps: [note: 'Fail {{ group }} over to {{ region }} for {{ topic }}, {{ tries +
 }
 
 #[test]
-fn the_post_mortem_tells_a_poison_record_from_the_page_to_the_redrive() {
-    let desk = Desk::new();
-    let scenario = Scenario::built_in("crash-loop").unwrap();
-    let (fixed, _) = follow(&desk, fix_with_app(&desk, &scenario, ""));
-    let (redriven, _) = follow(&desk, run(&desk, &fixed.exits(0).at("/next/0")));
-    assert_eq!(redriven.exits(0).at("/incident"), fixed.at("/incident"));
-    let report = format!("report {} --postmortem --format", fixed.text("/incident"));
-    let draft = desk.line(&format!("{report} markdown"));
-    for fact in [
-        "**Cause:** `crash_loop`",
-        "**Culprit:** offset 10483360 of `orders:4`",
-        "**Detected:** 2026-03-09 03:00:00 UTC by a triage, 12 min",
-        "Sent back since: 3 records. Neither sent back nor replayed: 1 record.",
-        "| Bystanders set aside in `orders.dlq` | `orders:4` | 10483357 | 10483359 | 3 |",
-        "Copied 4 records to `orders.dlq`",
-        "Approved by `on-call`",
-        "Offset 10483360 of `orders:4` was never processed",
-        "The marks are those of the actions",
-    ] {
-        draft.exits(0).says(fact);
-    }
-    assert!(!draft.stdout.contains("Redrive 3 bystanders"));
-    desk.line(&format!("{report} html"))
-        .says(r#"<line class="mark""#);
-}
-
-#[test]
-fn the_post_mortem_keeps_the_skip_that_a_fix_replayed() {
-    let desk = Desk::new();
-    let scenario = Scenario::built_in("offsets-skipped").unwrap();
-    follow(&desk, fix_with_app(&desk, &scenario, "")).0.exits(0);
-    desk.line("report last --postmortem --format markdown")
-        .says("**Skipped:** up to")
-        .says("none of these; seen by")
-        .says("| Replayed |");
-}
-
-#[test]
 fn a_triage_knows_the_records_that_lagbook_set_aside() {
     let desk = Desk::new();
     let text = Scenario::built_in("crash-loop")
@@ -248,20 +210,6 @@ fn a_triage_knows_the_records_that_lagbook_set_aside() {
     let later = desk.json("triage --group billing --same-cluster-as last");
     assert_eq!(later.at("/steps/classify/verdict"), "healthy");
     later.says("Set aside, with a copy: 301 records.");
-}
-
-#[test]
-fn bystanders_that_a_replay_read_again_need_no_redrive() {
-    let desk = Desk::new();
-    let scenario = Scenario::built_in("crash-loop").unwrap();
-    follow(&desk, fix_with_app(&desk, &scenario, "")).0.exits(0);
-    let replay = desk.json("replay --group billing --since 5m --same-cluster-as last");
-    follow(&desk, replay.says("will crash on it again").clone())
-        .0
-        .exits(0);
-    let draft = desk.line("report last --postmortem --format markdown");
-    draft.says("Neither sent back nor replayed: 0 records");
-    assert!(!draft.stdout.contains("Redrive"), "{}", draft.stdout);
 }
 
 #[test]
@@ -300,36 +248,6 @@ fn of_several_frozen_partitions_the_one_with_the_culprit_is_chosen_or_asked_for(
 }
 
 #[test]
-fn a_relapse_is_an_outage_of_its_own() {
-    let desk = Desk::new();
-    let again = "\n  - { at: 10m, stop: { group: billing } }\ndemo:";
-    let text = Scenario::built_in("crash-loop")
-        .unwrap()
-        .text()
-        .replace("\ndemo:", again);
-    follow(
-        &desk,
-        fix_with_app(&desk, &Scenario::parse(&text).unwrap(), ""),
-    )
-    .0
-    .exits(0);
-    desk.write(
-        "wait.yaml",
-        "version: 1\nsteps: [describe: billing, sleep: 15m]",
-    );
-    desk.line("run wait.yaml --same-cluster-as last").exits(0);
-    follow(
-        &desk,
-        desk.json("fix --group billing --same-cluster-as last"),
-    )
-    .0
-    .exits(0);
-    desk.line("report last --postmortem --format markdown")
-        .says("| 1 | about 2026-03-09 02:48:00 UTC")
-        .says("| 2 | about 2026-03-09 03:10:");
-}
-
-#[test]
 fn a_default_quota_is_never_raised_for_everybody() {
     let desk = Desk::new();
     let scenario = Scenario::built_in("throttled").unwrap();
@@ -355,36 +273,6 @@ fn kafkas_flag_for_deleting_offsets_leads_to_a_command_that_runs() {
     desk.line(&format!("{command} --rehearse stopped-group"))
         .exits(3)
         .says("Delete 2 commits");
-}
-
-#[test]
-fn skipped_records_are_recovered_only_once_they_are_read_again() {
-    let desk = Desk::new();
-    let scenario = Scenario::built_in("offsets-skipped").unwrap();
-    // It sees the skip a second time, and the group still keeps up.
-    desk.json("triage --group billing --rehearse offsets-skipped");
-    let waiting = fix_with_app(&desk, &scenario, "");
-    assert!(!waiting.stdout.contains("deploy the fix"), "{waiting:?}");
-    let (fixed, _) = follow(&desk, waiting);
-    let run = fixed.exits(0).run();
-    let draft = desk.line(&format!("report {run} --postmortem --format markdown"));
-    // The group kept up at both triages, and is still catching up after the fix.
-    (draft.exits(0))
-        .says("**Fixed:** unknown; the last change was at 2026-03-09 03:00:02 UTC")
-        .says("**Recovered:** unknown");
-}
-
-#[test]
-fn a_replay_has_a_post_mortem_though_no_lag_opened_an_incident() {
-    let desk = Desk::new();
-    give_app(&desk, &Scenario::built_in("healthy").unwrap());
-    let waiting = desk.json("replay --group billing --since 5m --rehearse own.yaml");
-    let (replayed, _) = follow(&desk, waiting);
-    let draft = desk.line("report last --postmortem --format markdown");
-    draft.exits(0).says("| Replayed | `orders:0` |");
-    run(&desk, &replayed.exits(0).at("/next/0"))
-        .says(&format!("by lagbook's run `{}`", replayed.run()))
-        .says("The replay is over.");
 }
 
 #[test]

@@ -7,5 +7,6 @@ mod demo;
 mod exit;
 mod fix;
 mod hints;
+mod postmortem;
 mod runbook_tests;
 mod scenarios;

@@ -137,6 +137,17 @@ impl<'a> Course<'a> {
         outages
     }
 
+    /// Stands for the outage where no diagnosis found trouble, as after a bad deploy.
+    pub fn unseen_outage(&self) -> Outage {
+        let changed = self.changes().max();
+        let mut later =
+            (self.diagnoses.iter()).filter(|(at, _)| changed.is_some_and(|it| it <= *at));
+        Outage {
+            recovered: later.find(|(_, it)| it.keeps_up()).map(|(at, _)| *at),
+            ..Outage::default()
+        }
+    }
+
     /// Of the first outage, with whether it may have begun earlier.
     pub fn began(&self) -> Option<(Timestamp, bool)> {
         self.outages().first()?.began

@@ -15,7 +15,7 @@ use self::course::Course;
 use super::inert;
 use super::layout::{Section, section_markdown};
 use super::pictures::{self, Chart};
-use crate::incidents::Story;
+use crate::incidents::{Run, Story};
 use crate::journal::{Event, JournalEntry, RunState};
 use crate::model::cluster::Source;
 use crate::model::finding::Diagnosis;
@@ -55,12 +55,16 @@ impl Draft {
     }
 }
 
-pub fn draft_of(story: &Story) -> Draft {
-    let recorded = story.runs.iter().map(|run| Recorded {
+pub fn recorded(runs: &[Run]) -> Vec<Recorded<'_>> {
+    let recorded = runs.iter().map(|run| Recorded {
         state: run.state.clone(),
         entries: &run.entries,
     });
-    let mut draft = draft(&Vec::from_iter(recorded), Some(&story.incident));
+    recorded.collect()
+}
+
+pub fn draft_of(story: &Story) -> Draft {
+    let mut draft = draft(&recorded(&story.runs), Some(&story.incident));
     if !story.missing.is_empty() {
         let runs = listed(story.missing.iter().map(|(run, _)| code(run)));
         let warning = format!(

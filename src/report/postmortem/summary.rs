@@ -61,8 +61,8 @@ pub fn of_group(course: &Course, incident: Option<&Incident>) -> Section {
     match &outages[..] {
         [_, _, ..] => facts.push(("Detected", detected(course, incident))),
         only => {
-            let none = Outage::default();
-            let outage = only.first().unwrap_or(&none);
+            let unseen = course.unseen_outage();
+            let outage = only.first().unwrap_or(&unseen);
             facts.extend([
                 ("Began", known(began(outage))),
                 ("Detected", detected(course, incident)),

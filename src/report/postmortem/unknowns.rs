@@ -29,7 +29,7 @@ fn of_group(course: &Course) -> Vec<String> {
     let last = course.diagnoses.last();
     if course.recovered().is_none() && last.is_none_or(|(_, last)| !last.keeps_up()) {
         sentences.push(format!(
-            "Whether {group} has recovered: no later run found it healthy."
+            "Whether {group} has recovered: none of these runs saw that."
         ));
     }
     for (id, run, reason) in &course.impact.unclear {
