@@ -152,10 +152,13 @@ fn a_broker_that_has_just_died_does_not_count_and_is_drained() {
     let named = at_once.at("/steps/safe_to_stop/partitions");
     assert!(named.as_array().unwrap().contains(&ours), "{named}");
     if is_at_least(4, "the KRaft quorum") {
-        assert_eq!(
-            at_once.at("/steps/safe_to_stop/quorum"),
-            json!({ "voters": 3, "needed": 2, "left": 1 })
-        );
+        // If broker 3 led the quorum, the new leader may not have heard from the other voter yet.
+        let left = at_once.at("/steps/safe_to_stop/quorum/left");
+        assert!(left == 0 || left == 1, "{left}");
+        wait_for("the one voter that would be left", || {
+            check("2").at("/steps/safe_to_stop/quorum")
+                == json!({ "voters": 3, "needed": 2, "left": 1 })
+        });
         let health = site.run("cluster-health");
         health
             .says("quorum_degraded")
