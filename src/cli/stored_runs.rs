@@ -46,7 +46,7 @@ pub(super) fn incident_of(store: &Store, name: &str) -> Result<Incident, Error> 
         let groups = groups_of(&state);
         for incident in incidents::newest_first(store, false)? {
             let incident = incident?;
-            if !matches!(&groups[..], [group] if !incidents::is_about_group(&incident, group)) {
+            if groups.len() != 1 || incidents::is_about_group(&incident, &groups[0]) {
                 return Ok(incident);
             }
         }

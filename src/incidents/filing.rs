@@ -407,9 +407,15 @@ pub fn is_current(incident: &Incident, now: Timestamp) -> bool {
 /// The latest incident of the one group that the run looked at. People look once more after the
 /// recovery, and such a run joins nothing.
 pub fn looked_back_at(store: &Store, state: &RunState) -> Result<Option<Incident>, StoreError> {
-    let (None, [group]) = (state.incident(), &Vec::from_iter(state.evidence.keys())[..]) else {
-        return Ok(None);
+    let key = sole_group_key(state).filter(|_| state.incident().is_none());
+    key.map_or(Ok(None), |key| records::latest(store, &key))
+}
+
+/// By the cluster's id. `None` unless the run looked at exactly one group.
+pub(super) fn sole_group_key(state: &RunState) -> Option<String> {
+    let [group] = &Vec::from_iter(state.evidence.keys())[..] else {
+        return None;
     };
     let [by_id, _] = keys(state, &Subject::Group(group.to_string()));
-    by_id.map_or(Ok(None), |key| records::latest(store, &key))
+    by_id
 }

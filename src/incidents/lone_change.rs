@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::filing::keys;
+use super::filing::sole_group_key;
 use super::story::{Run, read};
 use super::{RELAPSE, looked_back_at};
 use crate::journal::{Change, RunState};
-use crate::model::incident::Subject;
 use crate::model::time::{Timestamp, between};
 use crate::store::{Store, StoreError, StoredRun};
 
@@ -78,12 +77,5 @@ fn follows(earlier: &StoredRun, later: &StoredRun) -> bool {
 
 /// Whether both are about one group only, and the same one on the same cluster.
 fn have_one_group(one: &RunState, other: &RunState) -> bool {
-    let key = |state: &RunState| {
-        let [group] = &Vec::from_iter(state.evidence.keys())[..] else {
-            return None;
-        };
-        let [by_id, _] = keys(state, &Subject::Group(group.to_string()));
-        by_id
-    };
-    key(one).is_some_and(|it| key(other) == Some(it))
+    sole_group_key(one).is_some_and(|it| sole_group_key(other) == Some(it))
 }
